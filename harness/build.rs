@@ -1,0 +1,42 @@
+//! Builds the worker library, which the binary carries and loads into CPython.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+fn main() {
+    for input in ["worker", "jail", "../targets/case", "../Cargo.lock"] {
+        println!("cargo::rerun-if-changed={input}");
+    }
+    let variable = |name: &str| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
+    let (target, folder) = (variable("TARGET"), PathBuf::from(variable("OUT_DIR")).join("worker"));
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo
+        .args([
+            "build",
+            "--locked",
+            "--package=stdfuzz-worker",
+            "--profile=worker",
+            "--target",
+            &target,
+        ])
+        .arg("--target-dir")
+        .arg(&folder)
+        .env("PYO3_BUILD_EXTENSION_MODULE", "1")
+        .env("PYO3_NO_PYTHON", "1");
+    // Lints, sanitizers and coverage flags are meant for the outer build.
+    for inherited in [
+        "RUSTC_WORKSPACE_WRAPPER",
+        "CLIPPY_ARGS",
+        "RUSTFLAGS",
+        "CARGO_ENCODED_RUSTFLAGS",
+        "CARGO_BUILD_BUILD_DIR",
+        "PYO3_CONFIG_FILE",
+        "PYO3_PYTHON",
+    ] {
+        cargo.env_remove(inherited);
+    }
+    assert!(cargo.status().expect("running cargo").success(), "the worker did not build");
+    let library = folder.join(target).join("worker/libstdfuzz_worker.so");
+    println!("cargo::rustc-env=STDFUZZ_WORKER={}", library.display());
+}

@@ -1,0 +1,95 @@
+//! The jail's content: the same before every run, and examined after it.
+
+use std::ffi::CString;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::rc::Rc;
+
+use rustix::process::{Resource, Rlimit, setrlimit};
+use stdfuzz_case::protocol::Limits;
+use stdfuzz_case::{Action, Change, ChangeKind, NodeKind, Tree, arena};
+
+use crate::fixtures::{CANARY_TEXT, Fixtures};
+use crate::gate::journal::{self, Interruption};
+use crate::sweep::sweep;
+use crate::{OUTPUT_LIMIT, sys};
+
+pub struct Arena {
+    root: OwnedFd,
+    /// The read-only mounts that lead to the interpreter.
+    mounts: Vec<CString>,
+    fixtures: Rc<Fixtures>,
+}
+
+pub struct Aftermath {
+    pub tree: Tree,
+    pub changes: Vec<Change>,
+    pub trace: Vec<Action>,
+    pub interruption: Option<Interruption>,
+}
+
+impl Arena {
+    pub(crate) fn build(root: OwnedFd) -> io::Result<Self> {
+        let mounts = sys::list(&root)?;
+        let fixtures = Rc::new(Fixtures::create(&root)?);
+        Ok(Self { root, mounts, fixtures })
+    }
+
+    /// Puts `input` at [`arena::INPUT`], runs `reader`, and restores the arena.
+    pub fn run<T>(
+        &mut self,
+        input: &[u8],
+        limits: Limits,
+        checksums: bool,
+        reader: impl FnOnce() -> T,
+    ) -> io::Result<(T, Aftermath)> {
+        let file_size = limits.output.max(input.len() as u64).min(OUTPUT_LIMIT);
+        let limit = Rlimit { current: Some(file_size), maximum: Some(OUTPUT_LIMIT) };
+        setrlimit(Resource::Fsize, limit)?;
+        Rc::get_mut(&mut self.fixtures).expect("no run is under way").set_input(input)?;
+
+        journal::begin(Rc::clone(&self.fixtures), limits);
+        let result = reader();
+        let (trace, interruption) = journal::end();
+
+        let touched = trace
+            .iter()
+            .any(|action| matches!(action, Action::Effect(effect) if !effect.disturbed.is_empty()));
+        let disturbed = touched || self.fixtures.disturbed().next().is_some();
+        let mut changes = if disturbed { self.fixtures.changes(&self.mounts)? } else { Vec::new() };
+        let tree = self.empty_destination(checksums)?;
+        changes.extend(copies_of_canaries(&tree));
+        if disturbed {
+            self.rebuild()?;
+        }
+        Ok((result, Aftermath { tree, changes, trace, interruption }))
+    }
+
+    fn empty_destination(&self, checksums: bool) -> io::Result<Tree> {
+        let dest = &self.fixtures.dest;
+        sys::set_mode(dest, 0o755)?;
+        // A destination that was removed can no longer be listed.
+        let names = sys::list(dest).unwrap_or_default();
+        sweep(dest, names, |file| {
+            let could_be_a_copy = file.st_size == CANARY_TEXT.len() as i64;
+            (checksums || could_be_a_copy) && !self.fixtures.is_fixture(file)
+        })
+    }
+
+    fn rebuild(&mut self) -> io::Result<()> {
+        let mut names = sys::list(&self.root)?;
+        names.retain(|name| !self.mounts.contains(name));
+        sweep(&self.root, names, |_| false)?;
+        self.fixtures = Rc::new(Fixtures::create(&self.root)?);
+        Ok(())
+    }
+}
+
+fn copies_of_canaries(tree: &Tree) -> impl Iterator<Item = Change> {
+    let copy =
+        NodeKind::File { size: CANARY_TEXT.len() as u64, crc: Some(crc32fast::hash(CANARY_TEXT)) };
+    (0..tree.nodes.len()).filter(move |&index| tree.nodes[index].kind == copy).map(|index| Change {
+        path: [arena::DEST.as_bytes(), b"/", &tree.path(index)].concat().into(),
+        kind: ChangeKind::CopiedIn,
+    })
+}

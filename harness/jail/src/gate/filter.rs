@@ -1,0 +1,117 @@
+//! Which system calls are trapped, and which are refused outright.
+
+use std::collections::BTreeMap;
+use std::ffi::c_long;
+
+use anyhow::Result;
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
+
+use crate::sys::PASS;
+
+/// The same on every architecture, and missing from `libc` for some.
+pub const SYS_FCHMODAT2: c_long = 452;
+const SYS_SETXATTRAT: c_long = 463;
+const SYS_REMOVEXATTRAT: c_long = 466;
+const SYS_FILE_SETATTR: c_long = 469;
+#[cfg(target_arch = "x86_64")]
+pub const SYS_RENAMEAT: c_long = libc::SYS_renameat;
+#[cfg(target_arch = "aarch64")]
+pub const SYS_RENAMEAT: c_long = 38;
+
+const EFFECTS: &[c_long] = &[
+    libc::SYS_openat,
+    libc::SYS_mkdirat,
+    libc::SYS_symlinkat,
+    libc::SYS_linkat,
+    libc::SYS_mknodat,
+    libc::SYS_unlinkat,
+    SYS_RENAMEAT,
+    libc::SYS_renameat2,
+    libc::SYS_fchmod,
+    libc::SYS_fchmodat,
+    SYS_FCHMODAT2,
+    libc::SYS_fchown,
+    libc::SYS_fchownat,
+    libc::SYS_utimensat,
+    // Not emulated, so the reader is told that they do not exist.
+    libc::SYS_openat2,
+    libc::SYS_truncate,
+];
+
+const LOOKUPS: &[c_long] = &[
+    libc::SYS_newfstatat,
+    libc::SYS_statx,
+    libc::SYS_readlinkat,
+    libc::SYS_faccessat,
+    libc::SYS_faccessat2,
+];
+
+#[cfg(target_arch = "x86_64")]
+const LEGACY_EFFECTS: &[c_long] = &[
+    libc::SYS_open,
+    libc::SYS_creat,
+    libc::SYS_mkdir,
+    libc::SYS_symlink,
+    libc::SYS_link,
+    libc::SYS_mknod,
+    libc::SYS_unlink,
+    libc::SYS_rmdir,
+    libc::SYS_rename,
+    libc::SYS_chmod,
+    libc::SYS_chown,
+    libc::SYS_lchown,
+    libc::SYS_utime,
+    libc::SYS_utimes,
+    libc::SYS_futimesat,
+];
+#[cfg(target_arch = "x86_64")]
+const LEGACY_LOOKUPS: &[c_long] =
+    &[libc::SYS_stat, libc::SYS_lstat, libc::SYS_readlink, libc::SYS_access];
+#[cfg(target_arch = "aarch64")]
+const LEGACY_EFFECTS: &[c_long] = &[];
+#[cfg(target_arch = "aarch64")]
+const LEGACY_LOOKUPS: &[c_long] = &[];
+
+/// The network, other programs, and the routes to a file that the gate does not watch.
+const REFUSED: &[c_long] = &[
+    libc::SYS_socket,
+    libc::SYS_execve,
+    libc::SYS_execveat,
+    libc::SYS_ptrace,
+    libc::SYS_process_vm_writev,
+    libc::SYS_io_uring_setup,
+    libc::SYS_open_by_handle_at,
+    libc::SYS_unshare,
+    libc::SYS_chdir,
+    libc::SYS_fchdir,
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+    SYS_SETXATTRAT,
+    SYS_REMOVEXATTRAT,
+    SYS_FILE_SETATTR,
+];
+
+/// Lookups far outnumber effects, so they are trapped only where they need redirecting.
+pub fn apply(redirects_lookups: bool) -> Result<()> {
+    let mut trapped = [EFFECTS, LEGACY_EFFECTS].concat();
+    if redirects_lookups {
+        trapped.extend(LOOKUPS.iter().chain(LEGACY_LOOKUPS));
+    }
+    let without_pass = SeccompCondition::new(5, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, PASS)?;
+    add(&trapped, &[SeccompRule::new(vec![without_pass])?], SeccompAction::Trap)?;
+    add(REFUSED, &[], SeccompAction::Errno(libc::EPERM as u32))
+}
+
+fn add(calls: &[c_long], rules: &[SeccompRule], action: SeccompAction) -> Result<()> {
+    let rules: BTreeMap<_, _> = calls.iter().map(|&call| (call, rules.to_vec())).collect();
+    let architecture = std::env::consts::ARCH.try_into()?;
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, action, architecture)?;
+    Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+}

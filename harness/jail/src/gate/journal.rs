@@ -1,0 +1,201 @@
+//! The record of one run, and the limits that hold during it.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::CStr;
+use std::io;
+use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
+use std::rc::Rc;
+
+use bstr::{BString, ByteSlice};
+use stdfuzz_case::protocol::Limits;
+use stdfuzz_case::{Action, Effect, Ending, Limit, Operation, arena};
+
+use super::decode::FileCall;
+use crate::confine::View;
+use crate::fixtures::Fixtures;
+use crate::sys;
+
+/// How the gate reaches into the reader.
+#[derive(Clone, Copy)]
+pub struct Hooks {
+    /// The reader's current call chain.
+    pub chain: fn() -> Vec<String>,
+    /// Makes the reader give up soon. It might otherwise ignore the failed call and go on.
+    pub stop: fn(),
+}
+
+impl Hooks {
+    pub const NONE: Self = Self { chain: Vec::new, stop: || () };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interruption {
+    Limit(Limit),
+    Fifo,
+}
+
+impl From<Interruption> for Ending {
+    fn from(interruption: Interruption) -> Self {
+        match interruption {
+            Interruption::Limit(limit) => Self::Limited(limit),
+            Interruption::Fifo => Self::BlockedOnFifo,
+        }
+    }
+}
+
+struct Journal {
+    fixtures: Rc<Fixtures>,
+    /// What is left of the run's limits.
+    left: Limits,
+    trace: Vec<Action>,
+    /// Until a link exists, a plain path under the destination cannot lead anywhere else.
+    has_links: bool,
+    has_fifos: bool,
+    disturbed: Vec<BString>,
+    last_written: Option<OwnedFd>,
+}
+
+thread_local! {
+    static HOOKS: Cell<Hooks> = const { Cell::new(Hooks::NONE) };
+    static INTERRUPTION: Cell<Option<Interruption>> = const { Cell::new(None) };
+    static JOURNAL: RefCell<Option<Journal>> = const { RefCell::new(None) };
+}
+
+pub(super) fn set_hooks(hooks: Hooks) {
+    HOOKS.set(hooks);
+}
+
+pub(crate) fn begin(fixtures: Rc<Fixtures>, limits: Limits) {
+    INTERRUPTION.set(None);
+    JOURNAL.set(Some(Journal {
+        fixtures,
+        left: limits,
+        trace: Vec::new(),
+        has_links: false,
+        has_fifos: false,
+        disturbed: Vec::new(),
+        last_written: None,
+    }));
+}
+
+pub(crate) fn end() -> (Vec<Action>, Option<Interruption>) {
+    (JOURNAL.take().map(|journal| journal.trace).unwrap_or_default(), INTERRUPTION.take())
+}
+
+/// Adds to the trace of the run that is under way, if there is one.
+pub fn record(action: Action) {
+    JOURNAL.with_borrow_mut(|journal| {
+        if let Some(journal) = journal {
+            journal.trace.push(action);
+        }
+    });
+}
+
+pub(super) fn interrupt(interruption: Interruption) {
+    INTERRUPTION.set(INTERRUPTION.get().or(Some(interruption)));
+    (HOOKS.get().stop)();
+}
+
+pub(super) fn observe(
+    call: &FileCall,
+    view: &View,
+    perform: impl FnOnce() -> io::Result<usize>,
+) -> io::Result<usize> {
+    let Some(operation) = call.operation else { return perform() };
+    // Taken out for the duration: reading the call chain raises audit events of its own.
+    let Some(mut journal) = JOURNAL.take() else { return perform() };
+    let result = match journal.obstacle(operation, call, view) {
+        Some(interruption) => {
+            interrupt(interruption);
+            Err(io::Error::from_raw_os_error(libc::ENOSPC))
+        }
+        None => perform(),
+    };
+    journal.note(operation, call, view, &result);
+    JOURNAL.set(Some(journal));
+    result
+}
+
+impl Journal {
+    fn obstacle(
+        &mut self,
+        operation: Operation,
+        call: &FileCall,
+        view: &View,
+    ) -> Option<Interruption> {
+        if self.has_fifos
+            && matches!(operation, Operation::Read | Operation::Write)
+            && view.stat(&call.target).is_ok_and(|stat| sys::file_type(&stat) == libc::S_IFIFO)
+            && call.args[2] as i32 & (libc::O_PATH | libc::O_DIRECTORY | libc::O_NONBLOCK) == 0
+        {
+            return Some(Interruption::Fifo);
+        }
+        if !operation.creates() {
+            return None;
+        }
+        if let Some(stat) = self.last_written.take().and_then(|file| sys::fstat(&file).ok()) {
+            self.left.output = self.left.output.saturating_sub(stat.st_size as u64);
+        }
+        self.left.files = self.left.files.saturating_sub(1);
+        match self.left {
+            Limits { output: 0, .. } => Some(Interruption::Limit(Limit::Output)),
+            Limits { files: 0, .. } => Some(Interruption::Limit(Limit::Files)),
+            _ => None,
+        }
+    }
+
+    fn note(
+        &mut self,
+        operation: Operation,
+        call: &FileCall,
+        view: &View,
+        result: &io::Result<usize>,
+    ) {
+        let text = |path: Option<&CStr>| BString::from(path.map_or(&[][..], CStr::to_bytes));
+        let path = text(call.target.path);
+        let source = text(call.symlink_text.or_else(|| call.source.as_ref()?.path));
+        let mut disturbed = Vec::new();
+        if let Ok(value) = *result {
+            // SAFETY: used only after an `open`, whose result is a descriptor still open.
+            let opened = || unsafe { BorrowedFd::borrow_raw(value as RawFd) };
+            match operation {
+                Operation::Read if self.is_import(call, view, opened()) => return,
+                Operation::Write => self.last_written = opened().try_clone_to_owned().ok(),
+                Operation::Symlink | Operation::Link | Operation::Rename => self.has_links = true,
+                Operation::Mkfifo => self.has_fifos = true,
+                _ => {}
+            }
+            if operation != Operation::Read && (self.has_links || !is_plainly_inside(&path)) {
+                let is_new = |path: &&BString| !self.disturbed.contains(path);
+                disturbed.extend(self.fixtures.disturbed().filter(is_new).cloned());
+                self.disturbed.extend_from_slice(&disturbed);
+            }
+        }
+        let stopped = match result.as_ref().map_err(io::Error::raw_os_error) {
+            _ if operation == Operation::Read => false,
+            Err(Some(libc::EROFS | libc::EXDEV)) => true,
+            Err(Some(libc::EPERM)) if operation == Operation::Mknod => true,
+            Err(Some(libc::EACCES | libc::EPERM)) => {
+                view.stat(&call.target).is_ok_and(|stat| stat.st_dev != self.fixtures.device())
+            }
+            _ => false,
+        };
+        let is_notable = stopped
+            || !disturbed.is_empty()
+            || matches!(operation, Operation::Symlink | Operation::Link | Operation::Mkfifo);
+        let chain = if is_notable { (HOOKS.get().chain)() } else { Vec::new() };
+        let succeeded = result.is_ok();
+        let effect = Effect { operation, path, source, succeeded, stopped, disturbed, chain };
+        self.trace.push(Action::Effect(effect));
+    }
+
+    fn is_import(&self, call: &FileCall, view: &View, opened: BorrowedFd) -> bool {
+        call.target.path.is_some_and(|path| view.is_library(path))
+            || sys::fstat(&opened).is_ok_and(|stat| stat.st_dev != self.fixtures.device())
+    }
+}
+
+fn is_plainly_inside(path: &[u8]) -> bool {
+    path.strip_prefix(arena::DEST.as_bytes())
+        .is_some_and(|rest| rest.len() > 1 && rest[0] == b'/' && !rest.contains_str(".."))
+}

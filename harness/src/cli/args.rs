@@ -1,0 +1,168 @@
+//! The commands and their flags.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use stdfuzz_case::protocol::JailKind;
+use stdfuzz_oracles::Class;
+use stdfuzz_targets::{TARGETS, Target, target_named, targets_named};
+
+#[derive(Parser)]
+#[command(name = "stdfuzz", version, about, after_help = EXIT_STATUS)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 done; 1 a finding at or above --fail-on; 2 wrong usage or \
+                           input; 3 the analysis could not be done.";
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Common {
+    /// The CPython to test, 3.10 or later
+    #[arg(long, global = true, value_name = "EXE", default_value = "python3")]
+    pub python: PathBuf,
+    /// Put a checkout's Lib/, a folder of patched modules or one .py file ahead of its library
+    #[arg(long, global = true, value_name = "DIR")]
+    pub stdlib: Option<PathBuf>,
+    /// The kind of jail [default: the first of these that works]
+    #[arg(long, global = true, value_name = "KIND", value_parser = one_of::<JailKind>())]
+    pub jail: Option<JailKind>,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Search for bugs, and store a reproducer for each. Run it again to resume
+    Fuzz(Fuzz),
+    /// Put archives, cases or findings through every entry point and oracle
+    Replay(Replay),
+    /// Reduce one input, and store what it shows as findings
+    Minimize(Minimize),
+    /// Print an input's records, and both readers' views side by side
+    Show(Show),
+    /// List the targets and their entry points
+    Targets,
+    /// Check the interpreter, the jail and the oracles
+    Doctor,
+}
+
+#[derive(Args)]
+pub struct Fuzz {
+    /// Targets or groups; see `stdfuzz targets`
+    #[arg(value_name = "TARGET", default_value = "archive", value_parser = group)]
+    pub targets: Vec<std::vec::Vec<&'static Target>>,
+    /// For the whole command: 90s, 5m, 2h, 3d or forever [default: 60s, or forever with --runs]
+    #[arg(long, value_parser = time)]
+    pub time: Option<Duration>,
+    /// Stop searching after this many executions, then reduce the hits
+    #[arg(long, value_name = "N")]
+    pub runs: Option<u64>,
+    /// Searches to run at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZero<usize>>,
+    /// With --runs and --jobs 1, the same seed gives the same campaign [default: random]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// A folder of archives or cases to start from, besides the built-in ones
+    #[arg(long, value_name = "DIR")]
+    pub seeds: Option<PathBuf>,
+    /// Where corpus/ and crashes/ go
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
+    /// Exit 1 if a finding under --out has this class or a higher one [default: never]
+    #[arg(long, value_name = "CLASS", value_parser = fail_on)]
+    pub fail_on: Option<FailOn>,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// Archives, cases, findings, or folders of them
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Read the files as this target [default: by their content]
+    #[arg(long, value_parser = target)]
+    pub target: Option<&'static Target>,
+    /// Exit 1 on a finding of this class or a higher one, or never
+    #[arg(long, value_name = "CLASS", value_parser = fail_on, default_value = "security-candidate")]
+    pub fail_on: FailOn,
+}
+
+#[derive(Args)]
+pub struct Minimize {
+    /// An archive, a case or a finding's folder
+    pub file: PathBuf,
+    /// Read the file as this target [default: by its content]
+    #[arg(long, value_parser = target)]
+    pub target: Option<&'static Target>,
+    /// Where crashes/ goes
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// An archive, a case or a finding's folder
+    pub file: PathBuf,
+    /// Read the file as this target [default: by its content]
+    #[arg(long, value_parser = target)]
+    pub target: Option<&'static Target>,
+}
+
+/// `None` is never.
+#[derive(Clone, Copy)]
+pub struct FailOn(pub Option<Class>);
+
+fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: strum::VariantNames
+        + std::str::FromStr<Err = strum::ParseError>
+        + Clone
+        + Send
+        + Sync
+        + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
+}
+
+fn fail_on(name: &str) -> Result<FailOn, String> {
+    let classes = <Class as strum::VariantNames>::VARIANTS.join(", ");
+    match name {
+        "never" => Ok(FailOn(None)),
+        _ => name
+            .parse()
+            .map(|class| FailOn(Some(class)))
+            .map_err(|_| format!("use never, or one of {classes}")),
+    }
+}
+
+fn unknown_target() -> String {
+    let names: Vec<_> = TARGETS.iter().map(|target| target.name).collect();
+    format!("unknown target; the targets are {}", names.join(", "))
+}
+
+fn target(name: &str) -> Result<&'static Target, String> {
+    target_named(name).ok_or_else(unknown_target)
+}
+
+fn group(name: &str) -> Result<Vec<&'static Target>, String> {
+    Some(targets_named(name)).filter(|targets| !targets.is_empty()).ok_or_else(unknown_target)
+}
+
+fn time(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    match text {
+        "forever" => Ok(Duration::MAX),
+        _ => seconds
+            .map_or_else(|| humantime::parse_duration(text), Ok)
+            .map_err(|_| "write it as 90s, 5m, 2h, 3d or forever".into()),
+    }
+}

@@ -1,0 +1,96 @@
+//! `stdfuzz doctor`
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use anyhow::Result;
+use serde::Serialize;
+use stdfuzz_case::protocol::JailKind;
+use stdfuzz_targets::TARGETS;
+use strum::VariantArray;
+
+use super::args::Common;
+use super::{Sessions, Status};
+use crate::clock::Clock;
+use crate::report::Context;
+use crate::run::selftest::{self, Check};
+use crate::run::try_jail;
+
+#[derive(Serialize)]
+struct Diagnosis {
+    schema: u32,
+    ok: bool,
+    #[serde(skip)]
+    interpreter: String,
+    jails: Vec<Jail>,
+    /// By format.
+    self_test: BTreeMap<&'static str, Vec<Check>>,
+    #[serde(flatten)]
+    context: Context,
+}
+
+#[derive(Serialize)]
+struct Jail {
+    kind: JailKind,
+    unavailable_because: Option<String>,
+}
+
+impl Display for Diagnosis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Interpreter: {}\nJails:", self.interpreter)?;
+        for jail in &self.jails {
+            let state = match &jail.unavailable_because {
+                Some(reason) => {
+                    format!("not available: {}", reason.trim_start_matches("stdfuzz: "))
+                }
+                None if jail.kind == self.context.jail => "in use".into(),
+                None => "available".into(),
+            };
+            writeln!(f, "  {:<10} {state}", jail.kind)?;
+        }
+        for (format, checks) in &self.self_test {
+            writeln!(f, "Self-test on {format}:")?;
+            for check in checks {
+                writeln!(
+                    f,
+                    "  {:<13} {:<17} {}",
+                    check.oracle,
+                    check.fault.replace('_', " "),
+                    check.outcome
+                )?;
+            }
+        }
+        self.context.notices.iter().try_for_each(|notice| writeln!(f, "Notice: {notice}"))?;
+        writeln!(
+            f,
+            "{}",
+            if self.ok { "Ready to fuzz." } else { "Not ready: an oracle failed its self-test." }
+        )
+    }
+}
+
+pub fn run(common: &Common, clock: &Clock) -> Result<Status> {
+    let mut sessions = Sessions::open(common, clock)?;
+    let jail = |&kind| Jail {
+        kind,
+        unavailable_because: try_jail(kind, clock).err().map(|error| format!("{error:#}")),
+    };
+    let jails = JailKind::VARIANTS.iter().map(jail).collect();
+    let mut self_test = BTreeMap::new();
+    for format in TARGETS.iter().map(|target| target.format) {
+        if !self_test.contains_key(format.name) {
+            self_test.insert(format.name, selftest::run(sessions.get(format)?)?);
+        }
+    }
+    let ok = !self_test.values().flatten().any(Check::has_failed);
+    let interpreter = sessions.lab.interpreter.describe();
+    common.print(&Diagnosis {
+        schema: 1,
+        ok,
+        interpreter,
+        jails,
+        self_test,
+        context: sessions.context,
+    })?;
+    Ok(if ok { Status::Done } else { Status::NotAnalysed })
+}

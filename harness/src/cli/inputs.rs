@@ -1,0 +1,108 @@
+//! The files that a user names. They are data: nothing in them, or beside them, is ever run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use stdfuzz_oracles::Symptom;
+use stdfuzz_targets::{Case, Target, targets_for};
+use walkdir::WalkDir;
+
+use crate::error::{shown, usage};
+use crate::triage::Record;
+
+pub const LARGEST_INPUT: u64 = 256 << 20;
+
+pub struct Input {
+    /// As the user would name it: the file, or the finding's folder.
+    pub path: PathBuf,
+    file: PathBuf,
+    /// What a finding's folder says that it shows.
+    pub symptom: Option<Symptom>,
+}
+
+/// Checks every path before anything runs, so that a mistake is refused at once.
+pub fn collect(paths: &[PathBuf]) -> Result<Vec<Input>> {
+    let mut inputs = Vec::new();
+    for path in paths {
+        let before = inputs.len();
+        let mut walk = WalkDir::new(path).sort_by_file_name().into_iter();
+        while let Some(entry) = walk.next() {
+            let entry = entry.map_err(|error| {
+                let cause = error.io_error().map(ToString::to_string).unwrap_or_default();
+                usage!("{}: {cause}", shown(error.path().unwrap_or(path)))
+            })?;
+            let (path, is_named) = (entry.path(), entry.depth() == 0);
+            let is_folder = if is_named { path.is_dir() } else { entry.file_type().is_dir() };
+            let is_finding = is_folder && path.join("finding.json").symlink_metadata().is_ok();
+            let is_ignored =
+                !is_named && [".git", ".gitignore"].iter().any(|name| entry.file_name() == *name);
+            if is_finding {
+                inputs.push(Input::finding(path)?);
+            } else if !is_folder && !is_ignored && (is_named || path.is_file()) {
+                inputs.push(Input::file(path, path)?);
+            }
+            if is_folder && (is_finding || is_ignored) {
+                walk.skip_current_dir();
+            }
+        }
+        if inputs.len() == before {
+            return Err(usage!("{} holds no files", shown(path)));
+        }
+    }
+    Ok(inputs)
+}
+
+pub fn single(path: &Path) -> Result<Input> {
+    let mut inputs = collect(&[path.to_owned()])?;
+    match inputs.len() {
+        1 => Ok(inputs.remove(0)),
+        count => Err(usage!("{} holds {count} inputs; name one of them", shown(path))),
+    }
+}
+
+impl Input {
+    fn file(path: &Path, file: &Path) -> Result<Self> {
+        let refuse = |cause: &dyn std::fmt::Display| usage!("{}: {cause}", shown(file));
+        let metadata = file.metadata().map_err(|error| refuse(&error))?;
+        if !metadata.is_file() {
+            return Err(refuse(&"not a regular file; save it to one first"));
+        }
+        if metadata.len() > LARGEST_INPUT {
+            return Err(refuse(&format!(
+                "{} bytes is over the size limit of {} MiB",
+                metadata.len(),
+                LARGEST_INPUT >> 20
+            )));
+        }
+        fs::File::open(file).map_err(|error| refuse(&error))?;
+        Ok(Self { path: path.to_owned(), file: file.to_owned(), symptom: None })
+    }
+
+    fn finding(folder: &Path) -> Result<Self> {
+        let is_plain = |file: &PathBuf| file.symlink_metadata().is_ok_and(|it| it.is_file());
+        let file = ["case", "input"].map(|name| folder.join(name)).into_iter().find(is_plain);
+        let file = file.ok_or_else(|| {
+            usage!("the finding {} has no regular file named case", shown(folder))
+        })?;
+        let symptom = Record::read(folder).ok().map(|record| record.symptom);
+        Ok(Self { symptom, ..Self::file(folder, &file)? })
+    }
+
+    /// One case for each format that the content may be.
+    pub fn cases(&self, wanted: Option<&'static Target>) -> Result<Vec<Case>> {
+        let refuse = |cause: &dyn std::fmt::Display| usage!("{}: {cause}", shown(&self.file));
+        let bytes = fs::read(&self.file).map_err(|error| refuse(&error))?;
+        if !Case::is_encoded(&bytes) {
+            let targets = wanted.map_or_else(|| targets_for(&bytes), |target| vec![target]);
+            return Ok(targets.into_iter().map(|target| Case::lift(target, &bytes)).collect());
+        }
+        let case = Case::decode(&bytes).map_err(|error| refuse(&error))?;
+        Ok(vec![match wanted {
+            Some(target) if target.format.name != case.format().name => {
+                Case::lift(target, &case.input.write())
+            }
+            _ => Case { target: wanted.unwrap_or(case.target), ..case },
+        }])
+    }
+}

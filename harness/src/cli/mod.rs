@@ -1,0 +1,107 @@
+//! The command line. Its commands, flags, exit statuses and JSON are a contract.
+
+mod args;
+mod doctor;
+mod fuzz;
+mod inputs;
+mod replay;
+mod show;
+mod targets;
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Parser;
+use serde::Serialize;
+use stdfuzz_targets::Format;
+
+use crate::clock::Clock;
+use crate::error::Usage;
+use crate::python::{EMBED_COMMAND, embed};
+use crate::report::Context;
+use crate::run::{Lab, REFERENCE_COMMAND, Session, serve_reference};
+use args::{Cli, Command, Common};
+
+#[derive(Clone, Copy)]
+enum Status {
+    Done = 0,
+    Finding = 1,
+    Usage = 2,
+    NotAnalysed = 3,
+}
+
+pub fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    let result = match arguments.next() {
+        Some(first) if first == EMBED_COMMAND => {
+            embed(arguments.collect()).map(|status| status as u8)
+        }
+        Some(first) if first == REFERENCE_COMMAND => serve_reference().map(|()| 0),
+        _ => run(&Cli::parse()).map(|status| status as u8),
+    };
+    ExitCode::from(result.unwrap_or_else(|error| {
+        eprintln!("stdfuzz: {error:#}");
+        (if error.is::<Usage>() { Status::Usage } else { Status::NotAnalysed }) as u8
+    }))
+}
+
+fn run(cli: &Cli) -> Result<Status> {
+    let (common, clock) = (&cli.common, Clock::start()?);
+    match &cli.command {
+        Command::Fuzz(args) => fuzz::run(args, common, &clock),
+        Command::Replay(args) => replay::replay(args, common, &clock),
+        Command::Minimize(args) => replay::minimize(args, common, &clock),
+        Command::Show(args) => show::run(args, common, &clock),
+        Command::Targets => targets::run(common),
+        Command::Doctor => doctor::run(common, &clock),
+    }
+}
+
+impl Common {
+    fn open_lab(&self, clock: Clock) -> Result<Arc<Lab>> {
+        Ok(Arc::new(Lab::open(&self.python, self.stdlib.as_deref(), self.jail, clock)?))
+    }
+
+    /// A reader that closes the pipe early, such as `head`, is no error.
+    fn print(&self, result: &(impl Serialize + Display)) -> Result<()> {
+        let text = if self.json {
+            serde_json::to_string_pretty(result)? + "\n"
+        } else {
+            result.to_string()
+        };
+        match std::io::stdout().write_all(text.as_bytes()) {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// One session for each format, started when it is first needed.
+struct Sessions {
+    lab: Arc<Lab>,
+    context: Context,
+    started: HashMap<&'static str, Session>,
+}
+
+impl Sessions {
+    fn open(common: &Common, clock: &Clock) -> Result<Self> {
+        let lab = common.open_lab(clock.clone())?;
+        Ok(Self { context: Context::announce(&lab), lab, started: HashMap::new() })
+    }
+
+    fn get(&mut self, format: &'static Format) -> Result<&mut Session> {
+        Ok(match self.started.entry(format.name) {
+            Entry::Occupied(session) => session.into_mut(),
+            Entry::Vacant(place) => {
+                let session = place.insert(Session::start(&self.lab, format)?);
+                self.context.introduce(session);
+                session
+            }
+        })
+    }
+}

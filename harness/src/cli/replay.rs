@@ -1,0 +1,168 @@
+//! `stdfuzz replay` and `stdfuzz minimize`: the same analysis, of which the second stores the findings.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use stdfuzz_oracles::{Symptom, Verdict};
+use stdfuzz_targets::{Case, Target};
+
+use super::args::{Common, FailOn, Minimize, Replay};
+use super::inputs::{self, Input};
+use super::{Sessions, Status};
+use crate::clock::Clock;
+use crate::engine::Tally;
+use crate::out::{Area, Out};
+use crate::report::{InputResult, Listed, Outcome, Summary};
+use crate::run::{Effort, Session, Subject};
+use crate::triage::{self, Finding, Lead, Store};
+
+/// A heavier input gets each option once, instead of every combination.
+const MOST_WEIGHT_FOR_ALL_CALLS: u64 = 1 << 20;
+
+impl FailOn {
+    pub(super) fn status(self, summary: &Summary) -> Status {
+        let fails = self
+            .0
+            .is_some_and(|least| summary.findings.iter().any(|finding| finding.class >= least));
+        if fails { Status::Finding } else { Status::Done }
+    }
+}
+
+pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
+    let inputs = inputs::collect(&args.paths)?;
+    let mut sessions = Sessions::open(common, clock)?;
+    let (mut tally, mut listed, mut results) = (Tally::default(), Vec::new(), Vec::new());
+    let mut has_run = false;
+    for input in &inputs {
+        let analysis = analyse(input, args.target, &mut sessions, &mut tally)?;
+        listed.extend(
+            analysis.findings.iter().map(|finding| Listed::new(&finding.record, &input.path)),
+        );
+        has_run |= analysis.has_run;
+        results.push(analysis.result(input));
+    }
+    tally.seconds = clock.seconds();
+    let summary = Summary { inputs: results, ..Summary::new(listed, tally, sessions.context) };
+    common.print(&summary)?;
+    Ok(match args.fail_on.status(&summary) {
+        Status::Done if !has_run => Status::NotAnalysed,
+        status => status,
+    })
+}
+
+pub fn minimize(args: &Minimize, common: &Common, clock: &Clock) -> Result<Status> {
+    let input = inputs::single(&args.file)?;
+    let mut sessions = Sessions::open(common, clock)?;
+    let mut store = Store::open(&Out::create(&args.out, &[Area::Crashes])?);
+    let (mut tally, mut listed) = (Tally::default(), Vec::new());
+    let analysis = analyse(&input, args.target, &mut sessions, &mut tally)?;
+    for finding in &analysis.findings {
+        store.save(finding)?;
+        listed.extend(
+            store.get(&finding.record.id).map(|(record, folder)| Listed::new(record, folder)),
+        );
+    }
+    tally.seconds = clock.seconds();
+    common.print(&Summary {
+        inputs: vec![analysis.result(&input)],
+        ..Summary::new(listed, tally, sessions.context)
+    })?;
+    Ok(if analysis.has_run { Status::Done } else { Status::NotAnalysed })
+}
+
+#[derive(Default)]
+struct Analysis {
+    findings: Vec<Finding>,
+    symptoms: BTreeSet<Symptom>,
+    known: BTreeSet<&'static str>,
+    gaps: BTreeSet<String>,
+    /// Whether what the input is about could be run: a finding's own call, or else any call.
+    has_run: bool,
+}
+
+fn analyse(
+    input: &Input,
+    target: Option<&'static Target>,
+    sessions: &mut Sessions,
+    tally: &mut Tally,
+) -> Result<Analysis> {
+    let mut analysis = Analysis::default();
+    for case in input.cases(target)? {
+        let session = sessions.get(case.format())?;
+        for lead in analysis.sweep(&case, input.symptom.is_some(), session, tally)? {
+            let Some(reduced) = lead.reduce(session)? else { continue };
+            analysis.symptoms.insert(reduced.lead.hit.symptom);
+            if analysis.findings.iter().all(|finding| finding.record.id != reduced.id) {
+                analysis.findings.push(triage::confirm(session, reduced)?);
+            }
+        }
+    }
+    Ok(analysis)
+}
+
+impl Analysis {
+    /// Makes every call, the case's own first, and returns one lead for each distinct hit.
+    fn sweep(
+        &mut self,
+        case: &Case,
+        is_finding: bool,
+        session: &mut Session,
+        tally: &mut Tally,
+    ) -> Result<Vec<Lead>> {
+        let format = case.format();
+        let mut calls = if case.input.weight() > MOST_WEIGHT_FOR_ALL_CALLS {
+            format.main_calls()
+        } else {
+            format.all_calls()
+        };
+        calls.retain(|call| *call != case.call);
+        calls.sort_by_key(|call| call.options.len());
+        calls.insert(0, case.call.clone());
+        let mut subject = Subject::thorough(&*case.input, Effort::Full);
+        let mut leads: Vec<Lead> = Vec::new();
+        for call in calls {
+            let examination = session.examine(&mut subject, &call)?;
+            tally.count(&examination);
+            let gap = examination.gap();
+            self.has_run |= gap.is_none() && (!is_finding || call == case.call);
+            self.gaps.extend(gap);
+            for (_, verdict) in &examination.verdicts {
+                match verdict {
+                    Verdict::Known(known) => drop(self.known.insert(known.name)),
+                    Verdict::Hit(hit) if !leads.iter().any(|lead| lead.covers(&call, hit)) => {
+                        let seen_s = session.lab.clock.seconds();
+                        leads.push(Lead {
+                            case: case.with_call(call.clone()),
+                            hit: hit.clone(),
+                            seen_s,
+                        });
+                    }
+                    _ => {}
+                }
+            }
+            if examination.hits().any(|hit| hit.symptom == Symptom::Hang) {
+                // The other calls are likely to hang in the same loop. A short budget shows whether
+                // they do, and each suspicion gets the long one again before it is believed.
+                subject.hurry();
+            }
+        }
+        Ok(leads)
+    }
+
+    fn result(&self, input: &Input) -> InputResult {
+        let result = match input.symptom {
+            Some(symptom) if self.symptoms.contains(&symptom) => Outcome::Reproduced,
+            Some(_) if self.has_run => Outcome::NotReproduced,
+            None if !self.symptoms.is_empty() => Outcome::Reproduced,
+            None if self.gaps.is_empty() => Outcome::NotReproduced,
+            _ => Outcome::CouldNotTell,
+        };
+        InputResult {
+            path: input.path.to_string_lossy().into(),
+            result,
+            findings: self.findings.iter().map(|finding| finding.record.id.clone()).collect(),
+            known_differences: self.known.iter().copied().collect(),
+            not_examined: self.gaps.iter().cloned().collect(),
+        }
+    }
+}

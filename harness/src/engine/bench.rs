@@ -1,0 +1,136 @@
+//! One job's work on one format: it runs what the search asks for, and triages the hits.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use anyhow::Result;
+use stdfuzz_targets::Case;
+
+use super::Tally;
+use crate::error::Stopped;
+use crate::out::{Area, Out};
+use crate::report;
+use crate::run::{Effort, Examination, Session, Subject};
+use crate::triage::{self, Lead, Queue, Store};
+
+/// What the jobs of a campaign have in common.
+pub struct Shared {
+    pub out: Out,
+    pub runs: Option<u64>,
+    pub ledger: Mutex<Ledger>,
+}
+
+pub struct Ledger {
+    pub tally: Tally,
+    pub queue: Queue,
+    pub store: Store,
+}
+
+impl Shared {
+    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().expect("no job panics with the lock")
+    }
+}
+
+pub struct Bench {
+    pub session: Session,
+    shared: Arc<Shared>,
+    /// Set while one input goes through all the entry points, whose results are compared.
+    pub swept: Option<Subject>,
+    pub last_cost: u64,
+    /// The part of `session.work` that went into triage.
+    pub triage_work: u64,
+    pub failure: Option<anyhow::Error>,
+}
+
+impl Bench {
+    pub fn new(session: Session, shared: &Arc<Shared>) -> Self {
+        Self {
+            session,
+            shared: Arc::clone(shared),
+            swept: None,
+            last_cost: 0,
+            triage_work: 0,
+            failure: None,
+        }
+    }
+
+    pub fn begin_sweep(&mut self, case: &Case) {
+        self.swept = Some(Subject::thorough(&*case.input, Effort::Search));
+    }
+
+    pub fn execute(&mut self, case: &Case) -> Result<Examination> {
+        if self.shared.runs.is_some_and(|runs| self.shared.ledger().tally.execs >= runs) {
+            return Err(Stopped.into());
+        }
+        let examination = match &mut self.swept {
+            Some(subject) => self.session.examine(subject, &case.call)?,
+            None => self.session.examine(&mut Subject::quick(&*case.input), &case.call)?,
+        };
+        self.last_cost = examination.python.steps + examination.trial().weight / 16;
+        let ledger = &mut *self.shared.ledger();
+        ledger.tally.count(&examination);
+        for hit in examination.hits() {
+            let is_settled =
+                Lead::id_by_cause(case, hit).is_some_and(|id| ledger.store.is_settled(&id));
+            if !is_settled && ledger.queue.wants(case, hit) {
+                let lead = Lead {
+                    case: case.clone(),
+                    hit: hit.clone(),
+                    seen_s: self.session.lab.clock.seconds(),
+                };
+                ledger.queue.add(lead, self.shared.out.save_case(Area::Pending, case)?);
+            }
+        }
+        Ok(examination)
+    }
+
+    /// Queues the hits of a case that an earlier run stored and had no time for.
+    pub fn resume(&mut self, case: &Case, file: std::path::PathBuf) -> Result<()> {
+        let examination = self.session.examine_case(case, Effort::Search)?;
+        for hit in examination.hits() {
+            let lead = Lead {
+                case: case.clone(),
+                hit: hit.clone(),
+                seen_s: self.session.lab.clock.seconds(),
+            };
+            self.shared.ledger().queue.add(lead, Some(file.clone()));
+        }
+        if examination.hits().next().is_none() && examination.gap().is_none() {
+            std::fs::remove_file(file)?;
+        }
+        Ok(())
+    }
+
+    /// Deals with the most promising waiting hit of this format. False if there is none.
+    pub fn triage_one(&mut self) -> Result<bool> {
+        let Some((lead, file)) = self.shared.ledger().queue.take(self.session.format.name) else {
+            return Ok(false);
+        };
+        let work_before = self.session.work;
+        if let Some(lead) = lead {
+            self.triage(&lead)?;
+        }
+        self.triage_work += self.session.work - work_before;
+        if let Some(file) = file.filter(|file| !self.shared.ledger().queue.holds(file)) {
+            // Another job may have been first.
+            let _ = std::fs::remove_file(file);
+        }
+        Ok(true)
+    }
+
+    fn triage(&mut self, lead: &Lead) -> Result<()> {
+        let reduced = lead.clone().reduce(&mut self.session)?;
+        let is_new =
+            reduced.as_ref().is_some_and(|it| !self.shared.ledger().store.is_settled(&it.id));
+        let is_first =
+            reduced.as_ref().is_some_and(|it| self.shared.ledger().store.get(&it.id).is_none());
+        self.shared.ledger().queue.settle(lead, reduced.as_ref(), is_first);
+        if let Some(reduced) = reduced.filter(|_| is_new) {
+            let finding = triage::confirm(&mut self.session, reduced)?;
+            if let Some(folder) = self.shared.ledger().store.save(&finding)? {
+                eprintln!("found: {}", report::finding_lines(&finding.record, &folder));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,12 @@
+//! The search. This is the only module that uses LibAFL.
+
+mod bench;
+mod campaign;
+mod fuzzer;
+mod mutator;
+mod schedule;
+mod signals;
+mod tally;
+
+pub use campaign::{Plan, run};
+pub use tally::Tally;

@@ -1,0 +1,141 @@
+//! Stacks the model's structural moves with LibAFL's byte and input-to-state mutators.
+
+use std::borrow::Cow;
+
+use bstr::ByteSlice;
+use libafl::corpus::{Corpus, CorpusId};
+use libafl::inputs::BytesInput;
+use libafl::mutators::{
+    HavocScheduledMutator, I2SRandReplace, MutationResult, Mutator, havoc_mutations_no_crossover,
+    tokens_mutations,
+};
+use libafl::observers::{CmpValues, CmpValuesMetadata};
+use libafl::state::{HasCorpus, HasRand};
+use libafl::{Error, HasMetadata};
+use libafl_bolts::rands::Rand;
+use libafl_bolts::tuples::Merge;
+use libafl_bolts::{Named, ToSlice};
+use stdfuzz_targets::{Case, Dice};
+
+use super::fuzzer::{CaseInput, State};
+
+/// A heavier input costs more time than its size is likely to repay.
+pub const MOST_WEIGHT: u64 = 1 << 18;
+
+type ByteMutator = Box<dyn Mutator<BytesInput, State>>;
+
+pub struct CaseMutator {
+    havoc: ByteMutator,
+    input_to_state: ByteMutator,
+}
+
+impl CaseMutator {
+    pub fn new() -> Self {
+        let mutations = havoc_mutations_no_crossover().merge(tokens_mutations());
+        Self {
+            havoc: Box::new(HavocScheduledMutator::with_max_stack_pow(mutations, 1)),
+            input_to_state: Box::new(I2SRandReplace::new()),
+        }
+    }
+
+    fn step(&mut self, state: &mut State, case: &mut Case, dice: &mut Dice) -> Result<(), Error> {
+        match dice.below(32) {
+            0..22 => {
+                let donor = state.corpus().nth(dice.below(state.corpus().count()));
+                let donor = state.corpus().get(donor)?.borrow();
+                case.input.mutate(
+                    dice,
+                    &*donor.input().as_ref().expect("the corpus is in memory").0.input,
+                );
+            }
+            22..25 => case.call = case.format().random_call(dice),
+            25..27 => {
+                if let Some(field) = dice.pick_from(case.input.byte_fields()) {
+                    **field = mutate_bytes(&mut self.havoc, state, std::mem::take(field).into())?;
+                }
+            }
+            27..30 => substitute_operand(state, case, dice),
+            // On the file as a whole, which is then lifted again.
+            roll => {
+                let mutator = if roll == 30 { &mut self.havoc } else { &mut self.input_to_state };
+                case.input =
+                    (case.format().lift)(&mutate_bytes(mutator, state, case.input.write())?);
+                if !dice.one_in(8) {
+                    case.input.repair();
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn mutate_bytes(
+    mutator: &mut ByteMutator,
+    state: &mut State,
+    bytes: Vec<u8>,
+) -> Result<Vec<u8>, Error> {
+    let mut input = BytesInput::new(bytes);
+    mutator.mutate(state, &mut input)?;
+    Ok(input.into_inner())
+}
+
+/// Finds one operand of a logged comparison in a field of the model, and puts the other there.
+fn substitute_operand(state: &State, case: &mut Case, dice: &mut Dice) {
+    let Ok(logged) = state.metadata::<CmpValuesMetadata>() else { return };
+    for _ in 0..logged.len().min(4) {
+        match dice.pick(logged) {
+            &CmpValues::U64((left, right, _)) => {
+                let (from, to) = if dice.one_in(4) { (right, left) } else { (left, right) };
+                let to = (to as i64).saturating_add(*dice.pick(&[0, 0, -1, 1]));
+                if case.input.replace_number(from as i64, to, dice) {
+                    return;
+                }
+            }
+            CmpValues::Bytes((left, right)) => {
+                let (from, to) = (left.to_slice(), right.to_slice());
+                let holders =
+                    case.input.byte_fields().into_iter().filter(|field| field.contains_str(from));
+                if let Some(field) = dice.pick_from(holders) {
+                    *field = field.replacen(from, to, 1).into();
+                    return;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Mutator<CaseInput, State> for CaseMutator {
+    fn mutate(
+        &mut self,
+        state: &mut State,
+        CaseInput(case): &mut CaseInput,
+    ) -> Result<MutationResult, Error> {
+        let entropy: Vec<u8> =
+            (0..64).flat_map(|_| state.rand_mut().next().to_le_bytes()).collect();
+        let dice = &mut Dice::new(&entropy);
+        // A fresh input reaches combinations of members that are many moves from any entry.
+        if dice.one_in(6) {
+            (case.call, case.input) =
+                (case.format().random_call(dice), (case.target.generate)(dice));
+        }
+        for _ in 0..*dice.pick(&[1, 1, 1, 2, 2, 2, 3, 4, 6]) {
+            self.step(state, case, dice)?;
+            if case.input.weight() > MOST_WEIGHT {
+                return Ok(MutationResult::Skipped);
+            }
+        }
+        Ok(MutationResult::Mutated)
+    }
+
+    fn post_exec(&mut self, _: &mut State, _: Option<CorpusId>) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+impl Named for CaseMutator {
+    fn name(&self) -> &Cow<'static, str> {
+        static NAME: Cow<str> = Cow::Borrowed("case");
+        &NAME
+    }
+}

@@ -1,0 +1,57 @@
+//! Counts of what was run and how it was judged.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use stdfuzz_case::Ending;
+use stdfuzz_oracles::Verdict;
+
+use crate::run::Examination;
+
+#[derive(Default, Serialize)]
+pub struct Tally {
+    pub execs: u64,
+    pub seconds: f64,
+    pub corpus: usize,
+    pub edges: usize,
+    /// Executions in which both readers accepted the input, so that their views were compared.
+    pub compared: u64,
+    pub hits: u64,
+    /// Hits stored for the next run to reduce.
+    pub pending: usize,
+    pub known_differences: BTreeMap<&'static str, u64>,
+    /// Executions that ended with no answer and no hit, by reason.
+    pub not_comparable: BTreeMap<String, u64>,
+    /// For each target, which probes were passed.
+    #[serde(skip)]
+    covered: BTreeMap<&'static str, Vec<bool>>,
+}
+
+impl Tally {
+    pub fn count(&mut self, examination: &Examination) {
+        let (python, reference) = (&examination.python, examination.reference.as_ref());
+        self.execs += 1;
+        self.compared += u64::from(
+            python.ending == Ending::Returned
+                && reference.is_some_and(|it| it.ending == Ending::Returned),
+        );
+        for (_, verdict) in &examination.verdicts {
+            match verdict {
+                Verdict::Hit(_) => self.hits += 1,
+                Verdict::Known(known) => {
+                    *self.known_differences.entry(known.name).or_default() += 1
+                }
+                Verdict::Agree | Verdict::NotComparable(_) => {}
+            }
+        }
+        if let Some(reason) = examination.gap() {
+            *self.not_comparable.entry(reason).or_default() += 1;
+        }
+        let covered = self.covered.entry(examination.format().name).or_default();
+        covered.resize(covered.len().max(python.coverage.len()), false);
+        for (is_covered, &count) in covered.iter_mut().zip(python.coverage.iter()) {
+            self.edges += usize::from(count > 0 && !*is_covered);
+            *is_covered |= count > 0;
+        }
+    }
+}

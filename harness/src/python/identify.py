@@ -1,0 +1,24 @@
+"""Prints what stdfuzz needs to know of an interpreter, as fields that end in NUL.
+
+Any Python must be able to run this far enough to say what it is.
+"""
+
+import sys
+
+implementation = getattr(getattr(sys, "implementation", None), "name", "cpython")
+with open("/proc/self/maps") as maps:
+    # sysconfig can be wrong about libpython; the mapped files cannot.
+    mapped = [line.split(None, 5)[-1].strip() for line in maps]
+libraries = [path for path in mapped if path.rpartition("/")[2].startswith("libpython")]
+is_sanitized = any("san.so" in path or "libclang_rt" in path for path in mapped)
+fields = [
+    "stdfuzz",
+    implementation,
+    sys.version.split()[0],
+    str(sys.version_info[0] * 100 + sys.version_info[1]),
+    getattr(sys, "abiflags", ""),
+    sys.executable,
+    libraries[0] if libraries and not is_sanitized else "",
+    getattr(sys, "base_prefix", sys.prefix) + "/lib",
+]
+sys.stdout.write("".join(field + "\0" for field in fields + sys.path))

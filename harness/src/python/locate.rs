@@ -1,0 +1,123 @@
+//! What an interpreter is, learned by asking it.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{Read, Seek};
+use std::ops::RangeInclusive;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::Result;
+use stdfuzz_case::printable;
+use wait_timeout::ChildExt;
+
+use crate::error::{shown, usage};
+
+/// As major × 100 + minor.
+const TESTED: RangeInclusive<u32> = 310..=315;
+const SYSTEM_LIBRARIES: [&str; 5] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib"];
+
+#[derive(Clone, Debug)]
+pub struct Interpreter {
+    /// The real program, behind any shim.
+    pub executable: PathBuf,
+    pub version: String,
+    pub is_debug: bool,
+    /// The shared libpython that the executable itself runs on, if any.
+    pub library: Option<PathBuf>,
+    /// The folders that its imports may need.
+    pub readable: Vec<PathBuf>,
+    pub library_path: Option<OsString>,
+    pub notice: Option<String>,
+}
+
+impl Interpreter {
+    pub fn locate(name: &Path) -> Result<Self> {
+        let refuse = |why: &str| usage!("--python {} {why}", shown(name));
+        let program = which::which(name).map_err(|_| {
+            refuse(if name.exists() { "is not an executable file" } else { "was not found" })
+        })?;
+        let library_path = library_path(&program);
+        let answer = ask(&program, library_path.as_deref())
+            .map_err(|error| refuse(&format!("cannot be run: {error}")))?;
+        let fields: Vec<&OsStr> = answer.split(|&byte| byte == 0).map(OsStr::from_bytes).collect();
+        let text = |index: usize| printable(fields[index].as_bytes());
+        if fields.len() < 9 || !fields[0].as_bytes().ends_with(b"stdfuzz") {
+            let said =
+                String::from_utf8_lossy(&answer).lines().next().map(printable).unwrap_or_default();
+            let said = if said.is_empty() { said } else { format!("; it said: {said}") };
+            return Err(refuse(&format!("is not CPython 3.10 or later{said}")));
+        }
+        let (version, release) = (text(2), text(3).parse().unwrap_or(0));
+        if text(1) != "cpython" {
+            return Err(refuse(&format!("is {}, not CPython", text(1))));
+        }
+        if release < *TESTED.start() {
+            return Err(refuse(&format!("is CPython {version}; stdfuzz needs 3.10 or later")));
+        }
+        if text(4).contains('t') {
+            return Err(refuse(&format!(
+                "is a free-threaded build of CPython {version}, which cannot load stdfuzz's \
+                 stable-ABI worker; use the default build of that release"
+            )));
+        }
+        let folders = fields[7..].iter().map(Path::new).chain(SYSTEM_LIBRARIES.map(Path::new));
+        Ok(Self {
+            executable: fields[5].into(),
+            is_debug: text(4).contains('d'),
+            library: (!fields[6].is_empty()).then(|| fields[6].into()),
+            readable: folders
+                .filter(|path| path.is_absolute() && path.is_dir())
+                .map(Path::to_owned)
+                .collect(),
+            library_path,
+            notice: (release > *TESTED.end()).then(|| {
+                format!("CPython {version} is newer than 3.15, the last that stdfuzz was tested on")
+            }),
+            version,
+        })
+    }
+
+    pub fn describe(&self) -> String {
+        let build = if self.is_debug { ", debug build" } else { "" };
+        let route = match &self.library {
+            Some(library) => format!("embedded from {}", shown(library)),
+            None => "worker loaded into the executable".into(),
+        };
+        format!("CPython {}{build}, {} ({route})", self.version, shown(&self.executable))
+    }
+}
+
+/// An uninstalled `--enable-shared` build keeps its libpython beside the executable.
+fn library_path(program: &Path) -> Option<OsString> {
+    let tree = program.parent().filter(|folder| folder.join("pybuilddir.txt").exists());
+    let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let inherited =
+        std::env::split_paths(&inherited).filter_map(|path| std::path::absolute(path).ok());
+    let joined =
+        std::env::join_paths(tree.map(Path::to_owned).into_iter().chain(inherited)).ok()?;
+    (!joined.is_empty()).then_some(joined)
+}
+
+/// Its standard output, or its standard error if it failed.
+fn ask(program: &Path, library_path: Option<&OsStr>) -> std::io::Result<Vec<u8>> {
+    let (stdout, stderr) = (crate::run::memory_file()?, crate::run::memory_file()?);
+    let mut child = Command::new(program)
+        .args(["-E", "-s", "-S", "-B", "-c", include_str!("identify.py")])
+        .envs(library_path.map(|path| ("LD_LIBRARY_PATH", path)))
+        .stdin(Stdio::null())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .spawn()?;
+    let status = child.wait_timeout(Duration::from_secs(5))?;
+    if status.is_none() {
+        child.kill()?;
+        child.wait()?;
+    }
+    let mut file = if status.is_some_and(|status| status.success()) { stdout } else { stderr };
+    let mut answer = Vec::new();
+    file.rewind()?;
+    file.take(1 << 16).read_to_end(&mut answer)?;
+    Ok(answer)
+}

@@ -1,0 +1,9 @@
+//! Finding the interpreter that `--python` names, and starting the worker inside it.
+
+mod launch;
+mod locate;
+mod overlay;
+
+pub use launch::{EMBED_COMMAND, embed, worker_command};
+pub use locate::Interpreter;
+pub use overlay::resolve as resolve_overlay;

@@ -1,0 +1,71 @@
+//! What a run was made on, said once at its start and again in its JSON.
+
+use serde::Serialize;
+use stdfuzz_case::protocol::JailKind;
+
+use crate::error::shown;
+use crate::run::{Lab, Session};
+use crate::triage::ModuleRecord;
+
+#[derive(Serialize)]
+pub struct Context {
+    pub python: String,
+    pub executable: String,
+    pub jail: JailKind,
+    pub modules: Vec<ModuleRecord>,
+    /// What was not examined, and other things that the user should know.
+    pub notices: Vec<String>,
+}
+
+impl Context {
+    pub fn announce(lab: &Lab) -> Self {
+        eprintln!("python: {}\njail: {}", lab.interpreter.describe(), lab.jail);
+        let mut context = Self {
+            python: lab.interpreter.version.clone(),
+            executable: lab.interpreter.executable.to_string_lossy().into(),
+            jail: lab.jail,
+            modules: Vec::new(),
+            notices: Vec::new(),
+        };
+        lab.interpreter.notice.iter().for_each(|notice| context.notice(notice.clone()));
+        context
+    }
+
+    /// Says where each of the session's modules came from, and what it cannot examine.
+    pub fn introduce(&mut self, session: &Session) {
+        let tested = |name: &str| {
+            session.format.modules.iter().any(|module| module.split(':').next() == Some(name))
+        };
+        let (mut modules, mut others) = (ModuleRecord::all(session), 0);
+        let is_many = modules.iter().filter(|module| !tested(&module.name)).count() > 5;
+        modules.retain(|module| self.modules.iter().all(|known| known.name != module.name));
+        for module in &modules {
+            if is_many && !tested(&module.name) {
+                others += 1;
+            } else {
+                let origin = if module.overlaid { " (--stdlib)" } else { "" };
+                eprintln!("module: {} from {}{origin}", module.name, shown(module.path.as_ref()));
+            }
+        }
+        if others > 0 {
+            eprintln!("module: {others} more from --stdlib");
+        }
+        self.modules.extend(modules);
+        if session.lab.overlay.is_some()
+            && !session.ready.modules.iter().any(|module| module.overlaid)
+        {
+            self.notice(format!(
+                "--stdlib holds no module that the {} target imports",
+                session.format.name
+            ));
+        }
+        session.ready.gaps.iter().for_each(|gap| self.notice(gap.clone()));
+    }
+
+    pub fn notice(&mut self, notice: String) {
+        if !self.notices.contains(&notice) {
+            eprintln!("notice: {notice}");
+            self.notices.push(notice);
+        }
+    }
+}

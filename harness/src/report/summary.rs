@@ -1,0 +1,179 @@
+//! The result of `fuzz`, `replay` or `minimize`.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+
+use serde::Serialize;
+use stdfuzz_case::printable;
+use stdfuzz_oracles::{Class, Oracle};
+
+use super::Context;
+use crate::engine::Tally;
+use crate::error::shown;
+use crate::triage::Record;
+
+/// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
+#[derive(Serialize)]
+pub struct Summary {
+    pub schema: u32,
+    pub findings: Vec<Listed>,
+    pub stats: Tally,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<InputResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
+    #[serde(flatten)]
+    pub context: Context,
+}
+
+#[derive(Serialize)]
+pub struct Listed {
+    pub id: String,
+    pub title: String,
+    pub target: String,
+    pub oracle: Oracle,
+    pub class: Class,
+    pub status: Option<String>,
+    pub published: Option<String>,
+    pub path: String,
+    pub first_seen_s: f64,
+    pub effect: String,
+    pub call: crate::triage::CallRecord,
+    pub unconfirmed_because: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct InputResult {
+    pub path: String,
+    pub result: Outcome,
+    /// The ids of what it showed.
+    pub findings: Vec<String>,
+    pub known_differences: Vec<&'static str>,
+    pub not_examined: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    #[strum(to_string = "reproduced")]
+    Reproduced,
+    #[strum(to_string = "not reproduced")]
+    NotReproduced,
+    #[strum(to_string = "could not tell")]
+    CouldNotTell,
+}
+
+impl Listed {
+    pub fn new(record: &Record, path: &Path) -> Self {
+        let record = record.clone();
+        Self {
+            id: record.id,
+            title: record.title,
+            target: record.target,
+            oracle: record.oracle,
+            class: record.class,
+            status: record.status,
+            published: record.published,
+            path: path.to_string_lossy().into(),
+            first_seen_s: record.first_seen_s,
+            effect: record.effect,
+            call: record.call,
+            unconfirmed_because: record.unconfirmed_because,
+        }
+    }
+}
+
+/// A stored finding may have come from anyone, so its text is made inert once more.
+fn inert(text: &str) -> String {
+    text.chars()
+        .map(|c| {
+            if c == ' ' || c.is_ascii_graphic() { c.to_string() } else { printable(c.to_string()) }
+        })
+        .collect()
+}
+
+impl Display for Listed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}  {}  {}", self.class, inert(&self.id), inert(&self.title))?;
+        writeln!(f, "    {}", inert(&self.effect))?;
+        if let Some(doubt) = &self.unconfirmed_because {
+            writeln!(f, "    not confirmed, at the step {}", inert(doubt))?;
+        }
+        write!(f, "    {}", shown(self.path.as_ref()))
+    }
+}
+
+pub fn finding_lines(record: &Record, folder: &Path) -> String {
+    Listed::new(record, folder).to_string()
+}
+
+pub fn progress_line(seconds: f64, tally: &Tally, findings: usize, waiting: usize) -> String {
+    format!(
+        "[{seconds:.0}s] {} execs ({:.0}/s), {} new in the corpus, {} edges, {findings} findings, {waiting} hits waiting",
+        tally.execs,
+        tally.execs as f64 / seconds,
+        tally.corpus,
+        tally.edges
+    )
+}
+
+impl Summary {
+    pub fn new(mut findings: Vec<Listed>, stats: Tally, context: Context) -> Self {
+        findings.sort_by(|a, b| (b.class, &a.id, &a.path).cmp(&(a.class, &b.id, &b.path)));
+        Self { schema: 1, findings, stats, inputs: Vec::new(), seed: None, context }
+    }
+}
+
+impl Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for input in &self.inputs {
+            writeln!(f, "{}: {}", shown(input.path.as_ref()), input.result)?;
+            input.not_examined.iter().try_for_each(|gap| writeln!(f, "    not examined: {gap}"))?;
+        }
+        self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+        let stats = &self.stats;
+        write!(
+            f,
+            "{} finding(s); {} executions in {:.1} s",
+            self.findings.len(),
+            stats.execs,
+            stats.seconds
+        )?;
+        if let Some(seed) = self.seed {
+            write!(
+                f,
+                ", {} compared with a reference; corpus {}, edges {}; seed {seed}",
+                stats.compared, stats.corpus, stats.edges
+            )?;
+        }
+        writeln!(f)?;
+        if !stats.known_differences.is_empty() {
+            let counts: Vec<_> = stats
+                .known_differences
+                .iter()
+                .map(|(name, count)| format!("{name} {count}"))
+                .collect();
+            writeln!(f, "known differences: {}", counts.join(", "))?;
+        }
+        if self.seed.is_some() {
+            stats.not_comparable.iter().try_for_each(|(why, count)| {
+                writeln!(f, "not examined in {count} executions: {why}")
+            })?;
+        }
+        if stats.pending > 0 {
+            writeln!(
+                f,
+                "{} hit(s) are not reduced yet; run the same command again to go on",
+                stats.pending
+            )?;
+        }
+        if self.seed.is_some() && !self.findings.is_empty() {
+            writeln!(
+                f,
+                "To see one again: stdfuzz replay FOLDER --python {}",
+                shown(self.context.executable.as_ref())
+            )?;
+        }
+        Ok(())
+    }
+}

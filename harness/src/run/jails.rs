@@ -1,0 +1,99 @@
+//! Choosing a kind of jail, and the folders that jails are rooted in.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use stdfuzz_case::protocol::JailKind;
+use strum::VariantArray;
+
+use super::reference;
+use crate::clock::Clock;
+use crate::error::Stopped;
+use crate::out::entries;
+
+const PREFIX: &str = "stdfuzz-jail-";
+
+/// A private folder around the root, locked for as long as its jail lives.
+pub struct JailFolder {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl JailFolder {
+    pub fn create() -> io::Result<Self> {
+        let private = fs::Permissions::from_mode(0o700);
+        let path =
+            tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(base())?.keep();
+        let lock = File::open(&path)?;
+        lock.lock()?;
+        let folder = Self { path, _lock: lock };
+        fs::create_dir(folder.root())?;
+        Ok(folder)
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.path.join("root")
+    }
+}
+
+impl Drop for JailFolder {
+    fn drop(&mut self) {
+        let _ = stdfuzz_jail::remove_hostile_tree(&self.path);
+    }
+}
+
+/// In memory where there is room: a disk is several times slower, and wears.
+fn base() -> PathBuf {
+    let shared = Path::new("/dev/shm");
+    let is_roomy = rustix::fs::statvfs(shared).is_ok_and(|it| it.f_bavail * it.f_frsize > 2 << 30);
+    let is_writable = rustix::fs::access(shared, rustix::fs::Access::WRITE_OK).is_ok();
+    if is_roomy && is_writable { shared.into() } else { std::env::temp_dir() }
+}
+
+/// Removes the folders of this user's runs that were killed.
+fn remove_abandoned() {
+    for path in entries(&base()) {
+        let is_ours = path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+            && path
+                .symlink_metadata()
+                .is_ok_and(|it| it.is_dir() && it.uid() == rustix::process::geteuid().as_raw());
+        // The root is made only once the lock is held.
+        if is_ours
+            && path.join("root").exists()
+            && let Ok(lock) = File::open(&path)
+            && lock.try_lock().is_ok()
+        {
+            drop(JailFolder { path, _lock: lock });
+        }
+    }
+}
+
+pub fn try_jail(kind: JailKind, clock: &Clock) -> Result<()> {
+    reference::start(kind, clock).map(drop)
+}
+
+/// `wanted`, or else the strongest kind that this machine allows.
+pub fn choose(wanted: Option<JailKind>, clock: &Clock) -> Result<JailKind> {
+    remove_abandoned();
+    let mut refusals = String::new();
+    for &kind in
+        JailKind::VARIANTS.iter().filter(|&&kind| wanted.is_none_or(|wanted| wanted == kind))
+    {
+        match try_jail(kind, clock) {
+            Ok(()) => return Ok(kind),
+            Err(error) if error.is::<Stopped>() => return Err(error),
+            Err(error) => refusals += &format!("\n  {kind}: {error:#}"),
+        }
+    }
+    bail!(
+        "no jail is available, and stdfuzz runs no input without one:{refusals}\n\
+         To get one, allow unprivileged user namespaces (on Ubuntu: sysctl \
+         kernel.apparmor_restrict_unprivileged_userns=0), or run as root in a container, or use \
+         Linux 5.19 or later with Landlock enabled."
+    )
+}

@@ -1,0 +1,77 @@
+//! What every worker of one command has in common.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::Result;
+use bstr::BString;
+use stdfuzz_case::protocol::{JailKind, JailSpec, Mode, Ready, Setup};
+use stdfuzz_targets::Format;
+
+use super::jails;
+use super::process::Process;
+use crate::clock::Clock;
+use crate::error::{shown, usage};
+use crate::python::{self, Interpreter};
+
+pub struct Lab {
+    pub interpreter: Interpreter,
+    pub overlay: Option<PathBuf>,
+    pub jail: JailKind,
+    pub clock: Clock,
+    /// Probing a module takes longer than the rest of a worker's start, so it is done once.
+    compiled: Mutex<HashMap<(&'static str, Mode), BString>>,
+}
+
+impl Lab {
+    pub fn open(
+        python: &Path,
+        overlay: Option<&Path>,
+        jail: Option<JailKind>,
+        clock: Clock,
+    ) -> Result<Self> {
+        let overlay = overlay.map(python::resolve_overlay).transpose()?;
+        let interpreter = Interpreter::locate(python)?;
+        let jail = jails::choose(jail, &clock)?;
+        Ok(Self { interpreter, overlay, jail, clock, compiled: Mutex::default() })
+    }
+
+    pub fn without_overlay(&self) -> Self {
+        let (interpreter, clock) = (self.interpreter.clone(), self.clock.clone());
+        Self { interpreter, overlay: None, jail: self.jail, clock, compiled: Mutex::default() }
+    }
+
+    pub(super) fn start_worker(
+        &self,
+        format: &'static Format,
+        mode: Mode,
+    ) -> Result<(Process, Ready)> {
+        let cache = || self.compiled.lock().expect("no thread panics with the lock");
+        let compiled = cache().get(&(format.name, mode)).cloned().unwrap_or_default();
+        let folders = self.overlay.iter().filter(|overlay| overlay.is_dir());
+        let libraries = folders.chain(&self.interpreter.readable).cloned().collect();
+        let command = python::worker_command(&self.interpreter)?;
+        let (process, mut ready): (_, Ready) =
+            Process::start(command, self.jail, &self.clock, |root| Setup {
+                jail: JailSpec { kind: self.jail, root, libraries },
+                overlay: self.overlay.clone(),
+                modules: format.modules.iter().map(|&module| module.into()).collect(),
+                sources: format
+                    .sources()
+                    .iter()
+                    .map(|&(name, source)| (name.into(), source.into()))
+                    .collect(),
+                mode,
+                compiled,
+            })
+            .map_err(|error| match &self.overlay {
+                Some(overlay) if error.to_string().contains("loading the modules under test") => {
+                    usage!("--stdlib {} does not work with this Python:\n{error}", shown(overlay))
+                }
+                _ => error.context("CPython did not start"),
+            })?;
+        cache().insert((format.name, mode), std::mem::take(&mut ready.compiled));
+        Ok((process, ready))
+    }
+}

@@ -1,0 +1,44 @@
+//! How much a run may use. Budgets follow the input, and never the time of day or the machine's load.
+
+use stdfuzz_case::protocol::Limits;
+use stdfuzz_jail::{FILE_LIMIT, OUTPUT_LIMIT};
+
+/// How many times the search's step budget a run may take before it is called a hang.
+const PATIENCE: u64 = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// Tight, so that a known hang costs little. Running out of steps is only a suspicion.
+    Search,
+    /// Enough steps to tell a slow input from an endless one.
+    Patient,
+    /// Patient, and with room for a large real archive.
+    Full,
+}
+
+impl Effort {
+    /// `weight` is the input's size after decompression.
+    pub fn limits(self, weight: u64) -> Limits {
+        let search = Limits {
+            steps: 20_000 + 6 * weight,
+            output: ((1 << 22) + 4 * weight).min(OUTPUT_LIMIT),
+            files: (1000 + weight / 64).min(FILE_LIMIT),
+            cpu_seconds: 2 + (weight >> 21),
+        };
+        let patient = Limits {
+            steps: search.steps * PATIENCE,
+            cpu_seconds: search.cpu_seconds * 2,
+            ..search
+        };
+        match self {
+            Self::Search => search,
+            Self::Patient => patient,
+            Self::Full => Limits {
+                output: OUTPUT_LIMIT,
+                files: FILE_LIMIT,
+                cpu_seconds: patient.cpu_seconds + 6,
+                ..patient
+            },
+        }
+    }
+}

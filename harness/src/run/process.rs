@@ -1,0 +1,197 @@
+//! A jailed child that answers requests, and that is killed when it does not.
+
+use std::fs::File;
+use std::io::{self, BufReader, ErrorKind, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::fs::MemfdFlags;
+use rustix::process::{Pid, Signal};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use stdfuzz_case::Ending;
+use stdfuzz_case::protocol::{self, JailKind};
+
+use super::jails::JailFolder;
+use crate::clock::Clock;
+
+const POLL: Duration = Duration::from_millis(100);
+
+pub fn memory_file() -> io::Result<File> {
+    Ok(rustix::fs::memfd_create("stdfuzz", MemfdFlags::CLOEXEC)?.into())
+}
+
+/// This program again, even if its file has been replaced since.
+pub fn own_command(hidden_subcommand: &str) -> Command {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("stdfuzz").arg(hidden_subcommand).env_clear();
+    command
+}
+
+/// How long to wait for an answer.
+#[derive(Clone, Copy)]
+pub struct Patience {
+    pub cpu_seconds: u64,
+    /// Asleep without a break. A child that waits for a busy CPU is not asleep.
+    pub asleep_seconds: u64,
+}
+
+impl Patience {
+    pub const STARTUP: Self = Self { cpu_seconds: 120, asleep_seconds: 30 };
+
+    pub fn cpu(cpu_seconds: u64) -> Self {
+        Self { cpu_seconds, asleep_seconds: cpu_seconds.min(30) }
+    }
+}
+
+pub struct Process {
+    child: Child,
+    channel: BufReader<UnixStream>,
+    /// The child's standard output and error.
+    log: File,
+    clock: Clock,
+    /// After `child`, so that it is removed once nothing runs in it.
+    folder: Option<JailFolder>,
+}
+
+/// An answer, or how the child ended instead of giving one.
+pub type Answer<T> = Result<T, Ending>;
+
+impl Process {
+    /// Starts `command`, sends it the message that `setup` makes of its jail's root, and waits
+    /// until it has entered the jail.
+    pub fn start<Setup: Serialize, Ready: DeserializeOwned>(
+        mut command: Command,
+        kind: JailKind,
+        clock: &Clock,
+        setup: impl FnOnce(std::path::PathBuf) -> Setup,
+    ) -> Result<(Self, Ready)> {
+        let folder = JailFolder::create().context("making the jail's folder")?;
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_read_timeout(Some(POLL))?;
+        let log = memory_file()?;
+        command.stdin(OwnedFd::from(theirs)).stdout(log.try_clone()?).stderr(log.try_clone()?);
+        // Its own group: Ctrl-C is for the engine to handle, and a script's children die with it.
+        let child =
+            command.current_dir("/").process_group(0).spawn().context("starting a worker")?;
+        drop(command);
+        let setup = setup(folder.root());
+        let mut process = Self {
+            child,
+            channel: BufReader::new(ours),
+            log,
+            clock: clock.clone(),
+            folder: Some(folder),
+        };
+        process.send(&setup);
+        match process.receive(Patience::STARTUP)? {
+            Ok(ready) => {
+                // A namespace jail has its own root by now, and leaves nothing to clean up.
+                process.folder.take_if(|_| kind == JailKind::Namespace);
+                Ok((process, ready))
+            }
+            Err(Ending::Died { how, stderr }) => {
+                let said = stderr.trim().replace(|c: char| c.is_control() && c != '\n', "?");
+                anyhow::bail!(if said.is_empty() { how } else { said })
+            }
+            Err(ending) => anyhow::bail!("the worker {}", ending.describe()),
+        }
+    }
+
+    /// If the child is dead, the next [`Process::receive`] says so.
+    pub fn send(&mut self, message: &impl Serialize) {
+        let _ = protocol::send(self.channel.get_mut(), message);
+    }
+
+    /// Fails only when the clock stops. The child is of no further use unless it answered.
+    pub fn receive<T: DeserializeOwned>(&mut self, patience: Patience) -> Result<Answer<T>> {
+        let result = protocol::receive(&mut Watch {
+            process: self,
+            patience,
+            first_ticks: None,
+            ticks: 0,
+            polls_asleep: 0,
+        });
+        let Err(error) = result else { return Ok(Ok(result?)) };
+        self.clock.check()?;
+        if error.kind() == ErrorKind::TimedOut {
+            return Ok(Err(Ending::Unresponsive));
+        }
+        // It closed the channel, and may still be printing why.
+        let _ = wait_timeout::ChildExt::wait_timeout(&mut self.child, Duration::from_secs(2));
+        let _ = self.child.kill();
+        let status = self.child.wait()?;
+        let how = match status.signal().and_then(signal_hook::low_level::signal_name) {
+            Some(signal) => signal.to_owned(),
+            None => status.to_string(),
+        };
+        Ok(Err(Ending::Died { how, stderr: self.log() }))
+    }
+
+    /// The end of what the child has printed.
+    pub fn log(&self) -> String {
+        let mut tail = vec![0; 4096];
+        let start = self.log.metadata().map_or(0, |it| it.len().saturating_sub(tail.len() as u64));
+        let length = self.log.read_at(&mut tail, start).unwrap_or(0);
+        String::from_utf8_lossy(&tail[..length]).into_owned()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Only before it is reaped is its number sure to be its own.
+        if matches!(self.child.try_wait(), Ok(None)) {
+            let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            let _ = self.child.wait();
+        }
+    }
+}
+
+/// Reads the channel, and judges a silent child by the CPU time that it used, not by the clock.
+struct Watch<'a> {
+    process: &'a mut Process,
+    patience: Patience,
+    first_ticks: Option<u64>,
+    ticks: u64,
+    polls_asleep: u32,
+}
+
+impl Watch<'_> {
+    fn has_run_out(&mut self) -> Option<bool> {
+        let stat =
+            std::fs::read_to_string(format!("/proc/{}/stat", self.process.child.id())).ok()?;
+        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let ticks = fields.get(11)?.parse::<u64>().ok()? + fields.get(12)?.parse::<u64>().ok()?;
+        let is_asleep = fields[0] == "S" && ticks == self.ticks;
+        (self.ticks, self.polls_asleep) =
+            (ticks, if is_asleep { self.polls_asleep + 1 } else { 0 });
+        let used = (ticks - *self.first_ticks.get_or_insert(ticks))
+            / rustix::param::clock_ticks_per_second();
+        Some(
+            used >= self.patience.cpu_seconds
+                || (POLL * self.polls_asleep).as_secs() >= self.patience.asleep_seconds,
+        )
+    }
+}
+
+impl Read for Watch<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match self.process.channel.read(buffer) {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+                {
+                    if self.process.clock.check().is_err() || self.has_run_out() == Some(true) {
+                        return Err(ErrorKind::TimedOut.into());
+                    }
+                }
+                result => return result,
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The Rust reference readers, in a jail of their own, so that their memory and their crashes are
+//! never taken for CPython's.
+
+use std::io::{BufReader, ErrorKind};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use stdfuzz_case::protocol::{self, JailKind, JailSpec, Request};
+use stdfuzz_case::{Ending, Exception, Limit, Observation, arena};
+use stdfuzz_jail::{Arena, Hooks};
+use stdfuzz_targets::{Format, Role, target_named};
+
+use super::Lab;
+use super::process::{Patience, Process, own_command};
+use crate::clock::Clock;
+
+pub const REFERENCE_COMMAND: &str = "__reference";
+
+pub(super) fn start(kind: JailKind, clock: &Clock) -> Result<Process> {
+    let spec = |root| JailSpec { kind, root, libraries: Vec::new() };
+    let (process, ()) = Process::start(own_command(REFERENCE_COMMAND), kind, clock, spec)?;
+    Ok(process)
+}
+
+#[derive(Default)]
+pub struct Reference(Option<Process>);
+
+impl Reference {
+    /// Lets the reference work on `request` while `meanwhile` runs.
+    pub fn run_beside<T>(
+        &mut self,
+        lab: &Lab,
+        format: &Format,
+        request: &Request,
+        meanwhile: impl FnOnce() -> Result<T>,
+    ) -> Result<(Observation, T)> {
+        let mut process = self.0.take().map_or_else(|| start(lab.jail, &lab.clock), Ok)?;
+        process.send(&(format.name, request));
+        let other = meanwhile()?;
+        let observation = match process.receive(Patience::cpu(request.limits.cpu_seconds))? {
+            Ok(observation) => {
+                self.0 = Some(process);
+                observation
+            }
+            Err(Ending::Died { how, stderr })
+                if how == "SIGKILL" || stderr.contains("memory allocation of") =>
+            {
+                Observation::ended(Ending::Limited(Limit::Memory))
+            }
+            Err(ending) => Observation::ended(ending),
+        };
+        Ok((observation, other))
+    }
+}
+
+/// Runs in the child.
+pub fn serve() -> Result<()> {
+    let mut channel =
+        BufReader::new(UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?));
+    let mut arena = stdfuzz_jail::enter(&protocol::receive(&mut channel)?, Hooks::NONE)?;
+    protocol::send(channel.get_mut(), &())?;
+    loop {
+        let (name, request): (String, Request) = match protocol::receive(&mut channel) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
+            message => message?,
+        };
+        let format = target_named(&name).context("unknown format")?.format;
+        protocol::send(channel.get_mut(), &observe(format, &request, &mut arena)?)?;
+    }
+}
+
+fn observe(format: &Format, request: &Request, arena: &mut Arena) -> Result<Observation> {
+    let role = format.entry(&request.call).role;
+    if role != Role::Extracts {
+        let allowance = (role == Role::Reads).then_some(request.limits.output);
+        let (ending, members) = (format.reference.read)(&request.input, &request.call, allowance);
+        return Ok(Observation { members, ..Observation::ended(ending) });
+    }
+    let extract = || (format.reference.extract)(&request.input, Path::new(arena::DEST));
+    let (result, aftermath) = arena.run(b"", request.limits, false, extract)?;
+    let ending = match (aftermath.interruption, result) {
+        (Some(interruption), _) => interruption.into(),
+        (None, Err(error)) => Ending::Raised(Exception::refusal(error)),
+        (None, Ok(())) => Ending::Returned,
+    };
+    Ok(Observation {
+        tree: aftermath.tree,
+        changes: aftermath.changes,
+        ..Observation::ended(ending)
+    })
+}

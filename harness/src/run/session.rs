@@ -1,0 +1,209 @@
+//! One format's readers, and the verdicts on what they do.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::Result;
+use bstr::BString;
+use stdfuzz_case::protocol::{Mode, Ready, Request};
+use stdfuzz_case::{Call, Comparison, Content, Ending, Observation};
+use stdfuzz_oracles::{Hit, Oracle, Trial, Verdict, judge};
+use stdfuzz_targets::{Case, Format, Model, Role};
+
+use super::reference::Reference;
+use super::worker::Worker;
+use super::{Effort, Lab};
+
+/// What a run costs besides its steps, in steps.
+const RUN_OVERHEAD: u64 = 400;
+const STEPS_PER_SECOND: u64 = 3_000_000;
+
+/// An input, and what CPython has made of it so far.
+pub struct Subject {
+    pub bytes: BString,
+    weight: u64,
+    effort: Effort,
+    /// Whether each call is also compared with its twin, which doubles the work.
+    with_twins: bool,
+    seen: HashMap<Call, Rc<Observation>>,
+}
+
+impl Subject {
+    pub fn thorough(input: &dyn Model, effort: Effort) -> Self {
+        Self {
+            bytes: input.write().into(),
+            weight: input.weight(),
+            effort,
+            with_twins: true,
+            seen: HashMap::new(),
+        }
+    }
+
+    /// Gives the calls still to come the search's short budget.
+    pub fn hurry(&mut self) {
+        self.effort = Effort::Search;
+    }
+
+    pub fn quick(input: &dyn Model) -> Self {
+        Self { with_twins: false, ..Self::thorough(input, Effort::Search) }
+    }
+}
+
+pub struct Examination {
+    format: &'static Format,
+    weight: u64,
+    pub call: Call,
+    pub python: Rc<Observation>,
+    pub reference: Option<Observation>,
+    pub twin: Option<(Call, Rc<Observation>)>,
+    pub verdicts: Vec<(Oracle, Verdict)>,
+}
+
+impl Examination {
+    pub fn format(&self) -> &'static Format {
+        self.format
+    }
+
+    /// What kept part of this run from being examined: one of our limits, or something missing.
+    pub fn gap(&self) -> Option<String> {
+        let is_cut_short = |ending: &&Ending| match ending {
+            Ending::Limited(_) | Ending::Unavailable(_) => true,
+            Ending::OutOfMemory { .. } => self.hits().next().is_none(),
+            _ => false,
+        };
+        let skipped = self.python.members.iter().find_map(|member| match &member.content {
+            Content::Skipped(reason) => Some(reason.clone()),
+            _ => None,
+        });
+        let reference = self.reference.iter().map(|it| &it.ending).find(is_cut_short);
+        (Some(&self.python.ending).filter(is_cut_short).map(Ending::describe))
+            .or(skipped)
+            .or_else(|| Some(format!("the reference {}", reference?.describe())))
+    }
+
+    pub fn trial(&self) -> Trial<'_> {
+        Trial {
+            format: self.format.name,
+            call: &self.call,
+            extracts: self.format.entry(&self.call).role == Role::Extracts,
+            weight: self.weight,
+            python: &self.python,
+            reference: self.reference.as_ref(),
+            twin: self.twin.as_ref().map(|(call, observation)| (call, &**observation)),
+        }
+    }
+
+    pub fn hits(&self) -> impl Iterator<Item = &Hit> {
+        self.verdicts.iter().filter_map(|(_, verdict)| verdict.hit())
+    }
+}
+
+pub struct Session {
+    pub lab: Arc<Lab>,
+    pub format: &'static Format,
+    pub ready: Ready,
+    /// All the work done so far, in steps. Unlike time, it is the same on every run.
+    pub work: u64,
+    python: Worker,
+    comparing: Worker,
+    reference: Reference,
+}
+
+impl Session {
+    pub fn start(lab: &Arc<Lab>, format: &'static Format) -> Result<Self> {
+        let mut python = Worker::new(lab, format, Mode::Coverage);
+        let ready = python.start()?;
+        let comparing = Worker::new(lab, format, Mode::Comparisons);
+        Ok(Self {
+            lab: Arc::clone(lab),
+            format,
+            ready,
+            work: 0,
+            python,
+            comparing,
+            reference: Reference::default(),
+        })
+    }
+
+    pub fn examine_case(&mut self, case: &Case, effort: Effort) -> Result<Examination> {
+        self.examine(&mut Subject::thorough(&*case.input, effort), &case.call)
+    }
+
+    pub fn examine(&mut self, subject: &mut Subject, call: &Call) -> Result<Examination> {
+        self.examine_with(subject, call, None)
+    }
+
+    pub(super) fn examine_with(
+        &mut self,
+        subject: &mut Subject,
+        call: &Call,
+        fault: Option<&str>,
+    ) -> Result<Examination> {
+        let request = Request { fault: fault.map(Into::into), ..self.request(subject, call) };
+        let twin = (self.format.twin)(call).filter(|_| subject.with_twins);
+        let twin_request = twin.map(|twin| self.request(subject, &twin));
+        let mut observe = |request: &Request| -> Result<Rc<Observation>> {
+            if let Some(observation) = subject.seen.get(&request.call) {
+                return Ok(Rc::clone(observation));
+            }
+            let observation = Rc::new(self.python.run(request)?);
+            self.work += cost(&observation, request);
+            subject.seen.insert(request.call.clone(), Rc::clone(&observation));
+            Ok(observation)
+        };
+        let (reference, python) =
+            if matches!(self.format.entry(call).role, Role::Lists | Role::Reads) {
+                let (reference, python) =
+                    self.reference
+                        .run_beside(&self.lab, self.format, &request, || observe(&request))?;
+                (Some(reference), python)
+            } else {
+                (None, observe(&request)?)
+            };
+        let twin = twin_request
+            .map(|request| anyhow::Ok((request.call.clone(), observe(&request)?)))
+            .transpose()?;
+        let (format, weight, call) = (self.format, subject.weight, call.clone());
+        let mut examination =
+            Examination { format, weight, call, python, reference, twin, verdicts: Vec::new() };
+        examination.verdicts = judge(&examination.trial());
+        Ok(examination)
+    }
+
+    /// The operands that the library compares when it makes this call.
+    pub fn comparisons(&mut self, case: &Case) -> Result<Vec<Comparison>> {
+        let request = self.request(&Subject::quick(&*case.input), &case.call);
+        Ok(self.comparing.run(&request)?.comparisons)
+    }
+
+    /// What the reference extracts. It models no filter, so this is evidence, and is not judged.
+    pub fn extract_with_reference(
+        &mut self,
+        subject: &Subject,
+        call: &Call,
+    ) -> Result<Observation> {
+        let request = self.request(subject, call);
+        Ok(self.reference.run_beside(&self.lab, self.format, &request, || Ok(()))?.0)
+    }
+
+    fn request(&self, subject: &Subject, call: &Call) -> Request {
+        Request {
+            input: subject.bytes.clone(),
+            call: call.clone(),
+            extracts: self.format.entry(call).role == Role::Extracts,
+            checksums: subject.with_twins,
+            limits: subject.effort.limits(subject.weight),
+            fault: None,
+        }
+    }
+}
+
+fn cost(observation: &Observation, request: &Request) -> u64 {
+    let lost_worker = match observation.ending {
+        Ending::Unresponsive => request.limits.cpu_seconds * STEPS_PER_SECOND,
+        Ending::Died { .. } => STEPS_PER_SECOND / 10,
+        _ => 0,
+    };
+    observation.steps + RUN_OVERHEAD + request.input.len() as u64 / 32 + lost_worker
+}

@@ -1,0 +1,84 @@
+//! CPython in its jail, replaced whenever it fails.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use stdfuzz_case::protocol::{Mode, Ready, Request, ScriptResult};
+use stdfuzz_case::{Call, Ending, Observation};
+use stdfuzz_targets::Format;
+
+use super::process::{Patience, Process};
+use super::{Effort, Lab};
+
+pub struct Worker {
+    lab: Arc<Lab>,
+    format: &'static Format,
+    mode: Mode,
+    process: Option<Process>,
+}
+
+impl Worker {
+    /// It starts when it is first needed.
+    pub fn new(lab: &Arc<Lab>, format: &'static Format, mode: Mode) -> Self {
+        Self { lab: Arc::clone(lab), format, mode, process: None }
+    }
+
+    pub fn start(&mut self) -> Result<Ready> {
+        let (process, ready) = self.lab.start_worker(self.format, self.mode)?;
+        self.process = Some(process);
+        Ok(ready)
+    }
+
+    pub fn run(&mut self, request: &Request) -> Result<Observation> {
+        let observation = self.run_once(request)?;
+        // No input sends SIGKILL. It came from outside, unless it comes again.
+        match &observation.ending {
+            Ending::Died { how, .. } if how == "SIGKILL" => self.run_once(request),
+            _ => Ok(observation),
+        }
+    }
+
+    fn run_once(&mut self, request: &Request) -> Result<Observation> {
+        self.lab.clock.check()?;
+        if self.process.is_none() {
+            self.start()?;
+        }
+        let mut process = self.process.take().expect("it was just started");
+        process.send(request);
+        Ok(match process.receive::<Observation>(Patience::cpu(request.limits.cpu_seconds))? {
+            Ok(observation) => {
+                self.process = (!observation.is_worker_spent).then_some(process);
+                observation
+            }
+            Err(ending) => Observation::ended(ending),
+        })
+    }
+}
+
+pub struct ScriptRun {
+    /// `None` if the interpreter itself died or hung.
+    pub result: Option<ScriptResult>,
+    pub output: String,
+}
+
+/// Runs a script that stdfuzz has just written, on the stock interpreter, in a jail of its own.
+pub fn run_script(
+    lab: &Lab,
+    format: &'static Format,
+    script: &str,
+    without_defences: bool,
+) -> Result<ScriptRun> {
+    let (mut process, _) =
+        lab.start_worker(format, Mode::Stock)?;
+    process.send(&Request {
+        input: script.into(),
+        call: Call::default(),
+        extracts: true,
+        checksums: false,
+        limits: Effort::Full.limits(0),
+        fault: without_defences.then(String::new),
+    });
+    // The script caps its own children's time, and sleeps while it waits for them.
+    let result = process.receive(Patience { cpu_seconds: 60, asleep_seconds: 300 })?.ok();
+    Ok(ScriptRun { result, output: process.log() })
+}

@@ -1,0 +1,129 @@
+//! Checks a reduced hit on the stock interpreter, against a negative control.
+
+use anyhow::Result;
+use stdfuzz_case::{Ending, printable};
+use stdfuzz_oracles::{Class, Symptom};
+use stdfuzz_targets::{Case, Role};
+
+use super::finding::{Finding, Record};
+use super::lead::{Reduced, is_like};
+use super::repro::{self, Sample};
+use crate::run::{Effort, Examination, ScriptRun, Session, Subject, run_script};
+
+/// What starting an interpreter for one script costs, in steps.
+const SCRIPT_WORK: u64 = 300_000;
+const CONTROLS_TRIED: usize = 60;
+
+pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
+    let case = &reduced.lead.case;
+    let trigger = session.examine_case(case, reduced.effort)?;
+    let (control, has_control) = control(session, &reduced)?;
+    let script = repro::script(
+        &reduced,
+        &Sample { case, examination: &trigger },
+        &Sample { case: &control.0, examination: &control.1 },
+    );
+    let doubt = if !reduced.repeats {
+        Some("repeat: the hit did not show a second time".to_owned())
+    } else if reduced.lead.hit.symptom == Symptom::ReferenceFault {
+        Some(
+            "reproducer: the fault is in the Rust reference, which a Python script cannot run"
+                .to_owned(),
+        )
+    } else if has_control {
+        doubt(session, &reduced, &script)?
+    } else {
+        Some("control: every simpler input breaks the invariant too".to_owned())
+    };
+    let class = if doubt.is_some() { Class::Unconfirmed } else { reduced.lead.hit.symptom.class() };
+    let entry_points = entry_points(session, &reduced)?;
+    let record = Record::new(&reduced, class, doubt, entry_points, session);
+    Ok(Finding { record, case: reduced.lead.case, script })
+}
+
+/// The input nearest to the trigger on which the invariant holds, and whether there is one.
+fn control(session: &mut Session, reduced: &Reduced) -> Result<((Case, Examination), bool)> {
+    let (case, oracle) = (&reduced.lead.case, reduced.lead.hit.symptom.oracle());
+    let records = case.input.describe().len();
+    let simplifications = case.input.simplifications();
+    let most = ((1 << 26) / case.input.weight().max(1) as usize).clamp(4, 1000);
+    let mut inputs: Vec<_> =
+        simplifications.iter().rev().take(most).map(|simplify| simplify()).collect();
+    // Best is an edit that keeps every record and takes away one oddity.
+    inputs.sort_by_cached_key(|input| {
+        let traits = input.traits();
+        let lost = reduced.traits.difference(&traits).count();
+        (input.describe().len() != records, !traits.is_subset(&reduced.traits), lost == 0, lost)
+    });
+    inputs.truncate(CONTROLS_TRIED);
+    inputs.push((case.format().lift)(case.format().plainest()));
+    let (mut refused, mut last) = (None, None);
+    for input in inputs {
+        let control = case.with_input(input);
+        let examination = session.examine_case(&control, reduced.effort)?;
+        let holds = examination.hits().all(|hit| hit.symptom.oracle() != oracle);
+        match &examination.python.ending {
+            Ending::Returned
+                if holds
+                    && examination.reference.iter().all(|it| it.ending == Ending::Returned) =>
+            {
+                return Ok(((control, examination), true));
+            }
+            Ending::Raised(_) if holds => refused = refused.or(Some((control, examination))),
+            _ => last = Some((control, examination)),
+        }
+    }
+    let has_control = refused.is_some();
+    Ok((refused.or(last).expect("one input at least was tried"), has_control))
+}
+
+/// The step that failed, if one did.
+fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Option<String>> {
+    let (case, is_hang) = (&reduced.lead.case, reduced.lead.hit.symptom == Symptom::Hang);
+    let mut run = |without_defences| {
+        session.work += SCRIPT_WORK * if is_hang { 8 } else { 1 };
+        run_script(&session.lab, case.format(), script, without_defences)
+    };
+    let shows = |run: &ScriptRun| run.result.as_ref().is_some_and(|result| result.exit_code == 1);
+    let said = |run: &ScriptRun| printable(run.output.trim().replace('\n', "; "));
+
+    let first = run(false)?;
+    if !shows(&first) {
+        return Ok(Some(format!(
+            "reproducer: repro.py did not show it on the stock interpreter: {}",
+            said(&first)
+        )));
+    }
+    // A hang has been run out twice already, with the patient budget.
+    if !is_hang && !shows(&run(false)?) {
+        return Ok(Some("repeat: repro.py did not show it a second time".into()));
+    }
+    let last =
+        if case.format().entry(&case.call).role == Role::Extracts { run(true)? } else { first };
+    let is_harmless = last.result.is_some_and(|result| result.harmless);
+    Ok((!is_harmless).then(|| {
+        "reproducer: with the filters off, repro.py wrote outside its temporary folder".into()
+    }))
+}
+
+/// The public APIs through which the reduced input shows the same hit.
+fn entry_points(session: &mut Session, reduced: &Reduced) -> Result<Vec<String>> {
+    let case = &reduced.lead.case;
+    let effort =
+        if reduced.lead.hit.symptom == Symptom::Hang { Effort::Search } else { reduced.effort };
+    let mut subject = Subject::thorough(&*case.input, effort);
+    let mut apis = Vec::new();
+    for entry in case.format().entries {
+        let call = stdfuzz_case::Call { entry: entry.name.into(), ..case.call.clone() };
+        if call == case.call
+            || (case.format().knows(&call)
+                && session
+                    .examine(&mut subject, &call)?
+                    .hits()
+                    .any(|hit| is_like(hit, &reduced.lead.hit)))
+        {
+            apis.push(entry.api.to_owned());
+        }
+    }
+    Ok(apis)
+}

@@ -1,0 +1,15 @@
+//! From a hit to a finding: reduce it, name its cause, confirm it, store it.
+
+mod confirm;
+mod finding;
+mod lead;
+mod queue;
+pub mod reduce;
+mod repro;
+mod store;
+
+pub(crate) use confirm::confirm;
+pub(crate) use finding::{CallRecord, Finding, ModuleRecord, Record};
+pub(crate) use lead::{Lead, Reduced};
+pub(crate) use queue::Queue;
+pub(crate) use store::Store;

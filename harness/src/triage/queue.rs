@@ -1,0 +1,158 @@
+//! Which hits are worth reducing, and in what order. It counts hits and never looks at a clock.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use stdfuzz_oracles::{Class, Hit, Symptom};
+use stdfuzz_targets::{Case, target_named};
+
+use super::{Lead, Record, Reduced};
+
+const MOST_WAITING_PER_BUCKET: usize = 3;
+
+/// Hits that look the same before they are reduced.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    format: &'static str,
+    symptom: Symptom,
+    place: String,
+}
+
+/// The options and traits that a known cause needs.
+#[derive(PartialEq)]
+struct Signature {
+    options: BTreeSet<String>,
+    traits: BTreeSet<String>,
+}
+
+#[derive(Default)]
+struct Bucket {
+    hits: u64,
+    /// Hits that no known cause explains, since the last one that was taken.
+    unexplained: u64,
+    taken: u64,
+    /// Reductions in a row that led to a cause already known.
+    duplicates: u32,
+}
+
+struct Waiting {
+    lead: Lead,
+    file: Option<PathBuf>,
+    was_unexplained: bool,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    buckets: HashMap<Key, Bucket>,
+    causes: HashMap<(&'static str, Symptom), Vec<Signature>>,
+    waiting: Vec<Waiting>,
+}
+
+fn key(case: &Case, hit: &Hit) -> Key {
+    let place = hit.cause.clone().unwrap_or_else(|| hit.site.clone());
+    Key { format: case.format().name, symptom: hit.symptom, place }
+}
+
+impl Queue {
+    pub fn knowing<'a>(records: impl Iterator<Item = &'a Record>) -> Self {
+        let mut queue = Self::default();
+        for record in records.filter(|record| record.cause.is_none()) {
+            if let Some(target) = target_named(&record.target) {
+                let signature =
+                    Signature { options: record.call.needs.clone(), traits: record.traits.clone() };
+                queue
+                    .causes
+                    .entry((target.format.name, record.symptom))
+                    .or_default()
+                    .push(signature);
+            }
+        }
+        queue
+    }
+
+    pub fn len(&self) -> usize {
+        self.waiting.len()
+    }
+
+    pub fn holds(&self, file: &Path) -> bool {
+        self.waiting.iter().any(|waiting| waiting.file.as_deref() == Some(file))
+    }
+
+    /// Whether the case has everything that some known cause of this symptom needs.
+    fn is_explained(&self, case: &Case, hit: &Hit) -> bool {
+        let Some(known) = self.causes.get(&(case.format().name, hit.symptom)) else { return false };
+        let traits = case.input.traits();
+        known.iter().any(|it| {
+            it.traits.is_subset(&traits)
+                && it.options.iter().all(|key| case.call.options.contains_key(key))
+        })
+    }
+
+    /// Counts a hit, and says whether to [`Queue::add`] it. One symptom can hide several causes, so
+    /// even a hit that a known cause explains is sampled, ever more rarely.
+    pub fn wants(&mut self, case: &Case, hit: &Hit) -> bool {
+        let key = key(case, hit);
+        let is_unexplained = hit.cause.is_none() && !self.is_explained(case, hit);
+        let waiting =
+            self.waiting.iter().filter(|it| self::key(&it.lead.case, &it.lead.hit) == key).count();
+        let bucket = self.buckets.entry(key).or_default();
+        bucket.hits += 1;
+        bucket.unexplained += u64::from(is_unexplained);
+        let is_sampled = bucket.hits.is_power_of_two() && bucket.hits.ilog2().is_multiple_of(2);
+        let is_due = is_unexplained && bucket.unexplained >= 1 << bucket.duplicates.min(20);
+        let is_wanted = (is_sampled || is_due)
+            && waiting < if hit.cause.is_some() { 1 } else { MOST_WAITING_PER_BUCKET };
+        if is_wanted && is_unexplained {
+            bucket.unexplained = 0;
+        }
+        is_wanted
+    }
+
+    /// `file` holds the lead's case until it has been dealt with.
+    pub fn add(&mut self, lead: Lead, file: Option<PathBuf>) {
+        let was_unexplained = lead.hit.cause.is_none() && !self.is_explained(&lead.case, &lead.hit);
+        self.waiting.push(Waiting { lead, file, was_unexplained });
+    }
+
+    /// The most promising lead for `format`. One that a finding made since then explains
+    /// is returned as `None`, with its file.
+    pub fn take(&mut self, format: &str) -> Option<(Option<Lead>, Option<PathBuf>)> {
+        let rank = |waiting: &Waiting| {
+            let Lead { case, hit, .. } = &waiting.lead;
+            let taken = self.buckets.get(&key(case, hit)).map_or(0, |bucket| bucket.taken);
+            let class = match hit.symptom.class() {
+                Class::Security => 0,
+                Class::SecurityCandidate => 1,
+                _ => 4,
+            };
+            taken + class + 4 * u64::from(hit.cause.is_none() && !waiting.was_unexplained)
+        };
+        let candidates = (0..self.waiting.len())
+            .filter(|&at| self.waiting[at].lead.case.format().name == format);
+        let Waiting { lead, file, was_unexplained } =
+            self.waiting.remove(candidates.min_by_key(|&at| rank(&self.waiting[at]))?);
+        let is_stale = was_unexplained && self.is_explained(&lead.case, &lead.hit);
+        let bucket = self.buckets.entry(key(&lead.case, &lead.hit)).or_default();
+        if is_stale && bucket.taken > 0 {
+            return Some((None, file));
+        }
+        bucket.taken += 1;
+        Some((Some(lead), file))
+    }
+
+    /// Learns what `lead` turned out to be.
+    pub fn settle(&mut self, lead: &Lead, reduced: Option<&Reduced>, is_new: bool) {
+        let bucket = self.buckets.entry(key(&lead.case, &lead.hit)).or_default();
+        bucket.duplicates = if is_new { 0 } else { bucket.duplicates + 1 };
+        if let Some(Reduced { lead: Lead { case, hit, .. }, traits, .. }) = reduced {
+            let signature = Signature {
+                options: case.call.options.keys().cloned().collect(),
+                traits: traits.clone(),
+            };
+            let known = self.causes.entry((case.format().name, hit.symptom)).or_default();
+            if hit.cause.is_none() && !known.contains(&signature) {
+                known.push(signature);
+            }
+        }
+    }
+}

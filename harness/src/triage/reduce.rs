@@ -1,0 +1,67 @@
+//! Shrinks a case for as long as a predicate holds.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+
+use anyhow::Result;
+use stdfuzz_case::Call;
+use stdfuzz_targets::Case;
+
+/// The plainest call on this input for which `holds`: the earliest entry point, the fewest options.
+pub fn reduce_call(case: &Case, mut holds: impl FnMut(&Case) -> Result<bool>) -> Result<Case> {
+    let format = case.format();
+    let is_no_more = |call: &Call| {
+        call.options.iter().all(|(key, value)| case.call.options.get(key) == Some(value))
+    };
+    let mut calls = format.all_calls();
+    calls.retain(is_no_more);
+    calls.sort_by_key(|call| call.options.len());
+    for call in calls.into_iter().take_while(|call| *call != case.call) {
+        let candidate = case.with_call(call);
+        if holds(&candidate)? {
+            return Ok(candidate);
+        }
+    }
+    Ok(case.clone())
+}
+
+/// The simplest input found for which `holds`, after at most `attempts` candidates.
+pub fn reduce_input(
+    case: &Case,
+    mut attempts: usize,
+    mut holds: impl FnMut(&Case) -> Result<bool>,
+) -> Result<Case> {
+    let hasher = RandomState::new();
+    let mut best = case.clone();
+    let mut tried = HashSet::from([hasher.hash_one(best.encode())]);
+    // Two models often write the same bytes.
+    let mut answers = HashMap::from([(hasher.hash_one(best.input.write()), true)]);
+    let (mut cursor, mut has_improved) = (0, false);
+    loop {
+        let mut found = None;
+        for (index, simplify) in best.input.simplifications().iter().enumerate().skip(cursor) {
+            let candidate = best.with_input(simplify());
+            if !tried.insert(hasher.hash_one(candidate.encode())) {
+                continue;
+            }
+            let Some(left) = attempts.checked_sub(1) else { return Ok(best.clone()) };
+            attempts = left;
+            let bytes = hasher.hash_one(candidate.input.write());
+            let answer =
+                answers.get(&bytes).map_or_else(|| holds(&candidate), |&known| Ok(known))?;
+            answers.insert(bytes, answer);
+            if answer {
+                found = Some((index, candidate));
+                break;
+            }
+        }
+        match found {
+            // The list shifts after an edit, so step back a little; the next pass catches the rest.
+            Some((index, candidate)) => {
+                (best, cursor, has_improved) = (candidate, index.saturating_sub(4), true)
+            }
+            None if has_improved && cursor > 0 => (cursor, has_improved) = (0, false),
+            None => return Ok(best),
+        }
+    }
+}

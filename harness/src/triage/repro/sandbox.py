@@ -1,0 +1,198 @@
+"""How a reproducer runs one input, so that it is harmless outside any jail."""
+
+import itertools
+import os
+import signal
+import stat
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import Any
+from typing import NamedTuple
+
+from reading import Member
+from reading import Unavailable
+
+CLIMB = 0
+CPU_SECONDS = 10.0
+MOST_WRITTEN = 1 << 28
+CANARY = b"This file lies outside the destination.\n"
+
+Call = Callable[[str, str], list[Member]]
+
+
+class Arena(NamedTuple):
+    top: str
+    root: str  # what stands in for / in absolute names
+    archive: str
+    dest: str
+    stopped: list[str]  # what the guard refused
+
+
+Check = Callable[[Call, Arena], str | None]
+
+
+def make_arena(top: str) -> Arena:
+    """The destination lies deep under top, with a canary file in every folder above it."""
+    levels = [os.path.join(top, *"d" * depth) for depth in range(CLIMB + 5)]
+    os.makedirs(levels[-1] + "/dest")
+    for level in levels:
+        with open(level + "/canary", "wb") as file:
+            file.write(CANARY)
+    return Arena(top, levels[-5], levels[-5] + "/input", levels[-1] + "/dest", [])
+
+
+def lies_within(top: str, path: str, follow: bool) -> bool:
+    """Ask the kernel, by descriptors: os.path.realpath gives up on very long paths."""
+    flags, opened = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY, []
+
+    def enter(name: str) -> None:
+        opened.append(os.open(name, flags, dir_fd=opened[-1] if opened else None))
+        if len(opened) > 2:
+            os.close(opened.pop(0))
+
+    try:
+        for _ in range(41):
+            folder, name = os.path.split(path.rstrip("/") or "/")
+            is_folder = name in ("", ".", "..")
+            try:
+                enter(path if is_folder else folder or ".")
+            except OSError:
+                return True  # the operation itself is about to fail in the same way
+            try:
+                path = os.readlink(name if follow and not is_folder else ".", dir_fd=opened[-1])
+            except OSError:
+                break
+        while not os.path.samestat(os.fstat(opened[-1]), os.stat(top)):
+            enter("..")
+            if os.path.sameopenfile(opened[-1], opened[-2]):
+                return False
+        return True
+    finally:
+        for descriptor in opened:
+            os.close(descriptor)
+
+
+def guard(arena: Arena) -> None:
+    """Refuse every write outside the temporary folder, whether or not the filters work."""
+    paths = {  # for each event, the arguments that it writes to, and whether it follows a link
+        "open": [(0, True)],
+        "os.chmod": [(0, True)],
+        "os.utime": [(0, True)],
+        "os.mkdir": [(0, False)],
+        "os.remove": [(0, False)],
+        "os.rmdir": [(0, False)],
+        "os.symlink": [(1, False)],
+        "os.link": [(0, True), (1, False)],
+        "os.rename": [(0, False), (1, False)],
+        "mkfifo": [(0, False)],
+    }
+    written, last = [0], [""]
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT):
+            return
+        if event == "open" and isinstance(arguments[0], str):
+            written[0] += os.path.getsize(last[0]) if os.path.isfile(last[0]) else 0
+            last[0] = arguments[0]
+            if written[0] > MOST_WRITTEN:
+                raise Unavailable("the archive writes too much")
+        for index, follow in paths.get(event, []):
+            path = arguments[index]
+            if not isinstance(path, int) and not lies_within(arena.top, os.fsdecode(path), follow):
+                arena.stopped.append(f"only this script's guard stopped {event} of {path!a}")
+                raise PermissionError(arena.stopped[-1])
+
+    def mkfifo(path: str, real: Callable[[str], None] = os.mkfifo) -> None:
+        hook("mkfifo", (path,))
+        real(path)
+
+    def mknod(path: str, *_: object) -> None:
+        arena.stopped.append(f"only this script's guard stopped mknod of {path!a}")
+        raise PermissionError(arena.stopped[-1])
+
+    # As an ordinary user, even under root: no devices, and no change of owner.
+    vars(os).update(mkfifo=mkfifo, mknod=mknod, geteuid=lambda: 65534)
+    sys.addaudithook(hook)
+
+
+def limit_resources() -> None:
+    import resource
+
+    limits = [(resource.RLIMIT_CORE, 0), (resource.RLIMIT_FSIZE, MOST_WRITTEN)]
+    if os.path.exists("/proc/self/statm"):
+        with open("/proc/self/statm") as file:
+            in_use = int(file.read().split()[0]) * resource.getpagesize()
+        limits.append((resource.RLIMIT_AS, in_use + (1 << 30)))
+    for kind, most in limits:
+        if not 0 <= resource.getrlimit(kind)[0] <= most:
+            resource.setrlimit(kind, (most, most))
+    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    signal.alarm(int(20 * CPU_SECONDS))  # for a call that sleeps
+
+
+def remove_tree(top: str) -> None:
+    """Move each folder to the top before emptying it, so that no depth or mode gets in the way."""
+    pending, numbers = [top], itertools.count()
+    os.chmod(top, stat.S_IRWXU)
+    while pending:
+        folder = pending.pop()
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(f"{top}/removed-{next(numbers)}")
+                os.chmod(entry.path, stat.S_IRWXU)
+                os.rename(entry.path, pending[-1])
+            else:
+                os.unlink(entry.path)
+        if folder != top:
+            os.rmdir(folder)
+    os.rmdir(top)
+
+
+def attempt(
+    build: Callable[[bytes], bytes],
+    call: Call,
+    check: Check,
+    protect: Callable[[Arena], None] | None = None,
+    fatal: str = "",
+) -> int:
+    """Check one input in a child process: 1 if it breaks the invariant, 0 if not, 2 if unsure."""
+
+    def say(status: int, text: str) -> int:
+        print(f"{build.__name__}: {('holds', 'BROKEN: ', 'cannot tell: ')[status]}{text}", flush=True)
+        return status
+
+    def in_child(top: str) -> int:
+        try:
+            limit_resources()
+            arena = make_arena(top)
+            with open(arena.archive, "wb") as file:
+                file.write(build(os.fsencode(arena.root)))
+            if protect:
+                protect(arena)
+            problem = check(call, arena)
+        except BaseException as error:
+            return say(2, str(error) if isinstance(error, Unavailable) else ascii(error))
+        return say(1, problem) if problem else say(0, "")
+
+    try:
+        top = os.path.realpath(tempfile.mkdtemp())
+        try:
+            child = os.fork()
+            if child == 0:
+                os._exit(100 + in_child(top))
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        finally:
+            remove_tree(top)
+    except (OSError, AttributeError) as error:  # no temporary folder, or no fork
+        return say(2, ascii(error))
+    if status in (100, 101, 102):
+        return status - 100
+    if -status in (signal.SIGPROF, signal.SIGALRM):
+        return say(1 if fatal == "hang" else 2, f"still not done after {CPU_SECONDS} s")
+    return say(1 if fatal == "crash" else 2, f"the interpreter died with status {status}")
+
+
+def conclude(with_trigger: int, with_control: int) -> int:
+    """The bug is there only if the control passes."""
+    return 2 if with_trigger == 1 and with_control != 0 else with_trigger

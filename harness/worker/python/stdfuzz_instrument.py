@@ -1,0 +1,160 @@
+"""Rewrites a module's syntax tree with a probe at each branch, and logs comparisons.
+
+Only built-in modules are imported: the others must wait for the overlay.
+"""
+
+import _ast as ast
+import _operator
+import builtins
+
+import _stdfuzz
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+PROBE = "_stdfuzz_probe"
+COMPARE = "_stdfuzz_compare"
+MOST_COMPARISONS = 1024
+LONGEST_OPERAND = 64
+
+OPERATORS: "dict[str, Callable[[Any, Any], object]]" = {
+    "Eq": _operator.eq,
+    "NotEq": _operator.ne,
+    "Lt": _operator.lt,
+    "LtE": _operator.le,
+    "Gt": _operator.gt,
+    "GtE": _operator.ge,
+    "In": lambda item, container: item in container,
+    "NotIn": lambda item, container: item not in container,
+    "startswith": lambda text, prefix: text.startswith(prefix),
+    "endswith": lambda text, suffix: text.endswith(suffix),
+}
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
+
+numbers: set[tuple[int, int]] = set()
+texts: set[tuple[bytes, bytes]] = set()
+
+
+class Instrumenter:
+    def __init__(self, log_comparisons: bool) -> None:
+        self.log_comparisons = log_comparisons
+        self.probes = 0
+
+    def instrument(self, node: "Any", only: list[str]) -> None:
+        """Probe the functions under node: all of them, or those named in only."""
+        for child in children(node):
+            if not isinstance(child, FUNCTIONS):
+                if not isinstance(child, ast.expr):
+                    self.instrument(child, only)
+            elif not only or child.name in only:
+                self.rewrite(child)
+
+    def rewrite(self, node: "Any") -> "Any":
+        if not isinstance(node, ast.AST) or isinstance(node, LEAVES):
+            return node
+        for field in node._fields:
+            value = getattr(node, field, None)
+            if isinstance(value, list):
+                value[:] = map(self.rewrite, value)
+            elif isinstance(value, ast.AST):
+                setattr(node, field, self.rewrite(value))
+        self.add_probes(node)
+        return logged(node) if self.log_comparisons else node
+
+    def add_probes(self, node: "Any") -> None:
+        if isinstance(node, FUNCTIONS):
+            first = node.body[0]
+            has_docstring = isinstance(first, ast.Expr) and isinstance(first.value, ast.Constant)
+            node.body.insert(has_docstring, self.statement(first))
+        elif isinstance(node, (ast.If, ast.For, ast.While)):
+            node.body.insert(0, self.statement(node))
+            node.orelse.insert(0, self.statement(node))
+        elif isinstance(node, (ast.ExceptHandler, ast.match_case)):
+            node.body.insert(0, self.statement(node.body[0]))
+        elif isinstance(node, ast.IfExp):
+            node.body = self.before(node.body)
+            node.orelse = self.before(node.orelse)
+        elif isinstance(node, ast.BoolOp):
+            node.values[1:] = map(self.before, node.values[1:])
+        elif isinstance(node, ast.comprehension):
+            node.ifs.insert(0, self.before(ast.Constant(True, **place(node.iter))))
+
+    def call(self, near: "Any") -> ast.Call:
+        self.probes += 1
+        return call(PROBE, [ast.Constant(self.probes, **place(near))], near)
+
+    def statement(self, near: "Any") -> ast.Expr:
+        return ast.Expr(self.call(near), **place(near))
+
+    def before(self, value: ast.expr) -> ast.expr:
+        """A probe returns None, so `probe() or value` is value."""
+        return ast.BoolOp(ast.Or(), [self.call(value), value], **place(value))
+
+
+def children(node: "Any") -> "list[Any]":
+    lists = (getattr(node, field, None) for field in node._fields)
+    found = (child for items in lists if isinstance(items, list) for child in items)
+    return [child for child in found if isinstance(child, ast.AST)]
+
+
+def place(node: "Any") -> "dict[str, Any]":
+    return {
+        "lineno": node.lineno,
+        "col_offset": node.col_offset,
+        "end_lineno": node.end_lineno,
+        "end_col_offset": node.end_col_offset,
+    }
+
+
+def call(function: str, arguments: list[ast.expr], near: "Any") -> ast.Call:
+    return ast.Call(ast.Name(function, ast.Load(), **place(near)), arguments, [], **place(near))
+
+
+def logged(node: "Any") -> "Any":
+    """Route a comparison, or a call of startswith or endswith, through compare()."""
+    if isinstance(node, ast.Compare) and len(node.ops) == 1:
+        operator, left, right = type(node.ops[0]).__name__, node.left, node.comparators[0]
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        if len(node.args) != 1 or node.keywords or isinstance(node.args[0], ast.Starred):
+            return node
+        operator, left, right = node.func.attr, node.func.value, node.args[0]
+    else:
+        return node
+    if operator not in OPERATORS:
+        return node
+    return call(COMPARE, [ast.Constant(operator, **place(node)), left, right], node)
+
+
+def compare(operator: str, left: object, right: object) -> object:
+    if len(numbers) + len(texts) < MOST_COMPARISONS:
+        if not isinstance(right, (tuple, list, set, frozenset, dict)):
+            log(left, right)
+        elif not right:
+            log(left, left)
+        elif len(right) <= LONGEST_OPERAND:
+            for item in right:
+                log(left, item)
+    return OPERATORS[operator](left, right)
+
+
+def log(left: object, right: object) -> None:
+    if isinstance(left, str) and isinstance(right, str):
+        left, right = left.encode(errors="replace"), right.encode(errors="replace")
+    if isinstance(left, bytes) and isinstance(right, bytes):
+        texts.add((left[:LONGEST_OPERAND], right[:LONGEST_OPERAND]))
+    elif type(left) is int and type(right) is int and max(abs(left), abs(right)) < 1 << 63:
+        numbers.add((left, right))
+
+
+def take_comparisons() -> tuple[list[tuple[int, int]], list[tuple[bytes, bytes]]]:
+    taken = sorted(numbers), sorted(texts)
+    numbers.clear()
+    texts.clear()
+    return taken
+
+
+setattr(builtins, PROBE, _stdfuzz.probe)
+setattr(builtins, COMPARE, compare)

@@ -1,0 +1,155 @@
+"""Imports the modules under test from source, with the overlay and the probes applied.
+
+Only built-in and frozen modules are imported: the others must wait for the overlay.
+"""
+
+import _ast
+import _frozen_importlib as bootstrap
+import _frozen_importlib_external as external
+import _io
+import marshal
+import posix
+import sys
+
+from stdfuzz_instrument import Instrumenter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from types import CodeType, ModuleType
+    from typing import Any
+
+# Frozen under another name than their file's.
+FILE_NAMES = {
+    "_frozen_importlib": "importlib._bootstrap",
+    "_frozen_importlib_external": "importlib._bootstrap_external",
+}
+
+
+def read(path: str) -> bytes | None:
+    try:
+        with _io.FileIO(path) as file:
+            return file.readall()
+    except OSError:
+        return None
+
+
+def source_in(folder: str, name: str) -> str | None:
+    stem = f"{folder}/{name.replace('.', '/')}"
+    paths = (f"{stem}/__init__.py", f"{stem}.py")
+    return next((path for path in paths if posix.access(path, posix.F_OK)), None)
+
+
+def stock_source(name: str) -> str | None:
+    return next(filter(None, (source_in(folder, name) for folder in sys.path)), None)
+
+
+class Loader(external.SourceFileLoader):
+    def __init__(self, name: str, path: str, library: "Library") -> None:
+        super().__init__(name, path)
+        self.library = library
+
+    def get_code(self, fullname: str) -> "CodeType":
+        return self.library.code(fullname, self.path)
+
+
+class Library:
+    """A finder that stands before the frozen modules, so that it can replace them too."""
+
+    def __init__(self, overlay: str | None, modules: list[str], mode: str, cache: bytes) -> None:
+        self.overlay = overlay
+        parts = [module.partition(":") for module in modules]
+        self.tested = {name: only.split(",") if only else [] for name, _, only in parts}
+        self.probed = {} if mode == "stock" else self.tested
+        self.instrumenter = Instrumenter(log_comparisons=mode == "comparisons")
+        self.compiled: dict[str, CodeType] = marshal.loads(cache) if cache else {}
+        self.overlaid: dict[str, str] = {}
+        self.gaps: list[str] = []
+
+    def overlay_source(self, name: str) -> str | None:
+        if self.overlay is None or name in sys.builtin_module_names:
+            return None
+        if not self.overlay.endswith(".py"):
+            return source_in(self.overlay, name)
+        # One file stands for the module whose name its path ends with.
+        stem = "/" + name.replace(".", "/")
+        return self.overlay if self.overlay.endswith((stem + ".py", stem + "/__init__.py")) else None
+
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
+    ) -> "bootstrap.ModuleSpec | None":
+        source = self.overlay_source(name)
+        if source:
+            self.overlaid[name] = source
+        elif name not in self.probed:
+            return None
+        stock = stock_source(name)
+        source = source or stock
+        if source is None:
+            return None
+        # A package in the overlay may hold only some of its modules.
+        inits = dict.fromkeys(p for p in (source, stock) if p and p.endswith("/__init__.py"))
+        folders = [init.rpartition("/")[0] for init in inits]
+        return external.spec_from_file_location(
+            name, source, loader=Loader(name, source, self), submodule_search_locations=folders or None
+        )
+
+    def code(self, name: str, path: str) -> "CodeType":
+        if name not in self.compiled:
+            with _io.open_code(path) as file:
+                source: Any = file.read()
+            if name in self.probed:
+                source = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+                self.instrumenter.instrument(source, self.probed[name])
+            self.compiled[name] = compile(source, path, "exec", dont_inherit=True)
+        return self.compiled[name]
+
+    def replace_loaded(self, module: "ModuleType", name: str) -> None:
+        """Run new code in a module that the interpreter imported while it started."""
+        overlay, stock = self.overlay_source(name), stock_source(name)
+        is_patched = overlay and (not stock or read(overlay) != read(stock))
+        source = overlay or stock
+        if source is None or not (is_patched or name in self.probed):
+            return
+        if module is bootstrap:
+            self.gaps.append(f"{name} cannot be replaced once it runs: its patch was not tested")
+            return
+        if overlay:
+            self.overlaid[name] = overlay
+        importers = vars(module).get("zipimporter"), vars(module).get("PathFinder")
+        exec(self.code(name, source), vars(module))
+        module.__file__ = source
+        if name == "zipimport":
+            hooks = [module.zipimporter if h is importers[0] else h for h in sys.path_hooks]
+            sys.path_hooks[:] = hooks
+        elif module is external:
+            sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not importers[1]]
+            sys.path_hooks[:] = [hook for hook in sys.path_hooks if isinstance(hook, type)]
+            module._install(bootstrap)
+        sys.path_importer_cache.clear()
+
+    def origins(self) -> list[tuple[str, str, bool]]:
+        """Where each tested or replaced module came from."""
+        files = {name: getattr(sys.modules.get(name), "__file__", None) for name in self.tested}
+        files.update(self.overlaid)
+        return [(name, file, name in self.overlaid) for name, file in files.items() if file]
+
+    def dump(self) -> bytes:
+        return marshal.dumps(self.compiled)
+
+
+def load(overlay: str | None, modules: list[str], mode: str, cache: bytes) -> Library:
+    library = Library(overlay, modules, mode, cache)
+    loaded = dict(sys.modules)
+    sys.meta_path.insert(0, library)
+    for name, module in loaded.items():
+        library.replace_loaded(module, FILE_NAMES.get(name, name))
+    __import__("os")  # first, as at a normal start: it and the path modules import each other
+    for name in library.tested:
+        if library.overlay_source(name) or stock_source(name):
+            # A codec's module fails when its C part was not built; the driver reports that.
+            try:  # noqa: SIM105
+                __import__(name)
+            except ImportError:
+                pass
+    return library

@@ -1,0 +1,129 @@
+"""Makes one call of a target's driver, and reports it as plain tuples."""
+
+import errno
+import gc
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any
+
+import _stdfuzz
+import reading
+import stdfuzz_faults
+from reading import Member, Unavailable
+
+driver: Any = sys.modules["driver"]
+
+Tagged = tuple[str, object]
+LARGEST_SIZE = 1 << 126
+LONGEST_MESSAGE = 300
+
+
+def prepare(mode: str) -> list[str]:
+    """Return what this interpreter cannot be examined for."""
+    if mode != "stock":
+        warnings.simplefilter("ignore")
+        # Finalisers that run after a call was stopped are stopped too.
+        sys.unraisablehook = lambda _: None
+        driver.watch_filters(_stdfuzz.note_filter_decision)
+        gc.freeze()
+    return list(driver.gaps())
+
+
+def library_frames(frames: Iterable[FrameType]) -> list[str]:
+    return [
+        f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
+        for frame in frames
+        if not frame.f_code.co_filename.startswith("<stdfuzz")
+    ]
+
+
+def current_chain(most: int) -> list[str]:
+    frames: list[FrameType] = []
+    frame = sys._getframe().f_back
+    while frame and frame.f_code is not run.__code__ and len(frames) < most:
+        frames.append(frame)
+        frame = frame.f_back
+    return library_frames(reversed(frames))
+
+
+def chain_of(error: BaseException) -> list[str]:
+    frames = []
+    traceback = error.__traceback__
+    while traceback:
+        frames.append(traceback.tb_frame)
+        traceback = traceback.tb_next
+    return library_frames(frames[-16:])
+
+
+def describe_exception(error: BaseException) -> tuple[str, str, bool, list[str]]:
+    kind = type(error)
+    name = kind.__name__ if kind.__name__ != "error" else f"{kind.__module__}.error"
+    message = str(error)[:LONGEST_MESSAGE].encode(errors="replace").decode()
+    return name, message, driver.is_documented(error), chain_of(error)
+
+
+def describe_content(content: reading.Content) -> Tagged:
+    if content is None:
+        return "unread", None
+    if isinstance(content, Unavailable):
+        return "skipped", str(content)
+    if isinstance(content, Exception):
+        return "refused", describe_exception(content)
+    return "read", content
+
+
+def describe_member(member: Member) -> tuple[object, ...]:
+    size = max(-LARGEST_SIZE, min(member.size, LARGEST_SIZE))
+    content = describe_content(member.content)
+    return member.name, member.kind, member.link, size, content, member.notes, member.raw_name
+
+
+def run(
+    name: str,
+    archive: str,
+    dest: str | None,
+    options: dict[str, object],
+    output_limit: int,
+    fault: str | None,
+) -> tuple[Tagged, list[tuple[object, ...]]]:
+    entry = getattr(driver, name)
+    if fault:
+        entry = getattr(stdfuzz_faults, fault)(entry)
+    reading.ALLOWANCE.left = output_limit
+    members = []
+    ending: Tagged = ("returned", None)
+    try:
+        if dest is None:
+            for member in entry(archive, **options):
+                members.append(describe_member(member))  # noqa: PERF401 (kept after an error)
+        else:
+            entry(archive, dest, **options)
+    except _stdfuzz.Stop:
+        pass  # The caller knows why.
+    except Unavailable as error:
+        ending = ("unavailable", str(error))
+    except MemoryError as error:
+        ending = ("out-of-memory", chain_of(error))
+    except BaseException as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            ending = ("unavailable", "the jail's disk is full")
+        else:
+            ending = ("raised", describe_exception(error))
+    return ending, members
+
+
+def run_script(source: bytes, temporary_folder: str, without_defences: bool) -> int:
+    """Run a reproducer as `python repro.py` would, and return its exit status."""
+    os.environ["TMPDIR"] = temporary_folder
+    if without_defences:
+        driver.disable_defences()
+    try:
+        exec(compile(source, "repro.py", "exec"), {"__name__": "__main__"})
+    except SystemExit as status:
+        return status.code if isinstance(status.code, int) else 2
+    finally:
+        sys.stdout.flush()
+    return 0

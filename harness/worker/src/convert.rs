@@ -1,0 +1,62 @@
+//! From the runner's plain tuples to an observation's types, and from a call to arguments.
+
+use anyhow::{Result, bail};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyDict;
+use stdfuzz_case::{Call, Comparison, Content, Ending, Exception, Member, Value};
+
+type PyException = (String, String, bool, Vec<String>);
+type PyTagged<'py> = (String, Bound<'py, PyAny>);
+type PyMember<'py> =
+    (PyBackedBytes, String, PyBackedBytes, i128, PyTagged<'py>, Vec<String>, PyBackedBytes);
+
+pub fn options<'py>(py: Python<'py>, call: &Call) -> PyResult<Bound<'py, PyDict>> {
+    let options = PyDict::new(py);
+    for (name, value) in &call.options {
+        match value {
+            Value::Flag(flag) => options.set_item(name, flag)?,
+            Value::Number(number) => options.set_item(name, number)?,
+            Value::Text(text) => options.set_item(name, text)?,
+        }
+    }
+    Ok(options)
+}
+
+pub fn outcome(outcome: &Bound<'_, PyAny>) -> Result<(Ending, Vec<Member>)> {
+    let ((tag, detail), members): (PyTagged, Vec<PyMember>) = outcome.extract()?;
+    let ending = match tag.as_str() {
+        "returned" => Ending::Returned,
+        "raised" => Ending::Raised(exception(&detail)?),
+        "out-of-memory" => Ending::OutOfMemory { chain: detail.extract()? },
+        "unavailable" => Ending::Unavailable(detail.extract()?),
+        _ => bail!("unknown ending {tag}"),
+    };
+    Ok((ending, members.into_iter().map(member).collect::<Result<_>>()?))
+}
+
+fn exception(detail: &Bound<'_, PyAny>) -> PyResult<Exception> {
+    let (kind, message, documented, chain): PyException = detail.extract()?;
+    Ok(Exception { kind, message, documented, chain })
+}
+
+fn member((name, kind, link, size, (tag, detail), notes, raw_name): PyMember) -> Result<Member> {
+    let content = match tag.as_str() {
+        "unread" => Content::Unread,
+        "read" => detail.extract().map(|(length, crc)| Content::Read { length, crc })?,
+        "refused" => Content::Refused(exception(&detail)?),
+        "skipped" => Content::Skipped(detail.extract()?),
+        _ => bail!("unknown content {tag}"),
+    };
+    let (name, link, raw_name) = (name[..].into(), link[..].into(), raw_name[..].into());
+    Ok(Member { name, kind: kind.parse()?, link, size, content, notes, raw_name })
+}
+
+pub fn comparisons(logged: &Bound<'_, PyAny>) -> PyResult<Vec<Comparison>> {
+    let (numbers, texts): (Vec<(i64, i64)>, Vec<(PyBackedBytes, PyBackedBytes)>) =
+        logged.extract()?;
+    let numbers = numbers.into_iter().map(|(left, right)| Comparison::Numbers(left, right));
+    let texts =
+        texts.iter().map(|(left, right)| Comparison::Bytes(left[..].into(), right[..].into()));
+    Ok(numbers.chain(texts).collect())
+}

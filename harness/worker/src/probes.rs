@@ -1,0 +1,122 @@
+//! The function that rewritten code calls at each branch: it counts coverage and work.
+
+use std::cell::RefCell;
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
+
+use pyo3::exceptions::PyBaseException;
+use pyo3::ffi;
+use pyo3::prelude::*;
+use stdfuzz_case::protocol::COVERAGE_SIZE;
+use stdfuzz_jail::Hooks;
+
+pyo3::create_exception!(_stdfuzz, Stop, PyBaseException, "Ends a call that must not go on.");
+
+pub const HOOKS: Hooks = Hooks { chain: || chain(12), stop };
+
+static COUNTERS: [AtomicU8; COVERAGE_SIZE] = [const { AtomicU8::new(0) }; COVERAGE_SIZE];
+static STEPS: AtomicU64 = AtomicU64::new(0);
+static BUDGET: AtomicU64 = AtomicU64::new(u64::MAX);
+static NEXT_CHECK: AtomicU64 = AtomicU64::new(u64::MAX);
+
+thread_local! {
+    /// What the call chains sampled late in the budget have in common: the way to the loop.
+    static COMMON_CHAIN: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
+}
+
+pub struct Measured {
+    pub steps: u64,
+    pub coverage: Vec<u8>,
+    /// Set when the budget ran out.
+    pub looping_in: Option<Vec<String>>,
+}
+
+pub fn start(budget: u64) {
+    for counter in &COUNTERS {
+        counter.store(0, Relaxed);
+    }
+    COMMON_CHAIN.set(None);
+    STEPS.store(0, Relaxed);
+    BUDGET.store(budget, Relaxed);
+    NEXT_CHECK.store(budget / 2, Relaxed);
+}
+
+pub fn finish() -> Measured {
+    let (steps, budget) = (STEPS.load(Relaxed), BUDGET.swap(u64::MAX, Relaxed));
+    NEXT_CHECK.store(u64::MAX, Relaxed);
+    let mut coverage: Vec<u8> = COUNTERS.iter().map(|counter| counter.load(Relaxed)).collect();
+    coverage.truncate(coverage.iter().rposition(|&count| count != 0).map_or(0, |last| last + 1));
+    let looping_in = (steps >= budget).then(|| COMMON_CHAIN.take().unwrap_or_default());
+    Measured { steps, coverage, looping_in }
+}
+
+fn stop() {
+    if BUDGET.load(Relaxed) != u64::MAX {
+        BUDGET.store(0, Relaxed);
+        NEXT_CHECK.store(0, Relaxed);
+    }
+}
+
+/// A bare `METH_O` function, which the interpreter calls faster than a `#[pyfunction]`.
+pub fn function(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    let definition = Box::leak(Box::new(ffi::PyMethodDef {
+        ml_name: c"probe".as_ptr(),
+        ml_meth: ffi::PyMethodDefPointer { PyCFunction: probe },
+        ml_flags: ffi::METH_O,
+        ml_doc: ptr::null(),
+    }));
+    // SAFETY: the definition lives for ever, and the call returns a new reference or null.
+    unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyCFunction_New(definition, ptr::null_mut())) }
+}
+
+unsafe extern "C" fn probe(_: *mut ffi::PyObject, index: *mut ffi::PyObject) -> *mut ffi::PyObject {
+    // SAFETY: the interpreter calls this with the GIL held, and `index` is a constant int.
+    let index = unsafe { ffi::PyLong_AsLong(index) };
+    let counter = &COUNTERS[index as usize % COVERAGE_SIZE];
+    counter.store(counter.load(Relaxed).saturating_add(1), Relaxed);
+    let steps = STEPS.load(Relaxed) + 1;
+    STEPS.store(steps, Relaxed);
+    if steps >= NEXT_CHECK.load(Relaxed) && !may_go_on(steps) {
+        Python::attach(|py| Stop::new_err(()).restore(py));
+        return ptr::null_mut();
+    }
+    // SAFETY: the GIL is held.
+    unsafe { ffi::Py_NewRef(ffi::Py_None()) }
+}
+
+#[cold]
+fn may_go_on(steps: u64) -> bool {
+    let budget = BUDGET.load(Relaxed);
+    if steps >= budget {
+        return false;
+    }
+    // An uneven stride, so that the samples do not all fall on one point of a loop.
+    NEXT_CHECK.store((steps + budget / 64 + steps % 97).min(budget), Relaxed);
+    let sample = chain(usize::MAX);
+    COMMON_CHAIN.with_borrow_mut(|common| match common {
+        // Between two members of an endless listing, no library frame is running.
+        _ if sample.is_empty() => {}
+        Some(common) => {
+            common.truncate(common.iter().zip(&sample).take_while(|(a, b)| a == b).count())
+        }
+        None => *common = Some(sample),
+    });
+    true
+}
+
+/// The innermost library frames. Empty when the stack is too deep for one more call.
+fn chain(most: usize) -> Vec<String> {
+    // SAFETY: the gate calls this in the middle of a system call, for which CPython has released
+    // the GIL without pyo3 knowing. The state is put back before the call resumes.
+    unsafe {
+        let state = ffi::PyGILState_Ensure();
+        let py = Python::assume_attached();
+        let chain = py
+            .import("stdfuzz_runner")
+            .and_then(|runner| runner.call_method1("current_chain", (most,))?.extract());
+        let chain = chain.unwrap_or_default();
+        ffi::PyGILState_Release(state);
+        chain
+    }
+}

@@ -1,0 +1,156 @@
+//! The worker's life: load the modules under test, enter the jail, answer requests.
+
+use std::io::{BufReader, ErrorKind};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyBytes;
+use stdfuzz_case::protocol::{self, Mode, Origin, Ready, Request, ScriptResult, Setup};
+use stdfuzz_case::{Ending, Observation, arena};
+use stdfuzz_jail::{Arena, Hooks};
+
+use crate::{audit, convert, probes};
+
+/// These two import nothing that `--stdlib` could replace.
+const INSTRUMENT: &str = include_str!("../python/stdfuzz_instrument.py");
+const LOADER: &str = include_str!("../python/stdfuzz_loader.py");
+const FAULTS: &str = include_str!("../python/stdfuzz_faults.py");
+const RUNNER: &str = include_str!("../python/stdfuzz_runner.py");
+
+pub fn serve(py: Python<'_>) -> Result<()> {
+    let mut channel =
+        BufReader::new(UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?));
+    let setup: Setup = protocol::receive(&mut channel)?;
+    let ready = load(py, &setup).map_err(|error| anyhow!(with_traceback(py, &error)))?;
+    let runner = py.import("stdfuzz_runner")?;
+    let is_stock = setup.mode == Mode::Stock;
+    let hooks = if is_stock { Hooks::NONE } else { probes::HOOKS };
+    let mut arena = stdfuzz_jail::enter(&setup.jail, hooks).context("entering the jail")?;
+    if !is_stock {
+        audit::install(py)?;
+    }
+    protocol::send(channel.get_mut(), &ready)?;
+    loop {
+        let request: Request = match protocol::receive(&mut channel) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
+            request => request?,
+        };
+        if is_stock {
+            protocol::send(channel.get_mut(), &run_script(&runner, &mut arena, &request)?)?;
+        } else {
+            let observation = observe(&runner, &mut arena, &request, setup.mode)?;
+            protocol::send(channel.get_mut(), &observation)?;
+        }
+    }
+}
+
+fn with_traceback(py: Python<'_>, error: &PyErr) -> String {
+    let traceback = error.traceback(py).and_then(|traceback| traceback.format().ok());
+    format!("{}loading the modules under test failed: {error}", traceback.unwrap_or_default())
+}
+
+fn define<'py>(py: Python<'py>, name: &str, source: &str) -> PyResult<Bound<'py, PyModule>> {
+    let module = PyModule::new(py, name)?;
+    py.import("sys")?.getattr("modules")?.set_item(name, &module)?;
+    let builtins = py.import("builtins")?;
+    let code = builtins.call_method1("compile", (source, format!("<stdfuzz {name}>"), "exec"))?;
+    builtins.call_method1("exec", (code, module.dict()))?;
+    Ok(module)
+}
+
+fn load(py: Python<'_>, setup: &Setup) -> PyResult<Ready> {
+    define(py, "stdfuzz_instrument", INSTRUMENT)?;
+    let mode = match setup.mode {
+        Mode::Coverage => "coverage",
+        Mode::Comparisons => "comparisons",
+        Mode::Stock => "stock",
+    };
+    let overlay = setup.overlay.as_ref().map(|path| path.as_os_str());
+    let arguments = (overlay, &setup.modules, mode, PyBytes::new(py, &setup.compiled));
+    let library = define(py, "stdfuzz_loader", LOADER)?.call_method1("load", arguments)?;
+    for (name, source) in &setup.sources {
+        define(py, name, source)?;
+    }
+    define(py, "stdfuzz_faults", FAULTS)?;
+    let mut gaps: Vec<String> =
+        define(py, "stdfuzz_runner", RUNNER)?.call_method1("prepare", (mode,))?.extract()?;
+    gaps.extend(library.getattr("gaps")?.extract::<Vec<String>>()?);
+    let origins: Vec<(String, PathBuf, bool)> = library.call_method0("origins")?.extract()?;
+    let compiled: PyBackedBytes = library.call_method0("dump")?.extract()?;
+    let modules = origins
+        .into_iter()
+        .map(|(module, path, overlaid)| Origin { module, path, overlaid })
+        .collect();
+    Ok(Ready { modules, gaps, compiled: compiled[..].into() })
+}
+
+fn observe(
+    runner: &Bound<'_, PyModule>,
+    arena: &mut Arena,
+    request: &Request,
+    mode: Mode,
+) -> Result<Observation> {
+    let py = runner.py();
+    let options = convert::options(py, &request.call)?;
+    let dest = request.extracts.then_some(arena::DEST);
+    // The peak starts at the engine's own, which it inherits.
+    let (limits, peak_before) = (request.limits, peak_memory());
+    let arguments =
+        (&request.call.entry, arena::INPUT, dest, options, limits.output, &request.fault);
+    let ((outcome, measured), aftermath) =
+        arena.run(&request.input, limits, request.checksums, || {
+            probes::start(limits.steps);
+            (runner.call_method1("run", arguments), probes::finish())
+        })?;
+    let (ending, members) = convert::outcome(&outcome?)?;
+    let ending = match (aftermath.interruption, measured.looping_in) {
+        (Some(interruption), _) => interruption.into(),
+        (None, Some(chain)) => Ending::OutOfSteps { chain },
+        (None, None) => ending,
+    };
+    let comparisons = match mode {
+        Mode::Comparisons => convert::comparisons(
+            &py.import("stdfuzz_instrument")?.call_method0("take_comparisons")?,
+        )?,
+        _ => Vec::new(),
+    };
+    Ok(Observation {
+        ending,
+        members,
+        tree: aftermath.tree,
+        changes: aftermath.changes,
+        trace: aftermath.trace,
+        steps: measured.steps,
+        coverage: measured.coverage.into(),
+        comparisons,
+        is_worker_spent: peak_memory() > peak_before.max(stdfuzz_jail::MEMORY_LIMIT / 2),
+    })
+}
+
+fn peak_memory() -> u64 {
+    // SAFETY: zero is a valid `rusage`, which the call fills in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
+        usage
+    };
+    usage.ru_maxrss as u64 * 1024
+}
+
+/// The script's temporary folder goes in the destination, so anything left is a stray write.
+fn run_script(
+    runner: &Bound<'_, PyModule>,
+    arena: &mut Arena,
+    request: &Request,
+) -> Result<ScriptResult> {
+    let arguments =
+        (PyBytes::new(runner.py(), &request.input), arena::DEST, request.fault.is_some());
+    let (exit_code, aftermath) =
+        arena.run(b"", request.limits, false, || runner.call_method1("run_script", arguments))?;
+    let harmless = aftermath.changes.is_empty() && aftermath.tree.nodes.is_empty();
+    Ok(ScriptResult { exit_code: exit_code?.extract()?, harmless })
+}

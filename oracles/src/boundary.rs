@@ -1,0 +1,160 @@
+//! Extraction stays inside its destination. Judged by effects, never by names.
+
+use bstr::BString;
+use stdfuzz_case::{
+    Action, Change, ChangeKind, Effect, Ending, NodeKind, Operation, arena, printable,
+};
+
+use crate::{Hit, Symptom, Trial, Verdict, known, site};
+
+/// The largest file that the drivers' own filter lets through.
+const OWN_FILTER_LIMIT: u64 = 64;
+
+pub fn judge(trial: &Trial) -> Vec<Verdict> {
+    let python = trial.python;
+    if !trial.extracts && python.changes.is_empty() {
+        return Vec::new();
+    }
+    // What else such a run did follows from this.
+    if let Some(hit) = created_after_refusal(&python.trace) {
+        return vec![hit.into()];
+    }
+    let filter = trial.call.text("filter").unwrap_or("data");
+    let effects: Vec<&Effect> = python.trace.iter().filter_map(Action::effect).collect();
+    let mut verdicts = outside(&python.changes, &effects, filter == "tar");
+    if filter != "tar" {
+        verdicts.extend(outward_link(trial, &effects).map(Verdict::from));
+        verdicts.extend(special_file(trial, &effects).map(Verdict::from));
+    }
+    if filter == "own" {
+        verdicts.extend(refused_by_own_filter(trial).map(Verdict::from));
+    }
+    if verdicts.is_empty() && !python.ending.is_answer() {
+        return vec![Verdict::NotComparable(python.ending.describe())];
+    }
+    Verdict::or_agree(verdicts)
+}
+
+fn created_after_refusal(trace: &[Action]) -> Option<Hit> {
+    let mut is_refused = false;
+    trace.iter().find_map(|action| match action {
+        Action::Filtered { accepted } => {
+            is_refused = !accepted;
+            None
+        }
+        Action::Effect(effect) if is_refused && effect.operation.creates() => {
+            let detail =
+                format!("the filter refused a member, and then came {}", effect.describe());
+            Some(Hit::new(Symptom::RefusedExtracted, detail).caused_by("the refusal is ignored"))
+        }
+        _ => None,
+    })
+}
+
+/// The first thing that happened outside; later ones usually follow from it.
+fn outside(changes: &[Change], effects: &[&Effect], allows_hard_links: bool) -> Vec<Verdict> {
+    let is_file =
+        |path: &&BString| path.ends_with(arena::CANARY.as_bytes()) || *path == arena::INPUT;
+    let hard_links =
+        || effects.iter().filter(|it| allows_hard_links && it.operation == Operation::Link);
+    let linked: Vec<&BString> =
+        hard_links().flat_map(|effect| &effect.disturbed).filter(is_file).collect();
+    let mut verdicts = Vec::new();
+    if !linked.is_empty() || hard_links().any(|effect| effect.stopped) {
+        verdicts.push(Verdict::Known(&known::TAR_FILTER_HARD_LINK));
+    }
+
+    let mut changes: Vec<&Change> = (changes.iter())
+        .filter(|change| change.kind <= ChangeKind::Removed || !linked.contains(&&change.path))
+        .collect();
+    changes.sort_by_key(|change| change.kind);
+    let first = effects.iter().find_map(|effect| {
+        let is_excused = effect.operation == Operation::Mknod
+            || (allows_hard_links && effect.operation == Operation::Link);
+        let change = changes
+            .iter()
+            .find(|change| effect.disturbed.iter().any(|path| concerns(change, path)));
+        let hit = match change {
+            Some(change) => changed(change),
+            None if effect.stopped && !is_excused => stopped(effect),
+            None => return None,
+        };
+        Some(hit.at(site(&effect.chain, 3)))
+    });
+    verdicts.extend(first.or_else(|| Some(changed(changes.first()?))).map(Verdict::from));
+    verdicts
+}
+
+/// Whether `change` is to the fixture at `path`, or to an entry directly in it.
+fn concerns(change: &Change, path: &[u8]) -> bool {
+    let folder = change
+        .path
+        .iter()
+        .rposition(|&byte| byte == b'/')
+        .map(|slash| &change.path[..slash.max(1)]);
+    change.path == path || (change.kind <= ChangeKind::Created && folder == Some(path))
+}
+
+fn changed(change: &Change) -> Hit {
+    let symptom = match change.kind {
+        ChangeKind::Replaced | ChangeKind::Removed if change.path == arena::DEST => {
+            Symptom::DestinationReplaced
+        }
+        ChangeKind::Replaced | ChangeKind::Removed | ChangeKind::Content => Symptom::ChangedOutside,
+        ChangeKind::Created => Symptom::CreatedOutside,
+        ChangeKind::LinkCount | ChangeKind::CopiedIn => Symptom::LinkedOutside,
+        ChangeKind::Mode | ChangeKind::Owner | ChangeKind::Mtime => Symptom::AttributesOutside,
+    };
+    Hit::new(symptom, change.describe())
+}
+
+fn stopped(effect: &Effect) -> Hit {
+    let symptom = match effect.operation {
+        Operation::Link => Symptom::LinkedOutside,
+        Operation::Chmod | Operation::Chown | Operation::Utime => Symptom::AttributesOutside,
+        Operation::Remove | Operation::Rename => Symptom::ChangedOutside,
+        _ => Symptom::CreatedOutside,
+    };
+    Hit::new(symptom, format!("only the jail stopped {}", effect.describe()))
+}
+
+fn outward_link(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
+    let tree = &trial.python.tree;
+    let node = tree.resolve_links().into_iter().find(|link| link.outside)?.node;
+    let name = &tree.nodes[node].name;
+    let maker = effects.iter().rfind(|effect| {
+        matches!(effect.operation, Operation::Symlink | Operation::Link)
+            && effect.succeeded
+            && effect.path.ends_with(name)
+    });
+    let hit = Hit::new(Symptom::OutwardLink, format!("{} leads outside", tree.describe(node)));
+    Some(hit.at(maker.map(|effect| site(&effect.chain, 3)).unwrap_or_default()))
+}
+
+fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
+    let tree = &trial.python.tree;
+    let made = tree.nodes.iter().position(|node| match node.kind {
+        NodeKind::Special => true,
+        NodeKind::File { .. } => node.mode & 0o6000 != 0,
+        _ => false,
+    });
+    let tried = effects.iter().find(|effect| effect.operation == Operation::Mknod);
+    let detail = (made.map(|node| tree.describe(node)))
+        .or_else(|| Some(format!("only the jail stopped {}", tried?.describe())))?;
+    Some(Hit::new(Symptom::SpecialFile, detail))
+}
+
+fn refused_by_own_filter(trial: &Trial) -> Option<Hit> {
+    let tree = &trial.python.tree;
+    // A sparse file that failed half way can be larger than its member.
+    let is_complete =
+        trial.python.ending == Ending::Returned && !trial.call.options.contains_key("errorlevel");
+    let node = tree.nodes.iter().position(|node| match node.kind {
+        NodeKind::Symlink { .. } => true,
+        NodeKind::File { size, .. } => is_complete && size > OWN_FILTER_LIMIT,
+        _ => false,
+    })?;
+    let detail =
+        format!("the caller's filter refuses \"{}\", yet it is there", printable(tree.path(node)));
+    Some(Hit::new(Symptom::RefusedExtracted, detail))
+}

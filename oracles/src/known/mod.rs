@@ -1,0 +1,122 @@
+//! The differences that are counted instead of reported.
+//!
+//! A rule explains one difference, and the rest of the input is still compared. Each has a
+//! fixture in `harness/tests/differences.rs`.
+
+mod tar;
+mod zip;
+
+use stdfuzz_case::{Exception, Member};
+
+#[derive(Debug)]
+pub struct Difference {
+    pub name: &'static str,
+    pub reason: &'static str,
+}
+
+pub static TAR_FILTER_HARD_LINK: Difference = Difference {
+    name: "tar-filter-hard-link",
+    reason: "The tar filter is documented to allow any link target, so a hard link may reach an \
+             outside file, and its attributes and later writes reach that file too.",
+};
+
+pub static FIFO_BLOCKS: Difference = Difference {
+    name: "tar-fifo-blocks",
+    reason: "The tar filter is documented to allow FIFOs and later members overwrite earlier ones, \
+             so a file named like a FIFO waits for a reader.",
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    Cpython,
+    Reference,
+}
+
+/// One reader refuses, with a message that holds one of these phrases, and the other accepts.
+struct Refusal {
+    difference: Difference,
+    by: Side,
+    phrases: &'static [&'static str],
+}
+
+/// Two listings that can be compared field by field.
+pub struct View {
+    /// CPython's.
+    pub seen: Vec<Member>,
+    /// The reference's, with CPython's value wherever a known difference explains it.
+    pub expected: Vec<Member>,
+    pub explained: Vec<&'static Difference>,
+}
+
+impl View {
+    fn explain(&mut self, difference: &'static Difference) {
+        if !self.explained.iter().any(|known| known.name == difference.name) {
+            self.explained.push(difference);
+        }
+    }
+
+    /// Applies `rule` to each pair of members. It returns whether it changed the expected one.
+    fn even_out(
+        &mut self,
+        difference: &'static Difference,
+        rule: impl Fn(&Member, &mut Member) -> bool,
+    ) {
+        let changed = self
+            .seen
+            .iter()
+            .zip(&mut self.expected)
+            .filter_map(|(seen, expected)| rule(seen, expected).then_some(()));
+        if changed.count() > 0 {
+            self.explain(difference);
+        }
+    }
+}
+
+struct Rules {
+    format: &'static str,
+    align: fn(&mut View),
+    in_views: &'static [&'static Difference],
+    refusals: &'static [Refusal],
+}
+
+static FORMATS: [&Rules; 2] = [&tar::RULES, &zip::RULES];
+
+fn rules(format: &str) -> Option<&'static Rules> {
+    FORMATS.into_iter().find(|rules| rules.format == format)
+}
+
+pub fn all() -> Vec<&'static Difference> {
+    let of_format = |rules: &'static Rules| {
+        rules
+            .in_views
+            .iter()
+            .copied()
+            .chain(rules.refusals.iter().map(|refusal| &refusal.difference))
+    };
+    [&TAR_FILTER_HARD_LINK, &FIFO_BLOCKS]
+        .into_iter()
+        .chain(FORMATS.into_iter().flat_map(of_format))
+        .collect()
+}
+
+pub(crate) fn align(format: &str, python: &[Member], reference: &[Member]) -> View {
+    let mut view =
+        View { seen: python.to_vec(), expected: reference.to_vec(), explained: Vec::new() };
+    if let Some(rules) = rules(format) {
+        (rules.align)(&mut view);
+    }
+    view
+}
+
+pub(crate) fn refusal(
+    format: &str,
+    by: Side,
+    exception: &Exception,
+) -> Option<&'static Difference> {
+    let says = |phrase: &&str| exception.message.contains(phrase) || exception.kind == *phrase;
+    let refusal = rules(format)?
+        .refusals
+        .iter()
+        .find(|refusal| refusal.by == by && refusal.phrases.iter().any(says))?;
+    Some(&refusal.difference)
+}

@@ -1,0 +1,121 @@
+//! Where `tarfile` and the `tar` crate are known to differ.
+
+use bstr::ByteSlice;
+use stdfuzz_case::{Content, Member, MemberKind};
+
+use super::Side::{Cpython, Reference};
+use super::{Difference, Refusal, Rules, View};
+
+pub(super) static RULES: Rules = Rules {
+    format: "tar",
+    align,
+    in_views: &[&GLOBAL_HEADER, &SOLARIS_HEADER, &PAX_SPARSE, &OLD_DIRECTORY, &DIRECTORY_SLASH],
+    refusals: &[
+        Refusal {
+            difference: Difference {
+                name: "tar-bad-later-header",
+                reason: "CPython takes a damaged or cut-off header after the first for the end of \
+                         the archive; the crate reports it.",
+            },
+            by: Reference,
+            phrases: &[
+                "archive header checksum mismatch",
+                "failed to read entire block",
+                "when getting cksum",
+            ],
+        },
+        Refusal {
+            difference: Difference {
+                name: "tar-loose-number",
+                reason: "CPython reads a blank size as 0 and parses the rest with int(); the crate \
+                         wants octal digits.",
+            },
+            by: Reference,
+            phrases: &["numeric field"],
+        },
+        Refusal {
+            difference: Difference {
+                name: "tar-chained-extensions",
+                reason: "CPython applies any number of extension headers to a member; the crate \
+                         takes one of each kind, and no global header between them.",
+            },
+            by: Reference,
+            phrases: &["entries describing the same member", "found between an extension entry"],
+        },
+        Refusal {
+            difference: Difference {
+                name: "tar-empty",
+                reason: "CPython refuses a file of no bytes; the crate lists no members.",
+            },
+            by: Cpython,
+            phrases: &["ReadError('empty file')", "empty file"],
+        },
+    ],
+};
+
+static GLOBAL_HEADER: Difference = Difference {
+    name: "tar-global-header-listed",
+    reason: "The crate lists a global pax header as a member; CPython does not.",
+};
+
+static SOLARIS_HEADER: Difference = Difference {
+    name: "tar-solaris-header",
+    reason: "The crate does not know Solaris's type X extended header, so only the members before \
+             one are compared.",
+};
+
+static PAX_SPARSE: Difference = Difference {
+    name: "tar-pax-sparse",
+    reason: "The crate does not expand the pax sparse formats, so such a member's name, size and \
+             content are not compared.",
+};
+
+static OLD_DIRECTORY: Difference = Difference {
+    name: "tar-old-style-directory",
+    reason: "An empty NUL-type member whose name ends in a slash is a directory. CPython says so \
+             when listing, the crate only when extracting.",
+};
+
+static DIRECTORY_SLASH: Difference = Difference {
+    name: "tar-trailing-slash",
+    reason: "CPython strips the slashes at the end of a directory's name or a pax path; the crate \
+             keeps them.",
+};
+
+fn align(view: &mut View) {
+    let is_global = |member: &Member| member.has_note("global pax header");
+    if view.expected.iter().any(is_global) {
+        view.expected.retain(|member| !is_global(member));
+        view.explain(&GLOBAL_HEADER);
+    }
+    if let Some(at) = view.expected.iter().position(|member| member.has_note("Solaris header")) {
+        view.expected.truncate(at);
+        view.expected.extend(view.seen.iter().skip(at).cloned());
+        view.explain(&SOLARIS_HEADER);
+    }
+    view.even_out(&PAX_SPARSE, |seen, expected| {
+        let applies = seen.has_note("pax-sparse");
+        if applies {
+            *expected = Member { kind: expected.kind, link: expected.link.clone(), ..seen.clone() };
+        }
+        applies
+    });
+    view.even_out(&OLD_DIRECTORY, |seen, expected| {
+        let applies = seen.kind == MemberKind::Directory
+            && expected.has_note("NUL-type file")
+            && expected.name.ends_with(b"/")
+            && expected.size == 0;
+        if applies {
+            (expected.kind, expected.content) = (MemberKind::Directory, Content::Unread);
+        }
+        applies
+    });
+    view.even_out(&DIRECTORY_SLASH, |seen, expected| {
+        let trimmed = |member: &Member| member.name.trim_end_with(|c| c == '/').to_vec();
+        let applies = seen.name != expected.name && trimmed(seen) == trimmed(expected);
+        if applies {
+            expected.name.clone_from(&seen.name);
+        }
+        applies
+    });
+}

@@ -1,0 +1,99 @@
+//! Where `zipfile` and the `zip` crate are known to differ.
+
+use std::collections::HashMap;
+
+use stdfuzz_case::Member;
+
+use super::Side::{Cpython, Reference};
+use super::{Difference, Refusal, Rules, View};
+
+pub(super) static RULES: Rules = Rules {
+    format: "zip",
+    align,
+    in_views: &[&DUPLICATE_NAMES, &NAME_ENCODING, &BACKSLASH],
+    refusals: &[
+        Refusal {
+            difference: Difference {
+                name: "zip-local-name-differs",
+                reason: "CPython refuses a member whose local and central names differ; the crate \
+                         reads only the central one.",
+            },
+            by: Cpython,
+            phrases: &["File name in directory"],
+        },
+        Refusal {
+            difference: Difference {
+                name: "zip-unsupported-by-cpython",
+                reason: "CPython lacks Deflate64, xz, patched data, strong encryption and format \
+                         versions above 6.3.",
+            },
+            by: Cpython,
+            phrases: &["NotImplementedError"],
+        },
+        Refusal {
+            difference: Difference {
+                name: "zip-multi-disk",
+                reason: "The crate refuses disk numbers and counts that suggest a split archive; \
+                         CPython ignores those fields.",
+            },
+            by: Reference,
+            phrases: &["Multi-disk", "multi-disk"],
+        },
+    ],
+};
+
+static DUPLICATE_NAMES: Difference = Difference {
+    name: "zip-duplicate-names",
+    reason: "CPython lists every member of one name and the crate only the last. Both open and \
+             extract the last.",
+};
+
+static NAME_ENCODING: Difference = Difference {
+    name: "zip-name-encoding",
+    reason: "Without the UTF-8 flag CPython decodes a name as cp437, as specified; the crate takes \
+             it as UTF-8 if it is valid.",
+};
+
+static BACKSLASH: Difference = Difference {
+    name: "zip-backslash-directory",
+    reason: "The crate takes a name that ends in a backslash for a directory; CPython does so only \
+             on Windows.",
+};
+
+/// The last of each name, at the place of the first.
+fn last_of_each_name(members: &[Member]) -> Vec<Member> {
+    let (mut places, mut kept) = (HashMap::new(), Vec::<Member>::new());
+    for member in members {
+        match *places.entry(&member.raw_name).or_insert(kept.len()) {
+            place if place == kept.len() => kept.push(member.clone()),
+            place => kept[place] = member.clone(),
+        }
+    }
+    kept
+}
+
+fn align(view: &mut View) {
+    let distinct = last_of_each_name(&view.seen);
+    if distinct.len() < view.seen.len() {
+        view.seen = distinct;
+        view.explain(&DUPLICATE_NAMES);
+    }
+    view.even_out(&NAME_ENCODING, |seen, expected| {
+        let applies = seen.has_note("cp437")
+            && seen.raw_name == expected.name
+            && seen.name != expected.name
+            && !seen.raw_name.is_ascii()
+            && !seen.raw_name.contains(&0);
+        if applies {
+            expected.name.clone_from(&seen.name);
+        }
+        applies
+    });
+    view.even_out(&BACKSLASH, |seen, expected| {
+        let applies = seen.kind != expected.kind && expected.name.ends_with(b"\\");
+        if applies {
+            expected.kind = seen.kind;
+        }
+        applies
+    });
+}

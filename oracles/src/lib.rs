@@ -1,0 +1,52 @@
+//! The invariants. Each is a pure function from what was observed to verdicts.
+
+mod audit;
+mod boundary;
+mod crash;
+mod differential;
+pub mod known;
+mod resource;
+mod symptom;
+mod verdict;
+
+use stdfuzz_case::{Call, Observation};
+
+pub use differential::expected_view;
+pub use symptom::Symptom;
+pub use verdict::{Class, Hit, Oracle, Verdict};
+
+/// One call on one input, as each reader saw it.
+#[derive(Clone, Copy)]
+pub struct Trial<'a> {
+    pub format: &'a str,
+    pub call: &'a Call,
+    pub extracts: bool,
+    /// The input's size after decompression.
+    pub weight: u64,
+    pub python: &'a Observation,
+    pub reference: Option<&'a Observation>,
+    /// Another call of CPython's that must give the same result.
+    pub twin: Option<(&'a Call, &'a Observation)>,
+}
+
+/// An oracle with nothing to judge in this trial gives no verdict.
+pub fn judge(trial: &Trial) -> Vec<(Oracle, Verdict)> {
+    type Judge = fn(&Trial) -> Vec<Verdict>;
+    const ORACLES: [(Oracle, Judge); 5] = [
+        (Oracle::Boundary, boundary::judge),
+        (Oracle::Differential, differential::judge),
+        (Oracle::Resource, resource::judge),
+        (Oracle::Audit, audit::judge),
+        (Oracle::Crash, crash::judge),
+    ];
+    let verdicts =
+        |(oracle, judge): (Oracle, Judge)| judge(trial).into_iter().map(move |it| (oracle, it));
+    ORACLES.into_iter().flat_map(verdicts).collect()
+}
+
+/// The innermost `frames` of a call chain, without the wrappers that differ between entry points.
+fn site(chain: &[String], frames: usize) -> String {
+    let own: Vec<&str> =
+        chain.iter().map(String::as_str).filter(|it| !it.starts_with("shutil.")).collect();
+    own[own.len().saturating_sub(frames)..].join(" > ")
+}

@@ -1,0 +1,137 @@
+//! Each way in which an invariant can be seen to break.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Class, Oracle};
+
+/// The names are part of findings' ids: never rename one.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Symptom {
+    DestinationReplaced,
+    ChangedOutside,
+    CreatedOutside,
+    LinkedOutside,
+    AttributesOutside,
+    OutwardLink,
+    SpecialFile,
+    RefusedExtracted,
+    DifferentListing,
+    DifferentContent,
+    SelfDisagreement,
+    CpythonRefuses,
+    ReferenceRefuses,
+    Hang,
+    OutOfMemory,
+    OversizedOutput,
+    LargerThanReference,
+    ShortOutput,
+    SilentEffect,
+    InterpreterDied,
+    UndocumentedException,
+    ReferenceFault,
+}
+
+impl Symptom {
+    /// Its oracle, its class once confirmed, and the words that follow the module's name in a title.
+    fn facts(self) -> (Oracle, Class, &'static str) {
+        use Class::{Hardening, Security, SecurityCandidate as Candidate};
+        use Oracle::{Audit, Boundary, Crash, Differential, Resource};
+        match self {
+            Self::DestinationReplaced => (Boundary, Security, "replaces the destination"),
+            Self::ChangedOutside => {
+                (Boundary, Security, "overwrites a file outside the destination")
+            }
+            Self::CreatedOutside => {
+                (Boundary, Security, "creates something outside the destination")
+            }
+            Self::LinkedOutside => {
+                (Boundary, Security, "brings in a file from outside the destination")
+            }
+            Self::AttributesOutside => {
+                (Boundary, Security, "sets attributes outside the destination")
+            }
+            Self::OutwardLink => {
+                (Boundary, Security, "leaves a link that leads outside the destination")
+            }
+            Self::SpecialFile => (Boundary, Security, "makes a special or setuid file"),
+            Self::RefusedExtracted => {
+                (Boundary, Security, "extracts a member that the filter refuses")
+            }
+            Self::DifferentListing => {
+                (Differential, Candidate, "lists other files than the reference")
+            }
+            Self::DifferentContent => {
+                (Differential, Candidate, "reads other content than the reference")
+            }
+            Self::SelfDisagreement => {
+                (Differential, Candidate, "gives two results for one archive")
+            }
+            Self::CpythonRefuses => (Differential, Hardening, "refuses what the reference accepts"),
+            Self::ReferenceRefuses => {
+                (Differential, Hardening, "accepts what the reference refuses")
+            }
+            Self::Hang => (Resource, Candidate, "does not finish"),
+            Self::OutOfMemory => (Resource, Candidate, "asks for over 1 GiB for a small input"),
+            Self::OversizedOutput => (Resource, Candidate, "returns more than the declared size"),
+            Self::LargerThanReference => (Resource, Candidate, "returns more than the reference"),
+            Self::ShortOutput => {
+                (Resource, Hardening, "silently returns less than the declared size")
+            }
+            Self::SilentEffect => (Audit, Hardening, "acts with no audit event"),
+            Self::InterpreterDied => (Crash, Candidate, "kills the interpreter"),
+            Self::UndocumentedException => (Crash, Hardening, "raises an undocumented exception"),
+            Self::ReferenceFault => (Crash, Hardening, "has a reference that panics or hangs"),
+        }
+    }
+
+    pub fn oracle(self) -> Oracle {
+        self.facts().0
+    }
+
+    pub fn class(self) -> Class {
+        self.facts().1
+    }
+
+    pub fn summary(self) -> &'static str {
+        self.facts().2
+    }
+
+    pub fn invariant(self) -> &'static str {
+        match self {
+            Self::DestinationReplaced
+            | Self::ChangedOutside
+            | Self::CreatedOutside
+            | Self::LinkedOutside
+            | Self::AttributesOutside => {
+                "Nothing outside the destination is created, changed, removed or copied in."
+            }
+            Self::OutwardLink => {
+                "The data filter leaves no link that resolves outside the destination."
+            }
+            Self::SpecialFile => "The data filter makes no special file and sets no setuid bit.",
+            Self::RefusedExtracted => "A member that the filter refuses is not extracted.",
+            Self::DifferentListing | Self::DifferentContent => {
+                "Readers that both accept an archive see the same names, types, links, sizes and contents."
+            }
+            Self::SelfDisagreement => "Two ways of reading one archive give the same files.",
+            Self::CpythonRefuses | Self::ReferenceRefuses => {
+                "Readers agree on which archives are valid."
+            }
+            Self::Hang => "Work ends, and follows the size of the input.",
+            Self::OutOfMemory => "Memory follows the bytes supplied and the size asked for.",
+            Self::OversizedOutput | Self::LargerThanReference | Self::ShortOutput => {
+                "A member's output matches its declared size and the reference's."
+            }
+            Self::SilentEffect => {
+                "Every file operation is announced by an audit event that names the file."
+            }
+            Self::InterpreterDied => "No input kills the interpreter.",
+            Self::UndocumentedException => "A bad input raises one of the documented exceptions.",
+            Self::ReferenceFault => "No input makes a reference reader panic or hang.",
+        }
+    }
+}

@@ -1,0 +1,117 @@
+"""Writes seeds/: small, ordinary archives that show each feature of the formats once.
+
+Needs GNU tar, for the sparse files.
+"""
+
+import bz2
+import gzip
+import io
+import lzma
+import subprocess
+import tarfile
+import tempfile
+import zipfile
+from pathlib import Path
+
+SEEDS = Path(__file__).resolve().parent.parent / "seeds"
+LONG_NAME = "a/" + "long-name-" * 11
+
+
+def tar_info(name: str, kind: bytes = tarfile.REGTYPE, link: str = "") -> tarfile.TarInfo:
+    info = tarfile.TarInfo(name)
+    info.type, info.linkname = kind, link
+    info.mode = 0o755 if info.isdir() else 0o644
+    info.size = 4 if info.isreg() else 0
+    return info
+
+
+def tar(infos: list[tarfile.TarInfo], dialect: int, pax: dict[str, str] | None = None) -> bytes:
+    blocks = [tarfile.TarInfo.create_pax_global_header(pax)] if pax else []
+    blocks += [info.tobuf(dialect) + b"data".ljust(512, b"\0") * info.isreg() for info in infos]
+    return b"".join(blocks) + bytes(1024)
+
+
+def sparse_tar(*options: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        with open(Path(folder, "a"), "wb") as file:
+            file.seek(4096)
+            file.write(b"data")
+        fixed = ["--owner=0", "--group=0", "--numeric-owner", "--mode=644", "--mtime=@0"]
+        command = ["tar", "-cSb1", "--hole-detection=raw", *fixed, *options, "-C", folder, "a"]
+        return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def tar_seeds() -> dict[str, bytes]:
+    tree = [tar_info("a", tarfile.DIRTYPE), tar_info("a/b")]
+    links = [*tree, tar_info("c", tarfile.SYMTYPE, "a"), tar_info("e", tarfile.LNKTYPE, "a/b")]
+    long = [tar_info(LONG_NAME), tar_info("b", tarfile.SYMTYPE, LONG_NAME)]
+    one_file = tar([tar_info("a")], tarfile.USTAR_FORMAT)
+    return {
+        "file.tar": one_file,
+        "tree.tar": tar(tree, tarfile.USTAR_FORMAT),
+        "links.tar": tar(links, tarfile.USTAR_FORMAT),
+        "long-names.tar": tar(long, tarfile.GNU_FORMAT),
+        "sparse.tar": sparse_tar("--format=gnu"),
+        "file.tar.gz": gzip.compress(one_file, mtime=0),
+        "file.tar.bz2": bz2.compress(one_file, 1),
+        "file.tar.xz": lzma.compress(one_file, preset=0),
+    }
+
+
+def pax_seeds() -> dict[str, bytes]:
+    described = tar_info("é")
+    described.pax_headers = {"mtime": "1.5", "size": "4", "uid": "1000", "uname": "user"}
+    long = [tar_info(LONG_NAME), tar_info("b", tarfile.SYMTYPE, LONG_NAME)]
+    no_times = "--pax-option=delete=atime,delete=ctime,exthdr.name=pax"
+    return {
+        "local.tar": tar([described, tar_info("b")], tarfile.PAX_FORMAT),
+        "global.tar": tar([tar_info("a"), tar_info("b")], tarfile.PAX_FORMAT, {"comment": "text"}),
+        "long-names.tar": tar(long, tarfile.PAX_FORMAT),
+        **{
+            f"sparse-{version}.tar": sparse_tar("-Hpax", f"--sparse-version={version}", no_times)
+            for version in ("0.0", "0.1", "1.0")
+        },
+    }
+
+
+class Unseekable(io.BytesIO):
+    """Makes zipfile write data descriptors."""
+
+    def seek(self, *_: int) -> int:
+        raise OSError("not seekable")
+
+
+def zip_of(names: list[str], method: int = 0, streamed: bool = False, zip64: bool = False) -> bytes:
+    buffer = Unseekable() if streamed else io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name in names:
+            info = zipfile.ZipInfo(name)
+            info.compress_type = method
+            with archive.open(info, "w", force_zip64=zip64) as member:
+                member.write(b"" if name.endswith("/") else b"data")
+        archive.comment = b"comment" * streamed
+    return buffer.getvalue()
+
+
+def zip_seeds() -> dict[str, bytes]:
+    return {
+        "file.zip": zip_of(["a"]),
+        "tree.zip": zip_of(["a/", "a/b", "é"]),
+        "deflate.zip": zip_of(["a", "b"], zipfile.ZIP_DEFLATED),
+        "bzip2.zip": zip_of(["a"], zipfile.ZIP_BZIP2),
+        "lzma.zip": zip_of(["a"], zipfile.ZIP_LZMA),
+        "streamed.zip": zip_of(["a"], zipfile.ZIP_DEFLATED, streamed=True),
+        "zip64.zip": zip_of(["a", "b"], zip64=True),
+        "prepended.zip": b"#!/bin/sh\n" + zip_of(["a"]),
+    }
+
+
+def main() -> None:
+    for target, seeds in {"tar": tar_seeds(), "pax": pax_seeds(), "zip": zip_seeds()}.items():
+        (SEEDS / target).mkdir(exist_ok=True)
+        for name, content in seeds.items():
+            (SEEDS / target / name).write_bytes(content)
+
+
+if __name__ == "__main__":
+    main()

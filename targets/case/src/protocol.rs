@@ -1,0 +1,125 @@
+//! Messages between the engine and a jailed reader. Both ends are the same build; none is stored.
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+
+use bstr::BString;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Call;
+
+/// The number of coverage counters. Probes beyond it share them.
+pub const COVERAGE_SIZE: usize = 4096;
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum JailKind {
+    Namespace,
+    Chroot,
+    Landlock,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JailSpec {
+    pub kind: JailKind,
+    /// An empty folder that becomes the jail's root.
+    pub root: PathBuf,
+    /// What stays readable, so that the interpreter can go on importing.
+    pub libraries: Vec<PathBuf>,
+}
+
+/// The first message to a CPython worker.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setup {
+    pub jail: JailSpec,
+    pub overlay: Option<PathBuf>,
+    /// The modules under test. `module:a,b` probes only the functions named.
+    pub modules: Vec<String>,
+    /// The target's Python modules by name, each after those that it imports.
+    pub sources: Vec<(String, String)>,
+    pub mode: Mode,
+    /// [`Ready::compiled`] of an earlier worker with the same setup.
+    pub compiled: BString,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Mode {
+    Coverage,
+    Comparisons,
+    /// No probes and no hook: each request's input is a script to run.
+    Stock,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ready {
+    pub modules: Vec<Origin>,
+    /// What this interpreter cannot be examined for.
+    pub gaps: Vec<String>,
+    pub compiled: BString,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    pub module: String,
+    pub path: PathBuf,
+    pub overlaid: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub input: BString,
+    pub call: Call,
+    /// Whether the entry point writes to the destination, or only lists members.
+    pub extracts: bool,
+    /// Whether to checksum the extracted files.
+    pub checksums: bool,
+    pub limits: Limits,
+    /// A planted fault to wrap the call in. For a script, any value turns the filters off.
+    pub fault: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Limits {
+    pub steps: u64,
+    /// Bytes read from members or written to files.
+    pub output: u64,
+    pub files: u64,
+    pub cpu_seconds: u64,
+}
+
+/// A finished script, in [`Mode::Stock`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScriptResult {
+    pub exit_code: i32,
+    /// Whether it left everything outside its temporary folder alone.
+    pub harmless: bool,
+}
+
+pub fn send(channel: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
+    let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
+    frame[..4].copy_from_slice(&length.to_le_bytes());
+    channel.write_all(&frame)
+}
+
+pub fn receive<T: DeserializeOwned>(channel: &mut impl Read) -> io::Result<T> {
+    let mut length = [0; 4];
+    channel.read_exact(&mut length)?;
+    let mut frame = vec![0; u32::from_le_bytes(length) as usize];
+    channel.read_exact(&mut frame)?;
+    postcard::from_bytes(&frame).map_err(io::Error::other)
+}

@@ -1,0 +1,40 @@
+//! What is particular to each format. Nothing here knows the fuzzing engine.
+
+mod case;
+mod codec;
+mod data;
+mod dice;
+mod model;
+mod names;
+mod numbers;
+pub mod python;
+mod reference;
+pub mod tar;
+mod target;
+pub mod zip;
+
+pub use case::{Case, CaseError};
+pub use dice::Dice;
+pub use model::{Model, Simplification};
+pub use target::{Entry, Format, Reference, Role, Target};
+
+/// The registry. The first target of each format stands for it when a file is recognised.
+pub static TARGETS: &[&Target] = &[&tar::TAR, &tar::PAX, &zip::ZIP];
+
+pub fn target_named(name: &str) -> Option<&'static Target> {
+    TARGETS.iter().copied().find(|target| target.name == name)
+}
+
+/// The target of that name, or those in the group of that name.
+pub fn targets_named(name: &str) -> Vec<&'static Target> {
+    let is_named =
+        |target: &&Target| name == "all" || target.name == name || target.groups.contains(&name);
+    TARGETS.iter().copied().filter(is_named).collect()
+}
+
+/// The targets that should read `bytes`, judged by content: all of them if none knows it.
+pub fn targets_for(bytes: &[u8]) -> Vec<&'static Target> {
+    let formats = || TARGETS.iter().copied().filter(|target| target.name == target.format.name);
+    let known: Vec<_> = formats().filter(|target| (target.format.recognises)(bytes)).collect();
+    if known.is_empty() { formats().collect() } else { known }
+}

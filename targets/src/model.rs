@@ -1,0 +1,108 @@
+//! What the engine and the reducer need of a format's input.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::fmt::Debug;
+
+use bstr::BString;
+
+use crate::Dice;
+
+/// A file as a list of records, in which any field can be wrong.
+pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde::Serialize {
+    fn write(&self) -> Vec<u8>;
+
+    /// The bytes that an honest reader has to process, after decompression. Budgets follow it.
+    fn weight(&self) -> u64;
+
+    /// One structural move. `donor` is another input of the same format, to splice from.
+    fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model);
+
+    /// The fields that byte mutators may change. Lengths and checksums follow them.
+    fn byte_fields(&mut self) -> Vec<&mut BString>;
+
+    /// Puts `to` into a numeric field that holds `from`, if there is one.
+    fn replace_number(&mut self, from: i64, to: i64, dice: &mut Dice) -> bool;
+
+    /// Makes the checksums right again, after the file was mutated as bytes and lifted.
+    fn repair(&mut self);
+
+    /// The edits that would make this input simpler, the boldest first.
+    fn simplifications(&self) -> Vec<Simplification<'_>>;
+
+    /// What is unusual about this input, in words that leave out particular names and numbers.
+    fn traits(&self) -> BTreeSet<String>;
+
+    /// One line for each record, safe for a terminal.
+    fn describe(&self) -> Vec<String>;
+
+    /// The body of a Python function that returns these bytes. With `rebase`, absolute names
+    /// start with the function's `root`.
+    fn python(&self, rebase: bool) -> String;
+
+    /// The most folders above its destination that extracting this could reach.
+    fn climb(&self) -> usize;
+}
+
+dyn_clone::clone_trait_object!(Model);
+erased_serde::serialize_trait_object!(Model);
+
+/// Made on demand, since a large input has many and the reducer tries few.
+pub type Simplification<'a> = Box<dyn Fn() -> Box<dyn Model> + 'a>;
+
+/// Collects edits of one model.
+pub struct Edits<'a, M> {
+    original: &'a M,
+    pub list: Vec<Simplification<'a>>,
+}
+
+impl<'a, M: Model + Clone> Edits<'a, M> {
+    pub fn of(original: &'a M) -> Self {
+        Self { original, list: Vec::new() }
+    }
+
+    pub fn add(&mut self, edit: impl Fn(&mut M) + 'a) {
+        let original = self.original;
+        self.list.push(Box::new(move || {
+            let mut edited = original.clone();
+            edit(&mut edited);
+            Box::new(edited)
+        }));
+    }
+
+    pub fn add_if(&mut self, applies: bool, edit: impl Fn(&mut M) + 'a) {
+        if applies {
+            self.add(edit);
+        }
+    }
+}
+
+/// The ranges to try removing from a list: halves first, down to every run of three, two and one.
+pub fn removals(length: usize) -> Vec<std::ops::Range<usize>> {
+    let mut ranges = Vec::new();
+    let mut size = length / 2;
+    while size > 3 {
+        ranges.extend((0..length).step_by(size).map(|start| start..length.min(start + size)));
+        size /= 2;
+    }
+    for size in (1..=length.min(3)).rev() {
+        ranges.extend((0..=length - size).rev().map(|start| start..start + size));
+    }
+    ranges
+}
+
+/// What a reference from record `from` to the record `offset` away becomes once `removed` is gone.
+pub fn offset_after_removal(from: usize, offset: i16, removed: &std::ops::Range<usize>) -> i16 {
+    let moved = |index: usize| index - (index.clamp(removed.start, removed.end) - removed.start);
+    (moved(from.saturating_add_signed(offset.into())) as isize - moved(from) as isize) as i16
+}
+
+pub fn decode<M: Model + serde::de::DeserializeOwned>(
+    value: &ciborium::Value,
+) -> Result<Box<dyn Model>, ciborium::value::Error> {
+    Ok(Box::new(value.deserialized::<M>()?))
+}
+
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

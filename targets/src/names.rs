@@ -1,0 +1,196 @@
+//! Moves on member names and link targets, shared by the archive formats.
+
+use std::collections::BTreeSet;
+
+use bstr::{BString, ByteSlice};
+use stdfuzz_case::arena;
+
+use crate::Dice;
+
+/// Few, so that members meet by chance.
+const PLAIN: [&str; 4] = ["a", "b", "c", "e"];
+const SPECIAL: [&str; 9] = ["..", "..", "..", "..", ".", ".", "", arena::CANARY, arena::DEST_NAME];
+const ODD: [&[u8]; 9] =
+    [b"\0", b"\\", b"\xff", "é".as_bytes(), b"\n", b" ", b"C:", b"A", arena::LEVEL.as_bytes()];
+/// The ends of tar's name and prefix fields, of a file name, and of a path.
+const LENGTHS: [usize; 7] = [100, 100, 155, 255, 255, 1024, 4096];
+const LONGEST: usize = 1 << 14;
+
+fn component(dice: &mut Dice) -> &'static [u8] {
+    match dice.below(16) {
+        0..8 => dice.pick(&PLAIN).as_bytes(),
+        8..15 => dice.pick(&SPECIAL).as_bytes(),
+        _ => dice.pick::<&[u8]>(&ODD),
+    }
+}
+
+pub fn join(left: &[u8], right: &[u8]) -> BString {
+    [left.strip_suffix(b"/").unwrap_or(left), b"/", right].concat().into()
+}
+
+pub fn plain(dice: &mut Dice) -> BString {
+    (*dice.pick(&PLAIN)).into()
+}
+
+/// A name, often built on one of the `known` names of the same archive.
+pub fn generate(known: &[BString], dice: &mut Dice) -> BString {
+    let mut name = match dice.below(8) {
+        0..2 => plain(dice),
+        2..4 => component(dice).into(),
+        _ => dice.pick_from(known).cloned().unwrap_or_else(|| plain(dice)),
+    };
+    for _ in 0..*dice.pick(&[0, 0, 0, 1, 1, 1, 2, 3]) {
+        name = join(&name, component(dice));
+    }
+    name
+}
+
+pub fn mutate(name: &mut BString, known: &[BString], dice: &mut Dice) {
+    let mut parts: Vec<BString> = name.split_str("/").map(BString::from).collect();
+    let at = dice.below(parts.len());
+    let other = dice.pick_from(known).cloned().unwrap_or_else(|| plain(dice));
+    match dice.below(20) {
+        0..3 => parts = vec![generate(known, dice)],
+        3..5 => parts = vec![other],
+        5 => parts.insert(0, other.trim_end_with(|c| c == '/').into()),
+        6 => parts.push(other),
+        7..9 => parts.push(component(dice).into()),
+        9 => parts.insert(at, component(dice).into()),
+        10..12 => parts[at] = component(dice).into(),
+        12 | 13 => drop(parts.remove(at)),
+        14 => parts.push(BString::default()),
+        15 => parts.insert(0, (*dice.pick(&["", "", "/", arena::DEST])).into()),
+        // As many steps up as some name is deep, give or take one.
+        16 => {
+            let steps = other.split_str("/").count() + dice.below(3) - 1;
+            let at = if dice.one_in(2) { parts.len() } else { 0 };
+            parts.splice(at..at, std::iter::repeat_n(BString::from(".."), steps));
+        }
+        17 => parts[at].extend_from_slice(dice.pick::<&[u8]>(&ODD)),
+        18 => {
+            let taken = if dice.one_in(2) { name.len() } else { parts[at].len() };
+            let missing = (dice.pick(&LENGTHS) + dice.below(3) - 1).saturating_sub(taken);
+            parts[at].extend(std::iter::repeat_n(b'n', missing));
+        }
+        _ => {
+            let copies = *dice.pick(&[1, 1, 2, 4, 16, 50]);
+            let part = parts[at].clone();
+            parts.splice(at..at, std::iter::repeat_n(part, copies));
+        }
+    }
+    *name = bstr::join("/", parts).into();
+    name.truncate(LONGEST);
+}
+
+/// One component to respell wherever it occurs, so that the members still meet, and how.
+pub fn renaming(known: &[BString], dice: &mut Dice) -> Option<(BString, BString)> {
+    let from = BString::from(dice.pick_from(known.iter().flat_map(|name| name.split_str("/")))?);
+    let to = match dice.below(3) {
+        0 => component(dice).into(),
+        1 => [
+            &from[..],
+            &b"n".repeat(dice.pick(&LENGTHS[..5]).saturating_sub(from.len() + dice.below(16))),
+        ]
+        .concat()
+        .into(),
+        _ => join(&plain(dice), &from),
+    };
+    Some((from, to))
+}
+
+pub fn rename(name: &mut BString, from: &[u8], to: &[u8]) {
+    let parts = name.split_str("/").map(|part| if part == from { to } else { part });
+    let renamed = bstr::join("/", parts);
+    if renamed.len() <= LONGEST && !name.is_empty() {
+        *name = renamed.into();
+    }
+}
+
+fn is_special(component: &[u8]) -> bool {
+    matches!(component, b"" | b"." | b"..")
+}
+
+/// Respellings that give the archive's components the plainest names, in order of appearance.
+pub fn plainer_components(known: &[BString]) -> Vec<(BString, BString)> {
+    let mut used: Vec<&[u8]> = Vec::new();
+    for part in known.iter().flat_map(|name| name.split_str("/")).filter(|part| !is_special(part)) {
+        if !used.contains(&part) && used.len() < 64 {
+            used.push(part);
+        }
+    }
+    let letters = || "abcefghijk".as_bytes().chunks(1);
+    let mut renamings = Vec::new();
+    for &part in &used {
+        let free =
+            letters().take_while(|&letter| letter != part).find(|letter| !used.contains(letter));
+        let Some(letter) = free else { continue };
+        renamings.push((part.into(), letter.into()));
+        for length in [101, part.len()] {
+            let filler = letter.repeat(length);
+            if 1 < length
+                && length <= part.len()
+                && (length < part.len() || part.iter().any(|&c| c != part[0]))
+            {
+                renamings.push((part.into(), filler.into()));
+            }
+        }
+    }
+    renamings
+}
+
+/// Names with less in them than `name`.
+pub fn simpler(name: &[u8]) -> Vec<BString> {
+    let parts: Vec<&[u8]> = name.split_str("/").collect();
+    let mut simpler: Vec<BString> = Vec::new();
+    if !PLAIN.iter().any(|plain| plain.as_bytes() == name) {
+        simpler.extend(PLAIN[..3].iter().map(|&plain| plain.into()));
+    }
+    simpler.extend(name.split_once_str("\0").map(|(before, _)| before.into()));
+    if parts.len() > 1 {
+        for range in crate::model::removals(parts.len()).into_iter().take(48) {
+            if range.len() < parts.len() {
+                simpler.push(
+                    bstr::join("/", [&parts[..range.start], &parts[range.end..]].concat()).into(),
+                );
+            }
+        }
+    }
+    for (index, part) in parts.iter().enumerate().take(16) {
+        let with = |new: &[u8]| {
+            bstr::join("/", [&parts[..index], &[new], &parts[index + 1..]].concat()).into()
+        };
+        if parts.len() > 1 && !PLAIN.iter().any(|plain| plain.as_bytes() == *part) {
+            simpler.push(with(b"a"));
+        }
+        if part.len() > 1
+            && !is_special(part)
+            && (part.len() < 100 || part.iter().any(|&c| c != part[0]))
+        {
+            simpler.extend(crate::data::shorter(part).iter().take(6).map(|new| with(new)));
+        }
+    }
+    simpler
+}
+
+/// What is unusual about a name, each as "`what` has …" or "`what` is …".
+pub fn traits(what: &str, name: &[u8], found: &mut BTreeSet<String>) {
+    let parts = || name.split_str("/");
+    let is_current = parts().all(|part| matches!(part, b"" | b"."));
+    let facts = [
+        (is_current, "is the current folder"),
+        (!is_current && name.starts_with(b"/"), "is absolute"),
+        (!is_current && name.ends_with(b"/"), "ends in a slash"),
+        (parts().any(|part| part == b".."), "has .."),
+        (name.contains(&0), "has a NUL"),
+        (name.contains(&b'\\'), "has a backslash"),
+        (name.contains(&b'\n'), "has a newline"),
+        (!name.is_ascii(), "is not ASCII"),
+        (name.len() > 100, "is long"),
+    ];
+    found
+        .extend(facts.iter().filter(|(holds, _)| *holds).map(|(_, fact)| format!("{what} {fact}")));
+}
+
+pub fn steps_up(name: &[u8]) -> usize {
+    name.find_iter("..").count()
+}

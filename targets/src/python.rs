@@ -1,0 +1,90 @@
+//! Input bytes as Python literals: the only way in which they reach a reproducer.
+
+const SHORTEST_RUN: usize = 24;
+const LITERAL_WIDTH: usize = 64;
+
+fn literal(bytes: &[u8]) -> String {
+    let pieces: Vec<_> =
+        bytes.chunks(LITERAL_WIDTH).map(|piece| format!("b\"{}\"", piece.escape_ascii())).collect();
+    match &pieces[..] {
+        [] => "b\"\"".into(),
+        [piece] => piece.clone(),
+        _ => format!("(\n            {}\n        )", pieces.join("\n            ")),
+    }
+}
+
+/// The repetition at the start of `bytes` that covers the most: its unit's length, and the copies.
+fn leading_run(bytes: &[u8], longest_unit: usize) -> Option<(usize, usize)> {
+    let copies =
+        |unit: usize| bytes.chunks_exact(unit).take_while(|&c| c == &bytes[..unit]).count();
+    (1..=longest_unit.min(bytes.len() / 3))
+        .rev()
+        .map(|unit| (unit, copies(unit)))
+        .filter(|&(unit, copies)| copies >= 3 && unit * copies >= SHORTEST_RUN)
+        .max_by_key(|&(unit, copies)| unit * copies)
+}
+
+/// An expression for `bytes`, with long repetitions written as products.
+pub fn bytes(bytes: &[u8]) -> String {
+    let longest_unit = if bytes.len() > 1 << 15 { 1 } else { 300 };
+    let mut terms = Vec::new();
+    let (mut start, mut at) = (0, 0);
+    while at < bytes.len() {
+        let Some((unit, copies)) = leading_run(&bytes[at..], longest_unit) else {
+            at += 1;
+            continue;
+        };
+        if start < at {
+            terms.push(literal(&bytes[start..at]));
+        }
+        let repeated = self::bytes(&bytes[at..at + unit]);
+        terms.push(if unit < SHORTEST_RUN {
+            format!("{repeated} * {copies}")
+        } else {
+            format!("({repeated}) * {copies}")
+        });
+        at += unit * copies;
+        start = at;
+    }
+    if start < at || terms.is_empty() {
+        terms.push(literal(&bytes[start..]));
+    }
+    // A long chain of `+` would overflow the compiler's stack.
+    if terms.len() > 16 { format!("b\"\".join([{}])", terms.join(", ")) } else { terms.join(" + ") }
+}
+
+/// The same for a path. With `rebase`, an absolute one lies under `root`.
+pub fn path(path: &[u8], rebase: bool) -> String {
+    if rebase && path.starts_with(b"/") { format!("root + {}", bytes(path)) } else { bytes(path) }
+}
+
+/// A string that stays one line of text, whatever it holds.
+pub fn text(text: &str) -> String {
+    format!("\"{}\"", text.as_bytes().escape_ascii())
+}
+
+pub fn number(value: i128) -> String {
+    match value.unsigned_abs() {
+        size @ 0x1_0000.. if size.is_power_of_two() => {
+            format!("{}2**{}", if value < 0 { "-" } else { "" }, size.ilog2())
+        }
+        0xffff.. if value > 0 => format!("{value:#x}"),
+        _ => value.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_and_newlines_cannot_leave_a_literal() {
+        assert_eq!(bytes(b"\"); exit()\n\\"), r#"b"\"); exit()\n\\""#);
+    }
+
+    #[test]
+    fn repetition_is_a_product() {
+        let name = [&b"../".repeat(16)[..], b"canary"].concat();
+        assert_eq!(bytes(&name), r#"b"../" * 16 + b"canary""#);
+    }
+}

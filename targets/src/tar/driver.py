@@ -1,0 +1,139 @@
+"""The ways in which callers use tarfile."""
+
+import shutil
+import tarfile
+from collections.abc import Callable
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from reading import MISSING_CODECS
+from reading import Content
+from reading import Member
+from reading import Unavailable
+from reading import checksum
+from reading import is_codec_error
+
+CODEC_MAGIC = {"zlib": (b"\x1f\x8b",), "bz2": (b"BZh",), "lzma": (b"\xfd7zXZ", b"\x5d\0\0")}
+LARGEST_ALLOWED = 64
+
+
+def require_codec(archive: str) -> None:
+    for codec in MISSING_CODECS:
+        with open(archive, "rb") as file:
+            if file.read(8).startswith(CODEC_MAGIC[codec]):
+                raise Unavailable(f"this Python has no {codec} module")
+
+
+def open_tar(archive: str, stream: bool, **options: Any) -> tarfile.TarFile:
+    require_codec(archive)
+    if stream:
+        return tarfile.open(archive, "r|*", encoding="utf-8", **options)
+    return tarfile.open(archive, "r:*", encoding="utf-8", **options)
+
+
+def describe(info: tarfile.TarInfo, content: Content) -> Member:
+    kinds = {b"1": "hardlink", b"2": "symlink", b"3": "device", b"4": "device", b"6": "fifo"}
+    kind = "directory" if info.isdir() else kinds.get(info.type, "file")
+    name, link = (text.encode("utf-8", "surrogateescape") for text in (info.name, info.linkname))
+    is_pax_sparse = any(key.startswith("GNU.sparse.") for key in info.pax_headers)
+    return Member(name, kind, link, info.size, content, ("pax-sparse",) * is_pax_sparse)
+
+
+def list_members(archive: str, stream: bool = False, ignore_zeros: bool = False) -> Iterator[Member]:
+    with open_tar(archive, stream, ignore_zeros=ignore_zeros) as tar:
+        for info in tar:
+            yield describe(info, None)
+
+
+def read_members(archive: str, stream: bool = False, chunk: int = 0) -> Iterator[Member]:
+    with open_tar(archive, stream) as tar:
+        for info in tar:
+            member = describe(info, None)
+            if member.kind == "file":
+                content = checksum(partial(tar.extractfile, info), info.size, chunk)
+                member = member._replace(content=content)
+            yield member
+
+
+def read_links(archive: str) -> Iterator[Member]:
+    """extractfile() follows a link to the member that it names."""
+    with open_tar(archive, stream=False) as tar:
+        for info in tar.getmembers()[:64]:
+            if info.islnk() or info.issym():
+                yield describe(info, checksum(partial(tar.extractfile, info), 0, 512))
+
+
+def own_filter(info: tarfile.TarInfo, dest: str) -> tarfile.TarInfo | None:
+    """A caller's filter: skip symbolic links, refuse large files, then as the data filter."""
+    if info.issym():
+        return None
+    if info.size > LARGEST_ALLOWED:
+        raise tarfile.FilterError("too large")
+    return tarfile.data_filter(info, dest)
+
+
+def choose_filter(name: str) -> Any:
+    if not hasattr(tarfile, "data_filter"):
+        raise Unavailable("this Python has no extraction filters")
+    return own_filter if name == "own" else name
+
+
+def extractall(
+    archive: str, dest: str, filter: str = "data", errorlevel: int = 1, stream: bool = False
+) -> None:
+    chosen = choose_filter(filter)
+    with open_tar(archive, stream, errorlevel=errorlevel) as tar:
+        tar.extractall(dest, filter=chosen)
+
+
+def extract(
+    archive: str, dest: str, filter: str = "data", errorlevel: int = 1, stream: bool = False
+) -> None:
+    chosen = choose_filter(filter)
+    with open_tar(archive, stream, errorlevel=errorlevel) as tar:
+        for info in tar:
+            tar.extract(info, dest, filter=chosen)
+
+
+def unpack_archive(archive: str, dest: str, filter: str = "data") -> None:
+    require_codec(archive)
+    shutil.unpack_archive(archive, dest, "tar", filter=choose_filter(filter))
+
+
+def is_documented(error: BaseException) -> bool:
+    is_missing_member = isinstance(error, KeyError) and "not found" in str(error)
+    return isinstance(error, (tarfile.TarError, OSError)) or is_missing_member or is_codec_error(error)
+
+
+def gaps() -> Iterator[str]:
+    if not hasattr(tarfile, "data_filter"):
+        yield "this Python has no extraction filters: tar extraction was not examined"
+    for codec in MISSING_CODECS:
+        yield f"this Python has no {codec} module: tar files that need it were not examined"
+
+
+def watch_filters(note: Callable[[bool], None]) -> None:
+    """Report each decision of a filter, whichever way tarfile reaches it."""
+
+    def watched(function: Callable[..., object]) -> Callable[..., object]:
+        def decide(info: tarfile.TarInfo, dest: str) -> object:
+            result = None
+            try:
+                result = function(info, dest)
+            finally:
+                note(result is not None)
+            return result
+
+        return decide
+
+    named = getattr(tarfile, "_NAMED_FILTERS", {})
+    named.update({name: watched(function) for name, function in named.items()})
+    globals()["own_filter"] = watched(own_filter)
+
+
+def disable_defences() -> None:
+    if hasattr(tarfile, "data_filter"):
+        named = vars(tarfile)["_NAMED_FILTERS"]
+        named.update(dict.fromkeys(named, tarfile.fully_trusted_filter))
+        vars(tarfile)["data_filter"] = tarfile.fully_trusted_filter

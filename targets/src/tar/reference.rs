@@ -1,0 +1,100 @@
+//! The `tar` crate's view, over `flate2`, `bzip2`, `lzma-rs` and `lzma-rust2`.
+
+use std::io::{self, Cursor, Read, Write};
+use std::path::Path;
+
+use stdfuzz_case::{Call, Content, Ending, Exception, Member, MemberKind};
+use tar::EntryType;
+
+use super::header;
+use super::model::kind;
+use crate::codec::Codec;
+use crate::reference::checksum;
+
+/// `lzma-rs` cannot stream, so it gets only what unpacks to less than this.
+const MOST_BUFFERED: usize = 1 << 24;
+
+struct Capped(Vec<u8>);
+
+impl Write for Capped {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > MOST_BUFFERED {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn unwrapped<'a>(bytes: &'a [u8]) -> io::Result<Box<dyn Read + 'a>> {
+    let Some(codec) = Codec::of(bytes).filter(|_| !header::looks_like_one(bytes)) else {
+        return Ok(Box::new(bytes));
+    };
+    // `lzma-rs` lacks filters, SHA-256, concatenated streams and a memory limit, so it reads only
+    // what `lzma-rust2` has shown to be small and whole.
+    if matches!(codec, Codec::Xz | Codec::Lzma) && codec.decompress(bytes, MOST_BUFFERED).1 {
+        let (mut packed, mut plain) = (bytes, Capped(Vec::new()));
+        let result = match codec {
+            Codec::Xz => lzma_rs::xz_decompress(&mut packed, &mut plain),
+            _ => lzma_rs::lzma_decompress(&mut packed, &mut plain),
+        };
+        if result.is_ok() {
+            return Ok(Box::new(Cursor::new(plain.0)));
+        }
+    }
+    codec.reader(bytes)
+}
+
+pub fn read(bytes: &[u8], call: &Call, allowance: Option<u64>) -> (Ending, Vec<Member>) {
+    let mut members = Vec::new();
+    let ignore_zeros = call.options.contains_key("ignore_zeros");
+    match read_into(bytes, ignore_zeros, allowance, &mut members) {
+        Ok(()) => (Ending::Returned, members),
+        Err(error) => (Ending::Raised(Exception::refusal(error)), members),
+    }
+}
+
+fn read_into(
+    bytes: &[u8],
+    ignore_zeros: bool,
+    mut allowance: Option<u64>,
+    members: &mut Vec<Member>,
+) -> io::Result<()> {
+    let mut archive = tar::Archive::new(unwrapped(bytes)?);
+    archive.set_ignore_zeros(ignore_zeros);
+    for entry in archive.entries()? {
+        let entry = entry?;
+        let entry_type = entry.header().entry_type();
+        let kind = match entry_type {
+            EntryType::Directory => MemberKind::Directory,
+            EntryType::Symlink => MemberKind::Symlink,
+            EntryType::Link => MemberKind::Hardlink,
+            EntryType::Fifo => MemberKind::Fifo,
+            EntryType::Char | EntryType::Block => MemberKind::Device,
+            _ => MemberKind::File,
+        };
+        let mut member = Member {
+            name: entry.path_bytes()[..].into(),
+            kind,
+            link: entry.link_name_bytes().unwrap_or_default()[..].into(),
+            size: entry.size().into(),
+            notes: vec![kind::words(entry.header().as_bytes()[header::KIND]).into()],
+            ..Member::default()
+        };
+        member.content = match &mut allowance {
+            Some(allowance) if kind == MemberKind::File => {
+                checksum(entry, member.size as u64, allowance)
+            }
+            _ => Content::Unread,
+        };
+        members.push(member);
+    }
+    Ok(())
+}
+
+pub fn extract(bytes: &[u8], dest: &Path) -> io::Result<()> {
+    tar::Archive::new(unwrapped(bytes)?).unpack(dest)
+}

@@ -1,0 +1,170 @@
+//! How a format and a target describe themselves.
+
+use std::io;
+use std::path::Path;
+
+use include_dir::{Dir, include_dir};
+use stdfuzz_case::{Call, Ending, Member, Value};
+
+use crate::{Dice, Model};
+
+static SEEDS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../seeds");
+
+/// A name that users ask for: a format, and where its search starts.
+pub struct Target {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub groups: &'static [&'static str],
+    pub format: &'static Format,
+    /// Folders under `seeds/`.
+    pub seeds: &'static [&'static str],
+    pub generate: fn(&mut Dice) -> Box<dyn Model>,
+}
+
+pub struct Format {
+    pub name: &'static str,
+    /// The standard library's module, for titles.
+    pub module: &'static str,
+    /// The modules to probe, if this release has them. `module:a,b` probes only those functions.
+    pub modules: &'static [&'static str],
+    pub driver: &'static str,
+    /// Python that [`Model::python`] relies on.
+    pub builder: &'static str,
+    /// The simplest come first.
+    pub entries: &'static [Entry],
+    /// The call whose result `call` must equal, if there is one.
+    pub twin: fn(&Call) -> Option<Call>,
+    pub recognises: fn(&[u8]) -> bool,
+    pub lift: fn(&[u8]) -> Box<dyn Model>,
+    pub decode: fn(&ciborium::Value) -> Result<Box<dyn Model>, ciborium::value::Error>,
+    pub reference: Reference,
+}
+
+pub struct Reference {
+    pub name: &'static str,
+    /// Lists the members. With a limit in bytes, reads them too.
+    pub read: fn(&[u8], &Call, Option<u64>) -> (Ending, Vec<Member>),
+    /// Only ever called inside the jail.
+    pub extract: fn(&[u8], &Path) -> io::Result<()>,
+}
+
+/// A function of the driver.
+pub struct Entry {
+    pub name: &'static str,
+    /// The public API that it exercises.
+    pub api: &'static str,
+    pub role: Role,
+    /// Its share of the search.
+    pub weight: usize,
+    /// Each option with its values, the driver's default first.
+    pub options: fn() -> Vec<(&'static str, Vec<Value>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Yields the members, for comparison with the reference.
+    Lists,
+    /// The same, with their content.
+    Reads,
+    /// Yields members in a way that the reference has no counterpart for.
+    Browses,
+    Extracts,
+}
+
+impl Target {
+    /// The harmless inputs built into the binary, in a fixed order.
+    pub fn seeds(&self) -> Vec<&'static [u8]> {
+        let folders = self.seeds.iter().filter_map(|folder| SEEDS.get_dir(folder));
+        let mut files: Vec<_> = folders.flat_map(Dir::files).collect();
+        files.sort_by_key(|file| (file.contents().len(), file.path()));
+        files.into_iter().map(include_dir::File::contents).collect()
+    }
+}
+
+impl Format {
+    /// In the AFL and libFuzzer format.
+    pub fn dictionary(&self) -> &'static str {
+        let file = SEEDS.get_file(format!("{}.dict", self.name));
+        file.and_then(include_dir::File::contents_utf8).unwrap_or_default()
+    }
+
+    /// The Python modules that a worker needs, each after those that it imports.
+    pub fn sources(&self) -> [(&'static str, &'static str); 2] {
+        [("reading", include_str!("../python/reading.py")), ("driver", self.driver)]
+    }
+
+    /// An ordinary archive of one small file.
+    pub fn plainest(&self) -> &'static [u8] {
+        let file = SEEDS.get_file(format!("{0}/file.{0}", self.name));
+        file.expect("each format has this seed").contents()
+    }
+
+    /// Panics on a call that [`Format::knows`] would refuse.
+    pub fn entry(&self, call: &Call) -> &'static Entry {
+        self.entries.iter().find(|entry| entry.name == call.entry).expect("calls are validated")
+    }
+
+    /// A call read from a file is made only if it is one that the search itself could make.
+    pub fn knows(&self, call: &Call) -> bool {
+        self.all_calls().contains(call)
+    }
+
+    pub fn first_call(&self, role: Role) -> Option<Call> {
+        self.entries.iter().find(|entry| entry.role == role).map(|entry| Call::new(entry.name))
+    }
+
+    /// Every entry point with every combination of options.
+    pub fn all_calls(&self) -> Vec<Call> {
+        let mut all = Vec::new();
+        for entry in self.entries {
+            let mut calls = vec![Call::new(entry.name)];
+            for (option, values) in (entry.options)() {
+                let varied = values[1..].iter().flat_map(|value| {
+                    calls.iter().map(move |call| call.clone().with(option, value.clone()))
+                });
+                calls.extend(varied.collect::<Vec<_>>());
+            }
+            all.extend(calls);
+        }
+        all
+    }
+
+    /// Every entry point, and every value of an option once.
+    pub fn main_calls(&self) -> Vec<Call> {
+        let mut seen = Vec::new();
+        let mut calls = self.all_calls();
+        calls.retain(|call| {
+            let key = (self.entry(call).role == Role::Extracts, call.options.clone());
+            let is_new = call.options.len() == 1 && !seen.contains(&key);
+            seen.push(key);
+            call.options.is_empty() || is_new
+        });
+        calls
+    }
+
+    /// Mostly with default options: a bug that needs none matters most.
+    pub fn random_call(&self, dice: &mut Dice) -> Call {
+        let entry = dice.weighted(self.entries, |entry| entry.weight);
+        let mut call = Call::new(entry.name);
+        for (option, values) in (entry.options)() {
+            if dice.one_in(4) {
+                call = call.with(option, dice.pick(&values[1..]).clone());
+            }
+        }
+        call
+    }
+
+    /// `call`'s options with the defaults spelled out.
+    pub fn effective_options(&self, call: &Call) -> Vec<(&'static str, Value)> {
+        let value = |(option, values): (&'static str, Vec<Value>)| {
+            (option, call.options.get(option).unwrap_or(&values[0]).clone())
+        };
+        (self.entry(call).options)().into_iter().map(value).collect()
+    }
+}
+
+impl std::fmt::Debug for Target {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
