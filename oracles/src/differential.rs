@@ -94,27 +94,7 @@ fn refusal(trial: &Trial, side: Side, exception: &Exception) -> Verdict {
         Side::Cpython => Symptom::CpythonRefuses,
         Side::Reference => Symptom::ReferenceRefuses,
     };
-    Hit::new(symptom, exception.describe()).caused_by(gist(&exception.message)).into()
-}
-
-/// The start of an error message, before it quotes anything from the input.
-fn gist(message: &str) -> String {
-    let lines = message.lines().filter_map(|line| line.strip_prefix("- method tar: ReadError("));
-    let message = lines.last().map_or(message, |line| &line[1.min(line.len())..]);
-    let message = message.trim_start_matches("invalid Zip archive: ").trim_start_matches("[Errno ");
-    let is_word = |word: &&str| {
-        word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-:,".contains(&byte))
-    };
-    let words =
-        message.split([' ', '\'', ']']).take_while(|word| is_word(word) && !word.is_empty());
-    let mut gist = Vec::new();
-    for word in words.filter(|word| !word.starts_with(|c: char| c.is_ascii_digit())).take(8) {
-        gist.push(word.trim_end_matches([':', ',']));
-        if word.ends_with([':', ',']) {
-            break;
-        }
-    }
-    gist.join(" ")
+    Hit::new(symptom, exception.describe()).caused_by(known::area(trial.format, exception)).into()
 }
 
 fn is_listed_alike(one: &Member, other: &Member) -> bool {

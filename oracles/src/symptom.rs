@@ -75,7 +75,7 @@ impl Symptom {
                 (Differential, Hardening, "accepts what the reference refuses")
             }
             Self::Hang => (Resource, Candidate, "does not finish"),
-            Self::OutOfMemory => (Resource, Candidate, "asks for over 1 GiB for a small input"),
+            Self::OutOfMemory => (Resource, Candidate, "exhausts its memory on a small input"),
             Self::OversizedOutput => (Resource, Candidate, "returns more than the declared size"),
             Self::LargerThanReference => (Resource, Candidate, "returns more than the reference"),
             Self::ShortOutput => {
@@ -86,6 +86,11 @@ impl Symptom {
             Self::UndocumentedException => (Crash, Hardening, "raises an undocumented exception"),
             Self::ReferenceFault => (Crash, Hardening, "has a reference that panics or hangs"),
         }
+    }
+
+    /// Whether both readers accept the input, and see different things in it.
+    pub fn is_two_views(self) -> bool {
+        matches!(self, Self::DifferentListing | Self::DifferentContent)
     }
 
     pub fn oracle(self) -> Oracle {

@@ -71,7 +71,8 @@ impl Hit {
     /// Many shapes lead into one loop or one allocation, and one fix there ends them all.
     pub fn named_cause(&self) -> Option<String> {
         let is_local = matches!(self.symptom, Symptom::Hang | Symptom::OutOfMemory);
-        (self.cause.clone()).or_else(|| (is_local && !self.site.is_empty()).then(|| format!("in {}", self.site)))
+        (self.cause.clone())
+            .or_else(|| (is_local && !self.site.is_empty()).then(|| format!("in {}", self.site)))
     }
 
     pub(crate) fn new(symptom: Symptom, detail: String) -> Self {

@@ -1,5 +1,6 @@
 //! How a format and a target describe themselves.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
@@ -34,6 +35,9 @@ pub struct Format {
     pub entries: &'static [Entry],
     /// The call whose result `call` must equal, if there is one.
     pub twin: fn(&Call) -> Option<Call>,
+    /// The named ways in which one file can show two readers different things, each with the
+    /// traits of which it needs one from every group. The first that fits a reduced input names it.
+    pub ambiguities: &'static [(&'static str, &'static [&'static [&'static str]])],
     pub recognises: fn(&[u8]) -> bool,
     pub lift: fn(&[u8]) -> Box<dyn Model>,
     pub decode: fn(&ciborium::Value) -> Result<Box<dyn Model>, ciborium::value::Error>,
@@ -91,6 +95,14 @@ impl Format {
     /// The Python modules that a worker needs, each after those that it imports.
     pub fn sources(&self) -> [(&'static str, &'static str); 2] {
         [("reading", include_str!("../python/reading.py")), ("driver", self.driver)]
+    }
+
+    pub fn ambiguity(&self, traits: &BTreeSet<String>) -> Option<&'static str> {
+        let has_one = |group: &&[&str]| group.iter().any(|&it| traits.contains(it));
+        self.ambiguities
+            .iter()
+            .find(|(_, groups)| groups.iter().all(has_one))
+            .map(|(name, _)| *name)
     }
 
     /// An ordinary archive of one small file.

@@ -5,10 +5,12 @@ use stdfuzz_jail::{FILE_LIMIT, OUTPUT_LIMIT};
 
 /// How many times the search's step budget a run may take before it is called a hang.
 const PATIENCE: u64 = 20;
+const STOCK_RECURSION_LIMIT: u32 = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
-    /// Tight, so that a known hang costs little. Running out of steps is only a suspicion.
+    /// Tight, so that a known hang costs little. Running out of steps or of stack is only a
+    /// suspicion.
     Search,
     /// Enough steps to tell a slow input from an endless one.
     Patient,
@@ -24,10 +26,12 @@ impl Effort {
             output: ((1 << 22) + 4 * weight).min(OUTPUT_LIMIT),
             files: (1000 + weight / 64).min(FILE_LIMIT),
             cpu_seconds: 2 + (weight >> 21),
+            recursion: 150,
         };
         let patient = Limits {
             steps: search.steps * PATIENCE,
             cpu_seconds: search.cpu_seconds * 2,
+            recursion: STOCK_RECURSION_LIMIT,
             ..search
         };
         match self {

@@ -17,7 +17,7 @@ use super::{Effort, Lab};
 
 /// What a run costs besides its steps, in steps.
 const RUN_OVERHEAD: u64 = 400;
-const STEPS_PER_SECOND: u64 = 3_000_000;
+const STEPS_PER_SECOND: u64 = 1_000_000;
 
 /// An input, and what CPython has made of it so far.
 pub struct Subject {

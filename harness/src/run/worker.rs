@@ -68,8 +68,7 @@ pub fn run_script(
     script: &str,
     without_defences: bool,
 ) -> Result<ScriptRun> {
-    let (mut process, _) =
-        lab.start_worker(format, Mode::Stock)?;
+    let (mut process, _) = lab.start_worker(format, Mode::Stock)?;
     process.send(&Request {
         input: script.into(),
         call: Call::default(),

@@ -11,13 +11,16 @@ use super::repro::{self, Sample};
 use crate::run::{Effort, Examination, ScriptRun, Session, Subject, run_script};
 
 /// What starting an interpreter for one script costs, in steps.
-const SCRIPT_WORK: u64 = 300_000;
+const SCRIPT_WORK: u64 = 60_000;
 const CONTROLS_TRIED: usize = 60;
 
 pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let case = &reduced.lead.case;
-    let trigger = session.examine_case(case, reduced.effort)?;
-    let (control, has_control) = control(session, &reduced)?;
+    // A hang has had its patient run, and the script needs nothing more from another.
+    let is_hang = reduced.lead.hit.symptom == Symptom::Hang;
+    let effort = if is_hang { Effort::Search } else { reduced.effort };
+    let trigger = session.examine_case(case, effort)?;
+    let (control, has_control) = control(session, &reduced, effort)?;
     let script = repro::script(
         &reduced,
         &Sample { case, examination: &trigger },
@@ -36,13 +39,17 @@ pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         Some("control: every simpler input breaks the invariant too".to_owned())
     };
     let class = if doubt.is_some() { Class::Unconfirmed } else { reduced.lead.hit.symptom.class() };
-    let entry_points = entry_points(session, &reduced)?;
+    let entry_points = entry_points(session, &reduced, effort)?;
     let record = Record::new(&reduced, class, doubt, entry_points, session);
     Ok(Finding { record, case: reduced.lead.case, script })
 }
 
 /// The input nearest to the trigger on which the invariant holds, and whether there is one.
-fn control(session: &mut Session, reduced: &Reduced) -> Result<((Case, Examination), bool)> {
+fn control(
+    session: &mut Session,
+    reduced: &Reduced,
+    effort: Effort,
+) -> Result<((Case, Examination), bool)> {
     let (case, oracle) = (&reduced.lead.case, reduced.lead.hit.symptom.oracle());
     let records = case.input.describe().len();
     let simplifications = case.input.simplifications();
@@ -60,7 +67,7 @@ fn control(session: &mut Session, reduced: &Reduced) -> Result<((Case, Examinati
     let (mut refused, mut last) = (None, None);
     for input in inputs {
         let control = case.with_input(input);
-        let examination = session.examine_case(&control, reduced.effort)?;
+        let examination = session.examine_case(&control, effort)?;
         let holds = examination.hits().all(|hit| hit.symptom.oracle() != oracle);
         match &examination.python.ending {
             Ending::Returned
@@ -81,7 +88,7 @@ fn control(session: &mut Session, reduced: &Reduced) -> Result<((Case, Examinati
 fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Option<String>> {
     let (case, is_hang) = (&reduced.lead.case, reduced.lead.hit.symptom == Symptom::Hang);
     let mut run = |without_defences| {
-        session.work += SCRIPT_WORK * if is_hang { 8 } else { 1 };
+        session.work += SCRIPT_WORK * if is_hang { 10 } else { 1 };
         run_script(&session.lab, case.format(), script, without_defences)
     };
     let shows = |run: &ScriptRun| run.result.as_ref().is_some_and(|result| result.exit_code == 1);
@@ -107,10 +114,8 @@ fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Optio
 }
 
 /// The public APIs through which the reduced input shows the same hit.
-fn entry_points(session: &mut Session, reduced: &Reduced) -> Result<Vec<String>> {
+fn entry_points(session: &mut Session, reduced: &Reduced, effort: Effort) -> Result<Vec<String>> {
     let case = &reduced.lead.case;
-    let effort =
-        if reduced.lead.hit.symptom == Symptom::Hang { Effort::Search } else { reduced.effort };
     let mut subject = Subject::thorough(&*case.input, effort);
     let mut apis = Vec::new();
     for entry in case.format().entries {

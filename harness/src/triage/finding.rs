@@ -9,7 +9,7 @@ use stdfuzz_case::protocol::JailKind;
 use stdfuzz_oracles::{Class, Oracle, Symptom};
 use stdfuzz_targets::{Case, Role};
 
-use super::Reduced;
+use super::{Lead, Reduced};
 use crate::run::Session;
 
 pub struct Finding {
@@ -86,7 +86,7 @@ impl Reduced {
         }
         let needs =
             if needs.is_empty() { String::new() } else { format!(" [{}]", needs.join(", ")) };
-        let cause = match hit.named_cause() {
+        let cause = match Lead::cause(case, hit, &self.traits) {
             Some(cause) => cause,
             None if self.traits.is_empty() => "an ordinary archive".into(),
             None => self.traits.iter().cloned().collect::<Vec<_>>().join(", "),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use stdfuzz_case::{Call, Ending};
+use stdfuzz_case::Call;
 use stdfuzz_oracles::{Hit, Symptom};
 use stdfuzz_targets::Case;
 
@@ -13,7 +13,7 @@ use crate::run::{Effort, Examination, Session};
 
 /// The most candidates that one reduction tries, and the most work that they may add up to.
 const ATTEMPTS: usize = 4000;
-const WORK: u64 = 15_000_000;
+const WORK: u64 = 6_000_000;
 
 #[derive(Clone)]
 pub struct Lead {
@@ -24,7 +24,7 @@ pub struct Lead {
 
 pub struct Reduced {
     pub lead: Lead,
-    /// The least with which the hit shows.
+    /// The least with which the hit can be believed.
     pub effort: Effort,
     /// Whether the hit showed again when it was run a second time.
     pub repeats: bool,
@@ -51,62 +51,57 @@ impl Lead {
             && (hit.cause.is_some() || (has_these_options && self.hit.site == hit.site))
     }
 
+    /// The cause in words, where the observation or a known ambiguity names it.
+    pub fn cause(case: &Case, hit: &Hit, traits: &BTreeSet<String>) -> Option<String> {
+        let ambiguity = || case.format().ambiguity(traits).filter(|_| hit.symptom.is_two_views());
+        hit.named_cause().or_else(|| ambiguity().map(Into::into))
+    }
+
     /// Never from a line number, a name or a size, so that it holds across runs and releases.
     fn id(case: &Case, hit: &Hit, traits: &BTreeSet<String>) -> String {
-        let (format, symptom) = (case.format().name, hit.symptom);
-        let cause = hit.named_cause().unwrap_or_else(|| {
+        // One ambiguity can show in the listing or in the content.
+        let symptom =
+            if hit.symptom.is_two_views() { Symptom::DifferentListing } else { hit.symptom };
+        let cause = Self::cause(case, hit, traits).unwrap_or_else(|| {
             let options = case.call.options.iter().map(|(key, value)| format!("{key}={value}"));
             options.chain(traits.iter().cloned()).collect::<Vec<_>>().join(", ")
         });
-        format!(
-            "{}-{}",
-            symptom.oracle(),
-            &short_hash(format!("{format}\n{symptom}\n{cause}").as_bytes())[..10]
-        )
+        let hash = short_hash(format!("{}\n{symptom}\n{cause}", case.format().name).as_bytes());
+        format!("{}-{}", symptom.oracle(), &hash[..10])
     }
 
     /// `None` if the hit was only a suspicion, which a closer look has cleared.
     pub fn reduce(self, session: &mut Session) -> Result<Option<Reduced>> {
-        let mut repeat = None;
-        let mut latest: Option<Examination> = None;
-        let first =
-            if self.hit.symptom == Symptom::Hang { Effort::Patient } else { Effort::Search };
-        for effort in [first, Effort::Full] {
-            let examination = session.examine_case(&self.case, effort)?;
-            repeat = examination
-                .hits()
-                .find(|hit| is_like(hit, &self.hit))
-                .map(|hit| (effort, hit.clone()));
-            let has_ended = examination.python.ending.is_answer();
-            latest = Some(examination);
-            if repeat.is_some() || has_ended {
-                break;
-            }
+        let is_suspicion =
+            self.hit.symptom == Symptom::Hang || self.hit.subject == "RecursionError";
+        let mut effort = if is_suspicion { Effort::Patient } else { Effort::Search };
+        let mut again = session.examine_case(&self.case, effort)?;
+        if self.find_in(&again).is_none() && (again.gap().is_some() || !is_suspicion) {
+            effort = Effort::Full;
+            again = session.examine_case(&self.case, effort)?;
         }
-        let Some((effort, hit)) = repeat else {
-            // With more steps, or beside its twin, a run can turn out to be something else.
-            let latest = latest.expect("there was a run");
-            let is_related = |hit: &&Hit| {
-                self.hit.symptom == Symptom::Hang || hit.symptom == Symptom::SelfDisagreement
-            };
-            return match latest.hits().find(is_related) {
-                Some(hit) if !is_like(hit, &self.hit) => {
-                    Self { hit: hit.clone(), ..self }.reduce(session)
-                }
-                _ if self.hit.symptom == Symptom::Hang => Ok(None),
-                _ => Ok(Some(self.into_reduced(Effort::Search, false))),
+        let Some(hit) = self.find_in(&again) else {
+            // With more room, or beside its twin, a run can turn out to be something else.
+            let is_related = |hit: &&Hit| is_suspicion || hit.symptom == Symptom::SelfDisagreement;
+            return match again.hits().filter(is_related).max_by_key(|hit| hit.symptom.class()) {
+                Some(hit) => Self { hit: hit.clone(), ..self }.reduce(session),
+                None if is_suspicion => Ok(None),
+                None => Ok(Some(self.into_reduced(effort, false))),
             };
         };
         let lead = Self { hit, ..self };
-        if effort == Effort::Patient {
-            // A quick reduction can slide from an endless input to a slow one, so it is checked.
+        if is_suspicion {
+            // A quick reduction can slide from an endless input to a long one, so it is checked.
             let quick = lead.shrink(session, Effort::Search)?;
-            let ending = &session.examine_case(&quick.case, effort)?.python.ending;
-            if matches!(ending, Ending::OutOfSteps { .. } | Ending::Unresponsive) {
-                return Ok(Some(quick.into_reduced(Effort::Search, true)));
+            if let Some(hit) = quick.find_in(&session.examine_case(&quick.case, effort)?) {
+                return Ok(Some(Self { hit, ..quick }.into_reduced(effort, true)));
             }
         }
         Ok(Some(lead.shrink(session, effort)?.into_reduced(effort, true)))
+    }
+
+    fn find_in(&self, examination: &Examination) -> Option<Hit> {
+        examination.hits().find(|hit| is_like(hit, &self.hit)).cloned()
     }
 
     fn into_reduced(self, effort: Effort, repeats: bool) -> Reduced {

@@ -36,6 +36,7 @@ struct Bucket {
 }
 
 struct Waiting {
+    key: Key,
     lead: Lead,
     file: Option<PathBuf>,
     was_unexplained: bool,
@@ -49,7 +50,8 @@ pub struct Queue {
 }
 
 fn key(case: &Case, hit: &Hit) -> Key {
-    let place = hit.cause.clone().unwrap_or_else(|| hit.site.clone());
+    let likely = || Lead::cause(case, hit, &case.input.traits()).filter(|_| hit.symptom.is_two_views());
+    let place = hit.cause.clone().or_else(likely).unwrap_or_else(|| hit.site.clone());
     Key { format: case.format().name, symptom: hit.symptom, place }
 }
 
@@ -93,13 +95,12 @@ impl Queue {
     pub fn wants(&mut self, case: &Case, hit: &Hit) -> bool {
         let key = key(case, hit);
         let is_unexplained = hit.cause.is_none() && !self.is_explained(case, hit);
-        let waiting =
-            self.waiting.iter().filter(|it| self::key(&it.lead.case, &it.lead.hit) == key).count();
+        let waiting = self.waiting.iter().filter(|it| it.key == key).count();
         let bucket = self.buckets.entry(key).or_default();
         bucket.hits += 1;
         bucket.unexplained += u64::from(is_unexplained);
         let is_sampled = bucket.hits.is_power_of_two() && bucket.hits.ilog2().is_multiple_of(2);
-        let is_due = is_unexplained && bucket.unexplained >= 1 << bucket.duplicates.min(20);
+        let is_due = is_unexplained && bucket.unexplained >= 1 << bucket.duplicates.min(12);
         let is_wanted = (is_sampled || is_due)
             && waiting < if hit.cause.is_some() { 1 } else { MOST_WAITING_PER_BUCKET };
         if is_wanted && is_unexplained {
@@ -111,15 +112,15 @@ impl Queue {
     /// `file` holds the lead's case until it has been dealt with.
     pub fn add(&mut self, lead: Lead, file: Option<PathBuf>) {
         let was_unexplained = lead.hit.cause.is_none() && !self.is_explained(&lead.case, &lead.hit);
-        self.waiting.push(Waiting { lead, file, was_unexplained });
+        self.waiting.push(Waiting { key: key(&lead.case, &lead.hit), lead, file, was_unexplained });
     }
 
     /// The most promising lead for `format`. One that a finding made since then explains
     /// is returned as `None`, with its file.
     pub fn take(&mut self, format: &str) -> Option<(Option<Lead>, Option<PathBuf>)> {
         let rank = |waiting: &Waiting| {
-            let Lead { case, hit, .. } = &waiting.lead;
-            let taken = self.buckets.get(&key(case, hit)).map_or(0, |bucket| bucket.taken);
+            let hit = &waiting.lead.hit;
+            let taken = self.buckets.get(&waiting.key).map_or(0, |bucket| bucket.taken);
             let class = match hit.symptom.class() {
                 Class::Security => 0,
                 Class::SecurityCandidate => 1,
@@ -129,10 +130,10 @@ impl Queue {
         };
         let candidates = (0..self.waiting.len())
             .filter(|&at| self.waiting[at].lead.case.format().name == format);
-        let Waiting { lead, file, was_unexplained } =
+        let Waiting { key, lead, file, was_unexplained } =
             self.waiting.remove(candidates.min_by_key(|&at| rank(&self.waiting[at]))?);
         let is_stale = was_unexplained && self.is_explained(&lead.case, &lead.hit);
-        let bucket = self.buckets.entry(key(&lead.case, &lead.hit)).or_default();
+        let bucket = self.buckets.entry(key).or_default();
         if is_stale && bucket.taken > 0 {
             return Some((None, file));
         }

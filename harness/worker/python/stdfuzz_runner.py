@@ -5,7 +5,10 @@ import gc
 import os
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import islice
 from types import FrameType
 from typing import Any
 
@@ -19,6 +22,9 @@ driver: Any = sys.modules["driver"]
 Tagged = tuple[str, object]
 LARGEST_SIZE = 1 << 126
 LONGEST_MESSAGE = 300
+
+# Taken late in the step budget. The frames are held, so that no two of them are mistaken for one.
+samples: list[list[FrameType]] = []
 
 
 def prepare(mode: str) -> list[str]:
@@ -40,13 +46,30 @@ def library_frames(frames: Iterable[FrameType]) -> list[str]:
     ]
 
 
-def current_chain(most: int) -> list[str]:
-    frames: list[FrameType] = []
-    frame = sys._getframe().f_back
-    while frame and frame.f_code is not run.__code__ and len(frames) < most:
-        frames.append(frame)
+def stack() -> Iterator[FrameType]:
+    """The frames of the call under way, innermost first."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code is not run.__code__:
+        yield frame
         frame = frame.f_back
-    return library_frames(reversed(frames))
+
+
+def current_chain() -> list[str]:
+    return library_frames(islice(stack(), 16))[::-1]
+
+
+def sample_stack() -> None:
+    samples.append([*stack()][::-1])
+
+
+def take_loop() -> list[str]:
+    """The chain to the function that keeps looping: the frames that outlive many samples."""
+    if not samples:
+        return []
+    counts = Counter(frame for sample in samples for frame in sample)
+    lasting = [frame for frame, count in counts.items() if count > max(2, len(samples) // 3)]
+    samples.clear()
+    return library_frames(lasting)
 
 
 def chain_of(error: BaseException) -> list[str]:

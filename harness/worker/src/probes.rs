@@ -1,6 +1,5 @@
 //! The function that rewritten code calls at each branch: it counts coverage and work.
 
-use std::cell::RefCell;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
@@ -13,30 +12,23 @@ use stdfuzz_jail::Hooks;
 
 pyo3::create_exception!(_stdfuzz, Stop, PyBaseException, "Ends a call that must not go on.");
 
-pub const HOOKS: Hooks = Hooks { chain: || chain(12), stop };
+pub const HOOKS: Hooks = Hooks { chain, stop };
 
 static COUNTERS: [AtomicU8; COVERAGE_SIZE] = [const { AtomicU8::new(0) }; COVERAGE_SIZE];
 static STEPS: AtomicU64 = AtomicU64::new(0);
 static BUDGET: AtomicU64 = AtomicU64::new(u64::MAX);
 static NEXT_CHECK: AtomicU64 = AtomicU64::new(u64::MAX);
 
-thread_local! {
-    /// What the call chains sampled late in the budget have in common: the way to the loop.
-    static COMMON_CHAIN: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
-}
-
 pub struct Measured {
     pub steps: u64,
     pub coverage: Vec<u8>,
-    /// Set when the budget ran out.
-    pub looping_in: Option<Vec<String>>,
+    pub is_out_of_steps: bool,
 }
 
 pub fn start(budget: u64) {
     for counter in &COUNTERS {
         counter.store(0, Relaxed);
     }
-    COMMON_CHAIN.set(None);
     STEPS.store(0, Relaxed);
     BUDGET.store(budget, Relaxed);
     NEXT_CHECK.store(budget / 2, Relaxed);
@@ -47,8 +39,7 @@ pub fn finish() -> Measured {
     NEXT_CHECK.store(u64::MAX, Relaxed);
     let mut coverage: Vec<u8> = COUNTERS.iter().map(|counter| counter.load(Relaxed)).collect();
     coverage.truncate(coverage.iter().rposition(|&count| count != 0).map_or(0, |last| last + 1));
-    let looping_in = (steps >= budget).then(|| COMMON_CHAIN.take().unwrap_or_default());
-    Measured { steps, coverage, looping_in }
+    Measured { steps, coverage, is_out_of_steps: steps >= budget }
 }
 
 fn stop() {
@@ -93,20 +84,14 @@ fn may_go_on(steps: u64) -> bool {
     }
     // An uneven stride, so that the samples do not all fall on one point of a loop.
     NEXT_CHECK.store((steps + budget / 64 + steps % 97).min(budget), Relaxed);
-    let sample = chain(usize::MAX);
-    COMMON_CHAIN.with_borrow_mut(|common| match common {
-        // Between two members of an endless listing, no library frame is running.
-        _ if sample.is_empty() => {}
-        Some(common) => {
-            common.truncate(common.iter().zip(&sample).take_while(|(a, b)| a == b).count())
-        }
-        None => *common = Some(sample),
-    });
+    // It fails only when the stack is too deep for one more call, and one sample less is no loss.
+    let _ =
+        Python::attach(|py| py.import("stdfuzz_runner")?.call_method0("sample_stack").map(drop));
     true
 }
 
 /// The innermost library frames. Empty when the stack is too deep for one more call.
-fn chain(most: usize) -> Vec<String> {
+fn chain() -> Vec<String> {
     // SAFETY: the gate calls this in the middle of a system call, for which CPython has released
     // the GIL without pyo3 knowing. The state is put back before the call resumes.
     unsafe {
@@ -114,7 +99,7 @@ fn chain(most: usize) -> Vec<String> {
         let py = Python::assume_attached();
         let chain = py
             .import("stdfuzz_runner")
-            .and_then(|runner| runner.call_method1("current_chain", (most,))?.extract());
+            .and_then(|runner| runner.call_method0("current_chain")?.extract());
         let chain = chain.unwrap_or_default();
         ffi::PyGILState_Release(state);
         chain

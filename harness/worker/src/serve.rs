@@ -101,16 +101,18 @@ fn observe(
     let (limits, peak_before) = (request.limits, peak_memory());
     let arguments =
         (&request.call.entry, arena::INPUT, dest, options, limits.output, &request.fault);
+    py.import("sys")?.call_method1("setrecursionlimit", (limits.recursion,))?;
     let ((outcome, measured), aftermath) =
         arena.run(&request.input, limits, request.checksums, || {
             probes::start(limits.steps);
             (runner.call_method1("run", arguments), probes::finish())
         })?;
     let (ending, members) = convert::outcome(&outcome?)?;
-    let ending = match (aftermath.interruption, measured.looping_in) {
-        (Some(interruption), _) => interruption.into(),
-        (None, Some(chain)) => Ending::OutOfSteps { chain },
-        (None, None) => ending,
+    let looping_in = runner.call_method0("take_loop")?;
+    let ending = match aftermath.interruption {
+        Some(interruption) => interruption.into(),
+        None if measured.is_out_of_steps => Ending::OutOfSteps { chain: looping_in.extract()? },
+        None => ending,
     };
     let comparisons = match mode {
         Mode::Comparisons => convert::comparisons(

@@ -77,6 +77,9 @@ struct Rules {
     align: fn(&mut View),
     in_views: &'static [&'static Difference],
     refusals: &'static [Refusal],
+    /// The parts of the format by which other refusals are grouped, each with the phrases that
+    /// point to it. The last takes what is left.
+    areas: &'static [(&'static str, &'static [&'static str])],
 }
 
 static FORMATS: [&Rules; 2] = [&tar::RULES, &zip::RULES];
@@ -108,15 +111,24 @@ pub(crate) fn align(format: &str, python: &[Member], reference: &[Member]) -> Vi
     view
 }
 
+fn says(exception: &Exception, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| exception.message.contains(phrase) || exception.kind == *phrase)
+}
+
+/// The readers check a malformed archive in another order and with other words, so a finding
+/// for each message would be dozens that all say "this one is stricter here".
+pub(crate) fn area(format: &str, exception: &Exception) -> &'static str {
+    let areas = rules(format).map_or(&[][..], |rules| rules.areas);
+    let area = areas.iter().find(|(_, phrases)| says(exception, phrases)).or(areas.last());
+    area.map_or("malformed input", |(name, _)| name)
+}
+
 pub(crate) fn refusal(
     format: &str,
     by: Side,
     exception: &Exception,
 ) -> Option<&'static Difference> {
-    let says = |phrase: &&str| exception.message.contains(phrase) || exception.kind == *phrase;
-    let refusal = rules(format)?
-        .refusals
-        .iter()
-        .find(|refusal| refusal.by == by && refusal.phrases.iter().any(says))?;
+    let refusal =
+        rules(format)?.refusals.iter().find(|it| it.by == by && says(exception, it.phrases))?;
     Some(&refusal.difference)
 }

@@ -10,6 +10,7 @@ pub(super) static RULES: Rules = Rules {
     format: "tar",
     align,
     in_views: &[&GLOBAL_HEADER, &SOLARIS_HEADER, &PAX_SPARSE, &OLD_DIRECTORY, &DIRECTORY_SLASH],
+    areas: &[("a malformed sparse map", &["sparse"]), ("a malformed header or stream", &[])],
     refusals: &[
         Refusal {
             difference: Difference {

@@ -11,6 +11,23 @@ pub(super) static RULES: Rules = Rules {
     format: "zip",
     align,
     in_views: &[&DUPLICATE_NAMES, &NAME_ENCODING, &BACKSLASH],
+    areas: &[
+        ("a malformed extra field", &["xtra", "field is", "NTFS", "Unicode", "AES"]),
+        (
+            "a malformed directory or end record",
+            &[
+                "EOCD",
+                "CDFH",
+                "entral",
+                "ip64 end",
+                "not a zip",
+                "disks",
+                "Variable-length",
+                "Archive header",
+            ],
+        ),
+        ("a malformed member", &[]),
+    ],
     refusals: &[
         Refusal {
             difference: Difference {

@@ -99,6 +99,8 @@ pub struct Limits {
     pub output: u64,
     pub files: u64,
     pub cpu_seconds: u64,
+    /// For `sys.setrecursionlimit`.
+    pub recursion: u32,
 }
 
 /// A finished script, in [`Mode::Stock`].

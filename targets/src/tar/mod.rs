@@ -72,6 +72,7 @@ static FORMAT: Format = Format {
         }),
     ],
     twin,
+    ambiguities: traits::AMBIGUITIES,
     recognises: |bytes| Codec::of(bytes).is_some() || header::looks_like_one(bytes),
     lift: |bytes| Box::new(lift::archive(bytes)),
     decode: crate::model::decode::<Archive>,

@@ -9,6 +9,43 @@ use super::model::{
 };
 use crate::{names, numbers};
 
+const EXTENSIONS: &[&str] =
+    &["pax header", "long-name header", "long-link header", "global pax header"];
+
+/// The names are part of findings' ids: never rename one.
+pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
+    (
+        "an extension header without its magic",
+        &[EXTENSIONS, &["v7 header", "odd bytes in a magic field"]],
+    ),
+    ("an extended name on an old-style directory", &[EXTENSIONS, &["NUL-type file"]]),
+    ("an old-style directory with data", &[&["NUL-type file"]]),
+    ("a global pax header that changes members", &[&["global pax header"]]),
+    (
+        "a size on a member that has no data",
+        &[
+            &["directory", "symlink", "hard link", "FIFO", "device"],
+            &["wrong size", "huge size", "negative size", "pax size"],
+        ],
+    ),
+    (
+        "a sparse map",
+        &[&[
+            "GNU sparse file",
+            "pax GNU.sparse.map",
+            "pax GNU.sparse.size",
+            "pax GNU.sparse.major",
+            "pax GNU.sparse.realsize",
+        ]],
+    ),
+    ("two extensions for one field", &[&["chained extension headers", "repeated pax keyword"]]),
+    ("a NUL in an extended name", &[EXTENSIONS, &["name has a NUL", "link has a NUL"]]),
+    ("a prefix field outside ustar", &[&["prefix field", "odd bytes in a prefix field"]]),
+    ("a pax record that one reader skips", &[&["pax header"]]),
+    ("a long name that does not end at its size", &[&["long-name header", "long-link header"]]),
+    ("a malformed size field", &[&["negative size", "huge size", "odd bytes in a size field"]]),
+];
+
 pub fn archive(archive: &Archive) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
     let symlinks = archive.entries().filter(|entry| entry.kind == kind::SYMLINK).count();

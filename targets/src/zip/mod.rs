@@ -61,6 +61,7 @@ static FORMAT: Format = Format {
         "extract" => Some(Call::new("extractall")),
         _ => None,
     },
+    ambiguities: traits::AMBIGUITIES,
     recognises: |bytes| {
         // The end record lies within a comment's length of the end.
         let tail = &bytes[bytes.len().saturating_sub(22 + 0xffff)..];

@@ -12,7 +12,7 @@ const MOST_RECORDS: usize = 96;
 
 type Move = fn(&mut Archive, &mut Dice);
 
-const MOVES: [(Move, usize); 16] = [
+const MOVES: [(Move, usize); 17] = [
     (change_field, 40),
     (change_name, 24),
     (reach_another_record, 16),
@@ -27,6 +27,7 @@ const MOVES: [(Move, usize); 16] = [
     (toggle_zip64_end, 4),
     (disagree_on_name, 4),
     (change_tail, 4),
+    (nest, 8),
     (repeat_directory, 3),
     (change_framing, 3),
 ];
@@ -214,6 +215,39 @@ fn repeat_directory(archive: &mut Archive, dice: &mut Dice) {
     let Some(last) = dice.pick_from(ends) else { return };
     let copies = archive.records[dice.below(last + 1)..=last].to_vec();
     archive.records.splice(last + 1..last + 1, copies);
+}
+
+/// Hides a copy of some records in another's data, comment or extensible data. Read from the
+/// outside in, the archive is as right as it was; a reader that searches may find the copy.
+fn nest(archive: &mut Archive, dice: &mut Dice) {
+    let holders = [
+        (Kind::Local, Field::PackedSize),
+        (Kind::Central, Field::CommentLength),
+        (Kind::End64, Field::RecordSize),
+        (Kind::End, Field::CommentLength),
+    ];
+    let &(kind, length) = dice.pick(&holders);
+    let Some(holder) = dice.pick_from(archive.positions(kind)) else { return };
+    let copied = if dice.one_in(3) {
+        dice.run(archive.records.len())
+    } else {
+        dice.below(holder + 1)..holder + 1
+    };
+    let (before, count) = (write::resolve(archive), copied.len());
+    let copies = archive.records[copied].to_vec();
+    archive.records.splice(holder + 1..holder + 1, copies);
+    archive.records[holder].fields.insert(length, Value::Reach(count as i16 + 1));
+    for index in holder + 1..before.len() {
+        let pointed_at =
+            before[..=holder].iter().position(|it| it.offset == before[index].value(Field::Offset));
+        let record = &mut archive.records[index + count];
+        if let Some(at) = pointed_at.filter(|_| record.kind.has(Field::Offset)) {
+            record
+                .fields
+                .entry(Field::Offset)
+                .or_insert(Value::Reach(at as i16 - (index + count) as i16));
+        }
+    }
 }
 
 fn toggle_zip64_end(archive: &mut Archive, dice: &mut Dice) {

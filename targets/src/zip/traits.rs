@@ -7,6 +7,36 @@ use super::model::{Archive, Extra, Field, Kind, Record, ZIP64_TAG};
 use super::write::{self, Resolved};
 use crate::names;
 
+/// The names are part of findings' ids: never rename one.
+pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
+    ("the choice of end record", &[&["several end records"]]),
+    (
+        "the choice of ZIP64 end record",
+        &[&["several ZIP64 end records", "ZIP64 extensible data", "wrong ZIP64 end record size"]],
+    ),
+    ("the entry count", &[&["wrong end count", "wrong ZIP64 end count"]]),
+    ("classic and ZIP64 end records that disagree", &[&["ZIP64 end record"]]),
+    (
+        "the place and size of the directory",
+        &[&["wrong end directory size", "wrong end offset", "prepended data", "stray bytes"]],
+    ),
+    (
+        "lengths in a central record",
+        &[&[
+            "wrong central name length",
+            "wrong central extra length",
+            "wrong central comment length",
+        ]],
+    ),
+    ("a Unicode path field", &[&["Unicode path field"]]),
+    ("a NUL in a name", &[&["name has a NUL"]]),
+    ("sizes in a ZIP64 extra field", &[&["ZIP64 extra field"]]),
+    (
+        "sizes that disagree with the data",
+        &[&["wrong central size", "wrong central packed size", "data differs from its size"]],
+    ),
+];
+
 pub fn archive(archive: &Archive) -> BTreeSet<String> {
     let resolved = write::resolve(archive);
     let count = |kind| archive.positions(kind).count();

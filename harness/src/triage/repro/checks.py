@@ -1,6 +1,5 @@
 """What a reproducer looks for. Each check returns what is wrong, or None."""
 
-import operator  # noqa: F401 (the generated part of a reproducer uses it)
 import os
 import stat
 import sys
@@ -44,7 +43,7 @@ def exhausts_memory(call: Call, arena: Arena) -> str | None:
     try:
         outcome(call, arena)
     except MemoryError:
-        return f"an input of {os.path.getsize(arena.archive)} bytes asked for over 1 GiB"
+        return f"an input of {os.path.getsize(arena.archive)} bytes asked for over 512 MiB"
     return None
 
 
@@ -68,11 +67,11 @@ def needs_the_reference(call: Call, arena: Arena) -> None:
     raise Unavailable("the fault is in the Rust reference; use `stdfuzz replay`")
 
 
-def wrong_length(compare: Callable[[int, int], bool]) -> Check:
+def wrong_length(is_wrong: Callable[[int, int], bool]) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
         members = outcome(call, arena)
         for name, kind, _, size, content, *_ in members if isinstance(members, list) else []:
-            if kind == "file" and isinstance(content, tuple) and compare(content[0], max(size, 0)):
+            if kind == "file" and isinstance(content, tuple) and is_wrong(content[0], max(size, 0)):
                 return f"{name!r} declares {size} bytes and gives {content[0]}"
         return None
 
@@ -183,9 +182,6 @@ class Effects(NamedTuple):
 
 def escape(find: Callable[[Effects], list[tuple[str, ...]]]) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
-        for path, node in snapshot(arena.top).items():
-            os.chmod("/".join(path), 0o751 if stat.S_ISDIR(node.status.st_mode) else 0o640)
-            os.utime("/".join(path), (1_000_000_007, 1_000_000_007))
         before = snapshot(arena.top)
         outcome(call, arena)
         paths = find(Effects(before, snapshot(arena.top), tuple(arena.dest.split("/"))))

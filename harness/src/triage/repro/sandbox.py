@@ -23,7 +23,6 @@ Call = Callable[[str, str], list[Member]]
 
 class Arena(NamedTuple):
     top: str
-    root: str  # what stands in for / in absolute names
     archive: str
     dest: str
     stopped: list[str]  # what the guard refused
@@ -32,19 +31,27 @@ class Arena(NamedTuple):
 Check = Callable[[Call, Arena], str | None]
 
 
-def make_arena(top: str) -> Arena:
+def make_arena(top: str, build: Callable[[bytes], bytes]) -> Arena:
     """The destination lies deep under top, with a canary file in every folder above it."""
-    levels = [os.path.join(top, *"d" * depth) for depth in range(CLIMB + 5)]
-    os.makedirs(levels[-1] + "/dest")
-    for level in levels:
-        with open(level + "/canary", "wb") as file:
-            file.write(CANARY)
-    return Arena(top, levels[-5], levels[-5] + "/input", levels[-1] + "/dest", [])
+    levels = [os.path.join(top, *"d" * depth) for depth in range(1, CLIMB + 6)]
+    root, dest = levels[-5], levels[-1] + "/dest"
+    os.makedirs(dest)
+    files = {level + "/canary": CANARY for level in levels}
+    for path, content in (files | {root + "/input": build(os.fsencode(root))}).items():
+        with open(path, "wb") as file:
+            file.write(content)
+    # Attributes that an archive is unlikely to ask for, so that any change shows.
+    for path in [*levels, *files]:
+        os.chmod(path, 0o640 if path in files else 0o751)
+        os.utime(path, (1_000_000_007, 1_000_000_007))
+    return Arena(top, root + "/input", dest, [])
 
 
-def lies_within(top: str, path: str, follow: bool) -> bool:
+def lies_within(top: str, path: str, dir_fd: int, follow: bool) -> bool:
     """Ask the kernel, by descriptors: os.path.realpath gives up on very long paths."""
     flags, opened = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY, []
+    if dir_fd >= 0:
+        opened.append(os.dup(dir_fd))
 
     def enter(name: str) -> None:
         opened.append(os.open(name, flags, dir_fd=opened[-1] if opened else None))
@@ -75,17 +82,18 @@ def lies_within(top: str, path: str, follow: bool) -> bool:
 
 def guard(arena: Arena) -> None:
     """Refuse every write outside the temporary folder, whether or not the filters work."""
-    paths = {  # for each event, the arguments that it writes to, and whether it follows a link
-        "open": [(0, True)],
-        "os.chmod": [(0, True)],
-        "os.utime": [(0, True)],
-        "os.mkdir": [(0, False)],
-        "os.remove": [(0, False)],
-        "os.rmdir": [(0, False)],
-        "os.symlink": [(1, False)],
-        "os.link": [(0, True), (1, False)],
-        "os.rename": [(0, False), (1, False)],
-        "mkfifo": [(0, False)],
+    # For each event: the argument written to, its dir_fd, and whether a link there is followed.
+    paths: dict[str, list[tuple[int, int | None, bool]]] = {
+        "open": [(0, None, True)],
+        "os.chmod": [(0, 2, True)],
+        "os.utime": [(0, 3, True)],
+        "os.mkdir": [(0, 2, False)],
+        "os.remove": [(0, 1, False)],
+        "os.rmdir": [(0, 1, False)],
+        "os.symlink": [(1, 2, False)],
+        "os.link": [(0, 2, True), (1, 3, False)],
+        "os.rename": [(0, 2, False), (1, 3, False)],
+        "mkfifo": [(0, None, False)],
     }
     written, last = [0], [""]
 
@@ -97,9 +105,11 @@ def guard(arena: Arena) -> None:
             last[0] = arguments[0]
             if written[0] > MOST_WRITTEN:
                 raise Unavailable("the archive writes too much")
-        for index, follow in paths.get(event, []):
-            path = arguments[index]
-            if not isinstance(path, int) and not lies_within(arena.top, os.fsdecode(path), follow):
+        for index, base, follow in paths.get(event, []):
+            path, dir_fd = arguments[index], arguments[base] if base else -1
+            if isinstance(path, int):
+                continue
+            if not lies_within(arena.top, os.fsdecode(path), dir_fd, follow):
                 arena.stopped.append(f"only this script's guard stopped {event} of {path!a}")
                 raise PermissionError(arena.stopped[-1])
 
@@ -123,7 +133,7 @@ def limit_resources() -> None:
     if os.path.exists("/proc/self/statm"):
         with open("/proc/self/statm") as file:
             in_use = int(file.read().split()[0]) * resource.getpagesize()
-        limits.append((resource.RLIMIT_AS, in_use + (1 << 30)))
+        limits.append((resource.RLIMIT_AS, in_use + (1 << 29)))
     for kind, most in limits:
         if not 0 <= resource.getrlimit(kind)[0] <= most:
             resource.setrlimit(kind, (most, most))
@@ -165,9 +175,7 @@ def attempt(
     def in_child(top: str) -> int:
         try:
             limit_resources()
-            arena = make_arena(top)
-            with open(arena.archive, "wb") as file:
-                file.write(build(os.fsencode(arena.root)))
+            arena = make_arena(top, build)
             if protect:
                 protect(arena)
             problem = check(call, arena)
