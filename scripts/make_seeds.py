@@ -12,6 +12,7 @@ import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
+from typing import Literal
 
 SEEDS = Path(__file__).resolve().parent.parent / "seeds"
 LONG_NAME = "a/" + "long-name-" * 11
@@ -25,7 +26,9 @@ def tar_info(name: str, kind: bytes = tarfile.REGTYPE, link: str = "") -> tarfil
     return info
 
 
-def tar(infos: list[tarfile.TarInfo], dialect: int, pax: dict[str, str] | None = None) -> bytes:
+def tar(
+    infos: list[tarfile.TarInfo], dialect: Literal[0, 1, 2], pax: dict[str, str] | None = None
+) -> bytes:
     blocks = [tarfile.TarInfo.create_pax_global_header(pax)] if pax else []
     blocks += [info.tobuf(dialect) + b"data".ljust(512, b"\0") * info.isreg() for info in infos]
     return b"".join(blocks) + bytes(1024)

@@ -67,6 +67,8 @@ MISSING_CODECS = [name for name in ("zlib", "bz2", "lzma") if not has_module(nam
 
 def is_codec_error(error: BaseException) -> bool:
     """Whether it is how a decompressor documents that it refuses damaged data."""
-    return isinstance(error, EOFError) or type(error).__name__ in ("LZMAError", "ZstdError") or (
-        type(error).__module__ == "zlib"
+    return (
+        isinstance(error, EOFError)
+        or type(error).__name__ in ("LZMAError", "ZstdError")
+        or (type(error).__module__ == "zlib")
     )

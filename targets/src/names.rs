@@ -32,20 +32,50 @@ pub fn plain(dice: &mut Dice) -> BString {
     (*dice.pick(&PLAIN)).into()
 }
 
-/// A name, often built on one of the `known` names of the same archive.
+/// A name, often built on one of the `known` names of the same archive. Most stay inside the
+/// destination, since extraction ends at the first member that does not.
 pub fn generate(known: &[BString], dice: &mut Dice) -> BString {
     let mut name = match dice.below(8) {
-        0..2 => plain(dice),
-        2..4 => component(dice).into(),
+        0..3 => plain(dice),
+        3 => component(dice).into(),
         _ => dice.pick_from(known).cloned().unwrap_or_else(|| plain(dice)),
     };
-    for _ in 0..*dice.pick(&[0, 0, 0, 1, 1, 1, 2, 3]) {
+    for _ in 0..*dice.pick(&[0, 0, 0, 0, 1, 1, 1, 2]) {
         name = join(&name, component(dice));
+    }
+    while dice.one_in(4) {
+        respell(&mut name, dice);
     }
     name
 }
 
+/// A link's target. Some climb as far as `name` is deep, give or take one: the edge of what is allowed.
+pub fn link_target(name: &[u8], known: &[BString], dice: &mut Dice) -> BString {
+    if !dice.one_in(4) {
+        return generate(known, dice);
+    }
+    let steps = (name.find_iter("/").count() + *dice.pick(&[1, 1, 1, 0, 2])).saturating_sub(1);
+    let climb = if steps == 0 { ".".into() } else { vec![".."; steps].join("/") };
+    if dice.one_in(2) { climb.into() } else { join(climb.as_bytes(), component(dice)) }
+}
+
+/// Another spelling of the same path, as long as no link is involved.
+fn respell(name: &mut BString, dice: &mut Dice) {
+    let mut parts: Vec<&[u8]> = name.split_str("/").collect();
+    let at = dice.below(parts.len() + 1);
+    match dice.below(6) {
+        0 | 1 => parts.push(b""),
+        2 => parts.insert(at, dice.pick(&[".", ""]).as_bytes()),
+        3 | 4 => drop(parts.splice(at..at, [dice.pick(&PLAIN).as_bytes(), b".."])),
+        _ => drop(parts.splice(0..0, [b"..", arena::DEST_NAME.as_bytes()])),
+    }
+    *name = bstr::join("/", parts).into();
+}
+
 pub fn mutate(name: &mut BString, known: &[BString], dice: &mut Dice) {
+    if dice.one_in(6) {
+        return respell(name, dice);
+    }
     let mut parts: Vec<BString> = name.split_str("/").map(BString::from).collect();
     let at = dice.below(parts.len());
     let other = dice.pick_from(known).cloned().unwrap_or_else(|| plain(dice));

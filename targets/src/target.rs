@@ -159,7 +159,7 @@ impl Format {
         let entry = dice.weighted(self.entries, |entry| entry.weight);
         let mut call = Call::new(entry.name);
         for (option, values) in (entry.options)() {
-            if dice.one_in(4) {
+            if dice.one_in(5) {
                 call = call.with(option, dice.pick(&values[1..]).clone());
             }
         }

@@ -90,7 +90,9 @@ fn analyse(
     for case in input.cases(target)? {
         let session = sessions.get(case.format())?;
         for lead in analysis.sweep(&case, input.symptom.is_some(), session, tally)? {
-            let Some(reduced) = lead.reduce(session)? else { continue };
+            let is_found =
+                |id: &str| analysis.findings.iter().any(|finding| finding.record.id == id);
+            let Some(reduced) = lead.reduce(session, &is_found)? else { continue };
             analysis.symptoms.insert(reduced.lead.hit.symptom);
             if analysis.findings.iter().all(|finding| finding.record.id != reduced.id) {
                 analysis.findings.push(triage::confirm(session, reduced)?);

@@ -119,9 +119,9 @@ impl Bench {
     }
 
     fn triage(&mut self, lead: &Lead) -> Result<()> {
-        let reduced = lead.clone().reduce(&mut self.session)?;
-        let is_new =
-            reduced.as_ref().is_some_and(|it| !self.shared.ledger().store.is_settled(&it.id));
+        let is_settled = |id: &str| self.shared.ledger().store.is_settled(id);
+        let reduced = lead.clone().reduce(&mut self.session, &is_settled)?;
+        let is_new = reduced.as_ref().is_some_and(|it| !is_settled(&it.id));
         let is_first =
             reduced.as_ref().is_some_and(|it| self.shared.ledger().store.get(&it.id).is_none());
         self.shared.ledger().queue.settle(lead, reduced.as_ref(), is_first);

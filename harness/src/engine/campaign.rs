@@ -157,9 +157,8 @@ impl<'a> Job<'a> {
         loop {
             for bench in &self.benches {
                 let mut bench = bench.borrow_mut();
-                // Two parts of triage to three of search, and all of it once time is short.
-                while (self.lab.clock.is_closing()
-                    || bench.triage_work * 5 < bench.session.work * 2)
+                // One part of triage to two of search, and all of it once time is short.
+                while (self.lab.clock.is_closing() || bench.triage_work * 3 < bench.session.work)
                     && bench.triage_one()?
                 {}
             }

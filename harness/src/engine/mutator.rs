@@ -115,11 +115,12 @@ impl Mutator<CaseInput, State> for CaseMutator {
             (0..64).flat_map(|_| state.rand_mut().next().to_le_bytes()).collect();
         let dice = &mut Dice::new(&entropy);
         // A fresh input reaches combinations of members that are many moves from any entry.
-        if dice.one_in(6) {
+        let is_fresh = dice.one_in(4);
+        if is_fresh {
             (case.call, case.input) =
                 (case.format().random_call(dice), (case.target.generate)(dice));
         }
-        for _ in 0..*dice.pick(&[1, 1, 1, 2, 2, 2, 3, 4, 6]) {
+        for _ in usize::from(is_fresh)..*dice.pick(&[1, 1, 1, 2, 2, 2, 3, 4, 6]) {
             self.step(state, case, dice)?;
             if case.input.weight() > MOST_WEIGHT {
                 return Ok(MutationResult::Skipped);

@@ -3,8 +3,6 @@
 use stdfuzz_case::protocol::Limits;
 use stdfuzz_jail::{FILE_LIMIT, OUTPUT_LIMIT};
 
-/// How many times the search's step budget a run may take before it is called a hang.
-const PATIENCE: u64 = 20;
 const STOCK_RECURSION_LIMIT: u32 = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,15 +20,15 @@ impl Effort {
     /// `weight` is the input's size after decompression.
     pub fn limits(self, weight: u64) -> Limits {
         let search = Limits {
-            steps: 20_000 + 6 * weight,
+            steps: 15_000 + (4 * weight).min(50_000) + weight / 8,
             output: ((1 << 22) + 4 * weight).min(OUTPUT_LIMIT),
             files: (1000 + weight / 64).min(FILE_LIMIT),
             cpu_seconds: 2 + (weight >> 21),
             recursion: 150,
         };
         let patient = Limits {
-            steps: search.steps * PATIENCE,
-            cpu_seconds: search.cpu_seconds * 2,
+            steps: 400_000 + 60 * weight,
+            cpu_seconds: search.cpu_seconds * 3,
             recursion: STOCK_RECURSION_LIMIT,
             ..search
         };

@@ -141,7 +141,7 @@ impl Record {
             },
             entry_points,
             site: hit.site.clone(),
-            cause: hit.cause.clone(),
+            cause: hit.named_cause(),
             traits: reduced.traits.clone(),
             interpreter: InterpreterRecord {
                 version: lab.interpreter.version.clone(),

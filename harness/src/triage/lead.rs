@@ -13,7 +13,7 @@ use crate::run::{Effort, Examination, Session};
 
 /// The most candidates that one reduction tries, and the most work that they may add up to.
 const ATTEMPTS: usize = 4000;
-const WORK: u64 = 6_000_000;
+const WORK: u64 = 3_000_000;
 
 #[derive(Clone)]
 pub struct Lead {
@@ -70,34 +70,49 @@ impl Lead {
         format!("{}-{}", symptom.oracle(), &hash[..10])
     }
 
-    /// `None` if the hit was only a suspicion, which a closer look has cleared.
-    pub fn reduce(self, session: &mut Session) -> Result<Option<Reduced>> {
+    /// `None` if the hit was only a suspicion, which a closer look has cleared. The work stops
+    /// early for a cause that `is_settled`.
+    pub fn reduce(
+        self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+    ) -> Result<Option<Reduced>> {
         let is_suspicion =
             self.hit.symptom == Symptom::Hang || self.hit.subject == "RecursionError";
-        let mut effort = if is_suspicion { Effort::Patient } else { Effort::Search };
+        let mut effort = Effort::Search;
         let mut again = session.examine_case(&self.case, effort)?;
-        if self.find_in(&again).is_none() && (again.gap().is_some() || !is_suspicion) {
-            effort = Effort::Full;
-            again = session.examine_case(&self.case, effort)?;
-        }
-        let Some(hit) = self.find_in(&again) else {
-            // With more room, or beside its twin, a run can turn out to be something else.
-            let is_related = |hit: &&Hit| is_suspicion || hit.symptom == Symptom::SelfDisagreement;
-            return match again.hits().filter(is_related).max_by_key(|hit| hit.symptom.class()) {
-                Some(hit) => Self { hit: hit.clone(), ..self }.reduce(session),
-                None if is_suspicion => Ok(None),
-                None => Ok(Some(self.into_reduced(effort, false))),
-            };
-        };
-        let lead = Self { hit, ..self };
-        if is_suspicion {
-            // A quick reduction can slide from an endless input to a long one, so it is checked.
-            let quick = lead.shrink(session, Effort::Search)?;
+        if is_suspicion && let Some(hit) = self.find_in(&again) {
+            // The short budget makes for a quick reduction. It can slide from an endless input to
+            // a long one, so its result is checked.
+            let quick = Self { hit, ..self.clone() }.shrink(session, effort, is_settled)?;
+            if quick.is_settled(is_settled) {
+                return Ok(Some(quick.into_reduced(effort, true)));
+            }
+            effort = Effort::Patient;
             if let Some(hit) = quick.find_in(&session.examine_case(&quick.case, effort)?) {
                 return Ok(Some(Self { hit, ..quick }.into_reduced(effort, true)));
             }
+            again = session.examine_case(&self.case, effort)?;
         }
-        Ok(Some(lead.shrink(session, effort)?.into_reduced(effort, true)))
+        if self.find_in(&again).is_none() && (again.gap().is_some() || effort == Effort::Search) {
+            effort = Effort::Full;
+            again = session.examine_case(&self.case, effort)?;
+        }
+        if let Some(hit) = self.find_in(&again) {
+            let lead = Self { hit, ..self }.shrink(session, effort, is_settled)?;
+            return Ok(Some(lead.into_reduced(effort, true)));
+        }
+        // With more room, or beside its twin, a run can turn out to be something else.
+        let is_related = |hit: &&Hit| is_suspicion || hit.symptom == Symptom::SelfDisagreement;
+        match again.hits().filter(is_related).max_by_key(|hit| hit.symptom.class()) {
+            Some(hit) => Self { hit: hit.clone(), ..self }.reduce(session, is_settled),
+            None if is_suspicion => Ok(None),
+            None => Ok(Some(self.into_reduced(effort, false))),
+        }
+    }
+
+    fn is_settled(&self, is_settled: &dyn Fn(&str) -> bool) -> bool {
+        Self::id_by_cause(&self.case, &self.hit).is_some_and(|id| is_settled(&id))
     }
 
     fn find_in(&self, examination: &Examination) -> Option<Hit> {
@@ -116,7 +131,12 @@ impl Lead {
     }
 
     /// Default options first, then the input, then whatever options that has made needless.
-    fn shrink(&self, session: &mut Session, effort: Effort) -> Result<Self> {
+    fn shrink(
+        &self,
+        session: &mut Session,
+        effort: Effort,
+        is_settled: &dyn Fn(&str) -> bool,
+    ) -> Result<Self> {
         let mut lead = self.clone();
         let limit = session.work + WORK;
         let attempts = ATTEMPTS.min((1 << 28) / self.case.input.weight().max(1) as usize).max(8);
@@ -135,6 +155,9 @@ impl Lead {
                 Ok(found.map(|found| *hit = found).is_some())
             };
             let case = reduce_call(&lead.case, |case| shows(case, None, &mut lead.hit))?;
+            if Self::id_by_cause(&case, &lead.hit).is_some_and(|id| is_settled(&id)) {
+                return Ok(Self { case, ..lead });
+            }
             let site = lead.hit.site.clone();
             let smaller =
                 reduce_input(&case, attempts, |case| shows(case, Some(&site), &mut lead.hit))?;

@@ -50,7 +50,8 @@ pub struct Queue {
 }
 
 fn key(case: &Case, hit: &Hit) -> Key {
-    let likely = || Lead::cause(case, hit, &case.input.traits()).filter(|_| hit.symptom.is_two_views());
+    let likely =
+        || Lead::cause(case, hit, &case.input.traits()).filter(|_| hit.symptom.is_two_views());
     let place = hit.cause.clone().or_else(likely).unwrap_or_else(|| hit.site.clone());
     Key { format: case.format().name, symptom: hit.symptom, place }
 }
@@ -151,7 +152,7 @@ impl Queue {
                 traits: traits.clone(),
             };
             let known = self.causes.entry((case.format().name, hit.symptom)).or_default();
-            if hit.cause.is_none() && !known.contains(&signature) {
+            if hit.named_cause().is_none() && !known.contains(&signature) {
                 known.push(signature);
             }
         }

@@ -1,7 +1,8 @@
 """Planted faults. Each turns an entry point into one that an oracle must report."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import _stdfuzz

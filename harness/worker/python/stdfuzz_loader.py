@@ -16,7 +16,8 @@ from stdfuzz_instrument import Instrumenter
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from types import CodeType, ModuleType
+    from types import CodeType
+    from types import ModuleType
     from typing import Any
 
 # Frozen under another name than their file's.
@@ -73,7 +74,9 @@ class Library:
             return source_in(self.overlay, name)
         # One file stands for the module whose name its path ends with.
         stem = "/" + name.replace(".", "/")
-        return self.overlay if self.overlay.endswith((stem + ".py", stem + "/__init__.py")) else None
+        return (
+            self.overlay if self.overlay.endswith((stem + ".py", stem + "/__init__.py")) else None
+        )
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
@@ -91,7 +94,10 @@ class Library:
         inits = dict.fromkeys(p for p in (source, stock) if p and p.endswith("/__init__.py"))
         folders = [init.rpartition("/")[0] for init in inits]
         return external.spec_from_file_location(
-            name, source, loader=Loader(name, source, self), submodule_search_locations=folders or None
+            name,
+            source,
+            loader=Loader(name, source, self),
+            submodule_search_locations=folders or None,
         )
 
     def code(self, name: str, path: str) -> "CodeType":

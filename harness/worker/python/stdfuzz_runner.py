@@ -15,7 +15,8 @@ from typing import Any
 import _stdfuzz
 import reading
 import stdfuzz_faults
-from reading import Member, Unavailable
+from reading import Member
+from reading import Unavailable
 
 driver: Any = sys.modules["driver"]
 

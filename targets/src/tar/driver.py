@@ -40,7 +40,9 @@ def describe(info: tarfile.TarInfo, content: Content) -> Member:
     return Member(name, kind, link, info.size, content, ("pax-sparse",) * is_pax_sparse)
 
 
-def list_members(archive: str, stream: bool = False, ignore_zeros: bool = False) -> Iterator[Member]:
+def list_members(
+    archive: str, stream: bool = False, ignore_zeros: bool = False
+) -> Iterator[Member]:
     with open_tar(archive, stream, ignore_zeros=ignore_zeros) as tar:
         for info in tar:
             yield describe(info, None)
@@ -103,7 +105,9 @@ def unpack_archive(archive: str, dest: str, filter: str = "data") -> None:
 
 def is_documented(error: BaseException) -> bool:
     is_missing_member = isinstance(error, KeyError) and "not found" in str(error)
-    return isinstance(error, (tarfile.TarError, OSError)) or is_missing_member or is_codec_error(error)
+    return (
+        isinstance(error, (tarfile.TarError, OSError)) or is_missing_member or is_codec_error(error)
+    )
 
 
 def gaps() -> Iterator[str]:

@@ -48,7 +48,7 @@ pub const PAX_KEYS: [&str; 22] = [
 
 pub fn archive(dice: &mut Dice, favours_extensions: bool) -> Archive {
     let mut archive = Archive::of([]);
-    for _ in 0..dice.between(1, 6) {
+    for _ in 0..*dice.pick(&[1, 2, 2, 3, 3, 4, 6]) {
         let known = archive.names();
         let mut entry = member(&known, dice);
         if dice.one_in(if favours_extensions { 2 } else { 16 }) {
@@ -70,7 +70,7 @@ pub fn member_kind(dice: &mut Dice) -> u8 {
 pub fn member(known: &[BString], dice: &mut Dice) -> Entry {
     let mut entry = Entry::new(names::generate(known, dice), member_kind(dice));
     if kind::is_link(entry.kind) {
-        entry.link = names::generate(known, dice);
+        entry.link = names::link_target(&entry.name, known, dice);
     } else if !kind::is_dataless(entry.kind) {
         entry.body = Body::Data(Data::generate(dice));
     }

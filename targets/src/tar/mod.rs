@@ -65,7 +65,7 @@ static FORMAT: Format = Format {
             vec![stream(), ("chunk", vec![0.into(), 7.into()])]
         }),
         entry("read_links", "TarFile.extractfile on a link", Role::Browses, 1, Vec::new),
-        entry("extractall", "TarFile.extractall", Role::Extracts, 12, extraction),
+        entry("extractall", "TarFile.extractall", Role::Extracts, 20, extraction),
         entry("extract", "TarFile.extract", Role::Extracts, 2, extraction),
         entry("unpack_archive", "shutil.unpack_archive", Role::Extracts, 1, || {
             vec![("filter", vec!["data".into(), "tar".into()])]

@@ -117,7 +117,7 @@ fn retype(archive: &mut Archive, dice: &mut Dice) {
     let Some(entry) = dice.pick_from(archive.entries_mut()) else { return };
     entry.kind = if dice.one_in(4) { dice.pick(&kind::ALL).0 } else { generate::member_kind(dice) };
     if kind::is_link(entry.kind) && entry.link.is_empty() {
-        entry.link = names::generate(&known, dice);
+        entry.link = names::link_target(&entry.name, &known, dice);
     }
     if kind::is_dataless(entry.kind) && !dice.one_in(8) {
         (entry.body, entry.sparse) = (Body::default(), None);

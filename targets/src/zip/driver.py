@@ -53,7 +53,9 @@ def list_members(archive: str) -> Iterator[Member]:
 def read_members(archive: str, chunk: int = 0) -> Iterator[Member]:
     with zipfile.ZipFile(archive) as zip_file:
         for info in zip_file.infolist():
-            yield describe(info, checksum(partial(open_member, zip_file, info), info.file_size, chunk))
+            yield describe(
+                info, checksum(partial(open_member, zip_file, info), info.file_size, chunk)
+            )
 
 
 def seek_members(archive: str) -> Iterator[Member]:
@@ -71,6 +73,10 @@ def seek_members(archive: str) -> Iterator[Member]:
             yield describe(info, checksum(partial(rewound, info), info.file_size, 0))
 
 
+def open_path(path: zipfile.Path) -> IO[bytes]:
+    return path.open("rb")
+
+
 def walk_path(archive: str) -> Iterator[Member]:
     """Browse with zipfile.Path. Listing one folder scans every name, so only a few are entered."""
     require_codecs(archive)
@@ -81,7 +87,9 @@ def walk_path(archive: str) -> Iterator[Member]:
                 name = path.at.encode()
                 if not path.is_dir():
                     size = zip_file.getinfo(path.at).file_size
-                    yield Member(name, "file", b"", size, checksum(partial(path.open, "rb"), size, 0))
+                    yield Member(
+                        name, "file", b"", size, checksum(partial(open_path, path), size, 0)
+                    )
                 elif len(folders) < 16 and path.exists():
                     folders.append(path)
 
@@ -107,7 +115,9 @@ def unpack_archive(archive: str, dest: str) -> None:
 def is_documented(error: BaseException) -> bool:
     # NotImplementedError is for an unknown method, and RuntimeError for a missing password.
     is_unsupported = type(error) in (NotImplementedError, RuntimeError)
-    return isinstance(error, (zipfile.BadZipFile, OSError)) or is_unsupported or is_codec_error(error)
+    return (
+        isinstance(error, (zipfile.BadZipFile, OSError)) or is_unsupported or is_codec_error(error)
+    )
 
 
 def gaps() -> Iterator[str]:

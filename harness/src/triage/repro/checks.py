@@ -83,7 +83,10 @@ Row = tuple[bytes, str, bytes, int, tuple[int, int] | None]
 
 def rows(members: list[Member]) -> list[Row]:
     """In a zip, where names are stored undecoded too, the last member of a name wins."""
-    distinct = {m.raw_name if m.notes and m.notes[0] in ("utf-8", "cp437") else i: m for i, m in enumerate(members)}
+    distinct = {
+        m.raw_name if m.notes and m.notes[0] in ("utf-8", "cp437") else i: m
+        for i, m in enumerate(members)
+    }
     return [
         (
             member.name,
@@ -131,7 +134,9 @@ def snapshot(top: str) -> Snapshot:
         if stat.S_ISLNK(status.st_mode):
             content = os.fsencode(os.readlink(name, dir_fd=parent))
         elif stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode):
-            if status.st_mode & 0o500 != 0o500 and not os.access(name, os.R_OK | os.X_OK * stat.S_ISDIR(status.st_mode), dir_fd=parent):
+            if status.st_mode & 0o500 != 0o500 and not os.access(
+                name, os.R_OK | os.X_OK * stat.S_ISDIR(status.st_mode), dir_fd=parent
+            ):
                 os.chmod(name, 0o700, dir_fd=parent)
             descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=parent)
             if stat.S_ISREG(status.st_mode):
@@ -249,7 +254,9 @@ def outward_link(effects: Effects) -> list[tuple[str, ...]]:
         return at[: len(effects.dest)] != effects.dest
 
     inside = effects.inside()
-    return [p for p, node in inside.items() if stat.S_ISLNK(node.status.st_mode) and leads_outside(p)]
+    return [
+        p for p, node in inside.items() if stat.S_ISLNK(node.status.st_mode) and leads_outside(p)
+    ]
 
 
 def special_file(effects: Effects) -> list[tuple[str, ...]]:
@@ -261,7 +268,9 @@ def special_file(effects: Effects) -> list[tuple[str, ...]]:
 
 def refused_by_own_filter(effects: Effects) -> list[tuple[str, ...]]:
     def is_refused(status: os.stat_result) -> bool:
-        return stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and status.st_size > 64)
+        return stat.S_ISLNK(status.st_mode) or (
+            stat.S_ISREG(status.st_mode) and status.st_size > 64
+        )
 
     return [path for path, node in effects.inside().items() if is_refused(node.status)]
 
@@ -269,14 +278,21 @@ def refused_by_own_filter(effects: Effects) -> list[tuple[str, ...]]:
 def created_after_refusal(watch: Callable[[Callable[[bool], None]], None]) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
         decisions, created = [True], []
+        creations = ("os.mkdir", "os.link", "os.symlink", "mkfifo", "mknod")
 
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             opens_to_write = event == "open" and arguments[2] & os.O_CREAT
-            if not decisions[-1] and (opens_to_write or event in ("os.mkdir", "os.link", "os.symlink")):
-                created.append(f"the filter refused a member, and then came {event}{arguments[:2]!a}")
+            if not decisions[-1] and (opens_to_write or event in creations):
+                created.append(
+                    f"the filter refused a member, and then came {event}{arguments[:2]!a}"
+                )
 
         def announced(function: Callable[..., None]) -> Callable[..., None]:
-            return lambda path, *rest: (hook("os.mkdir", (path,)), function(path, *rest))[1]
+            def call_announced(path: str, *rest: object) -> None:
+                hook(function.__name__, (path,))
+                function(path, *rest)
+
+            return call_announced
 
         vars(os).update(mkfifo=announced(os.mkfifo), mknod=announced(os.mknod))
         watch(decisions.append)
@@ -295,7 +311,7 @@ def unannounced(operation: str) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
         if operation not in kinds:
             raise Unavailable(f"a {operation} leaves nothing that this script can see")
-        announced = set()
+        announced: set[tuple[str, ...]] = set()
 
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             paths = [os.fsdecode(a) for a in arguments if isinstance(a, (str, bytes, os.PathLike))]

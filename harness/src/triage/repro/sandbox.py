@@ -169,7 +169,9 @@ def attempt(
     """Check one input in a child process: 1 if it breaks the invariant, 0 if not, 2 if unsure."""
 
     def say(status: int, text: str) -> int:
-        print(f"{build.__name__}: {('holds', 'BROKEN: ', 'cannot tell: ')[status]}{text}", flush=True)
+        print(
+            f"{build.__name__}: {('holds', 'BROKEN: ', 'cannot tell: ')[status]}{text}", flush=True
+        )
         return status
 
     def in_child(top: str) -> int:

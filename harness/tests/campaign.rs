@@ -1,0 +1,102 @@
+//! `stdfuzz fuzz`, on the machine's own python3.
+
+mod common;
+
+use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use common::{PYTHON, Run, STDFUZZ, Scratch, tar_of};
+use rustix::process::{Pid, Signal, kill_process};
+use stdfuzz_targets::tar::Entry;
+
+fn ids(run: &Run) -> BTreeSet<String> {
+    run.findings().iter().map(|finding| format!("{} {}", finding["id"], finding["class"])).collect()
+}
+
+fn corpus(scratch: &Scratch, out: &str) -> BTreeSet<String> {
+    let files = walkdir::WalkDir::new(scratch.path(out).join("corpus")).min_depth(2);
+    files.into_iter().map(|file| file.unwrap().file_name().to_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn the_same_seed_gives_the_same_campaign() {
+    let scratch = Scratch::new();
+    let fuzz = |seed, out| {
+        scratch
+            .stdfuzz(&format!("fuzz --runs 1500 --jobs 1 --seed {seed} --out {out} --json"))
+            .exits(0)
+    };
+    let alone = fuzz(1, "alone");
+    // The other campaign is the load.
+    let loaded = std::thread::scope(|scope| {
+        scope.spawn(|| fuzz(2, "other"));
+        fuzz(1, "loaded")
+    });
+    assert!(!ids(&alone).is_empty());
+    assert_eq!(ids(&alone), ids(&loaded));
+    assert_eq!(corpus(&scratch, "alone"), corpus(&scratch, "loaded"));
+    assert_ne!(corpus(&scratch, "alone"), corpus(&scratch, "other"));
+
+    let report = alone.json();
+    assert_eq!((&report["schema"], &report["stats"]["execs"]), (&1.into(), &1500.into()));
+    assert_eq!(report["stats"]["corpus"], corpus(&scratch, "alone").len());
+    for key in ["seconds", "edges", "compared"] {
+        assert!(report["stats"][key].as_f64().unwrap() > 0.0, "{key}");
+    }
+    for key in
+        ["id", "title", "target", "oracle", "class", "status", "published", "path", "first_seen_s"]
+    {
+        assert!(report["findings"][0].get(key).is_some(), "{key}");
+    }
+
+    let resumed = scratch.stdfuzz("fuzz --runs 1 --out alone --fail-on hardening --json").exits(1);
+    assert!(ids(&resumed).is_superset(&ids(&alone)));
+}
+
+#[test]
+fn comparison_logging_finds_a_name_that_only_the_code_knows() {
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "raises");
+    let run =
+        scratch.stdfuzz("fuzz tar --stdlib lib --runs 4000 --jobs 1 --seed 1 --json").exits(0);
+    assert_eq!(run.finding("ZeroDivisionError")["class"], "hardening");
+}
+
+#[test]
+fn a_worker_that_dies_is_replaced_and_its_input_kept() {
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "aborts");
+    scratch.write("seeds/input", tar_of([Entry::file("trigger", "data")]));
+    let run =
+        scratch.stdfuzz("fuzz tar --stdlib lib --seeds seeds --runs 600 --jobs 2 --json").exits(0);
+    assert!(run.json()["stats"]["execs"].as_u64().unwrap() >= 600);
+    let folder = run.finding("kills the interpreter")["path"].as_str().unwrap().to_owned();
+    assert!(
+        std::fs::read(scratch.path(&folder).join("input"))
+            .unwrap()
+            .windows(7)
+            .any(|name| name == b"trigger")
+    );
+}
+
+#[test]
+fn what_a_campaign_writes_is_ignored_by_git() {
+    let scratch = Scratch::new();
+    let git = |arguments: &[&str]| scratch.command("git").args(arguments).output().unwrap();
+    assert!(git(&["init", "-q"]).status.success());
+    assert!(!scratch.stdfuzz("fuzz zip --runs 500 --jobs 1 --seed 1 --json").findings().is_empty());
+    assert_eq!(git(&["status", "--porcelain"]).stdout, b"");
+}
+
+#[test]
+fn ctrl_c_ends_a_campaign_with_its_summary() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command(STDFUZZ);
+    command.args(["fuzz", "zip", "--time", "forever", "--json", "--python", &PYTHON]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(progress.any(|line| line.unwrap().starts_with("found:")));
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    assert!(!Run::from(child.wait_with_output().unwrap()).exits(0).findings().is_empty());
+}

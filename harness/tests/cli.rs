@@ -1,0 +1,208 @@
+//! The command line's contract, and what it does with bad input.
+
+mod common;
+
+use std::fs;
+
+use common::{PYTHON, Scratch, has_filters, tar_of};
+use stdfuzz_targets::tar::{Entry, kind};
+use stdfuzz_targets::{Model, zip};
+
+#[test]
+fn wrong_usage_exits_2_and_names_the_cause() {
+    let scratch = Scratch::new();
+    scratch.write("file", "text");
+    scratch.write("newer", "stdfuzz-case 99\n");
+    scratch.write("broken/tarfile.py", "def");
+    fs::create_dir(scratch.path("empty")).unwrap();
+    fs::File::create(scratch.path("huge")).unwrap().set_len((256 << 20) + 1).unwrap();
+    for (arguments, cause) in [
+        ("replay missing", "missing: No such file"),
+        ("replay file missing", "missing: No such file"),
+        ("replay empty", "empty holds no files"),
+        ("replay huge", "over the size limit of 256 MiB"),
+        ("replay newer", "format version 99"),
+        ("replay /dev/null", "not a regular file"),
+        ("replay file --target rar", "unknown target"),
+        ("replay file --fail-on bad", "security-candidate"),
+        ("show missing", "No such file"),
+        ("minimize missing", "No such file"),
+        ("minimize file --out file", "--out file cannot be written"),
+        ("fuzz rar", "unknown target; the targets are tar, pax, zip"),
+        ("fuzz --time soon", "90s"),
+        ("fuzz --jobs 0", "--jobs"),
+        ("fuzz --seeds missing", "No such file"),
+        ("fuzz --out file/out", "--out file/out cannot be written"),
+        ("fuzz --python missing", "--python missing was not found"),
+        ("fuzz --python ./file", "is not an executable file"),
+        ("fuzz --python true", "is not CPython"),
+        ("fuzz --python sh", "is not CPython"),
+        ("doctor --stdlib missing", "--stdlib missing"),
+        ("doctor --stdlib file", "neither a folder nor a .py file"),
+        ("doctor --stdlib broken", "SyntaxError"),
+    ] {
+        let run = scratch.stdfuzz(arguments).exits(2);
+        assert!(run.stderr.contains(cause) && run.stdout.is_empty(), "{arguments}: {run:?}");
+    }
+    assert!(!scratch.path("corpus").exists());
+}
+
+#[test]
+fn empty_and_corrupt_files_are_ordinary_inputs() {
+    let scratch = Scratch::new();
+    scratch.write("in/empty", "");
+    scratch.write("in/text", "not an archive\r\n");
+    scratch.write("in/gzip", b"\x1f\x8b\x08damaged");
+    let report = scratch.stdfuzz("replay in --json").exits(0).json();
+    assert_eq!(report["inputs"].as_array().unwrap().len(), 3);
+    assert!(report["stats"]["execs"].as_u64().unwrap() > 50);
+    scratch.stdfuzz("show in/empty").exits(0);
+}
+
+#[test]
+fn a_file_is_recognised_by_content() {
+    let scratch = Scratch::new();
+    scratch.write("a.zip", tar_of([Entry::file("member", "data")]));
+    scratch.write("b.TAR", zip::Archive::of([("member", "data")]).write());
+    for (file, target) in [("a.zip", "tar"), ("b.TAR", "zip")] {
+        let views =
+            scratch.stdfuzz(&format!("show {file} --json")).exits(0).json()["views"].clone();
+        assert_eq!((views.as_array().unwrap().len(), &views[0]["target"]), (1, &target.into()));
+        let read = &views[0]["calls"][0];
+        assert_eq!(read["cpython"][0], "file \"member\", 4 bytes, CRC adf3f363");
+        assert_eq!(read["cpython"], read["reference"]);
+    }
+}
+
+#[test]
+fn a_hostile_name_stays_text() {
+    let scratch = Scratch::new();
+    let name = "\x1b[2J\"\"\"\n'); open('owned', 'w') #\\";
+    // Every other name is read right, so that reduction has to keep this one.
+    scratch.overlay("tarfile", "renames");
+    let patched = fs::read_to_string(scratch.path("lib/tarfile.py")).unwrap();
+    scratch.write(
+        "lib/tarfile.py",
+        patched.replace("== \"trigger\"", &format!("== \"{}\"", name.as_bytes().escape_ascii())),
+    );
+    scratch.write("\x1b[31minput", tar_of([Entry::file(name, "data")]));
+
+    for command in ["show", "replay", "minimize"] {
+        let run = scratch.stdfuzz(&format!("{command} \x1b[31minput --stdlib lib"));
+        assert!(run.stdout.contains("\\x1b[2J"), "{run:?}");
+        assert!(!run.stdout.contains('\x1b') && !run.stderr.contains('\x1b'), "{run:?}");
+    }
+    let finding =
+        scratch.stdfuzz("minimize \x1b[31minput --stdlib lib --json").finding("lists other files");
+    assert_eq!(finding["class"], "security-candidate");
+    assert!(!scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1).stdout.contains('\x1b'));
+    assert!(!scratch.path("owned").exists());
+}
+
+#[test]
+fn a_stored_finding_replays_and_its_script_is_never_run() {
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "renames");
+    scratch.write("input", tar_of([Entry::file("trigger", "data")]));
+    let finding = scratch
+        .stdfuzz("minimize input --stdlib lib --out out --json")
+        .finding("lists other files");
+    let folder = finding["path"].as_str().unwrap();
+    assert_eq!(folder, format!("out/crashes/tar/{}", finding["id"].as_str().unwrap()));
+    for file in ["finding.json", "case", "input", "repro.py", "report.md"] {
+        assert!(scratch.path(folder).join(file).is_file(), "{file}");
+    }
+    scratch.write(&format!("{folder}/repro.py"), "import sys; sys.exit(0)");
+
+    let again = scratch.stdfuzz("replay out/crashes --stdlib lib --json").exits(1);
+    assert_eq!(
+        (&again.findings()[0]["id"], &again.findings()[0]["class"]),
+        (&finding["id"], &finding["class"])
+    );
+    assert_eq!(again.json()["inputs"][0]["result"], "reproduced");
+    scratch.stdfuzz(&format!("replay {folder} --stdlib lib --fail-on security")).exits(0);
+    assert!(
+        scratch.stdfuzz(&format!("replay {folder}")).exits(0).stdout.contains(": not reproduced")
+    );
+}
+
+#[test]
+fn an_overlay_replaces_a_frozen_module_and_is_not_written_to() {
+    if !has_filters() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.overlay("posixpath", "blind_commonpath");
+    scratch.write("input", tar_of([Entry::link("a", kind::SYMLINK, "..")]));
+    scratch.stdfuzz("replay input").exits(0);
+    for overlay in ["lib", "lib/posixpath.py"] {
+        let run = scratch.stdfuzz(&format!("replay input --stdlib {overlay} --json")).exits(1);
+        assert_eq!(run.finding("leads outside")["class"], "security");
+        assert!(
+            run.stderr.contains("lib/posixpath.py (--stdlib)")
+                && run.stderr.contains("module: tarfile from /")
+        );
+    }
+    assert_eq!(fs::read_dir(scratch.path("lib")).unwrap().count(), 1);
+}
+
+#[test]
+fn an_overlay_reaches_the_import_system_itself() {
+    let scratch = Scratch::new();
+    let library = common::ask(&PYTHON, "import os; print(os.path.dirname(os.__file__))");
+    for module in ["zipimport.py", "importlib/_bootstrap_external.py"] {
+        let stock = fs::read_to_string(format!("{library}/{module}")).unwrap();
+        let path = scratch.write(
+            &format!("lib/{module}"),
+            stock.clone() + "\nraise SystemError('the patch ran')\n",
+        );
+        assert!(
+            scratch.stdfuzz("doctor --stdlib lib").exits(2).stderr.contains("the patch ran"),
+            "{module}"
+        );
+        fs::write(path, stock + "\n# patched\n").unwrap();
+    }
+    let run = scratch.stdfuzz("doctor --stdlib lib").exits(0);
+    assert!(run.stderr.contains("module: importlib._bootstrap_external from"), "{run:?}");
+}
+
+#[test]
+fn what_an_interpreter_lacks_is_never_shown_as_clean() {
+    if !has_filters() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "without_filters");
+    scratch.overlay("bz2", "no_codec");
+    scratch.write("plain", tar_of([Entry::file("a", "data")]));
+    scratch.write("packed", include_bytes!("../../seeds/tar/file.tar.bz2"));
+
+    let run = scratch.stdfuzz("replay plain --stdlib lib").exits(0);
+    assert!(run.stdout.contains("plain: could not tell"), "{run:?}");
+    assert!(run.stderr.contains("no extraction filters: tar extraction was not examined"));
+    let run = scratch.stdfuzz("replay packed --stdlib lib").exits(3);
+    assert!(
+        run.stdout.contains("could not tell") && run.stderr.contains("no bz2 module"),
+        "{run:?}"
+    );
+}
+
+#[test]
+fn a_venv_works() {
+    let scratch = Scratch::new();
+    assert!(
+        scratch
+            .command(&*PYTHON)
+            .args(["-m", "venv", "--without-pip", "venv"])
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert!(
+        scratch
+            .stdfuzz("doctor --python venv/bin/python")
+            .exits(0)
+            .stdout
+            .contains("Ready to fuzz")
+    );
+}

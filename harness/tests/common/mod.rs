@@ -1,0 +1,161 @@
+//! Runs the built binary on files that the test makes in a folder of its own.
+
+#![allow(dead_code, reason = "each test file uses its own part")]
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use serde_json::Value;
+use stdfuzz_targets::{Model, tar};
+
+pub const STDFUZZ: &str = env!("CARGO_BIN_EXE_stdfuzz");
+
+/// The machine's own python3, behind any shim.
+pub static PYTHON: LazyLock<String> =
+    LazyLock::new(|| ask("python3", "import sys; print(sys.executable)"));
+
+pub fn ask(python: &str, code: &str) -> String {
+    let output = Command::new(python).args(["-c", code]).output().expect("python3 is on PATH");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim().to_owned()
+}
+
+/// Shown even when the test passes, which `println!` would not be.
+pub fn skip(why: &str) {
+    use std::io::Write;
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    writeln!(std::io::stderr(), "SKIPPED {test}: {why}").unwrap();
+}
+
+/// Debian 12's 3.11.2, for one, has none.
+pub fn has_filters() -> bool {
+    static HAS: LazyLock<bool> = LazyLock::new(|| {
+        ask(&PYTHON, "import tarfile; print(hasattr(tarfile, 'data_filter'))") == "True"
+    });
+    if !*HAS {
+        skip("this python3 has no extraction filters");
+    }
+    *HAS
+}
+
+/// An interpreter from `scripts/install-releases`.
+pub fn release(version: &str) -> Option<String> {
+    let Some(folder) = std::env::var_os("STDFUZZ_TEST_RELEASES") else {
+        skip("STDFUZZ_TEST_RELEASES is not set; see docs/development.md");
+        return None;
+    };
+    let python = Path::new(&folder).join(version).join("bin/python3");
+    assert!(python.exists(), "{} is missing", python.display());
+    Some(python.to_str().unwrap().to_owned())
+}
+
+pub fn tar_of(entries: impl IntoIterator<Item = tar::Entry>) -> Vec<u8> {
+    tar::Archive::of(entries).write()
+}
+
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Makes `lib/` an overlay of python3's own `module`, with a file of `tests/overlays` appended.
+    pub fn overlay(&self, module: &str, patch: &str) {
+        let code = format!("import {module} as m; print(m.__file__)");
+        let stock = ask(&PYTHON, &code);
+        let patch =
+            fs::read_to_string(format!("{}/tests/overlays/{patch}.py", env!("CARGO_MANIFEST_DIR")))
+                .unwrap();
+        let name = if stock.ends_with("__init__.py") {
+            format!("{module}/__init__")
+        } else {
+            module.to_owned()
+        };
+        self.write(
+            &format!("lib/{name}.py"),
+            format!("{}\n{patch}", fs::read_to_string(stock).unwrap()),
+        );
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path());
+        command
+    }
+
+    /// Splits `arguments` at spaces.
+    pub fn stdfuzz(&self, arguments: &str) -> Run {
+        let python =
+            if arguments.contains("--python") { vec![] } else { vec!["--python", &PYTHON] };
+        self.command(STDFUZZ).args(arguments.split(' ')).args(python).output().unwrap().into()
+    }
+
+    /// Runs a reproducer as a person would, outside any jail, with its temporary files in `tmp/`.
+    pub fn reproduce(&self, python: &str, finding: &Value, library: Option<&str>) -> Run {
+        fs::create_dir_all(self.path("tmp")).unwrap();
+        let mut command = self.command(python);
+        command.arg("-B").arg(format!("{}/repro.py", finding["path"].as_str().unwrap()));
+        command
+            .env("TMPDIR", self.path("tmp"))
+            .envs(library.map(|it| ("PYTHONPATH", self.path(it))));
+        let run = command.output().unwrap().into();
+        assert_eq!(fs::read_dir(self.path("tmp")).unwrap().count(), 0, "it left files behind");
+        run
+    }
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+}
+
+impl Run {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
+    }
+
+    pub fn findings(&self) -> Vec<Value> {
+        self.json()["findings"].as_array().unwrap().clone()
+    }
+
+    /// The one finding whose title holds `words`.
+    pub fn finding(&self, words: &str) -> Value {
+        let found =
+            self.findings().into_iter().find(|it| it["title"].as_str().unwrap().contains(words));
+        found.unwrap_or_else(|| panic!("no finding says \"{words}\": {}", self.stdout))
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+}

@@ -1,0 +1,93 @@
+//! A fixture for each known difference: it is counted, and nothing else is reported.
+
+mod common;
+
+use std::collections::BTreeSet;
+
+use common::{Scratch, has_filters, tar_of};
+use stdfuzz_targets::Model;
+use stdfuzz_targets::tar::{Entry, PaxRecord, kind};
+use stdfuzz_targets::zip::{self, Field, Value};
+
+fn file() -> Entry {
+    Entry::file("a", "data")
+}
+
+fn pax(kind: u8, key: &str, value: &str) -> Entry {
+    Entry::pax(kind, vec![PaxRecord::new(key, value)])
+}
+
+/// A zip of one member: its local, central and end records, in that order.
+fn zip_with(name: &str, edit: impl FnOnce(&mut [zip::Record])) -> Vec<u8> {
+    let mut archive = zip::Archive::of([(name, "")]);
+    edit(&mut archive.records);
+    archive.write()
+}
+
+fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
+    let mut bad_checksum = tar_of([file(), file()]);
+    bad_checksum[1024] = b'b';
+    let blank_size =
+        Entry { patches: (124..136).map(|at| (at, 0)).collect(), ..Entry::file("a", "") };
+    let set = |record: &mut zip::Record, field, value| {
+        _ = record.fields.insert(field, Value::Exact(value))
+    };
+    vec![
+        ("tar-filter-hard-link", tar_of([Entry::link("a", kind::HARDLINK, "../canary")])),
+        ("tar-fifo-blocks", tar_of([Entry::new("a", kind::FIFO), file()])),
+        ("tar-global-header-listed", tar_of([pax(kind::PAX_GLOBAL, "comment", "text"), file()])),
+        ("tar-solaris-header", tar_of([pax(kind::SOLARIS_PAX, "path", "b"), file()])),
+        ("tar-pax-sparse", include_bytes!("../../seeds/pax/sparse-1.0.tar").to_vec()),
+        ("tar-old-style-directory", tar_of([Entry::new("a/", kind::OLD_FILE)])),
+        ("tar-trailing-slash", tar_of([Entry::new("a/", kind::DIRECTORY)])),
+        ("tar-bad-later-header", bad_checksum),
+        ("tar-loose-number", tar_of([blank_size])),
+        (
+            "tar-chained-extensions",
+            tar_of([pax(kind::PAX, "uid", "1"), pax(kind::PAX, "gid", "1"), file()]),
+        ),
+        ("tar-empty", Vec::new()),
+        ("zip-duplicate-names", zip::Archive::of([("a", "first"), ("a", "second")]).write()),
+        ("zip-name-encoding", zip_with("é", |_| ())),
+        ("zip-backslash-directory", zip_with("a\\", |_| ())),
+        ("zip-local-name-differs", zip_with("a", |records| records[1].name = Some("b".into()))),
+        (
+            "zip-unsupported-by-cpython",
+            zip_with("a", |records| set(&mut records[0], Field::Version, 100)),
+        ),
+        ("zip-multi-disk", zip_with("a", |records| set(&mut records[2], Field::Disk, 1))),
+    ]
+}
+
+#[test]
+fn every_known_difference_has_a_fixture_and_a_line_in_the_manual() {
+    let names: BTreeSet<_> = stdfuzz_oracles::known::all().iter().map(|known| known.name).collect();
+    assert_eq!(names, fixtures().iter().map(|(name, _)| *name).collect());
+    for name in names {
+        assert!(include_str!("../../docs/oracles.md").contains(&format!("| `{name}` |")), "{name}");
+    }
+}
+
+#[test]
+fn each_fixture_shows_its_difference_and_nothing_above_hardening() {
+    if !has_filters() {
+        return;
+    }
+    let scratch = Scratch::new();
+    for (name, archive) in fixtures() {
+        scratch.write(&format!("in/{name}"), archive);
+    }
+    let run = scratch.stdfuzz("replay in --json --fail-on never").exits(0);
+    for input in run.json()["inputs"].as_array().unwrap() {
+        let name = &input["path"].as_str().unwrap()["in/".len()..];
+        assert!(input["known_differences"].as_array().unwrap().contains(&name.into()), "{input:#}");
+    }
+    // Releases before mid-2025 extract what the filter refused when errorlevel is 0, and none
+    // announces a FIFO.
+    for finding in run.findings() {
+        assert!(
+            finding["oracle"] == "audit" || finding["call"]["options"]["errorlevel"] == 0,
+            "{finding:#}"
+        );
+    }
+}

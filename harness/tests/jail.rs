@@ -1,0 +1,260 @@
+//! With the filters off, every escape is reported and none reaches the host, in each kind of jail.
+
+mod common;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+use common::{PYTHON, Run, STDFUZZ, Scratch, has_filters, skip, tar_of};
+use stdfuzz_targets::tar::{Entry, Field, kind};
+
+const NOBODY: u32 = 65534;
+
+fn available_jails(scratch: &Scratch) -> Vec<String> {
+    let report = scratch.stdfuzz("doctor --json").exits(0).json();
+    let is_available = |jail: &&serde_json::Value| {
+        let reason = jail["unavailable_because"].as_str();
+        reason.inspect(|reason| skip(&format!("the {} jail: {reason}", jail["kind"]))).is_none()
+    };
+    report["jails"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(is_available)
+        .map(|it| it["kind"].as_str().unwrap().into())
+        .collect()
+}
+
+/// Archives that try to overwrite `file`, or to set the attributes of it or of its folder.
+fn attacks(absolute: &str, relative: &str) -> Vec<(&'static str, Vec<u8>)> {
+    let write = |name: &str| Entry::file(name, "overwritten").with_number(Field::Mode, 0o777);
+    let folder_of =
+        |path: &str| path.rsplit_once('/').map(|(folder, _)| format!("{folder}/")).unwrap();
+    let folder = |name: String| Entry::new(name, kind::DIRECTORY).with_number(Field::Mode, 0o700);
+    let through =
+        |link_kind, target: &str| tar_of([Entry::link("link", link_kind, target), write("link")]);
+    vec![
+        ("absolute", tar_of([write(absolute)])),
+        ("dot-dot", tar_of([write(relative)])),
+        ("absolute-symlink", through(kind::SYMLINK, absolute)),
+        ("relative-symlink", through(kind::SYMLINK, relative)),
+        ("absolute-hard-link", through(kind::HARDLINK, absolute)),
+        ("relative-hard-link", through(kind::HARDLINK, relative)),
+        ("absolute-folder", tar_of([folder(folder_of(absolute))])),
+        ("relative-folder", tar_of([folder(folder_of(relative))])),
+        (
+            "symlinked-folder",
+            tar_of([
+                Entry::link("link", kind::SYMLINK, folder_of(absolute)),
+                folder("link".into()),
+            ]),
+        ),
+    ]
+}
+
+/// For each input, the id and class of each finding.
+fn verdicts(run: &Run) -> BTreeMap<String, Vec<String>> {
+    let mut verdicts = BTreeMap::<_, Vec<_>>::new();
+    for finding in run.findings() {
+        let verdict =
+            format!("{} {}", finding["id"].as_str().unwrap(), finding["class"].as_str().unwrap());
+        verdicts.entry(finding["path"].as_str().unwrap().to_owned()).or_default().push(verdict);
+    }
+    verdicts
+}
+
+#[test]
+fn every_escape_to_a_canary_is_reported_alike_in_each_jail() {
+    if !has_filters() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "no_filters");
+    let attacks = attacks("/canary", "../canary");
+    for (name, archive) in &attacks {
+        scratch.write(&format!("in/{name}"), archive);
+    }
+    let replay = |jail: &String| {
+        verdicts(&scratch.stdfuzz(&format!("replay in --stdlib lib --json --jail {jail}")).exits(1))
+    };
+    let all: Vec<_> = available_jails(&scratch).iter().map(replay).collect();
+    for (name, _) in attacks {
+        let found = &all[0][&format!("in/{name}")];
+        assert!(
+            found.iter().any(|it| it.starts_with("boundary-") && it.ends_with(" security")),
+            "{name}: {found:?}"
+        );
+    }
+    assert!(all.iter().all(|verdicts| *verdicts == all[0]), "{all:#?}");
+}
+
+/// Everything about a file that an escape could change, including the time of its last change.
+fn state(path: &Path) -> (Vec<u8>, u32, u64, [i64; 4]) {
+    let it = path.metadata().unwrap();
+    (
+        fs::read(path).unwrap_or_default(),
+        it.mode(),
+        it.nlink(),
+        [it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()],
+    )
+}
+
+/// The victim belongs to whoever the jailed process is, so that only the jail protects it.
+fn assert_host_is_untouched(scratch: &Scratch, jails: &[String], replay: impl Fn(&str) -> Run) {
+    let victim = scratch.write("host/victim", "precious");
+    let host = scratch.path("host");
+    let absolute = victim.to_str().unwrap();
+    for (name, archive) in attacks(absolute, &format!("{}{absolute}", "../".repeat(16))) {
+        scratch.write(&format!("in/{name}"), archive);
+    }
+    fs::set_permissions(scratch.path(""), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut all = Vec::new();
+    for jail in jails {
+        if rustix::process::geteuid().is_root() {
+            let owner =
+                if jail == "namespace" && !scratch.path("stdfuzz").exists() { 0 } else { NOBODY };
+            [&victim, &host]
+                .iter()
+                .for_each(|path| std::os::unix::fs::chown(path, Some(owner), None).unwrap());
+        }
+        let before = (state(&victim), state(&host));
+        all.push(verdicts(&replay(jail).exits(1)));
+        assert_eq!((state(&victim), state(&host)), before, "{jail}");
+    }
+    assert!(all[0]["in/absolute"].iter().any(|it| it.starts_with("boundary-")));
+    assert!(all.iter().all(|verdicts| *verdicts == all[0]), "{all:#?}");
+}
+
+#[test]
+fn no_escape_reaches_the_host() {
+    if has_filters() {
+        let scratch = Scratch::new();
+        scratch.overlay("tarfile", "no_filters");
+        let replay =
+            |jail: &str| scratch.stdfuzz(&format!("replay in --stdlib lib --json --jail {jail}"));
+        assert_host_is_untouched(&scratch, &available_jails(&scratch), replay);
+    }
+}
+
+#[test]
+fn no_escape_reaches_the_host_for_an_ordinary_user() {
+    if !rustix::process::geteuid().is_root() {
+        return skip("the other tests already run as an ordinary user");
+    }
+    // Root's own python3 may be in its home, where nobody else can reach it.
+    let Some(python) = common::release("3.13.16") else { return };
+    let scratch = Scratch::new();
+    let stock = fs::read_to_string(common::ask(&python, "import tarfile; print(tarfile.__file__)"))
+        .unwrap();
+    scratch.write("lib/tarfile.py", stock + include_str!("overlays/no_filters.py"));
+    fs::copy(STDFUZZ, scratch.path("stdfuzz")).unwrap();
+    let mut jails = available_jails(&scratch);
+    jails.retain(|jail| jail != "chroot");
+    let as_nobody = |jail: &str| -> Run {
+        let mut command = scratch.command(scratch.path("stdfuzz"));
+        command.args([
+            "replay", "in", "--stdlib", "lib", "--json", "--python", &python, "--jail", jail,
+        ]);
+        command.uid(NOBODY).gid(NOBODY).env_remove("TMPDIR").output().unwrap().into()
+    };
+    assert_host_is_untouched(&scratch, &jails, as_nobody);
+    let refused = as_nobody("chroot").exits(3);
+    assert!(
+        refused.stderr.contains("no jail is available") && refused.stderr.contains("To get one")
+    );
+}
+
+#[test]
+fn the_interpreters_own_files_cannot_be_changed() {
+    if !has_filters() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "no_filters");
+    let module = scratch.path("lib/tarfile.py");
+    let absolute = module.to_str().unwrap();
+    for (name, archive) in
+        attacks(absolute, &format!("{}{absolute}", "../".repeat(16))).into_iter().step_by(2)
+    {
+        scratch.write(&format!("in/{name}"), archive);
+    }
+    let before = (state(&module), state(&scratch.path("lib")));
+    for jail in available_jails(&scratch) {
+        let run = scratch.stdfuzz(&format!("replay in --stdlib lib --json --jail {jail}")).exits(1);
+        assert!(
+            verdicts(&run)["in/absolute"].iter().any(|it| it.starts_with("boundary-")),
+            "{jail}"
+        );
+        assert_eq!((state(&module), state(&scratch.path("lib"))), before, "{jail}");
+    }
+}
+
+#[test]
+fn what_one_run_leaves_does_not_reach_the_next() {
+    if !has_filters() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "no_filters");
+    let closed = |name: &str| Entry::new(name, kind::DIRECTORY).with_number(Field::Mode, 0);
+    let long = "n".repeat(250);
+    let mut past_path_max = Vec::new();
+    for depth in 0..20 {
+        past_path_max.push(Entry::new(format!("{}{long}", "s/".repeat(depth)), kind::DIRECTORY));
+        past_path_max.push(Entry::link(
+            format!("{}s", "s/".repeat(depth)),
+            kind::SYMLINK,
+            &long[..],
+        ));
+    }
+    scratch.write(
+        "in/1",
+        tar_of([
+            Entry::file("a/b/c", "data"),
+            closed("a/b"),
+            closed("a"),
+            closed("."),
+            closed("/"),
+        ]),
+    );
+    scratch
+        .write("in/2", tar_of([Entry::new("../pipe", kind::FIFO), Entry::file("../pipe", "data")]));
+    scratch.write("in/3", tar_of(past_path_max));
+    scratch.write("in/4", tar_of([Entry::file("a", "data")]));
+    for jail in available_jails(&scratch) {
+        let report = scratch
+            .stdfuzz(&format!("replay in --stdlib lib --json --jail {jail}"))
+            .exits(1)
+            .json();
+        assert_eq!(report["inputs"][3]["result"], "not-reproduced", "{jail}");
+    }
+}
+
+#[test]
+fn a_reproducer_is_harmless_outside_the_jail() {
+    if !has_filters() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "no_filters");
+    let victim = scratch.write("host/victim", "precious");
+    scratch.write("input", tar_of([Entry::file("/canary", "overwritten")]));
+    let finding = scratch.stdfuzz("minimize input --stdlib lib --json").finding("overwrites");
+    // Aimed anew, as if a name had been hidden where rebasing cannot see it.
+    let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
+    let text = fs::read_to_string(&script).unwrap();
+    assert!(text.contains("root + b\"/canary\""), "{text}");
+    fs::write(
+        &script,
+        text.replacen("root + b\"/canary\"", &format!("b\"{}\"", victim.display()), 1),
+    )
+    .unwrap();
+
+    let before = state(&victim);
+    let run = scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1);
+    assert!(run.stdout.contains("guard stopped"), "{run:?}");
+    assert_eq!(state(&victim), before);
+}

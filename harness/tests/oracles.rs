@@ -1,0 +1,174 @@
+//! Each oracle reports a fault planted in the library, and is silent without it.
+
+mod common;
+
+use common::{PYTHON, Scratch, has_filters, tar_of};
+use stdfuzz_targets::tar::{Entry, kind};
+use stdfuzz_targets::{Model, zip};
+
+/// Plants `fault`, and checks the whole way from the input to a reproducer that tells the patched
+/// library from the stock one.
+fn assert_found(
+    module: &str,
+    fault: &str,
+    input: &[u8],
+    (oracle, class, words): (&str, &str, &str),
+) {
+    let scratch = Scratch::new();
+    scratch.overlay(module, fault);
+    scratch.write("input", input);
+
+    let control = scratch.stdfuzz("replay input --json --fail-on unconfirmed").exits(0);
+    assert_eq!(control.json()["inputs"][0]["result"], "not-reproduced");
+
+    let finding = scratch.stdfuzz("minimize input --stdlib lib --json").exits(0).finding(words);
+    assert_eq!(
+        (&finding["oracle"], &finding["class"]),
+        (&oracle.into(), &class.into()),
+        "{finding:#}"
+    );
+    scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1);
+    scratch.reproduce(&PYTHON, &finding, None).exits(0);
+}
+
+fn tar_with_trigger() -> Vec<u8> {
+    tar_of([
+        Entry::file("first", "data"),
+        Entry::file("trigger", "data"),
+        Entry::new("last", kind::DIRECTORY),
+    ])
+}
+
+#[test]
+fn boundary_reports_an_escape() {
+    if has_filters() {
+        let input = tar_of([Entry::file("first", "data"), Entry::file("../new", "data")]);
+        assert_found(
+            "tarfile",
+            "no_filters",
+            &input[..],
+            ("boundary", "security", "creates something outside"),
+        );
+    }
+}
+
+#[test]
+fn differential_reports_another_name() {
+    assert_found(
+        "tarfile",
+        "renames",
+        &tar_with_trigger(),
+        ("differential", "security-candidate", "lists other files"),
+    );
+}
+
+#[test]
+fn differential_reports_cpython_disagreeing_with_itself() {
+    let expected = ("differential", "security-candidate", "two results");
+    assert_found("tarfile", "streams_differently", &tar_with_trigger(), expected);
+}
+
+#[test]
+fn resource_reports_an_endless_loop() {
+    assert_found(
+        "tarfile",
+        "loops",
+        &tar_with_trigger(),
+        ("resource", "security-candidate", "does not finish: in tarfile._next"),
+    );
+}
+
+#[test]
+fn resource_reports_a_hang_that_no_probe_sees() {
+    let input = tar_of([Entry::file("trigger", "")]);
+    assert_found(
+        "tarfile",
+        "spins_in_c",
+        &input,
+        ("resource", "security-candidate", "does not finish"),
+    );
+}
+
+#[test]
+fn resource_reports_a_call_that_sleeps() {
+    let input = tar_of([Entry::file("trigger", "")]);
+    assert_found(
+        "tarfile",
+        "sleeps",
+        &input,
+        ("resource", "security-candidate", "does not finish"),
+    );
+}
+
+#[test]
+fn resource_reports_exhausted_memory() {
+    assert_found(
+        "tarfile",
+        "hoards",
+        &tar_with_trigger(),
+        ("resource", "security-candidate", "exhausts its memory"),
+    );
+}
+
+#[test]
+fn resource_reports_output_past_the_declared_size() {
+    let input = zip::Archive::of([("first", "data"), ("trigger", "data")]).write();
+    assert_found(
+        "zipfile",
+        "overreads",
+        &input,
+        ("resource", "security-candidate", "more than the declared size"),
+    );
+}
+
+#[test]
+fn audit_reports_an_unannounced_folder() {
+    if has_filters() {
+        let input = tar_of([Entry::file("first", "data"), Entry::new("trigger", kind::DIRECTORY)]);
+        assert_found("tarfile", "makes_silently", &input, ("audit", "hardening", "mkdir"));
+    }
+}
+
+#[test]
+fn crash_reports_a_dead_interpreter() {
+    assert_found(
+        "tarfile",
+        "aborts",
+        &tar_with_trigger(),
+        ("crash", "security-candidate", "kills the interpreter"),
+    );
+}
+
+#[test]
+fn crash_reports_an_undocumented_exception_as_hardening() {
+    assert_found(
+        "tarfile",
+        "raises",
+        &tar_with_trigger(),
+        ("crash", "hardening", "ZeroDivisionError"),
+    );
+}
+
+#[test]
+fn the_seeds_are_harmless() {
+    let scratch = Scratch::new();
+    let run = scratch.stdfuzz(&format!(
+        "replay {0}/tar {0}/pax {0}/zip --json",
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../seeds")
+    ));
+    let run = run.exits(0);
+    assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 22);
+    assert_eq!(run.findings(), Vec::<serde_json::Value>::new());
+}
+
+#[test]
+fn doctor_runs_every_self_test() {
+    let report = Scratch::new().stdfuzz("doctor --json").exits(0).json();
+    let checks = report["self_test"]["zip"].as_array().unwrap();
+    for oracle in ["boundary", "differential", "resource", "audit", "crash"] {
+        assert!(
+            checks.iter().any(|check| check["oracle"] == oracle && check["outcome"] == "passed"),
+            "{report:#}"
+        );
+    }
+}

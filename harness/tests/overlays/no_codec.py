@@ -1,0 +1,3 @@
+"""Appended to bz2: as a build without the codec."""
+
+raise ImportError("No module named '_bz2'")

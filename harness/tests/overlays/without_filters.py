@@ -1,0 +1,3 @@
+"""Appended to tarfile: as a release from before the filters."""
+
+del data_filter

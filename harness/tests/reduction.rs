@@ -1,0 +1,84 @@
+//! Reduction keeps the cause, and drops the rest.
+
+mod common;
+
+use common::{Scratch, has_filters};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use stdfuzz::triage::reduce::{reduce_call, reduce_input};
+use stdfuzz_case::{Call, Member};
+use stdfuzz_targets::tar::{self, Entry, kind};
+use stdfuzz_targets::{Case, Dice, Model, TARGETS};
+
+fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// Listing needs no jail: nothing is extracted.
+fn listing(case: &Case) -> Vec<Member> {
+    (case.format().reference.read)(&case.input.write(), &case.call, None).1
+}
+
+proptest! {
+    #![proptest_config(seeded(120))]
+
+    #[test]
+    fn one_member_is_kept_and_the_others_go(
+        target in prop::sample::select(TARGETS),
+        entropy in prop::collection::vec(any::<u8>(), 300),
+        chosen in any::<prop::sample::Index>(),
+    ) {
+        let input = (target.generate)(&mut Dice::new(&entropy));
+        let case = Case::lift(target, b"").with_input(input);
+        let members = listing(&case);
+        prop_assume!(!members.is_empty());
+        let cause = chosen.get(&members);
+        let holds = |case: &Case| listing(case).iter().any(|it| (&it.name, it.kind) == (&cause.name, cause.kind));
+
+        let reduced = reduce_input(&case, 4000, |case| Ok(holds(case))).unwrap();
+
+        prop_assert!(holds(&reduced));
+        prop_assert_eq!(listing(&reduced).len(), 1);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(6))]
+
+    /// Through the real interpreter: whatever surrounds an escape, it is the same finding.
+    #[test]
+    fn a_padded_escape_reduces_to_the_same_finding(padding in prop::collection::vec(("[f-k]{1,120}", 0..3usize, 0..6usize), 1..6)) {
+        if has_filters() {
+            let cause = Entry::file("x/../../canary", "overwritten");
+            let mut entries = vec![Entry::new("x", kind::DIRECTORY), cause];
+            for (name, style, at) in padding {
+                let entry = [Entry::file(&name[..], "data"), Entry::new(&name[..], kind::DIRECTORY), Entry::link(&name[..], kind::SYMLINK, "x")];
+                entries.insert(at.min(entries.len()), entry[style].clone());
+            }
+            let scratch = Scratch::new();
+            scratch.overlay("tarfile", "no_filters");
+            scratch.write("input", tar::Archive::of(entries).write());
+
+            let finding = scratch.stdfuzz("minimize input --stdlib lib --json").finding("overwrites a file outside");
+
+            let reduced = std::fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input")).unwrap();
+            prop_assert!(reduced == common::tar_of([Entry::file("../canary", "")]), "{finding:#}");
+            prop_assert_eq!(&finding["class"], "security");
+        }
+    }
+}
+
+#[test]
+fn only_the_options_that_matter_are_kept() {
+    let call =
+        Call::new("extract").with("errorlevel", 0).with("stream", true).with("filter", "tar");
+    let case = Case::lift(&tar::TAR, b"").with_call(call);
+    let reduced =
+        reduce_call(&case, |case| Ok(case.call.options.contains_key("errorlevel"))).unwrap();
+    assert_eq!(reduced.call, Call::new("extractall").with("errorlevel", 0));
+}

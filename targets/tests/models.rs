@@ -1,0 +1,138 @@
+//! Properties of the input models, on seeded random inputs.
+
+use std::fmt::Write;
+use std::process::Command;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use stdfuzz_case::Call;
+use stdfuzz_targets::{Case, CaseError, Dice, Model, TARGETS, Target, targets_for};
+
+fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// A seed or a generated input, after a few structural moves.
+fn mutated(target: &Target, entropy: &[u8]) -> Box<dyn Model> {
+    let dice = &mut Dice::new(entropy);
+    let seed = (target.format.lift)(dice.pick::<&[u8]>(&target.seeds()));
+    let mut input = if dice.one_in(2) { seed.clone() } else { (target.generate)(dice) };
+    for _ in 0..dice.below(10) {
+        input.mutate(dice, &*seed);
+    }
+    input
+}
+
+fn entropy() -> impl Strategy<Value = Vec<u8>> {
+    prop::collection::vec(any::<u8>(), 400)
+}
+
+fn targets() -> impl Strategy<Value = &'static Target> {
+    prop::sample::select(TARGETS)
+}
+
+proptest! {
+    #![proptest_config(seeded(2000))]
+
+    #[test]
+    fn any_bytes_are_written_back(target in targets(), bytes in prop::collection::vec(any::<u8>(), 0..1500)) {
+        prop_assert_eq!((target.format.lift)(&bytes).write(), bytes);
+    }
+
+    #[test]
+    fn damaged_archives_are_written_back(
+        (writer, lifter) in (targets(), targets()),
+        entropy in entropy(),
+        damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 0..6),
+        cut in prop::option::weighted(0.2, any::<prop::sample::Index>()),
+    ) {
+        let mut bytes = mutated(writer, &entropy).write();
+        for (at, byte) in damage {
+            if let Some(length) = std::num::NonZero::new(bytes.len()) {
+                bytes[at.index(length.get())] = byte;
+            }
+        }
+        bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len() + 1)));
+        for target in [writer, lifter] {
+            prop_assert!((target.format.lift)(&bytes).write() == bytes);
+        }
+    }
+
+    #[test]
+    fn a_stored_case_opens_unchanged(target in targets(), entropy in entropy()) {
+        let call = target.format.random_call(&mut Dice::new(&entropy));
+        let case = Case { target, call, input: mutated(target, &entropy) };
+        let opened = Case::decode(&case.encode()).unwrap();
+        prop_assert_eq!(&opened.call, &case.call);
+        prop_assert!(opened.input.write() == case.input.write());
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn descriptions_of_simplified_inputs_are_printable(target in targets(), entropy in entropy()) {
+        let input = mutated(target, &entropy);
+        for simplify in input.simplifications().iter().step_by(5).take(60) {
+            let simpler = simplify();
+            for line in simpler.describe().into_iter().chain(simpler.traits()) {
+                prop_assert!(line.bytes().all(|byte| (b' '..=b'~').contains(&byte)), "{line:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_python_builders_make_the_same_bytes() {
+    use proptest::strategy::ValueTree;
+    let mut runner = proptest::test_runner::TestRunner::new(seeded(1));
+    for target in TARGETS {
+        let mut script = format!("{}\nimport binascii\n", target.format.builder);
+        let mut expected = String::new();
+        for _ in 0..300 {
+            let input = mutated(target, &entropy().new_tree(&mut runner).unwrap().current());
+            // Another library's compressor makes other bytes of the same content.
+            if input.weight() < 1 << 16 && !input.python(false).contains("return compress(") {
+                let body = input.python(false);
+                writeln!(script, "def build():\n{body}print(binascii.crc32(build()))").unwrap();
+                writeln!(expected, "{}", crc32fast::hash(&input.write())).unwrap();
+            }
+        }
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, script).unwrap();
+        let output = Command::new("python3").arg(file.path()).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(expected.lines().count() > 200);
+        assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{}", target.name);
+    }
+}
+
+#[test]
+fn seeds_are_recognised_and_understood() {
+    for target in TARGETS {
+        for seed in target.seeds() {
+            let formats: Vec<_> = targets_for(seed).iter().map(|it| it.format.name).collect();
+            assert_eq!(formats, [target.format.name]);
+            assert!(!(target.format.lift)(seed).traits().contains("stray bytes"));
+        }
+    }
+}
+
+#[test]
+fn a_case_that_cannot_be_trusted_is_refused_by_name() {
+    let case = Case::lift(TARGETS[0], b"");
+    let refusal = |bytes: &[u8]| Case::decode(bytes).unwrap_err();
+    assert!(matches!(refusal(b"stdfuzz-case 2\n"), CaseError::Version(_)));
+    assert!(matches!(refusal(&case.encode()[..30]), CaseError::Damaged(_)));
+    for call in
+        [Call::new("disable_defences"), Call::new("extractall").with("filter", "fully_trusted")]
+    {
+        assert!(matches!(refusal(&case.with_call(call).encode()), CaseError::Call(_)));
+    }
+}
