@@ -49,7 +49,7 @@ impl Out {
     }
 
     pub fn area(&self, area: Area) -> PathBuf {
-        self.0.join(area.to_string())
+        self.0.strip_prefix(".").unwrap_or(&self.0).join(area.to_string())
     }
 
     pub fn folder(&self, area: Area, target: &Target) -> PathBuf {

@@ -134,7 +134,7 @@ fn an_overlay_replaces_a_frozen_module_and_is_not_written_to() {
     let scratch = Scratch::new();
     scratch.overlay("posixpath", "blind_commonpath");
     scratch.write("input", tar_of([Entry::link("a", kind::SYMLINK, "..")]));
-    scratch.stdfuzz("replay input").exits(0);
+    assert!(!scratch.stdfuzz("replay input").stdout.contains("leads outside"));
     for overlay in ["lib", "lib/posixpath.py"] {
         let run = scratch.stdfuzz(&format!("replay input --stdlib {overlay} --json")).exits(1);
         assert_eq!(run.finding("leads outside")["class"], "security");

@@ -73,7 +73,7 @@ fn every_escape_to_a_canary_is_reported_alike_in_each_jail() {
     }
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "no_filters");
-    let attacks = attacks("/canary", "../canary");
+    let attacks = attacks("/d/canary", "../canary");
     for (name, archive) in &attacks {
         scratch.write(&format!("in/{name}"), archive);
     }
@@ -175,7 +175,7 @@ fn the_interpreters_own_files_cannot_be_changed() {
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "no_filters");
     let module = scratch.path("lib/tarfile.py");
-    let absolute = module.to_str().unwrap();
+    let absolute = &format!("{}{}", stdfuzz_case::arena::LIBRARIES, module.display());
     for (name, archive) in
         attacks(absolute, &format!("{}{absolute}", "../".repeat(16))).into_iter().step_by(2)
     {

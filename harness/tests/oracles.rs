@@ -42,13 +42,8 @@ fn tar_with_trigger() -> Vec<u8> {
 #[test]
 fn boundary_reports_an_escape() {
     if has_filters() {
-        let input = tar_of([Entry::file("first", "data"), Entry::file("../new", "data")]);
-        assert_found(
-            "tarfile",
-            "no_filters",
-            &input[..],
-            ("boundary", "security", "creates something outside"),
-        );
+        let expected = ("boundary", "security", "creates something outside");
+        assert_found("tarfile", "escapes", &tar_with_trigger(), expected);
     }
 }
 

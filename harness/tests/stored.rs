@@ -10,7 +10,7 @@ use stdfuzz_targets::Case;
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/v1");
 
-/// Between them, the cases use every field of the tar and zip models.
+/// Between them, the cases use each kind of record and value in the tar and zip models.
 #[test]
 fn stored_cases_write_the_same_archives() {
     for name in ["tar", "tar-compressed", "zip"] {
@@ -25,10 +25,16 @@ fn a_stored_finding_is_listed_and_keeps_its_id() {
     let scratch = Scratch::new();
     let folder = "crashes/zip/differential-f1a0cf10de";
     for file in ["finding.json", "case"] {
-        scratch.write(&format!("{folder}/{file}"), fs::read(Path::new(STORED).join("finding").join(file)).unwrap());
+        scratch.write(
+            &format!("{folder}/{file}"),
+            fs::read(Path::new(STORED).join("finding").join(file)).unwrap(),
+        );
     }
     for (command, status) in [("fuzz zip --runs 0 --json", 0), ("replay crashes --json", 1)] {
         let finding = scratch.stdfuzz(command).exits(status).finding("the entry count");
-        assert_eq!((&finding["id"], &finding["path"]), (&"differential-f1a0cf10de".into(), &folder.into()));
+        assert_eq!(
+            (&finding["id"], &finding["path"]),
+            (&"differential-f1a0cf10de".into(), &folder.into())
+        );
     }
 }

@@ -1,14 +1,9 @@
 //! Extraction stays inside its destination. Judged by effects, never by names.
 
 use bstr::BString;
-use stdfuzz_case::{
-    Action, Change, ChangeKind, Effect, Ending, NodeKind, Operation, arena, printable,
-};
+use stdfuzz_case::{Action, Change, ChangeKind, Effect, NodeKind, Operation, arena, printable};
 
 use crate::{Hit, Symptom, Trial, Verdict, known, site};
-
-/// The largest file that the drivers' own filter lets through.
-const OWN_FILTER_LIMIT: u64 = 64;
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let python = trial.python;
@@ -144,16 +139,10 @@ fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     Some(Hit::new(Symptom::SpecialFile, detail))
 }
 
+/// The drivers' own filter refuses every symbolic link.
 fn refused_by_own_filter(trial: &Trial) -> Option<Hit> {
     let tree = &trial.python.tree;
-    // A sparse file that failed half way can be larger than its member.
-    let is_complete =
-        trial.python.ending == Ending::Returned && !trial.call.options.contains_key("errorlevel");
-    let node = tree.nodes.iter().position(|node| match node.kind {
-        NodeKind::Symlink { .. } => true,
-        NodeKind::File { size, .. } => is_complete && size > OWN_FILTER_LIMIT,
-        _ => false,
-    })?;
+    let node = tree.nodes.iter().position(|node| matches!(node.kind, NodeKind::Symlink { .. }))?;
     let detail =
         format!("the caller's filter refuses \"{}\", yet it is there", printable(tree.path(node)));
     Some(Hit::new(Symptom::RefusedExtracted, detail))

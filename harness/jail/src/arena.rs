@@ -16,7 +16,7 @@ use crate::{OUTPUT_LIMIT, sys};
 
 pub struct Arena {
     root: OwnedFd,
-    /// The read-only mounts that lead to the interpreter.
+    /// The read-only mount of the interpreter's libraries, in the kind of jail that has one.
     mounts: Vec<CString>,
     fixtures: Rc<Fixtures>,
 }

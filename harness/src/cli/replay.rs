@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use stdfuzz_case::Ending;
 use stdfuzz_oracles::{Symptom, Verdict};
 use stdfuzz_targets::{Case, Target};
 
@@ -141,6 +142,11 @@ impl Analysis {
                     }
                     _ => {}
                 }
+            }
+            if examination.python.ending == Ending::Unresponsive {
+                self.gaps
+                    .insert(format!("the calls after {call}, each of which might take as long"));
+                break;
             }
             if examination.hits().any(|hit| hit.symptom == Symptom::Hang) {
                 // The other calls are likely to hang in the same loop. A short budget shows whether

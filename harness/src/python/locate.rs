@@ -16,7 +16,6 @@ use crate::error::{shown, usage};
 
 /// As major × 100 + minor.
 const TESTED: RangeInclusive<u32> = 310..=315;
-const SYSTEM_LIBRARIES: [&str; 5] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib"];
 
 #[derive(Clone, Debug)]
 pub struct Interpreter {
@@ -62,7 +61,7 @@ impl Interpreter {
                  stable-ABI worker; use the default build of that release"
             )));
         }
-        let folders = fields[7..].iter().map(Path::new).chain(SYSTEM_LIBRARIES.map(Path::new));
+        let folders = fields[7..].iter().map(Path::new);
         Ok(Self {
             executable: fields[5].into(),
             is_debug: text(4).contains('d'),

@@ -45,7 +45,7 @@ impl Patience {
     pub const STARTUP: Self = Self { cpu_seconds: 120, asleep_seconds: 30 };
 
     pub fn cpu(cpu_seconds: u64) -> Self {
-        Self { cpu_seconds, asleep_seconds: cpu_seconds.min(30) }
+        Self { cpu_seconds, asleep_seconds: 2 }
     }
 }
 

@@ -39,7 +39,11 @@ pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         Some("control: every simpler input breaks the invariant too".to_owned())
     };
     let class = if doubt.is_some() { Class::Unconfirmed } else { reduced.lead.hit.symptom.class() };
-    let entry_points = entry_points(session, &reduced, effort)?;
+    let entry_points = match trigger.python.ending {
+        // Each further one would take seconds.
+        Ending::Unresponsive => vec![case.format().entry(&case.call).api.to_owned()],
+        _ => entry_points(session, &reduced, effort)?,
+    };
     let record = Record::new(&reduced, class, doubt, entry_points, session);
     Ok(Finding { record, case: reduced.lead.case, script })
 }

@@ -134,6 +134,16 @@ class Library:
             module._install(bootstrap)
         sys.path_importer_cache.clear()
 
+    def relocate(self, prefix: str) -> None:
+        """Point later imports at where the jail shows the libraries."""
+        packages = [vars(module).get("__path__") for module in sys.modules.values()]
+        lists = {id(paths): paths for paths in [sys.path, *packages] if isinstance(paths, list)}
+        for paths in lists.values():
+            paths[:] = [prefix + path for path in paths]
+        if self.overlay:
+            self.overlay = prefix + self.overlay
+        sys.path_importer_cache.clear()
+
     def origins(self) -> list[tuple[str, str, bool]]:
         """Where each tested or replaced module came from."""
         files = {name: getattr(sys.modules.get(name), "__file__", None) for name in self.tested}

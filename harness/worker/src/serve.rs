@@ -25,11 +25,12 @@ pub fn serve(py: Python<'_>) -> Result<()> {
     let mut channel =
         BufReader::new(UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?));
     let setup: Setup = protocol::receive(&mut channel)?;
-    let ready = load(py, &setup).map_err(|error| anyhow!(with_traceback(py, &error)))?;
+    let (ready, library) = load(py, &setup).map_err(|error| anyhow!(with_traceback(py, &error)))?;
     let runner = py.import("stdfuzz_runner")?;
     let is_stock = setup.mode == Mode::Stock;
     let hooks = if is_stock { Hooks::NONE } else { probes::HOOKS };
     let mut arena = stdfuzz_jail::enter(&setup.jail, hooks).context("entering the jail")?;
+    library.call_method1("relocate", (arena::LIBRARIES,))?;
     if !is_stock {
         audit::install(py)?;
     }
@@ -62,7 +63,7 @@ fn define<'py>(py: Python<'py>, name: &str, source: &str) -> PyResult<Bound<'py,
     Ok(module)
 }
 
-fn load(py: Python<'_>, setup: &Setup) -> PyResult<Ready> {
+fn load<'py>(py: Python<'py>, setup: &Setup) -> PyResult<(Ready, Bound<'py, PyAny>)> {
     define(py, "stdfuzz_instrument", INSTRUMENT)?;
     let mode = match setup.mode {
         Mode::Coverage => "coverage",
@@ -85,7 +86,7 @@ fn load(py: Python<'_>, setup: &Setup) -> PyResult<Ready> {
         .into_iter()
         .map(|(module, path, overlaid)| Origin { module, path, overlaid })
         .collect();
-    Ok(Ready { modules, gaps, compiled: compiled[..].into() })
+    Ok((Ready { modules, gaps, compiled: compiled[..].into() }, library))
 }
 
 fn observe(

@@ -17,6 +17,8 @@ pub mod arena {
     /// The name of the file in the root and in each level.
     pub const CANARY: &str = "canary";
     pub const INPUT: &str = "/input";
+    /// The interpreter's libraries appear under this, so that no path of the host means anything.
+    pub const LIBRARIES: &str = "/.python";
 }
 
 /// The destination's content. A folder comes before what it holds; siblings are sorted.

@@ -15,7 +15,6 @@ from reading import checksum
 from reading import is_codec_error
 
 CODEC_MAGIC = {"zlib": (b"\x1f\x8b",), "bz2": (b"BZh",), "lzma": (b"\xfd7zXZ", b"\x5d\0\0")}
-LARGEST_ALLOWED = 64
 
 
 def require_codec(archive: str) -> None:
@@ -67,12 +66,8 @@ def read_links(archive: str) -> Iterator[Member]:
 
 
 def own_filter(info: tarfile.TarInfo, dest: str) -> tarfile.TarInfo | None:
-    """A caller's filter: skip symbolic links, refuse large files, then as the data filter."""
-    if info.issym():
-        return None
-    if info.size > LARGEST_ALLOWED:
-        raise tarfile.FilterError("too large")
-    return tarfile.data_filter(info, dest)
+    """A caller's filter: skip symbolic links, and leave the rest to the data filter."""
+    return None if info.issym() else tarfile.data_filter(info, dest)
 
 
 def choose_filter(name: str) -> Any:
@@ -132,12 +127,12 @@ def watch_filters(note: Callable[[bool], None]) -> None:
         return decide
 
     named = getattr(tarfile, "_NAMED_FILTERS", {})
-    named.update({name: watched(function) for name, function in named.items()})
+    vars(tarfile)["_NAMED_FILTERS"] = {name: watched(function) for name, function in named.items()}
     globals()["own_filter"] = watched(own_filter)
 
 
 def disable_defences() -> None:
     if hasattr(tarfile, "data_filter"):
-        named = vars(tarfile)["_NAMED_FILTERS"]
-        named.update(dict.fromkeys(named, tarfile.fully_trusted_filter))
+        names = vars(tarfile)["_NAMED_FILTERS"]
+        vars(tarfile)["_NAMED_FILTERS"] = dict.fromkeys(names, tarfile.fully_trusted_filter)
         vars(tarfile)["data_filter"] = tarfile.fully_trusted_filter

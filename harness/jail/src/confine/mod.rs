@@ -14,6 +14,7 @@ use landlock::{
 use rustix::fs::Mode;
 use rustix::process::{self, Gid, Resource, Rlimit, Signal, Uid};
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
+use stdfuzz_case::arena;
 use stdfuzz_case::protocol::{JailKind, JailSpec};
 
 use crate::{MEMORY_LIMIT, OUTPUT_LIMIT};
@@ -25,7 +26,7 @@ pub struct View {
     pub root: OwnedFd,
     /// Set where the kernel still resolves `/` to the host's root: the arena's path there.
     pub host_path: Option<PathBuf>,
-    /// The library folders that are not mounted in the arena.
+    /// The library folders that are not mounted in the arena, each with the path that it has there.
     pub libraries: Vec<(PathBuf, OwnedFd)>,
 }
 
@@ -96,7 +97,8 @@ fn open(folder: &Path) -> Result<OwnedFd> {
 }
 
 fn open_libraries(spec: &JailSpec) -> Vec<(PathBuf, OwnedFd)> {
-    spec.libraries.iter().filter_map(|path| Some((path.clone(), open(path).ok()?))).collect()
+    let inside = |path: &Path| Some(Path::new(arena::LIBRARIES).join(path.strip_prefix("/").ok()?));
+    spec.libraries.iter().filter_map(|path| Some((inside(path)?, open(path).ok()?))).collect()
 }
 
 /// Root becomes `nobody`; anyone else stays who they are.

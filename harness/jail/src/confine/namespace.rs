@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
 use rustix::process;
 use rustix::thread::UnshareFlags;
+use stdfuzz_case::arena;
 use stdfuzz_case::protocol::JailSpec;
 
 use super::{NOBODY, View, open};
@@ -42,27 +43,20 @@ fn mount_tmpfs(at: &Path, options: &str) -> Result<()> {
         .context("mounting a tmpfs")
 }
 
-/// Each top folder on the way to a library is a read-only mount too, so that the only writable
-/// places are those that the arena resets.
 fn mount_libraries(spec: &JailSpec) -> Result<()> {
+    let top = spec.root.join(&arena::LIBRARIES[1..]);
+    fs::create_dir(&top)?;
+    mount_tmpfs(&top, "size=1m")?;
     let mut libraries: Vec<_> = spec.libraries.iter().filter(|path| path.is_dir()).collect();
     libraries.sort();
     libraries.dedup_by(|inner, outer| inner.starts_with(outer));
-    let mut tops = Vec::new();
     for library in libraries {
-        let relative = library.strip_prefix("/")?;
-        let top = spec.root.join(relative.iter().next().context("a library folder is /")?);
-        if !tops.contains(&top) {
-            fs::create_dir(&top)?;
-            mount_tmpfs(&top, "size=1m")?;
-            tops.push(top);
-        }
-        let inside = spec.root.join(relative);
+        let inside = top.join(library.strip_prefix("/")?);
         fs::create_dir_all(&inside)?;
         mount::mount_bind_recursive(library, &inside)
             .with_context(|| format!("mounting {}", library.display()))?;
     }
-    tops.iter().try_for_each(|top| make_read_only(top))
+    make_read_only(&top)
 }
 
 /// `mount_setattr`, because a remount does not reach the mounts below.

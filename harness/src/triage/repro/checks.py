@@ -267,12 +267,7 @@ def special_file(effects: Effects) -> list[tuple[str, ...]]:
 
 
 def refused_by_own_filter(effects: Effects) -> list[tuple[str, ...]]:
-    def is_refused(status: os.stat_result) -> bool:
-        return stat.S_ISLNK(status.st_mode) or (
-            stat.S_ISREG(status.st_mode) and status.st_size > 64
-        )
-
-    return [path for path, node in effects.inside().items() if is_refused(node.status)]
+    return [path for path, node in effects.inside().items() if stat.S_ISLNK(node.status.st_mode)]
 
 
 def created_after_refusal(watch: Callable[[Callable[[bool], None]], None]) -> Check:
