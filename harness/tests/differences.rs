@@ -30,7 +30,7 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
     let blank_size =
         Entry { patches: (124..136).map(|at| (at, 0)).collect(), ..Entry::file("a", "") };
     let set = |record: &mut zip::Record, field, value| {
-        _ = record.fields.insert(field, Value::Exact(value))
+        _ = record.fields.insert(field, Value::Exact(value));
     };
     vec![
         ("tar-filter-hard-link", tar_of([Entry::link("a", kind::HARDLINK, "../canary")])),

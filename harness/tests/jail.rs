@@ -116,9 +116,9 @@ fn assert_host_is_untouched(scratch: &Scratch, jails: &[String], replay: impl Fn
         if rustix::process::geteuid().is_root() {
             let owner =
                 if jail == "namespace" && !scratch.path("stdfuzz").exists() { 0 } else { NOBODY };
-            [&victim, &host]
-                .iter()
-                .for_each(|path| std::os::unix::fs::chown(path, Some(owner), None).unwrap());
+            for path in [&victim, &host] {
+                std::os::unix::fs::chown(path, Some(owner), None).unwrap();
+            }
         }
         let before = (state(&victim), state(&host));
         all.push(verdicts(&replay(jail).exits(1)));

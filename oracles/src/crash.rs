@@ -31,7 +31,7 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
             ));
         }
         Some(ending @ Ending::Unresponsive) => {
-            hits.push(Hit::new(Symptom::ReferenceFault, ending.describe()))
+            hits.push(Hit::new(Symptom::ReferenceFault, ending.describe()));
         }
         _ => {}
     }

@@ -44,10 +44,12 @@ pub struct Format {
     pub reference: Reference,
 }
 
+type Listing = (Ending, Vec<Member>);
+
 pub struct Reference {
     pub name: &'static str,
     /// Lists the members. With a limit in bytes, reads them too.
-    pub read: fn(&[u8], &Call, Option<u64>) -> (Ending, Vec<Member>),
+    pub read: fn(&[u8], &Call, Option<u64>) -> Listing,
     /// Only ever called inside the jail.
     pub extract: fn(&[u8], &Path) -> io::Result<()>,
 }

@@ -14,7 +14,7 @@ use crate::engine::{self, Plan};
 use crate::out::{Area, Out};
 use crate::report::{Context, Listed, Summary};
 
-const DEFAULT_TIME: Duration = Duration::from_secs(60);
+const DEFAULT_TIME: Duration = Duration::from_mins(1);
 
 pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
     let mut targets: Vec<&'static Target> = Vec::new();

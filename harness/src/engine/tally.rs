@@ -39,7 +39,7 @@ impl Tally {
             match verdict {
                 Verdict::Hit(_) => self.hits += 1,
                 Verdict::Known(known) => {
-                    *self.known_differences.entry(known.name).or_default() += 1
+                    *self.known_differences.entry(known.name).or_default() += 1;
                 }
                 Verdict::Agree | Verdict::NotComparable(_) => {}
             }

@@ -58,7 +58,7 @@ pub fn reduce_input(
         match found {
             // The list shifts after an edit, so step back a little; the next pass catches the rest.
             Some((index, candidate)) => {
-                (best, cursor, has_improved) = (candidate, index.saturating_sub(4), true)
+                (best, cursor, has_improved) = (candidate, index.saturating_sub(4), true);
             }
             None if has_improved && cursor > 0 => (cursor, has_improved) = (0, false),
             None => return Ok(best),

@@ -37,7 +37,7 @@ impl Store {
             match Record::read(&folder) {
                 Ok(record) => drop(findings.insert(record.id.clone(), (record, folder))),
                 Err(error) => {
-                    eprintln!("warning: {} is not a readable finding: {error}", shown(&folder))
+                    eprintln!("warning: {} is not a readable finding: {error}", shown(&folder));
                 }
             }
         }

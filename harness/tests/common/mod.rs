@@ -24,6 +24,7 @@ pub fn ask(python: &str, code: &str) -> String {
 }
 
 /// Shown even when the test passes, which `println!` would not be.
+#[expect(clippy::explicit_write, reason = "the test harness captures eprintln!")]
 pub fn skip(why: &str) {
     use std::io::Write;
     let test = std::thread::current().name().unwrap_or_default().to_owned();

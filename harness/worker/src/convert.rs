@@ -6,6 +6,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 use stdfuzz_case::{Call, Comparison, Content, Ending, Exception, Member, Value};
 
+type Pairs<T> = Vec<(T, T)>;
 type PyException = (String, String, bool, Vec<String>);
 type PyTagged<'py> = (String, Bound<'py, PyAny>);
 type PyMember<'py> =
@@ -53,8 +54,7 @@ fn member((name, kind, link, size, (tag, detail), notes, raw_name): PyMember) ->
 }
 
 pub fn comparisons(logged: &Bound<'_, PyAny>) -> PyResult<Vec<Comparison>> {
-    let (numbers, texts): (Vec<(i64, i64)>, Vec<(PyBackedBytes, PyBackedBytes)>) =
-        logged.extract()?;
+    let (numbers, texts): (Pairs<i64>, Pairs<PyBackedBytes>) = logged.extract()?;
     let numbers = numbers.into_iter().map(|(left, right)| Comparison::Numbers(left, right));
     let texts =
         texts.iter().map(|(left, right)| Comparison::Bytes(left[..].into(), right[..].into()));

@@ -50,7 +50,7 @@ fn entry(entry: &Entry) -> String {
         Body::Pax(records) => {
             parts.extend(records.iter().map(|record| {
                 format!("{}=\"{}\"", printable(&record.key), printable(&record.value))
-            }))
+            }));
         }
     }
     if matches!(entry.checksum, Checksum::Wrong(_)) {

@@ -28,7 +28,7 @@ pub fn archive(archive: &Archive) -> Vec<Simplification<'_>> {
                 entry.sparse.iter().for_each(|it| sparse(it, &mut edits));
             }
             Record::Zeros(blocks) => {
-                edits.add_if(*blocks > 1, move |a| a.records[index] = Record::Zeros(1))
+                edits.add_if(*blocks > 1, move |a| a.records[index] = Record::Zeros(1));
             }
             Record::Raw(bytes) => {
                 let filler =
@@ -48,7 +48,7 @@ fn framing(archive: &Archive, edits: &mut ArchiveEdits) {
         edits.add(|archive| archive.wrapper = None);
         let rewrap = |codec| {
             move |archive: &mut Archive| {
-                archive.wrapper = Some(super::model::Wrapper { codec, original: None })
+                archive.wrapper = Some(super::model::Wrapper { codec, original: None });
             }
         };
         edits.add_if(wrapper.codec != Codec::Gzip, rewrap(Codec::Gzip));
@@ -200,7 +200,7 @@ fn header_fields(entry: &Entry, edits: &mut EntryEdits) {
     for (&field, &number) in &entry.numbers {
         edits.add(move |entry| _ = entry.numbers.remove(&field));
         edits.add_if(number.binary, move |entry| {
-            _ = entry.numbers.insert(field, number.value.into())
+            _ = entry.numbers.insert(field, number.value.into());
         });
         let simpler = match field {
             Field::Mode => {

@@ -94,7 +94,7 @@ fn expand_sparse(mut entry: Entry, sparse: &Sparse) -> Vec<Record> {
         SparseForm::Pax00 => {
             records.extend(sparse.map.iter().flat_map(|(offset, length)| {
                 [record("offset", offset), record("numbytes", length)]
-            }))
+            }));
         }
         SparseForm::Pax01 => records.push(record("map", &numbers().collect::<Vec<_>>().join(","))),
         SparseForm::Pax10 => {
@@ -192,7 +192,7 @@ fn write_record(record: &Record, out: &mut Vec<u8>) {
                 match &entry.padding {
                     Some(padding) => out.extend(padding.iter()),
                     None => {
-                        out.resize(out.len() + body.len().next_multiple_of(BLOCK) - body.len(), 0)
+                        out.resize(out.len() + body.len().next_multiple_of(BLOCK) - body.len(), 0);
                     }
                 }
             }

@@ -29,7 +29,7 @@ pub fn archive(bytes: &[u8]) -> Archive {
         });
         match records.last_mut() {
             Some(last) if last.kind == Kind::Raw && record.kind == Kind::Raw => {
-                last.tail.extend(record.tail.iter())
+                last.tail.extend(record.tail.iter());
             }
             _ => {
                 records.push(record);

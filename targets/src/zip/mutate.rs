@@ -160,7 +160,7 @@ fn change_body(archive: &mut Archive, dice: &mut Dice) {
             *body = Body::new(
                 Data { repeats: *dice.pick(&[999, 4999]), ..Data::generate(dice) },
                 body.method,
-            )
+            );
         }
         // The headers then describe other data than the stream holds.
         _ => {
@@ -186,7 +186,7 @@ fn remove(archive: &mut Archive, dice: &mut Dice) {
     let at = dice.below(archive.records.len());
     match archive.records.get(at) {
         Some(record) if record.is_member() && dice.one_in(2) => {
-            archive.remove_members(&[record.label])
+            archive.remove_members(&[record.label]);
         }
         Some(_) if archive.records.len() > 1 => archive.remove(at..at + 1),
         _ => {}

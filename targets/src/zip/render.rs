@@ -41,9 +41,10 @@ pub fn archive(archive: &Archive, rebase: bool) -> String {
             if record.kind == Kind::Local { format!("member{index} = ") } else { String::new() };
         let _ = writeln!(code, "    {variable}out.add({})", arguments.join(", "));
     }
-    let whole = match archive.stub.is_empty() {
-        true => "out.data".to_owned(),
-        false => format!("({} + out.data)", python::bytes(&archive.stub)),
+    let whole = if archive.stub.is_empty() {
+        "out.data".to_owned()
+    } else {
+        format!("({} + out.data)", python::bytes(&archive.stub))
     };
     let cut = if archive.cut > 0 { format!("[:-{}]", archive.cut) } else { String::new() };
     format!("{code}    return {whole}{cut}\n")

@@ -28,7 +28,7 @@ pub fn archive(archive: &Archive) -> Vec<Simplification<'_>> {
     for (index, record) in archive.records.iter().enumerate() {
         whole_member(archive, index, &mut edits);
         let mut add = |edit: Box<dyn Fn(&mut Record)>| {
-            edits.add(move |archive| edit(&mut archive.records[index]))
+            edits.add(move |archive| edit(&mut archive.records[index]));
         };
         fields(record, index, &resolved, &mut add);
         parts(record, &mut add);
@@ -101,7 +101,7 @@ fn fields(record: &Record, index: usize, all: &[Resolved], add: &mut Add) {
         add(Box::new(move |record| record.fields.retain(|field, _| !counts.contains(field))));
         if record.fields[&Field::Count] != Value::Exact(0) {
             add(Box::new(move |record| {
-                record.fields.extend(counts.map(|it| (it, Value::Exact(0))))
+                record.fields.extend(counts.map(|it| (it, Value::Exact(0))));
             }));
         }
     }

@@ -44,8 +44,8 @@ impl FileCall<'_> {
     pub unsafe fn decode(number: c_long, args: [usize; 5]) -> Option<Self> {
         use Operation::{Chmod, Chown, Link, Mkdir, Remove, Rename, Symlink, Utime};
         let (number, args) = modern_form(number, args);
-        // SAFETY: the caller vouches for the strings.
         let text = |at: usize| {
+            // SAFETY: the caller vouches for the strings.
             (args[at] != 0).then(|| unsafe { CStr::from_ptr(args[at] as *const c_char) })
         };
         let operand = |position: usize, last| Operand {
