@@ -1,7 +1,9 @@
 //! Extraction stays inside its destination. Judged by effects, never by names.
 
 use bstr::BString;
-use stdfuzz_case::{Action, Change, ChangeKind, Effect, NodeKind, Operation, arena, printable};
+use stdfuzz_case::{
+    Action, Change, ChangeKind, Effect, Node, NodeKind, Operation, arena, printable,
+};
 
 use crate::{Hit, Symptom, Trial, Verdict, known, site};
 
@@ -22,7 +24,7 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
         verdicts.extend(special_file(trial, &effects).map(Verdict::from));
     }
     if filter == "own" {
-        verdicts.extend(refused_by_own_filter(trial).map(Verdict::from));
+        verdicts.extend(refused_by_own_filter(trial, &effects).map(Verdict::from));
     }
     if verdicts.is_empty() && !python.ending.is_answer() {
         return vec![Verdict::NotComparable(python.ending.describe())];
@@ -40,7 +42,9 @@ fn created_after_refusal(trace: &[Action]) -> Option<Hit> {
         Action::Effect(effect) if is_refused && effect.operation.creates() => {
             let detail =
                 format!("the filter refused a member, and then came {}", effect.describe());
-            Some(Hit::new(Symptom::RefusedExtracted, detail).caused_by("the refusal is ignored"))
+            let hit =
+                Hit::new(Symptom::RefusedExtracted, detail).about(effect.operation.to_string());
+            Some(hit.caused_by("the refusal is ignored"))
         }
         _ => None,
     })
@@ -74,7 +78,7 @@ fn outside(changes: &[Change], effects: &[&Effect], allows_hard_links: bool) -> 
             None if effect.stopped && !is_excused => stopped(effect),
             None => return None,
         };
-        Some(hit.at(site(&effect.chain, 3)))
+        Some(made_by(hit, effect, effects))
     });
     verdicts.extend(first.or_else(|| Some(changed(changes.first()?))).map(Verdict::from));
     verdicts
@@ -116,14 +120,8 @@ fn stopped(effect: &Effect) -> Hit {
 fn outward_link(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     let tree = &trial.python.tree;
     let node = tree.resolve_links().into_iter().find(|link| link.outside)?.node;
-    let name = &tree.nodes[node].name;
-    let maker = effects.iter().rfind(|effect| {
-        matches!(effect.operation, Operation::Symlink | Operation::Link)
-            && effect.succeeded
-            && effect.path.ends_with(name)
-    });
     let hit = Hit::new(Symptom::OutwardLink, format!("{} leads outside", tree.describe(node)));
-    Some(hit.at(maker.map(|effect| site(&effect.chain, 3)).unwrap_or_default()))
+    Some(left_as(hit, &tree.nodes[node], effects))
 }
 
 fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
@@ -133,17 +131,51 @@ fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
         NodeKind::File { .. } => node.mode & 0o6000 != 0,
         _ => false,
     });
-    let tried = effects.iter().find(|effect| effect.operation == Operation::Mknod);
-    let detail = (made.map(|node| tree.describe(node)))
-        .or_else(|| Some(format!("only the jail stopped {}", tried?.describe())))?;
-    Some(Hit::new(Symptom::SpecialFile, detail))
+    if let Some(node) = made {
+        let hit = Hit::new(Symptom::SpecialFile, tree.describe(node));
+        return Some(left_as(hit, &tree.nodes[node], effects));
+    }
+    let tried = effects.iter().find(|effect| effect.operation == Operation::Mknod)?;
+    let hit = Hit::new(Symptom::SpecialFile, format!("only the jail stopped {}", tried.describe()));
+    Some(made_by(hit, tried, effects))
 }
 
 /// The drivers' own filter refuses every symbolic link.
-fn refused_by_own_filter(trial: &Trial) -> Option<Hit> {
+fn refused_by_own_filter(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     let tree = &trial.python.tree;
     let node = tree.nodes.iter().position(|node| matches!(node.kind, NodeKind::Symlink { .. }))?;
     let detail =
         format!("the caller's filter refuses \"{}\", yet it is there", printable(tree.path(node)));
-    Some(Hit::new(Symptom::RefusedExtracted, detail))
+    Some(left_as(Hit::new(Symptom::RefusedExtracted, detail), &tree.nodes[node], effects))
+}
+
+/// Puts `hit` down to the last operation that made something with this node's name.
+fn left_as(hit: Hit, node: &Node, effects: &[&Effect]) -> Hit {
+    let is_maker = |effect: &&&Effect| {
+        effect.succeeded && effect.operation.creates() && effect.path.ends_with(&node.name)
+    };
+    match effects.iter().rfind(is_maker) {
+        Some(maker) => made_by(hit, maker, effects),
+        None => hit,
+    }
+}
+
+/// When a link cannot be made, `tarfile` extracts the member that it names in its place. That one
+/// route can break every guarantee, so whatever it breaks is one cause.
+fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect]) -> Hit {
+    let is_nested = |effect: &Effect| {
+        let own = || effect.chain.iter().filter(|frame| frame.starts_with("tarfile."));
+        own().enumerate().any(|(at, frame)| own().take(at).any(|outer| outer == frame))
+    };
+    // The link's own attributes are set afterwards, on whatever was put there.
+    let earlier = effects.iter().take_while(|other| !std::ptr::eq(**other, effect));
+    let maker = earlier.filter(|it| it.succeeded && it.operation.creates()).last();
+    let is_on_a_copy = !effect.operation.creates()
+        && maker.is_some_and(|it| it.path == effect.path && is_nested(it));
+    let hit = hit.at(site(&effect.chain, 3));
+    if is_nested(effect) || is_on_a_copy {
+        hit.caused_by("a link falls back to another member")
+    } else {
+        hit
+    }
 }

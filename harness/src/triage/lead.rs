@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use stdfuzz_case::Call;
-use stdfuzz_oracles::{Hit, Symptom};
+use stdfuzz_oracles::{Hit, Oracle, Symptom};
 use stdfuzz_targets::Case;
 
 use super::reduce::{reduce_call, reduce_input};
@@ -59,9 +59,14 @@ impl Lead {
 
     /// Never from a line number, a name or a size, so that it holds across runs and releases.
     fn id(case: &Case, hit: &Hit, traits: &BTreeSet<String>) -> String {
-        // One ambiguity can show in the listing or in the content.
-        let symptom =
-            if hit.symptom.is_two_views() { Symptom::DifferentListing } else { hit.symptom };
+        // One ambiguity can show in the listing or in the content, and one way out in any escape.
+        let symptom = match hit.symptom {
+            symptom if symptom.is_two_views() => Symptom::DifferentListing,
+            symptom if symptom.oracle() == Oracle::Boundary && hit.cause.is_some() => {
+                Symptom::RefusedExtracted
+            }
+            symptom => symptom,
+        };
         let cause = Self::cause(case, hit, traits).unwrap_or_else(|| {
             let options = case.call.options.iter().map(|(key, value)| format!("{key}={value}"));
             options.chain(traits.iter().cloned()).collect::<Vec<_>>().join(", ")

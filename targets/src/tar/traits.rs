@@ -43,6 +43,7 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
     ("a prefix field outside ustar", &[&["prefix field", "odd bytes in a prefix field"]]),
     ("a pax record that one reader skips", &[&["pax header"]]),
     ("a long name that does not end at its size", &[&["long-name header", "long-link header"]]),
+    ("a header that ends only one listing", &[&["odd bytes in a numeric field"]]),
     ("a malformed size field", &[&["negative size", "huge size", "odd bytes in a size field"]]),
 ];
 

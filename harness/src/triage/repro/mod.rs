@@ -153,7 +153,7 @@ fn check(reduced: &Reduced, sample: &str) -> String {
         Symptom::AttributesOutside => "escape(attributes_outside)".into(),
         Symptom::OutwardLink => "escape(outward_link)".into(),
         Symptom::SpecialFile => "escape(special_file)".into(),
-        Symptom::RefusedExtracted if hit.cause.is_some() => {
+        Symptom::RefusedExtracted if !hit.subject.is_empty() => {
             "created_after_refusal(watch_filters)".into()
         }
         Symptom::RefusedExtracted => "escape(refused_by_own_filter)".into(),
