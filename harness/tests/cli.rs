@@ -13,6 +13,9 @@ fn wrong_usage_exits_2_and_names_the_cause() {
     let scratch = Scratch::new();
     scratch.write("file", "text");
     scratch.write("newer", "stdfuzz-case 99\n");
+    scratch.write("damaged", "stdfuzz-case 1\nx");
+    scratch.write("checkout/Lib/os.py", "");
+    scratch.write("checkout/Include/patchlevel.h", "#define PY_MINOR_VERSION        99\n");
     scratch.write("broken/tarfile.py", "def");
     fs::create_dir(scratch.path("empty")).unwrap();
     fs::File::create(scratch.path("huge")).unwrap().set_len((256 << 20) + 1).unwrap();
@@ -39,6 +42,9 @@ fn wrong_usage_exits_2_and_names_the_cause() {
         ("fuzz --python sh", "is not CPython"),
         ("doctor --stdlib missing", "--stdlib missing"),
         ("doctor --stdlib file", "neither a folder nor a .py file"),
+        ("doctor --stdlib empty", "holds no module of the standard library"),
+        ("doctor --stdlib checkout", "is the library of CPython 3.99"),
+        ("replay file damaged", "the case is damaged"),
         ("doctor --stdlib broken", "SyntaxError"),
     ] {
         let run = scratch.stdfuzz(arguments).exits(2);
@@ -204,5 +210,34 @@ fn a_venv_works() {
             .exits(0)
             .stdout
             .contains("Ready to fuzz")
+    );
+}
+
+#[test]
+fn zstd_and_encryption_are_not_shown_as_clean() {
+    let scratch = Scratch::new();
+    let mut encrypted = zip::Archive::of([("a", "twelve bytes and more")]);
+    encrypted.records[0].fields.insert(zip::Field::Flags, zip::Value::Exact(1));
+    scratch.write("encrypted", encrypted.write());
+    scratch.write("zstd", b"\x28\xb5\x2f\xfd\x20\x00\x01\x00\x00");
+    let run = scratch.stdfuzz("replay encrypted zstd").exits(3);
+    assert!(
+        run.stdout.contains("2 could not tell") && run.stdout.contains("is encrypted"),
+        "{run:?}"
+    );
+}
+
+#[test]
+fn a_patch_that_breaks_everything_does_not_look_like_a_fix() {
+    if !has_filters() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "refuses_everything");
+    scratch.write("input", tar_of([Entry::file("a", "data")]));
+    let run = scratch.stdfuzz("replay input --stdlib lib").exits(3);
+    assert!(
+        run.stdout.contains("could not tell") && run.stdout.contains("fails on an ordinary tar"),
+        "{run:?}"
     );
 }

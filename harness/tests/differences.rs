@@ -91,3 +91,19 @@ fn each_fixture_shows_its_difference_and_nothing_above_hardening() {
         );
     }
 }
+
+#[test]
+fn what_a_known_difference_does_not_touch_is_still_compared() {
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "renames");
+    let member = || Entry::file("trigger", "data");
+    scratch.write("in/cut-off-header", [&tar_of([member()])[..1024], b"x"].concat());
+    scratch
+        .write("in/sparse-keyword", tar_of([pax(kind::PAX_GLOBAL, "GNU.sparse.x", "1"), member()]));
+    let run = scratch.stdfuzz("replay in --stdlib lib --json").exits(1);
+    let renamed = run
+        .findings()
+        .into_iter()
+        .filter(|it| it["effect"].as_str().unwrap().contains("\"other\""));
+    assert_eq!(renamed.count(), 2, "{}", run.stdout);
+}

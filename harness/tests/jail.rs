@@ -162,9 +162,7 @@ fn no_escape_reaches_the_host_for_an_ordinary_user() {
     };
     assert_host_is_untouched(&scratch, &jails, as_nobody);
     let refused = as_nobody("chroot").exits(3);
-    assert!(
-        refused.stderr.contains("no jail is available") && refused.stderr.contains("To get one")
-    );
+    assert!(refused.stderr.contains("chroot: Operation not permitted"), "{refused:?}");
 }
 
 #[test]

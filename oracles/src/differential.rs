@@ -17,16 +17,28 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
     verdicts
 }
 
-/// Both views, if both readers accepted the input, with the known differences evened out.
+/// Both views, with the known differences evened out: whole if both readers accepted the input,
+/// and as far as the reference got if it gave up for a known reason.
 pub fn expected_view(trial: &Trial) -> Option<View> {
-    let reference = trial.reference?;
-    (trial.python.ending == Ending::Returned && reference.ending == Ending::Returned)
-        .then(|| known::align(trial.format, &trial.python.members, &reference.members))
+    let reference = trial.reference.filter(|_| trial.python.ending == Ending::Returned)?;
+    let known = match &reference.ending {
+        Ending::Returned => None,
+        Ending::Raised(exception) => {
+            Some(known::refusal(trial.format, Side::Reference, exception)?)
+        }
+        _ => return None,
+    };
+    let mut view = known::align(trial.format, &trial.python.members, &reference.members);
+    if let Some(known) = known {
+        view.explained.push(known);
+        view.expected.extend(view.seen.iter().skip(view.expected.len()).cloned());
+    }
+    Some(view)
 }
 
 fn against_reference(trial: &Trial, reference: &Observation) -> Vec<Verdict> {
     let view = match (&trial.python.ending, &reference.ending) {
-        (Ending::Returned, Ending::Returned) => expected_view(trial).expect("both accepted"),
+        _ if let Some(view) = expected_view(trial) => view,
         (Ending::Raised(_), Ending::Raised(_)) => return vec![Verdict::Agree],
         (Ending::Raised(exception), Ending::Returned) => {
             return vec![refusal(trial, Side::Cpython, exception)];

@@ -67,22 +67,22 @@ impl Case {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, CaseError> {
-        let damaged =
-            |error: &dyn std::fmt::Display| CaseError::Damaged(printable(error.to_string()));
+        let damaged = |why: &str| CaseError::Damaged(printable(why));
         let (version, body) = (bytes.strip_prefix(MAGIC))
             .and_then(|rest| bstr::ByteSlice::split_once_str(rest, "\n"))
-            .ok_or_else(|| damaged(&"it has no header"))?;
+            .ok_or_else(|| damaged("it has no header"))?;
         if version != VERSION.to_string().as_bytes() {
             return Err(CaseError::Version(printable(version)));
         }
         let stored: Stored<ciborium::Value> =
-            ciborium::from_reader(body).map_err(|error| damaged(&error))?;
+            ciborium::from_reader(body).map_err(|_| damaged("it is cut short, or not CBOR"))?;
         let target = target_named(&stored.target)
             .ok_or_else(|| CaseError::Target(printable(&stored.target)))?;
         if !target.format.knows(&stored.call) {
             return Err(CaseError::Call(printable(stored.call.to_string())));
         }
-        let input = (target.format.decode)(&stored.input).map_err(|error| damaged(&error))?;
+        let input = (target.format.decode)(&stored.input)
+            .map_err(|ciborium::value::Error::Custom(message)| damaged(&message))?;
         Ok(Self { target, call: stored.call, input })
     }
 }

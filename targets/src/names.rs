@@ -210,7 +210,7 @@ pub fn traits(what: &str, name: &[u8], found: &mut BTreeSet<String>) {
         (is_current, "is the current folder"),
         (!is_current && name.starts_with(b"/"), "is absolute"),
         (!is_current && name.ends_with(b"/"), "ends in a slash"),
-        (parts().any(|part| part == b".."), "has .."),
+        (parts().any(|part| part == b".."), "has a .. part"),
         (name.contains(&0), "has a NUL"),
         (name.contains(&b'\\'), "has a backslash"),
         (name.contains(&b'\n'), "has a newline"),

@@ -41,7 +41,7 @@ impl Display for Diagnosis {
         for jail in &self.jails {
             let state = match &jail.unavailable_because {
                 Some(reason) => {
-                    format!("not available: {}", reason.trim_start_matches("stdfuzz: "))
+                    format!("not available: {reason}")
                 }
                 None if jail.kind == self.context.jail => "in use".into(),
                 None => "available".into(),

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
-use stdfuzz_targets::Target;
+use stdfuzz_targets::{Case, Target};
 
 use super::args::{Common, Fuzz};
 use super::{Status, inputs};
@@ -39,7 +39,13 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
         seeds: seed_files.iter().map(|file| file.cases(None)).collect::<Result<Vec<_>>>()?.concat(),
         out,
     };
-    let context = Mutex::new(Context::announce(&lab));
+    let mut context = Context::announce(&lab);
+    let is_fuzzed =
+        |seed: &Case| plan.targets.iter().any(|target| target.format.name == seed.format().name);
+    if args.seeds.is_some() && !plan.seeds.iter().any(is_fuzzed) {
+        context.notice("--seeds holds no file for these targets".into());
+    }
+    let context = Mutex::new(context);
     let (mut tally, store) = engine::run(&lab, &plan, &context)?;
 
     tally.seconds = clock.seconds();

@@ -1,9 +1,11 @@
 //! The files that a user names. They are data: nothing in them, or beside them, is ever run.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use stdfuzz_case::printable;
 use stdfuzz_oracles::Symptom;
 use stdfuzz_targets::{Case, Target, targets_for};
 use walkdir::WalkDir;
@@ -75,17 +77,26 @@ impl Input {
                 LARGEST_INPUT >> 20
             )));
         }
-        fs::File::open(file).map_err(|error| refuse(&error))?;
+        let mut start = Vec::new();
+        fs::File::open(file)
+            .and_then(|it| it.take(32).read_to_end(&mut start))
+            .map_err(|error| refuse(&error))?;
+        if Case::is_encoded(&start) {
+            Case::decode(&fs::read(file)?).map_err(|error| refuse(&error))?;
+        }
         Ok(Self { path: path.to_owned(), file: file.to_owned(), symptom: None })
     }
 
     fn finding(folder: &Path) -> Result<Self> {
-        let is_plain = |file: &PathBuf| file.symlink_metadata().is_ok_and(|it| it.is_file());
-        let file = ["case", "input"].map(|name| folder.join(name)).into_iter().find(is_plain);
-        let file = file.ok_or_else(|| {
-            usage!("the finding {} has no regular file named case", shown(folder))
-        })?;
-        let symptom = Record::read(folder).ok().map(|record| record.symptom);
+        let refuse = |cause: &dyn std::fmt::Display| {
+            usage!("the finding {} is damaged: {cause}", shown(folder))
+        };
+        let file = folder.join("case");
+        if !file.symlink_metadata().is_ok_and(|it| it.is_file()) {
+            return Err(refuse(&"it has no regular file named case"));
+        }
+        let record = Record::read(folder).map_err(|error| refuse(&printable(error.to_string())))?;
+        let symptom = Some(record.symptom);
         Ok(Self { symptom, ..Self::file(folder, &file)? })
     }
 
@@ -98,11 +109,12 @@ impl Input {
             return Ok(targets.into_iter().map(|target| Case::lift(target, &bytes)).collect());
         }
         let case = Case::decode(&bytes).map_err(|error| refuse(&error))?;
-        Ok(vec![match wanted {
-            Some(target) if target.format.name != case.format().name => {
-                Case::lift(target, &case.input.write())
-            }
-            _ => Case { target: wanted.unwrap_or(case.target), ..case },
-        }])
+        match wanted.unwrap_or(case.target) {
+            target if target.format.name == case.format().name => Ok(vec![Case { target, ..case }]),
+            target => Err(refuse(&format!(
+                "it is a {} case, not one for --target {}",
+                case.target.name, target.name
+            ))),
+        }
     }
 }

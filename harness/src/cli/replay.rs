@@ -12,6 +12,7 @@ use super::inputs::{self, Input};
 use super::{Sessions, Status};
 use crate::clock::Clock;
 use crate::engine::Tally;
+use crate::error::{Stopped, shown};
 use crate::out::{Area, Out};
 use crate::report::{InputResult, Listed, Outcome, Summary};
 use crate::run::{Effort, Session, Subject};
@@ -33,13 +34,19 @@ pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
     let inputs = inputs::collect(&args.paths)?;
     let mut sessions = Sessions::open(common, clock)?;
     let (mut tally, mut listed, mut results) = (Tally::default(), Vec::new(), Vec::new());
-    let mut has_run = false;
-    for input in &inputs {
-        let analysis = analyse(input, args.target, &mut sessions, &mut tally)?;
+    let mut has_run = true;
+    for (number, input) in inputs.iter().enumerate() {
+        eprintln!("[{}/{}] {}", number + 1, inputs.len(), shown(&input.path));
+        let analysis = match analyse(input, args.target, &mut sessions, &mut tally) {
+            Err(error) if error.is::<Stopped>() => {
+                Analysis { gaps: ["the replay was stopped".into()].into(), ..Analysis::default() }
+            }
+            analysis => analysis?,
+        };
         listed.extend(
             analysis.findings.iter().map(|finding| Listed::new(&finding.record, &input.path)),
         );
-        has_run |= analysis.has_run;
+        has_run &= analysis.has_run;
         results.push(analysis.result(input));
     }
     tally.seconds = clock.seconds();
@@ -87,6 +94,7 @@ fn analyse(
     sessions: &mut Sessions,
     tally: &mut Tally,
 ) -> Result<Analysis> {
+    sessions.lab.clock.check()?;
     let mut analysis = Analysis::default();
     for case in input.cases(target)? {
         let session = sessions.get(case.format())?;
@@ -98,6 +106,12 @@ fn analyse(
             if analysis.findings.iter().all(|finding| finding.record.id != reduced.id) {
                 analysis.findings.push(triage::confirm(session, reduced)?);
             }
+        }
+        if let Some(failure) =
+            session.overlay_failure.as_ref().filter(|_| analysis.findings.is_empty())
+        {
+            analysis.gaps.insert(failure.clone());
+            analysis.has_run = false;
         }
     }
     Ok(analysis)
@@ -127,7 +141,9 @@ impl Analysis {
             let examination = session.examine(&mut subject, &call)?;
             tally.count(&examination);
             let gap = examination.gap();
-            self.has_run |= gap.is_none() && (!is_finding || call == case.call);
+            let ran =
+                !matches!(examination.python.ending, Ending::Unavailable(_) | Ending::Limited(_));
+            self.has_run |= ran && (!is_finding || call == case.call);
             self.gaps.extend(gap);
             for (_, verdict) in &examination.verdicts {
                 match verdict {

@@ -95,7 +95,7 @@ impl Bench {
             };
             self.shared.ledger().queue.add(lead, Some(file.clone()));
         }
-        if examination.hits().next().is_none() && examination.gap().is_none() {
+        if examination.hits().next().is_none() && examination.python.ending.is_answer() {
             std::fs::remove_file(file)?;
         }
         Ok(())

@@ -146,12 +146,12 @@ impl<'a> Job<'a> {
     }
 
     fn search(&mut self) -> Result<()> {
-        for lane in &mut self.lanes {
-            if self.number == 0 {
-                for (file, case) in self.plan.out.cases(Area::Pending, lane.target) {
-                    lane.bench.borrow_mut().resume(&case, file)?;
-                }
+        for lane in self.lanes.iter().filter(|_| self.number == 0) {
+            for (file, case) in self.plan.out.cases(Area::Pending, lane.target) {
+                lane.bench.borrow_mut().resume(&case, file)?;
             }
+        }
+        for lane in &mut self.lanes {
             lane.load(self.plan, self.shared)?;
         }
         loop {

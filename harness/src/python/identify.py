@@ -19,6 +19,7 @@ fields = [
     getattr(sys, "abiflags", ""),
     sys.executable,
     libraries[0] if libraries and not is_sanitized else "",
+    " ".join(getattr(sys, "stdlib_module_names", ())),
     getattr(sys, "base_prefix", sys.prefix) + "/lib",
 ]
 sys.stdout.write("".join(field + "\0" for field in fields + sys.path))

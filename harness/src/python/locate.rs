@@ -27,6 +27,8 @@ pub struct Interpreter {
     pub library: Option<PathBuf>,
     /// The folders that its imports may need.
     pub readable: Vec<PathBuf>,
+    /// The top-level names of its standard library.
+    pub modules: Vec<String>,
     pub library_path: Option<OsString>,
     pub notice: Option<String>,
 }
@@ -42,7 +44,7 @@ impl Interpreter {
             .map_err(|error| refuse(&format!("cannot be run: {error}")))?;
         let fields: Vec<&OsStr> = answer.split(|&byte| byte == 0).map(OsStr::from_bytes).collect();
         let text = |index: usize| printable(fields[index].as_bytes());
-        if fields.len() < 9 || !fields[0].as_bytes().ends_with(b"stdfuzz") {
+        if fields.len() < 10 || !fields[0].as_bytes().ends_with(b"stdfuzz") {
             let said =
                 String::from_utf8_lossy(&answer).lines().next().map(printable).unwrap_or_default();
             let said = if said.is_empty() { said } else { format!("; it said: {said}") };
@@ -61,7 +63,7 @@ impl Interpreter {
                  stable-ABI worker; use the default build of that release"
             )));
         }
-        let folders = fields[7..].iter().map(Path::new);
+        let folders = fields[8..].iter().map(Path::new);
         Ok(Self {
             executable: fields[5].into(),
             is_debug: text(4).contains('d'),
@@ -71,6 +73,7 @@ impl Interpreter {
                 .map(Path::to_owned)
                 .collect(),
             library_path,
+            modules: fields[7].to_string_lossy().split(' ').map(Into::into).collect(),
             notice: (release > *TESTED.end()).then(|| {
                 format!("CPython {version} is newer than 3.15, the last that stdfuzz was tested on")
             }),

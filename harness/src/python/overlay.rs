@@ -4,17 +4,56 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::Interpreter;
 use crate::error::{shown, usage};
+use crate::out::entries;
 
 /// A folder of modules, or one module's file. A checkout stands for its `Lib/`, and a package for
 /// its `__init__.py`.
-pub fn resolve(given: &Path) -> Result<PathBuf> {
-    let path =
-        given.canonicalize().map_err(|error| usage!("--stdlib {}: {error}", shown(given)))?;
+pub fn resolve(given: &Path, interpreter: &Interpreter) -> Result<PathBuf> {
+    let refuse = |why: &str| usage!("--stdlib {} {why}", shown(given));
+    let path = given.canonicalize().map_err(|error| refuse(&format!("cannot be read: {error}")))?;
     if path.is_file() && path.extension().is_none_or(|extension| extension != "py") {
-        return Err(usage!("--stdlib {} is neither a folder nor a .py file", shown(given)));
+        return Err(refuse("is neither a folder nor a .py file"));
     }
     let inner = [("Lib/os.py", "Lib"), ("__init__.py", "__init__.py")];
     let inner = inner.into_iter().find(|(sign, _)| path.join(sign).is_file());
-    Ok(inner.map_or_else(|| path.clone(), |(_, meant)| path.join(meant)))
+    let path = inner.map_or_else(|| path.clone(), |(_, meant)| path.join(meant));
+
+    // A patch that is never imported would look like a fix, or like a bug that it did not fix.
+    let is_module = |path: &Path| {
+        path.file_stem()
+            .is_some_and(|stem| interpreter.modules.iter().any(|name| stem == &name[..]))
+    };
+    let is_used = if path.is_dir() {
+        entries(&path).iter().any(|it| is_module(it))
+    } else {
+        path.ancestors().take(3).any(is_module)
+    };
+    if !is_used {
+        return Err(refuse(
+            "holds no module of the standard library; keep a patched file's own name, such as tarfile.py",
+        ));
+    }
+    if let Some(release) =
+        release_of(&path).filter(|release| !interpreter.version.starts_with(&format!("{release}.")))
+    {
+        return Err(refuse(&format!(
+            "is the library of CPython {release}, and --python is {}; use a --python of that minor version, or name single modules",
+            interpreter.version
+        )));
+    }
+    Ok(path)
+}
+
+/// The minor version that a whole library belongs to, if its checkout or its folder's name says.
+fn release_of(library: &Path) -> Option<String> {
+    library.join("os.py").is_file().then_some(())?;
+    let release = match std::fs::read_to_string(library.join("../Include/patchlevel.h")) {
+        Ok(header) => {
+            header.split("#define PY_MINOR_VERSION").nth(1)?.split_whitespace().next()?.to_owned()
+        }
+        Err(_) => library.file_name()?.to_str()?.strip_prefix("python3.")?.to_owned(),
+    };
+    Some(format!("3.{}", release.parse::<u32>().ok()?))
 }

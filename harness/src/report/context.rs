@@ -59,7 +59,12 @@ impl Context {
                 session.format.name
             ));
         }
-        session.ready.gaps.iter().for_each(|gap| self.notice(gap.clone()));
+        session
+            .ready
+            .gaps
+            .iter()
+            .chain(&session.overlay_failure)
+            .for_each(|gap| self.notice(gap.clone()));
     }
 
     pub fn notice(&mut self, notice: String) {

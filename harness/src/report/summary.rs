@@ -131,6 +131,21 @@ impl Display for Summary {
             input.not_examined.iter().try_for_each(|gap| writeln!(f, "    not examined: {gap}"))?;
         }
         self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+        if self.inputs.len() > 1 {
+            let count = |outcome| {
+                format!(
+                    "{} {outcome}",
+                    self.inputs.iter().filter(|it| it.result == outcome).count()
+                )
+            };
+            writeln!(
+                f,
+                "{}",
+                [Outcome::Reproduced, Outcome::NotReproduced, Outcome::CouldNotTell]
+                    .map(count)
+                    .join(", ")
+            )?;
+        }
         let stats = &self.stats;
         write!(
             f,

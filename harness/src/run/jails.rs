@@ -90,6 +90,9 @@ pub fn choose(wanted: Option<JailKind>, clock: &Clock) -> Result<JailKind> {
             Err(error) => refusals += &format!("\n  {kind}: {error:#}"),
         }
     }
+    if wanted.is_some() {
+        bail!("that jail is not available; leave out --jail to get another:{refusals}");
+    }
     bail!(
         "no jail is available, and stdfuzz runs no input without one:{refusals}\n\
          To get one, allow unprivileged user namespaces (on Ubuntu: sysctl \

@@ -31,8 +31,9 @@ impl Lab {
         jail: Option<JailKind>,
         clock: Clock,
     ) -> Result<Self> {
-        let overlay = overlay.map(python::resolve_overlay).transpose()?;
         let interpreter = Interpreter::locate(python)?;
+        let overlay =
+            overlay.map(|given| python::resolve_overlay(given, &interpreter)).transpose()?;
         let jail = jails::choose(jail, &clock)?;
         Ok(Self { interpreter, overlay, jail, clock, compiled: Mutex::default() })
     }
@@ -67,7 +68,7 @@ impl Lab {
             })
             .map_err(|error| match &self.overlay {
                 Some(overlay) if error.to_string().contains("loading the modules under test") => {
-                    usage!("--stdlib {} does not work with this Python:\n{error}", shown(overlay))
+                    usage!("--stdlib {} does not load; a whole Lib/ needs a --python of the same minor version:\n{error}", shown(overlay))
                 }
                 _ => error.context("CPython did not start"),
             })?;

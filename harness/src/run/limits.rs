@@ -23,7 +23,7 @@ impl Effort {
             steps: 15_000 + (4 * weight).min(50_000) + weight / 8,
             output: ((1 << 22) + 4 * weight).min(OUTPUT_LIMIT),
             files: (1000 + weight / 64).min(FILE_LIMIT),
-            cpu_seconds: 2 + (weight >> 21),
+            cpu_seconds: (2 + (weight >> 21)).min(200),
             recursion: 150,
         };
         let patient = Limits {

@@ -96,7 +96,10 @@ impl Process {
                 Ok((process, ready))
             }
             Err(Ending::Died { how, stderr }) => {
-                let said = stderr.trim().replace(|c: char| c.is_control() && c != '\n', "?");
+                let said = stderr
+                    .trim()
+                    .trim_start_matches("stdfuzz: ")
+                    .replace(|c: char| c.is_control() && c != '\n', "?");
                 anyhow::bail!(if said.is_empty() { how } else { said })
             }
             Err(ending) => anyhow::bail!("the worker {}", ending.describe()),

@@ -74,11 +74,22 @@ impl Examination {
         };
         let skipped = self.python.members.iter().find_map(|member| match &member.content {
             Content::Skipped(reason) => Some(reason.clone()),
+            Content::Refused(exception) if exception.kind == "RuntimeError" => {
+                Some("the member is encrypted".into())
+            }
             _ => None,
         });
+        let is_partly_compared = self.python.ending == Ending::Returned
+            && self.reference.iter().any(|it| {
+                matches!(it.ending, Ending::Raised(_))
+                    && it.members.len() < self.python.members.len()
+            });
         let reference = self.reference.iter().map(|it| &it.ending).find(is_cut_short);
         (Some(&self.python.ending).filter(is_cut_short).map(Ending::describe))
             .or(skipped)
+            .or_else(|| {
+                is_partly_compared.then(|| "the members after the reference gave up".into())
+            })
             .or_else(|| Some(format!("the reference {}", reference?.describe())))
     }
 
@@ -105,6 +116,8 @@ pub struct Session {
     pub ready: Ready,
     /// All the work done so far, in steps. Unlike time, it is the same on every run.
     pub work: u64,
+    /// Set if `--stdlib` fails on an ordinary archive: silence then proves nothing.
+    pub overlay_failure: Option<String>,
     python: Worker,
     comparing: Worker,
     reference: Reference,
@@ -115,7 +128,8 @@ impl Session {
         let mut python = Worker::new(lab, format, Mode::Coverage);
         let ready = python.start()?;
         let comparing = Worker::new(lab, format, Mode::Comparisons);
-        Ok(Self {
+        let mut session = Self {
+            overlay_failure: None,
             lab: Arc::clone(lab),
             format,
             ready,
@@ -123,7 +137,33 @@ impl Session {
             python,
             comparing,
             reference: Reference::default(),
-        })
+        };
+        if lab.overlay.is_some() {
+            session.overlay_failure = session.failure_on_an_ordinary_input()?;
+        }
+        Ok(session)
+    }
+
+    fn failure_on_an_ordinary_input(&mut self) -> Result<Option<String>> {
+        let format = self.format;
+        let mut subject = Subject::quick(&*(format.lift)(format.plainest()));
+        for call in
+            [Role::Reads, Role::Extracts].into_iter().filter_map(|role| format.first_call(role))
+        {
+            let python = self.examine(&mut subject, &call)?.python;
+            let has_file = !python.members.is_empty() || !python.tree.nodes.is_empty();
+            let what = match &python.ending {
+                Ending::Unavailable(_) => continue,
+                Ending::Returned if has_file => continue,
+                Ending::Returned => "gives no file".into(),
+                ending => ending.describe(),
+            };
+            return Ok(Some(format!(
+                "with --stdlib, {call} fails on an ordinary {} ({what})",
+                format.name
+            )));
+        }
+        Ok(None)
     }
 
     pub fn examine_case(&mut self, case: &Case, effort: Effort) -> Result<Examination> {

@@ -37,7 +37,11 @@ impl Store {
             match Record::read(&folder) {
                 Ok(record) => drop(findings.insert(record.id.clone(), (record, folder))),
                 Err(error) => {
-                    eprintln!("warning: {} is not a readable finding: {error}", shown(&folder));
+                    eprintln!(
+                        "warning: {} is not a readable finding: {}",
+                        shown(&folder),
+                        stdfuzz_case::printable(error.to_string())
+                    );
                 }
             }
         }

@@ -14,14 +14,18 @@ from reading import Unavailable
 from reading import checksum
 from reading import is_codec_error
 
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 CODEC_MAGIC = {"zlib": (b"\x1f\x8b",), "bz2": (b"BZh",), "lzma": (b"\xfd7zXZ", b"\x5d\0\0")}
 
 
 def require_codec(archive: str) -> None:
+    with open(archive, "rb", buffering=0) as file:
+        start = file.read(8)
+    if start.startswith(ZSTD_MAGIC):
+        raise Unavailable("stdfuzz has no reference for zstd")
     for codec in MISSING_CODECS:
-        with open(archive, "rb") as file:
-            if file.read(8).startswith(CODEC_MAGIC[codec]):
-                raise Unavailable(f"this Python has no {codec} module")
+        if start.startswith(CODEC_MAGIC[codec]):
+            raise Unavailable(f"this Python has no {codec} module")
 
 
 def open_tar(archive: str, stream: bool, **options: Any) -> tarfile.TarFile:
@@ -35,7 +39,7 @@ def describe(info: tarfile.TarInfo, content: Content) -> Member:
     kinds = {b"1": "hardlink", b"2": "symlink", b"3": "device", b"4": "device", b"6": "fifo"}
     kind = "directory" if info.isdir() else kinds.get(info.type, "file")
     name, link = (text.encode("utf-8", "surrogateescape") for text in (info.name, info.linkname))
-    is_pax_sparse = any(key.startswith("GNU.sparse.") for key in info.pax_headers)
+    is_pax_sparse = info.sparse is not None and info.type != tarfile.GNUTYPE_SPARSE
     return Member(name, kind, link, info.size, content, ("pax-sparse",) * is_pax_sparse)
 
 

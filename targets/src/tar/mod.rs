@@ -22,6 +22,9 @@ pub use model::{Archive, Body, Dialect, Entry, Field, Number, PaxRecord, Record,
 use crate::codec::Codec;
 use crate::{Dice, Format, Model, Reference, Role, Simplification, Target};
 
+/// Recognised so that the driver can say that it is not examined.
+const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
+
 pub static TAR: Target = Target {
     name: "tar",
     about: "tarfile: v7, ustar, GNU and pax archives, plain or compressed",
@@ -73,7 +76,9 @@ static FORMAT: Format = Format {
     ],
     twin,
     ambiguities: traits::AMBIGUITIES,
-    recognises: |bytes| Codec::of(bytes).is_some() || header::looks_like_one(bytes),
+    recognises: |bytes| {
+        Codec::of(bytes).is_some() || header::looks_like_one(bytes) || bytes.starts_with(ZSTD_MAGIC)
+    },
     lift: |bytes| Box::new(lift::archive(bytes)),
     decode: crate::model::decode::<Archive>,
     reference: Reference {

@@ -35,6 +35,7 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
             "pax GNU.sparse.map",
             "pax GNU.sparse.size",
             "pax GNU.sparse.major",
+            "pax GNU.sparse.name",
             "pax GNU.sparse.realsize",
         ]],
     ),

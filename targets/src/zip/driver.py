@@ -16,10 +16,13 @@ from reading import checksum
 from reading import is_codec_error
 
 METHOD_CODECS = {8: "zlib", 12: "bz2", 14: "lzma"}
+ZSTD_METHOD = 93
 UTF8_FLAG = 0x800
 
 
 def require_codec(info: zipfile.ZipInfo) -> None:
+    if info.compress_type == ZSTD_METHOD:
+        raise Unavailable("stdfuzz has no reference for zstd")
     codec = METHOD_CODECS.get(info.compress_type)
     if codec in MISSING_CODECS:
         raise Unavailable(f"this Python has no {codec} module")

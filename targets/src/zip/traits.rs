@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::layout::mask;
-use super::model::{Archive, Extra, Field, Kind, Record, ZIP64_TAG};
+use super::model::{Archive, Extra, Field, Kind, Record, UNICODE_PATH_TAG, ZIP64_TAG};
 use super::write::{self, Resolved};
 use crate::names;
 
@@ -84,7 +84,9 @@ fn record(record: &Record, resolved: &Resolved, found: &mut BTreeSet<String>) {
     }
     found.extend(record.extra.iter().map(|extra| match extra {
         Extra::Zip64(_) | Extra::Tagged(ZIP64_TAG, _) => "ZIP64 extra field".to_owned(),
-        Extra::UnicodePath(_) => "Unicode path field".to_owned(),
+        Extra::UnicodePath(_) | Extra::Tagged(UNICODE_PATH_TAG, _) => {
+            "Unicode path field".to_owned()
+        }
         Extra::Tagged(..) | Extra::Raw(_) => "extra field".to_owned(),
     }));
     let body = &record.body;
