@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 fn main() {
-    for input in ["worker", "jail", "../targets/case", "../Cargo.lock"] {
+    for input in ["worker", "jail", "../targets/case", "../Cargo.lock", "../crashes/published"] {
         println!("cargo::rerun-if-changed={input}");
     }
     let variable = |name: &str| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));

@@ -2,10 +2,19 @@
 
 use bstr::BString;
 use stdfuzz_case::{
-    Action, Change, ChangeKind, Effect, Node, NodeKind, Operation, arena, printable,
+    Action, Change, ChangeKind, Effect, Node, NodeKind, Operation, Resolution, arena, printable,
 };
 
 use crate::{Hit, Symptom, Trial, Verdict, known, site};
+
+const PATH_MAX: usize = 4096;
+
+// The ways out that the observation alone can tell apart. They are part of findings' ids.
+const IGNORED_REFUSAL: &str = "the refusal is ignored";
+const FALLBACK: &str = "a link falls back to another member";
+const LATER_LINK: &str = "a later link changes where an earlier one leads";
+const LATE_ATTRIBUTES: &str = "a folder's attributes are set after its path has changed";
+const PAST_PATH_MAX: &str = "a path resolves past PATH_MAX";
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let python = trial.python;
@@ -19,12 +28,22 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let filter = trial.call.text("filter").unwrap_or("data");
     let effects: Vec<&Effect> = python.trace.iter().filter_map(Action::effect).collect();
     let mut verdicts = outside(&python.changes, &effects, filter == "tar");
+    let links = python.tree.resolve_links();
     if filter != "tar" {
-        verdicts.extend(outward_link(trial, &effects).map(Verdict::from));
+        // The shortest way out: a link to an outward link is only its consequence.
+        let outward = links.iter().filter(|link| link.outside).min_by_key(|link| link.via.len());
+        verdicts.extend(outward.map(|link| outward_link(trial, link, &effects).into()));
         verdicts.extend(special_file(trial, &effects).map(Verdict::from));
     }
     if filter == "own" {
         verdicts.extend(refused_by_own_filter(trial, &effects).map(Verdict::from));
+    }
+    if links.iter().any(|link| link.outside && arena::DEST.len() + link.longest_path >= PATH_MAX) {
+        for verdict in &mut verdicts {
+            if let Verdict::Hit(hit) = verdict {
+                hit.cause = Some(PAST_PATH_MAX.into());
+            }
+        }
     }
     if verdicts.is_empty() && !python.ending.is_answer() {
         return vec![Verdict::NotComparable(python.ending.describe())];
@@ -44,7 +63,7 @@ fn created_after_refusal(trace: &[Action]) -> Option<Hit> {
                 format!("the filter refused a member, and then came {}", effect.describe());
             let hit =
                 Hit::new(Symptom::RefusedExtracted, detail).about(effect.operation.to_string());
-            Some(hit.caused_by("the refusal is ignored"))
+            Some(hit.caused_by(IGNORED_REFUSAL))
         }
         _ => None,
     })
@@ -117,11 +136,15 @@ fn stopped(effect: &Effect) -> Hit {
     Hit::new(symptom, format!("only the jail stopped {}", effect.describe()))
 }
 
-fn outward_link(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
-    let tree = &trial.python.tree;
-    let node = tree.resolve_links().into_iter().find(|link| link.outside)?.node;
-    let hit = Hit::new(Symptom::OutwardLink, format!("{} leads outside", tree.describe(node)));
-    Some(left_as(hit, &tree.nodes[node], effects))
+fn outward_link(trial: &Trial, link: &Resolution, effects: &[&Effect]) -> Hit {
+    let nodes = &trial.python.tree.nodes;
+    let detail = format!("{} leads outside", trial.python.tree.describe(link.node));
+    let hit = left_as(Hit::new(Symptom::OutwardLink, detail), &nodes[link.node], effects);
+    let made = |node: &usize| maker_of(&nodes[*node], effects);
+    if hit.cause.is_none() && link.via.iter().any(|other| made(other) > made(&link.node)) {
+        return hit.caused_by(LATER_LINK);
+    }
+    hit
 }
 
 fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
@@ -149,13 +172,15 @@ fn refused_by_own_filter(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     Some(left_as(Hit::new(Symptom::RefusedExtracted, detail), &tree.nodes[node], effects))
 }
 
-/// Puts `hit` down to the last operation that made something with this node's name.
+/// The last operation that made something with this node's name.
+fn maker_of(node: &Node, effects: &[&Effect]) -> Option<usize> {
+    let is_named = |path: &[u8]| path.rsplit(|&byte| byte == b'/').next() == Some(&node.name[..]);
+    effects.iter().rposition(|it| it.succeeded && it.operation.creates() && is_named(&it.path))
+}
+
 fn left_as(hit: Hit, node: &Node, effects: &[&Effect]) -> Hit {
-    let is_maker = |effect: &&&Effect| {
-        effect.succeeded && effect.operation.creates() && effect.path.ends_with(&node.name)
-    };
-    match effects.iter().rfind(is_maker) {
-        Some(maker) => made_by(hit, maker, effects),
+    match maker_of(node, effects) {
+        Some(maker) => made_by(hit, effects[maker], effects),
         None => hit,
     }
 }
@@ -174,7 +199,9 @@ fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect]) -> Hit {
         && maker.is_some_and(|it| it.path == effect.path && is_nested(it));
     let hit = hit.at(site(&effect.chain, 3));
     if is_nested(effect) || is_on_a_copy {
-        hit.caused_by("a link falls back to another member")
+        hit.caused_by(FALLBACK)
+    } else if effect.chain.iter().nth_back(1).is_some_and(|caller| caller == "tarfile.extractall") {
+        hit.caused_by(LATE_ATTRIBUTES)
     } else {
         hit
     }

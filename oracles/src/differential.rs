@@ -54,7 +54,7 @@ fn against_reference(trial: &Trial, reference: &Observation) -> Vec<Verdict> {
     let mut verdicts: Vec<_> = view.explained.iter().map(|&known| Verdict::Known(known)).collect();
     if let Some(detail) = listing_difference(&view.seen, &view.expected, "CPython", "the reference")
     {
-        verdicts.push(Hit::new(Symptom::DifferentListing, detail).into());
+        verdicts.push(Hit::new(Symptom::DifferentListing, detail).at(aspect(&view).into()).into());
         return verdicts;
     }
     for (ours, theirs) in view.seen.iter().zip(&view.expected) {
@@ -80,6 +80,18 @@ fn against_reference(trial: &Trial, reference: &Observation) -> Vec<Verdict> {
         }
     }
     Verdict::or_agree(verdicts)
+}
+
+/// What differs first. A reduction that changed this would have slid to another cause.
+fn aspect(view: &View) -> &'static str {
+    match view.seen.iter().zip(&view.expected).find(|(ours, theirs)| !is_listed_alike(ours, theirs))
+    {
+        None => "count",
+        Some((ours, theirs)) if ours.name != theirs.name => "name",
+        Some((ours, theirs)) if ours.kind == theirs.kind => "size or link",
+        Some((_, theirs)) if theirs.raw_name.ends_with(b"/") => "type, by a slash in the name",
+        Some(_) => "type",
+    }
 }
 
 fn is_same_kind(one: &Verdict, other: &Verdict) -> bool {

@@ -16,7 +16,7 @@ pub mod zip;
 pub use case::{Case, CaseError};
 pub use dice::Dice;
 pub use model::{Model, Simplification};
-pub use target::{Entry, Format, Reference, Role, Target};
+pub use target::{Entry, Format, Reference, Role, Target, kinds_of};
 
 /// The registry. The first target of each format stands for it when a file is recognised.
 pub static TARGETS: &[&Target] = &[&tar::TAR, &tar::PAX, &zip::ZIP];

@@ -37,11 +37,21 @@ pub struct Format {
     pub twin: fn(&Call) -> Option<Call>,
     /// The named ways in which one file can show two readers different things, each with the
     /// traits of which it needs one from every group. The first that fits a reduced input names it.
-    pub ambiguities: &'static [(&'static str, &'static [&'static [&'static str]])],
+    pub ambiguities: Kinds,
+    /// The same for the ways out of the destination that only the input's shape tells apart.
+    pub escapes: Kinds,
     pub recognises: fn(&[u8]) -> bool,
     pub lift: fn(&[u8]) -> Box<dyn Model>,
     pub decode: fn(&ciborium::Value) -> Result<Box<dyn Model>, ciborium::value::Error>,
     pub reference: Reference,
+}
+
+pub type Kinds = &'static [(&'static str, &'static [&'static [&'static str]])];
+
+/// Those of `kinds` that `traits` fit, in order.
+pub fn kinds_of(kinds: Kinds, traits: &BTreeSet<String>) -> Vec<&'static str> {
+    let has_one = |group: &&[&str]| group.iter().any(|&it| traits.contains(it));
+    kinds.iter().filter(|(_, groups)| groups.iter().all(has_one)).map(|(name, _)| *name).collect()
 }
 
 type Listing = (Ending, Vec<Member>);
@@ -97,14 +107,6 @@ impl Format {
     /// The Python modules that a worker needs, each after those that it imports.
     pub fn sources(&self) -> [(&'static str, &'static str); 2] {
         [("reading", include_str!("../python/reading.py")), ("driver", self.driver)]
-    }
-
-    pub fn ambiguity(&self, traits: &BTreeSet<String>) -> Option<&'static str> {
-        let has_one = |group: &&[&str]| group.iter().any(|&it| traits.contains(it));
-        self.ambiguities
-            .iter()
-            .find(|(_, groups)| groups.iter().all(has_one))
-            .map(|(name, _)| *name)
     }
 
     /// An ordinary archive of one small file.

@@ -11,7 +11,7 @@ use stdfuzz_targets::{Case, Target, targets_for};
 use walkdir::WalkDir;
 
 use crate::error::{shown, usage};
-use crate::triage::Record;
+use crate::triage::{Bug, Record};
 
 pub const LARGEST_INPUT: u64 = 256 << 20;
 
@@ -21,6 +21,8 @@ pub struct Input {
     file: PathBuf,
     /// What a finding's folder says that it shows.
     pub symptom: Option<Symptom>,
+    /// Set for a folder of the catalogue. The copy in the binary is what runs.
+    pub bug: Option<&'static Bug>,
 }
 
 /// Checks every path before anything runs, so that a mistake is refused at once.
@@ -39,12 +41,17 @@ pub fn collect(paths: &[PathBuf]) -> Result<Vec<Input>> {
             let is_finding = is_folder && path.join("finding.json").symlink_metadata().is_ok();
             let is_ignored =
                 !is_named && [".git", ".gitignore"].iter().any(|name| entry.file_name() == *name);
-            if is_finding {
+            let bug = path.file_name().and_then(|name| Bug::named(name.to_str()?));
+            let bug = bug.filter(|_| is_folder && path.join("bug.json").exists());
+            if let Some(bug) = bug {
+                let (path, file) = (path.to_owned(), path.join("input"));
+                inputs.push(Input { path, file, symptom: Some(bug.symptom), bug: Some(bug) });
+            } else if is_finding {
                 inputs.push(Input::finding(path)?);
             } else if !is_folder && !is_ignored && (is_named || path.is_file()) {
                 inputs.push(Input::file(path, path)?);
             }
-            if is_folder && (is_finding || is_ignored) {
+            if is_folder && (is_finding || is_ignored || bug.is_some()) {
                 walk.skip_current_dir();
             }
         }
@@ -84,7 +91,7 @@ impl Input {
         if Case::is_encoded(&start) {
             Case::decode(&fs::read(file)?).map_err(|error| refuse(&error))?;
         }
-        Ok(Self { path: path.to_owned(), file: file.to_owned(), symptom: None })
+        Ok(Self { path: path.to_owned(), file: file.to_owned(), symptom: None, bug: None })
     }
 
     fn finding(folder: &Path) -> Result<Self> {
@@ -103,7 +110,10 @@ impl Input {
     /// One case for each format that the content may be.
     pub fn cases(&self, wanted: Option<&'static Target>) -> Result<Vec<Case>> {
         let refuse = |cause: &dyn std::fmt::Display| usage!("{}: {cause}", shown(&self.file));
-        let bytes = fs::read(&self.file).map_err(|error| refuse(&error))?;
+        let bytes = match self.bug {
+            Some(bug) => bug.case().encode(),
+            None => fs::read(&self.file).map_err(|error| refuse(&error))?,
+        };
         if !Case::is_encoded(&bytes) {
             let targets = wanted.map_or_else(|| targets_for(&bytes), |target| vec![target]);
             return Ok(targets.into_iter().map(|target| Case::lift(target, &bytes)).collect());

@@ -174,7 +174,19 @@ impl Analysis {
     }
 
     fn result(&self, input: &Input) -> InputResult {
+        let is_labelled =
+            |id: &String| self.findings.iter().any(|it| it.record.published.as_ref() == Some(id));
         let result = match input.symptom {
+            // A release that has this bug's fix may have a later one with the same symptom.
+            _ if let Some(bug) = input.bug
+                && self.has_run =>
+            {
+                if is_labelled(&bug.id) {
+                    Outcome::Reproduced
+                } else {
+                    Outcome::NotReproduced
+                }
+            }
             Some(symptom) if self.symptoms.contains(&symptom) => Outcome::Reproduced,
             Some(_) if self.has_run => Outcome::NotReproduced,
             None if !self.symptoms.is_empty() => Outcome::Reproduced,
@@ -184,6 +196,7 @@ impl Analysis {
         InputResult {
             path: input.path.to_string_lossy().into(),
             result,
+            published: input.bug.map(|bug| bug.id.clone()),
             findings: self.findings.iter().map(|finding| finding.record.id.clone()).collect(),
             known_differences: self.known.iter().copied().collect(),
             not_examined: self.gaps.iter().cloned().collect(),

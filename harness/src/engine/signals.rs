@@ -39,7 +39,7 @@ pub fn fill(map: &mut [u8], examination: &Examination) {
     for link in &links {
         outcomes.note((
             "link",
-            link.links_followed.min(4),
+            link.via.len().min(4),
             link.outside,
             examination.call.text("filter"),
         ));
@@ -47,7 +47,7 @@ pub fn fill(map: &mut [u8], examination: &Examination) {
     let log = |value: u64| value.checked_ilog2().unwrap_or(0) as usize;
     let weight = examination.trial().weight.max(512);
     let values = [
-        links.iter().map(|link| log(link.links_followed as u64 * 2)).max().unwrap_or(0),
+        links.iter().map(|link| log(link.via.len() as u64 * 2)).max().unwrap_or(0),
         links.iter().map(|link| link.longest_path / 256).max().unwrap_or(0).min(20),
         (python.tree.path_lengths().into_iter().max().unwrap_or(0) / 256).min(20),
         log(python.steps * 16 / weight),

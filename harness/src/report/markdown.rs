@@ -20,9 +20,16 @@ pub fn markdown(finding: &Finding) -> String {
         needs if needs.is_empty() => "No option has to differ from its default.".to_owned(),
         _ => format!("It needs options that are not the default: `{}`.", finding.case.call),
     };
+    let published = record.published.as_deref().unwrap_or_default();
     let standing = match (&record.unconfirmed_because, record.class) {
         (Some(doubt), _) => {
             format!("This is not confirmed. The step that failed:\n\n{}", verbatim([doubt.clone()]))
+        }
+        (None, Class::CorpusRegression) => {
+            format!("This is {published}, on a release that should have its fix.\n")
+        }
+        (None, _) if !published.is_empty() => {
+            format!("This is {published}, which is public and fixed.\n")
         }
         (None, Class::Hardening) => {
             "This is a missing defence rather than a vulnerability.\n".into()

@@ -46,6 +46,8 @@ pub struct Listed {
 pub struct InputResult {
     pub path: String,
     pub result: Outcome,
+    /// Set for an input of the catalogue.
+    pub published: Option<String>,
     /// The ids of what it showed.
     pub findings: Vec<String>,
     pub known_differences: Vec<&'static str>,
@@ -96,6 +98,9 @@ impl Display for Listed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}  {}  {}", self.class, inert(&self.id), inert(&self.title))?;
         writeln!(f, "    {}", inert(&self.effect))?;
+        if let Some(id) = &self.published {
+            writeln!(f, "    published as {}", inert(id))?;
+        }
         if let Some(doubt) = &self.unconfirmed_because {
             writeln!(f, "    not confirmed, at the step {}", inert(doubt))?;
         }
@@ -127,7 +132,13 @@ impl Summary {
 impl Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for input in &self.inputs {
-            writeln!(f, "{}: {}", shown(input.path.as_ref()), input.result)?;
+            let result = match (&input.published, input.result) {
+                (None, result) => result.to_string(),
+                (_, Outcome::Reproduced) => "affected".into(),
+                (_, Outcome::NotReproduced) => "not affected".into(),
+                (_, Outcome::CouldNotTell) => "untestable".into(),
+            };
+            writeln!(f, "{}: {result}", shown(input.path.as_ref()))?;
             input.not_examined.iter().try_for_each(|gap| writeln!(f, "    not examined: {gap}"))?;
         }
         self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;

@@ -5,6 +5,7 @@ use stdfuzz_case::{Ending, printable};
 use stdfuzz_oracles::{Class, Symptom};
 use stdfuzz_targets::{Case, Role};
 
+use super::Bug;
 use super::finding::{Finding, Record};
 use super::lead::{Reduced, is_like};
 use super::repro::{self, Sample};
@@ -38,13 +39,21 @@ pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     } else {
         Some("control: every simpler input breaks the invariant too".to_owned())
     };
-    let class = if doubt.is_some() { Class::Unconfirmed } else { reduced.lead.hit.symptom.class() };
+    let bug = Bug::behind(&reduced, session)?;
+    let class = match bug {
+        _ if doubt.is_some() => Class::Unconfirmed,
+        Some(bug) if bug.should_be_fixed_in(&session.lab.interpreter.version) => {
+            Class::CorpusRegression
+        }
+        _ => reduced.lead.hit.symptom.class(),
+    };
     let entry_points = match trigger.python.ending {
         // Each further one would take seconds.
         Ending::Unresponsive => vec![case.format().entry(&case.call).api.to_owned()],
         _ => entry_points(session, &reduced, effort)?,
     };
-    let record = Record::new(&reduced, class, doubt, entry_points, session);
+    let published = bug.map(|bug| bug.id.clone());
+    let record = Record { published, ..Record::new(&reduced, class, doubt, entry_points, session) };
     Ok(Finding { record, case: reduced.lead.case, script })
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use stdfuzz_case::Call;
 use stdfuzz_oracles::{Hit, Oracle, Symptom};
-use stdfuzz_targets::Case;
+use stdfuzz_targets::{Case, kinds_of};
 
 use super::reduce::{reduce_call, reduce_input};
 use crate::out::short_hash;
@@ -53,21 +53,26 @@ impl Lead {
 
     /// The cause in words, where the observation or a known ambiguity names it.
     pub fn cause(case: &Case, hit: &Hit, traits: &BTreeSet<String>) -> Option<String> {
-        let ambiguity = || case.format().ambiguity(traits).filter(|_| hit.symptom.is_two_views());
-        hit.named_cause().or_else(|| ambiguity().map(Into::into))
+        let kinds = match hit.symptom {
+            symptom if symptom.is_two_views() => case.format().ambiguities,
+            symptom if symptom.oracle() == Oracle::Boundary => case.format().escapes,
+            _ => &[],
+        };
+        hit.named_cause().or_else(|| kinds_of(kinds, traits).first().map(|&kind| kind.into()))
     }
 
     /// Never from a line number, a name or a size, so that it holds across runs and releases.
     fn id(case: &Case, hit: &Hit, traits: &BTreeSet<String>) -> String {
+        let named = Self::cause(case, hit, traits);
         // One ambiguity can show in the listing or in the content, and one way out in any escape.
         let symptom = match hit.symptom {
             symptom if symptom.is_two_views() => Symptom::DifferentListing,
-            symptom if symptom.oracle() == Oracle::Boundary && hit.cause.is_some() => {
+            symptom if symptom.oracle() == Oracle::Boundary && named.is_some() => {
                 Symptom::RefusedExtracted
             }
             symptom => symptom,
         };
-        let cause = Self::cause(case, hit, traits).unwrap_or_else(|| {
+        let cause = named.unwrap_or_else(|| {
             let options = case.call.options.iter().map(|(key, value)| format!("{key}={value}"));
             options.chain(traits.iter().cloned()).collect::<Vec<_>>().join(", ")
         });
@@ -144,6 +149,12 @@ impl Lead {
     ) -> Result<Self> {
         let mut lead = self.clone();
         let limit = session.work + WORK;
+        // An edit can make readers disagree for a reason of its own, and so lose the first one.
+        let ambiguities = |case: &Case| kinds_of(case.format().ambiguities, &case.input.traits());
+        let original = self.hit.symptom.is_two_views().then(|| ambiguities(&self.case));
+        let adds_no_ambiguity = |case: &Case| {
+            original.iter().all(|original| ambiguities(case).iter().all(|it| original.contains(it)))
+        };
         let attempts = ATTEMPTS.min((1 << 28) / self.case.input.weight().max(1) as usize).max(8);
         loop {
             // Another entry point reaches the same fault by another chain of calls.
@@ -164,8 +175,9 @@ impl Lead {
                 return Ok(Self { case, ..lead });
             }
             let site = lead.hit.site.clone();
-            let smaller =
-                reduce_input(&case, attempts, |case| shows(case, Some(&site), &mut lead.hit))?;
+            let smaller = reduce_input(&case, attempts, |case| {
+                Ok(adds_no_ambiguity(case) && shows(case, Some(&site), &mut lead.hit)?)
+            })?;
             lead.case = reduce_call(&smaller, |case| shows(case, None, &mut lead.hit))?;
             if lead.case.call == smaller.call {
                 return Ok(lead);

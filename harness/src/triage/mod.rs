@@ -1,5 +1,6 @@
 //! From a hit to a finding: reduce it, name its cause, confirm it, store it.
 
+mod catalogue;
 mod confirm;
 mod finding;
 mod lead;
@@ -8,6 +9,7 @@ pub mod reduce;
 mod repro;
 mod store;
 
+pub(crate) use catalogue::Bug;
 pub(crate) use confirm::confirm;
 pub(crate) use finding::{CallRecord, Finding, ModuleRecord, Record};
 pub(crate) use lead::{Lead, Reduced};

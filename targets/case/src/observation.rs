@@ -119,7 +119,7 @@ pub struct Member {
     pub content: Content,
     /// Facts about how the member is stored, which the known differences rely on.
     pub notes: Vec<String>,
-    /// The name before decoding, where the format has an encoding.
+    /// The name before it was decoded or tidied, where a known difference needs it.
     pub raw_name: BString,
 }
 

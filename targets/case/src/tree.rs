@@ -82,11 +82,12 @@ impl Change {
 }
 
 /// Where the kernel would end up when following a link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Resolution {
     pub node: usize,
     pub outside: bool,
-    pub links_followed: usize,
+    /// The links passed, starting with this one.
+    pub via: Vec<usize>,
     /// The longest real path passed on the way, in bytes.
     pub longest_path: usize,
 }
@@ -158,7 +159,7 @@ impl Walker<'_> {
     /// A path that breaks off inside the destination leads nowhere, so it is not outside.
     fn follow(&self, node: usize) -> Resolution {
         let start = &self.tree.nodes[node];
-        let mut found = Resolution { node, outside: false, links_followed: 0, longest_path: 0 };
+        let mut found = Resolution { node, outside: false, via: Vec::new(), longest_path: 0 };
         let mut position = Position::Inside(start.parent);
         let mut pending = vec![start.name.as_slice()];
         while let Some(name) = pending.pop() {
@@ -182,9 +183,9 @@ impl Walker<'_> {
                     match &self.tree.nodes[child as usize].kind {
                         NodeKind::Directory => Position::Inside(Some(child)),
                         NodeKind::Symlink { target }
-                            if found.links_followed < Self::KERNEL_LINK_LIMIT =>
+                            if found.via.len() < Self::KERNEL_LINK_LIMIT =>
                         {
-                            found.links_followed += 1;
+                            found.via.push(child as usize);
                             pending.extend(target.rsplit_str("/"));
                             if target.starts_with(b"/") {
                                 Position::Above(Self::ROOT)

@@ -76,6 +76,7 @@ static FORMAT: Format = Format {
     ],
     twin,
     ambiguities: traits::AMBIGUITIES,
+    escapes: traits::ESCAPES,
     recognises: |bytes| {
         Codec::of(bytes).is_some() || header::looks_like_one(bytes) || bytes.starts_with(ZSTD_MAGIC)
     },

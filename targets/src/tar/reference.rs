@@ -78,6 +78,7 @@ fn read_into(
         };
         let mut member = Member {
             name: entry.path_bytes()[..].into(),
+            raw_name: entry.path_bytes()[..].into(),
             kind,
             link: entry.link_name_bytes().unwrap_or_default()[..].into(),
             size: entry.size().into(),

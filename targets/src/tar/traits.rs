@@ -48,6 +48,9 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
     ("a malformed size field", &[&["negative size", "huge size", "odd bytes in a size field"]]),
 ];
 
+pub const ESCAPES: &[(&str, &[&[&str]])] =
+    &[("a link's own name misleads the filter", &[&["symlink named like a folder"]])];
+
 pub fn archive(archive: &Archive) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
     let symlinks = archive.entries().filter(|entry| entry.kind == kind::SYMLINK).count();
@@ -83,6 +86,7 @@ fn entry(entry: &Entry, found: &mut BTreeSet<String>) {
         (!entry.prefix.is_empty(), "prefix field"),
         (matches!(entry.checksum, Checksum::Wrong(_)), "wrong checksum"),
         (entry.checksum == Checksum::Signed, "signed checksum"),
+        (entry.kind == kind::SYMLINK && entry.name.ends_with(b"/"), "symlink named like a folder"),
         (entry.padding.is_some(), "odd padding"),
         (entry.sparse.is_some(), "GNU sparse file"),
         (entry.span.is_some_and(|span| span <= 0), "negative size"),

@@ -62,6 +62,7 @@ static FORMAT: Format = Format {
         _ => None,
     },
     ambiguities: traits::AMBIGUITIES,
+    escapes: &[],
     recognises: |bytes| {
         // The end record lies within a comment's length of the end.
         let tail = &bytes[bytes.len().saturating_sub(22 + 0xffff)..];
