@@ -14,17 +14,23 @@ const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/publish
 fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
     let mut ids = std::collections::BTreeSet::new();
     for folder in fs::read_dir(CATALOGUE).unwrap().map(|entry| entry.unwrap().path()) {
-        let bug: Value = serde_json::from_slice(&fs::read(folder.join("bug.json")).unwrap()).unwrap();
+        let bug: Value =
+            serde_json::from_slice(&fs::read(folder.join("bug.json")).unwrap()).unwrap();
         let mut fixed = bug["fixed"].as_array().unwrap().iter().filter_map(Value::as_str);
         let fixed = fixed.find(|version| version.starts_with("3.13.")).unwrap();
-        let (Some(affected), Some(fixed)) = (release(bug["affected"].as_str().unwrap()), release(fixed)) else { return };
+        let (Some(affected), Some(fixed)) =
+            (release(bug["affected"].as_str().unwrap()), release(fixed))
+        else {
+            return;
+        };
         assert!(include_str!("../../docs/published.md").contains(bug["summary"].as_str().unwrap()));
 
         // As a plain file, so that nothing but its behaviour can name the bug.
         let scratch = Scratch::new();
         scratch.write("input", fs::read(folder.join("input")).unwrap());
         let labelled = |python: &str| {
-            let findings = scratch.stdfuzz(&format!("replay input --json --python {python}")).findings();
+            let findings =
+                scratch.stdfuzz(&format!("replay input --json --python {python}")).findings();
             findings.into_iter().find(|finding| finding["published"] == bug["id"])
         };
         let finding = labelled(&affected).unwrap_or_else(|| panic!("{} is not found", bug["id"]));
@@ -39,13 +45,20 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
 fn a_bug_that_returns_is_a_regression_and_a_lookalike_is_not() {
     let (Some(old), Some(new)) = (release("3.13.13"), release("3.13.16")) else { return };
     let scratch = Scratch::new();
-    let source = |python| fs::read_to_string(common::ask(python, "import tarfile; print(tarfile.__file__)")).unwrap();
+    let source = |python| {
+        fs::read_to_string(common::ask(python, "import tarfile; print(tarfile.__file__)")).unwrap()
+    };
     scratch.write("reverted/tarfile.py", source(&old));
-    let run = scratch.stdfuzz(&format!("replay {CATALOGUE} --stdlib reverted --python {new}")).exits(1);
-    assert!(run.stdout.contains("CVE-2026-7774: affected") && run.stdout.contains("CVE-2025-4138: not affected"));
+    let run =
+        scratch.stdfuzz(&format!("replay {CATALOGUE} --stdlib reverted --python {new}")).exits(1);
+    assert!(
+        run.stdout.contains("CVE-2026-7774: affected")
+            && run.stdout.contains("CVE-2025-4138: not affected")
+    );
     assert!(run.stdout.contains("corpus-regression"));
 
-    scratch.write("lookalike/tarfile.py", source(&new) + include_str!("overlays/trusts_one_link.py"));
+    scratch
+        .write("lookalike/tarfile.py", source(&new) + include_str!("overlays/trusts_one_link.py"));
     scratch.write("input", tar_of([Entry::link("trigger/", kind::SYMLINK, "..")]));
     let run = scratch.stdfuzz(&format!("replay input --json --stdlib lookalike --python {new}"));
     let finding = run.finding("a link's own name misleads the filter");

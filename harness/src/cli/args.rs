@@ -25,12 +25,18 @@ const EXIT_STATUS: &str = "Exit status: 0 done; 1 a finding at or above --fail-o
 #[derive(Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Common {
-    /// The CPython to test, 3.10 or later
-    #[arg(long, global = true, value_name = "EXE", default_value = "python3")]
+    /// The CPython to test, 3.10 or later: a program, or an installed release such as 3.13.3
+    #[arg(long, global = true, value_name = "EXE|VERSION", default_value = "python3")]
     pub python: PathBuf,
     /// Put a checkout's Lib/, a folder of patched modules or one .py file ahead of its library
     #[arg(long, global = true, value_name = "DIR")]
     pub stdlib: Option<PathBuf>,
+    /// For fuzz and replay: say of each finding whether this CPython has it too
+    #[arg(long, global = true, value_name = "EXE|VERSION")]
+    pub baseline: Option<PathBuf>,
+    /// The baseline's --stdlib, or that of --stdlib at a git revision
+    #[arg(long, global = true, value_name = "DIR|git:REV")]
+    pub baseline_stdlib: Option<PathBuf>,
     /// The kind of jail [default: the first of these that works]
     #[arg(long, global = true, value_name = "KIND", value_parser = one_of::<JailKind>())]
     pub jail: Option<JailKind>,
@@ -49,6 +55,13 @@ pub enum Command {
     Minimize(Minimize),
     /// Print an input's records, and both readers' views side by side
     Show(Show),
+    /// List the stored findings, or record your verdict on one
+    Triage(Triage),
+    /// Name the last affected and the first fixed release on each branch
+    Bisect(Bisect),
+    /// List or install CPython releases
+    #[command(subcommand)]
+    Python(Python),
     /// List the targets and their entry points
     Targets,
     /// Check the interpreter, the jail and the oracles
@@ -115,6 +128,41 @@ pub struct Show {
     /// Read the file as this target [default: by its content]
     #[arg(long, value_parser = target)]
     pub target: Option<&'static Target>,
+}
+
+#[derive(Args)]
+pub struct Triage {
+    /// A finding's id or folder [default: all]
+    pub finding: Option<PathBuf>,
+    /// The class that it has from now on, such as false-positive
+    #[arg(long, value_name = "CLASS", value_parser = one_of::<Class>(), requires_all = ["finding", "reason"])]
+    pub verdict: Option<Class>,
+    /// Why
+    #[arg(long, value_name = "TEXT", requires = "verdict", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub reason: Option<String>,
+    /// Where crashes/ is
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Bisect {
+    /// A finding's folder
+    pub finding: PathBuf,
+    /// Install the releases needed to close the gaps
+    #[arg(long)]
+    pub download: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Python {
+    /// List the releases that stdfuzz, pyenv, uv and conda have installed
+    List,
+    /// Download releases, through micromamba or uv
+    Install {
+        #[arg(value_name = "VERSION", required = true)]
+        versions: Vec<String>,
+    },
 }
 
 /// `None` is never.

@@ -28,8 +28,7 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
         .time
         .or(args.runs.is_none().then_some(DEFAULT_TIME))
         .filter(|&time| time != Duration::MAX);
-    let mut lab = common.open_lab(clock.clone())?;
-    std::sync::Arc::get_mut(&mut lab).expect("it is not shared yet").clock = clock.limited_to(time);
+    let lab = common.open_lab(clock, time)?;
     let out = Out::create(&args.out, &[Area::Corpus, Area::Crashes, Area::Pending])?;
     let plan = Plan {
         targets,

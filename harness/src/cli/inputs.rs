@@ -11,7 +11,7 @@ use stdfuzz_targets::{Case, Target, targets_for};
 use walkdir::WalkDir;
 
 use crate::error::{shown, usage};
-use crate::triage::{Bug, Record};
+use crate::triage::{Bug, Record, Ruling};
 
 pub const LARGEST_INPUT: u64 = 256 << 20;
 
@@ -21,6 +21,8 @@ pub struct Input {
     file: PathBuf,
     /// What a finding's folder says that it shows.
     pub symptom: Option<Symptom>,
+    /// A person's verdict on the finding with this id.
+    pub verdict: Option<(String, Ruling)>,
     /// Set for a folder of the catalogue. The copy in the binary is what runs.
     pub bug: Option<&'static Bug>,
 }
@@ -45,7 +47,13 @@ pub fn collect(paths: &[PathBuf]) -> Result<Vec<Input>> {
             let bug = bug.filter(|_| is_folder && path.join("bug.json").exists());
             if let Some(bug) = bug {
                 let (path, file) = (path.to_owned(), path.join("input"));
-                inputs.push(Input { path, file, symptom: Some(bug.symptom), bug: Some(bug) });
+                inputs.push(Input {
+                    path,
+                    file,
+                    symptom: Some(bug.symptom),
+                    bug: Some(bug),
+                    verdict: None,
+                });
             } else if is_finding {
                 inputs.push(Input::finding(path)?);
             } else if !is_folder && !is_ignored && (is_named || path.is_file()) {
@@ -91,7 +99,13 @@ impl Input {
         if Case::is_encoded(&start) {
             Case::decode(&fs::read(file)?).map_err(|error| refuse(&error))?;
         }
-        Ok(Self { path: path.to_owned(), file: file.to_owned(), symptom: None, bug: None })
+        Ok(Self {
+            path: path.to_owned(),
+            file: file.to_owned(),
+            symptom: None,
+            bug: None,
+            verdict: None,
+        })
     }
 
     fn finding(folder: &Path) -> Result<Self> {
@@ -104,7 +118,11 @@ impl Input {
         }
         let record = Record::read(folder).map_err(|error| refuse(&printable(error.to_string())))?;
         let symptom = Some(record.symptom);
-        Ok(Self { symptom, ..Self::file(folder, &file)? })
+        Ok(Self {
+            symptom,
+            verdict: record.verdict.map(|ruling| (record.id, ruling)),
+            ..Self::file(folder, &file)?
+        })
     }
 
     /// One case for each format that the content may be.

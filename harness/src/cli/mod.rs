@@ -1,12 +1,15 @@
 //! The command line. Its commands, flags, exit statuses and JSON are a contract.
 
 mod args;
+mod bisect;
 mod doctor;
 mod fuzz;
 mod inputs;
+mod python;
 mod replay;
 mod show;
 mod targets;
+mod triage;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -14,15 +17,16 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use clap::Parser;
 use serde::Serialize;
 use stdfuzz_targets::Format;
 
 use crate::clock::Clock;
-use crate::error::Usage;
-use crate::python::{EMBED_COMMAND, embed};
+use crate::error::{Usage, usage};
+use crate::python::{EMBED_COMMAND, embed, revision};
 use crate::report::Context;
 use crate::run::{Lab, REFERENCE_COMMAND, Session, serve_reference};
 use args::{Cli, Command, Common};
@@ -57,14 +61,36 @@ fn run(cli: &Cli) -> Result<Status> {
         Command::Replay(args) => replay::replay(args, common, &clock),
         Command::Minimize(args) => replay::minimize(args, common, &clock),
         Command::Show(args) => show::run(args, common, &clock),
+        Command::Triage(args) => triage::run(args, common),
+        Command::Bisect(args) => bisect::run(args, common, &clock),
+        Command::Python(action) => python::run(action, common),
         Command::Targets => targets::run(common),
         Command::Doctor => doctor::run(common, &clock),
     }
 }
 
 impl Common {
-    fn open_lab(&self, clock: Clock) -> Result<Arc<Lab>> {
-        Ok(Arc::new(Lab::open(&self.python, self.stdlib.as_deref(), self.jail, clock)?))
+    /// `limit` starts to apply once the interpreters are known.
+    fn open_lab(&self, clock: &Clock, limit: Option<Duration>) -> Result<Arc<Lab>> {
+        let open = |python, overlay| {
+            let lab = Lab::open(python, overlay, self.jail, clock.clone())?;
+            anyhow::Ok(Lab { clock: clock.limited_to(limit), ..lab })
+        };
+        let mut lab = open(&self.python, self.stdlib.as_deref())?;
+        if self.baseline.is_some() || self.baseline_stdlib.is_some() {
+            let revision =
+                self.baseline_stdlib.as_ref().and_then(|it| it.to_str()?.strip_prefix("git:"));
+            let export = |revision| match &lab.overlay {
+                Some(overlay) => revision::export(overlay, revision),
+                None => Err(usage!("--baseline-stdlib git:REV needs a --stdlib in a git checkout")),
+            };
+            let (copy, exported) = revision.map(export).transpose()?.unzip();
+            let overlay = exported.as_deref().or(self.baseline_stdlib.as_deref());
+            let baseline = open(self.baseline.as_ref().unwrap_or(&self.python), overlay)
+                .context("the baseline")?;
+            lab.baseline = Some(Arc::new(Lab { overlay_copy: copy, ..baseline }));
+        }
+        Ok(Arc::new(lab))
     }
 
     /// A reader that closes the pipe early, such as `head`, is no error.
@@ -90,7 +116,7 @@ struct Sessions {
 
 impl Sessions {
     fn open(common: &Common, clock: &Clock) -> Result<Self> {
-        let lab = common.open_lab(clock.clone())?;
+        let lab = common.open_lab(clock, None)?;
         Ok(Self { context: Context::announce(&lab), lab, started: HashMap::new() })
     }
 

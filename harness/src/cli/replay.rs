@@ -16,17 +16,24 @@ use crate::error::{Stopped, shown};
 use crate::out::{Area, Out};
 use crate::report::{InputResult, Listed, Outcome, Summary};
 use crate::run::{Effort, Session, Subject};
-use crate::triage::{self, Finding, Lead, Store};
+use crate::triage::{self, Finding, Lead, Store, baseline};
 
 /// A heavier input gets each option once, instead of every combination.
 const MOST_WEIGHT_FOR_ALL_CALLS: u64 = 1 << 20;
 
 impl FailOn {
     pub(super) fn status(self, summary: &Summary) -> Status {
-        let fails = self
-            .0
-            .is_some_and(|least| summary.findings.iter().any(|finding| finding.class >= least));
-        if fails { Status::Finding } else { Status::Done }
+        let failing = |status| {
+            let is_grave = |it: &&Listed| self.0.is_some_and(|least| it.class >= least);
+            summary.findings.iter().filter(is_grave).any(|it| it.status == status)
+        };
+        if failing(summary.context.baseline.as_ref().map(|_| baseline::Status::New)) {
+            Status::Finding
+        } else if failing(Some(baseline::Status::AnalysisError)) {
+            Status::NotAnalysed
+        } else {
+            Status::Done
+        }
     }
 }
 
@@ -63,8 +70,8 @@ pub fn minimize(args: &Minimize, common: &Common, clock: &Clock) -> Result<Statu
     let mut sessions = Sessions::open(common, clock)?;
     let mut store = Store::open(&Out::create(&args.out, &[Area::Crashes])?);
     let (mut tally, mut listed) = (Tally::default(), Vec::new());
-    let analysis = analyse(&input, args.target, &mut sessions, &mut tally)?;
-    for finding in &analysis.findings {
+    let mut analysis = analyse(&input, args.target, &mut sessions, &mut tally)?;
+    for finding in &mut analysis.findings {
         store.save(finding)?;
         listed.extend(
             store.get(&finding.record.id).map(|(record, folder)| Listed::new(record, folder)),
@@ -102,9 +109,17 @@ fn analyse(
             let is_found =
                 |id: &str| analysis.findings.iter().any(|finding| finding.record.id == id);
             let Some(reduced) = lead.reduce(session, &is_found)? else { continue };
-            analysis.symptoms.insert(reduced.lead.hit.symptom);
+            if reduced.lead.status != Some(baseline::Status::Fixed) {
+                analysis.symptoms.insert(reduced.lead.hit.symptom);
+            }
             if analysis.findings.iter().all(|finding| finding.record.id != reduced.id) {
-                analysis.findings.push(triage::confirm(session, reduced)?);
+                let mut finding = triage::confirm(session, reduced)?;
+                if let Some((_, ruling)) =
+                    input.verdict.clone().filter(|(id, _)| *id == finding.record.id)
+                {
+                    (finding.record.class, finding.record.verdict) = (ruling.class, Some(ruling));
+                }
+                analysis.findings.push(finding);
             }
         }
         if let Some(failure) =
@@ -138,7 +153,7 @@ impl Analysis {
         let mut subject = Subject::thorough(&*case.input, Effort::Full);
         let mut leads: Vec<Lead> = Vec::new();
         for call in calls {
-            let examination = session.examine(&mut subject, &call)?;
+            let examination = session.examine_both(&mut subject, &call)?;
             tally.count(&examination);
             let gap = examination.gap();
             let ran =
@@ -146,17 +161,15 @@ impl Analysis {
             self.has_run |= ran && (!is_finding || call == case.call);
             self.gaps.extend(gap);
             for (_, verdict) in &examination.verdicts {
-                match verdict {
-                    Verdict::Known(known) => drop(self.known.insert(known.name)),
-                    Verdict::Hit(hit) if !leads.iter().any(|lead| lead.covers(&call, hit)) => {
-                        let seen_s = session.lab.clock.seconds();
-                        leads.push(Lead {
-                            case: case.with_call(call.clone()),
-                            hit: hit.clone(),
-                            seen_s,
-                        });
-                    }
-                    _ => {}
+                if let Verdict::Known(known) = verdict {
+                    self.known.insert(known.name);
+                }
+            }
+            for (hit, status) in baseline::hits(&examination) {
+                if !leads.iter().any(|lead| lead.status == status && lead.covers(&call, hit)) {
+                    let (case, seen_s) =
+                        (case.with_call(call.clone()), session.lab.clock.seconds());
+                    leads.push(Lead { case, hit: hit.clone(), seen_s, status });
                 }
             }
             if examination.python.ending == Ending::Unresponsive {
@@ -164,18 +177,24 @@ impl Analysis {
                     .insert(format!("the calls after {call}, each of which might take as long"));
                 break;
             }
-            if examination.hits().any(|hit| hit.symptom == Symptom::Hang) {
+            if baseline::hits(&examination).iter().any(|(hit, _)| hit.symptom == Symptom::Hang) {
                 // The other calls are likely to hang in the same loop. A short budget shows whether
                 // they do, and each suspicion gets the long one again before it is believed.
                 subject.hurry();
             }
         }
+        // Of the leads with one cause only the first is kept, so it must be the most pressing.
+        leads.sort_by_key(|lead| std::cmp::Reverse(lead.status));
         Ok(leads)
     }
 
     fn result(&self, input: &Input) -> InputResult {
-        let is_labelled =
-            |id: &String| self.findings.iter().any(|it| it.record.published.as_ref() == Some(id));
+        let is_labelled = |id: &String| {
+            self.findings.iter().any(|it| {
+                it.record.published.as_ref() == Some(id)
+                    && it.record.status != Some(baseline::Status::Fixed)
+            })
+        };
         let result = match input.symptom {
             // A release that has this bug's fix may have a later one with the same symptom.
             _ if let Some(bug) = input.bug

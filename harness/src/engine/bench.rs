@@ -10,7 +10,7 @@ use crate::error::Stopped;
 use crate::out::{Area, Out};
 use crate::report;
 use crate::run::{Effort, Examination, Session, Subject};
-use crate::triage::{self, Lead, Queue, Store};
+use crate::triage::{self, Lead, Queue, Store, baseline};
 
 /// What the jobs of a campaign have in common.
 pub struct Shared {
@@ -63,19 +63,20 @@ impl Bench {
             return Err(Stopped.into());
         }
         let examination = match &mut self.swept {
-            Some(subject) => self.session.examine(subject, &case.call)?,
-            None => self.session.examine(&mut Subject::quick(&*case.input), &case.call)?,
+            Some(subject) => self.session.examine_both(subject, &case.call)?,
+            None => self.session.examine_both(&mut Subject::quick(&*case.input), &case.call)?,
         };
         self.last_cost = examination.python.steps + examination.trial().weight / 16;
         let ledger = &mut *self.shared.ledger();
         ledger.tally.count(&examination);
-        for hit in examination.hits() {
+        for (hit, status) in baseline::hits(&examination) {
             let is_settled =
-                Lead::id_by_cause(case, hit).is_some_and(|id| ledger.store.is_settled(&id));
-            if !is_settled && ledger.queue.wants(case, hit) {
+                Lead::id_by_cause(case, hit).is_some_and(|id| ledger.store.is_settled(&id, status));
+            if !is_settled && ledger.queue.wants(case, hit, status) {
                 let lead = Lead {
                     case: case.clone(),
                     hit: hit.clone(),
+                    status,
                     seen_s: self.session.lab.clock.seconds(),
                 };
                 ledger.queue.add(lead, self.shared.out.save_case(Area::Pending, case)?);
@@ -86,16 +87,19 @@ impl Bench {
 
     /// Queues the hits of a case that an earlier run stored and had no time for.
     pub fn resume(&mut self, case: &Case, file: std::path::PathBuf) -> Result<()> {
-        let examination = self.session.examine_case(case, Effort::Search)?;
-        for hit in examination.hits() {
+        let examination = self
+            .session
+            .examine_both(&mut Subject::thorough(&*case.input, Effort::Search), &case.call)?;
+        for (hit, status) in baseline::hits(&examination) {
             let lead = Lead {
                 case: case.clone(),
                 hit: hit.clone(),
+                status,
                 seen_s: self.session.lab.clock.seconds(),
             };
             self.shared.ledger().queue.add(lead, Some(file.clone()));
         }
-        if examination.hits().next().is_none() && examination.python.ending.is_answer() {
+        if baseline::hits(&examination).is_empty() && examination.python.ending.is_answer() {
             std::fs::remove_file(file)?;
         }
         Ok(())
@@ -119,15 +123,15 @@ impl Bench {
     }
 
     fn triage(&mut self, lead: &Lead) -> Result<()> {
-        let is_settled = |id: &str| self.shared.ledger().store.is_settled(id);
+        let is_settled = |id: &str| self.shared.ledger().store.is_settled(id, lead.status);
         let reduced = lead.clone().reduce(&mut self.session, &is_settled)?;
         let is_new = reduced.as_ref().is_some_and(|it| !is_settled(&it.id));
         let is_first =
             reduced.as_ref().is_some_and(|it| self.shared.ledger().store.get(&it.id).is_none());
         self.shared.ledger().queue.settle(lead, reduced.as_ref(), is_first);
         if let Some(reduced) = reduced.filter(|_| is_new) {
-            let finding = triage::confirm(&mut self.session, reduced)?;
-            if let Some(folder) = self.shared.ledger().store.save(&finding)? {
+            let mut finding = triage::confirm(&mut self.session, reduced)?;
+            if let Some(folder) = self.shared.ledger().store.save(&mut finding)? {
                 eprintln!("found: {}", report::finding_lines(&finding.record, &folder));
             }
         }

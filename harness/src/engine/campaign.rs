@@ -117,6 +117,10 @@ impl<'a> Job<'a> {
                 if number == 0 {
                     context.lock().expect("only this job locks it").introduce(&session);
                     selftest::require(&mut session)?;
+                    if let Some(baseline) = &mut session.baseline {
+                        selftest::require(baseline)?;
+                        shared.ledger().store.compare_with_baseline(&mut session)?;
+                    }
                 }
                 job.benches.push(Rc::new(RefCell::new(Bench::new(session, shared))));
                 Rc::clone(&job.benches[job.benches.len() - 1])

@@ -34,6 +34,15 @@ pub fn fill(map: &mut [u8], examination: &Examination) {
     let mut outcomes = Outcomes(outcomes);
     verdicts(examination, &mut outcomes);
     effects(examination, &mut outcomes);
+    // Where the two sides part is where a patch acts, and where an incomplete one shows.
+    if let Some(baseline) = examination.baseline.as_ref().map(|it| &it.python) {
+        let differs = (python.members != baseline.members, python.tree != baseline.tree);
+        let size = python.tree.nodes.len().max(baseline.tree.nodes.len()).min(4);
+        let sides = [python, baseline].map(|side| generic_hash_std(&summary(side)));
+        if differs != (false, false) || sides[0] != sides[1] {
+            outcomes.note((differs, size, sides, &examination.call.entry));
+        }
+    }
 
     let links = python.tree.resolve_links();
     for link in &links {

@@ -12,6 +12,7 @@ use anyhow::Result;
 use stdfuzz_case::printable;
 use wait_timeout::ChildExt;
 
+use super::installed;
 use crate::error::{shown, usage};
 
 /// As major × 100 + minor.
@@ -36,9 +37,16 @@ pub struct Interpreter {
 impl Interpreter {
     pub fn locate(name: &Path) -> Result<Self> {
         let refuse = |why: &str| usage!("--python {} {why}", shown(name));
-        let program = which::which(name).map_err(|_| {
-            refuse(if name.exists() { "is not an executable file" } else { "was not found" })
-        })?;
+        let version = name.to_str().filter(|name| installed::is_version(name));
+        let missing = |version| {
+            usage!("CPython {version} is not installed; `stdfuzz python install {version}` gets it")
+        };
+        let release =
+            version.map(|it| installed::find(it).ok_or_else(|| missing(it))).transpose()?;
+        let program =
+            which::which(release.as_ref().map_or(name, |it| &it.executable)).map_err(|_| {
+                refuse(if name.exists() { "is not an executable file" } else { "was not found" })
+            })?;
         let library_path = library_path(&program);
         let answer = ask(&program, library_path.as_deref())
             .map_err(|error| refuse(&format!("cannot be run: {error}")))?;

@@ -11,6 +11,7 @@ use crate::triage::ModuleRecord;
 pub struct Context {
     pub python: String,
     pub executable: String,
+    pub baseline: Option<String>,
     pub jail: JailKind,
     pub modules: Vec<ModuleRecord>,
     /// What was not examined, and other things that the user should know.
@@ -20,9 +21,11 @@ pub struct Context {
 impl Context {
     pub fn announce(lab: &Lab) -> Self {
         eprintln!("python: {}\njail: {}", lab.interpreter.describe(), lab.jail);
+        lab.baseline.iter().for_each(|it| eprintln!("baseline: {}", it.interpreter.describe()));
         let mut context = Self {
             python: lab.interpreter.version.clone(),
             executable: lab.interpreter.executable.to_string_lossy().into(),
+            baseline: lab.baseline.as_ref().map(|it| it.interpreter.version.clone()),
             jail: lab.jail,
             modules: Vec::new(),
             notices: Vec::new(),
@@ -51,6 +54,24 @@ impl Context {
             eprintln!("module: {others} more from --stdlib");
         }
         self.modules.extend(modules);
+        if let Some(baseline) = &session.baseline {
+            let code = |side: &Session| {
+                let tested = ModuleRecord::all(side).into_iter().filter(|it| tested(&it.name));
+                (
+                    side.lab.interpreter.version.clone(),
+                    tested.map(|it| it.sha256).collect::<Vec<_>>(),
+                )
+            };
+            if code(session) == code(baseline) {
+                self.notice(format!(
+                    "the baseline has the same {} code, so nothing can be new or fixed",
+                    session.format.name
+                ));
+            }
+            for gap in baseline.ready.gaps.iter().chain(&baseline.overlay_failure) {
+                self.notice(format!("the baseline: {gap}"));
+            }
+        }
         if session.lab.overlay.is_some()
             && !session.ready.modules.iter().any(|module| module.overlaid)
         {

@@ -10,7 +10,8 @@ use stdfuzz_oracles::{Class, Oracle};
 use super::Context;
 use crate::engine::Tally;
 use crate::error::shown;
-use crate::triage::Record;
+use crate::triage::baseline::Status;
+use crate::triage::{Record, Ruling};
 
 /// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
 #[derive(Serialize)]
@@ -33,13 +34,14 @@ pub struct Listed {
     pub target: String,
     pub oracle: Oracle,
     pub class: Class,
-    pub status: Option<String>,
+    pub status: Option<Status>,
     pub published: Option<String>,
     pub path: String,
     pub first_seen_s: f64,
     pub effect: String,
     pub call: crate::triage::CallRecord,
     pub unconfirmed_because: Option<String>,
+    pub verdict: Option<Ruling>,
 }
 
 #[derive(Serialize)]
@@ -80,6 +82,7 @@ impl Listed {
             first_seen_s: record.first_seen_s,
             effect: record.effect,
             call: record.call,
+            verdict: record.verdict,
             unconfirmed_because: record.unconfirmed_because,
         }
     }
@@ -96,8 +99,12 @@ fn inert(text: &str) -> String {
 
 impl Display for Listed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}  {}  {}", self.class, inert(&self.id), inert(&self.title))?;
+        let status = self.status.map(|status| format!(" ({status})")).unwrap_or_default();
+        writeln!(f, "{}{status}  {}  {}", self.class, inert(&self.id), inert(&self.title))?;
         writeln!(f, "    {}", inert(&self.effect))?;
+        if let Some(ruling) = &self.verdict {
+            writeln!(f, "    verdict: {}", inert(&ruling.reason))?;
+        }
         if let Some(id) = &self.published {
             writeln!(f, "    published as {}", inert(id))?;
         }

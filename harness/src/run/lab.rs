@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use bstr::BString;
@@ -20,8 +20,11 @@ pub struct Lab {
     pub overlay: Option<PathBuf>,
     pub jail: JailKind,
     pub clock: Clock,
+    pub baseline: Option<Arc<Lab>>,
+    /// Holds an overlay that was taken from git.
+    pub overlay_copy: Option<tempfile::TempDir>,
     /// Probing a module takes longer than the rest of a worker's start, so it is done once.
-    compiled: Mutex<HashMap<(&'static str, Mode), BString>>,
+    pub compiled: Mutex<HashMap<(&'static str, Mode), BString>>,
 }
 
 impl Lab {
@@ -35,12 +38,28 @@ impl Lab {
         let overlay =
             overlay.map(|given| python::resolve_overlay(given, &interpreter)).transpose()?;
         let jail = jails::choose(jail, &clock)?;
-        Ok(Self { interpreter, overlay, jail, clock, compiled: Mutex::default() })
+        Ok(Self {
+            interpreter,
+            overlay,
+            jail,
+            clock,
+            baseline: None,
+            overlay_copy: None,
+            compiled: Mutex::default(),
+        })
     }
 
     pub fn without_overlay(&self) -> Self {
         let (interpreter, clock) = (self.interpreter.clone(), self.clock.clone());
-        Self { interpreter, overlay: None, jail: self.jail, clock, compiled: Mutex::default() }
+        Self {
+            interpreter,
+            overlay: None,
+            jail: self.jail,
+            clock,
+            baseline: None,
+            overlay_copy: None,
+            compiled: Mutex::default(),
+        }
     }
 
     pub(super) fn start_worker(

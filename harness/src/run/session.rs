@@ -27,6 +27,7 @@ pub struct Subject {
     /// Whether each call is also compared with its twin, which doubles the work.
     with_twins: bool,
     seen: HashMap<Call, Rc<Observation>>,
+    seen_by_baseline: HashMap<Call, Rc<Observation>>,
 }
 
 impl Subject {
@@ -37,6 +38,7 @@ impl Subject {
             effort,
             with_twins: true,
             seen: HashMap::new(),
+            seen_by_baseline: HashMap::new(),
         }
     }
 
@@ -58,6 +60,7 @@ pub struct Examination {
     pub reference: Option<Observation>,
     pub twin: Option<(Call, Rc<Observation>)>,
     pub verdicts: Vec<(Oracle, Verdict)>,
+    pub baseline: Option<Box<Examination>>,
 }
 
 impl Examination {
@@ -87,6 +90,12 @@ impl Examination {
         let reference = self.reference.iter().map(|it| &it.ending).find(is_cut_short);
         (Some(&self.python.ending).filter(is_cut_short).map(Ending::describe))
             .or(skipped)
+            .or_else(|| {
+                Some(format!(
+                    "the baseline: {}",
+                    Some(&self.baseline.as_ref()?.python.ending).filter(is_cut_short)?.describe()
+                ))
+            })
             .or_else(|| {
                 is_partly_compared.then(|| "the members after the reference gave up".into())
             })
@@ -118,6 +127,7 @@ pub struct Session {
     pub work: u64,
     /// Set if `--stdlib` fails on an ordinary archive: silence then proves nothing.
     pub overlay_failure: Option<String>,
+    pub baseline: Option<Box<Session>>,
     python: Worker,
     comparing: Worker,
     reference: Reference,
@@ -130,6 +140,11 @@ impl Session {
         let comparing = Worker::new(lab, format, Mode::Comparisons);
         let mut session = Self {
             overlay_failure: None,
+            baseline: lab
+                .baseline
+                .as_ref()
+                .map(|lab| Self::start(lab, format).map(Box::new))
+                .transpose()?,
             lab: Arc::clone(lab),
             format,
             ready,
@@ -174,6 +189,33 @@ impl Session {
         self.examine_with(subject, call, None)
     }
 
+    /// As [`Session::examine`], and on the baseline too if there is one.
+    pub fn examine_both(&mut self, subject: &mut Subject, call: &Call) -> Result<Examination> {
+        let mut examination = self.examine(subject, call)?;
+        if let Some(baseline) = &mut self.baseline {
+            std::mem::swap(&mut subject.seen, &mut subject.seen_by_baseline);
+            let result = baseline.examine(subject, call);
+            std::mem::swap(&mut subject.seen, &mut subject.seen_by_baseline);
+            examination.baseline = Some(Box::new(result?));
+        }
+        Ok(examination)
+    }
+
+    /// Runs `work` with the two sides exchanged if `exchange`, for a hit that only the baseline has.
+    pub fn on_side<T>(&mut self, exchange: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        let turn = |session: &mut Self| {
+            if let Some(mut other) = session.baseline.take_if(|_| exchange) {
+                std::mem::swap(session, &mut other);
+                std::mem::swap(&mut session.work, &mut other.work);
+                session.baseline = Some(other);
+            }
+        };
+        turn(self);
+        let result = work(self);
+        turn(self);
+        result
+    }
+
     pub(super) fn examine_with(
         &mut self,
         subject: &mut Subject,
@@ -205,8 +247,16 @@ impl Session {
             .map(|request| anyhow::Ok((request.call.clone(), observe(&request)?)))
             .transpose()?;
         let (format, weight, call) = (self.format, subject.weight, call.clone());
-        let mut examination =
-            Examination { format, weight, call, python, reference, twin, verdicts: Vec::new() };
+        let mut examination = Examination {
+            format,
+            weight,
+            call,
+            python,
+            reference,
+            twin,
+            verdicts: Vec::new(),
+            baseline: None,
+        };
         examination.verdicts = judge(&examination.trial());
         Ok(examination)
     }

@@ -6,6 +6,7 @@ use stdfuzz_oracles::{Class, Symptom};
 use stdfuzz_targets::{Case, Role};
 
 use super::Bug;
+use super::baseline::Status;
 use super::finding::{Finding, Record};
 use super::lead::{Reduced, is_like};
 use super::repro::{self, Sample};
@@ -16,6 +17,11 @@ const SCRIPT_WORK: u64 = 60_000;
 const CONTROLS_TRIED: usize = 60;
 
 pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
+    let is_fixed = reduced.lead.status == Some(Status::Fixed);
+    session.on_side(is_fixed, |session| confirm_here(session, reduced))
+}
+
+fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let case = &reduced.lead.case;
     // A hang has had its patient run, and the script needs nothing more from another.
     let is_hang = reduced.lead.hit.symptom == Symptom::Hang;

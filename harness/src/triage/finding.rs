@@ -9,6 +9,7 @@ use stdfuzz_case::protocol::JailKind;
 use stdfuzz_oracles::{Class, Oracle, Symptom};
 use stdfuzz_targets::{Case, Role};
 
+use super::baseline::Status;
 use super::{Lead, Reduced};
 use crate::run::Session;
 
@@ -27,7 +28,7 @@ pub struct Record {
     pub target: String,
     pub oracle: Oracle,
     pub class: Class,
-    pub status: Option<String>,
+    pub status: Option<Status>,
     pub published: Option<String>,
     pub first_seen_s: f64,
     pub symptom: Symptom,
@@ -44,6 +45,15 @@ pub struct Record {
     pub modules: Vec<ModuleRecord>,
     pub jail: JailKind,
     pub stdfuzz_version: String,
+    #[serde(default)]
+    pub verdict: Option<Ruling>,
+}
+
+/// A person's verdict.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ruling {
+    pub class: Class,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -121,7 +131,8 @@ impl Record {
             target: case.target.name.into(),
             oracle: hit.symptom.oracle(),
             class,
-            status: None,
+            status: reduced.lead.status,
+            verdict: None,
             published: None,
             first_seen_s: reduced.lead.seen_s,
             symptom: hit.symptom,

@@ -7,6 +7,7 @@ use stdfuzz_case::Call;
 use stdfuzz_oracles::{Hit, Oracle, Symptom};
 use stdfuzz_targets::{Case, kinds_of};
 
+use super::baseline::{self, Status};
 use super::reduce::{reduce_call, reduce_input};
 use crate::out::short_hash;
 use crate::run::{Effort, Examination, Session};
@@ -20,6 +21,7 @@ pub struct Lead {
     pub case: Case,
     pub hit: Hit,
     pub seen_s: f64,
+    pub status: Option<Status>,
 }
 
 pub struct Reduced {
@@ -80,9 +82,27 @@ impl Lead {
         format!("{}-{}", symptom.oracle(), &hash[..10])
     }
 
+    /// Reduces the hit on the side that has it, and says whether the other side has the result too.
+    pub fn reduce(
+        self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+    ) -> Result<Option<Reduced>> {
+        let is_fixed = self.status == Some(Status::Fixed);
+        let mut reduced =
+            session.on_side(is_fixed, |session| self.reduce_here(session, is_settled))?;
+        if let Some(Reduced { lead, effort, id, .. }) = &mut reduced
+            && !is_settled(id)
+        {
+            lead.status =
+                baseline::status(session, &lead.case, *effort, |hit| is_like(hit, &lead.hit))?;
+        }
+        Ok(reduced)
+    }
+
     /// `None` if the hit was only a suspicion, which a closer look has cleared. The work stops
     /// early for a cause that `is_settled`.
-    pub fn reduce(
+    fn reduce_here(
         self,
         session: &mut Session,
         is_settled: &dyn Fn(&str) -> bool,
@@ -115,7 +135,7 @@ impl Lead {
         // With more room, or beside its twin, a run can turn out to be something else.
         let is_related = |hit: &&Hit| is_suspicion || hit.symptom == Symptom::SelfDisagreement;
         match again.hits().filter(is_related).max_by_key(|hit| hit.symptom.class()) {
-            Some(hit) => Self { hit: hit.clone(), ..self }.reduce(session, is_settled),
+            Some(hit) => Self { hit: hit.clone(), ..self }.reduce_here(session, is_settled),
             None if is_suspicion => Ok(None),
             None => Ok(Some(self.into_reduced(effort, false))),
         }
@@ -149,6 +169,7 @@ impl Lead {
     ) -> Result<Self> {
         let mut lead = self.clone();
         let limit = session.work + WORK;
+        let is_one_sided = self.status.is_some_and(Status::is_one_sided);
         // An edit can make readers disagree for a reason of its own, and so lose the first one.
         let ambiguities = |case: &Case| kinds_of(case.format().ambiguities, &case.input.traits());
         let original = self.hit.symptom.is_two_views().then(|| ambiguities(&self.case));
@@ -168,6 +189,14 @@ impl Lead {
                         && site.is_none_or(|site| it.cause.is_some() || it.site == site)
                 };
                 let found = examination.hits().find(is_there).cloned();
+                // What is new must not be reduced to an older bug with the same symptom.
+                if let Some(other) =
+                    session.baseline.as_mut().filter(|_| found.is_some() && is_one_sided)
+                    && baseline::shows(&other.examine_case(case, effort)?, |it| is_like(it, hit))
+                        != Some(false)
+                {
+                    return Ok(false);
+                }
                 Ok(found.map(|found| *hit = found).is_some())
             };
             let case = reduce_call(&lead.case, |case| shows(case, None, &mut lead.hit))?;

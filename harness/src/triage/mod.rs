@@ -1,5 +1,6 @@
 //! From a hit to a finding: reduce it, name its cause, confirm it, store it.
 
+pub(crate) mod baseline;
 mod catalogue;
 mod confirm;
 mod finding;
@@ -11,7 +12,7 @@ mod store;
 
 pub(crate) use catalogue::Bug;
 pub(crate) use confirm::confirm;
-pub(crate) use finding::{CallRecord, Finding, ModuleRecord, Record};
+pub(crate) use finding::{CallRecord, Finding, ModuleRecord, Record, Ruling};
 pub(crate) use lead::{Lead, Reduced};
 pub(crate) use queue::Queue;
 pub(crate) use store::Store;

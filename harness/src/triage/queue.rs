@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use stdfuzz_oracles::{Class, Hit, Symptom};
 use stdfuzz_targets::{Case, target_named};
 
+use super::baseline::Status;
 use super::{Lead, Record, Reduced};
 
 const MOST_WAITING_PER_BUCKET: usize = 3;
@@ -16,6 +17,7 @@ struct Key {
     format: &'static str,
     symptom: Symptom,
     place: String,
+    status: Option<Status>,
 }
 
 /// The options and traits that a known cause needs.
@@ -49,11 +51,11 @@ pub struct Queue {
     waiting: Vec<Waiting>,
 }
 
-fn key(case: &Case, hit: &Hit) -> Key {
+fn key(case: &Case, hit: &Hit, status: Option<Status>) -> Key {
     let likely =
         || Lead::cause(case, hit, &case.input.traits()).filter(|_| hit.symptom.is_two_views());
     let place = hit.cause.clone().or_else(likely).unwrap_or_else(|| hit.site.clone());
-    Key { format: case.format().name, symptom: hit.symptom, place }
+    Key { format: case.format().name, symptom: hit.symptom, place, status }
 }
 
 impl Queue {
@@ -93,8 +95,8 @@ impl Queue {
 
     /// Counts a hit, and says whether to [`Queue::add`] it. One symptom can hide several causes, so
     /// even a hit that a known cause explains is sampled, ever more rarely.
-    pub fn wants(&mut self, case: &Case, hit: &Hit) -> bool {
-        let key = key(case, hit);
+    pub fn wants(&mut self, case: &Case, hit: &Hit, status: Option<Status>) -> bool {
+        let key = key(case, hit, status);
         let is_unexplained = hit.cause.is_none() && !self.is_explained(case, hit);
         let waiting = self.waiting.iter().filter(|it| it.key == key).count();
         let bucket = self.buckets.entry(key).or_default();
@@ -113,7 +115,12 @@ impl Queue {
     /// `file` holds the lead's case until it has been dealt with.
     pub fn add(&mut self, lead: Lead, file: Option<PathBuf>) {
         let was_unexplained = lead.hit.cause.is_none() && !self.is_explained(&lead.case, &lead.hit);
-        self.waiting.push(Waiting { key: key(&lead.case, &lead.hit), lead, file, was_unexplained });
+        self.waiting.push(Waiting {
+            key: key(&lead.case, &lead.hit, lead.status),
+            lead,
+            file,
+            was_unexplained,
+        });
     }
 
     /// The most promising lead for `format`. One that a finding made since then explains
@@ -144,7 +151,7 @@ impl Queue {
 
     /// Learns what `lead` turned out to be.
     pub fn settle(&mut self, lead: &Lead, reduced: Option<&Reduced>, is_new: bool) {
-        let bucket = self.buckets.entry(key(&lead.case, &lead.hit)).or_default();
+        let bucket = self.buckets.entry(key(&lead.case, &lead.hit, lead.status)).or_default();
         bucket.duplicates = if is_new { 0 } else { bucket.duplicates + 1 };
         if let Some(Reduced { lead: Lead { case, hit, .. }, traits, .. }) = reduced {
             let signature = Signature {

@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use stdfuzz_oracles::Class;
-use stdfuzz_targets::TARGETS;
+use stdfuzz_targets::{TARGETS, target_named};
 
-use super::{Finding, Record};
+use super::baseline::{self, Status};
+use super::{Finding, Record, Ruling};
 use crate::error::shown;
-use crate::out::{Area, Out, entries};
+use crate::out::{Area, Out, entries, read_case};
 use crate::report;
+use crate::run::{Effort, Session};
 
 pub struct Store {
     out: Out,
@@ -35,7 +37,10 @@ impl Store {
         for folder in TARGETS.iter().flat_map(|target| entries(&out.folder(Area::Crashes, target)))
         {
             match Record::read(&folder) {
-                Ok(record) => drop(findings.insert(record.id.clone(), (record, folder))),
+                // A status holds only for the baseline that it was measured against.
+                Ok(record) => drop(
+                    findings.insert(record.id.clone(), (Record { status: None, ..record }, folder)),
+                ),
                 Err(error) => {
                     eprintln!(
                         "warning: {} is not a readable finding: {}",
@@ -56,24 +61,62 @@ impl Store {
         self.findings.get(id)
     }
 
-    /// Whether nothing is to be gained from another input with this cause.
-    pub fn is_settled(&self, id: &str) -> bool {
-        self.get(id).is_some_and(|(record, _)| record.class != Class::Unconfirmed)
+    /// Whether nothing is to be gained from another input with this cause and status.
+    pub fn is_settled(&self, id: &str, status: Option<Status>) -> bool {
+        self.get(id).is_some_and(|(record, _)| {
+            (record.class != Class::Unconfirmed || record.verdict.is_some())
+                && record.status >= status
+        })
     }
 
-    /// Returns the folder if anything was written. A finding that exists stays, unless it is
-    /// unconfirmed and this other input for the same cause has passed every step.
-    pub fn save(&mut self, finding: &Finding) -> Result<Option<PathBuf>> {
-        let record = &finding.record;
-        let earlier = self.get(&record.id).map(|(_, folder)| folder.clone());
-        if earlier.is_some() && (self.is_settled(&record.id) || record.class == Class::Unconfirmed)
-        {
-            return Ok(None);
+    /// Measures the stored findings of this session's format against its baseline.
+    pub fn compare_with_baseline(&mut self, session: &mut Session) -> Result<()> {
+        for (record, folder) in self.findings.values_mut() {
+            if target_named(&record.target).is_some_and(|it| it.format.name == session.format.name)
+            {
+                record.status = match read_case(&folder.join("case")) {
+                    Ok(case) if case.format().name == session.format.name => {
+                        baseline::status(session, &case, Effort::Patient, |hit| {
+                            hit.symptom == record.symptom
+                        })?
+                    }
+                    _ => Some(Status::AnalysisError),
+                };
+            }
+        }
+        Ok(())
+    }
+
+    /// Records a person's verdict, which holds for this cause from now on.
+    pub fn rule(&mut self, id: &str, ruling: Ruling) -> Result<()> {
+        let (record, folder) = self.findings.get_mut(id).context("no such finding")?;
+        ensure!(!folder.is_symlink(), "{} is a symbolic link", shown(folder));
+        *record = Record { class: ruling.class, verdict: Some(ruling), ..Record::read(folder)? };
+        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+        file.write_all((serde_json::to_string_pretty(record)? + "\n").as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(folder.join("finding.json"))?;
+        Ok(())
+    }
+
+    /// Returns the folder if anything was written. A finding that exists stays, unless this other
+    /// input for the same cause is confirmed where it was not, or has a more pressing status.
+    pub fn save(&mut self, finding: &mut Finding) -> Result<Option<PathBuf>> {
+        let record = &mut finding.record;
+        let earlier = self.get(&record.id).cloned();
+        if let Some((earlier, _)) = &earlier {
+            let is_no_better =
+                record.class == Class::Unconfirmed && earlier.status >= record.status;
+            if is_no_better || self.is_settled(&record.id, record.status) {
+                return Ok(None);
+            }
+            record.verdict.clone_from(&earlier.verdict);
+            record.class = record.verdict.as_ref().map_or(record.class, |ruling| ruling.class);
         }
         let folder = self.out.folder(Area::Crashes, finding.case.target).join(&record.id);
-        self.write(finding, &folder, earlier.as_deref())
+        self.write(finding, &folder, earlier.as_ref().map(|(_, folder)| &**folder))
             .with_context(|| format!("writing {}", shown(&folder)))?;
-        self.findings.insert(record.id.clone(), (record.clone(), folder.clone()));
+        self.findings.insert(finding.record.id.clone(), (finding.record.clone(), folder.clone()));
         Ok(Some(folder))
     }
 

@@ -1,0 +1,164 @@
+//! `stdfuzz bisect`
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Serialize;
+use stdfuzz_oracles::Symptom;
+use stdfuzz_targets::Case;
+
+use super::args::{Bisect, Common};
+use super::{Status, inputs};
+use crate::clock::Clock;
+use crate::error::{Stopped, shown, usage};
+use crate::python::installed::{self, Release};
+use crate::run::{Effort, Lab, Session};
+use crate::triage::baseline;
+
+#[derive(Serialize)]
+struct History {
+    schema: u32,
+    branches: Vec<Branch>,
+}
+
+#[derive(Debug, Serialize)]
+struct Branch {
+    branch: String,
+    last_affected: Option<Release>,
+    /// The first release tried after `last_affected` that does not have it.
+    first_fixed: Option<Release>,
+    /// The releases between those two that were not tried, or could not tell.
+    gaps: Vec<Release>,
+    /// Whether each release is affected; null if it could not tell.
+    tried: BTreeMap<Release, Option<bool>>,
+}
+
+impl Branch {
+    fn of(minor: u32, tried: BTreeMap<Release, Option<bool>>) -> Self {
+        let with = |answer| {
+            tried.iter().filter(move |(_, it)| **it == Some(answer)).map(|(&release, _)| release)
+        };
+        let last_affected = with(true).next_back();
+        let first_fixed =
+            last_affected.and_then(|last| with(false).find(|&release| release > last));
+        let between = last_affected
+            .zip(first_fixed)
+            .map_or(0..0, |(last, first)| last.micro + 1..first.micro);
+        let gaps = between.map(|micro| Release { minor, micro }).collect();
+        Self { branch: format!("3.{minor}"), last_affected, first_fixed, gaps, tried }
+    }
+}
+
+impl Display for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |releases: Vec<&Release>| {
+            releases.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        };
+        for it in &self.branches {
+            let with = |answer| {
+                list(
+                    it.tried
+                        .iter()
+                        .filter(|(_, it)| **it == answer)
+                        .map(|(release, _)| release)
+                        .collect(),
+                )
+            };
+            let mut parts = match (it.last_affected, it.first_fixed) {
+                (Some(last), Some(first)) => {
+                    vec![format!("last affected {last}, first fixed {first}")]
+                }
+                (Some(last), None) => {
+                    vec![format!("affected up to {last}; no later release showed a fix")]
+                }
+                _ => vec![format!("not affected in {}", with(Some(false)))],
+            };
+            parts.extend([
+                format!("not tried between them: {}", list(it.gaps.iter().collect())),
+                format!("could not tell in {}", with(None)),
+            ]);
+            parts.retain(|part| !part.ends_with(' '));
+            writeln!(f, "{}: {}", it.branch, parts.join("; "))?;
+        }
+        writeln!(f, "Only installed releases are tried; --download fills the gaps.")
+    }
+}
+
+pub fn run(args: &Bisect, common: &Common, clock: &Clock) -> Result<Status> {
+    let input = inputs::single(&args.finding)?;
+    let symptom = input.symptom.ok_or_else(|| {
+        usage!("{} is not a finding; `stdfuzz minimize` makes one", shown(&input.path))
+    })?;
+    let case = input.cases(None)?.remove(0);
+    let is_affected = |python: &Path| match is_affected(python, &case, symptom, common, clock) {
+        Err(error) if !error.is::<Stopped>() => {
+            eprintln!("warning: {}: {error:#}", shown(python));
+            Ok(None)
+        }
+        answer => answer,
+    };
+    let mut by_minor = BTreeMap::<u32, BTreeMap<_, _>>::new();
+    for it in installed::list() {
+        eprintln!("trying {}", it.version);
+        by_minor
+            .entry(it.version.minor)
+            .or_default()
+            .insert(it.version, is_affected(&it.executable)?);
+    }
+    let mut branches = Vec::new();
+    for (minor, tried) in by_minor {
+        let (mut branch, mut asked) = (Branch::of(minor, tried), BTreeSet::new());
+        while args.download {
+            let open: Vec<_> = branch
+                .gaps
+                .iter()
+                .filter(|it| !asked.contains(*it) && !branch.tried.contains_key(it))
+                .collect();
+            let Some(&&middle) = open.get(open.len() / 2) else { break };
+            asked.insert(middle);
+            match installed::install(&middle.to_string()) {
+                Ok(it) => _ = branch.tried.insert(middle, is_affected(&it.executable)?),
+                Err(error) => eprintln!("warning: {error:#}"),
+            }
+            branch = Branch::of(minor, branch.tried);
+        }
+        branches.push(branch);
+    }
+    let has_answer = branches.iter().any(|branch| branch.tried.values().any(Option::is_some));
+    common.print(&History { schema: 1, branches })?;
+    anyhow::ensure!(has_answer, "no installed release could tell; see `stdfuzz python`");
+    Ok(Status::Done)
+}
+
+fn is_affected(
+    python: &Path,
+    case: &Case,
+    symptom: Symptom,
+    common: &Common,
+    clock: &Clock,
+) -> Result<Option<bool>> {
+    let lab = Arc::new(Lab::open(python, None, common.jail, clock.clone())?);
+    let examination = Session::start(&lab, case.format())?.examine_case(case, Effort::Full)?;
+    Ok(baseline::shows(&examination, |hit| hit.symptom == symptom))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Branch, Release};
+
+    #[test]
+    fn a_release_that_could_not_tell_is_a_gap() {
+        let release = |micro| Release { minor: 13, micro };
+        let tried =
+            [(0, Some(false)), (3, Some(true)), (4, None), (6, Some(false)), (9, Some(false))];
+        let branch = Branch::of(13, tried.map(|(micro, answer)| (release(micro), answer)).into());
+        assert_eq!(
+            (branch.last_affected, branch.first_fixed),
+            (Some(release(3)), Some(release(6)))
+        );
+        assert_eq!(branch.gaps, [release(4), release(5)]);
+    }
+}

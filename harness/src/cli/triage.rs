@@ -1,0 +1,50 @@
+//! `stdfuzz triage`
+
+use std::fmt::{self, Display};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Status;
+use super::args::{Common, Triage};
+use crate::error::{shown, usage};
+use crate::out::Out;
+use crate::report::Listed;
+use crate::triage::{Ruling, Store};
+
+#[derive(Serialize)]
+struct Listing {
+    schema: u32,
+    findings: Vec<Listed>,
+}
+
+impl Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+        let open = self.findings.iter().filter(|finding| finding.verdict.is_none()).count();
+        writeln!(f, "{} finding(s), {open} without a verdict", self.findings.len())
+    }
+}
+
+pub fn run(args: &Triage, common: &Common) -> Result<Status> {
+    let mut store = Store::open(&Out::create(&args.out, &[])?);
+    // A finding's folder is named after its id.
+    let id = args.finding.as_ref().map(|it| it.file_name().unwrap_or_default().to_string_lossy());
+    if let Some(id) = &id {
+        if store.get(id).is_none() {
+            return Err(usage!(
+                "there is no finding {} under --out {}",
+                shown(id.as_ref().as_ref()),
+                shown(&args.out)
+            ));
+        }
+        if let Some((class, reason)) = args.verdict.zip(args.reason.clone()) {
+            store.rule(id, Ruling { class, reason })?;
+        }
+    }
+    let wanted = store.all().filter(|(record, _)| id.as_ref().is_none_or(|id| *id == record.id));
+    let mut findings: Vec<_> = wanted.map(|(record, folder)| Listed::new(record, folder)).collect();
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.class));
+    common.print(&Listing { schema: 1, findings })?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,69 @@
+//! Whether a hit is also there on the baseline.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use stdfuzz_oracles::Hit;
+use stdfuzz_targets::Case;
+
+use super::lead::is_like;
+use crate::run::{Effort, Examination, Session};
+
+/// From the least to the most pressing: when inputs with one cause differ, the last one stands.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Status {
+    Fixed,
+    Unchanged,
+    AnalysisError,
+    New,
+}
+
+impl Status {
+    /// `here` and `there` say whether each side shows the hit; `None` if it could not tell.
+    fn of(here: Option<bool>, there: Option<bool>) -> Self {
+        match (here, there) {
+            (Some(true), Some(false)) => Self::New,
+            (Some(false), Some(true)) => Self::Fixed,
+            (Some(_), Some(_)) => Self::Unchanged,
+            _ => Self::AnalysisError,
+        }
+    }
+
+    pub fn is_one_sided(self) -> bool {
+        matches!(self, Self::New | Self::Fixed)
+    }
+}
+
+/// `None` if the run ended before it could have shown the hit.
+pub fn shows(examination: &Examination, is_it: impl Fn(&Hit) -> bool) -> Option<bool> {
+    let is_there = examination.hits().any(is_it);
+    (is_there || examination.python.ending.is_answer()).then_some(is_there)
+}
+
+/// Each hit of `--python`, and each that only the baseline has, with its status.
+pub fn hits(examination: &Examination) -> Vec<(&Hit, Option<Status>)> {
+    let Some(baseline) = &examination.baseline else {
+        return examination.hits().map(|hit| (hit, None)).collect();
+    };
+    let status = |hit: &Hit| {
+        let [here, there] = [examination, baseline].map(|side| shows(side, |it| is_like(it, hit)));
+        Status::of(here, there)
+    };
+    let fixed = baseline.hits().filter(|hit| status(hit) == Status::Fixed);
+    examination.hits().chain(fixed).map(|hit| (hit, Some(status(hit)))).collect()
+}
+
+/// Runs `case` on both sides. `None` without a baseline.
+pub fn status(
+    session: &mut Session,
+    case: &Case,
+    effort: Effort,
+    is_it: impl Fn(&Hit) -> bool,
+) -> Result<Option<Status>> {
+    let Some(baseline) = &mut session.baseline else { return Ok(None) };
+    let there = shows(&baseline.examine_case(case, effort)?, &is_it);
+    Ok(Some(Status::of(shows(&session.examine_case(case, effort)?, &is_it), there)))
+}

@@ -1,0 +1,158 @@
+//! Placing a finding in history: `--baseline`, `bisect`, `python` and `triage`.
+
+mod common;
+
+use std::fs;
+
+use common::{PYTHON, Run, STDFUZZ, Scratch, has_filters, release, tar_of};
+use stdfuzz_targets::tar::{Entry, kind};
+
+fn scratch_with_fault() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "renames");
+    scratch.write("input", tar_of([Entry::file("trigger", "data")]));
+    scratch
+}
+
+#[test]
+fn only_a_new_finding_fails_a_replay_against_a_baseline() {
+    let scratch = scratch_with_fault();
+    let baseline = format!("--baseline {}", *PYTHON);
+    for (sides, status, code) in [
+        (format!("--stdlib lib {baseline}"), "new", 1),
+        ("--baseline-stdlib lib".into(), "fixed", 0),
+        ("--stdlib lib --baseline-stdlib lib".into(), "unchanged", 0),
+    ] {
+        let run = scratch.stdfuzz(&format!("replay input --json {sides}")).exits(code);
+        let finding = run.finding("lists other files");
+        assert_eq!(
+            (&finding["status"], &finding["class"]),
+            (&status.into(), &"security-candidate".into())
+        );
+        assert_eq!(run.stderr.contains("the same tar code"), status == "unchanged");
+    }
+}
+
+#[test]
+fn a_baseline_that_cannot_make_the_call_is_not_clean() {
+    if has_filters() {
+        let scratch = scratch_with_fault();
+        scratch.overlay("tarfile", "without_filters");
+        fs::rename(scratch.path("lib"), scratch.path("old")).unwrap();
+        scratch.overlay("tarfile", "escapes");
+        let run =
+            scratch.stdfuzz("replay input --json --stdlib lib --baseline-stdlib old").exits(3);
+        assert_eq!(run.finding("creates something outside")["status"], "analysis-error");
+    }
+}
+
+#[test]
+fn a_git_revision_gives_the_before_of_a_patch() {
+    let scratch = scratch_with_fault();
+    let git = |arguments: &str| {
+        let output = scratch.command("git").args(arguments.split(' ')).output().unwrap();
+        Run::from(output).exits(0).stdout
+    };
+    for arguments in [
+        "init -q",
+        "add lib",
+        "-c user.name=test -c user.email=test@example.invalid commit -qm before",
+    ] {
+        git(arguments);
+    }
+    let before = fs::read_to_string(scratch.path("lib/tarfile.py")).unwrap();
+    scratch.write("lib/tarfile.py", before.replace("TarFile.next = _next", ""));
+    let state = git("status --porcelain");
+    for overlay in ["lib", "lib/tarfile.py"] {
+        let run = scratch
+            .stdfuzz(&format!("replay input --json --stdlib {overlay} --baseline-stdlib git:HEAD"));
+        assert_eq!(run.exits(0).finding("lists other files")["status"], "fixed");
+    }
+    assert_eq!(git("status --porcelain"), state);
+    scratch.stdfuzz("replay input --stdlib lib --baseline-stdlib git:missing").exits(2);
+}
+
+#[test]
+fn a_campaign_finds_what_is_new_and_nothing_new_against_itself() {
+    let scratch = scratch_with_fault();
+    let fuzz = |extra: &str| {
+        let common = "--runs 600 --jobs 1 --seed 1 --seeds input --fail-on unconfirmed --json";
+        scratch.stdfuzz(&format!("fuzz tar {common} --baseline {}{extra}", *PYTHON))
+    };
+    let findings = fuzz("").exits(0).findings();
+    assert!(
+        !findings.is_empty() && findings.iter().all(|finding| finding["status"] == "unchanged")
+    );
+    let findings = fuzz(" --stdlib lib").exits(1).findings();
+    let new: Vec<_> = findings.iter().filter(|finding| finding["status"] == "new").collect();
+    assert!(
+        !new.is_empty() && new.iter().all(|it| it["effect"].as_str().unwrap().contains("other")),
+        "{new:#?}"
+    );
+}
+
+#[test]
+fn a_verdict_holds_in_later_runs() {
+    let scratch = scratch_with_fault();
+    let id =
+        scratch.stdfuzz("minimize input --stdlib lib --json").finding("lists other files")["id"]
+            .clone();
+    let id = id.as_str().unwrap();
+    scratch.stdfuzz(&format!("triage {id} --verdict false-positive")).exits(2);
+    scratch.stdfuzz("triage ../missing --verdict hardening --reason why").exits(2);
+    scratch.stdfuzz(&format!("triage {id} --verdict false-positive --reason planted")).exits(0);
+
+    for command in [
+        "triage",
+        "minimize input --stdlib lib",
+        "fuzz tar --runs 0",
+        "replay crashes --stdlib lib",
+    ] {
+        let finding =
+            scratch.stdfuzz(&format!("{command} --json")).exits(0).finding("lists other files");
+        assert_eq!(
+            (&finding["class"], &finding["verdict"]["reason"]),
+            (&"false-positive".into(), &"planted".into())
+        );
+    }
+}
+
+#[test]
+fn bisect_names_the_fix_among_the_installed_releases() {
+    let scratch = Scratch::new();
+    fs::create_dir_all(scratch.path(".pyenv/versions")).unwrap();
+    for version in ["3.13.3", "3.13.5", "3.13.16"] {
+        let Some(python) = release(version) else { return };
+        let prefix = python.strip_suffix("/bin/python3").unwrap();
+        std::os::unix::fs::symlink(prefix, scratch.path(&format!(".pyenv/versions/{version}")))
+            .unwrap();
+    }
+    let stdfuzz = |arguments: &str| -> Run {
+        let mut command = scratch.command(STDFUZZ);
+        command
+            .args(arguments.split(' '))
+            .env_clear()
+            .env("HOME", scratch.path(""))
+            .output()
+            .unwrap()
+            .into()
+    };
+    assert_eq!(stdfuzz("python list --json").json()["pythons"].as_array().unwrap().len(), 3);
+    assert_eq!(stdfuzz("doctor --python 3.13 --json").json()["python"], "3.13.16");
+    assert!(
+        stdfuzz("doctor --python 3.13.1").exits(2).stderr.contains("stdfuzz python install 3.13.1")
+    );
+
+    scratch.write(
+        "input",
+        tar_of([Entry::link("a", kind::SYMLINK, "b/.."), Entry::link("b", kind::SYMLINK, ".")]),
+    );
+    let finding = stdfuzz("minimize input --python 3.13.3 --json").finding("a later link");
+    let history = stdfuzz(&format!("bisect {}", finding["path"].as_str().unwrap())).exits(0).stdout;
+    assert!(
+        history.starts_with(
+            "3.13: last affected 3.13.3, first fixed 3.13.5; not tried between them: 3.13.4\n"
+        ),
+        "{history}"
+    );
+}
