@@ -22,6 +22,7 @@ pub struct Lab {
     pub clock: Clock,
     pub baseline: Option<Arc<Lab>>,
     /// Holds an overlay that was taken from git.
+    #[expect(dead_code, reason = "it is held so that the folder lasts")]
     pub overlay_copy: Option<tempfile::TempDir>,
     /// Probing a module takes longer than the rest of a worker's start, so it is done once.
     pub compiled: Mutex<HashMap<(&'static str, Mode), BString>>,

@@ -1,10 +1,10 @@
 //! Which hits are worth reducing, and in what order. It counts hits and never looks at a clock.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use stdfuzz_oracles::{Class, Hit, Symptom};
-use stdfuzz_targets::{Case, target_named};
+use stdfuzz_targets::{Case, kinds_of, target_named};
 
 use super::baseline::Status;
 use super::{Lead, Record, Reduced};
@@ -48,6 +48,8 @@ struct Waiting {
 pub struct Queue {
     buckets: HashMap<Key, Bucket>,
     causes: HashMap<(&'static str, Symptom), Vec<Signature>>,
+    /// The named ambiguities that have a finding.
+    named: HashSet<(&'static str, String)>,
     waiting: Vec<Waiting>,
 }
 
@@ -63,6 +65,9 @@ impl Queue {
         let mut queue = Self::default();
         for record in records.filter(|record| record.cause.is_none()) {
             if let Some(target) = target_named(&record.target) {
+                let ambiguities = kinds_of(target.format.ambiguities, &record.traits);
+                let named = ambiguities.first().filter(|_| record.symptom.is_two_views());
+                queue.named.extend(named.map(|&it| (target.format.name, it.into())));
                 let signature =
                     Signature { options: record.call.needs.clone(), traits: record.traits.clone() };
                 queue
@@ -83,8 +88,18 @@ impl Queue {
         self.waiting.iter().any(|waiting| waiting.file.as_deref() == Some(file))
     }
 
+    /// Such a hit often reduces to a commoner ambiguity in the same input, and is worth more tries.
+    fn may_be_a_new_ambiguity(&self, case: &Case, hit: &Hit) -> bool {
+        hit.symptom.is_two_views()
+            && Lead::cause(case, hit, &case.input.traits())
+                .is_some_and(|it| !self.named.contains(&(case.format().name, it)))
+    }
+
     /// Whether the case has everything that some known cause of this symptom needs.
     fn is_explained(&self, case: &Case, hit: &Hit) -> bool {
+        if self.may_be_a_new_ambiguity(case, hit) {
+            return false;
+        }
         let Some(known) = self.causes.get(&(case.format().name, hit.symptom)) else { return false };
         let traits = case.input.traits();
         known.iter().any(|it| {
@@ -99,11 +114,13 @@ impl Queue {
         let key = key(case, hit, status);
         let is_unexplained = hit.cause.is_none() && !self.is_explained(case, hit);
         let waiting = self.waiting.iter().filter(|it| it.key == key).count();
+        let longest_wait = if self.may_be_a_new_ambiguity(case, hit) { 4 } else { 12 };
         let bucket = self.buckets.entry(key).or_default();
         bucket.hits += 1;
         bucket.unexplained += u64::from(is_unexplained);
         let is_sampled = bucket.hits.is_power_of_two() && bucket.hits.ilog2().is_multiple_of(2);
-        let is_due = is_unexplained && bucket.unexplained >= 1 << bucket.duplicates.min(12);
+        let is_due =
+            is_unexplained && bucket.unexplained >= 1 << bucket.duplicates.min(longest_wait);
         let is_wanted = (is_sampled || is_due)
             && waiting < if hit.cause.is_some() { 1 } else { MOST_WAITING_PER_BUCKET };
         if is_wanted && is_unexplained {
@@ -158,6 +175,7 @@ impl Queue {
                 options: case.call.options.keys().cloned().collect(),
                 traits: traits.clone(),
             };
+            self.named.extend(Lead::cause(case, hit, traits).map(|it| (case.format().name, it)));
             let known = self.causes.entry((case.format().name, hit.symptom)).or_default();
             if hit.named_cause().is_none() && !known.contains(&signature) {
                 known.push(signature);

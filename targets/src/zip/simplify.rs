@@ -22,7 +22,16 @@ pub fn archive(archive: &Archive) -> Vec<Simplification<'_>> {
         edits.add(move |archive| archive.remove_members(&labels));
     }
     for range in removals(archive.records.len()) {
-        edits.add(move |archive| archive.remove(range.clone()));
+        // A member that can still be opened makes the better reproducer.
+        let is_kept = |label| {
+            archive
+                .positions(Kind::Central)
+                .any(|at| !range.contains(&at) && archive.records[at].label == label)
+        };
+        let orphans = archive.records[range.clone()]
+            .iter()
+            .any(|it| it.kind == Kind::Local && archive.records.len() < 200 && is_kept(it.label));
+        edits.add_if(!orphans, move |archive| archive.remove(range.clone()));
     }
     let resolved = write::resolve(archive);
     for (index, record) in archive.records.iter().enumerate() {

@@ -12,7 +12,10 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
     ("the choice of end record", &[&["several end records"]]),
     (
         "the choice of ZIP64 end record",
-        &[&["several ZIP64 end records", "ZIP64 extensible data", "wrong ZIP64 end record size"]],
+        &[
+            &["several ZIP64 end records", "ZIP64 extensible data", "wrong ZIP64 end record size"],
+            &["ZIP64 marker"],
+        ],
     ),
     ("the entry count", &[&["wrong end count", "wrong ZIP64 end count"]]),
     ("classic and ZIP64 end records that disagree", &[&["ZIP64 end record"]]),
