@@ -167,3 +167,10 @@ fn doctor_runs_every_self_test() {
         );
     }
 }
+
+#[test]
+fn a_link_that_leaves_and_comes_back_is_no_escape() {
+    let scratch = Scratch::new();
+    scratch.write("input", tar_of([Entry::link("a", kind::SYMLINK, "../missing/../dest")]));
+    scratch.stdfuzz("replay input --fail-on unconfirmed").exits(0);
+}

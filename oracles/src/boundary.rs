@@ -12,6 +12,7 @@ const PATH_MAX: usize = 4096;
 // The ways out that the observation alone can tell apart. They are part of findings' ids.
 const IGNORED_REFUSAL: &str = "the refusal is ignored";
 const FALLBACK: &str = "a link falls back to another member";
+const COPIED_SYMLINK: &str = "a hard link copies a symlink to another folder";
 const LATER_LINK: &str = "a later link changes where an earlier one leads";
 const LATE_ATTRIBUTES: &str = "a folder's attributes are set after its path has changed";
 const PAST_PATH_MAX: &str = "a path resolves past PATH_MAX";
@@ -185,8 +186,8 @@ fn left_as(hit: Hit, node: &Node, effects: &[&Effect]) -> Hit {
     }
 }
 
-/// When a link cannot be made, `tarfile` extracts the member that it names in its place. That one
-/// route can break every guarantee, so whatever it breaks is one cause.
+/// Names the way out, where `effect` shows it. One way can break several guarantees: when a link
+/// cannot be made, for one, `tarfile` extracts the member that it names in its place.
 fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect]) -> Hit {
     let is_nested = |effect: &Effect| {
         let own = || effect.chain.iter().filter(|frame| frame.starts_with("tarfile."));
@@ -195,11 +196,17 @@ fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect]) -> Hit {
     // The link's own attributes are set afterwards, on whatever was put there.
     let earlier = effects.iter().take_while(|other| !std::ptr::eq(**other, effect));
     let maker = earlier.filter(|it| it.succeeded && it.operation.creates()).last();
-    let is_on_a_copy = !effect.operation.creates()
-        && maker.is_some_and(|it| it.path == effect.path && is_nested(it));
+    let holder = maker.filter(|it| !effect.operation.creates() && it.path == effect.path);
+    let is_on_a_copy = holder.is_some_and(|it| is_nested(it));
+    // A hard link that touched nothing outside, and yet leads there, is to a symlink.
+    let link = holder.map_or(effect, |it| *it);
+    let is_copied_symlink =
+        link.operation == Operation::Link && link.succeeded && link.disturbed.is_empty();
     let hit = hit.at(site(&effect.chain, 3));
     if is_nested(effect) || is_on_a_copy {
         hit.caused_by(FALLBACK)
+    } else if is_copied_symlink {
+        hit.caused_by(COPIED_SYMLINK)
     } else if effect.chain.iter().nth_back(1).is_some_and(|caller| caller == "tarfile.extractall") {
         hit.caused_by(LATE_ATTRIBUTES)
     } else {

@@ -97,6 +97,8 @@ enum Position {
     /// This many folders above the destination.
     Above(usize),
     Inside(Option<u32>),
+    /// This deep in folders that do not exist, below one above the destination.
+    Astray(usize, usize),
 }
 
 impl Tree {
@@ -176,7 +178,10 @@ impl Walker<'_> {
                 (Position::Above(up @ 2..), _) if name == arena::LEVEL.as_bytes() => {
                     Position::Above(up - 1)
                 }
-                (Position::Above(_), _) => break,
+                (Position::Above(up), _) => Position::Astray(up, 1),
+                (Position::Astray(up, 1), b"..") => Position::Above(up),
+                (Position::Astray(up, depth), b"..") => Position::Astray(up, depth - 1),
+                (Position::Astray(up, depth), _) => Position::Astray(up, depth + 1),
                 (Position::Inside(at), _) => {
                     let Some(&child) = self.children.get(&(at, name)) else { return found };
                     found.longest_path = found.longest_path.max(self.lengths[child as usize]);
@@ -198,7 +203,7 @@ impl Walker<'_> {
                 }
             };
         }
-        Resolution { outside: matches!(position, Position::Above(_)), ..found }
+        Resolution { outside: !matches!(position, Position::Inside(_)), ..found }
     }
 }
 
@@ -221,7 +226,16 @@ mod tests {
         for target in ["..", "../canary", "/etc/passwd", "sub/../..", "../missing/x", "/"] {
             assert!(leads_outside(&[("a", target)]), "{target}");
         }
-        for target in [".", "sub/..", "../dest/sub", arena::DEST, "missing/../..", "a", "missing"] {
+        for target in [
+            ".",
+            "sub/..",
+            "../dest/sub",
+            "../x/../dest",
+            arena::DEST,
+            "missing/../..",
+            "a",
+            "missing",
+        ] {
             assert!(!leads_outside(&[("a", target)]), "{target}");
         }
     }
