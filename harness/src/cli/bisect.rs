@@ -26,7 +26,7 @@ struct History {
 
 #[derive(Debug, Serialize)]
 struct Branch {
-    branch: String,
+    name: String,
     last_affected: Option<Release>,
     /// The first release tried after `last_affected` that does not have it.
     first_fixed: Option<Release>,
@@ -48,7 +48,13 @@ impl Branch {
             .zip(first_fixed)
             .map_or(0..0, |(last, first)| last.micro + 1..first.micro);
         let gaps = between.map(|micro| Release { minor, micro }).collect();
-        Self { branch: format!("3.{minor}"), last_affected, first_fixed, gaps, tried }
+        Self { name: format!("3.{minor}"), last_affected, first_fixed, gaps, tried }
+    }
+
+    fn middle_gap(&self, asked: &BTreeSet<Release>) -> Option<Release> {
+        let is_open = |it: &&Release| !asked.contains(*it) && !self.tried.contains_key(it);
+        let open: Vec<_> = self.gaps.iter().filter(is_open).collect();
+        open.get(open.len() / 2).map(|&&middle| middle)
     }
 }
 
@@ -81,7 +87,7 @@ impl Display for History {
                 format!("could not tell in {}", with(None)),
             ]);
             parts.retain(|part| !part.ends_with(' '));
-            writeln!(f, "{}: {}", it.branch, parts.join("; "))?;
+            writeln!(f, "{}: {}", it.name, parts.join("; "))?;
         }
         writeln!(f, "Only installed releases are tried; --download fills the gaps.")
     }
@@ -111,13 +117,7 @@ pub fn run(args: &Bisect, common: &Common, clock: &Clock) -> Result<Status> {
     let mut branches = Vec::new();
     for (minor, tried) in by_minor {
         let (mut branch, mut asked) = (Branch::of(minor, tried), BTreeSet::new());
-        while args.download {
-            let open: Vec<_> = branch
-                .gaps
-                .iter()
-                .filter(|it| !asked.contains(*it) && !branch.tried.contains_key(it))
-                .collect();
-            let Some(&&middle) = open.get(open.len() / 2) else { break };
+        while let Some(middle) = branch.middle_gap(&asked).filter(|_| args.download) {
             asked.insert(middle);
             match installed::install(&middle.to_string()) {
                 Ok(it) => _ = branch.tried.insert(middle, is_affected(&it.executable)?),
