@@ -18,6 +18,7 @@ pub enum Area {
     Crashes,
     /// Hits that wait to be reduced.
     Pending,
+    Reports,
 }
 
 #[derive(Clone)]
@@ -56,6 +57,17 @@ impl Out {
         self.area(area).join(target.name)
     }
 
+    /// Puts a file at `path`, in `area`, at once. A link that was there is replaced, not followed.
+    pub fn replace(&self, area: Area, path: &Path, content: &[u8]) -> Result<()> {
+        let write = || -> io::Result<()> {
+            let mut file = tempfile::NamedTempFile::new_in(self.area(area))?;
+            file.write_all(content)?;
+            file.persist(path)?;
+            Ok(())
+        };
+        write().with_context(|| format!("writing {}", shown(path)))
+    }
+
     /// Stores `case` under a name that follows from its content. Returns the path if it is new.
     pub fn save_case(&self, area: Area, case: &Case) -> Result<Option<PathBuf>> {
         let (folder, bytes) = (self.folder(area, case.target), case.encode());
@@ -63,14 +75,8 @@ impl Out {
         if path.exists() {
             return Ok(None);
         }
-        let write = || -> io::Result<()> {
-            fs::create_dir_all(&folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(self.area(area))?;
-            file.write_all(&bytes)?;
-            file.persist(&path)?;
-            Ok(())
-        };
-        write().with_context(|| format!("writing {}", shown(&path)))?;
+        fs::create_dir_all(&folder).with_context(|| format!("making {}", shown(&folder)))?;
+        self.replace(area, &path, &bytes)?;
         Ok(Some(path))
     }
 

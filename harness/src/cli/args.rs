@@ -55,6 +55,8 @@ pub enum Command {
     Minimize(Minimize),
     /// Print an input's records, and both readers' views side by side
     Show(Show),
+    /// Write the stored findings as one HTML page, and as SARIF
+    Report(Report),
     /// List the stored findings, or record your verdict on one
     Triage(Triage),
     /// Name the last affected and the first fixed release on each branch
@@ -128,6 +130,13 @@ pub struct Show {
     /// Read the file as this target [default: by its content]
     #[arg(long, value_parser = target)]
     pub target: Option<&'static Target>,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// Where crashes/ is, and where reports/ goes
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
 }
 
 #[derive(Args)]

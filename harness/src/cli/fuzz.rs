@@ -12,7 +12,7 @@ use super::{Status, inputs};
 use crate::clock::Clock;
 use crate::engine::{self, Plan};
 use crate::out::{Area, Out};
-use crate::report::{Context, Listed, Summary};
+use crate::report::{CampaignRecord, Context, Listed, Summary};
 
 const DEFAULT_TIME: Duration = Duration::from_mins(1);
 
@@ -29,7 +29,7 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
         .or(args.runs.is_none().then_some(DEFAULT_TIME))
         .filter(|&time| time != Duration::MAX);
     let lab = common.open_lab(clock, time)?;
-    let out = Out::create(&args.out, &[Area::Corpus, Area::Crashes, Area::Pending])?;
+    let out = Out::create(&args.out, &[Area::Corpus, Area::Crashes, Area::Pending, Area::Reports])?;
     let plan = Plan {
         targets,
         runs: args.runs,
@@ -53,6 +53,9 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
     let context = context.into_inner().expect("no job panicked");
     let summary = Summary { seed: Some(plan.seed), ..Summary::new(findings, tally, context) };
     common.print(&summary)?;
+    if summary.stats.execs > 0 {
+        CampaignRecord::save(&summary, &plan.out)?;
+    }
     anyhow::ensure!(has_run, "it ended before the first execution; allow more --time");
     Ok(args.fail_on.map_or(Status::Done, |fail_on| fail_on.status(&summary)))
 }

@@ -7,6 +7,7 @@ mod fuzz;
 mod inputs;
 mod python;
 mod replay;
+mod report;
 mod show;
 mod targets;
 mod triage;
@@ -61,6 +62,7 @@ fn run(cli: &Cli) -> Result<Status> {
         Command::Replay(args) => replay::replay(args, common, &clock),
         Command::Minimize(args) => replay::minimize(args, common, &clock),
         Command::Show(args) => show::run(args, common, &clock),
+        Command::Report(args) => report::run(args, common, &clock),
         Command::Triage(args) => triage::run(args, common),
         Command::Bisect(args) => bisect::run(args, common, &clock),
         Command::Python(action) => python::run(action, common),

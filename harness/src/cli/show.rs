@@ -4,7 +4,8 @@ use std::fmt::{self, Display};
 
 use anyhow::Result;
 use serde::Serialize;
-use stdfuzz_targets::Role;
+use stdfuzz_case::Call;
+use stdfuzz_targets::{Case, Role};
 
 use super::args::{Common, Show};
 use super::{Sessions, Status, inputs};
@@ -27,29 +28,30 @@ impl Display for Shown {
 pub fn run(args: &Show, common: &Common, clock: &Clock) -> Result<Status> {
     let cases = inputs::single(&args.file)?.cases(args.target)?;
     let mut sessions = Sessions::open(common, clock)?;
-    let mut views = Vec::new();
+    let mut shown = Shown { schema: 1, views: Vec::new() };
     for case in cases {
-        let (format, session) = (case.format(), sessions.get(case.format())?);
-        let mut calls: Vec<_> = [Role::Reads, Role::Extracts]
-            .into_iter()
-            .filter_map(|role| format.first_call(role))
-            .collect();
-        if !calls.contains(&case.call)
-            && Some(&case.call) != format.first_call(Role::Lists).as_ref()
-        {
+        let first = |role| case.format().first_call(role);
+        let mut calls: Vec<_> =
+            [Role::Reads, Role::Extracts].into_iter().filter_map(first).collect();
+        if !calls.contains(&case.call) && Some(&case.call) != first(Role::Lists).as_ref() {
             calls.push(case.call.clone());
         }
-        let (mut subject, mut showing) =
-            (Subject::thorough(&*case.input, Effort::Full), Showing::new(&case));
-        for call in calls {
-            let examination = session.examine(&mut subject, &call)?;
-            let extracts = format.entry(&call).role == Role::Extracts;
-            let extracted =
-                extracts.then(|| session.extract_with_reference(&subject, &call)).transpose()?;
-            showing.add(&examination, extracted.as_ref().or(examination.reference.as_ref()));
-        }
-        views.push(showing);
+        shown.views.push(views(&case, &calls, &mut sessions)?);
     }
-    common.print(&Shown { schema: 1, views })?;
+    common.print(&shown)?;
     Ok(Status::Done)
+}
+
+pub(super) fn views(case: &Case, calls: &[Call], sessions: &mut Sessions) -> Result<Showing> {
+    let session = sessions.get(case.format())?;
+    let (mut subject, mut showing) =
+        (Subject::thorough(&*case.input, Effort::Full), Showing::new(case));
+    for call in calls {
+        let examination = session.examine(&mut subject, call)?;
+        let extracts = case.format().entry(call).role == Role::Extracts;
+        let extracted =
+            extracts.then(|| session.extract_with_reference(&subject, call)).transpose()?;
+        showing.add(&examination, extracted.as_ref().or(examination.reference.as_ref()));
+    }
+    Ok(showing)
 }

@@ -68,7 +68,11 @@ impl Bench {
         };
         self.last_cost = examination.python.steps + examination.trial().weight / 16;
         let ledger = &mut *self.shared.ledger();
+        let edges = ledger.tally.edges;
         ledger.tally.count(&examination);
+        if ledger.tally.edges > edges {
+            ledger.tally.timeline.push((self.session.lab.clock.seconds(), ledger.tally.edges));
+        }
         for (hit, status) in baseline::hits(&examination) {
             let is_settled =
                 Lead::id_by_cause(case, hit).is_some_and(|id| ledger.store.is_settled(&id, status));

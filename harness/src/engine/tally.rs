@@ -22,7 +22,13 @@ pub struct Tally {
     pub known_differences: BTreeMap<&'static str, u64>,
     /// Executions that ended with no answer and no hit, by reason.
     pub not_comparable: BTreeMap<String, u64>,
-    /// For each target, which probes were passed.
+    /// Seconds, and `edges` from then on.
+    #[serde(skip)]
+    pub timeline: Vec<(f64, usize)>,
+    /// By format and entry point: the executions that CPython answered.
+    #[serde(skip)]
+    pub answered: BTreeMap<(&'static str, &'static str), u64>,
+    /// For each format, which probes were passed.
     #[serde(skip)]
     covered: BTreeMap<&'static str, Vec<bool>>,
 }
@@ -47,6 +53,9 @@ impl Tally {
         if let Some(reason) = examination.gap() {
             *self.not_comparable.entry(reason).or_default() += 1;
         }
+        let format = examination.format();
+        *self.answered.entry((format.name, format.entry(&examination.call).name)).or_default() +=
+            u64::from(python.ending.is_answer());
         let covered = self.covered.entry(examination.format().name).or_default();
         covered.resize(covered.len().max(python.coverage.len()), false);
         for (is_covered, &count) in covered.iter_mut().zip(python.coverage.iter()) {

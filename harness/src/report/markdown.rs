@@ -1,8 +1,8 @@
 //! A finding's `report.md`: a few plain sentences, as CPython's security team asks.
 
-use stdfuzz_oracles::Class;
+use stdfuzz_oracles::{Class, Symptom};
 
-use crate::triage::Finding;
+use crate::triage::{Finding, Record};
 
 /// An indented block, in which Markdown and HTML are only text. The lines are escaped already.
 fn verbatim(lines: impl IntoIterator<Item = String>) -> String {
@@ -13,6 +13,21 @@ fn verbatim(lines: impl IntoIterator<Item = String>) -> String {
         .concat()
 }
 
+/// Where a finding of this class goes.
+pub(super) fn destination(record: &Record) -> String {
+    let published = record.published.as_deref();
+    match (record.class, published) {
+        (Class::FalsePositive, _) => "A person judged this to be no bug.".into(),
+        _ if record.symptom == Symptom::ReferenceFault => "This is for the Rust crate's maintainers, not for CPython.".into(),
+        (Class::Unconfirmed, _) => "Do not report this: a step of its confirmation failed.".into(),
+        (Class::CorpusRegression, Some(id)) => format!("This is {id}, on a release that should have its fix. Tell whoever built it, privately."),
+        (_, Some(id)) => format!("This is {id}, which is public and fixed. Upgrade; there is nothing to report."),
+        (Class::Hardening, None) => "This is a missing defence, not a vulnerability. It can go to the public tracker.".into(),
+        (Class::SecurityCandidate, None) => "A person must judge the impact. Check it on the newest release and on main, and ask a core developer whom you trust, or security@python.org, before anything is public.".into(),
+        (Class::Security | Class::CorpusRegression, None) => "This may be a vulnerability. Check it on the newest release and on main, and report it privately, through a security advisory on python/cpython.".into(),
+    }
+}
+
 pub fn markdown(finding: &Finding) -> String {
     const MOST_RECORDS: usize = 40;
     let record = &finding.record;
@@ -20,26 +35,9 @@ pub fn markdown(finding: &Finding) -> String {
         needs if needs.is_empty() => "No option has to differ from its default.".to_owned(),
         _ => format!("It needs options that are not the default: `{}`.", finding.case.call),
     };
-    let published = record.published.as_deref().unwrap_or_default();
-    let standing = match (&record.unconfirmed_because, record.class) {
-        (Some(doubt), _) => {
-            format!("This is not confirmed. The step that failed:\n\n{}", verbatim([doubt.clone()]))
-        }
-        (None, Class::CorpusRegression) => {
-            format!("This is {published}, on a release that should have its fix.\n")
-        }
-        (None, _) if !published.is_empty() => {
-            format!("This is {published}, which is public and fixed.\n")
-        }
-        (None, Class::Hardening) => {
-            "This is a missing defence rather than a vulnerability.\n".into()
-        }
-        (None, _) => {
-            "This may be a vulnerability. Check it yourself on the newest release and on main, and \
-                      report it privately, through a security advisory on python/cpython.\n"
-                .into()
-        }
-    };
+    let doubt =
+        record.unconfirmed_because.as_ref().map(|doubt| format!("\n{}", verbatim([doubt.clone()])));
+    let standing = format!("{}\n{}", destination(record), doubt.unwrap_or_default());
     format!(
         "{}.\n\n\
          The invariant: {} On CPython {}, through {}:\n\n{}\n\

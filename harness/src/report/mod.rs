@@ -1,11 +1,17 @@
-//! What the user reads: the terminal, `--json`, and each finding's `report.md`.
+//! What the user reads: the terminal, `--json`, each finding's `report.md`, HTML and SARIF.
 
 mod context;
 mod markdown;
+mod page;
+mod record;
+mod sarif;
 mod summary;
 mod views;
 
 pub use context::Context;
 pub use markdown::markdown;
+pub use page::Page;
+pub use record::CampaignRecord;
+pub use sarif::sarif;
 pub use summary::{InputResult, Listed, Outcome, Summary, finding_lines, progress_line};
 pub use views::Showing;

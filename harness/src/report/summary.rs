@@ -89,7 +89,7 @@ impl Listed {
 }
 
 /// A stored finding may have come from anyone, so its text is made inert once more.
-fn inert(text: &str) -> String {
+pub(super) fn inert(text: &str) -> String {
     text.chars()
         .map(|c| {
             if c == ' ' || c.is_ascii_graphic() { c.to_string() } else { printable(c.to_string()) }

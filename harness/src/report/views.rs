@@ -13,21 +13,23 @@ use crate::run::Examination;
 #[derive(Serialize)]
 pub struct Showing {
     target: &'static str,
-    reference: &'static str,
-    records: Vec<String>,
-    calls: Vec<CallViews>,
+    pub(super) reference: &'static str,
+    pub(super) records: Vec<String>,
+    pub(super) calls: Vec<CallViews>,
 }
 
 #[derive(Serialize)]
-struct CallViews {
-    call: String,
-    cpython: Vec<String>,
-    reference: Vec<String>,
+pub(super) struct CallViews {
+    pub(super) call: String,
+    pub(super) cpython: Vec<String>,
+    pub(super) reference: Vec<String>,
     verdicts: Vec<String>,
 }
 
 fn view(observation: &Observation) -> Vec<String> {
-    let members = observation.members.iter().map(Member::describe);
+    // An endless listing has thousands of members, all alike.
+    let most = if observation.ending.is_answer() { usize::MAX } else { 8 };
+    let members = observation.members.iter().take(most).map(Member::describe);
     let tree = (0..observation.tree.nodes.len()).map(|node| observation.tree.describe(node));
     let outside =
         observation.changes.iter().map(|change| format!("OUTSIDE: {}", change.describe()));

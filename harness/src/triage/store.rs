@@ -26,6 +26,8 @@ impl Record {
         let path = folder.join("finding.json");
         ensure!(path.symlink_metadata()?.is_file(), "finding.json is not a regular file");
         let record: Self = serde_json::from_slice(&fs::read(path)?)?;
+        let is_plain = record.id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        ensure!(is_plain, "its id is not one that stdfuzz gives");
         ensure!(record.schema == 1, "it has schema {}; upgrade stdfuzz", record.schema);
         Ok(record)
     }

@@ -1,0 +1,139 @@
+//! One self-contained HTML page. `maud` escapes every value, and the page may load and run nothing.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use stdfuzz_oracles::{Class, known};
+use stdfuzz_targets::TARGETS;
+
+use super::markdown::destination;
+use super::summary::inert;
+use super::{CampaignRecord, Showing};
+use crate::triage::Record;
+
+/// Below this many answered executions, an entry point was examined only shallowly.
+const DEEP: u64 = 10_000;
+
+pub struct Page<'a> {
+    /// The gravest first, each with its views if its case could be read.
+    pub findings: Vec<(&'a Record, Option<Showing>)>,
+    /// The interpreter on which the views were made.
+    pub python: &'a str,
+    pub campaign: Option<CampaignRecord>,
+    pub pending: usize,
+}
+
+impl Page<'_> {
+    pub fn render(&self) -> String {
+        let (leads, findings): (Vec<_>, Vec<_>) =
+            self.findings.iter().partition(|(it, _)| it.class == Class::Unconfirmed);
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    title { "stdfuzz report" }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    h1 { "stdfuzz report" }
+                    p { "This page may describe undisclosed vulnerabilities. Keep it private." }
+                    h2 { "Findings (" (findings.len()) ")" }
+                    @for (record, views) in findings { (self.finding(record, views.as_ref())) }
+                    h2 { "Unresolved leads" }
+                    p { (leads.len()) " not confirmed, and " (self.pending) " not reduced yet." }
+                    @for (record, views) in leads { (self.finding(record, views.as_ref())) }
+                    h2 { "The latest campaign" }
+                    @if let Some(it) = &self.campaign { (campaign(it)) } @else { p { "None has ended here." } }
+                }
+            }
+        };
+        page.into_string()
+    }
+
+    fn finding(&self, record: &Record, views: Option<&Showing>) -> Markup {
+        html! {
+            details open[record.class >= Class::Security] {
+                summary {
+                    span class={ "class " (record.class) } { (record.class) } " " (inert(&record.title))
+                    @if let Some(id) = &record.published { " (" (inert(id)) ")" }
+                }
+                table {
+                    tr { th { "Id" } td { code { (inert(&record.id)) } ", found on CPython " (inert(&record.interpreter.version)) } }
+                    tr { th { "Invariant" } td { (record.symptom.invariant()) } }
+                    tr { th { "Effect" } td { code { (inert(&record.effect)) } } }
+                    tr { th { "Through" } td { (inert(&record.entry_points.join(", "))) } }
+                    @if let Some(doubt) = &record.unconfirmed_because { tr { th { "Failed step" } td { (inert(doubt)) } } }
+                    @if let Some(ruling) = &record.verdict { tr { th { "Verdict" } td { (inert(&ruling.reason)) } } }
+                    tr { th { "Next" } td { (inert(&destination(record))) } }
+                }
+                @if let Some(views) = views {
+                    pre { (views.records.join("\n")) }
+                    @for call in &views.calls {
+                        div.views {
+                            div { b { "CPython " (self.python) ": " (call.call) } pre { (call.cpython.join("\n")) } }
+                            div { b { (views.reference) } pre { (call.reference.join("\n")) } }
+                        }
+                    }
+                } @else { p { "Its case could not be read." } }
+            }
+        }
+    }
+}
+
+fn campaign(it: &CampaignRecord) -> Markup {
+    let formats = TARGETS
+        .iter()
+        .filter(|target| target.name == target.format.name)
+        .map(|target| target.format);
+    html! {
+        p { (it.execs) " executions in " (format!("{:.0}", it.seconds)) " s on CPython " (inert(&it.python)) "." }
+        (coverage(it))
+        h3 { "What was examined" }
+        p { "Deeply means at least " (DEEP) " executions that CPython answered." }
+        table {
+            @for format in formats { @for entry in format.entries {
+                @let count = it.answered.get(&format!("{} {}", format.name, entry.name)).copied().unwrap_or(0);
+                tr {
+                    td { (format.module) } td { (entry.api) } td.count { (count) }
+                    td { @match count { 0 => b { "not at all" }, 1..DEEP => "shallowly", _ => "deeply" } }
+                }
+            } }
+        }
+        h3 { "What was not" }
+        ul {
+            @for notice in &it.notices { li { (inert(notice)) } }
+            @for (reason, count) in &it.not_examined { li { (inert(reason)) ": " (count) " executions" } }
+        }
+        h3 { "Known differences" }
+        table {
+            @for known in known::all() { @if let Some(count) = it.known_differences.get(known.name) {
+                tr { td { code { (known.name) } } td.count { (count) } td { (known.reason) } }
+            } }
+        }
+    }
+}
+
+fn coverage(it: &CampaignRecord) -> Markup {
+    let edges = it.timeline.last().map_or(0, |&(_, edges)| edges);
+    let (x, y) = (
+        |at: f64| 50.0 + 540.0 * at / it.seconds.max(0.001),
+        |n: usize| 160.0 - 145.0 * n as f64 / edges.max(1) as f64,
+    );
+    let steps: String = it
+        .timeline
+        .iter()
+        .map(|&(at, n)| format!("H{:.1}V{:.1}", x(at), y(n)))
+        .collect::<Vec<_>>()
+        .concat();
+    html! {
+        h3 { "Edges covered over time" }
+        svg viewBox="0 0 600 185" role="img" aria-label={ (edges) " edges by the end" } {
+            path d="M50 10V160H590" fill="none" stroke="#888" {}
+            path d={ "M50 160" (steps) "H590" } fill="none" stroke="#27c" stroke-width="2" {}
+            text x="44" y="19" text-anchor="end" { (edges) }
+            text x="44" y="164" text-anchor="end" { "0" }
+            text x="590" y="178" text-anchor="end" { (format!("{:.0} s", it.seconds)) }
+        }
+    }
+}

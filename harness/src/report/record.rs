@@ -1,0 +1,63 @@
+//! What a campaign leaves for `stdfuzz report`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use serde::{Deserialize, Serialize};
+
+use super::Summary;
+use crate::error::shown;
+use crate::out::{Area, Out};
+
+/// The latest campaign under `--out`. Add fields freely: missing ones take their default.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CampaignRecord {
+    pub python: String,
+    pub execs: u64,
+    pub seconds: f64,
+    /// Seconds, and the edges covered by then.
+    pub timeline: Vec<(f64, usize)>,
+    /// By format and entry point: the executions that CPython answered.
+    pub answered: BTreeMap<String, u64>,
+    pub known_differences: BTreeMap<String, u64>,
+    pub not_examined: BTreeMap<String, u64>,
+    pub notices: Vec<String>,
+}
+
+fn path(out: &Out) -> PathBuf {
+    out.area(Area::Reports).join("campaign.json")
+}
+
+impl CampaignRecord {
+    pub fn save(summary: &Summary, out: &Out) -> Result<()> {
+        let stats = &summary.stats;
+        let record = Self {
+            python: summary.context.python.clone(),
+            execs: stats.execs,
+            seconds: stats.seconds,
+            timeline: stats.timeline.clone(),
+            answered: stats
+                .answered
+                .iter()
+                .map(|((format, entry), &n)| (format!("{format} {entry}"), n))
+                .collect(),
+            known_differences: stats
+                .known_differences
+                .iter()
+                .map(|(&name, &n)| (name.into(), n))
+                .collect(),
+            not_examined: stats.not_comparable.clone(),
+            notices: summary.context.notices.clone(),
+        };
+        out.replace(Area::Reports, &path(out), &serde_json::to_vec(&record)?)
+    }
+
+    /// `None` if no campaign has ended there.
+    pub fn load(out: &Out) -> Result<Option<Self>> {
+        let read =
+            |bytes: Vec<u8>| serde_json::from_slice(&bytes).with_context(|| shown(&path(out)));
+        std::fs::read(path(out)).ok().map(read).transpose()
+    }
+}

@@ -1,0 +1,77 @@
+//! `stdfuzz report`, and findings that someone has tampered with.
+
+mod common;
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use common::{Scratch, tar_of};
+use serde_json::Value;
+use stdfuzz_targets::tar::Entry;
+
+/// A scratch folder with one finding, whose only member is `name`; and that finding's folder.
+fn with_finding(name: &str) -> (Scratch, String) {
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "renames");
+    let patched = fs::read_to_string(scratch.path("lib/tarfile.py")).unwrap();
+    scratch.write(
+        "lib/tarfile.py",
+        patched.replace("\"trigger\"", &format!("\"{}\"", name.as_bytes().escape_ascii())),
+    );
+    scratch.write("input", tar_of([Entry::file(name, "data")]));
+    let finding =
+        scratch.stdfuzz("minimize input --stdlib lib --json").finding("lists other files");
+    let folder = finding["path"].as_str().unwrap().to_owned();
+    (scratch, folder)
+}
+
+#[test]
+fn markup_in_a_name_stays_text_in_each_report() {
+    let (scratch, folder) = with_finding("<script>x</script>\n# [a](b) {0}");
+    scratch.stdfuzz("report --stdlib lib").exits(0);
+    let read = |path: &str| fs::read_to_string(scratch.path(path)).unwrap();
+
+    let page = read("reports/index.html");
+    assert!(page.contains("&lt;script&gt;x") && !page.contains("<script"));
+    let markdown = read(&format!("{folder}/report.md"));
+    let lines: Vec<_> =
+        markdown.lines().filter(|line| line.contains("<script>") || line.contains("[a]")).collect();
+    assert!(!lines.is_empty() && lines.iter().all(|line| line.starts_with("    ")), "{markdown}");
+    let sarif: Value = serde_json::from_str(&read("reports/findings.sarif")).unwrap();
+    let result = &sarif["runs"][0]["results"][0];
+    assert_eq!((&sarif["version"], &result["level"]), (&"2.1.0".into(), &"warning".into()));
+    assert!(result["message"]["text"].as_str().unwrap().contains(r"\[a\](b) {{0}}"), "{result}");
+}
+
+#[test]
+fn the_page_says_what_a_campaign_did_not_examine() {
+    let scratch = Scratch::new();
+    scratch.stdfuzz("report").exits(2);
+    scratch.stdfuzz("fuzz zip --runs 100 --jobs 1 --seed 1").exits(0);
+    scratch.stdfuzz("report").exits(0);
+    let page = fs::read_to_string(scratch.path("reports/index.html")).unwrap();
+    assert!(page.contains("100 executions"));
+    assert_eq!((page.matches("not at all").count(), page.matches("shallowly").count()), (6, 7));
+}
+
+#[test]
+fn a_tampered_finding_writes_nowhere_else() {
+    let (scratch, folder) = with_finding("trigger");
+    let victim = scratch.write("victim", "precious");
+    let json = scratch.path(&folder).join("finding.json");
+    let id = folder.rsplit('/').next().unwrap();
+    fs::write(&json, fs::read_to_string(&json).unwrap().replace(id, "../../../victim")).unwrap();
+    for file in ["repro.py", "input", "report.md"] {
+        fs::remove_file(scratch.path(&folder).join(file)).unwrap();
+        symlink(&victim, scratch.path(&folder).join(file)).unwrap();
+    }
+    fs::create_dir(scratch.path("reports")).unwrap();
+    symlink(&victim, scratch.path("reports/index.html")).unwrap();
+
+    assert!(scratch.stdfuzz("replay crashes").exits(2).stderr.contains("its id is not one"));
+    for command in ["report", "triage", "minimize input --stdlib lib", "fuzz tar --runs 0"] {
+        scratch.stdfuzz(command).exits(0);
+    }
+    assert_eq!(fs::read(&victim).unwrap(), b"precious");
+    assert!(!scratch.path(&folder).join("repro.py").is_symlink());
+}
