@@ -64,3 +64,22 @@ fn a_bug_that_returns_is_a_regression_and_a_lookalike_is_not() {
     let finding = run.finding("a link's own name misleads the filter");
     assert_eq!((&finding["class"], &finding["published"]), (&"security".into(), &Value::Null));
 }
+
+#[test]
+fn an_input_that_needs_no_options_replaces_one_that_did() {
+    let Some(python) = release("3.13.3") else { return };
+    let scratch = Scratch::new();
+    scratch.write(
+        "own",
+        tar_of([Entry::link("a", kind::SYMLINK, "x"), Entry::link("b", kind::HARDLINK, "a")]),
+    );
+    let minimize = |input: &str| {
+        scratch.stdfuzz(&format!("minimize {input} --json --python {python}")).finding("falls back")
+    };
+    let (first, second) = (minimize("own"), minimize(&format!("{CATALOGUE}/CVE-2025-4330")));
+    assert_eq!(first["id"], second["id"]);
+    assert_eq!(
+        [first, second, minimize("own")].map(|it| it["call"]["options"]["filter"].clone()),
+        ["own", "data", "data"]
+    );
+}

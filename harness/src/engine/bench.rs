@@ -74,8 +74,8 @@ impl Bench {
             ledger.tally.timeline.push((self.session.lab.clock.seconds(), ledger.tally.edges));
         }
         for (hit, status) in baseline::hits(&examination) {
-            let is_settled =
-                Lead::id_by_cause(case, hit).is_some_and(|id| ledger.store.is_settled(&id, status));
+            let is_settled = Lead::id_by_cause(case, hit)
+                .is_some_and(|id| ledger.store.is_settled(&id, status, &case.call));
             if !is_settled && ledger.queue.wants(case, hit, status) {
                 let lead = Lead {
                     case: case.clone(),
@@ -127,7 +127,8 @@ impl Bench {
     }
 
     fn triage(&mut self, lead: &Lead) -> Result<()> {
-        let is_settled = |id: &str| self.shared.ledger().store.is_settled(id, lead.status);
+        let is_settled =
+            |id: &str| self.shared.ledger().store.is_settled(id, lead.status, &lead.case.call);
         let reduced = lead.clone().reduce(&mut self.session, &is_settled)?;
         let is_new = reduced.as_ref().is_some_and(|it| !is_settled(&it.id));
         let is_first =

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use stdfuzz_case::Call;
 use stdfuzz_oracles::Class;
 use stdfuzz_targets::{TARGETS, target_named};
 
@@ -63,11 +64,14 @@ impl Store {
         self.findings.get(id)
     }
 
-    /// Whether nothing is to be gained from another input with this cause and status.
-    pub fn is_settled(&self, id: &str, status: Option<Status>) -> bool {
+    /// Whether nothing is to be gained from another input with this cause, status and call.
+    pub fn is_settled(&self, id: &str, status: Option<Status>, call: &Call) -> bool {
         self.get(id).is_some_and(|(record, _)| {
+            let needs_less =
+                call.options.is_empty() && !record.call.needs.is_empty() && record.status == status;
             (record.class != Class::Unconfirmed || record.verdict.is_some())
                 && record.status >= status
+                && !needs_less
         })
     }
 
@@ -102,14 +106,15 @@ impl Store {
     }
 
     /// Returns the folder if anything was written. A finding that exists stays, unless this other
-    /// input for the same cause is confirmed where it was not, or has a more pressing status.
+    /// input for the same cause is confirmed where it was not, has a more pressing status, or
+    /// needs no options where it did.
     pub fn save(&mut self, finding: &mut Finding) -> Result<Option<PathBuf>> {
         let record = &mut finding.record;
         let earlier = self.get(&record.id).cloned();
         if let Some((earlier, _)) = &earlier {
             let is_no_better =
                 record.class == Class::Unconfirmed && earlier.status >= record.status;
-            if is_no_better || self.is_settled(&record.id, record.status) {
+            if is_no_better || self.is_settled(&record.id, record.status, &finding.case.call) {
                 return Ok(None);
             }
             record.verdict.clone_from(&earlier.verdict);
