@@ -37,14 +37,14 @@ pub fn run(lab: &Arc<Lab>, plan: &Plan, context: &Mutex<Context>) -> Result<(Tal
     let ledger = Mutex::new(Ledger { tally: Tally::default(), queue, store });
     let shared = Arc::new(Shared { out: plan.out.clone(), runs: plan.runs, ledger });
     let run_job = |number| {
-        let result = Job::start(number, lab, plan, &shared, context).and_then(|mut job| job.run());
-        match result {
-            Err(error) if !error.is::<Stopped>() => {
-                lab.clock.stop();
-                Err(error)
-            }
-            _ => Ok(()),
-        }
+        let job = || Job::start(number, lab, plan, &shared, context).and_then(|mut job| job.run());
+        let result = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(job)) {
+            Ok(Err(error)) if error.is::<Stopped>() => Ok(()),
+            Ok(result) => result,
+            Err(_) => Err(anyhow::anyhow!("a job panicked, which is a bug in stdfuzz")),
+        };
+        // The other jobs would otherwise go on for days, with nothing said.
+        result.inspect_err(|_| lab.clock.stop())
     };
     std::thread::scope(|scope| {
         let jobs: Vec<_> =

@@ -14,7 +14,7 @@ use libafl::executors::{Executor, ExitKind, HasObservers};
 use libafl::feedbacks::{ConstFeedback, Feedback, MaxMapFeedback, StateInitializer};
 use libafl::inputs::Input;
 use libafl::mutators::{Tokens, str_decode};
-use libafl::observers::{CmpValues, CmpValuesMetadata, CmplogBytes, OwnedMapObserver};
+use libafl::observers::OwnedMapObserver;
 use libafl::schedulers::WeightedScheduler;
 use libafl::stages::{ClosureStage, PowerMutationalStage, SyncFromDiskStage};
 use libafl::state::{HasCorpus, HasCurrentTestcase, HasExecutions, HasMaxSize, StdState};
@@ -23,11 +23,11 @@ use libafl_bolts::Named;
 use libafl_bolts::rands::StdRand;
 use libafl_bolts::tuples::{RefIndexable, tuple_list};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use stdfuzz_case::Comparison;
 use stdfuzz_targets::{Case, Target};
 
 use super::bench::Bench;
 use super::mutator::{CaseMutator, MOST_WEIGHT};
+use super::operands::Operands;
 use super::schedule::{Energy, Weight};
 use super::signals::{self, MAP_SIZE};
 
@@ -173,17 +173,9 @@ impl CaseExecutor {
 
     fn log_comparisons(&self, state: &mut State) -> Result<(), Error> {
         let case = state.current_input_cloned()?.0;
-        let bytes = |bytes: &[u8]| {
-            let (mut buffer, length) = ([0; 32], bytes.len().min(32));
-            buffer[..length].copy_from_slice(&bytes[..length]);
-            CmplogBytes::from_buf_and_len(buffer, length as u8)
-        };
-        let values = |comparison| match comparison {
-            Comparison::Numbers(left, right) => CmpValues::U64((left as u64, right as u64, false)),
-            Comparison::Bytes(left, right) => CmpValues::Bytes((bytes(&left), bytes(&right))),
-        };
-        let logged = self.with_bench(|bench| bench.session.comparisons(&case))?;
-        state.add_metadata(CmpValuesMetadata { list: logged.into_iter().map(values).collect() });
+        let operands = Operands(self.with_bench(|bench| bench.session.comparisons(&case))?);
+        state.add_metadata(operands.for_libafl());
+        state.add_metadata(operands);
         Ok(())
     }
 }

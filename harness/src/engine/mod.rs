@@ -4,6 +4,7 @@ mod bench;
 mod campaign;
 mod fuzzer;
 mod mutator;
+mod operands;
 mod schedule;
 mod signals;
 mod tally;

@@ -9,15 +9,16 @@ use libafl::mutators::{
     HavocScheduledMutator, I2SRandReplace, MutationResult, Mutator, havoc_mutations_no_crossover,
     tokens_mutations,
 };
-use libafl::observers::{CmpValues, CmpValuesMetadata};
 use libafl::state::{HasCorpus, HasRand};
 use libafl::{Error, HasMetadata};
+use libafl_bolts::Named;
 use libafl_bolts::rands::Rand;
 use libafl_bolts::tuples::Merge;
-use libafl_bolts::{Named, ToSlice};
+use stdfuzz_case::Comparison;
 use stdfuzz_targets::{Case, Dice};
 
 use super::fuzzer::{CaseInput, State};
+use super::operands::Operands;
 
 /// A heavier input costs more time than its size is likely to repay.
 pub const MOST_WEIGHT: u64 = 1 << 18;
@@ -81,18 +82,17 @@ fn mutate_bytes(
 
 /// Finds one operand of a logged comparison in a field of the model, and puts the other there.
 fn substitute_operand(state: &State, case: &mut Case, dice: &mut Dice) {
-    let Ok(logged) = state.metadata::<CmpValuesMetadata>() else { return };
+    let Ok(Operands(logged)) = state.metadata() else { return };
     for _ in 0..logged.len().min(4) {
         match dice.pick(logged) {
-            &CmpValues::U64((left, right, _)) => {
+            &Comparison::Numbers(left, right) => {
                 let (from, to) = if dice.one_in(4) { (right, left) } else { (left, right) };
-                let to = (to as i64).saturating_add(*dice.pick(&[0, 0, -1, 1]));
-                if case.input.replace_number(from as i64, to, dice) {
+                let to = to.saturating_add(*dice.pick(&[0, 0, -1, 1]));
+                if case.input.replace_number(from, to, dice) {
                     return;
                 }
             }
-            CmpValues::Bytes((left, right)) => {
-                let (from, to) = (left.to_slice(), right.to_slice());
+            Comparison::Bytes(from, to) => {
                 let holders =
                     case.input.byte_fields().into_iter().filter(|field| field.contains_str(from));
                 if let Some(field) = dice.pick_from(holders) {
@@ -100,7 +100,6 @@ fn substitute_operand(state: &State, case: &mut Case, dice: &mut Dice) {
                     return;
                 }
             }
-            _ => {}
         }
     }
 }
