@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use common::{Scratch, has_filters, tar_of};
 use stdfuzz_targets::Model;
-use stdfuzz_targets::tar::{Entry, PaxRecord, kind};
+use stdfuzz_targets::tar::{self, Entry, PaxRecord, kind};
 use stdfuzz_targets::zip::{self, Field, Value};
 
 fn file() -> Entry {
@@ -106,4 +106,17 @@ fn what_a_known_difference_does_not_touch_is_still_compared() {
         .into_iter()
         .filter(|it| it["effect"].as_str().unwrap().contains("\"other\""));
     assert_eq!(renamed.count(), 2, "{}", run.stdout);
+}
+
+#[test]
+fn one_ambiguity_has_one_id_whatever_members_show_it() {
+    let sized = |entry: Entry| entry.with_number(tar::Field::Size, 512);
+    let link = || Entry::link("a", kind::SYMLINK, "b");
+    let scratch = Scratch::new();
+    scratch.write("in/links", tar_of([sized(link()), link(), file()]));
+    scratch.write("in/folder", tar_of([sized(Entry::new("a", kind::DIRECTORY)), link(), file()]));
+    scratch.write("in/old", tar_of([Entry { kind: kind::OLD_FILE, ..Entry::file("a/", "x") }]));
+    let mut findings = scratch.stdfuzz("replay in --json").findings();
+    findings.retain(|finding| finding["oracle"] == "differential");
+    assert!(findings.len() == 3 && findings.iter().all(|it| it["id"] == findings[0]["id"]));
 }

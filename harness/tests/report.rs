@@ -5,7 +5,7 @@ mod common;
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use common::{Scratch, tar_of};
+use common::{PYTHON, Run, Scratch, tar_of};
 use serde_json::Value;
 use stdfuzz_targets::tar::Entry;
 
@@ -74,4 +74,20 @@ fn a_tampered_finding_writes_nowhere_else() {
     }
     assert_eq!(fs::read(&victim).unwrap(), b"precious");
     assert!(!scratch.path(&folder).join("repro.py").is_symlink());
+}
+
+#[test]
+fn a_regression_test_fails_only_where_the_bug_is() {
+    let (scratch, folder) = with_finding("trigger");
+    scratch.write(&format!("{folder}/repro.py"), "tampered");
+    scratch.stdfuzz(&format!("report --unittest {folder}")).exits(3);
+    let written = scratch.stdfuzz(&format!("report --unittest {folder} --stdlib lib")).exits(0);
+    let run = |library: &str| {
+        let mut python = scratch.command(&*PYTHON);
+        python.args(["-B", written.stdout.trim()]).env("PYTHONPATH", library);
+        Run::from(python.output().unwrap())
+    };
+    let failed = run("lib").exits(1).stderr;
+    assert!(failed.contains("FAIL: test_trigger") && failed.contains("(failures=1)"), "{failed}");
+    assert!(run("").exits(0).stderr.contains("Ran 2 tests"));
 }

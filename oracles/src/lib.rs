@@ -1,6 +1,7 @@
 //! The invariants. Each is a pure function from what was observed to verdicts.
 
 mod audit;
+pub mod blame;
 mod boundary;
 mod crash;
 mod differential;

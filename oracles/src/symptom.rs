@@ -93,6 +93,15 @@ impl Symptom {
         matches!(self, Self::DifferentListing | Self::DifferentContent)
     }
 
+    /// Whether it sets CPython against the reference, so that either may be wrong.
+    pub fn is_disagreement(self) -> bool {
+        self.is_two_views()
+            || matches!(
+                self,
+                Self::CpythonRefuses | Self::ReferenceRefuses | Self::LargerThanReference
+            )
+    }
+
     pub fn oracle(self) -> Oracle {
         self.facts().0
     }

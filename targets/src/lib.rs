@@ -11,12 +11,14 @@ pub mod python;
 mod reference;
 pub mod tar;
 mod target;
+mod witness;
 pub mod zip;
 
 pub use case::{Case, CaseError};
 pub use dice::Dice;
 pub use model::{Model, Simplification};
 pub use target::{Entry, Format, Reference, Role, Target, kinds_of};
+pub use witness::Witness;
 
 /// The registry. The first target of each format stands for it when a file is recognised.
 pub static TARGETS: &[&Target] = &[&tar::TAR, &tar::PAX, &zip::ZIP];

@@ -7,7 +7,7 @@ use std::path::Path;
 use include_dir::{Dir, include_dir};
 use stdfuzz_case::{Call, Ending, Member, Value};
 
-use crate::{Dice, Model};
+use crate::{Dice, Model, Witness};
 
 static SEEDS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../seeds");
 
@@ -44,6 +44,7 @@ pub struct Format {
     pub lift: fn(&[u8]) -> Box<dyn Model>,
     pub decode: fn(&ciborium::Value) -> Result<Box<dyn Model>, ciborium::value::Error>,
     pub reference: Reference,
+    pub witnesses: &'static [&'static Witness],
 }
 
 pub type Kinds = &'static [(&'static str, &'static [&'static [&'static str]])];

@@ -11,11 +11,13 @@ mod arena;
 mod confine;
 mod fixtures;
 mod gate;
+mod programs;
 mod sweep;
 mod sys;
 
 pub use arena::{Aftermath, Arena};
 pub use gate::journal::{Hooks, Interruption, record};
+pub use programs::enter_for_programs;
 pub use sweep::remove_hostile_tree;
 
 use stdfuzz_case::protocol::JailSpec;

@@ -134,6 +134,9 @@ pub struct Show {
 
 #[derive(Args)]
 pub struct Report {
+    /// Write this finding as a unittest regression instead. --python must have the bug
+    #[arg(long, value_name = "FINDING")]
+    pub unittest: Option<PathBuf>,
     /// Where crashes/ is, and where reports/ goes
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub out: PathBuf,

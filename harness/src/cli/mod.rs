@@ -1,5 +1,6 @@
 //! The command line. Its commands, flags, exit statuses and JSON are a contract.
 
+mod analysis;
 mod args;
 mod bisect;
 mod doctor;
@@ -29,7 +30,7 @@ use crate::clock::Clock;
 use crate::error::{Usage, usage};
 use crate::python::{EMBED_COMMAND, embed, revision};
 use crate::report::Context;
-use crate::run::{Lab, REFERENCE_COMMAND, Session, serve_reference};
+use crate::run::{Lab, REFERENCE_COMMAND, Session, serve_reference, witness};
 use args::{Cli, Command, Common};
 
 #[derive(Clone, Copy)]
@@ -47,6 +48,7 @@ pub fn main() -> ExitCode {
             embed(arguments.collect()).map(|status| status as u8)
         }
         Some(first) if first == REFERENCE_COMMAND => serve_reference().map(|()| 0),
+        Some(first) if first == witness::WITNESS_COMMAND => witness::serve().map(|()| 0),
         _ => run(&Cli::parse()).map(|status| status as u8),
     };
     ExitCode::from(result.unwrap_or_else(|error| {

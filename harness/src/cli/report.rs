@@ -1,18 +1,21 @@
 //! `stdfuzz report`
 
 use std::fmt::{self, Display};
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 use stdfuzz_targets::TARGETS;
 
+use super::analysis::analyse;
 use super::args::{Common, Report};
-use super::{Sessions, Status, show};
+use super::{Sessions, Status, inputs, show};
 use crate::clock::Clock;
+use crate::engine::Tally;
 use crate::error::{shown, usage};
 use crate::out::{Area, Out, entries, read_case};
 use crate::report::{CampaignRecord, Page, sarif};
-use crate::triage::Store;
+use crate::triage::{Record, Store};
 
 #[derive(Serialize)]
 struct Written {
@@ -27,6 +30,18 @@ impl Display for Written {
     }
 }
 
+#[derive(Serialize)]
+struct Regression {
+    schema: u32,
+    unittest: String,
+}
+
+impl Display for Regression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.unittest)
+    }
+}
+
 pub fn run(args: &Report, common: &Common, clock: &Clock) -> Result<Status> {
     if !Out::create(&args.out, &[])?.area(Area::Crashes).is_dir() {
         return Err(usage!(
@@ -35,7 +50,11 @@ pub fn run(args: &Report, common: &Common, clock: &Clock) -> Result<Status> {
         ));
     }
     let out = Out::create(&args.out, &[Area::Reports])?;
-    let (store, mut sessions) = (Store::open(&out), Sessions::open(common, clock)?);
+    let store = Store::open(&out);
+    if let Some(finding) = &args.unittest {
+        return regression(store.named(finding)?, &out, common, clock);
+    }
+    let mut sessions = Sessions::open(common, clock)?;
     let mut findings = Vec::new();
     for (record, folder) in store.all() {
         let case = read_case(&folder.join("case")).ok();
@@ -61,5 +80,25 @@ pub fn run(args: &Report, common: &Common, clock: &Clock) -> Result<Status> {
     let html = write("index.html", page.render().as_bytes())?;
     let sarif = write("findings.sarif", &serde_json::to_vec_pretty(&sarif)?)?;
     common.print(&Written { schema: 1, html, sarif })?;
+    Ok(Status::Done)
+}
+
+/// Made afresh from the case, since the folder's own script may have come from anyone.
+fn regression(
+    (record, folder): &(Record, PathBuf),
+    out: &Out,
+    common: &Common,
+    clock: &Clock,
+) -> Result<Status> {
+    let input = inputs::single(folder)?;
+    let mut sessions = Sessions::open(common, clock)?;
+    let analysis = analyse(&input, None, &mut sessions, &mut Tally::default())?;
+    let finding =
+        analysis.findings.iter().find(|it| it.record.id == record.id).with_context(|| {
+            format!("{} does not show on this Python; give a --python that has it", record.id)
+        })?;
+    let path = out.area(Area::Reports).join(format!("test_{}.py", record.id.replace('-', "_")));
+    out.replace(Area::Reports, &path, finding.scripts.unittest.as_bytes())?;
+    common.print(&Regression { schema: 1, unittest: shown(&path) })?;
     Ok(Status::Done)
 }

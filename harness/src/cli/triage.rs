@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::Status;
 use super::args::{Common, Triage};
-use crate::error::{shown, usage};
 use crate::out::Out;
 use crate::report::Listed;
 use crate::triage::{Ruling, Store};
@@ -28,19 +27,9 @@ impl Display for Listing {
 
 pub fn run(args: &Triage, common: &Common) -> Result<Status> {
     let mut store = Store::open(&Out::create(&args.out, &[])?);
-    // A finding's folder is named after its id.
-    let id = args.finding.as_ref().map(|it| it.file_name().unwrap_or_default().to_string_lossy());
-    if let Some(id) = &id {
-        if store.get(id).is_none() {
-            return Err(usage!(
-                "there is no finding {} under --out {}",
-                shown(id.as_ref().as_ref()),
-                shown(&args.out)
-            ));
-        }
-        if let Some((class, reason)) = args.verdict.zip(args.reason.clone()) {
-            store.rule(id, Ruling { class, reason })?;
-        }
+    let id = args.finding.as_ref().map(|it| store.named(it)).transpose()?.map(|it| it.0.id.clone());
+    if let Some(((id, class), reason)) = id.as_ref().zip(args.verdict).zip(args.reason.clone()) {
+        store.rule(id, Ruling { class, reason })?;
     }
     let wanted = store.all().filter(|(record, _)| id.as_ref().is_none_or(|id| *id == record.id));
     let mut findings: Vec<_> = wanted.map(|(record, folder)| Listed::new(record, folder)).collect();

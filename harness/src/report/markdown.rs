@@ -1,5 +1,6 @@
 //! A finding's `report.md`: a few plain sentences, as CPython's security team asks.
 
+use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Symptom};
 
 use crate::triage::{Finding, Record};
@@ -22,6 +23,7 @@ pub(super) fn destination(record: &Record) -> String {
         (Class::Unconfirmed, _) => "Do not report this: a step of its confirmation failed.".into(),
         (Class::CorpusRegression, Some(id)) => format!("This is {id}, on a release that should have its fix. Tell whoever built it, privately."),
         (_, Some(id)) => format!("This is {id}, which is public and fixed. Upgrade; there is nothing to report."),
+        _ if record.blame.as_ref().is_some_and(|it| it.party == Party::Crate) => "The other readers agree with CPython, so this is for the Rust crate's maintainers. Tell them privately if the readers see different files.".into(),
         (Class::Hardening, None) => "This is a missing defence, not a vulnerability. It can go to the public tracker.".into(),
         (Class::SecurityCandidate, None) => "A person must judge the impact. Check it on the newest release and on main, and ask a core developer whom you trust, or security@python.org, before anything is public.".into(),
         (Class::Security | Class::CorpusRegression, None) => "This may be a vulnerability. Check it on the newest release and on main, and report it privately, through a security advisory on python/cpython.".into(),
@@ -37,12 +39,14 @@ pub fn markdown(finding: &Finding) -> String {
     };
     let doubt =
         record.unconfirmed_because.as_ref().map(|doubt| format!("\n{}", verbatim([doubt.clone()])));
-    let standing = format!("{}\n{}", destination(record), doubt.unwrap_or_default());
+    let blame = record.blame.as_ref().filter(|blame| !blame.witnesses.is_empty());
+    let blame = blame.map(|blame| format!("At fault: {blame}.\n\n")).unwrap_or_default();
+    let standing = format!("{blame}{}\n{}", destination(record), doubt.unwrap_or_default());
     format!(
         "{}.\n\n\
          The invariant: {} On CPython {}, through {}:\n\n{}\n\
-         {options} The archive's author controls all of it:\n\n{}\n\
-         `repro.py` builds this archive and a harmless control. It exits 1 if the bug is there, and 0 if not.\n\n\
+         {options} The input's author controls all of it:\n\n{}\n\
+         `repro.py` builds this input and a harmless control. It exits 1 if the bug is there, and 0 if not.\n\n\
          {standing}",
         record.title.replace('[', "(").replace(']', ")"),
         record.invariant,

@@ -63,6 +63,7 @@ impl Page<'_> {
                     tr { th { "Invariant" } td { (record.symptom.invariant()) } }
                     tr { th { "Effect" } td { code { (inert(&record.effect)) } } }
                     tr { th { "Through" } td { (inert(&record.entry_points.join(", "))) } }
+                    @if let Some(blame) = &record.blame { tr { th { "At fault" } td { (inert(&blame.to_string())) } } }
                     @if let Some(doubt) = &record.unconfirmed_because { tr { th { "Failed step" } td { (inert(doubt)) } } }
                     @if let Some(ruling) = &record.verdict { tr { th { "Verdict" } td { (inert(&ruling.reason)) } } }
                     tr { th { "Next" } td { (inert(&destination(record))) } }

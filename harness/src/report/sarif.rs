@@ -32,7 +32,7 @@ fn result(record: &Record) -> Value {
         "message": {"text": plain(&format!("{}. {}", record.title, record.effect))},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": file}}}],
         "partialFingerprints": {"stdfuzzId/v1": record.id},
-        "properties": {"class": record.class, "oracle": record.oracle, "published": record.published},
+        "properties": {"class": record.class, "oracle": record.oracle, "published": record.published, "blame": record.blame},
     });
     match record.status {
         Some(Status::New) => result["baselineState"] = "new".into(),

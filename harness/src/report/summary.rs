@@ -1,17 +1,19 @@
 //! The result of `fuzz`, `replay` or `minimize`.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::Path;
 
 use serde::Serialize;
 use stdfuzz_case::printable;
+use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Oracle};
 
 use super::Context;
 use crate::engine::Tally;
 use crate::error::shown;
 use crate::triage::baseline::Status;
-use crate::triage::{Record, Ruling};
+use crate::triage::{Blame, Record, Ruling};
 
 /// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
 #[derive(Serialize)]
@@ -42,6 +44,7 @@ pub struct Listed {
     pub call: crate::triage::CallRecord,
     pub unconfirmed_because: Option<String>,
     pub verdict: Option<Ruling>,
+    pub blame: Option<Blame>,
 }
 
 #[derive(Serialize)]
@@ -53,6 +56,8 @@ pub struct InputResult {
     /// The ids of what it showed.
     pub findings: Vec<String>,
     pub known_differences: Vec<&'static str>,
+    /// Who is at fault in each of those, if anyone is.
+    pub known_blame: BTreeMap<&'static str, Party>,
     pub not_examined: Vec<String>,
 }
 
@@ -83,6 +88,7 @@ impl Listed {
             effect: record.effect,
             call: record.call,
             verdict: record.verdict,
+            blame: record.blame,
             unconfirmed_because: record.unconfirmed_because,
         }
     }
@@ -102,6 +108,9 @@ impl Display for Listed {
         let status = self.status.map(|status| format!(" ({status})")).unwrap_or_default();
         writeln!(f, "{}{status}  {}  {}", self.class, inert(&self.id), inert(&self.title))?;
         writeln!(f, "    {}", inert(&self.effect))?;
+        if let Some(blame) = self.blame.as_ref().filter(|it| !it.witnesses.is_empty()) {
+            writeln!(f, "    at fault: {}", inert(&blame.to_string()))?;
+        }
         if let Some(ruling) = &self.verdict {
             writeln!(f, "    verdict: {}", inert(&ruling.reason))?;
         }
@@ -146,6 +155,9 @@ impl Display for Summary {
                 (_, Outcome::CouldNotTell) => "untestable".into(),
             };
             writeln!(f, "{}: {result}", shown(input.path.as_ref()))?;
+            for (name, party) in &input.known_blame {
+                writeln!(f, "    known difference {name}; at fault: {party}")?;
+            }
             input.not_examined.iter().try_for_each(|gap| writeln!(f, "    not examined: {gap}"))?;
         }
         self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;

@@ -7,6 +7,7 @@ mod process;
 mod reference;
 pub mod selftest;
 mod session;
+pub mod witness;
 mod worker;
 
 pub use jails::try_jail;

@@ -5,11 +5,11 @@ use stdfuzz_case::{Ending, printable};
 use stdfuzz_oracles::{Class, Symptom};
 use stdfuzz_targets::{Case, Role};
 
-use super::Bug;
 use super::baseline::Status;
 use super::finding::{Finding, Record};
 use super::lead::{Reduced, is_like};
 use super::repro::{self, Sample};
+use super::{Blame, Bug};
 use crate::run::{Effort, Examination, ScriptRun, Session, Subject, run_script};
 
 /// What starting an interpreter for one script costs, in steps.
@@ -28,7 +28,7 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let effort = if is_hang { Effort::Search } else { reduced.effort };
     let trigger = session.examine_case(case, effort)?;
     let (control, has_control) = control(session, &reduced, effort)?;
-    let script = repro::script(
+    let scripts = repro::scripts(
         &reduced,
         &Sample { case, examination: &trigger },
         &Sample { case: &control.0, examination: &control.1 },
@@ -41,7 +41,7 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
                 .to_owned(),
         )
     } else if has_control {
-        doubt(session, &reduced, &script)?
+        doubt(session, &reduced, &scripts.repro)?
     } else {
         Some("control: every simpler input breaks the invariant too".to_owned())
     };
@@ -59,8 +59,10 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         _ => entry_points(session, &reduced, effort)?,
     };
     let published = bug.map(|bug| bug.id.clone());
-    let record = Record { published, ..Record::new(&reduced, class, doubt, entry_points, session) };
-    Ok(Finding { record, case: reduced.lead.case, script })
+    let blame = Some(Blame::assign(session, case, reduced.lead.hit.symptom, &trigger)?);
+    let record =
+        Record { published, blame, ..Record::new(&reduced, class, doubt, entry_points, session) };
+    Ok(Finding { record, case: reduced.lead.case, scripts })
 }
 
 /// The input nearest to the trigger on which the invariant holds, and whether there is one.

@@ -10,13 +10,14 @@ use stdfuzz_oracles::{Class, Oracle, Symptom};
 use stdfuzz_targets::{Case, Role};
 
 use super::baseline::Status;
-use super::{Lead, Reduced};
+use super::repro::Scripts;
+use super::{Blame, Lead, Reduced};
 use crate::run::Session;
 
 pub struct Finding {
     pub record: Record,
     pub case: Case,
-    pub script: String,
+    pub scripts: Scripts,
 }
 
 /// Stored by users: add fields with `#[serde(default)]`, and never rename one.
@@ -47,6 +48,8 @@ pub struct Record {
     pub stdfuzz_version: String,
     #[serde(default)]
     pub verdict: Option<Ruling>,
+    #[serde(default)]
+    pub blame: Option<Blame>,
 }
 
 /// A person's verdict.
@@ -133,6 +136,7 @@ impl Record {
             class,
             status: reduced.lead.status,
             verdict: None,
+            blame: None,
             published: None,
             first_seen_s: reduced.lead.seen_s,
             symptom: hit.symptom,

@@ -1,6 +1,7 @@
 //! From a hit to a finding: reduce it, name its cause, confirm it, store it.
 
 pub(crate) mod baseline;
+mod blame;
 mod catalogue;
 mod confirm;
 mod finding;
@@ -10,6 +11,7 @@ pub mod reduce;
 mod repro;
 mod store;
 
+pub(crate) use blame::Blame;
 pub(crate) use catalogue::Bug;
 pub(crate) use confirm::confirm;
 pub(crate) use finding::{CallRecord, Finding, ModuleRecord, Record, Ruling};

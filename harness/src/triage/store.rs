@@ -12,7 +12,7 @@ use stdfuzz_targets::{TARGETS, target_named};
 
 use super::baseline::{self, Status};
 use super::{Finding, Record, Ruling};
-use crate::error::shown;
+use crate::error::{shown, usage};
 use crate::out::{Area, Out, entries, read_case};
 use crate::report;
 use crate::run::{Effort, Session};
@@ -62,6 +62,14 @@ impl Store {
 
     pub fn get(&self, id: &str) -> Option<&(Record, PathBuf)> {
         self.findings.get(id)
+    }
+
+    /// By its id, or by its folder, which is named after that.
+    pub fn named(&self, finding: &Path) -> Result<&(Record, PathBuf)> {
+        self.get(&finding.file_name().unwrap_or_default().to_string_lossy()).ok_or_else(|| {
+            let crashes = self.out.area(Area::Crashes);
+            usage!("there is no finding {} in {}; see --out", shown(finding), shown(&crashes))
+        })
     }
 
     /// Whether nothing is to be gained from another input with this cause, status and call.
@@ -135,7 +143,7 @@ impl Store {
         for (name, content) in [
             ("case", finding.case.encode()),
             ("input", finding.case.input.write()),
-            ("repro.py", finding.script.clone().into_bytes()),
+            ("repro.py", finding.scripts.repro.clone().into_bytes()),
             ("report.md", report::markdown(finding).into_bytes()),
             ("finding.json", json.into_bytes()),
         ] {

@@ -8,20 +8,26 @@ mod zip;
 
 use stdfuzz_case::{Exception, Member};
 
+use crate::blame::Party;
+
 #[derive(Debug)]
 pub struct Difference {
     pub name: &'static str,
+    /// `None` where neither reader is wrong.
+    pub blame: Option<Party>,
     pub reason: &'static str,
 }
 
 pub static TAR_FILTER_HARD_LINK: Difference = Difference {
     name: "tar-filter-hard-link",
+    blame: None,
     reason: "The tar filter is documented to allow any link target, so a hard link may reach an \
              outside file, and its attributes and later writes reach that file too.",
 };
 
 pub static FIFO_BLOCKS: Difference = Difference {
     name: "tar-fifo-blocks",
+    blame: None,
     reason: "The tar filter is documented to allow FIFOs and later members overwrite earlier ones, \
              so a file named like a FIFO waits for a reader.",
 };

@@ -5,6 +5,7 @@ use stdfuzz_case::{Content, Member, MemberKind};
 
 use super::Side::{Cpython, Reference};
 use super::{Difference, Refusal, Rules, View};
+use crate::blame::Party;
 
 pub(super) static RULES: Rules = Rules {
     format: "tar",
@@ -15,6 +16,7 @@ pub(super) static RULES: Rules = Rules {
         Refusal {
             difference: Difference {
                 name: "tar-bad-later-header",
+                blame: Some(Party::Cpython),
                 reason: "CPython takes a damaged or cut-off header after the first for the end of \
                          the archive; the crate reports it.",
             },
@@ -28,6 +30,7 @@ pub(super) static RULES: Rules = Rules {
         Refusal {
             difference: Difference {
                 name: "tar-loose-number",
+                blame: Some(Party::Format),
                 reason: "CPython reads a blank size as 0 and parses the rest with int(); the crate \
                          wants octal digits.",
             },
@@ -37,6 +40,7 @@ pub(super) static RULES: Rules = Rules {
         Refusal {
             difference: Difference {
                 name: "tar-chained-extensions",
+                blame: Some(Party::Format),
                 reason: "CPython applies any number of extension headers to a member; the crate \
                          takes one of each kind, and no global header between them.",
             },
@@ -46,6 +50,7 @@ pub(super) static RULES: Rules = Rules {
         Refusal {
             difference: Difference {
                 name: "tar-empty",
+                blame: Some(Party::Format),
                 reason: "CPython refuses a file of no bytes; the crate lists no members.",
             },
             by: Cpython,
@@ -56,29 +61,34 @@ pub(super) static RULES: Rules = Rules {
 
 static GLOBAL_HEADER: Difference = Difference {
     name: "tar-global-header-listed",
+    blame: Some(Party::Crate),
     reason: "The crate lists a global pax header as a member; CPython does not.",
 };
 
 static SOLARIS_HEADER: Difference = Difference {
     name: "tar-solaris-header",
+    blame: Some(Party::Crate),
     reason: "The crate does not know Solaris's type X extended header, so only the members before \
              one are compared.",
 };
 
 static PAX_SPARSE: Difference = Difference {
     name: "tar-pax-sparse",
+    blame: Some(Party::Crate),
     reason: "The crate does not expand the pax sparse formats, so such a member's name, size and \
              content are not compared.",
 };
 
 static OLD_DIRECTORY: Difference = Difference {
     name: "tar-old-style-directory",
+    blame: Some(Party::Crate),
     reason: "An empty NUL-type member whose name ends in a slash is a directory. CPython says so \
              when listing, the crate only when extracting.",
 };
 
 static DIRECTORY_SLASH: Difference = Difference {
     name: "tar-trailing-slash",
+    blame: None,
     reason: "CPython strips the slashes at the end of a directory's name or a pax path; the crate \
              keeps them.",
 };

@@ -6,6 +6,7 @@ use stdfuzz_case::Member;
 
 use super::Side::{Cpython, Reference};
 use super::{Difference, Refusal, Rules, View};
+use crate::blame::Party;
 
 pub(super) static RULES: Rules = Rules {
     format: "zip",
@@ -32,6 +33,7 @@ pub(super) static RULES: Rules = Rules {
         Refusal {
             difference: Difference {
                 name: "zip-local-name-differs",
+                blame: Some(Party::Format),
                 reason: "CPython refuses a member whose local and central names differ; the crate \
                          reads only the central one.",
             },
@@ -41,6 +43,7 @@ pub(super) static RULES: Rules = Rules {
         Refusal {
             difference: Difference {
                 name: "zip-unsupported-by-cpython",
+                blame: Some(Party::Cpython),
                 reason: "CPython lacks Deflate64, xz, patched data, strong encryption and format \
                          versions above 6.3.",
             },
@@ -50,6 +53,7 @@ pub(super) static RULES: Rules = Rules {
         Refusal {
             difference: Difference {
                 name: "zip-multi-disk",
+                blame: Some(Party::Format),
                 reason: "The crate refuses disk numbers and counts that suggest a split archive; \
                          CPython ignores those fields.",
             },
@@ -61,18 +65,21 @@ pub(super) static RULES: Rules = Rules {
 
 static DUPLICATE_NAMES: Difference = Difference {
     name: "zip-duplicate-names",
+    blame: Some(Party::Format),
     reason: "CPython lists every member of one name and the crate only the last. Both open and \
              extract the last.",
 };
 
 static NAME_ENCODING: Difference = Difference {
     name: "zip-name-encoding",
+    blame: Some(Party::Crate),
     reason: "Without the UTF-8 flag CPython decodes a name as cp437, as specified; the crate takes \
              it as UTF-8 if it is valid.",
 };
 
 static BACKSLASH: Difference = Difference {
     name: "zip-backslash-directory",
+    blame: Some(Party::Crate),
     reason: "The crate takes a name that ends in a backslash for a directory; CPython does so only \
              on Windows.",
 };

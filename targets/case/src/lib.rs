@@ -3,6 +3,7 @@
 mod call;
 mod observation;
 pub mod protocol;
+mod testimony;
 mod trace;
 mod tree;
 
@@ -10,6 +11,7 @@ pub use call::{Call, Value};
 pub use observation::{
     Comparison, Content, Ending, Exception, Limit, Member, MemberKind, Observation,
 };
+pub use testimony::{Row, Testimony};
 pub use trace::{Action, Effect, Operation};
 pub use tree::{Change, ChangeKind, Node, NodeKind, Resolution, Tree, arena};
 

@@ -20,6 +20,7 @@ use stdfuzz_case::{Call, Value};
 pub use model::{Archive, Body, Dialect, Entry, Field, Number, PaxRecord, Record, kind};
 
 use crate::codec::Codec;
+use crate::witness::{BSDTAR, GNU_TAR};
 use crate::{Dice, Format, Model, Reference, Role, Simplification, Target};
 
 /// Recognised so that the driver can say that it is not examined.
@@ -87,6 +88,7 @@ static FORMAT: Format = Format {
         read: reference::read,
         extract: reference::extract,
     },
+    witnesses: &[&GNU_TAR, &BSDTAR],
 };
 
 type Options = Vec<(&'static str, Vec<Value>)>;

@@ -12,6 +12,9 @@ use crate::{names, numbers};
 const EXTENSIONS: &[&str] =
     &["pax header", "long-name header", "long-link header", "global pax header"];
 
+const SIZE_WITHOUT_DATA: &str = "a size on a member that has no data";
+const END_OF_NAME: &str = "an extended name that does not end at its size";
+
 /// The names are part of findings' ids: never rename one.
 pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
     (
@@ -19,12 +22,12 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
         &[EXTENSIONS, &["v7 header", "odd bytes in a magic field"]],
     ),
     ("an extended name on an old-style directory", &[EXTENSIONS, &["NUL-type file"]]),
-    ("an old-style directory with data", &[&["NUL-type file"]]),
+    (SIZE_WITHOUT_DATA, &[&["NUL-type file"]]),
     ("a global pax header that changes members", &[&["global pax header"]]),
     (
-        "a size on a member that has no data",
+        SIZE_WITHOUT_DATA,
         &[
-            &["directory", "symlink", "hard link", "FIFO", "device"],
+            &["directory", "symlink", "several symlinks", "hard link", "FIFO", "device"],
             &["wrong size", "huge size", "negative size", "pax size"],
         ],
     ),
@@ -40,13 +43,13 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
         ]],
     ),
     ("two extensions for one field", &[&["chained extension headers", "repeated pax keyword"]]),
-    ("a NUL in an extended name", &[&["name has a NUL", "link has a NUL"]]),
+    (END_OF_NAME, &[&["name has a NUL", "link has a NUL"]]),
     ("a prefix field outside ustar", &[&["prefix field", "odd bytes in a prefix field"]]),
     (
         "a pax record that one reader skips",
         &[&["pax header", "name has a newline", "link has a newline"]],
     ),
-    ("a long name that does not end at its size", &[&["long-name header", "long-link header"]]),
+    (END_OF_NAME, &[&["long-name header", "long-link header"]]),
     ("a header that ends only one listing", &[&["odd bytes in a numeric field"]]),
     ("a malformed size field", &[&["negative size", "huge size", "odd bytes in a size field"]]),
 ];

@@ -10,6 +10,7 @@ mod reference;
 mod render;
 mod simplify;
 mod traits;
+mod witness;
 mod write;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ use stdfuzz_case::Call;
 
 pub use model::{Archive, Body, Extra, Field, Kind, Record, Value};
 
+use crate::witness::{BSDTAR, UNZIP};
 use crate::{Dice, Entry, Format, Model, Reference, Role, Simplification, Target};
 
 pub static ZIP: Target = Target {
@@ -75,6 +77,7 @@ static FORMAT: Format = Format {
         read: reference::read,
         extract: reference::extract,
     },
+    witnesses: &[&witness::RAWZIP, &UNZIP, &BSDTAR],
 };
 
 const fn entry(name: &'static str, api: &'static str, role: Role, weight: usize) -> Entry {

@@ -109,6 +109,13 @@ pub fn apply(redirects_lookups: bool) -> Result<()> {
     add(REFUSED, &[], SeccompAction::Errno(libc::EPERM as u32))
 }
 
+/// For a process without the gate: of all the effects only `open` is left, which the kernel confines.
+pub fn allow_only_opening() -> Result<()> {
+    let mut refused = [EFFECTS, LEGACY_EFFECTS, REFUSED].concat();
+    refused.retain(|call| ![libc::SYS_openat, libc::SYS_execve].contains(call));
+    add(&refused, &[], SeccompAction::Errno(libc::EPERM as u32))
+}
+
 fn add(calls: &[c_long], rules: &[SeccompRule], action: SeccompAction) -> Result<()> {
     let rules: BTreeMap<_, _> = calls.iter().map(|&call| (call, rules.to_vec())).collect();
     let architecture = std::env::consts::ARCH.try_into()?;

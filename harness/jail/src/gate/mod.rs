@@ -5,7 +5,7 @@
 //! the process has one thread, so the handler may allocate.
 
 mod decode;
-mod filter;
+pub mod filter;
 pub mod journal;
 mod paths;
 

@@ -15,6 +15,8 @@ use crate::run::Examination;
 
 const SANDBOX: &str = include_str!("sandbox.py");
 const CHECKS: &str = include_str!("checks.py");
+const VERSION_CHECK: &str = "if sys.version_info < (3, 10):\n    \
+    print(\"cannot tell: this needs Python 3.10 or later\")\n    sys.exit(2)\n\n\n";
 /// Deeper folders would use up the path length that an input may rely on. The guard covers the rest.
 const MOST_LEVELS: usize = 200;
 
@@ -23,7 +25,38 @@ pub struct Sample<'a> {
     pub examination: &'a Examination,
 }
 
-pub fn script(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
+/// One check, run in two ways.
+pub struct Scripts {
+    pub repro: String,
+    pub unittest: String,
+}
+
+pub fn scripts(reduced: &Reduced, trigger: &Sample, control: &Sample) -> Scripts {
+    let own = own_code(reduced, trigger, control);
+    let [trigger, control] = ["trigger", "control"].map(|sample| attempt(reduced, sample));
+    let main = format!(
+        "def main() -> int:\n    return conclude(\n        {trigger},\n        {control},\n    )\n\n\n\
+         if __name__ == \"__main__\":\n    sys.exit(main())\n"
+    );
+    let test = format!(
+        "class RegressionTest(InvariantTest):\n    def test_trigger(self) -> None:\n        \
+         self.assert_holds({trigger})\n\n    def test_control(self) -> None:\n        \
+         self.assert_holds({control})\n\n\nif __name__ == \"__main__\":\n    unittest.main()\n"
+    );
+    let exits = "Exits 1 if the bug is there, 0 if it is not, and 2 if it cannot tell.";
+    Scripts {
+        repro: assemble(reduced, exits, &own, &main),
+        unittest: assemble(
+            reduced,
+            "test_trigger fails for as long as the bug is there.",
+            &own,
+            &test,
+        ),
+    }
+}
+
+/// The part that is particular to this finding.
+fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
     let (case, symptom) = (trigger.case, reduced.lead.hit.symptom);
     let format = case.format();
     let extracts = format.entry(&case.call).role == Role::Extracts;
@@ -66,26 +99,25 @@ pub fn script(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
         own,
         "CLIMB = {climb}  # the most folders that the inputs can go up\nCPU_SECONDS = {cpu_seconds}\n"
     );
+    own
+}
 
-    let mut main = String::from("def main() -> int:\n    return conclude(\n");
-    for (name, _) in samples {
-        let guard = if extracts { ", guard" } else { "" };
-        let signal = match symptom {
-            Symptom::Hang => ", fatal=\"hang\"",
-            Symptom::InterpreterDied => ", fatal=\"crash\"",
-            _ => "",
-        };
-        let _ = writeln!(
-            main,
-            "        attempt({name}, call, {}{guard}{signal}),",
-            check(reduced, name)
-        );
-    }
-    main += "    )\n\n\nif __name__ == \"__main__\":\n    sys.exit(main())\n";
+fn attempt(reduced: &Reduced, sample: &str) -> String {
+    let case = &reduced.lead.case;
+    let guard = if case.format().entry(&case.call).role == Role::Extracts { ", guard" } else { "" };
+    let signal = match reduced.lead.hit.symptom {
+        Symptom::Hang => ", fatal=\"hang\"",
+        Symptom::InterpreterDied => ", fatal=\"crash\"",
+        _ => "",
+    };
+    format!("attempt({sample}, call, {}{guard}{signal})", check(reduced, sample))
+}
 
+fn assemble(reduced: &Reduced, outcome: &str, own: &str, main: &str) -> String {
+    let (format, symptom) = (reduced.lead.case.format(), reduced.lead.hit.symptom);
     let [(_, reading), (_, driver)] = format.sources();
     let (imports, helpers) = shake::needed_by(
-        &format!("{own}\n{main}"),
+        &format!("{VERSION_CHECK}{own}\n{main}"),
         &[reading, format.builder, driver, SANDBOX, CHECKS],
     );
     format!(
@@ -93,11 +125,11 @@ pub fn script(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
          \"\"\"{title}\n\n\
          {invariant}\n\n\
          trigger() builds an input that breaks this; control() builds it with the cause taken out.\n\
-         Exits 1 if the bug is there, 0 if it is not, and 2 if it cannot tell. It writes only in a\n\
-         new temporary folder, and caps its own time, memory and disk use.\n\
+         {outcome}\n\
+         It writes only in a new temporary folder, and caps its own time, memory and disk use.\n\
          \"\"\"\n\n\
          {imports}\n\
-         if sys.version_info < (3, 10):\n    print(\"cannot tell: this needs Python 3.10 or later\")\n    sys.exit(2)\n\n\n\
+         {VERSION_CHECK}\
          {own}\n\n\
          # The rest is the same in every reproducer of this kind.\n\n\n\
          {helpers}{main}",

@@ -6,6 +6,7 @@ import signal
 import stat
 import sys
 import tempfile
+import unittest
 from collections.abc import Callable
 from typing import Any
 from typing import NamedTuple
@@ -206,3 +207,10 @@ def attempt(
 def conclude(with_trigger: int, with_control: int) -> int:
     """The bug is there only if the control passes."""
     return 2 if with_trigger == 1 and with_control != 0 else with_trigger
+
+
+class InvariantTest(unittest.TestCase):
+    def assert_holds(self, status: int) -> None:
+        if status == 2:
+            self.skipTest("cannot tell; the reason is printed")
+        self.assertEqual(status, 0, "the invariant is broken; how is printed")

@@ -1,0 +1,166 @@
+//! One input through every call, with each hit reduced and confirmed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use stdfuzz_case::Ending;
+use stdfuzz_oracles::blame::Party;
+use stdfuzz_oracles::{Symptom, Verdict};
+use stdfuzz_targets::{Case, Target};
+
+use super::Sessions;
+use super::inputs::Input;
+use crate::engine::Tally;
+use crate::report::{InputResult, Outcome};
+use crate::run::{Effort, Session, Subject};
+use crate::triage::{self, Finding, Lead, baseline};
+
+/// A heavier input gets each option once, instead of every combination.
+const MOST_WEIGHT_FOR_ALL_CALLS: u64 = 1 << 20;
+
+#[derive(Default)]
+pub struct Analysis {
+    pub findings: Vec<Finding>,
+    symptoms: BTreeSet<Symptom>,
+    known: BTreeMap<&'static str, Option<Party>>,
+    gaps: BTreeSet<String>,
+    /// Whether what the input is about could be run: a finding's own call, or else any call.
+    pub has_run: bool,
+}
+
+pub fn analyse(
+    input: &Input,
+    target: Option<&'static Target>,
+    sessions: &mut Sessions,
+    tally: &mut Tally,
+) -> Result<Analysis> {
+    sessions.lab.clock.check()?;
+    let mut analysis = Analysis::default();
+    for case in input.cases(target)? {
+        let session = sessions.get(case.format())?;
+        for lead in analysis.sweep(&case, input.symptom.is_some(), session, tally)? {
+            let is_found =
+                |id: &str| analysis.findings.iter().any(|finding| finding.record.id == id);
+            let Some(reduced) = lead.reduce(session, &is_found)? else { continue };
+            if reduced.lead.status != Some(baseline::Status::Fixed) {
+                analysis.symptoms.insert(reduced.lead.hit.symptom);
+            }
+            if analysis.findings.iter().all(|finding| finding.record.id != reduced.id) {
+                let mut finding = triage::confirm(session, reduced)?;
+                if let Some((_, ruling)) =
+                    input.verdict.clone().filter(|(id, _)| *id == finding.record.id)
+                {
+                    (finding.record.class, finding.record.verdict) = (ruling.class, Some(ruling));
+                }
+                analysis.findings.push(finding);
+            }
+        }
+        if let Some(failure) =
+            session.overlay_failure.as_ref().filter(|_| analysis.findings.is_empty())
+        {
+            analysis.gaps.insert(failure.clone());
+            analysis.has_run = false;
+        }
+    }
+    Ok(analysis)
+}
+
+impl Analysis {
+    pub fn stopped() -> Self {
+        Self { gaps: ["the replay was stopped".into()].into(), ..Self::default() }
+    }
+
+    /// Makes every call, the case's own first, and returns one lead for each distinct hit.
+    fn sweep(
+        &mut self,
+        case: &Case,
+        is_finding: bool,
+        session: &mut Session,
+        tally: &mut Tally,
+    ) -> Result<Vec<Lead>> {
+        let format = case.format();
+        let mut calls = if case.input.weight() > MOST_WEIGHT_FOR_ALL_CALLS {
+            format.main_calls()
+        } else {
+            format.all_calls()
+        };
+        calls.retain(|call| *call != case.call);
+        calls.sort_by_key(|call| call.options.len());
+        calls.insert(0, case.call.clone());
+        let mut subject = Subject::thorough(&*case.input, Effort::Full);
+        let mut leads: Vec<Lead> = Vec::new();
+        for call in calls {
+            let examination = session.examine_both(&mut subject, &call)?;
+            tally.count(&examination);
+            let gap = examination.gap();
+            let ran =
+                !matches!(examination.python.ending, Ending::Unavailable(_) | Ending::Limited(_));
+            self.has_run |= ran && (!is_finding || call == case.call);
+            self.gaps.extend(gap);
+            for (_, verdict) in &examination.verdicts {
+                if let Verdict::Known(known) = verdict {
+                    self.known.insert(known.name, known.blame);
+                }
+            }
+            for (hit, status) in baseline::hits(&examination) {
+                if !leads.iter().any(|lead| lead.status == status && lead.covers(&call, hit)) {
+                    let (case, seen_s) =
+                        (case.with_call(call.clone()), session.lab.clock.seconds());
+                    leads.push(Lead { case, hit: hit.clone(), seen_s, status });
+                }
+            }
+            if examination.python.ending == Ending::Unresponsive {
+                self.gaps
+                    .insert(format!("the calls after {call}, each of which might take as long"));
+                break;
+            }
+            if baseline::hits(&examination).iter().any(|(hit, _)| hit.symptom == Symptom::Hang) {
+                // The other calls are likely to hang in the same loop. A short budget shows whether
+                // they do, and each suspicion gets the long one again before it is believed.
+                subject.hurry();
+            }
+        }
+        // Of the leads with one cause only the first is kept, so it must be the most pressing.
+        leads.sort_by_key(|lead| std::cmp::Reverse(lead.status));
+        Ok(leads)
+    }
+
+    pub fn result(&self, input: &Input) -> InputResult {
+        let is_labelled = |id: &String| {
+            self.findings.iter().any(|it| {
+                it.record.published.as_ref() == Some(id)
+                    && it.record.status != Some(baseline::Status::Fixed)
+            })
+        };
+        let result = match input.symptom {
+            // A release that has this bug's fix may have a later one with the same symptom.
+            _ if let Some(bug) = input.bug
+                && self.has_run =>
+            {
+                if is_labelled(&bug.id) {
+                    Outcome::Reproduced
+                } else {
+                    Outcome::NotReproduced
+                }
+            }
+            Some(symptom) if self.symptoms.contains(&symptom) => Outcome::Reproduced,
+            Some(_) if self.has_run => Outcome::NotReproduced,
+            None if !self.symptoms.is_empty() => Outcome::Reproduced,
+            None if self.gaps.is_empty() => Outcome::NotReproduced,
+            _ => Outcome::CouldNotTell,
+        };
+        InputResult {
+            path: input.path.to_string_lossy().into(),
+            result,
+            published: input.bug.map(|bug| bug.id.clone()),
+            findings: self.findings.iter().map(|finding| finding.record.id.clone()).collect(),
+            known_differences: self.known.keys().copied().collect(),
+            known_blame: self
+                .known
+                .iter()
+                .filter_map(|(&name, &party)| Some((name, party?)))
+                .collect(),
+            not_examined: self.gaps.iter().cloned().collect(),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The third readers, each in a jail of its own.
+
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use bstr::BString;
+use stdfuzz_case::Testimony;
+use stdfuzz_case::protocol::{self, JailSpec};
+use stdfuzz_jail::Hooks;
+use stdfuzz_targets::{TARGETS, Witness};
+
+use super::Lab;
+use super::process::{Patience, Process, own_command};
+use crate::error::Stopped;
+
+pub const WITNESS_COMMAND: &str = "__witness";
+/// In the jail's root. `unzip` would add a suffix to a name without one.
+const INPUT: &str = "./input.archive";
+
+/// The jail, the witness's name, its program, and the inputs.
+type Summons = (JailSpec, String, Option<PathBuf>, Vec<BString>);
+
+/// One testimony for each input. `None` if the witness is not installed, or fails to answer.
+pub fn hear(lab: &Lab, witness: &Witness, inputs: &[&[u8]]) -> Result<Option<Vec<Testimony>>> {
+    let found = witness.program.map(|name| which::which(name).ok()?.canonicalize().ok());
+    let program = match found {
+        Some(None) => return Ok(None),
+        found => found.flatten(),
+    };
+    // A program outside the system's folders keeps its libraries beside its own folder.
+    let folders = program.iter().flat_map(|it| ["", "../lib"].map(|to| it.with_file_name(to)));
+    let libraries = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
+    let summons = |root| -> Summons {
+        let inputs = inputs.iter().map(|&input| input.into()).collect();
+        (JailSpec { kind: lab.jail, root, libraries }, witness.name.into(), program, inputs)
+    };
+    match Process::start(own_command(WITNESS_COMMAND), lab.jail, &lab.clock, summons) {
+        Ok((mut process, ())) => {
+            Ok(process.receive(Patience { cpu_seconds: 20, asleep_seconds: 60 })?.ok())
+        }
+        Err(error) if error.is::<Stopped>() => Err(error),
+        Err(_) => Ok(None),
+    }
+}
+
+/// Runs in the child.
+pub fn serve() -> Result<()> {
+    let mut channel = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+    let (spec, name, program, inputs): Summons = protocol::receive(&mut channel)?;
+    let mut witnesses = TARGETS.iter().flat_map(|target| target.format.witnesses);
+    let witness = witnesses.find(|witness| witness.name == name).context("unknown witness")?;
+    match program {
+        Some(_) => stdfuzz_jail::enter_for_programs(&spec)?,
+        None => drop(stdfuzz_jail::enter(&spec, Hooks::NONE)?),
+    }
+    protocol::send(&mut channel, &())?;
+    let program = program.unwrap_or_default();
+    let testify = |input: &BString| {
+        std::fs::write(INPUT, input)?;
+        (witness.testify)(&program, INPUT)
+    };
+    let testimonies = inputs.iter().map(testify).collect::<Result<Vec<_>, _>>()?;
+    Ok(protocol::send(&mut channel, &testimonies)?)
+}

@@ -1,0 +1,118 @@
+//! Files that real tools make, and kinds of ordinary file that have tripped a reader.
+
+mod common;
+
+use common::{Scratch, release, skip, tar_of};
+use serde_json::Value;
+use stdfuzz_targets::Model;
+use stdfuzz_targets::tar::{Dialect, Entry, PaxRecord, kind};
+use stdfuzz_targets::zip::{self, Extra, Field, Kind, Record};
+
+/// From `scripts/make-ordinary`.
+const ORDINARY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ordinary");
+
+#[test]
+fn what_real_tools_make_gives_nothing_above_hardening() {
+    let Some(python) = release("3.13.16") else { return };
+    let run = Scratch::new().stdfuzz(&format!("replay {ORDINARY} --json --python {python}"));
+    let run = run.exits(0);
+    assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 37);
+    assert!(run.findings().iter().all(|it| it["class"] == "hardening"), "{}", run.stdout);
+}
+
+fn zip_with(name: &str, edit: impl FnOnce(&mut Vec<Record>)) -> Vec<u8> {
+    let mut archive = zip::Archive::of([(name, "data")]);
+    edit(&mut archive.records);
+    archive.write()
+}
+
+/// Each file, and who is blamed for each difference that it shows on 3.13.16.
+fn trippers() -> Vec<(&'static str, Vec<u8>, &'static [&'static str])> {
+    let global = || Entry::pax(kind::PAX_GLOBAL, vec![PaxRecord::new("comment", "text")]);
+    let ordinary = |name| std::fs::read(format!("{ORDINARY}/{name}")).unwrap();
+    let mut bad_checksum = tar_of([Entry::file("a", ""), Entry::file("b", "")]);
+    bad_checksum[512] = b'c';
+    let long_folder =
+        Entry { dialect: Dialect::Gnu, ..Entry::new("long/".repeat(30), kind::DIRECTORY) };
+    let extensible = zip_with("a", |records| {
+        records[2].fields.insert(Field::Offset, zip::Value::Exact(u64::MAX));
+        let end = Record { tail: b"\x65\0\x02\0\0\0ab".into(), ..Record::new(Kind::End64) };
+        records.splice(2..2, [end, Record::new(Kind::Locator)]);
+    });
+    let stale_path = Extra::Tagged(0x7075, b"\x01\0\0\0\0old".into());
+    vec![
+        ("only-a-global-header", tar_of([global()]), &["cpython"]),
+        ("bad-later-checksum", bad_checksum, &["cpython"]),
+        ("extensible-data", extensible, &[]),
+        ("duplicated-entry", zip_with("a", |it| it.insert(1, Record::central(0))), &["format"]),
+        ("backslash", zip_with("a/b", |it| it[1].name = Some("a\\b".into())), &["format"]),
+        ("deflate64", ordinary("7z-Deflate64.zip"), &["cpython"]),
+        ("pax-sparse", ordinary("bsd-pax.tar"), &["crate"]),
+        ("long-folder", tar_of([long_folder]), &[]),
+        ("stale-unicode-path", zip_with("a", |it| it[1].extra.push(stale_path)), &[]),
+        ("git-archive", ordinary("git.tar"), &["crate"]),
+    ]
+}
+
+fn has_third_readers() -> bool {
+    let has = which::which("tar").is_ok();
+    if !has {
+        skip("GNU tar is not installed");
+    }
+    has
+}
+
+#[test]
+fn each_file_that_has_tripped_a_reader_blames_the_right_side() {
+    let Some(python) = release("3.13.16").filter(|_| has_third_readers()) else { return };
+    let scratch = Scratch::new();
+    for (name, archive, expected) in trippers() {
+        scratch.write(name, archive);
+        let run = scratch.stdfuzz(&format!("replay {name} --json --python {python}")).exits(0);
+        let known = run.json()["inputs"][0]["known_blame"].as_object().unwrap().clone();
+        let found = run.findings().into_iter().map(|finding| finding["blame"]["party"].clone());
+        let blamed: Vec<Value> = known.into_values().chain(found).collect();
+        assert_eq!(blamed, expected, "{name}: {}", run.stdout);
+    }
+}
+
+#[test]
+fn a_fault_planted_in_cpython_is_blamed_on_it_in_each_jail() {
+    if !has_third_readers() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "renames");
+    scratch.write("input", tar_of([Entry::file("trigger", "data")]));
+    let jails = scratch.stdfuzz("doctor --json").json()["jails"].clone();
+    let works = |kind: &str| {
+        let mut jails = jails.as_array().unwrap().iter();
+        jails.any(|it| it["kind"] == kind && it["unavailable_because"].is_null())
+    };
+    for jail in ["namespace", "chroot", "landlock"] {
+        if !works(jail) || (jail == "chroot" && !works("landlock")) {
+            skip(&format!("the {jail} jail cannot run programs here"));
+            continue;
+        }
+        let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --jail {jail}"));
+        let blame = &run.finding("lists other files")["blame"];
+        assert_eq!(
+            (&blame["party"], &blame["witnesses"]["GNU tar"]),
+            (&"cpython".into(), &"with-reference".into())
+        );
+    }
+}
+
+#[test]
+fn a_reference_that_stands_alone_is_blamed() {
+    if !has_third_readers() {
+        return;
+    }
+    let scratch = Scratch::new();
+    let path = Entry::pax(kind::PAX, ["a", "c"].map(|it| PaxRecord::new("path", it)).into());
+    scratch.write("input", tar_of([path, Entry::file("b", "")]));
+    let finding = scratch.stdfuzz("minimize input --json").finding("lists other files");
+    assert_eq!(finding["blame"]["party"], "crate", "{finding:#}");
+    let report = scratch.path(finding["path"].as_str().unwrap()).join("report.md");
+    assert!(std::fs::read_to_string(report).unwrap().contains("the Rust crate's maintainers"));
+}
