@@ -1,11 +1,13 @@
-//! Builds the worker library, which the binary carries and loads into CPython.
+//! Builds the worker and the meter: libraries that the binary carries and loads into the readers.
 
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
 fn main() {
-    for input in ["worker", "jail", "../targets/case", "../Cargo.lock", "../crashes/published"] {
+    for input in
+        ["worker", "meter", "jail", "../targets/case", "../Cargo.lock", "../crashes/published"]
+    {
         println!("cargo::rerun-if-changed={input}");
     }
     let variable = |name: &str| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
@@ -16,6 +18,7 @@ fn main() {
             "build",
             "--locked",
             "--package=stdfuzz-worker",
+            "--package=stdfuzz-meter",
             "--profile=worker",
             "--target",
             &target,
@@ -37,6 +40,5 @@ fn main() {
         cargo.env_remove(inherited);
     }
     assert!(cargo.status().expect("running cargo").success(), "the worker did not build");
-    let library = folder.join(target).join("worker/libstdfuzz_worker.so");
-    println!("cargo::rustc-env=STDFUZZ_WORKER={}", library.display());
+    println!("cargo::rustc-env=STDFUZZ_LIBRARIES={}", folder.join(target).join("worker").display());
 }

@@ -1,16 +1,20 @@
-"""Writes seeds/: small, ordinary archives that show each feature of the formats once.
+"""Writes seeds/: small, ordinary files that show each feature of the formats once.
 
-Needs GNU tar, for the sparse files.
+Needs GNU tar, for the sparse files, and zstd.
 """
 
 import bz2
+import datetime
 import gzip
 import io
 import lzma
+import plistlib
 import subprocess
 import tarfile
 import tempfile
 import zipfile
+import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -109,8 +113,56 @@ def zip_seeds() -> dict[str, bytes]:
     }
 
 
+def zstd(plain: bytes, *options: str) -> bytes:
+    return subprocess.run(["zstd", *options], input=plain, capture_output=True, check=True).stdout
+
+
+def codec_seeds() -> dict[str, dict[str, bytes]]:
+    text = b"".join(b"line %d\n" % number for number in range(60))
+    compressors: dict[str, Callable[[bytes], bytes]] = {
+        "gzip": lambda plain: gzip.compress(plain, mtime=0),
+        "zlib": zlib.compress,
+        "bz2": lambda plain: bz2.compress(plain, 1),
+        "lzma": lambda plain: lzma.compress(plain, preset=0),
+        "zstd": lambda plain: zstd(plain, f"--stream-size={len(plain)}"),
+    }
+    seeds = {
+        name: {f"file.{name}": compress(b"data"), f"text.{name}": compress(text)}
+        | ({} if name == "zlib" else {f"two.{name}": compress(b"first") + compress(b"second")})
+        for name, compress in compressors.items()
+    }
+    named = io.BytesIO()
+    with gzip.GzipFile("name", "wb", fileobj=named, mtime=0) as file:
+        file.write(b"data")
+    seeds["gzip"]["named.gzip"] = named.getvalue()
+    seeds["lzma"]["alone.lzma"] = lzma.compress(text, lzma.FORMAT_ALONE, preset=0)
+    filters = [{"id": lzma.FILTER_DELTA, "dist": 2}, {"id": lzma.FILTER_LZMA2, "preset": 0}]
+    seeds["lzma"]["filters.lzma"] = lzma.compress(text, check=lzma.CHECK_SHA256, filters=filters)
+    seeds["zstd"]["streamed.zstd"] = zstd(text, "-1", "--no-check")
+    return seeds
+
+
+def plist_seeds() -> dict[str, bytes]:
+    values = {"a": [1, -1, 1.5, True], "b": b"data", "é": datetime.datetime(2001, 2, 3)}
+    return {
+        "file.plist": plistlib.dumps(["data"], fmt=plistlib.FMT_BINARY),
+        "binary.plist": plistlib.dumps({**values, "c": plistlib.UID(1)}, fmt=plistlib.FMT_BINARY),
+        "xml.plist": plistlib.dumps(values),
+    }
+
+
+def import_seeds() -> dict[str, bytes]:
+    return {
+        "file.import": b"folder source module\n",
+        "cached.import": b"folder source package\nfolder cached package timestamp\n",
+        "zipped.import": b"zip source module\nzip source main\n",
+    }
+
+
 def main() -> None:
-    for target, seeds in {"tar": tar_seeds(), "pax": pax_seeds(), "zip": zip_seeds()}.items():
+    archives = {"tar": tar_seeds(), "pax": pax_seeds(), "zip": zip_seeds()}
+    others = {"plist": plist_seeds(), "import": import_seeds()}
+    for target, seeds in (archives | codec_seeds() | others).items():
         (SEEDS / target).mkdir(exist_ok=True)
         for name, content in seeds.items():
             (SEEDS / target / name).write_bytes(content)

@@ -44,9 +44,36 @@ impl Out {
                 fs::write(ignore, "/*\n!/published/\n")
             }
         };
+        // A folder of findings may have come from anyone.
+        if let Some(link) =
+            [Area::Crashes, Area::Reports].map(|it| out.area(it)).iter().find(|it| it.is_symlink())
+        {
+            return Err(usage!(
+                "{} is a symbolic link; name the real folder with --out",
+                shown(link)
+            ));
+        }
         let created = areas.iter().try_for_each(create);
         created.map_err(|error| usage!("--out {} cannot be written: {error}", shown(root)))?;
         Ok(out)
+    }
+
+    /// One that `fuzz` or `minimize` has made: the one that holds `finding`, if that is a folder.
+    pub fn existing(root: &Path, finding: Option<&Path>) -> Result<Self> {
+        let folder = finding.and_then(|it| it.canonicalize().ok()).filter(|it| it.is_dir());
+        let root = folder.as_ref().and_then(|it| it.ancestors().nth(3)).unwrap_or(root);
+        let out = Self::create(root, &[])?;
+        if !out.area(Area::Crashes).is_dir() {
+            return Err(usage!(
+                "{} has no crashes/ folder; give the --out of a campaign",
+                shown(root)
+            ));
+        }
+        Ok(out)
+    }
+
+    pub fn with_area(&self, area: Area) -> Result<Self> {
+        Self::create(&self.0, &[area])
     }
 
     pub fn area(&self, area: Area) -> PathBuf {

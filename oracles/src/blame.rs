@@ -13,7 +13,7 @@ pub enum Party {
     Cpython,
     #[strum(to_string = "the Rust crate")]
     Crate,
-    #[strum(to_string = "the format's ambiguity")]
+    #[strum(to_string = "the format, or a malformed input")]
     Format,
     #[strum(to_string = "not known")]
     Unknown,

@@ -2,10 +2,11 @@
 
 use bstr::BString;
 use stdfuzz_case::{
-    Action, Change, ChangeKind, Effect, Node, NodeKind, Operation, Resolution, arena, printable,
+    Action, Change, ChangeKind, Effect, Node, NodeKind, Observation, Operation, Resolution, Role,
+    arena, printable,
 };
 
-use crate::{Hit, Symptom, Trial, Verdict, known, site};
+use crate::{Class, Hit, Symptom, Trial, Verdict, known, site};
 
 const PATH_MAX: usize = 4096;
 
@@ -19,7 +20,10 @@ const PAST_PATH_MAX: &str = "a path resolves past PATH_MAX";
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let python = trial.python;
-    if !trial.extracts && python.changes.is_empty() {
+    if trial.role == Role::Models && python.changes.is_empty() {
+        return vec![on_windows(python)];
+    }
+    if trial.role != Role::Extracts && python.changes.is_empty() {
         return Vec::new();
     }
     // What else such a run did follows from this.
@@ -50,6 +54,27 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
         return vec![Verdict::NotComparable(python.ending.describe())];
     }
     Verdict::or_agree(verdicts)
+}
+
+/// The model notes on each write how it leaves the destination.
+fn on_windows(python: &Observation) -> Verdict {
+    const DEVICE: &str = "a reserved name";
+    let outside = python.members.iter().filter_map(|it| Some((it, it.notes.first()?)));
+    match outside.min_by_key(|(_, way)| *way == DEVICE) {
+        Some((write, way)) => {
+            let detail = format!(
+                "modelled, not run on Windows: {} \"{}\"",
+                write.kind,
+                printable(&write.name)
+            );
+            // A device takes the data, and no file outside is touched.
+            let ceiling = (way == DEVICE).then_some(Class::Hardening);
+            Hit { ceiling, ..Hit::new(Symptom::WindowsEscape, detail).caused_by(way).about(way) }
+                .into()
+        }
+        None if python.ending.is_answer() => Verdict::Agree,
+        None => Verdict::NotComparable(python.ending.describe()),
+    }
 }
 
 fn created_after_refusal(trace: &[Action]) -> Option<Hit> {

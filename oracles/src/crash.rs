@@ -1,16 +1,20 @@
 //! The interpreter survives, and refuses bad input in a documented way.
 
-use stdfuzz_case::{Content, Ending, Exception, printable};
+use stdfuzz_case::{Content, Ending, Exception, Role, printable};
 
 use crate::{Hit, Symptom, Trial, Verdict, site};
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let mut hits = Vec::new();
     if let Ending::Died { how, stderr } = &trial.python.ending {
-        hits.push(
-            Hit::new(Symptom::InterpreterDied, format!("{how}: {}", printable(stderr.trim())))
-                .at(how.clone()),
-        );
+        let said = stderr.lines().find(|line| line.contains("Sanitizer") || line.contains("Fatal"));
+        let detail = format!("{how}: {}", printable(said.unwrap_or(stderr).trim()));
+        let hit = Hit::new(Symptom::InterpreterDied, detail).at(how.clone());
+        // How freed memory ends a process varies from run to run.
+        hits.push(match trial.role {
+            Role::Starves => hit.caused_by("an object is used after an allocation failed"),
+            _ => hit,
+        });
     }
     let from_members = trial.python.members.iter().filter_map(|member| match &member.content {
         Content::Refused(exception) => Some(exception),

@@ -6,11 +6,13 @@ mod boundary;
 mod crash;
 mod differential;
 pub mod known;
+pub mod memory;
 mod resource;
 mod symptom;
 mod verdict;
+pub mod work;
 
-use stdfuzz_case::{Call, Observation};
+use stdfuzz_case::{Call, Observation, Role, Window};
 
 pub use differential::expected_view;
 pub use symptom::Symptom;
@@ -21,7 +23,13 @@ pub use verdict::{Class, Hit, Oracle, Verdict};
 pub struct Trial<'a> {
     pub format: &'a str,
     pub call: &'a Call,
-    pub extracts: bool,
+    pub role: Role,
+    /// The standard library's module for the format.
+    pub module: &'a str,
+    /// The input's size.
+    pub supplied: u64,
+    /// The memory that the input's headers tell a decoder to set aside.
+    pub window: Window,
     /// The input's size after decompression.
     pub weight: u64,
     pub python: &'a Observation,
@@ -50,4 +58,10 @@ fn site(chain: &[String], frames: usize) -> String {
     let own: Vec<&str> =
         chain.iter().map(String::as_str).filter(|it| !it.starts_with("shutil.")).collect();
     own[own.len().saturating_sub(frames)..].join(" > ")
+}
+
+/// The innermost of `module`'s own functions, and not the helper or the codec that it calls.
+fn own_site(chain: &[String], module: &str) -> String {
+    let own = chain.iter().rposition(|it| it.starts_with(module) && !it.ends_with(".decompress"));
+    site(&chain[..own.map_or(chain.len(), |at| at + 1)], 1)
 }

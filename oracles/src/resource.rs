@@ -2,43 +2,30 @@
 
 use stdfuzz_case::{Content, Ending, Member, MemberKind};
 
-use crate::{Hit, Symptom, Trial, Verdict, expected_view, known, site};
-
-/// An input this heavy may honestly need all the memory that the jail allows.
-const HEAVY: u64 = 1 << 26;
+use crate::{Hit, Symptom, Trial, Verdict, expected_view, known, memory, work};
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
-    let ending = &trial.python.ending;
-    let hit = |symptom, site: String| {
-        let detail = match site.as_str() {
-            "" => ending.describe(),
-            _ => format!("{} in {site}", ending.describe()),
-        };
-        Hit::new(symptom, detail).at(site).into()
-    };
-    let mut verdicts = vec![match ending {
-        Ending::OutOfSteps { chain } => hit(Symptom::Hang, site(chain, 1)),
-        Ending::Unresponsive => hit(Symptom::Hang, String::new()),
-        Ending::OutOfMemory { chain } if trial.weight < HEAVY => {
-            hit(Symptom::OutOfMemory, requester(chain))
-        }
-        Ending::BlockedOnFifo => Verdict::Known(&known::FIFO_BLOCKS),
-        Ending::Returned | Ending::Raised(_) => Verdict::Agree,
-        _ => Verdict::NotComparable(ending.describe()),
-    }];
-    if let Some(hit) =
-        trial.python.members.iter().find_map(against_declared).or_else(|| against_reference(trial))
-    {
-        verdicts.retain(|verdict| !matches!(verdict, Verdict::Agree));
-        verdicts.push(hit.into());
+    let output = trial.python.members.iter().find_map(against_declared);
+    let output = output.or_else(|| against_reference(trial));
+    let hits = [work::judge(trial), memory::judge(trial), output, overlap(&trial.python.members)];
+    let verdicts: Vec<_> = hits.into_iter().flatten().map(Verdict::from).collect();
+    match &trial.python.ending {
+        _ if !verdicts.is_empty() => verdicts,
+        Ending::BlockedOnFifo => vec![Verdict::Known(&known::FIFO_BLOCKS)],
+        Ending::Returned | Ending::Raised(_) => vec![Verdict::Agree],
+        ending => vec![Verdict::NotComparable(ending.describe())],
     }
-    verdicts
 }
 
-/// The function that chose the size, and not the layers of `read` that passed it on.
-fn requester(chain: &[String]) -> String {
-    let asker = chain.iter().rposition(|frame| !frame.contains("read") && !frame.contains("seek"));
-    site(&chain[..asker.map_or(chain.len(), |at| at + 1)], 1)
+/// Two entries for one header are one member listed twice, which ordinary tools write.
+fn overlap(members: &[Member]) -> Option<Hit> {
+    let mut read: Vec<_> = members.iter().filter(|member| length(member).is_some()).collect();
+    read.sort_by_key(|member| member.extent);
+    let is_overlap =
+        |pair: &&[&Member]| (pair[0].extent.0 + 1..pair[0].extent.1).contains(&pair[1].extent.0);
+    let pair = read.windows(2).find(is_overlap)?;
+    let detail = format!("{} starts inside {}", pair[1].describe(), pair[0].describe());
+    Some(Hit::new(Symptom::Overlap, detail).caused_by("one member starts inside another"))
 }
 
 fn length(member: &Member) -> Option<i128> {

@@ -19,17 +19,23 @@ pub enum Symptom {
     OutwardLink,
     SpecialFile,
     RefusedExtracted,
+    WindowsEscape,
     DifferentListing,
     DifferentContent,
     SelfDisagreement,
     CpythonRefuses,
     ReferenceRefuses,
     Hang,
+    Superlinear,
     OutOfMemory,
     OversizedOutput,
     LargerThanReference,
     ShortOutput,
+    Overlap,
     SilentEffect,
+    MisnamedEffect,
+    RefusedEffect,
+    CodeBypassesHook,
     InterpreterDied,
     UndocumentedException,
     ReferenceFault,
@@ -61,6 +67,14 @@ impl Symptom {
             Self::RefusedExtracted => {
                 (Boundary, Security, "extracts a member that the filter refuses")
             }
+            Self::WindowsEscape => {
+                (Boundary, Candidate, "writes outside the destination on Windows (modelled)")
+            }
+            Self::Superlinear => (Resource, Candidate, "does work that outgrows its input"),
+            Self::Overlap => (Resource, Candidate, "reads the same bytes as several members"),
+            Self::MisnamedEffect => (Audit, Hardening, "names another path in its audit event"),
+            Self::RefusedEffect => (Audit, Candidate, "acts although an audit hook refused"),
+            Self::CodeBypassesHook => (Audit, Candidate, "reads code without io.open_code"),
             Self::DifferentListing => {
                 (Differential, Candidate, "lists other files than the reference")
             }
@@ -75,7 +89,7 @@ impl Symptom {
                 (Differential, Hardening, "accepts what the reference refuses")
             }
             Self::Hang => (Resource, Candidate, "does not finish"),
-            Self::OutOfMemory => (Resource, Candidate, "exhausts its memory on a small input"),
+            Self::OutOfMemory => (Resource, Candidate, "takes memory out of proportion"),
             Self::OversizedOutput => (Resource, Candidate, "returns more than the declared size"),
             Self::LargerThanReference => (Resource, Candidate, "returns more than the reference"),
             Self::ShortOutput => {
@@ -120,6 +134,7 @@ impl Symptom {
             | Self::ChangedOutside
             | Self::CreatedOutside
             | Self::LinkedOutside
+            | Self::WindowsEscape
             | Self::AttributesOutside => {
                 "Nothing outside the destination is created, changed, removed or copied in."
             }
@@ -135,12 +150,17 @@ impl Symptom {
             Self::CpythonRefuses | Self::ReferenceRefuses => {
                 "Readers agree on which archives are valid."
             }
-            Self::Hang => "Work ends, and follows the size of the input.",
+            Self::Overlap => "Each byte of an archive is inflated for one member only.",
+            Self::RefusedEffect => "An operation that an audit hook refuses does not happen.",
+            Self::CodeBypassesHook => {
+                "Code is read through io.open_code, where a hook can verify it."
+            }
+            Self::Hang | Self::Superlinear => "Work ends, and follows the size of the input.",
             Self::OutOfMemory => "Memory follows the bytes supplied and the size asked for.",
             Self::OversizedOutput | Self::LargerThanReference | Self::ShortOutput => {
                 "A member's output matches its declared size and the reference's."
             }
-            Self::SilentEffect => {
+            Self::SilentEffect | Self::MisnamedEffect => {
                 "Every file operation is announced by an audit event that names the file."
             }
             Self::InterpreterDied => "No input kills the interpreter.",

@@ -64,19 +64,35 @@ pub struct Hit {
     pub detail: String,
     /// What a reproducer looks for besides the symptom: an exception's or an operation's name.
     pub subject: String,
+    /// How large the excess is, where a reduction could whittle it down to the threshold.
+    pub size: u64,
+    /// Set when this hit is milder than its symptom usually is.
+    pub ceiling: Option<Class>,
 }
 
 impl Hit {
     /// What names the cause once the call is reduced, if the input's shape is not needed for that.
-    /// Many shapes lead into one loop or one allocation, and one fix there ends them all.
+    /// Many shapes lead into one loop, and one fix there ends them all.
     pub fn named_cause(&self) -> Option<String> {
-        let is_local = matches!(self.symptom, Symptom::Hang | Symptom::OutOfMemory);
+        let is_local = matches!(self.symptom, Symptom::Hang | Symptom::Superlinear);
         (self.cause.clone())
             .or_else(|| (is_local && !self.site.is_empty()).then(|| format!("in {}", self.site)))
     }
 
     pub(crate) fn new(symptom: Symptom, detail: String) -> Self {
-        Self { symptom, site: String::new(), cause: None, detail, subject: String::new() }
+        Self {
+            symptom,
+            site: String::new(),
+            cause: None,
+            detail,
+            subject: String::new(),
+            size: 0,
+            ceiling: None,
+        }
+    }
+
+    pub fn class(&self) -> Class {
+        self.ceiling.unwrap_or(self.symptom.class())
     }
 
     pub(crate) fn at(self, site: String) -> Self {

@@ -1,7 +1,7 @@
 //! An input together with the call to make on it, and its stored form.
 
 use serde::{Deserialize, Serialize};
-use stdfuzz_case::{Call, printable};
+use stdfuzz_case::{Call, Role, printable};
 
 use crate::{Format, Model, Target, target_named};
 
@@ -44,6 +44,10 @@ impl Case {
 
     pub fn format(&self) -> &'static Format {
         self.target.format
+    }
+
+    pub fn role(&self) -> Role {
+        self.format().entry(&self.call).role
     }
 
     pub fn with_call(&self, call: Call) -> Self {

@@ -1,5 +1,7 @@
 //! A member's content.
 
+use std::sync::LazyLock;
+
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +10,10 @@ use crate::{Dice, python};
 
 /// The most that a model expands to. It also bounds what a case from elsewhere can allocate.
 pub const LARGEST: usize = 1 << 28;
+
+/// Enough zeros to tell a reader that streams from one that does not.
+pub static BOMB: LazyLock<Data> =
+    LazyLock::new(|| Data { unit: "\0".into(), repeats: (1 << 24) - 1 });
 
 /// `unit`, then `repeats` more copies of it, so that a large member is cheap to hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +27,14 @@ pub struct Data {
 impl Data {
     pub fn new(bytes: impl Into<BString>) -> Self {
         Self { unit: bytes.into(), repeats: 0 }
+    }
+
+    /// A long run of one byte is held as a count.
+    pub fn lifted(bytes: &[u8]) -> Self {
+        if (1 << 16..=LARGEST).contains(&bytes.len()) && bytes[1..] == bytes[..bytes.len() - 1] {
+            return Self { unit: bytes[..1].into(), repeats: bytes.len() as u32 - 1 };
+        }
+        Self::new(bytes)
     }
 
     pub fn generate(dice: &mut Dice) -> Self {
@@ -45,6 +59,22 @@ impl Data {
         self.unit.repeat(self.copies())
     }
 
+    /// By doubling, so that a large member need not be spelled out.
+    pub fn crc(&self) -> u32 {
+        let (mut all, mut power) = (crc32fast::Hasher::new(), crc32fast::Hasher::new());
+        power.update(&self.unit);
+        let mut copies = self.copies();
+        while copies > 1 {
+            if copies & 1 == 1 {
+                all.combine(&power);
+            }
+            power.combine(&power.clone());
+            copies /= 2;
+        }
+        all.combine(&power);
+        all.finalize()
+    }
+
     pub fn python(&self) -> String {
         match self.copies() {
             1 => python::bytes(&self.unit),
@@ -61,7 +91,7 @@ impl Data {
             simpler.push(Self::default());
             let lengths = [1, 100, 513, length / 2].into_iter().filter(|&n| 0 < n && n < length);
             simpler.extend(lengths.map(filler));
-            if self.unit != "x" {
+            if self.unit != "x" && (length < 1 << 20 || self.repeats == 0) {
                 simpler.push(filler(length));
                 simpler.extend(shorter(&self.bytes()).into_iter().map(Self::new));
             }
@@ -83,4 +113,15 @@ pub fn shorter(bytes: &[u8]) -> Vec<BString> {
             (0..bytes.len()).step_by(size).rev().map(move |start| without(start, size))
         })
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_crc_by_doubling_is_that_of_the_bytes() {
+        for repeats in [0, 1, 2, 5, 1000] {
+            let data = super::Data { unit: "abc".into(), repeats };
+            assert_eq!(data.crc(), crc32fast::hash(&data.bytes()));
+        }
+    }
 }

@@ -4,24 +4,42 @@ mod case;
 mod codec;
 mod data;
 mod dice;
+pub mod import;
 mod model;
 mod names;
 mod numbers;
+pub mod plist;
 pub mod python;
 mod reference;
+pub mod scale;
+pub mod stream;
 pub mod tar;
 mod target;
 mod witness;
 pub mod zip;
 
 pub use case::{Case, CaseError};
+pub use codec::Codec;
+pub use data::Data;
 pub use dice::Dice;
 pub use model::{Model, Simplification};
-pub use target::{Entry, Format, Reference, Role, Target, kinds_of};
+pub use stdfuzz_case::Role;
+pub use target::{Entry, Format, Reference, Target, kinds_of};
 pub use witness::Witness;
 
 /// The registry. The first target of each format stands for it when a file is recognised.
-pub static TARGETS: &[&Target] = &[&tar::TAR, &tar::PAX, &zip::ZIP];
+pub static TARGETS: &[&Target] = &[
+    &tar::TAR,
+    &tar::PAX,
+    &zip::ZIP,
+    &stream::GZIP,
+    &stream::ZLIB,
+    &stream::BZ2,
+    &stream::LZMA,
+    &stream::ZSTD,
+    &plist::PLIST,
+    &import::IMPORT,
+];
 
 pub fn target_named(name: &str) -> Option<&'static Target> {
     TARGETS.iter().copied().find(|target| target.name == name)
@@ -34,9 +52,13 @@ pub fn targets_named(name: &str) -> Vec<&'static Target> {
     TARGETS.iter().copied().filter(is_named).collect()
 }
 
-/// The targets that should read `bytes`, judged by content: all of them if none knows it.
+/// The targets that should read `bytes`, judged by content: the archives' if none knows it.
 pub fn targets_for(bytes: &[u8]) -> Vec<&'static Target> {
     let formats = || TARGETS.iter().copied().filter(|target| target.name == target.format.name);
     let known: Vec<_> = formats().filter(|target| (target.format.recognises)(bytes)).collect();
-    if known.is_empty() { formats().collect() } else { known }
+    if known.is_empty() {
+        formats().filter(|it| it.groups.contains(&"archive")).collect()
+    } else {
+        known
+    }
 }

@@ -6,6 +6,8 @@ use std::fmt::Debug;
 
 use bstr::BString;
 
+use stdfuzz_case::Script;
+
 use crate::Dice;
 
 /// A file as a list of records, in which any field can be wrong.
@@ -18,14 +20,30 @@ pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde:
     /// One structural move. `donor` is another input of the same format, to splice from.
     fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model);
 
+    /// The calls to make on an object that reads it, for the entry points that follow a script.
+    fn script(&self) -> Script {
+        Script::new()
+    }
+
+    /// Makes one member's data large and highly compressible.
+    fn inflate(&mut self, _: &mut Dice) {}
+
+    /// How many records [`Model::repeat_to`] goes through.
+    fn repeatable(&self) -> usize;
+
+    /// Repeats those records in their order, or drops the last, until there are `count`.
+    fn repeat_to(&mut self, count: usize);
+
     /// The fields that byte mutators may change. Lengths and checksums follow them.
     fn byte_fields(&mut self) -> Vec<&mut BString>;
 
     /// Puts `to` into a numeric field that holds `from`, if there is one.
-    fn replace_number(&mut self, from: i64, to: i64, dice: &mut Dice) -> bool;
+    fn replace_number(&mut self, _from: i64, _to: i64, _: &mut Dice) -> bool {
+        false
+    }
 
     /// Makes the checksums right again, after the file was mutated as bytes and lifted.
-    fn repair(&mut self);
+    fn repair(&mut self) {}
 
     /// The edits that would make this input simpler, the boldest first.
     fn simplifications(&self) -> Vec<Simplification<'_>>;
@@ -41,7 +59,9 @@ pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde:
     fn python(&self, rebase: bool) -> String;
 
     /// The most folders above its destination that extracting this could reach.
-    fn climb(&self) -> usize;
+    fn climb(&self) -> usize {
+        0
+    }
 }
 
 dyn_clone::clone_trait_object!(Model);
@@ -95,6 +115,10 @@ pub fn removals(length: usize) -> Vec<std::ops::Range<usize>> {
 pub fn offset_after_removal(from: usize, offset: i16, removed: &std::ops::Range<usize>) -> i16 {
     let moved = |index: usize| index - (index.clamp(removed.start, removed.end) - removed.start);
     (moved(from.saturating_add_signed(offset.into())) as isize - moved(from) as isize) as i16
+}
+
+pub fn cycled<T: Clone>(items: &[T], count: usize) -> Vec<T> {
+    items.iter().cycle().take(count).cloned().collect()
 }
 
 pub fn decode<M: Model + serde::de::DeserializeOwned>(

@@ -10,8 +10,19 @@ use crate::Dice;
 /// Few, so that members meet by chance.
 const PLAIN: [&str; 4] = ["a", "b", "c", "e"];
 const SPECIAL: [&str; 9] = ["..", "..", "..", "..", ".", ".", "", arena::CANARY, arena::DEST_NAME];
-const ODD: [&[u8]; 9] =
-    [b"\0", b"\\", b"\xff", "é".as_bytes(), b"\n", b" ", b"C:", b"A", arena::LEVEL.as_bytes()];
+const ODD: [&[u8]; 11] = [
+    b"\0",
+    b"\\",
+    b"..\\",
+    b"NUL",
+    b"\xff",
+    "é".as_bytes(),
+    b"\n",
+    b" ",
+    b"C:",
+    b"A",
+    arena::LEVEL.as_bytes(),
+];
 /// The ends of tar's name and prefix fields, of a file name, and of a path.
 const LENGTHS: [usize; 7] = [100, 100, 155, 255, 255, 1024, 4096];
 const LONGEST: usize = 1 << 14;

@@ -14,23 +14,27 @@ fn literal(bytes: &[u8]) -> String {
 }
 
 /// The repetition at the start of `bytes` that covers the most: its unit's length, and the copies.
-fn leading_run(bytes: &[u8], longest_unit: usize) -> Option<(usize, usize)> {
+fn leading_run<T: PartialEq>(
+    bytes: &[T],
+    longest_unit: usize,
+    shortest: usize,
+) -> Option<(usize, usize)> {
     let copies =
         |unit: usize| bytes.chunks_exact(unit).take_while(|&c| c == &bytes[..unit]).count();
     (1..=longest_unit.min(bytes.len() / 3))
         .rev()
         .map(|unit| (unit, copies(unit)))
-        .filter(|&(unit, copies)| copies >= 3 && unit * copies >= SHORTEST_RUN)
+        .filter(|&(unit, copies)| copies >= 3 && unit * copies >= shortest)
         .max_by_key(|&(unit, copies)| unit * copies)
 }
 
 /// An expression for `bytes`, with long repetitions written as products.
 pub fn bytes(bytes: &[u8]) -> String {
-    let longest_unit = if bytes.len() > 1 << 15 { 1 } else { 300 };
+    let longest_unit = if bytes.len() > 1 << 15 { 4 } else { 300 };
     let mut terms = Vec::new();
     let (mut start, mut at) = (0, 0);
     while at < bytes.len() {
-        let Some((unit, copies)) = leading_run(&bytes[at..], longest_unit) else {
+        let Some((unit, copies)) = leading_run(&bytes[at..], longest_unit, SHORTEST_RUN) else {
             at += 1;
             continue;
         };
@@ -71,6 +75,26 @@ pub fn number(value: i128) -> String {
         0xffff.. if value > 0 => format!("{value:#x}"),
         _ => value.to_string(),
     }
+}
+
+/// `items` as runs: a group, and how often it comes in a row.
+pub fn runs<T: PartialEq>(mut items: &[T]) -> Vec<(&[T], usize)> {
+    let mut runs = Vec::new();
+    while !items.is_empty() {
+        let (unit, copies) = leading_run(items, 256, 6).unwrap_or((1, 1));
+        runs.push((&items[..unit], copies));
+        items = &items[unit * copies..];
+    }
+    runs
+}
+
+/// Elements of a list or a call, one to a line, with long repetitions written as products.
+pub fn elements(items: &[String]) -> String {
+    let line = |(group, copies): (&[String], usize)| match copies {
+        1 => format!("        {},\n", group[0]),
+        _ => format!("        *[{}] * {copies},\n", group.join(", ")),
+    };
+    runs(items).into_iter().map(line).collect()
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use include_dir::{Dir, include_dir};
-use stdfuzz_case::{Call, Ending, Member, Value};
+use stdfuzz_case::{Call, Ending, Member, Role, Value, Window};
 
 use crate::{Dice, Model, Witness};
 
@@ -28,7 +28,11 @@ pub struct Format {
     pub module: &'static str,
     /// The modules to probe, if this release has them. `module:a,b` probes only those functions.
     pub modules: &'static [&'static str],
+    /// Whether the parsing is done in C, where no probe reaches.
+    pub is_native: bool,
     pub driver: &'static str,
+    /// Arguments that every call gets, where formats share a driver.
+    pub constants: &'static [(&'static str, &'static str)],
     /// Python that [`Model::python`] relies on.
     pub builder: &'static str,
     /// The simplest come first.
@@ -41,6 +45,7 @@ pub struct Format {
     /// The same for the ways out of the destination that only the input's shape tells apart.
     pub escapes: Kinds,
     pub recognises: fn(&[u8]) -> bool,
+    pub window: fn(&[u8]) -> Window,
     pub lift: fn(&[u8]) -> Box<dyn Model>,
     pub decode: fn(&ciborium::Value) -> Result<Box<dyn Model>, ciborium::value::Error>,
     pub reference: Reference,
@@ -56,13 +61,14 @@ pub fn kinds_of(kinds: Kinds, traits: &BTreeSet<String>) -> Vec<&'static str> {
 }
 
 type Listing = (Ending, Vec<Member>);
+type Extract = fn(&[u8], &Path) -> io::Result<()>;
 
 pub struct Reference {
     pub name: &'static str,
     /// Lists the members. With a limit in bytes, reads them too.
     pub read: fn(&[u8], &Call, Option<u64>) -> Listing,
     /// Only ever called inside the jail.
-    pub extract: fn(&[u8], &Path) -> io::Result<()>,
+    pub extract: Option<Extract>,
 }
 
 /// A function of the driver.
@@ -74,18 +80,33 @@ pub struct Entry {
     /// Its share of the search.
     pub weight: usize,
     /// Each option with its values, the driver's default first.
-    pub options: fn() -> Vec<(&'static str, Vec<Value>)>,
+    pub options: fn() -> Options,
+    /// Whether it is given [`Model::script`].
+    pub is_scripted: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// Yields the members, for comparison with the reference.
-    Lists,
-    /// The same, with their content.
-    Reads,
-    /// Yields members in a way that the reference has no counterpart for.
-    Browses,
-    Extracts,
+pub type Options = Vec<(&'static str, Vec<Value>)>;
+
+impl Entry {
+    pub const fn new(name: &'static str, api: &'static str, role: Role, weight: usize) -> Self {
+        Self { name, api, role, weight, options: Vec::new, is_scripted: false }
+    }
+
+    pub const fn with(self, options: fn() -> Options) -> Self {
+        Self { options, ..self }
+    }
+
+    pub const fn scripted(self) -> Self {
+        Self { is_scripted: true, ..self }
+    }
+}
+
+pub fn flag(name: &'static str) -> (&'static str, Vec<Value>) {
+    (name, vec![false.into(), true.into()])
+}
+
+pub fn choice(name: &'static str, values: &[&str]) -> (&'static str, Vec<Value>) {
+    (name, values.iter().map(|&value| value.into()).collect())
 }
 
 impl Target {
@@ -106,11 +127,15 @@ impl Format {
     }
 
     /// The Python modules that a worker needs, each after those that it imports.
-    pub fn sources(&self) -> [(&'static str, &'static str); 2] {
-        [("reading", include_str!("../python/reading.py")), ("driver", self.driver)]
+    pub fn sources(&self) -> [(&'static str, &'static str); 3] {
+        [
+            ("reading", include_str!("../python/reading.py")),
+            ("windows", include_str!("../python/windows.py")),
+            ("driver", self.driver),
+        ]
     }
 
-    /// An ordinary archive of one small file.
+    /// An ordinary input of one small member.
     pub fn plainest(&self) -> &'static [u8] {
         let file = SEEDS.get_file(format!("{0}/file.{0}", self.name));
         file.expect("each format has this seed").contents()
@@ -169,6 +194,12 @@ impl Format {
             }
         }
         call
+    }
+
+    /// All that the driver's function gets, besides a script.
+    pub fn arguments(&self, call: &Call) -> Vec<(&'static str, Value)> {
+        let constants = self.constants.iter().map(|&(name, text)| (name, text.into()));
+        constants.chain(self.effective_options(call)).collect()
     }
 
     /// `call`'s options with the defaults spelled out.

@@ -43,7 +43,7 @@ impl Arena {
         checksums: bool,
         reader: impl FnOnce() -> T,
     ) -> io::Result<(T, Aftermath)> {
-        let file_size = limits.output.max(input.len() as u64).min(OUTPUT_LIMIT);
+        let file_size = limits.written.max(input.len() as u64).min(OUTPUT_LIMIT);
         let limit = Rlimit { current: Some(file_size), maximum: Some(OUTPUT_LIMIT) };
         setrlimit(Resource::Fsize, limit)?;
         Rc::get_mut(&mut self.fixtures).expect("no run is under way").set_input(input)?;

@@ -11,12 +11,14 @@ mod arena;
 mod confine;
 mod fixtures;
 mod gate;
+mod meter;
 mod programs;
 mod sweep;
 mod sys;
 
 pub use arena::{Aftermath, Arena};
 pub use gate::journal::{Hooks, Interruption, record};
+pub use meter::{measure, meter};
 pub use programs::enter_for_programs;
 pub use sweep::remove_hostile_tree;
 

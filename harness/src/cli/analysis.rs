@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use stdfuzz_case::Ending;
 use stdfuzz_oracles::blame::Party;
-use stdfuzz_oracles::{Symptom, Verdict};
+use stdfuzz_oracles::{Symptom, Verdict, work};
 use stdfuzz_targets::{Case, Target};
 
 use super::Sessions;
@@ -13,7 +13,7 @@ use super::inputs::Input;
 use crate::engine::Tally;
 use crate::report::{InputResult, Outcome};
 use crate::run::{Effort, Session, Subject};
-use crate::triage::{self, Finding, Lead, baseline};
+use crate::triage::{self, Finding, Lead, baseline, growth};
 
 /// A heavier input gets each option once, instead of every combination.
 const MOST_WEIGHT_FOR_ALL_CALLS: u64 = 1 << 20;
@@ -22,6 +22,8 @@ const MOST_WEIGHT_FOR_ALL_CALLS: u64 = 1 << 20;
 pub struct Analysis {
     pub findings: Vec<Finding>,
     symptoms: BTreeSet<Symptom>,
+    /// Those that the case's own call raised, before a closer look.
+    own_symptoms: BTreeSet<Symptom>,
     known: BTreeMap<&'static str, Option<Party>>,
     gaps: BTreeSet<String>,
     /// Whether what the input is about could be run: a finding's own call, or else any call.
@@ -55,9 +57,7 @@ pub fn analyse(
                 analysis.findings.push(finding);
             }
         }
-        if let Some(failure) =
-            session.overlay_failure.as_ref().filter(|_| analysis.findings.is_empty())
-        {
+        if let Some(failure) = &session.overlay_failure {
             analysis.gaps.insert(failure.clone());
             analysis.has_run = false;
         }
@@ -97,6 +97,8 @@ impl Analysis {
                 !matches!(examination.python.ending, Ending::Unavailable(_) | Ending::Limited(_));
             self.has_run |= ran && (!is_finding || call == case.call);
             self.gaps.extend(gap);
+            self.own_symptoms
+                .extend(examination.hits().map(|hit| hit.symptom).filter(|_| call == case.call));
             for (_, verdict) in &examination.verdicts {
                 if let Verdict::Known(known) = verdict {
                     self.known.insert(known.name, known.blame);
@@ -109,7 +111,12 @@ impl Analysis {
                     leads.push(Lead { case, hit: hit.clone(), seen_s, status });
                 }
             }
-            if examination.python.ending == Ending::Unresponsive {
+            let python = &examination.python;
+            let is_slow = python.usage.cpu_micros > 200_000
+                && work::is_slow_in_c(python, case.input.weight());
+            if is_slow && growth::measure(session, &case.with_call(call.clone()))?.is_some()
+                || python.ending == Ending::Unresponsive
+            {
                 self.gaps
                     .insert(format!("the calls after {call}, each of which might take as long"));
                 break;
@@ -134,16 +141,14 @@ impl Analysis {
         };
         let result = match input.symptom {
             // A release that has this bug's fix may have a later one with the same symptom.
-            _ if let Some(bug) = input.bug
-                && self.has_run =>
+            _ if input.bug.is_some_and(|bug| is_labelled(&bug.id)) => Outcome::Reproduced,
+            Some(symptom)
+                if input.bug.is_none()
+                    && self.symptoms.contains(&symptom)
+                    && self.own_symptoms.contains(&symptom) =>
             {
-                if is_labelled(&bug.id) {
-                    Outcome::Reproduced
-                } else {
-                    Outcome::NotReproduced
-                }
+                Outcome::Reproduced
             }
-            Some(symptom) if self.symptoms.contains(&symptom) => Outcome::Reproduced,
             Some(_) if self.has_run => Outcome::NotReproduced,
             None if !self.symptoms.is_empty() => Outcome::Reproduced,
             None if self.gaps.is_empty() => Outcome::NotReproduced,

@@ -159,8 +159,11 @@ pub struct Triage {
 
 #[derive(Args)]
 pub struct Bisect {
-    /// A finding's folder
+    /// A finding's id or folder
     pub finding: PathBuf,
+    /// Where crashes/ is
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
     /// Install the releases needed to close the gaps
     #[arg(long)]
     pub download: bool,

@@ -14,9 +14,10 @@ use super::args::{Bisect, Common};
 use super::{Status, inputs};
 use crate::clock::Clock;
 use crate::error::{Stopped, shown, usage};
+use crate::out::Out;
 use crate::python::installed::{self, Release};
 use crate::run::{Effort, Lab, Session};
-use crate::triage::baseline;
+use crate::triage::{Store, baseline};
 
 #[derive(Serialize)]
 struct History {
@@ -94,7 +95,16 @@ impl Display for History {
 }
 
 pub fn run(args: &Bisect, common: &Common, clock: &Clock) -> Result<Status> {
-    let input = inputs::single(&args.finding)?;
+    if common.stdlib.is_some() || common.baseline.is_some() || common.baseline_stdlib.is_some() {
+        return Err(usage!(
+            "bisect runs the installed releases as they are; leave out --stdlib and --baseline"
+        ));
+    }
+    let is_id = args.finding.components().count() == 1 && !args.finding.exists();
+    let stored = || {
+        anyhow::Ok(Store::open(&Out::existing(&args.out, None)?).named(&args.finding)?.1.clone())
+    };
+    let input = inputs::single(&if is_id { stored()? } else { args.finding.clone() })?;
     let symptom = input.symptom.ok_or_else(|| {
         usage!("{} is not a finding; `stdfuzz minimize` makes one", shown(&input.path))
     })?;

@@ -53,7 +53,7 @@ impl Display for Diagnosis {
             for check in checks {
                 writeln!(
                     f,
-                    "  {:<13} {:<17} {}",
+                    "  {:<13} {:<19} {}",
                     check.oracle,
                     check.fault.replace('_', " "),
                     check.outcome

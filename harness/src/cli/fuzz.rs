@@ -32,6 +32,7 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
     let out = Out::create(&args.out, &[Area::Corpus, Area::Crashes, Area::Pending, Area::Reports])?;
     let plan = Plan {
         targets,
+        required: args.targets.iter().filter(|it| it.len() == 1).map(|it| it[0].name).collect(),
         runs: args.runs,
         jobs: args.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from),
         seed: args.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32),

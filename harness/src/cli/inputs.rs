@@ -117,12 +117,12 @@ impl Input {
             return Err(refuse(&"it has no regular file named case"));
         }
         let record = Record::read(folder).map_err(|error| refuse(&printable(error.to_string())))?;
+        let input = Self::file(folder, &file)?;
+        if input.cases(None)?.iter().all(|case| case.target.name != record.target) {
+            return Err(refuse(&"its case is for another target"));
+        }
         let symptom = Some(record.symptom);
-        Ok(Self {
-            symptom,
-            verdict: record.verdict.map(|ruling| (record.id, ruling)),
-            ..Self::file(folder, &file)?
-        })
+        Ok(Self { symptom, verdict: record.verdict.map(|ruling| (record.id, ruling)), ..input })
     }
 
     /// One case for each format that the content may be.

@@ -12,7 +12,7 @@ use super::args::{Common, Report};
 use super::{Sessions, Status, inputs, show};
 use crate::clock::Clock;
 use crate::engine::Tally;
-use crate::error::{shown, usage};
+use crate::error::shown;
 use crate::out::{Area, Out, entries, read_case};
 use crate::report::{CampaignRecord, Page, sarif};
 use crate::triage::{Record, Store};
@@ -43,31 +43,29 @@ impl Display for Regression {
 }
 
 pub fn run(args: &Report, common: &Common, clock: &Clock) -> Result<Status> {
-    if !Out::create(&args.out, &[])?.area(Area::Crashes).is_dir() {
-        return Err(usage!(
-            "--out {} has no crashes/ folder; run `stdfuzz fuzz` there first",
-            shown(&args.out)
-        ));
-    }
-    let out = Out::create(&args.out, &[Area::Reports])?;
+    let out = Out::existing(&args.out, args.unittest.as_deref())?.with_area(Area::Reports)?;
     let store = Store::open(&out);
     if let Some(finding) = &args.unittest {
         return regression(store.named(finding)?, &out, common, clock);
     }
     let mut sessions = Sessions::open(common, clock)?;
-    let mut findings = Vec::new();
+    let (campaign, mut findings) = (CampaignRecord::load(&out), Vec::new());
     for (record, folder) in store.all() {
+        let status = campaign.as_ref().and_then(|it| it.statuses.get(&record.id).copied());
+        let record = Record { status, ..record.clone() };
         let case = read_case(&folder.join("case")).ok();
         let views =
             case.map(|case| show::views(&case, std::slice::from_ref(&case.call), &mut sessions));
         findings.push((record, views.transpose()?));
     }
     findings.sort_by_key(|(record, _)| std::cmp::Reverse(record.class));
-    let sarif = sarif(&findings.iter().map(|(record, _)| *record).collect::<Vec<_>>());
+    let sarif =
+        sarif(&findings.iter().map(|(record, _)| record).collect::<Vec<_>>(), &store.unreadable);
     let page = Page {
         findings,
         python: &sessions.context.python,
-        campaign: CampaignRecord::load(&out)?,
+        campaign,
+        unreadable: &store.unreadable,
         pending: TARGETS
             .iter()
             .map(|target| entries(&out.folder(Area::Pending, target)).len())

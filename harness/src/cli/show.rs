@@ -32,7 +32,7 @@ pub fn run(args: &Show, common: &Common, clock: &Clock) -> Result<Status> {
     for case in cases {
         let first = |role| case.format().first_call(role);
         let mut calls: Vec<_> =
-            [Role::Reads, Role::Extracts].into_iter().filter_map(first).collect();
+            [Role::Reads, Role::Extracts, Role::Loads].into_iter().filter_map(first).collect();
         if !calls.contains(&case.call) && Some(&case.call) != first(Role::Lists).as_ref() {
             calls.push(case.call.clone());
         }
@@ -49,8 +49,7 @@ pub(super) fn views(case: &Case, calls: &[Call], sessions: &mut Sessions) -> Res
     for call in calls {
         let examination = session.examine(&mut subject, call)?;
         let extracts = case.format().entry(call).role == Role::Extracts;
-        let extracted =
-            extracts.then(|| session.extract_with_reference(&subject, call)).transpose()?;
+        let extracted = extracts.then(|| session.ask_reference(&subject, call)).transpose()?;
         showing.add(&examination, extracted.as_ref().or(examination.reference.as_ref()));
     }
     Ok(showing)

@@ -26,7 +26,7 @@ impl Display for Listing {
 }
 
 pub fn run(args: &Triage, common: &Common) -> Result<Status> {
-    let mut store = Store::open(&Out::create(&args.out, &[])?);
+    let mut store = Store::open(&Out::existing(&args.out, args.finding.as_deref())?);
     let id = args.finding.as_ref().map(|it| store.named(it)).transpose()?.map(|it| it.0.id.clone());
     if let Some(((id, class), reason)) = id.as_ref().zip(args.verdict).zip(args.reason.clone()) {
         store.rule(id, Ruling { class, reason })?;

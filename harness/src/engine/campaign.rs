@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use stdfuzz_targets::{Case, Target};
 
 use super::Tally;
@@ -23,6 +23,8 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Plan {
     pub targets: Vec<&'static Target>,
+    /// Those asked for by name, which the interpreter must have.
+    pub required: Vec<&'static str>,
     pub runs: Option<u64>,
     pub jobs: usize,
     pub seed: u64,
@@ -114,8 +116,14 @@ impl<'a> Job<'a> {
                 Rc::clone(bench)
             } else {
                 let mut session = Session::start(lab, target.format)?;
+                if let Some(reason) = session.absence()? {
+                    let gap = format!("the {} target was not examined: {reason}", target.name);
+                    ensure!(!plan.required.contains(&target.name), gap);
+                    context.lock().expect("no job panics with the lock").notice(gap);
+                    continue;
+                }
                 if number == 0 {
-                    context.lock().expect("only this job locks it").introduce(&session);
+                    context.lock().expect("no job panics with the lock").introduce(&session);
                     selftest::require(&mut session)?;
                     if let Some(baseline) = &mut session.baseline {
                         selftest::require(baseline)?;
@@ -131,6 +139,7 @@ impl<'a> Job<'a> {
             let search = Search::new(target, seed, &bench, (plan.jobs > 1).then_some(folder))?;
             job.lanes.push(Lane { target, search, bench, work: 0, swept: HashSet::new() });
         }
+        ensure!(!job.lanes.is_empty(), "this Python has none of these targets");
         Ok(job)
     }
 

@@ -190,7 +190,7 @@ impl<Manager, Z> Executor<Manager, CaseInput, State, Z> for CaseExecutor {
     ) -> Result<ExitKind, Error> {
         *state.executions_mut() += 1;
         let examination = self.with_bench(|bench| bench.execute(&input.0))?;
-        signals::fill(&mut self.observers.0, &examination);
+        signals::fill(&mut self.observers.0, &input.0, &examination);
         Ok(ExitKind::Ok)
     }
 }

@@ -9,19 +9,21 @@ use libafl::mutators::{
     HavocScheduledMutator, I2SRandReplace, MutationResult, Mutator, havoc_mutations_no_crossover,
     tokens_mutations,
 };
-use libafl::state::{HasCorpus, HasRand};
+use libafl::state::{HasCorpus, HasExecutions, HasRand};
 use libafl::{Error, HasMetadata};
 use libafl_bolts::Named;
 use libafl_bolts::rands::Rand;
 use libafl_bolts::tuples::Merge;
 use stdfuzz_case::Comparison;
-use stdfuzz_targets::{Case, Dice};
+use stdfuzz_targets::{Case, Dice, Role, scale};
 
 use super::fuzzer::{CaseInput, State};
 use super::operands::Operands;
 
 /// A heavier input costs more time than its size is likely to repay.
 pub const MOST_WEIGHT: u64 = 1 << 18;
+
+const PUMPED_BYTES: usize = 96 << 10;
 
 type ByteMutator = Box<dyn Mutator<BytesInput, State>>;
 
@@ -124,6 +126,13 @@ impl Mutator<CaseInput, State> for CaseMutator {
             if case.input.weight() > MOST_WEIGHT {
                 return Ok(MutationResult::Skipped);
             }
+        }
+        // One large input costs as much as hundreds of others, so they grow rarer as time goes on.
+        let rarity = (400 + *state.executions() as usize / 25).min(8000);
+        if dice.one_in(rarity / 2) {
+            scale::pump(&mut *case.input, PUMPED_BYTES, dice);
+        } else if dice.one_in(rarity) && case.role() != Role::Starves {
+            case.input.inflate(dice);
         }
         Ok(MutationResult::Mutated)
     }

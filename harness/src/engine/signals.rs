@@ -6,20 +6,23 @@ use std::mem::discriminant;
 
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::protocol::COVERAGE_SIZE;
-use stdfuzz_case::{Action, Content, Ending, Observation};
-use stdfuzz_oracles::Verdict;
+use stdfuzz_case::{Action, Content, Ending, Member, Observation};
+use stdfuzz_oracles::{Verdict, work};
+use stdfuzz_targets::Case;
 
+use super::mutator::MOST_WEIGHT;
 use crate::run::Examination;
 
 const OUTCOMES: usize = 4096;
 const MAXIMA: usize = 8;
 pub const MAP_SIZE: usize = COVERAGE_SIZE + OUTCOMES + MAXIMA;
 
-pub fn fill(map: &mut [u8], examination: &Examination) {
+pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
     map.fill(0);
     let python = &examination.python;
     // Otherwise a hang would claim coverage that a cheap input could have had, and breed more hangs.
-    if !python.ending.is_answer() {
+    let weight = examination.trial().weight.max(512);
+    if !python.ending.is_answer() || weight > MOST_WEIGHT || work::is_slow_in_c(python, weight) {
         return;
     }
     let (coverage, rest) = map.split_at_mut(COVERAGE_SIZE);
@@ -34,6 +37,9 @@ pub fn fill(map: &mut [u8], examination: &Examination) {
     let mut outcomes = Outcomes(outcomes);
     verdicts(examination, &mut outcomes);
     effects(examination, &mut outcomes);
+    if case.format().is_native {
+        features(case, python, &mut outcomes);
+    }
     // Where the two sides part is where a patch acts, and where an incomplete one shows.
     if let Some(baseline) = examination.baseline.as_ref().map(|it| &it.python) {
         let differs = (python.members != baseline.members, python.tree != baseline.tree);
@@ -54,12 +60,13 @@ pub fn fill(map: &mut [u8], examination: &Examination) {
         ));
     }
     let log = |value: u64| value.checked_ilog2().unwrap_or(0) as usize;
-    let weight = examination.trial().weight.max(512);
     let values = [
         links.iter().map(|link| log(link.via.len() as u64 * 2)).max().unwrap_or(0),
         links.iter().map(|link| link.longest_path / 256).max().unwrap_or(0).min(20),
         (python.tree.path_lengths().into_iter().max().unwrap_or(0) / 256).min(20),
         log(python.steps * 16 / weight),
+        // Smaller requests depend on the state of the allocator.
+        log(python.usage.largest_request >> 21),
     ];
     for (cell, value) in maxima.iter_mut().zip(values) {
         *cell = value as u8;
@@ -111,6 +118,28 @@ fn verdicts(examination: &Examination, outcomes: &mut Outcomes) {
             )),
             Verdict::Agree | Verdict::NotComparable(_) => {}
         }
+    }
+}
+
+/// No probe sees inside C code, so its messages and the input's features stand in for coverage.
+fn features(case: &Case, python: &Observation, outcomes: &mut Outcomes) {
+    let message = match &python.ending {
+        Ending::Raised(exception) => exception
+            .message
+            .split(['\'', '"', '('])
+            .next()
+            .map(|it| it.replace(char::is_numeric, "")),
+        _ => None,
+    };
+    outcomes.note((&case.call.entry, &message));
+    for feature in case.input.traits() {
+        outcomes.note((feature, &case.call.entry, message.is_some()));
+    }
+    for pair in python.members.windows(2) {
+        let call = |it: &'_ Member| {
+            (it.name.split(|&byte| byte == b'(').next().map(<[u8]>::to_vec), it.size > 0)
+        };
+        outcomes.note((call(&pair[0]).0, call(&pair[1])));
     }
 }
 

@@ -8,15 +8,19 @@ import sys
 implementation = getattr(getattr(sys, "implementation", None), "name", "cpython")
 with open("/proc/self/maps") as maps:
     # sysconfig can be wrong about libpython; the mapped files cannot.
-    mapped = [line.split(None, 5)[-1].strip() for line in maps]
+    lines = list(maps)
+mapped = [line.split(None, 5)[-1].strip() for line in lines]
 libraries = [path for path in mapped if path.rpartition("/")[2].startswith("libpython")]
-is_sanitized = any("san.so" in path or "libclang_rt" in path for path in mapped)
+# A runtime that is linked statically shows only by its shadow memory, which takes terabytes.
+spans = [line.split()[0].split("-") for line in lines]
+has_shadow = any(int(end, 16) - int(start, 16) > 1 << 40 for start, end in spans)
+is_sanitized = has_shadow or any("san.so" in path or "libclang_rt" in path for path in mapped)
 fields = [
     "stdfuzz",
     implementation,
     sys.version.split()[0],
     str(sys.version_info[0] * 100 + sys.version_info[1]),
-    getattr(sys, "abiflags", ""),
+    getattr(sys, "abiflags", "") + "s" * is_sanitized,
     sys.executable,
     libraries[0] if libraries and not is_sanitized else "",
     " ".join(getattr(sys, "stdlib_module_names", ())),

@@ -4,27 +4,26 @@
 //! embedded in a process of ours, or, where it has none, the executable itself imports the worker.
 
 use std::ffi::{CString, OsString, c_char, c_int};
-use std::fs::File;
-use std::io::{self, Write};
-use std::os::fd::AsRawFd;
+use std::io;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
-use rustix::io::{FdFlags, fcntl_setfd};
+use stdfuzz_case::protocol::Mode;
 
 use super::Interpreter;
-use crate::run::{memory_file, own_command};
+use crate::run::{hand_down, own_command, preload_meter};
 
 pub const EMBED_COMMAND: &str = "__embed";
-static WORKER: &[u8] = include_bytes!(env!("STDFUZZ_WORKER"));
+static WORKER: &[u8] = include_bytes!(concat!(env!("STDFUZZ_LIBRARIES"), "/libstdfuzz_worker.so"));
 const BOOTSTRAP: &str = include_str!("../../worker/python/stdfuzz_bootstrap.py");
 
-pub fn worker_command(interpreter: &Interpreter) -> io::Result<Command> {
-    let mut worker: File = memory_file()?;
-    worker.write_all(WORKER)?;
+/// A sanitizer's report must end the process, and its allocator must be the only one.
+const SANITIZER_OPTIONS: &str = "abort_on_error=1:halt_on_error=1:detect_leaks=0:\
+                                 allocator_may_return_null=1:quarantine_size_mb=32:symbolize=0";
+
+pub fn worker_command(interpreter: &Interpreter, mode: Mode) -> io::Result<Command> {
     let mut command = match &interpreter.library {
         Some(library) => {
             let mut command = own_command(EMBED_COMMAND);
@@ -33,13 +32,25 @@ pub fn worker_command(interpreter: &Interpreter) -> io::Result<Command> {
         }
         None => Command::new(&interpreter.executable),
     };
+    let worker = hand_down(&mut command, WORKER)?;
     command
-        .args(["-S", "-s", "-B", "-c", BOOTSTRAP, &format!("/proc/self/fd/{}", worker.as_raw_fd())])
+        .args(["-S", "-s", "-B", "-c", BOOTSTRAP, &worker])
         .env_clear()
         .envs([("PYTHONHASHSEED", "0"), ("PYTHONUTF8", "1"), ("LC_ALL", "C"), ("TZ", "UTC")])
         .envs(interpreter.library_path.iter().map(|path| ("LD_LIBRARY_PATH", path)));
-    // SAFETY: `fcntl` is safe to call between fork and exec.
-    unsafe { command.pre_exec(move || Ok(fcntl_setfd(&worker, FdFlags::empty())?)) };
+    if interpreter.is_sanitized {
+        command.envs(
+            ["ASAN_OPTIONS", "UBSAN_OPTIONS", "MSAN_OPTIONS"].map(|it| (it, SANITIZER_OPTIONS)),
+        );
+        command.env("PYTHONMALLOC", "malloc");
+        return Ok(command);
+    }
+    if matches!(mode, Mode::Guarded | Mode::StockGuarded) {
+        command.env("PYTHONMALLOC", "debug");
+    }
+    if !mode.is_stock() {
+        preload_meter(&mut command)?;
+    }
     Ok(command)
 }
 

@@ -24,6 +24,7 @@ pub struct Interpreter {
     pub executable: PathBuf,
     pub version: String,
     pub is_debug: bool,
+    pub is_sanitized: bool,
     /// The shared libpython that the executable itself runs on, if any.
     pub library: Option<PathBuf>,
     /// The folders that its imports may need.
@@ -75,6 +76,7 @@ impl Interpreter {
         Ok(Self {
             executable: fields[5].into(),
             is_debug: text(4).contains('d'),
+            is_sanitized: text(4).contains('s'),
             library: (!fields[6].is_empty()).then(|| fields[6].into()),
             readable: folders
                 .filter(|path| path.is_absolute() && path.is_dir())
@@ -116,6 +118,7 @@ fn ask(program: &Path, library_path: Option<&OsStr>) -> std::io::Result<Vec<u8>>
     let mut child = Command::new(program)
         .args(["-E", "-s", "-S", "-B", "-c", include_str!("identify.py")])
         .envs(library_path.map(|path| ("LD_LIBRARY_PATH", path)))
+        .env("ASAN_OPTIONS", "detect_leaks=0")
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?)

@@ -31,6 +31,9 @@ impl Context {
             notices: Vec::new(),
         };
         lab.interpreter.notice.iter().for_each(|notice| context.notice(notice.clone()));
+        if lab.interpreter.is_sanitized {
+            context.notice("this is a sanitizer build: its use of memory is not measured".into());
+        }
         context
     }
 

@@ -2,14 +2,16 @@
 
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Symptom};
+use stdfuzz_targets::Case;
 
-use crate::triage::{Finding, Record};
+use super::inert;
+use crate::triage::Record;
 
-/// An indented block, in which Markdown and HTML are only text. The lines are escaped already.
+/// An indented block, in which Markdown and HTML are only text.
 fn verbatim(lines: impl IntoIterator<Item = String>) -> String {
     lines
         .into_iter()
-        .map(|line| format!("    {}\n", line.trim_start()))
+        .map(|line| format!("    {}\n", inert(line.trim_start())))
         .collect::<Vec<_>>()
         .concat()
 }
@@ -24,23 +26,27 @@ pub(super) fn destination(record: &Record) -> String {
         (Class::CorpusRegression, Some(id)) => format!("This is {id}, on a release that should have its fix. Tell whoever built it, privately."),
         (_, Some(id)) => format!("This is {id}, which is public and fixed. Upgrade; there is nothing to report."),
         _ if record.blame.as_ref().is_some_and(|it| it.party == Party::Crate) => "The other readers agree with CPython, so this is for the Rust crate's maintainers. Tell them privately if the readers see different files.".into(),
+        _ if record.symptom == Symptom::CpythonRefuses => "CPython is the stricter reader here, often on purpose. Go to the public tracker only if real tools write such files.".into(),
         (Class::Hardening, None) => "This is a missing defence, not a vulnerability. It can go to the public tracker.".into(),
         (Class::SecurityCandidate, None) => "A person must judge the impact. Check it on the newest release and on main, and ask a core developer whom you trust, or security@python.org, before anything is public.".into(),
         (Class::Security | Class::CorpusRegression, None) => "This may be a vulnerability. Check it on the newest release and on main, and report it privately, through a security advisory on python/cpython.".into(),
     }
 }
 
-pub fn markdown(finding: &Finding) -> String {
+pub fn markdown(record: &Record, case: &Case) -> String {
     const MOST_RECORDS: usize = 40;
-    let record = &finding.record;
     let options = match &record.call.needs {
         needs if needs.is_empty() => "No option has to differ from its default.".to_owned(),
-        _ => format!("It needs options that are not the default: `{}`.", finding.case.call),
+        _ => format!("It needs options that are not the default: `{}`.", case.call),
     };
     let doubt =
         record.unconfirmed_because.as_ref().map(|doubt| format!("\n{}", verbatim([doubt.clone()])));
     let blame = record.blame.as_ref().filter(|blame| !blame.witnesses.is_empty());
-    let blame = blame.map(|blame| format!("At fault: {blame}.\n\n")).unwrap_or_default();
+    let blame = blame
+        .map(|blame| {
+            format!("The reference is {}. At fault: {blame}.\n\n", case.format().reference.name)
+        })
+        .unwrap_or_default();
     let standing = format!("{blame}{}\n{}", destination(record), doubt.unwrap_or_default());
     format!(
         "{}.\n\n\
@@ -52,7 +58,7 @@ pub fn markdown(finding: &Finding) -> String {
         record.invariant,
         record.interpreter.version,
         record.entry_points.join(", "),
-        verbatim([record.effect.clone()]),
-        verbatim(finding.case.input.describe().into_iter().take(MOST_RECORDS)),
+        verbatim(record.cost.iter().map(ToString::to_string).chain([record.effect.clone()]).rev()),
+        verbatim(case.input.describe().into_iter().take(MOST_RECORDS)),
     )
 }

@@ -13,5 +13,5 @@ pub use markdown::markdown;
 pub use page::Page;
 pub use record::CampaignRecord;
 pub use sarif::sarif;
-pub use summary::{InputResult, Listed, Outcome, Summary, finding_lines, progress_line};
+pub use summary::{InputResult, Listed, Outcome, Summary, finding_lines, inert, progress_line};
 pub use views::Showing;

@@ -14,11 +14,12 @@ const DEEP: u64 = 10_000;
 
 pub struct Page<'a> {
     /// The gravest first, each with its views if its case could be read.
-    pub findings: Vec<(&'a Record, Option<Showing>)>,
+    pub findings: Vec<(Record, Option<Showing>)>,
     /// The interpreter on which the views were made.
     pub python: &'a str,
     pub campaign: Option<CampaignRecord>,
     pub pending: usize,
+    pub unreadable: &'a [String],
 }
 
 impl Page<'_> {
@@ -43,6 +44,7 @@ impl Page<'_> {
                     h2 { "Unresolved leads" }
                     p { (leads.len()) " not confirmed, and " (self.pending) " not reduced yet." }
                     @for (record, views) in leads { (self.finding(record, views.as_ref())) }
+                    @for warning in self.unreadable { p { (inert(warning)) } }
                     h2 { "The latest campaign" }
                     @if let Some(it) = &self.campaign { (campaign(it)) } @else { p { "None has ended here." } }
                 }
@@ -56,6 +58,7 @@ impl Page<'_> {
             details open[record.class >= Class::Security] {
                 summary {
                     span class={ "class " (record.class) } { (record.class) } " " (inert(&record.title))
+                    @if let Some(status) = record.status { " " b { "(" (status) ")" } }
                     @if let Some(id) = &record.published { " (" (inert(id)) ")" }
                 }
                 table {
@@ -63,6 +66,7 @@ impl Page<'_> {
                     tr { th { "Invariant" } td { (record.symptom.invariant()) } }
                     tr { th { "Effect" } td { code { (inert(&record.effect)) } } }
                     tr { th { "Through" } td { (inert(&record.entry_points.join(", "))) } }
+                    @if let Some(cost) = &record.cost { tr { th { "Cost" } td { (cost) } } }
                     @if let Some(blame) = &record.blame { tr { th { "At fault" } td { (inert(&blame.to_string())) } } }
                     @if let Some(doubt) = &record.unconfirmed_because { tr { th { "Failed step" } td { (inert(doubt)) } } }
                     @if let Some(ruling) = &record.verdict { tr { th { "Verdict" } td { (inert(&ruling.reason)) } } }
@@ -93,7 +97,7 @@ fn campaign(it: &CampaignRecord) -> Markup {
         h3 { "What was examined" }
         p { "Deeply means at least " (DEEP) " executions that CPython answered." }
         table {
-            @for format in formats { @for entry in format.entries {
+            @for format in formats { @for entry in format.entries.iter().filter(|it| it.weight > 0) {
                 @let count = it.answered.get(&format!("{} {}", format.name, entry.name)).copied().unwrap_or(0);
                 tr {
                     td { (format.module) } td { (entry.api) } td.count { (count) }

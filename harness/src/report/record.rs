@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use crate::error::shown;
 use crate::out::{Area, Out};
+use crate::triage::baseline::Status;
 
 /// The latest campaign under `--out`. Add fields freely: missing ones take their default.
 #[derive(Default, Serialize, Deserialize)]
@@ -24,6 +25,8 @@ pub struct CampaignRecord {
     pub known_differences: BTreeMap<String, u64>,
     pub not_examined: BTreeMap<String, u64>,
     pub notices: Vec<String>,
+    /// By id, if it had a baseline.
+    pub statuses: BTreeMap<String, Status>,
 }
 
 fn path(out: &Out) -> PathBuf {
@@ -50,14 +53,18 @@ impl CampaignRecord {
                 .collect(),
             not_examined: stats.not_comparable.clone(),
             notices: summary.context.notices.clone(),
+            statuses: summary
+                .findings
+                .iter()
+                .filter_map(|it| Some((it.id.clone(), it.status?)))
+                .collect(),
         };
         out.replace(Area::Reports, &path(out), &serde_json::to_vec(&record)?)
     }
 
-    /// `None` if no campaign has ended there.
-    pub fn load(out: &Out) -> Result<Option<Self>> {
-        let read =
-            |bytes: Vec<u8>| serde_json::from_slice(&bytes).with_context(|| shown(&path(out)));
-        std::fs::read(path(out)).ok().map(read).transpose()
+    /// `None` if no campaign has ended there, or its record is damaged.
+    pub fn load(out: &Out) -> Option<Self> {
+        let record = serde_json::from_slice(&std::fs::read(path(out)).ok()?);
+        record.inspect_err(|_| eprintln!("warning: {} is damaged", shown(&path(out)))).ok()
     }
 }

@@ -25,7 +25,15 @@ fn result(record: &Record) -> Value {
     let module = target_named(&record.target).map_or("", |target| target.format.module);
     let is_package =
         record.modules.iter().any(|it| it.name == module && it.path.ends_with("__init__.py"));
-    let file = format!("Lib/{module}{}", if is_package { "/__init__.py" } else { ".py" });
+    let file = match module {
+        "zlib" => "Modules/zlibmodule.c".into(),
+        "importlib" => "Lib/importlib/_bootstrap_external.py".into(),
+        _ => format!(
+            "Lib/{}{}",
+            module.replace('.', "/"),
+            if is_package { "/__init__.py" } else { ".py" }
+        ),
+    };
     let mut result = json!({
         "ruleId": record.symptom,
         "level": level,
@@ -46,18 +54,21 @@ fn result(record: &Record) -> Value {
     result
 }
 
-pub fn sarif(records: &[&Record]) -> Value {
+pub fn sarif(records: &[&Record], unreadable: &[String]) -> Value {
     let rule = |record: &&Record| {
         let text = record.symptom.invariant();
         (record.symptom, json!({"id": record.symptom, "shortDescription": {"text": text}}))
     };
     let rules: Vec<_> =
         records.iter().map(rule).collect::<BTreeMap<_, _>>().into_values().collect();
+    let notices: Vec<_> =
+        unreadable.iter().map(|it| json!({"message": {"text": plain(it)}})).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "stdfuzz", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notices}],
             "results": records.iter().map(|record| result(record)).collect::<Vec<_>>(),
         }],
     })

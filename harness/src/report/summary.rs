@@ -13,7 +13,7 @@ use super::Context;
 use crate::engine::Tally;
 use crate::error::shown;
 use crate::triage::baseline::Status;
-use crate::triage::{Blame, Record, Ruling};
+use crate::triage::{Blame, Cost, Record, Ruling};
 
 /// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
 #[derive(Serialize)]
@@ -45,6 +45,7 @@ pub struct Listed {
     pub unconfirmed_because: Option<String>,
     pub verdict: Option<Ruling>,
     pub blame: Option<Blame>,
+    pub cost: Option<Cost>,
 }
 
 #[derive(Serialize)]
@@ -89,13 +90,14 @@ impl Listed {
             call: record.call,
             verdict: record.verdict,
             blame: record.blame,
+            cost: record.cost,
             unconfirmed_because: record.unconfirmed_because,
         }
     }
 }
 
 /// A stored finding may have come from anyone, so its text is made inert once more.
-pub(super) fn inert(text: &str) -> String {
+pub fn inert(text: &str) -> String {
     text.chars()
         .map(|c| {
             if c == ' ' || c.is_ascii_graphic() { c.to_string() } else { printable(c.to_string()) }
@@ -108,6 +110,7 @@ impl Display for Listed {
         let status = self.status.map(|status| format!(" ({status})")).unwrap_or_default();
         writeln!(f, "{}{status}  {}  {}", self.class, inert(&self.id), inert(&self.title))?;
         writeln!(f, "    {}", inert(&self.effect))?;
+        self.cost.iter().try_for_each(|cost| writeln!(f, "    {cost}"))?;
         if let Some(blame) = self.blame.as_ref().filter(|it| !it.witnesses.is_empty()) {
             writeln!(f, "    at fault: {}", inert(&blame.to_string()))?;
         }
@@ -143,6 +146,12 @@ impl Summary {
         findings.sort_by(|a, b| (b.class, &a.id, &a.path).cmp(&(a.class, &b.id, &b.path)));
         Self { schema: 1, findings, stats, inputs: Vec::new(), seed: None, context }
     }
+
+    fn has_grave_finding(&self, input: &InputResult) -> bool {
+        let is_grave =
+            |it: &Listed| it.class > Class::Hardening && it.status != Some(Status::Fixed);
+        self.findings.iter().any(|it| it.path == input.path && is_grave(it))
+    }
 }
 
 impl Display for Summary {
@@ -151,6 +160,9 @@ impl Display for Summary {
             let result = match (&input.published, input.result) {
                 (None, result) => result.to_string(),
                 (_, Outcome::Reproduced) => "affected".into(),
+                (_, Outcome::NotReproduced) if self.has_grave_finding(input) => {
+                    "not affected, but its input shows another finding".into()
+                }
                 (_, Outcome::NotReproduced) => "not affected".into(),
                 (_, Outcome::CouldNotTell) => "untestable".into(),
             };

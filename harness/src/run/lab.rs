@@ -72,7 +72,7 @@ impl Lab {
         let compiled = cache().get(&(format.name, mode)).cloned().unwrap_or_default();
         let folders = self.overlay.iter().filter(|overlay| overlay.is_dir());
         let libraries = folders.chain(&self.interpreter.readable).cloned().collect();
-        let command = python::worker_command(&self.interpreter)?;
+        let command = python::worker_command(&self.interpreter, mode)?;
         let (process, mut ready): (_, Ready) =
             Process::start(command, self.jail, &self.clock, |root| Setup {
                 jail: JailSpec { kind: self.jail, root, libraries },

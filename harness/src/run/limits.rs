@@ -1,9 +1,13 @@
 //! How much a run may use. Budgets follow the input, and never the time of day or the machine's load.
 
 use stdfuzz_case::protocol::Limits;
-use stdfuzz_jail::{FILE_LIMIT, OUTPUT_LIMIT};
+use stdfuzz_jail::FILE_LIMIT;
 
 const STOCK_RECURSION_LIMIT: u32 = 1000;
+const MOST_READ: u64 = 5 << 28;
+/// The jail's disk is memory too.
+const MOST_WRITTEN: u64 = 1 << 28;
+const MOST_MEMORY: u64 = 320 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
@@ -14,6 +18,8 @@ pub enum Effort {
     Patient,
     /// Patient, and with room for a large real archive.
     Full,
+    /// For fitting how work grows: enough for several doublings past what is suspect.
+    Measure,
 }
 
 impl Effort {
@@ -21,7 +27,10 @@ impl Effort {
     pub fn limits(self, weight: u64) -> Limits {
         let search = Limits {
             steps: 15_000 + (4 * weight).min(50_000) + weight / 8,
-            output: ((1 << 22) + 4 * weight).min(OUTPUT_LIMIT),
+            output: ((1 << 22) + 4 * weight).min(MOST_READ),
+            written: ((1 << 22) + 4 * weight).min(MOST_WRITTEN),
+            memory: MOST_MEMORY,
+            may_hold_all: weight < MOST_MEMORY / 5,
             files: (1000 + weight / 64).min(FILE_LIMIT),
             cpu_seconds: (2 + (weight >> 21)).min(200),
             recursion: 150,
@@ -35,8 +44,12 @@ impl Effort {
         match self {
             Self::Search => search,
             Self::Patient => patient,
+            Self::Measure => {
+                Limits { steps: 6_000_000, output: MOST_READ, files: FILE_LIMIT, ..patient }
+            }
             Self::Full => Limits {
-                output: OUTPUT_LIMIT,
+                output: MOST_READ,
+                written: MOST_WRITTEN,
                 files: FILE_LIMIT,
                 cpu_seconds: patient.cpu_seconds + 6,
                 ..patient

@@ -1,5 +1,6 @@
 //! The one path by which an input is run and judged, for fuzzing, replay and reduction alike.
 
+mod examination;
 mod jails;
 mod lab;
 mod limits;
@@ -10,10 +11,11 @@ mod session;
 pub mod witness;
 mod worker;
 
+pub use examination::Examination;
 pub use jails::try_jail;
 pub use lab::Lab;
 pub use limits::Effort;
-pub use process::{memory_file, own_command};
+pub use process::{hand_down, memory_file, own_command, preload_meter};
 pub use reference::{REFERENCE_COMMAND, serve as serve_reference};
-pub use session::{Examination, Session, Subject};
+pub use session::{Session, Subject};
 pub use worker::{ScriptRun, run_script};

@@ -1,8 +1,8 @@
 //! A jailed child that answers requests, and that is killed when it does not.
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read};
-use std::os::fd::OwnedFd;
+use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::fs::MemfdFlags;
+use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -24,6 +25,23 @@ const POLL: Duration = Duration::from_millis(100);
 
 pub fn memory_file() -> io::Result<File> {
     Ok(rustix::fs::memfd_create("stdfuzz", MemfdFlags::CLOEXEC)?.into())
+}
+
+/// Gives the child a file with this content, and returns the path that it has there.
+pub fn hand_down(command: &mut Command, content: &[u8]) -> io::Result<String> {
+    let mut file = memory_file()?;
+    file.write_all(content)?;
+    let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+    // SAFETY: `fcntl` is safe to call between fork and exec.
+    unsafe { command.pre_exec(move || Ok(fcntl_setfd(&file, FdFlags::empty())?)) };
+    Ok(path)
+}
+
+pub fn preload_meter(command: &mut Command) -> io::Result<()> {
+    let meter = include_bytes!(concat!(env!("STDFUZZ_LIBRARIES"), "/libstdfuzz_meter.so"));
+    let path = hand_down(command, meter)?;
+    command.env("LD_PRELOAD", path);
+    Ok(())
 }
 
 /// This program again, even if its file has been replaced since.
@@ -138,7 +156,7 @@ impl Process {
 
     /// The end of what the child has printed.
     pub fn log(&self) -> String {
-        let mut tail = vec![0; 4096];
+        let mut tail = vec![0; 1 << 16];
         let start = self.log.metadata().map_or(0, |it| it.len().saturating_sub(tail.len() as u64));
         let length = self.log.read_at(&mut tail, start).unwrap_or(0);
         String::from_utf8_lossy(&tail[..length]).into_owned()

@@ -8,19 +8,21 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use stdfuzz_case::protocol::{self, JailKind, JailSpec, Request};
-use stdfuzz_case::{Ending, Exception, Limit, Observation, arena};
+use stdfuzz_case::{Content, Ending, Exception, Limit, Member, Observation, arena};
 use stdfuzz_jail::{Arena, Hooks};
 use stdfuzz_targets::{Format, Role, target_named};
 
 use super::Lab;
-use super::process::{Patience, Process, own_command};
+use super::process::{Patience, Process, own_command, preload_meter};
 use crate::clock::Clock;
 
 pub const REFERENCE_COMMAND: &str = "__reference";
 
 pub(super) fn start(kind: JailKind, clock: &Clock) -> Result<Process> {
     let spec = |root| JailSpec { kind, root, libraries: Vec::new() };
-    let (process, ()) = Process::start(own_command(REFERENCE_COMMAND), kind, clock, spec)?;
+    let mut command = own_command(REFERENCE_COMMAND);
+    preload_meter(&mut command)?;
+    let (process, ()) = Process::start(command, kind, clock, spec)?;
     Ok(process)
 }
 
@@ -73,12 +75,16 @@ pub fn serve() -> Result<()> {
 
 fn observe(format: &Format, request: &Request, arena: &mut Arena) -> Result<Observation> {
     let role = format.entry(&request.call).role;
-    if role != Role::Extracts {
+    let Some(extract) = format.reference.extract.filter(|_| role == Role::Extracts) else {
         let allowance = (role == Role::Reads).then_some(request.limits.output);
-        let (ending, members) = (format.reference.read)(&request.input, &request.call, allowance);
-        return Ok(Observation { members, ..Observation::ended(ending) });
-    }
-    let extract = || (format.reference.extract)(&request.input, Path::new(arena::DEST));
+        let read = || (format.reference.read)(&request.input, &request.call, allowance);
+        let ((ending, members), mut usage) = stdfuzz_jail::measure(request.limits.memory, read);
+        let length =
+            |it: &Member| if let Content::Read { length, .. } = it.content { length } else { 0 };
+        usage.output = members.iter().map(length).sum();
+        return Ok(Observation { members, usage, ..Observation::ended(ending) });
+    };
+    let extract = || extract(&request.input, Path::new(arena::DEST));
     let (result, aftermath) = arena.run(b"", request.limits, false, extract)?;
     let ending = match (aftermath.interruption, result) {
         (Some(interruption), _) => interruption.into(),

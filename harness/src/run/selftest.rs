@@ -10,14 +10,16 @@ use stdfuzz_targets::Role;
 
 use super::{Effort, Session, Subject};
 
-/// A function of `stdfuzz_faults.py`, the kind of entry point that it wraps, and what must be seen.
-const PLANTED: [(&str, Role, Symptom); 6] = [
-    ("writes_outside", Role::Extracts, Symptom::CreatedOutside),
-    ("hides_a_member", Role::Lists, Symptom::DifferentListing),
-    ("never_ends", Role::Lists, Symptom::Hang),
-    ("reads_too_much", Role::Reads, Symptom::OversizedOutput),
-    ("acts_unannounced", Role::Extracts, Symptom::SilentEffect),
-    ("dies", Role::Lists, Symptom::InterpreterDied),
+/// A function of `stdfuzz_faults.py`, the kinds of entry point that it wraps, and what must be seen.
+const PLANTED: [(&str, &[Role], Symptom); 8] = [
+    ("writes_outside", &[Role::Extracts], Symptom::CreatedOutside),
+    ("hides_a_member", &[Role::Lists, Role::Reads], Symptom::DifferentListing),
+    ("never_ends", &[Role::Lists, Role::Reads, Role::Loads], Symptom::Hang),
+    ("reads_too_much", &[Role::Reads], Symptom::OversizedOutput),
+    ("hoards", &[Role::Reads], Symptom::OutOfMemory),
+    ("acts_unannounced", &[Role::Extracts, Role::Loads], Symptom::SilentEffect),
+    ("reads_code_plainly", &[Role::Loads], Symptom::CodeBypassesHook),
+    ("dies", &[Role::Lists, Role::Reads, Role::Loads], Symptom::InterpreterDied),
 ];
 
 #[derive(Serialize)]
@@ -71,15 +73,23 @@ pub fn require(session: &mut Session) -> Result<()> {
 fn run_here(session: &mut Session) -> Result<Vec<Check>> {
     let input = (session.format.lift)(session.format.plainest());
     let mut checks = Vec::new();
-    for (fault, role, symptom) in PLANTED {
-        let Some(call) = session.format.first_call(role) else { continue };
+    for (fault, roles, symptom) in PLANTED {
+        let Some(call) = roles.iter().find_map(|&role| session.format.first_call(role)) else {
+            continue;
+        };
+        let has_no_probes = symptom == Symptom::Hang && session.format.modules.is_empty();
+        if has_no_probes
+            || (symptom == Symptom::OutOfMemory && session.lab.interpreter.is_sanitized)
+        {
+            continue;
+        }
         let mut examine = |fault| {
             session.examine_with(&mut Subject::thorough(&*input, Effort::Search), &call, fault)
         };
         let (control, planted) = (examine(None)?, examine(Some(fault))?);
         let outcome = if matches!(control.python.ending, Ending::Unavailable(_)) {
             Outcome::Unavailable
-        } else if control.hits().next().is_some() {
+        } else if control.hits().any(|hit| hit.symptom != Symptom::Superlinear) {
             Outcome::FalseAlarm
         } else if planted.python.ending != Ending::Unresponsive
             && planted.hits().any(|hit| hit.symptom == symptom)

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use bstr::BString;
 use stdfuzz_case::protocol::{Mode, Ready, Request};
-use stdfuzz_case::{Call, Comparison, Content, Ending, Observation};
-use stdfuzz_oracles::{Hit, Oracle, Trial, Verdict, judge};
+use stdfuzz_case::{Call, Comparison, Ending, Observation, Script, Window};
+use stdfuzz_oracles::{judge, work};
 use stdfuzz_targets::{Case, Format, Model, Role};
 
 use super::reference::Reference;
 use super::worker::Worker;
-use super::{Effort, Lab};
+use super::{Effort, Examination, Lab};
 
 /// What a run costs besides its steps, in steps.
 const RUN_OVERHEAD: u64 = 400;
@@ -22,7 +22,10 @@ const STEPS_PER_SECOND: u64 = 1_000_000;
 /// An input, and what CPython has made of it so far.
 pub struct Subject {
     pub bytes: BString,
+    script: Script,
     weight: u64,
+    /// Found when it is first needed.
+    window: Option<Window>,
     effort: Effort,
     /// Whether each call is also compared with its twin, which doubles the work.
     with_twins: bool,
@@ -34,7 +37,9 @@ impl Subject {
     pub fn thorough(input: &dyn Model, effort: Effort) -> Self {
         Self {
             bytes: input.write().into(),
+            script: input.script(),
             weight: input.weight(),
+            window: None,
             effort,
             with_twins: true,
             seen: HashMap::new(),
@@ -52,73 +57,6 @@ impl Subject {
     }
 }
 
-pub struct Examination {
-    format: &'static Format,
-    weight: u64,
-    pub call: Call,
-    pub python: Rc<Observation>,
-    pub reference: Option<Observation>,
-    pub twin: Option<(Call, Rc<Observation>)>,
-    pub verdicts: Vec<(Oracle, Verdict)>,
-    pub baseline: Option<Box<Examination>>,
-}
-
-impl Examination {
-    pub fn format(&self) -> &'static Format {
-        self.format
-    }
-
-    /// What kept part of this run from being examined: one of our limits, or something missing.
-    pub fn gap(&self) -> Option<String> {
-        let is_cut_short = |ending: &&Ending| match ending {
-            Ending::Limited(_) | Ending::Unavailable(_) => true,
-            Ending::OutOfMemory { .. } => self.hits().next().is_none(),
-            _ => false,
-        };
-        let skipped = self.python.members.iter().find_map(|member| match &member.content {
-            Content::Skipped(reason) => Some(reason.clone()),
-            Content::Refused(exception) if exception.kind == "RuntimeError" => {
-                Some("the member is encrypted".into())
-            }
-            _ => None,
-        });
-        let is_partly_compared = self.python.ending == Ending::Returned
-            && self.reference.iter().any(|it| {
-                matches!(it.ending, Ending::Raised(_))
-                    && it.members.len() < self.python.members.len()
-            });
-        let reference = self.reference.iter().map(|it| &it.ending).find(is_cut_short);
-        (Some(&self.python.ending).filter(is_cut_short).map(Ending::describe))
-            .or(skipped)
-            .or_else(|| {
-                Some(format!(
-                    "the baseline: {}",
-                    Some(&self.baseline.as_ref()?.python.ending).filter(is_cut_short)?.describe()
-                ))
-            })
-            .or_else(|| {
-                is_partly_compared.then(|| "the members after the reference gave up".into())
-            })
-            .or_else(|| Some(format!("the reference {}", reference?.describe())))
-    }
-
-    pub fn trial(&self) -> Trial<'_> {
-        Trial {
-            format: self.format.name,
-            call: &self.call,
-            extracts: self.format.entry(&self.call).role == Role::Extracts,
-            weight: self.weight,
-            python: &self.python,
-            reference: self.reference.as_ref(),
-            twin: self.twin.as_ref().map(|(call, observation)| (call, &**observation)),
-        }
-    }
-
-    pub fn hits(&self) -> impl Iterator<Item = &Hit> {
-        self.verdicts.iter().filter_map(|(_, verdict)| verdict.hit())
-    }
-}
-
 pub struct Session {
     pub lab: Arc<Lab>,
     pub format: &'static Format,
@@ -130,6 +68,7 @@ pub struct Session {
     pub baseline: Option<Box<Session>>,
     python: Worker,
     comparing: Worker,
+    guarded: Worker,
     reference: Reference,
 }
 
@@ -151,6 +90,7 @@ impl Session {
             work: 0,
             python,
             comparing,
+            guarded: Worker::new(lab, format, Mode::Guarded),
             reference: Reference::default(),
         };
         if lab.overlay.is_some() {
@@ -162,8 +102,9 @@ impl Session {
     fn failure_on_an_ordinary_input(&mut self) -> Result<Option<String>> {
         let format = self.format;
         let mut subject = Subject::quick(&*(format.lift)(format.plainest()));
-        for call in
-            [Role::Reads, Role::Extracts].into_iter().filter_map(|role| format.first_call(role))
+        for call in [Role::Reads, Role::Extracts, Role::Loads]
+            .into_iter()
+            .filter_map(|role| format.first_call(role))
         {
             let python = self.examine(&mut subject, &call)?.python;
             let has_file = !python.members.is_empty() || !python.tree.nodes.is_empty();
@@ -179,6 +120,25 @@ impl Session {
             )));
         }
         Ok(None)
+    }
+
+    /// Why this interpreter cannot read the format at all, if it cannot.
+    pub fn absence(&mut self) -> Result<Option<String>> {
+        let input = (self.format.lift)(self.format.plainest());
+        let call = Call::new(self.format.entries[0].name);
+        Ok(match &self.examine(&mut Subject::quick(&*input), &call)?.python.ending {
+            Ending::Unavailable(reason) => Some(reason.clone()),
+            _ => None,
+        })
+    }
+
+    /// What CPython alone does, unjudged.
+    pub fn observe(&mut self, case: &Case, effort: Effort) -> Result<Observation> {
+        let subject = Subject { with_twins: false, ..Subject::thorough(&*case.input, effort) };
+        let request = self.request(&subject, &case.call);
+        let observation = self.python.run(&request)?;
+        self.work += cost(&observation, &request, subject.weight);
+        Ok(observation)
     }
 
     pub fn examine_case(&mut self, case: &Case, effort: Effort) -> Result<Examination> {
@@ -225,31 +185,42 @@ impl Session {
         let request = Request { fault: fault.map(Into::into), ..self.request(subject, call) };
         let twin = (self.format.twin)(call).filter(|_| subject.with_twins);
         let twin_request = twin.map(|twin| self.request(subject, &twin));
+        let role = self.format.entry(call).role;
+        let worker = if role == Role::Starves { &mut self.guarded } else { &mut self.python };
         let mut observe = |request: &Request| -> Result<Rc<Observation>> {
             if let Some(observation) = subject.seen.get(&request.call) {
                 return Ok(Rc::clone(observation));
             }
-            let observation = Rc::new(self.python.run(request)?);
-            self.work += cost(&observation, request);
+            let mut observation = worker.run(request)?;
+            // An interrupt or a cold cache can cost one run that much, but hardly two.
+            if work::is_slow_in_c(&observation, subject.weight)
+                && observation.usage.cpu_micros < 500_000
+            {
+                observation = worker.run(request)?;
+            }
+            self.work += cost(&observation, request, subject.weight);
+            let observation = Rc::new(observation);
             subject.seen.insert(request.call.clone(), Rc::clone(&observation));
             Ok(observation)
         };
-        let (reference, python) =
-            if matches!(self.format.entry(call).role, Role::Lists | Role::Reads) {
-                let (reference, python) =
-                    self.reference
-                        .run_beside(&self.lab, self.format, &request, || observe(&request))?;
-                (Some(reference), python)
-            } else {
-                (None, observe(&request)?)
-            };
+        let (reference, python) = if role.has_reference() {
+            let (reference, python) =
+                self.reference
+                    .run_beside(&self.lab, self.format, &request, || observe(&request))?;
+            (Some(reference), python)
+        } else {
+            (None, observe(&request)?)
+        };
         let twin = twin_request
             .map(|request| anyhow::Ok((request.call.clone(), observe(&request)?)))
             .transpose()?;
         let (format, weight, call) = (self.format, subject.weight, call.clone());
         let mut examination = Examination {
             format,
+            supplied: subject.bytes.len() as u64,
             weight,
+            window: *subject.window.get_or_insert_with(|| (format.window)(&subject.bytes)),
+            is_unreliable: self.overlay_failure.is_some(),
             call,
             python,
             reference,
@@ -263,25 +234,27 @@ impl Session {
 
     /// The operands that the library compares when it makes this call.
     pub fn comparisons(&mut self, case: &Case) -> Result<Vec<Comparison>> {
+        if self.format.modules.is_empty() || case.role() == Role::Starves {
+            return Ok(Vec::new());
+        }
         let request = self.request(&Subject::quick(&*case.input), &case.call);
         Ok(self.comparing.run(&request)?.comparisons)
     }
 
-    /// What the reference extracts. It models no filter, so this is evidence, and is not judged.
-    pub fn extract_with_reference(
-        &mut self,
-        subject: &Subject,
-        call: &Call,
-    ) -> Result<Observation> {
+    /// What the reference alone does. It models no filter, so this is evidence, and is not judged.
+    pub fn ask_reference(&mut self, subject: &Subject, call: &Call) -> Result<Observation> {
         let request = self.request(subject, call);
         Ok(self.reference.run_beside(&self.lab, self.format, &request, || Ok(()))?.0)
     }
 
     fn request(&self, subject: &Subject, call: &Call) -> Request {
+        let (entry, arguments) = (self.format.entry(call), self.format.arguments(call));
         Request {
             input: subject.bytes.clone(),
             call: call.clone(),
-            extracts: self.format.entry(call).role == Role::Extracts,
+            arguments: arguments.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            script: entry.is_scripted.then(|| subject.script.clone()),
+            has_destination: entry.role.has_destination(),
             checksums: subject.with_twins,
             limits: subject.effort.limits(subject.weight),
             fault: None,
@@ -289,11 +262,12 @@ impl Session {
     }
 }
 
-fn cost(observation: &Observation, request: &Request) -> u64 {
-    let lost_worker = match observation.ending {
+fn cost(observation: &Observation, request: &Request, weight: u64) -> u64 {
+    let unprobed = match observation.ending {
         Ending::Unresponsive => request.limits.cpu_seconds * STEPS_PER_SECOND,
         Ending::Died { .. } => STEPS_PER_SECOND / 10,
-        _ => 0,
+        _ if work::is_slow_in_c(observation, weight) => observation.usage.cpu_micros,
+        _ => weight.min(1 << 24) / 256,
     };
-    observation.steps + RUN_OVERHEAD + request.input.len() as u64 / 32 + lost_worker
+    observation.steps + RUN_OVERHEAD + request.input.len() as u64 / 32 + unprobed
 }

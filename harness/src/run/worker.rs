@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use stdfuzz_case::protocol::{Mode, Ready, Request, ScriptResult};
 use stdfuzz_case::{Call, Ending, Observation};
-use stdfuzz_targets::Format;
+use stdfuzz_targets::{Case, Format, Role};
 
 use super::process::{Patience, Process};
 use super::{Effort, Lab};
@@ -64,15 +64,18 @@ pub struct ScriptRun {
 /// Runs a script that stdfuzz has just written, on the stock interpreter, in a jail of its own.
 pub fn run_script(
     lab: &Lab,
-    format: &'static Format,
+    case: &Case,
     script: &str,
     without_defences: bool,
 ) -> Result<ScriptRun> {
-    let (mut process, _) = lab.start_worker(format, Mode::Stock)?;
+    let mode = if case.role() == Role::Starves { Mode::StockGuarded } else { Mode::Stock };
+    let (mut process, _) = lab.start_worker(case.format(), mode)?;
     process.send(&Request {
         input: script.into(),
         call: Call::default(),
-        extracts: true,
+        arguments: Vec::new(),
+        script: None,
+        has_destination: true,
         checksums: false,
         limits: Effort::Full.limits(0),
         fault: without_defences.then(String::new),

@@ -40,7 +40,8 @@ impl Status {
 /// `None` if the run ended before it could have shown the hit.
 pub fn shows(examination: &Examination, is_it: impl Fn(&Hit) -> bool) -> Option<bool> {
     let is_there = examination.hits().any(is_it);
-    (is_there || examination.python.ending.is_answer()).then_some(is_there)
+    (is_there || (examination.python.ending.is_answer() && !examination.is_unreliable))
+        .then_some(is_there)
 }
 
 /// Each hit of `--python`, and each that only the baseline has, with its status.

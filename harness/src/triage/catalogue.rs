@@ -26,9 +26,12 @@ static BUGS: LazyLock<Vec<Bug>> = LazyLock::new(|| {
 pub struct Bug {
     pub id: String,
     target: String,
+    /// Other formats whose code has the same fault.
+    #[serde(default)]
+    also_in: Vec<String>,
     call: Call,
     pub symptom: Symptom,
-    cause: String,
+    causes: Vec<String>,
     /// A finding needs one of these traits too, if there are any.
     #[serde(default)]
     any_trait: Vec<String>,
@@ -58,15 +61,26 @@ impl Bug {
         let Lead { case, hit, .. } = &reduced.lead;
         let cause = Lead::cause(case, hit, &reduced.traits);
         let is_alike = |bug: &&Bug| {
-            Some(&bug.cause) == cause.as_ref()
-                && (bug.target == case.format().name
-                    && bug.symptom.oracle() == hit.symptom.oracle())
+            bug.causes.iter().any(|it| Some(it) == cause.as_ref())
+                && bug.also_in.iter().chain([&bug.target]).any(|it| it == case.format().name)
+                && bug.symptom.oracle() == hit.symptom.oracle()
                 && (bug.any_trait.is_empty()
                     || bug.any_trait.iter().any(|it| reduced.traits.contains(it)))
         };
-        let Some(bug) = BUGS.iter().find(is_alike) else { return Ok(None) };
-        let own = session.examine_case(&bug.case(), Effort::Search)?;
-        Ok(own.hits().any(|hit| hit.symptom == bug.symptom).then_some(bug))
+        for bug in BUGS.iter().filter(is_alike) {
+            let effort =
+                if bug.symptom == Symptom::Hang { Effort::Search } else { Effort::Patient };
+            let own = bug.case();
+            let examination = if own.format().name == session.format.name {
+                session.examine_case(&own, effort)?
+            } else {
+                Session::start(&session.lab, own.format())?.examine_case(&own, effort)?
+            };
+            if examination.hits().any(|it| it.symptom == bug.symptom) {
+                return Ok(Some(bug));
+            }
+        }
+        Ok(None)
     }
 
     pub fn case(&self) -> Case {

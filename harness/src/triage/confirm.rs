@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 use stdfuzz_case::{Ending, printable};
-use stdfuzz_oracles::{Class, Symptom};
+use stdfuzz_oracles::{Class, Oracle, Symptom, memory};
 use stdfuzz_targets::{Case, Role};
 
 use super::baseline::Status;
 use super::finding::{Finding, Record};
 use super::lead::{Reduced, is_like};
 use super::repro::{self, Sample};
-use super::{Blame, Bug};
+use super::{Blame, Bug, Cost};
+use crate::report::inert;
 use crate::run::{Effort, Examination, ScriptRun, Session, Subject, run_script};
 
 /// What starting an interpreter for one script costs, in steps.
@@ -48,10 +49,13 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let bug = Bug::behind(&reduced, session)?;
     let class = match bug {
         _ if doubt.is_some() => Class::Unconfirmed,
-        Some(bug) if bug.should_be_fixed_in(&session.lab.interpreter.version) => {
+        Some(bug)
+            if bug.should_be_fixed_in(&session.lab.interpreter.version)
+                && reduced.lead.status != Some(Status::Fixed) =>
+        {
             Class::CorpusRegression
         }
-        _ => reduced.lead.hit.symptom.class(),
+        _ => reduced.lead.hit.class(),
     };
     let entry_points = match trigger.python.ending {
         // Each further one would take seconds.
@@ -60,9 +64,19 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     };
     let published = bug.map(|bug| bug.id.clone());
     let blame = Some(Blame::assign(session, case, reduced.lead.hit.symptom, &trigger)?);
-    let record =
-        Record { published, blame, ..Record::new(&reduced, class, doubt, entry_points, session) };
-    Ok(Finding { record, case: reduced.lead.case, scripts })
+    let is_resource = reduced.lead.hit.symptom.oracle() == Oracle::Resource;
+    let cost = is_resource.then(|| Cost::measure(session, &reduced, &trigger)).transpose()?;
+    let last_words = match &trigger.python.ending {
+        Ending::Died { stderr, .. } => stderr.lines().map(|line| inert(line) + "\n").collect(),
+        _ => String::new(),
+    };
+    let record = Record {
+        published,
+        blame,
+        cost,
+        ..Record::new(&reduced, class, doubt, entry_points, session)
+    };
+    Ok(Finding { record, case: reduced.lead.case, scripts, last_words })
 }
 
 /// The input nearest to the trigger on which the invariant holds, and whether there is one.
@@ -83,13 +97,19 @@ fn control(
         let lost = reduced.traits.difference(&traits).count();
         (input.describe().len() != records, !traits.is_subset(&reduced.traits), lost == 0, lost)
     });
-    inputs.truncate(CONTROLS_TRIED);
-    inputs.push((case.format().lift)(case.format().plainest()));
+    // Each of these that fails is slow.
+    let is_costly =
+        reduced.growth.is_some() || reduced.lead.hit.symptom == Symptom::InterpreterDied;
+    inputs.truncate(if is_costly { 6 } else { CONTROLS_TRIED });
+    inputs.extend([case.format().plainest(), b""].map(case.format().lift));
     let (mut refused, mut last) = (None, None);
     for input in inputs {
         let control = case.with_input(input);
         let examination = session.examine_case(&control, effort)?;
-        let holds = examination.hits().all(|hit| hit.symptom.oracle() != oracle);
+        // The script's threshold is lower than the oracle's, so that it holds on other builds.
+        let is_lean = examination.python.usage.peak < memory::allowance(&examination.trial()) / 3;
+        let holds = examination.hits().all(|hit| hit.symptom.oracle() != oracle)
+            && (is_lean || reduced.lead.hit.symptom != Symptom::OutOfMemory);
         match &examination.python.ending {
             Ending::Returned
                 if holds
@@ -110,7 +130,7 @@ fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Optio
     let (case, is_hang) = (&reduced.lead.case, reduced.lead.hit.symptom == Symptom::Hang);
     let mut run = |without_defences| {
         session.work += SCRIPT_WORK * if is_hang { 10 } else { 1 };
-        run_script(&session.lab, case.format(), script, without_defences)
+        run_script(&session.lab, case, script, without_defences)
     };
     let shows = |run: &ScriptRun| run.result.as_ref().is_some_and(|result| result.exit_code == 1);
     let said = |run: &ScriptRun| printable(run.output.trim().replace('\n', "; "));
@@ -126,8 +146,7 @@ fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Optio
     if !is_hang && !shows(&run(false)?) {
         return Ok(Some("repeat: repro.py did not show it a second time".into()));
     }
-    let last =
-        if case.format().entry(&case.call).role == Role::Extracts { run(true)? } else { first };
+    let last = if case.role() == Role::Extracts { run(true)? } else { first };
     let is_harmless = last.result.is_some_and(|result| result.harmless);
     Ok((!is_harmless).then(|| {
         "reproducer: with the filters off, repro.py wrote outside its temporary folder".into()

@@ -11,13 +11,15 @@ use stdfuzz_targets::{Case, Role};
 
 use super::baseline::Status;
 use super::repro::Scripts;
-use super::{Blame, Lead, Reduced};
+use super::{Blame, Cost, Lead, Reduced};
 use crate::run::Session;
 
 pub struct Finding {
     pub record: Record,
     pub case: Case,
     pub scripts: Scripts,
+    /// What an interpreter that died printed, such as a sanitizer's report.
+    pub last_words: String,
 }
 
 /// Stored by users: add fields with `#[serde(default)]`, and never rename one.
@@ -50,6 +52,8 @@ pub struct Record {
     pub verdict: Option<Ruling>,
     #[serde(default)]
     pub blame: Option<Blame>,
+    #[serde(default)]
+    pub cost: Option<Cost>,
 }
 
 /// A person's verdict.
@@ -101,7 +105,7 @@ impl Reduced {
             if needs.is_empty() { String::new() } else { format!(" [{}]", needs.join(", ")) };
         let cause = match Lead::cause(case, hit, &self.traits) {
             Some(cause) => cause,
-            None if self.traits.is_empty() => "an ordinary archive".into(),
+            None if self.traits.is_empty() => "an ordinary input".into(),
             None => self.traits.iter().cloned().collect::<Vec<_>>().join(", "),
         };
         let is_read = format.entry(&case.call).role != Role::Extracts;
@@ -137,6 +141,7 @@ impl Record {
             status: reduced.lead.status,
             verdict: None,
             blame: None,
+            cost: None,
             published: None,
             first_seen_s: reduced.lead.seen_s,
             symptom: hit.symptom,

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use stdfuzz_case::Call;
+use stdfuzz_case::{Call, Ending};
 use stdfuzz_oracles::{Hit, Oracle, Symptom};
 use stdfuzz_targets::{Case, kinds_of};
 
 use super::baseline::{self, Status};
+use super::growth::{self, Growth};
 use super::reduce::{reduce_call, reduce_input};
 use crate::out::short_hash;
 use crate::run::{Effort, Examination, Session};
@@ -15,6 +16,8 @@ use crate::run::{Effort, Examination, Session};
 /// The most candidates that one reduction tries, and the most work that they may add up to.
 const ATTEMPTS: usize = 4000;
 const WORK: u64 = 3_000_000;
+/// An excess of memory is not reduced below this, or below what it was, so that it stays plain to see.
+const TELLING_SIZE: u64 = 1 << 27;
 
 #[derive(Clone)]
 pub struct Lead {
@@ -32,6 +35,7 @@ pub struct Reduced {
     pub repeats: bool,
     pub traits: BTreeSet<String>,
     pub id: String,
+    pub growth: Option<Growth>,
 }
 
 /// The same symptom, from the same cause as far as the observation can tell.
@@ -57,6 +61,7 @@ impl Lead {
     pub fn cause(case: &Case, hit: &Hit, traits: &BTreeSet<String>) -> Option<String> {
         let kinds = match hit.symptom {
             symptom if symptom.is_two_views() => case.format().ambiguities,
+            Symptom::SelfDisagreement if case.format().is_native => case.format().ambiguities,
             symptom if symptom.oracle() == Oracle::Boundary => case.format().escapes,
             _ => &[],
         };
@@ -69,13 +74,22 @@ impl Lead {
         // One ambiguity can show in the listing or in the content, and one way out in any escape.
         let symptom = match hit.symptom {
             symptom if symptom.is_two_views() => Symptom::DifferentListing,
+            Symptom::WindowsEscape => Symptom::WindowsEscape,
             symptom if symptom.oracle() == Oracle::Boundary && named.is_some() => {
                 Symptom::RefusedExtracted
             }
             symptom => symptom,
         };
         let cause = named.unwrap_or_else(|| {
-            let options = case.call.options.iter().map(|(key, value)| format!("{key}={value}"));
+            // The filter only decides whether extraction gets as far as a disagreement.
+            let matters =
+                |(key, _): &(&String, _)| symptom != Symptom::SelfDisagreement || *key != "filter";
+            let options = case
+                .call
+                .options
+                .iter()
+                .filter(matters)
+                .map(|(key, value)| format!("{key}={value}"));
             options.chain(traits.iter().cloned()).collect::<Vec<_>>().join(", ")
         });
         let hash = short_hash(format!("{}\n{symptom}\n{cause}", case.format().name).as_bytes());
@@ -107,22 +121,40 @@ impl Lead {
         session: &mut Session,
         is_settled: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Reduced>> {
-        let is_suspicion =
-            self.hit.symptom == Symptom::Hang || self.hit.subject == "RecursionError";
+        if self.hit.symptom == Symptom::Superlinear {
+            return self.as_growth(session, is_settled);
+        }
+        let is_hang = self.hit.symptom == Symptom::Hang;
+        let is_suspicion = is_hang || self.hit.subject == "RecursionError";
         let mut effort = Effort::Search;
         let mut again = session.examine_case(&self.case, effort)?;
         if is_suspicion && let Some(hit) = self.find_in(&again) {
-            // The short budget makes for a quick reduction. It can slide from an endless input to
-            // a long one, so its result is checked.
-            let quick = Self { hit, ..self.clone() }.shrink(session, effort, is_settled)?;
-            if quick.is_settled(is_settled) {
-                return Ok(Some(quick.into_reduced(effort, true)));
-            }
             effort = Effort::Patient;
-            if let Some(hit) = quick.find_in(&session.examine_case(&quick.case, effort)?) {
-                return Ok(Some(Self { hit, ..quick }.into_reduced(effort, true)));
+            // Most suspicions are only large inputs. One that took seconds is not run again yet.
+            let is_in_c = again.python.ending == Ending::Unresponsive;
+            if !is_in_c {
+                again = session.examine_case(&self.case, effort)?;
+            } else if let Some(reduced) = self.as_growth(session, is_settled)? {
+                return Ok(Some(reduced));
             }
-            again = session.examine_case(&self.case, effort)?;
+            if self.find_in(&again).is_some() {
+                // The short budget makes for a quick reduction. It can slide from an endless input
+                // to a long one, so its result is checked.
+                let quick =
+                    Self { hit, ..self.clone() }.shrink(session, Effort::Search, is_settled)?;
+                if quick.is_settled(is_settled) {
+                    return Ok(Some(quick.into_reduced(Effort::Search, true)));
+                }
+                if let Some(hit) = quick.find_in(&session.examine_case(&quick.case, effort)?) {
+                    return Ok(Some(Self { hit, ..quick }.into_reduced(effort, true)));
+                }
+                if is_hang && let Some(reduced) = quick.as_growth(session, is_settled)? {
+                    return Ok(Some(reduced));
+                }
+            }
+            if is_in_c {
+                again = session.examine_case(&self.case, effort)?;
+            }
         }
         if self.find_in(&again).is_none() && (again.gap().is_some() || effort == Effort::Search) {
             effort = Effort::Full;
@@ -141,6 +173,27 @@ impl Lead {
         }
     }
 
+    /// `None` if the work does not outgrow the input.
+    fn as_growth(
+        &self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+    ) -> Result<Option<Reduced>> {
+        let lead_of =
+            |it: &Growth| Self { case: it.suspect.clone(), hit: it.hit.clone(), ..self.clone() };
+        let Some(mut growth) = growth::measure(session, &self.case)? else { return Ok(None) };
+        if !lead_of(&growth).is_settled(is_settled) {
+            // Only a slow input can be told from a quick one, so the site is checked afterwards.
+            let hit = Hit { site: String::new(), ..growth.hit.clone() };
+            let smaller =
+                Self { hit, ..lead_of(&growth) }.shrink(session, Effort::Patient, is_settled)?;
+            let again = growth::measure(session, &smaller.case)?;
+            growth = again.filter(|it| it.hit.site == growth.hit.site).unwrap_or(growth);
+        }
+        let reduced = lead_of(&growth).into_reduced(Effort::Patient, true);
+        Ok(Some(Reduced { growth: Some(growth), ..reduced }))
+    }
+
     fn is_settled(&self, is_settled: &dyn Fn(&str) -> bool) -> bool {
         Self::id_by_cause(&self.case, &self.hit).is_some_and(|id| is_settled(&id))
     }
@@ -157,6 +210,7 @@ impl Lead {
             effort,
             repeats,
             traits,
+            growth: None,
         }
     }
 
@@ -176,7 +230,11 @@ impl Lead {
         let adds_no_ambiguity = |case: &Case| {
             original.iter().all(|original| ambiguities(case).iter().all(|it| original.contains(it)))
         };
-        let attempts = ATTEMPTS.min((1 << 28) / self.case.input.weight().max(1) as usize).max(8);
+        let least_size = self.hit.size.min(TELLING_SIZE) / 4 * 3;
+        // A member that can still be read makes the better case for a waste of memory.
+        let has_output = |it: &Examination| it.python.usage.output > 0;
+        let needs_output = least_size > 0 && has_output(&session.examine_case(&self.case, effort)?);
+        let attempts = ATTEMPTS.min((1 << 30) / self.case.input.weight().max(1) as usize).max(8);
         loop {
             // Another entry point reaches the same fault by another chain of calls.
             let mut shows = |case: &Case, site: Option<&str>, hit: &mut Hit| {
@@ -185,10 +243,16 @@ impl Lead {
                 }
                 let examination = session.examine_case(case, effort)?;
                 let is_there = |it: &&Hit| {
+                    let is_anywhere = it.cause.is_some() || it.symptom == Symptom::Superlinear;
                     is_like(it, hit)
-                        && site.is_none_or(|site| it.cause.is_some() || it.site == site)
+                        && it.size >= least_size
+                        && site.is_none_or(|site| is_anywhere || it.site == site)
                 };
-                let found = examination.hits().find(is_there).cloned();
+                let found = examination
+                    .hits()
+                    .find(is_there)
+                    .filter(|_| !needs_output || has_output(&examination))
+                    .cloned();
                 // What is new must not be reduced to an older bug with the same symptom.
                 if let Some(other) =
                     session.baseline.as_mut().filter(|_| found.is_some() && is_one_sided)

@@ -18,6 +18,8 @@ struct Key {
     symptom: Symptom,
     place: String,
     status: Option<Status>,
+    /// Large inputs often only look slow, which must not put off a small one that hangs.
+    is_large: bool,
 }
 
 /// The options and traits that a known cause needs.
@@ -57,7 +59,13 @@ fn key(case: &Case, hit: &Hit, status: Option<Status>) -> Key {
     let likely =
         || Lead::cause(case, hit, &case.input.traits()).filter(|_| hit.symptom.is_two_views());
     let place = hit.cause.clone().or_else(likely).unwrap_or_else(|| hit.site.clone());
-    Key { format: case.format().name, symptom: hit.symptom, place, status }
+    Key {
+        format: case.format().name,
+        symptom: hit.symptom,
+        place,
+        status,
+        is_large: hit.symptom == Symptom::Hang && case.input.weight() > 1 << 14,
+    }
 }
 
 impl Queue {

@@ -35,7 +35,8 @@ pub fn reduce_input(
     let mut best = case.clone();
     let mut tried = HashSet::from([hasher.hash_one(best.encode())]);
     // Two models often write the same bytes.
-    let mut answers = HashMap::from([(hasher.hash_one(best.input.write()), true)]);
+    let written = |case: &Case| hasher.hash_one((case.input.write(), case.input.script()));
+    let mut answers = HashMap::from([(written(&best), true)]);
     let (mut cursor, mut has_improved) = (0, false);
     loop {
         let mut found = None;
@@ -46,7 +47,7 @@ pub fn reduce_input(
             }
             let Some(left) = attempts.checked_sub(1) else { return Ok(best.clone()) };
             attempts = left;
-            let bytes = hasher.hash_one(candidate.input.write());
+            let bytes = written(&candidate);
             let answer =
                 answers.get(&bytes).map_or_else(|| holds(&candidate), |&known| Ok(known))?;
             answers.insert(bytes, answer);

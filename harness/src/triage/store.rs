@@ -20,6 +20,8 @@ use crate::run::{Effort, Session};
 pub struct Store {
     out: Out,
     findings: BTreeMap<String, (Record, PathBuf)>,
+    /// Each folder that is not a finding, and why.
+    pub unreadable: Vec<String>,
 }
 
 impl Record {
@@ -36,24 +38,28 @@ impl Record {
 
 impl Store {
     pub fn open(out: &Out) -> Self {
-        let mut findings = BTreeMap::new();
+        let mut store =
+            Self { out: out.clone(), findings: BTreeMap::new(), unreadable: Vec::new() };
         for folder in TARGETS.iter().flat_map(|target| entries(&out.folder(Area::Crashes, target)))
         {
-            match Record::read(&folder) {
-                // A status holds only for the baseline that it was measured against.
-                Ok(record) => drop(
-                    findings.insert(record.id.clone(), (Record { status: None, ..record }, folder)),
-                ),
-                Err(error) => {
-                    eprintln!(
-                        "warning: {} is not a readable finding: {}",
-                        shown(&folder),
-                        stdfuzz_case::printable(error.to_string())
-                    );
-                }
+            if let Err(error) = store.admit(&folder) {
+                let why = stdfuzz_case::printable(error.to_string());
+                let warning = format!("{} is not a readable finding: {why}", shown(&folder));
+                eprintln!("warning: {warning}");
+                store.unreadable.push(warning);
             }
         }
-        Self { out: out.clone(), findings }
+        store
+    }
+
+    fn admit(&mut self, folder: &Path) -> Result<()> {
+        ensure!(!folder.ancestors().take(2).any(Path::is_symlink), "it is behind a symbolic link");
+        let record = Record::read(folder)?;
+        ensure!(folder.ends_with(&record.id), "its id is not its folder's name");
+        ensure!(self.get(&record.id).is_none(), "another folder has the same id");
+        // A status holds only for the baseline that it was measured against.
+        self.findings.insert(record.id.clone(), (Record { status: None, ..record }, folder.into()));
+        Ok(())
     }
 
     pub fn all(&self) -> impl Iterator<Item = &(Record, PathBuf)> {
@@ -104,12 +110,13 @@ impl Store {
     /// Records a person's verdict, which holds for this cause from now on.
     pub fn rule(&mut self, id: &str, ruling: Ruling) -> Result<()> {
         let (record, folder) = self.findings.get_mut(id).context("no such finding")?;
-        ensure!(!folder.is_symlink(), "{} is a symbolic link", shown(folder));
         *record = Record { class: ruling.class, verdict: Some(ruling), ..Record::read(folder)? };
-        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-        file.write_all((serde_json::to_string_pretty(record)? + "\n").as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(folder.join("finding.json"))?;
+        let json = serde_json::to_string_pretty(record)? + "\n";
+        self.out.replace(Area::Crashes, &folder.join("finding.json"), json.as_bytes())?;
+        if let Ok(case) = read_case(&folder.join("case")) {
+            let report = report::markdown(record, &case);
+            self.out.replace(Area::Crashes, &folder.join("report.md"), report.as_bytes())?;
+        }
         Ok(())
     }
 
@@ -140,22 +147,30 @@ impl Store {
         let new = staging.path().join("new");
         fs::create_dir(&new)?;
         let json = serde_json::to_string_pretty(&finding.record)? + "\n";
+        let said = Some(finding.last_words.clone()).filter(|it| !it.is_empty());
+        let last_words = said.map(|it| ("stderr.txt", it.into_bytes()));
         for (name, content) in [
             ("case", finding.case.encode()),
             ("input", finding.case.input.write()),
             ("repro.py", finding.scripts.repro.clone().into_bytes()),
-            ("report.md", report::markdown(finding).into_bytes()),
+            ("report.md", report::markdown(&finding.record, &finding.case).into_bytes()),
             ("finding.json", json.into_bytes()),
-        ] {
+        ]
+        .into_iter()
+        .chain(last_words)
+        {
             let mut file = File::create(new.join(name))?;
             file.write_all(&content)?;
             file.sync_all()?;
         }
-        fs::create_dir_all(self.out.folder(Area::Crashes, finding.case.target))?;
-        // What is moved into the staging folder goes with it.
-        for (old, name) in earlier.into_iter().chain([folder]).zip(["earlier", "unreadable"]) {
+        let parent = self.out.folder(Area::Crashes, finding.case.target);
+        if parent.is_symlink() {
+            return Err(io::Error::other("its folder is a symbolic link"));
+        }
+        fs::create_dir_all(parent)?;
+        for (old, name) in earlier.into_iter().chain([folder]).zip(["replaced", "unreadable"]) {
             if old.symlink_metadata().is_ok() {
-                fs::rename(old, staging.path().join(name))?;
+                fs::rename(old, new.join(name))?;
             }
         }
         fs::rename(new, folder)

@@ -22,7 +22,7 @@ def hides_a_member(entry: Entry) -> Entry:
 def reads_too_much(entry: Entry) -> Entry:
     def faulty(archive: str, **options: object) -> Iterator[Member]:
         for member in entry(archive, **options):
-            yield member._replace(content=(member.size + 1, 0))
+            yield member._replace(kind="file", content=(member.size + 1, 0))
 
     return faulty
 
@@ -30,9 +30,9 @@ def reads_too_much(entry: Entry) -> Entry:
 def never_ends(entry: Entry) -> Entry:
     """Only the probes inside the library can stop this."""
 
-    def faulty(archive: str, **options: object) -> None:
+    def faulty(*paths: str, **options: object) -> None:
         while True:
-            list(entry(archive, **options))
+            list(entry(*paths, **options) or ())
 
     return faulty
 
@@ -41,6 +41,23 @@ def acts_unannounced(entry: Entry) -> Entry:
     def faulty(archive: str, dest: str, **options: object) -> None:
         _stdfuzz.mkdir_unannounced(f"{dest}/unannounced")
         entry(archive, dest, **options)
+
+    return faulty
+
+
+def hoards(entry: Entry) -> Entry:
+    def faulty(archive: str, **options: object) -> list[Member]:
+        bytes(1 << 30)
+        return list(entry(archive, **options))
+
+    return faulty
+
+
+def reads_code_plainly(entry: Entry) -> Entry:
+    def faulty(archive: str, dest: str, **options: object) -> None:
+        entry(archive, dest, **options)
+        with open(f"{dest}/sample.py", "rb"):
+            pass
 
     return faulty
 

@@ -3,6 +3,7 @@
 import errno
 import gc
 import os
+import signal
 import sys
 import warnings
 from collections import Counter
@@ -26,6 +27,10 @@ LONGEST_MESSAGE = 300
 
 # Taken late in the step budget. The frames are held, so that no two of them are mistaken for one.
 samples: list[list[FrameType]] = []
+# Taken by CPU time, which also passes inside C code.
+busy_chains: list[list[str]] = []
+memory_chain: list[str] = []
+SAMPLE_SECONDS = 0.005
 
 
 def prepare(mode: str) -> list[str]:
@@ -34,7 +39,10 @@ def prepare(mode: str) -> list[str]:
         warnings.simplefilter("ignore")
         # Finalisers that run after a call was stopped are stopped too.
         sys.unraisablehook = lambda _: None
-        driver.watch_filters(_stdfuzz.note_filter_decision)
+        signal.signal(signal.SIGVTALRM, note_time)
+        reading.REFUSAL.start = _stdfuzz.refuse
+        if hasattr(driver, "watch_filters"):
+            driver.watch_filters(_stdfuzz.note_filter_decision)
         gc.freeze()
     return list(driver.gaps())
 
@@ -61,6 +69,31 @@ def current_chain() -> list[str]:
 
 def sample_stack() -> None:
     samples.append([*stack()][::-1])
+
+
+def note_memory() -> None:
+    memory_chain[:] = current_chain()
+
+
+def note_time(*_: object) -> None:
+    try:  # noqa: SIM105 (entering a context manager takes stack too)
+        busy_chains.append(library_frames(stack())[::-1])
+    except (RecursionError, MemoryError):
+        pass
+
+
+def busiest_chain() -> list[str]:
+    """The longest start that most of the samples share."""
+    starts = Counter(tuple(chain[:n]) for chain in busy_chains for n in range(min(len(chain), 24) + 1))
+    common = [start for start, count in starts.items() if 2 * count > len(busy_chains)]
+    return list(max(common, key=len, default=()))
+
+
+def take_usage() -> tuple[int, int, int, list[str], list[str]]:
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    account = reading.ACCOUNT
+    sizes = [min(size, 1 << 62) for size in (account.largest_read, account.asked, account.output)]
+    return sizes[0], sizes[1], sizes[2], memory_chain, busiest_chain() if busy_chains else []
 
 
 def take_loop() -> list[str]:
@@ -102,7 +135,8 @@ def describe_content(content: reading.Content) -> Tagged:
 def describe_member(member: Member) -> tuple[object, ...]:
     size = max(-LARGEST_SIZE, min(member.size, LARGEST_SIZE))
     content = describe_content(member.content)
-    return member.name, member.kind, member.link, size, content, member.notes, member.raw_name
+    extent = tuple(max(0, min(offset, 1 << 62)) for offset in member.extent)
+    return (*member[:3], size, content, member.notes, member.raw_name, extent)
 
 
 def run(
@@ -110,13 +144,16 @@ def run(
     archive: str,
     dest: str | None,
     options: dict[str, object],
-    output_limit: int,
+    allowance: tuple[int, bool],
     fault: str | None,
 ) -> tuple[Tagged, list[tuple[object, ...]]]:
     entry = getattr(driver, name)
     if fault:
         entry = getattr(stdfuzz_faults, fault)(entry)
-    reading.ALLOWANCE.left = output_limit
+    reading.ACCOUNT.open(*allowance)
+    busy_chains.clear()
+    memory_chain.clear()
+    signal.setitimer(signal.ITIMER_VIRTUAL, 2 * SAMPLE_SECONDS, SAMPLE_SECONDS)
     members = []
     ending: Tagged = ("returned", None)
     try:
@@ -142,7 +179,7 @@ def run(
 def run_script(source: bytes, temporary_folder: str, without_defences: bool) -> int:
     """Run a reproducer as `python repro.py` would, and return its exit status."""
     os.environ["TMPDIR"] = temporary_folder
-    if without_defences:
+    if without_defences and hasattr(driver, "disable_defences"):
         driver.disable_defences()
     try:
         exec(compile(source, "repro.py", "exec"), {"__name__": "__main__"})

@@ -1,19 +1,28 @@
-//! A native audit hook that writes events to the jail's journal.
+//! Native audit and open-code hooks that write to the jail's journal.
 
+use std::cell::RefCell;
 use std::ffi::{CStr, OsString, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStringExt;
 
 use bstr::BString;
+use pyo3::exceptions::PyPermissionError;
 use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString, PyTuple};
 use stdfuzz_case::Action;
 
 type Hook = unsafe extern "C" fn(*const c_char, *mut PyObject, *mut c_void) -> c_int;
+type OpenCode = unsafe extern "C" fn(*mut PyObject, *mut c_void) -> *mut PyObject;
 
 unsafe extern "C" {
     // Outside the limited API, and unchanged since 3.8.
     fn PySys_AddAuditHook(hook: Hook, data: *mut c_void) -> c_int;
+    fn PyFile_SetOpenCodeHook(hook: OpenCode, data: *mut c_void) -> c_int;
+}
+
+thread_local! {
+    /// An event's name, and the start of the paths for which it is refused.
+    pub static REFUSED: RefCell<(String, String)> = RefCell::default();
 }
 
 /// Frequent events that never announce a file operation.
@@ -21,11 +30,20 @@ const UNRELATED: &[&str] =
     &["object.", "sys.", "builtins.", "marshal.", "compile", "exec", "import"];
 
 pub fn install(py: Python<'_>) -> PyResult<()> {
-    // SAFETY: the GIL is held, and the hook needs no data.
-    match unsafe { PySys_AddAuditHook(hook, std::ptr::null_mut()) } {
-        0 => Ok(()),
-        _ => Err(PyErr::fetch(py)),
-    }
+    let data = std::ptr::null_mut();
+    // SAFETY: the GIL is held, and the hooks need no data.
+    let has_failed = unsafe {
+        PyFile_SetOpenCodeHook(open_code, data) != 0 || PySys_AddAuditHook(hook, data) != 0
+    };
+    if has_failed { Err(PyErr::fetch(py)) } else { Ok(()) }
+}
+
+unsafe extern "C" fn open_code(path: *mut PyObject, _: *mut c_void) -> *mut PyObject {
+    // SAFETY: CPython holds the GIL and passes a string, which outlives the hook.
+    let path = unsafe { Bound::from_borrowed_ptr(Python::assume_attached(), path) };
+    stdfuzz_jail::record(Action::OpenedCode { path: as_path(&path).unwrap_or_default() });
+    let opened = path.py().import("_io").and_then(|io| io.call_method1("open", (&path, "rb")));
+    opened.map_err(|error| error.restore(path.py())).map_or(std::ptr::null_mut(), Bound::into_ptr)
 }
 
 unsafe extern "C" fn hook(event: *const c_char, arguments: *mut PyObject, _: *mut c_void) -> c_int {
@@ -39,9 +57,15 @@ unsafe extern "C" fn hook(event: *const c_char, arguments: *mut PyObject, _: *mu
         Bound::from_borrowed_ptr(Python::assume_attached(), arguments)
             .cast_into_unchecked::<PyTuple>()
     };
-    let paths = arguments.iter().filter_map(|argument| as_path(&argument)).collect();
-    stdfuzz_jail::record(Action::Event { name: name.into_owned(), paths });
-    0
+    let paths: Vec<_> = arguments.iter().filter_map(|argument| as_path(&argument)).collect();
+    let is_refused = REFUSED.with_borrow(|(event, start)| {
+        *event == name && paths.iter().any(|path| path.starts_with(start.as_bytes()))
+    });
+    stdfuzz_jail::record(Action::Event { name: name.into_owned(), paths, is_refused });
+    if is_refused {
+        PyPermissionError::new_err("an audit hook refused it").restore(arguments.py());
+    }
+    -c_int::from(is_refused)
 }
 
 fn as_path(argument: &Bound<'_, PyAny>) -> Option<BString> {

@@ -4,24 +4,42 @@ use anyhow::{Result, bail};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
-use stdfuzz_case::{Call, Comparison, Content, Ending, Exception, Member, Value};
+use stdfuzz_case::protocol::Request;
+use stdfuzz_case::{Comparison, Content, Ending, Exception, Member, Usage, Value};
 
 type Pairs<T> = Vec<(T, T)>;
 type PyException = (String, String, bool, Vec<String>);
 type PyTagged<'py> = (String, Bound<'py, PyAny>);
-type PyMember<'py> =
-    (PyBackedBytes, String, PyBackedBytes, i128, PyTagged<'py>, Vec<String>, PyBackedBytes);
+type PyMember<'py> = (
+    PyBackedBytes,
+    String,
+    PyBackedBytes,
+    i128,
+    PyTagged<'py>,
+    Vec<String>,
+    PyBackedBytes,
+    (i64, i64),
+);
 
-pub fn options<'py>(py: Python<'py>, call: &Call) -> PyResult<Bound<'py, PyDict>> {
+pub fn options<'py>(py: Python<'py>, request: &Request) -> PyResult<Bound<'py, PyDict>> {
     let options = PyDict::new(py);
-    for (name, value) in &call.options {
+    for (name, value) in &request.arguments {
         match value {
             Value::Flag(flag) => options.set_item(name, flag)?,
             Value::Number(number) => options.set_item(name, number)?,
             Value::Text(text) => options.set_item(name, text)?,
         }
     }
+    if let Some(script) = &request.script {
+        options.set_item("script", script)?;
+    }
     Ok(options)
+}
+
+/// Adds what only the runner knows to what the meter measured.
+pub fn usage(noted: &Bound<'_, PyAny>, measured: &Usage) -> PyResult<Usage> {
+    let (largest_read, asked, output, memory_chain, busy_chain) = noted.extract()?;
+    Ok(Usage { largest_read, asked, output, memory_chain, busy_chain, ..*measured })
 }
 
 pub fn outcome(outcome: &Bound<'_, PyAny>) -> Result<(Ending, Vec<Member>)> {
@@ -41,7 +59,9 @@ fn exception(detail: &Bound<'_, PyAny>) -> PyResult<Exception> {
     Ok(Exception { kind, message, documented, chain })
 }
 
-fn member((name, kind, link, size, (tag, detail), notes, raw_name): PyMember) -> Result<Member> {
+fn member(
+    (name, kind, link, size, (tag, detail), notes, raw_name, extent): PyMember,
+) -> Result<Member> {
     let content = match tag.as_str() {
         "unread" => Content::Unread,
         "read" => detail.extract().map(|(length, crc)| Content::Read { length, crc })?,
@@ -50,7 +70,7 @@ fn member((name, kind, link, size, (tag, detail), notes, raw_name): PyMember) ->
         _ => bail!("unknown content {tag}"),
     };
     let (name, link, raw_name) = (name[..].into(), link[..].into(), raw_name[..].into());
-    Ok(Member { name, kind: kind.parse()?, link, size, content, notes, raw_name })
+    Ok(Member { name, kind: kind.parse()?, link, size, content, notes, raw_name, extent })
 }
 
 pub fn comparisons(logged: &Bound<'_, PyAny>) -> PyResult<Vec<Comparison>> {

@@ -3,6 +3,7 @@
 
 mod audit;
 mod convert;
+mod memory;
 mod probes;
 mod serve;
 
@@ -29,6 +30,12 @@ mod _stdfuzz {
     #[pyfunction]
     fn note_filter_decision(accepted: bool) {
         stdfuzz_jail::record(Action::Filtered { accepted });
+    }
+
+    /// From now on the hook refuses this event for paths with this start.
+    #[pyfunction]
+    fn refuse(event: String, start: String) {
+        crate::audit::REFUSED.set((event, start));
     }
 
     /// Makes a folder with no audit event, for the self-test.

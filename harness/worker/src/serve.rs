@@ -13,7 +13,7 @@ use stdfuzz_case::protocol::{self, Mode, Origin, Ready, Request, ScriptResult, S
 use stdfuzz_case::{Ending, Observation, arena};
 use stdfuzz_jail::{Arena, Hooks};
 
-use crate::{audit, convert, probes};
+use crate::{audit, convert, memory, probes};
 
 /// These two import nothing that `--stdlib` could replace.
 const INSTRUMENT: &str = include_str!("../python/stdfuzz_instrument.py");
@@ -27,12 +27,13 @@ pub fn serve(py: Python<'_>) -> Result<()> {
     let setup: Setup = protocol::receive(&mut channel)?;
     let (ready, library) = load(py, &setup).map_err(|error| anyhow!(with_traceback(py, &error)))?;
     let runner = py.import("stdfuzz_runner")?;
-    let is_stock = setup.mode == Mode::Stock;
+    let is_stock = setup.mode.is_stock();
     let hooks = if is_stock { Hooks::NONE } else { probes::HOOKS };
     let mut arena = stdfuzz_jail::enter(&setup.jail, hooks).context("entering the jail")?;
     library.call_method1("relocate", (arena::LIBRARIES,))?;
     if !is_stock {
         audit::install(py)?;
+        memory::install(py);
     }
     protocol::send(channel.get_mut(), &ready)?;
     loop {
@@ -66,9 +67,9 @@ fn define<'py>(py: Python<'py>, name: &str, source: &str) -> PyResult<Bound<'py,
 fn load<'py>(py: Python<'py>, setup: &Setup) -> PyResult<(Ready, Bound<'py, PyAny>)> {
     define(py, "stdfuzz_instrument", INSTRUMENT)?;
     let mode = match setup.mode {
-        Mode::Coverage => "coverage",
+        Mode::Coverage | Mode::Guarded => "coverage",
         Mode::Comparisons => "comparisons",
-        Mode::Stock => "stock",
+        Mode::Stock | Mode::StockGuarded => "stock",
     };
     let overlay = setup.overlay.as_ref().map(|path| path.as_os_str());
     let arguments = (overlay, &setup.modules, mode, PyBytes::new(py, &setup.compiled));
@@ -96,18 +97,22 @@ fn observe(
     mode: Mode,
 ) -> Result<Observation> {
     let py = runner.py();
-    let options = convert::options(py, &request.call)?;
-    let dest = request.extracts.then_some(arena::DEST);
+    let options = convert::options(py, request)?;
+    let dest = request.has_destination.then_some(arena::DEST);
     // The peak starts at the engine's own, which it inherits.
     let (limits, peak_before) = (request.limits, peak_memory());
-    let arguments =
-        (&request.call.entry, arena::INPUT, dest, options, limits.output, &request.fault);
+    let allowance = (limits.output, limits.may_hold_all);
+    let arguments = (&request.call.entry, arena::INPUT, dest, options, allowance, &request.fault);
     py.import("sys")?.call_method1("setrecursionlimit", (limits.recursion,))?;
-    let ((outcome, measured), aftermath) =
+    let (((outcome, usage), measured), aftermath) =
         arena.run(&request.input, limits, request.checksums, || {
             probes::start(limits.steps);
-            (runner.call_method1("run", arguments), probes::finish())
+            (
+                stdfuzz_jail::measure(limits.memory, || runner.call_method1("run", arguments)),
+                probes::finish(),
+            )
         })?;
+    let usage = convert::usage(&runner.call_method0("take_usage")?, &usage)?;
     let (ending, members) = convert::outcome(&outcome?)?;
     let looping_in = runner.call_method0("take_loop")?;
     let ending = match aftermath.interruption {
@@ -128,9 +133,10 @@ fn observe(
         changes: aftermath.changes,
         trace: aftermath.trace,
         steps: measured.steps,
+        usage,
         coverage: measured.coverage.into(),
         comparisons,
-        is_worker_spent: peak_memory() > peak_before.max(stdfuzz_jail::MEMORY_LIMIT / 2),
+        is_worker_spent: peak_memory() > peak_before.max(stdfuzz_jail::MEMORY_LIMIT / 4),
     })
 }
 

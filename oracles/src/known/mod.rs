@@ -3,6 +3,7 @@
 //! A rule explains one difference, and the rest of the input is still compared. Each has a
 //! fixture in `harness/tests/differences.rs`.
 
+mod codecs;
 mod tar;
 mod zip;
 
@@ -79,7 +80,7 @@ impl View {
 }
 
 struct Rules {
-    format: &'static str,
+    formats: &'static [&'static str],
     align: fn(&mut View),
     in_views: &'static [&'static Difference],
     refusals: &'static [Refusal],
@@ -88,10 +89,10 @@ struct Rules {
     areas: &'static [(&'static str, &'static [&'static str])],
 }
 
-static FORMATS: [&Rules; 2] = [&tar::RULES, &zip::RULES];
+static FORMATS: [&Rules; 3] = [&tar::RULES, &zip::RULES, &codecs::RULES];
 
 fn rules(format: &str) -> Option<&'static Rules> {
-    FORMATS.into_iter().find(|rules| rules.format == format)
+    FORMATS.into_iter().find(|rules| rules.formats.contains(&format))
 }
 
 pub fn all() -> Vec<&'static Difference> {

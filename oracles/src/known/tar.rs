@@ -8,7 +8,7 @@ use super::{Difference, Refusal, Rules, View};
 use crate::blame::Party;
 
 pub(super) static RULES: Rules = Rules {
-    format: "tar",
+    formats: &["tar"],
     align,
     in_views: &[&GLOBAL_HEADER, &SOLARIS_HEADER, &PAX_SPARSE, &OLD_DIRECTORY, &DIRECTORY_SLASH],
     areas: &[("a malformed sparse map", &["sparse"]), ("a malformed header or stream", &[])],

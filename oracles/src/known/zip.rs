@@ -9,7 +9,7 @@ use super::{Difference, Refusal, Rules, View};
 use crate::blame::Party;
 
 pub(super) static RULES: Rules = Rules {
-    format: "zip",
+    formats: &["zip"],
     align,
     in_views: &[&DUPLICATE_NAMES, &NAME_ENCODING, &BACKSLASH],
     areas: &[

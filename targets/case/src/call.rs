@@ -20,6 +20,37 @@ pub enum Value {
     Text(String),
 }
 
+/// The calls to make on an object, each with its number, where they are part of the input.
+pub type Script = Vec<(String, i64)>;
+
+/// What an entry point does, which decides how it is run and judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Yields the members, for comparison with the reference.
+    Lists,
+    /// The same, with their content.
+    Reads,
+    /// Yields members in a way that the reference has no counterpart for.
+    Browses,
+    Extracts,
+    /// Yields the writes that an extraction would make on Windows.
+    Models,
+    /// Makes allocations fail. It runs under the debug allocator.
+    Starves,
+    /// Lays out a harmless module in the destination, and loads it.
+    Loads,
+}
+
+impl Role {
+    pub fn has_reference(self) -> bool {
+        matches!(self, Self::Lists | Self::Reads)
+    }
+
+    pub fn has_destination(self) -> bool {
+        matches!(self, Self::Extracts | Self::Loads)
+    }
+}
+
 impl Call {
     pub fn new(entry: &str) -> Self {
         Self { entry: entry.to_owned(), options: BTreeMap::new() }

@@ -1,15 +1,16 @@
 //! The vocabulary shared by the engine, the jailed readers and the oracles.
 
 mod call;
+pub mod meter;
 mod observation;
 pub mod protocol;
 mod testimony;
 mod trace;
 mod tree;
 
-pub use call::{Call, Value};
+pub use call::{Call, Role, Script, Value};
 pub use observation::{
-    Comparison, Content, Ending, Exception, Limit, Member, MemberKind, Observation,
+    Comparison, Content, Ending, Exception, Limit, Member, MemberKind, Observation, Usage, Window,
 };
 pub use testimony::{Row, Testimony};
 pub use trace::{Action, Effect, Operation};

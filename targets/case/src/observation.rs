@@ -17,11 +17,31 @@ pub struct Observation {
     pub trace: Vec<Action>,
     /// Probes passed: a measure of work that does not depend on the machine's load.
     pub steps: u64,
+    pub usage: Usage,
     /// How often each probe was passed, up to 255.
     pub coverage: BString,
     pub comparisons: Vec<Comparison>,
     /// The worker has grown so large that it should be replaced.
     pub is_worker_spent: bool,
+}
+
+/// What a call cost. Sizes are in bytes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    pub cpu_micros: u64,
+    /// The most memory that it held or asked for, C libraries included.
+    pub peak: u64,
+    pub largest_request: u64,
+    /// The most that the library asked of the input file in one `read`.
+    pub largest_read: u64,
+    /// The most that the caller asked of the library at once.
+    pub asked: u64,
+    /// What the caller received.
+    pub output: u64,
+    /// The library's call chain when the peak last doubled.
+    pub memory_chain: Vec<String>,
+    /// The call chain that most of the CPU time went to.
+    pub busy_chain: Vec<String>,
 }
 
 impl Observation {
@@ -121,6 +141,8 @@ pub struct Member {
     pub notes: Vec<String>,
     /// The name before it was decoded or tidied, where a known difference needs it.
     pub raw_name: BString,
+    /// The bytes of the input that it takes up at least, where members could overlap.
+    pub extent: (i64, i64),
 }
 
 impl Member {
@@ -172,6 +194,10 @@ pub enum MemberKind {
     Hardlink,
     Fifo,
     Device,
+    /// What a codec yields: data with no declared size.
+    Stream,
+    /// A value in a document. Its name says all of it.
+    Value,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -193,4 +219,12 @@ pub enum Content {
 pub enum Comparison {
     Numbers(i64, i64),
     Bytes(BString, BString),
+}
+
+/// A compressed stream's dictionary, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Window {
+    pub declared: u64,
+    /// The most that the codec's own presets ask for.
+    pub ordinary: u64,
 }

@@ -7,7 +7,7 @@ use bstr::BString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Call;
+use crate::{Call, Script, Value};
 
 /// The number of coverage counters. Probes beyond it share them.
 pub const COVERAGE_SIZE: usize = 4096;
@@ -60,8 +60,18 @@ pub struct Setup {
 pub enum Mode {
     Coverage,
     Comparisons,
+    /// Coverage, under the debug allocator.
+    Guarded,
     /// No probes and no hook: each request's input is a script to run.
     Stock,
+    /// The same, under the debug allocator.
+    StockGuarded,
+}
+
+impl Mode {
+    pub fn is_stock(self) -> bool {
+        matches!(self, Self::Stock | Self::StockGuarded)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -83,8 +93,12 @@ pub struct Origin {
 pub struct Request {
     pub input: BString,
     pub call: Call,
-    /// Whether the entry point writes to the destination, or only lists members.
-    pub extracts: bool,
+    /// The call's options, with the defaults spelled out.
+    pub arguments: Vec<(String, Value)>,
+    /// For an entry point that follows one.
+    pub script: Option<Script>,
+    /// Whether the entry point is given the destination, or yields members.
+    pub has_destination: bool,
     /// Whether to checksum the extracted files.
     pub checksums: bool,
     pub limits: Limits,
@@ -95,8 +109,14 @@ pub struct Request {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
     pub steps: u64,
-    /// Bytes read from members or written to files.
+    /// Bytes read from members.
     pub output: u64,
+    /// Bytes written to files.
+    pub written: u64,
+    /// The most memory to grant, in bytes.
+    pub memory: u64,
+    /// Whether all the output would fit in that at once.
+    pub may_hold_all: bool,
     pub files: u64,
     pub cpu_seconds: u64,
     /// For `sys.setrecursionlimit`.

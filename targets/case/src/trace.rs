@@ -8,7 +8,9 @@ use crate::printable;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Action {
     /// An audit event, with the paths among its arguments.
-    Event { name: String, paths: Vec<BString> },
+    Event { name: String, paths: Vec<BString>, is_refused: bool },
+    /// `io.open_code` was asked for this path.
+    OpenedCode { path: BString },
     /// A system call, seen by the kernel whether or not CPython announced it.
     Effect(Effect),
     /// An extraction filter's decision on a member.

@@ -86,6 +86,8 @@ def compress(plain: bytes, codec: str) -> bytes:
         import bz2
 
         return bz2.compress(plain)
+    if codec == "zstd":
+        return bytes(__import__("compression.zstd").zstd.compress(plain))
     import lzma
 
     return lzma.compress(plain, lzma.FORMAT_XZ if codec == "xz" else lzma.FORMAT_ALONE)

@@ -1,9 +1,11 @@
 //! An archive's records, for `show`.
 
+use std::collections::BTreeSet;
+
 use stdfuzz_case::printable;
 
 use super::model::{Archive, Body, Checksum, Entry, Field, Record, kind};
-use super::write;
+use super::{header, write};
 
 pub fn archive(archive: &Archive) -> Vec<String> {
     let mut lines = Vec::new();
@@ -53,6 +55,8 @@ fn entry(entry: &Entry) -> String {
             }));
         }
     }
+    let odd: BTreeSet<_> = entry.patches.keys().map(|&at| header::field_at(at.into())).collect();
+    parts.extend(odd.iter().map(|field| format!("odd bytes in a {field} field")));
     if matches!(entry.checksum, Checksum::Wrong(_)) {
         parts.push("wrong checksum".into());
     }

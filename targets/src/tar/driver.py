@@ -8,31 +8,37 @@ from functools import partial
 from typing import Any
 
 from reading import MISSING_CODECS
+from reading import REFUSAL
 from reading import Content
 from reading import Member
+from reading import Source
 from reading import Unavailable
 from reading import checksum
+from reading import codec_gaps
 from reading import is_codec_error
+from reading import require_module
+from windows import on_windows
 
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-CODEC_MAGIC = {"zlib": (b"\x1f\x8b",), "bz2": (b"BZh",), "lzma": (b"\xfd7zXZ", b"\x5d\0\0")}
+CODEC_MAGIC = {
+    "zlib": (b"\x1f\x8b",),
+    "bz2": (b"BZh",),
+    "lzma": (b"\xfd7zXZ", b"\x5d\0\0"),
+    "compression.zstd": (b"\x28\xb5\x2f\xfd",),
+}
 
 
-def require_codec(archive: str) -> None:
-    with open(archive, "rb", buffering=0) as file:
-        start = file.read(8)
-    if start.startswith(ZSTD_MAGIC):
-        raise Unavailable("stdfuzz has no reference for zstd")
+def require_codec(file: Source) -> None:
     for codec in MISSING_CODECS:
-        if start.startswith(CODEC_MAGIC[codec]):
-            raise Unavailable(f"this Python has no {codec} module")
+        if file.peek().startswith(CODEC_MAGIC[codec]):
+            require_module(codec)
 
 
 def open_tar(archive: str, stream: bool, **options: Any) -> tarfile.TarFile:
-    require_codec(archive)
+    file = Source(archive)
+    require_codec(file)
     if stream:
-        return tarfile.open(archive, "r|*", encoding="utf-8", **options)
-    return tarfile.open(archive, "r:*", encoding="utf-8", **options)
+        return tarfile.open(None, "r|*", file, encoding="utf-8", **options)
+    return tarfile.open(None, "r:*", file, encoding="utf-8", **options)
 
 
 def describe(info: tarfile.TarInfo, content: Content) -> Member:
@@ -98,8 +104,16 @@ def extract(
 
 
 def unpack_archive(archive: str, dest: str, filter: str = "data") -> None:
-    require_codec(archive)
+    require_codec(Source(archive))
     shutil.unpack_archive(archive, dest, "tar", filter=choose_filter(filter))
+
+
+def extract_under_hook(archive: str, dest: str, refused: str = "open") -> None:
+    REFUSAL.during(refused, dest, lambda: extractall(archive, dest))
+
+
+def extract_on_windows(archive: str) -> list[Member]:
+    return on_windows([tarfile], lambda dest: extractall(archive, dest))
 
 
 def is_documented(error: BaseException) -> bool:
@@ -112,8 +126,7 @@ def is_documented(error: BaseException) -> bool:
 def gaps() -> Iterator[str]:
     if not hasattr(tarfile, "data_filter"):
         yield "this Python has no extraction filters: tar extraction was not examined"
-    for codec in MISSING_CODECS:
-        yield f"this Python has no {codec} module: tar files that need it were not examined"
+    yield from codec_gaps("tar files")
 
 
 def watch_filters(note: Callable[[bool], None]) -> None:

@@ -120,7 +120,7 @@ pub fn body(entry_kind: u8, data: &[u8]) -> Body {
     };
     understood
         .filter(|body| write::body(body) == data)
-        .unwrap_or_else(|| Body::Data(Data::new(data)))
+        .unwrap_or_else(|| Body::Data(Data::lifted(data)))
 }
 
 fn pax_records(mut data: &[u8]) -> Option<Vec<PaxRecord>> {

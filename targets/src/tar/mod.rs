@@ -15,21 +15,20 @@ mod write;
 use std::collections::BTreeSet;
 
 use bstr::BString;
-use stdfuzz_case::{Call, Value};
+use stdfuzz_case::Call;
 
 pub use model::{Archive, Body, Dialect, Entry, Field, Number, PaxRecord, Record, kind};
 
-use crate::codec::Codec;
+use crate::codec::{self, Codec};
+use crate::model::cycled;
+use crate::target::{Options, choice, flag};
 use crate::witness::{BSDTAR, GNU_TAR};
-use crate::{Dice, Format, Model, Reference, Role, Simplification, Target};
-
-/// Recognised so that the driver can say that it is not examined.
-const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
+use crate::{Dice, Entry as Api, Format, Model, Reference, Role, Simplification, Target};
 
 pub static TAR: Target = Target {
     name: "tar",
     about: "tarfile: v7, ustar, GNU and pax archives, plain or compressed",
-    groups: &["archive"],
+    groups: &["archive", "resource", "audit"],
     format: &FORMAT,
     seeds: &["tar", "pax"],
     generate: |dice| Box::new(generate::archive(dice, false)),
@@ -38,7 +37,7 @@ pub static TAR: Target = Target {
 pub static PAX: Target = Target {
     name: "pax",
     about: "tarfile, weighted to extended headers and sparse files",
-    groups: &["archive"],
+    groups: &["archive", "resource"],
     format: &FORMAT,
     seeds: &["pax"],
     generate: |dice| Box::new(generate::archive(dice, true)),
@@ -56,67 +55,55 @@ static FORMAT: Format = Format {
         "bz2",
         "lzma",
         "gzip",
+        "compression.zstd",
+        "compression.zstd._zstdfile",
         "shutil:unpack_archive,_unpack_tarfile,copyfileobj",
         "tarfile",
     ],
+    is_native: false,
     driver: include_str!("driver.py"),
     builder: include_str!("builder.py"),
+    constants: &[],
     entries: &[
-        entry("list_members", "TarFile.next", Role::Lists, 1, || {
-            vec![stream(), flag("ignore_zeros")]
-        }),
-        entry("read_members", "TarFile.extractfile", Role::Reads, 6, || {
-            vec![stream(), ("chunk", vec![0.into(), 7.into()])]
-        }),
-        entry("read_links", "TarFile.extractfile on a link", Role::Browses, 1, Vec::new),
-        entry("extractall", "TarFile.extractall", Role::Extracts, 20, extraction),
-        entry("extract", "TarFile.extract", Role::Extracts, 2, extraction),
-        entry("unpack_archive", "shutil.unpack_archive", Role::Extracts, 1, || {
-            vec![("filter", vec!["data".into(), "tar".into()])]
-        }),
+        Api::new("list_members", "TarFile.next", Role::Lists, 2)
+            .with(|| vec![flag("stream"), flag("ignore_zeros")]),
+        Api::new("read_members", "TarFile.extractfile", Role::Reads, 12)
+            .with(|| vec![flag("stream"), ("chunk", vec![0.into(), 7.into()])]),
+        Api::new("read_links", "TarFile.extractfile on a link", Role::Browses, 2),
+        Api::new("extractall", "TarFile.extractall", Role::Extracts, 40).with(extraction),
+        Api::new("extract", "TarFile.extract", Role::Extracts, 4).with(extraction),
+        Api::new("unpack_archive", "shutil.unpack_archive", Role::Extracts, 2)
+            .with(|| vec![choice("filter", &["data", "tar"])]),
+        Api::new("extract_under_hook", "TarFile.extractall under an audit hook", Role::Extracts, 1)
+            .with(|| vec![choice("refused", REFUSED_EVENTS)]),
+        Api::new("extract_on_windows", "TarFile.extractall on Windows", Role::Models, 2),
     ],
     twin,
     ambiguities: traits::AMBIGUITIES,
     escapes: traits::ESCAPES,
-    recognises: |bytes| {
-        Codec::of(bytes).is_some() || header::looks_like_one(bytes) || bytes.starts_with(ZSTD_MAGIC)
-    },
+    recognises,
+    window: codec::window,
     lift: |bytes| Box::new(lift::archive(bytes)),
     decode: crate::model::decode::<Archive>,
     reference: Reference {
         name: "the tar crate",
         read: reference::read,
-        extract: reference::extract,
+        extract: Some(reference::extract),
     },
     witnesses: &[&GNU_TAR, &BSDTAR],
 };
 
-type Options = Vec<(&'static str, Vec<Value>)>;
-
-const fn entry(
-    name: &'static str,
-    api: &'static str,
-    role: Role,
-    weight: usize,
-    options: fn() -> Options,
-) -> crate::Entry {
-    crate::Entry { name, api, role, weight, options }
-}
-
-fn flag(name: &'static str) -> (&'static str, Vec<Value>) {
-    (name, vec![false.into(), true.into()])
-}
-
-fn stream() -> (&'static str, Vec<Value>) {
-    flag("stream")
-}
+const REFUSED_EVENTS: &[&str] =
+    &["open", "os.mkdir", "os.symlink", "os.link", "os.chmod", "os.utime"];
 
 fn extraction() -> Options {
-    vec![
-        ("filter", vec!["data".into(), "tar".into(), "own".into()]),
-        ("errorlevel", vec![1.into(), 0.into(), 2.into()]),
-        stream(),
-    ]
+    let errorlevel = ("errorlevel", vec![1.into(), 0.into(), 2.into()]);
+    vec![choice("filter", &["data", "tar", "own"]), errorlevel, flag("stream")]
+}
+
+pub(crate) fn recognises(bytes: &[u8]) -> bool {
+    let is_inside = |codec: Codec| header::looks_like_one(&codec.decompress(bytes, model::BLOCK).0);
+    header::looks_like_one(bytes) || Codec::of(bytes).is_some_and(is_inside)
 }
 
 /// Each step undoes one choice that should make no difference.
@@ -142,6 +129,18 @@ impl Model for Archive {
 
     fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model) {
         mutate::archive(self, dice, (donor as &dyn std::any::Any).downcast_ref());
+    }
+
+    fn inflate(&mut self, dice: &mut Dice) {
+        mutate::inflate(self, dice);
+    }
+
+    fn repeatable(&self) -> usize {
+        self.records.len()
+    }
+
+    fn repeat_to(&mut self, count: usize) {
+        self.records = cycled(&self.records, count);
     }
 
     fn byte_fields(&mut self) -> Vec<&mut BString> {

@@ -9,7 +9,7 @@ use super::model::{
 };
 use super::{generate, write};
 use crate::codec::Codec;
-use crate::data::Data;
+use crate::data::{BOMB, Data};
 use crate::{Dice, names, numbers};
 
 const MOST_RECORDS: usize = 96;
@@ -273,8 +273,19 @@ fn change_framing(archive: &mut Archive, dice: &mut Dice) {
 }
 
 fn change_wrapper(archive: &mut Archive, dice: &mut Dice) {
-    let codec = *dice.pick(&[Codec::Gzip, Codec::Gzip, Codec::Bzip2, Codec::Xz, Codec::Lzma]);
+    let codec =
+        *dice.pick(&[Codec::Gzip, Codec::Gzip, Codec::Bzip2, Codec::Xz, Codec::Lzma, Codec::Zstd]);
     archive.wrapper = archive.wrapper.is_none().then_some(Wrapper { codec, original: None });
+}
+
+pub fn inflate(archive: &mut Archive, dice: &mut Dice) {
+    if let Some(entry) =
+        dice.pick_from(archive.entries_mut().filter(|it| !kind::is_dataless(it.kind)))
+    {
+        entry.body = Body::Data(BOMB.clone());
+        archive.wrapper = None;
+        change_wrapper(archive, dice);
+    }
 }
 
 pub fn byte_fields(archive: &mut Archive) -> Vec<&mut BString> {

@@ -1,6 +1,6 @@
-//! The `tar` crate's view, over `flate2`, `bzip2`, `lzma-rs` and `lzma-rust2`.
+//! The `tar` crate's view, over the Rust decoders.
 
-use std::io::{self, Cursor, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
 use stdfuzz_case::{Call, Content, Ending, Exception, Member, MemberKind};
@@ -11,41 +11,11 @@ use super::model::kind;
 use crate::codec::Codec;
 use crate::reference::checksum;
 
-/// `lzma-rs` cannot stream, so it gets only what unpacks to less than this.
-const MOST_BUFFERED: usize = 1 << 24;
-
-struct Capped(Vec<u8>);
-
-impl Write for Capped {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.len() + bytes.len() > MOST_BUFFERED {
-            return Err(io::ErrorKind::OutOfMemory.into());
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 fn unwrapped<'a>(bytes: &'a [u8]) -> io::Result<Box<dyn Read + 'a>> {
-    let Some(codec) = Codec::of(bytes).filter(|_| !header::looks_like_one(bytes)) else {
-        return Ok(Box::new(bytes));
-    };
-    // `lzma-rs` lacks filters, SHA-256, concatenated streams and a memory limit, so it reads only
-    // what `lzma-rust2` has shown to be small and whole.
-    if matches!(codec, Codec::Xz | Codec::Lzma) && codec.decompress(bytes, MOST_BUFFERED).1 {
-        let (mut packed, mut plain) = (bytes, Capped(Vec::new()));
-        let result = match codec {
-            Codec::Xz => lzma_rs::xz_decompress(&mut packed, &mut plain),
-            _ => lzma_rs::lzma_decompress(&mut packed, &mut plain),
-        };
-        if result.is_ok() {
-            return Ok(Box::new(Cursor::new(plain.0)));
-        }
+    match Codec::of(bytes).filter(|_| !header::looks_like_one(bytes)) {
+        Some(codec) => codec.reference_reader(bytes),
+        None => Ok(Box::new(bytes)),
     }
-    codec.reader(bytes)
 }
 
 pub fn read(bytes: &[u8], call: &Call, allowance: Option<u64>) -> (Ending, Vec<Member>) {

@@ -25,8 +25,7 @@ pub fn archive(archive: &Archive, rebase: bool) -> String {
     if archive.cut > 0 {
         arguments.push(format!("cut={}", archive.cut));
     }
-    let lines: String =
-        arguments.iter().flat_map(|argument| ["        ", argument, ",\n"]).collect();
+    let lines = python::elements(&arguments);
     match &archive.wrapper {
         None => format!("    return tar_archive(\n{lines}    )\n"),
         Some(wrapper) => {

@@ -3,36 +3,36 @@
 import os
 import shutil
 import zipfile
-from collections.abc import Callable
 from collections.abc import Iterator
 from functools import partial
 from typing import IO
 
-from reading import MISSING_CODECS
+from reading import ACCOUNT
+from reading import REFUSAL
 from reading import Content
 from reading import Member
-from reading import Unavailable
+from reading import Source
 from reading import checksum
+from reading import codec_gaps
 from reading import is_codec_error
+from reading import require_module
+from windows import on_windows
 
-METHOD_CODECS = {8: "zlib", 12: "bz2", 14: "lzma"}
-ZSTD_METHOD = 93
+METHOD_CODECS = {8: "zlib", 12: "bz2", 14: "lzma", 93: "compression.zstd"}
 UTF8_FLAG = 0x800
+LOCAL_HEADER_SIZE = 30
 
 
 def require_codec(info: zipfile.ZipInfo) -> None:
-    if info.compress_type == ZSTD_METHOD:
-        raise Unavailable("stdfuzz has no reference for zstd")
-    codec = METHOD_CODECS.get(info.compress_type)
-    if codec in MISSING_CODECS:
-        raise Unavailable(f"this Python has no {codec} module")
+    require_module(METHOD_CODECS.get(info.compress_type, ""))
 
 
-def require_codecs(archive: str) -> None:
-    if MISSING_CODECS:
-        with zipfile.ZipFile(archive) as zip_file:
-            for info in zip_file.infolist():
-                require_codec(info)
+def open_zip(archive: str) -> zipfile.ZipFile:
+    """For a call that needs every member's codec."""
+    zip_file = zipfile.ZipFile(Source(archive))
+    for info in zip_file.infolist():
+        require_codec(info)
+    return zip_file
 
 
 def open_member(zip_file: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
@@ -44,17 +44,19 @@ def describe(info: zipfile.ZipInfo, content: Content) -> Member:
     kind = "directory" if info.filename.endswith("/") else "file"
     encoding = "utf-8" if info.flag_bits & UTF8_FLAG else "cp437"
     raw_name = info.orig_filename.encode(encoding)
-    return Member(info.filename.encode(), kind, b"", info.file_size, content, (encoding,), raw_name)
+    name, start = info.filename.encode(), info.header_offset
+    extent = start, start + LOCAL_HEADER_SIZE + len(raw_name) + info.compress_size
+    return Member(name, kind, b"", info.file_size, content, (encoding,), raw_name, extent)
 
 
 def list_members(archive: str) -> Iterator[Member]:
-    with zipfile.ZipFile(archive) as zip_file:
+    with zipfile.ZipFile(Source(archive)) as zip_file:
         for info in zip_file.infolist():
             yield describe(info, None)
 
 
 def read_members(archive: str, chunk: int = 0) -> Iterator[Member]:
-    with zipfile.ZipFile(archive) as zip_file:
+    with zipfile.ZipFile(Source(archive)) as zip_file:
         for info in zip_file.infolist():
             yield describe(
                 info, checksum(partial(open_member, zip_file, info), info.file_size, chunk)
@@ -67,11 +69,12 @@ def seek_members(archive: str) -> Iterator[Member]:
     def rewound(info: zipfile.ZipInfo) -> IO[bytes]:
         file = open_member(zip_file, info)
         file.readline(100)
+        ACCOUNT.ask(min(info.file_size, 1 << 24))  # a seek reads up to this much at a time
         file.seek(-1, os.SEEK_END)
         file.seek(0)
         return file
 
-    with zipfile.ZipFile(archive) as zip_file:
+    with zipfile.ZipFile(Source(archive)) as zip_file:
         for info in zip_file.infolist():
             yield describe(info, checksum(partial(rewound, info), info.file_size, 0))
 
@@ -82,8 +85,7 @@ def open_path(path: zipfile.Path) -> IO[bytes]:
 
 def walk_path(archive: str) -> Iterator[Member]:
     """Browse with zipfile.Path. Listing one folder scans every name, so only a few are entered."""
-    require_codecs(archive)
-    with zipfile.ZipFile(archive) as zip_file:
+    with open_zip(archive) as zip_file:
         folders = [zipfile.Path(zip_file)]
         for folder in folders:
             for path in folder.iterdir():
@@ -98,21 +100,31 @@ def walk_path(archive: str) -> Iterator[Member]:
 
 
 def extractall(archive: str, dest: str) -> None:
-    require_codecs(archive)
-    with zipfile.ZipFile(archive) as zip_file:
+    with open_zip(archive) as zip_file:
         zip_file.extractall(dest)
 
 
 def extract(archive: str, dest: str) -> None:
-    require_codecs(archive)
-    with zipfile.ZipFile(archive) as zip_file:
+    with open_zip(archive) as zip_file:
         for name in zip_file.namelist():
             zip_file.extract(name, dest)
 
 
 def unpack_archive(archive: str, dest: str) -> None:
-    require_codecs(archive)
+    open_zip(archive).close()
     shutil.unpack_archive(archive, dest, "zip")
+
+
+def extract_under_hook(archive: str, dest: str, refused: str = "open") -> None:
+    REFUSAL.during(refused, dest, lambda: extractall(archive, dest))
+
+
+def extract_on_windows(archive: str) -> list[Member]:
+    return on_windows([zipfile], lambda dest: extractall(archive, dest))
+
+
+def unpack_on_windows(archive: str) -> list[Member]:
+    return on_windows([zipfile, shutil], lambda dest: unpack_archive(archive, dest))
 
 
 def is_documented(error: BaseException) -> bool:
@@ -123,13 +135,8 @@ def is_documented(error: BaseException) -> bool:
     )
 
 
-def gaps() -> Iterator[str]:
-    for codec in MISSING_CODECS:
-        yield f"this Python has no {codec} module: zip members that need it were not examined"
-
-
-def watch_filters(note: Callable[[bool], None]) -> None:
-    """zipfile has no filters."""
+def gaps() -> list[str]:
+    return codec_gaps("zip members")
 
 
 def disable_defences() -> None:

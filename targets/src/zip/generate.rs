@@ -20,7 +20,7 @@ pub fn archive(dice: &mut Dice) -> Archive {
 }
 
 pub fn method(dice: &mut Dice) -> u16 {
-    *dice.pick(&[0, 0, 0, 0, 0, 8, 8, 8, 12, 14])
+    *dice.pick(&[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 8, 8, 8, 8, 8, 12, 12, 14, 14, 93])
 }
 
 /// Adds a local record before the directory, and its central record at the directory's end.

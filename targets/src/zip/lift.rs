@@ -191,7 +191,7 @@ impl Scanner<'_> {
             body.unheld_size = (packed.len() as u64 * 50_000_000).min(1 << 32);
         }
         self.unpack_allowance -= plain.len();
-        body.data = Data::new(if body.unheld_size == 0 { plain } else { Vec::new() });
+        body.data = Data::lifted(if body.unheld_size == 0 { &plain } else { &[] });
         body
     }
 }

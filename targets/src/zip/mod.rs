@@ -20,13 +20,14 @@ use stdfuzz_case::Call;
 
 pub use model::{Archive, Body, Extra, Field, Kind, Record, Value};
 
+use crate::target::choice;
 use crate::witness::{BSDTAR, UNZIP};
 use crate::{Dice, Entry, Format, Model, Reference, Role, Simplification, Target};
 
 pub static ZIP: Target = Target {
     name: "zip",
-    about: "zipfile: ZIP64, descriptors, extra fields; stored, deflate, bzip2 and LZMA",
-    groups: &["archive"],
+    about: "zipfile: ZIP64, descriptors, extra fields; stored, deflate, bzip2, LZMA and zstd",
+    groups: &["archive", "resource", "audit"],
     format: &FORMAT,
     seeds: &["zip"],
     generate: |dice| Box::new(generate::archive(dice)),
@@ -43,19 +44,28 @@ static FORMAT: Format = Format {
         "zipfile",
         "zipfile._path",
     ],
+    is_native: false,
     driver: include_str!("driver.py"),
     builder: include_str!("builder.py"),
+    constants: &[],
     entries: &[
-        entry("list_members", "ZipFile.infolist", Role::Lists, 2),
-        Entry {
-            options: || vec![("chunk", vec![0.into(), 7.into()])],
-            ..entry("read_members", "ZipFile.open", Role::Reads, 10)
-        },
-        entry("seek_members", "ZipExtFile.seek", Role::Browses, 1),
-        entry("walk_path", "zipfile.Path", Role::Browses, 2),
-        entry("extractall", "ZipFile.extractall", Role::Extracts, 2),
-        entry("extract", "ZipFile.extract", Role::Extracts, 1),
-        entry("unpack_archive", "shutil.unpack_archive", Role::Extracts, 1),
+        Entry::new("list_members", "ZipFile.infolist", Role::Lists, 4),
+        Entry::new("read_members", "ZipFile.open", Role::Reads, 20)
+            .with(|| vec![("chunk", vec![0.into(), 7.into()])]),
+        Entry::new("seek_members", "ZipExtFile.seek", Role::Browses, 2),
+        Entry::new("walk_path", "zipfile.Path", Role::Browses, 4),
+        Entry::new("extractall", "ZipFile.extractall", Role::Extracts, 4),
+        Entry::new("extract", "ZipFile.extract", Role::Extracts, 1),
+        Entry::new("unpack_archive", "shutil.unpack_archive", Role::Extracts, 2),
+        Entry::new(
+            "extract_under_hook",
+            "ZipFile.extractall under an audit hook",
+            Role::Extracts,
+            1,
+        )
+        .with(|| vec![choice("refused", &["open", "os.mkdir"])]),
+        Entry::new("extract_on_windows", "ZipFile.extractall on Windows", Role::Models, 1),
+        Entry::new("unpack_on_windows", "shutil.unpack_archive on Windows", Role::Models, 1),
     ],
     twin: |call| match call.entry.as_str() {
         "read_members" if call.options.is_empty() => None,
@@ -70,19 +80,16 @@ static FORMAT: Format = Format {
         let tail = &bytes[bytes.len().saturating_sub(22 + 0xffff)..];
         bytes.starts_with(b"PK") || tail.contains_str(Kind::End.signature().to_le_bytes())
     },
+    window: crate::codec::zip_window,
     lift: |bytes| Box::new(lift::archive(bytes)),
     decode: crate::model::decode::<Archive>,
     reference: Reference {
         name: "the zip crate",
         read: reference::read,
-        extract: reference::extract,
+        extract: Some(reference::extract),
     },
     witnesses: &[&witness::RAWZIP, &UNZIP, &BSDTAR],
 };
-
-const fn entry(name: &'static str, api: &'static str, role: Role, weight: usize) -> Entry {
-    Entry { name, api, role, weight, options: Vec::new }
-}
 
 impl Model for Archive {
     fn write(&self) -> Vec<u8> {
@@ -99,6 +106,21 @@ impl Model for Archive {
 
     fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model) {
         mutate::archive(self, dice, (donor as &dyn std::any::Any).downcast_ref());
+    }
+
+    fn inflate(&mut self, dice: &mut Dice) {
+        mutate::inflate(self, dice);
+    }
+
+    fn repeatable(&self) -> usize {
+        self.positions(Kind::Central).count()
+    }
+
+    fn repeat_to(&mut self, count: usize) {
+        let Some(first) = self.positions(Kind::Central).next() else { return };
+        let directory: Vec<_> =
+            self.records.extract_if(.., |it| it.kind == Kind::Central).collect();
+        self.records.splice(first..first, crate::model::cycled(&directory, count));
     }
 
     fn byte_fields(&mut self) -> Vec<&mut BString> {

@@ -130,13 +130,14 @@ pub fn codec_of(method: u16) -> Option<Codec> {
         8 => Some(Codec::Deflate),
         12 => Some(Codec::Bzip2),
         14 => Some(Codec::ZipLzma),
+        93 => Some(Codec::Zstd),
         _ => None,
     }
 }
 
 impl Body {
     pub fn new(data: Data, method: u16) -> Self {
-        let packed = codec_of(method).map(|codec| codec.compress(&data.bytes()).into());
+        let packed = codec_of(method).map(|codec| codec.compress_data(&data).into());
         Self { data, method, packed, unheld_size: 0 }
     }
 

@@ -5,7 +5,7 @@ use bstr::BString;
 use super::generate::{self, MARKER};
 use super::model::{Archive, Body, Extra, Field, Kind, Record, Value};
 use super::write;
-use crate::data::Data;
+use crate::data::{BOMB, Data};
 use crate::{Dice, names, numbers};
 
 const MOST_RECORDS: usize = 96;
@@ -266,6 +266,12 @@ fn change_framing(archive: &mut Archive, dice: &mut Dice) {
         0 | 1 => archive.stub = if archive.stub.is_empty() { filler } else { BString::default() },
         2 | 3 => archive.records.insert(dice.below(archive.records.len() + 1), Record::raw(filler)),
         _ => archive.cut = if archive.cut == 0 { dice.between(1, 64) as u32 } else { 0 },
+    }
+}
+
+pub fn inflate(archive: &mut Archive, dice: &mut Dice) {
+    if let Some(index) = dice.pick_from(archive.positions(Kind::Local)) {
+        archive.records[index].body = Body::new(BOMB.clone(), *dice.pick(&[8, 12, 14, 93]));
     }
 }
 

@@ -8,7 +8,7 @@ use crate::python;
 
 pub fn archive(archive: &Archive, rebase: bool) -> String {
     let resolved = write::resolve(archive);
-    let mut code = String::from("    out = ZipBuilder()\n");
+    let mut lines = Vec::new();
     for (index, (record, it)) in archive.records.iter().zip(&resolved).enumerate() {
         let mut arguments = vec![format!("\"{}\"", record.kind)];
         let mut keyword = |name: &str, value: String| arguments.push(format!("{name}={value}"));
@@ -39,7 +39,18 @@ pub fn archive(archive: &Archive, rebase: bool) -> String {
         }
         let variable =
             if record.kind == Kind::Local { format!("member{index} = ") } else { String::new() };
-        let _ = writeln!(code, "    {variable}out.add({})", arguments.join(", "));
+        lines.push(format!("{variable}out.add({})", arguments.join(", ")));
+    }
+    let mut code = String::from("    out = ZipBuilder()\n");
+    for (group, copies) in python::runs(&lines) {
+        let _ = match copies {
+            1 => writeln!(code, "    {}", group[0]),
+            _ => writeln!(
+                code,
+                "    for _ in range({copies}):\n        {}",
+                group.join("\n        ")
+            ),
+        };
     }
     let whole = if archive.stub.is_empty() {
         "out.data".to_owned()

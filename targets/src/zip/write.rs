@@ -115,8 +115,7 @@ impl<'a> Resolver<'a> {
             resolved.push(Resolved { offset, local, name, extra: Vec::new(), fields: Vec::new() });
             offset += (length(record) + inherited.map_or(0, |name| name.len())) as u64;
         }
-        let crcs =
-            records.iter().map(|record| crc32fast::hash(&record.body.data.bytes())).collect();
+        let crcs = records.iter().map(|record| record.body.data.crc()).collect();
         Self { records, resolved, end: offset, crcs, directory: None, end64: 0 }
     }
 

@@ -134,11 +134,11 @@ impl Journal {
             return None;
         }
         if let Some(stat) = self.last_written.take().and_then(|file| sys::fstat(&file).ok()) {
-            self.left.output = self.left.output.saturating_sub(stat.st_size as u64);
+            self.left.written = self.left.written.saturating_sub(stat.st_size as u64);
         }
         self.left.files = self.left.files.saturating_sub(1);
         match self.left {
-            Limits { output: 0, .. } => Some(Interruption::Limit(Limit::Output)),
+            Limits { written: 0, .. } => Some(Interruption::Limit(Limit::Output)),
             Limits { files: 0, .. } => Some(Interruption::Limit(Limit::Files)),
             _ => None,
         }

@@ -6,15 +6,17 @@ mod shake;
 
 use std::fmt::Write;
 
-use stdfuzz_case::{Call, Content, Member, MemberKind};
-use stdfuzz_oracles::{Symptom, expected_view};
-use stdfuzz_targets::{Case, Format, Role, python};
+use stdfuzz_case::{Content, Member, MemberKind};
+use stdfuzz_oracles::{Symptom, expected_view, memory};
+use stdfuzz_targets::{Case, Role, python};
 
 use super::Reduced;
+use super::growth::Growth;
 use crate::run::Examination;
 
 const SANDBOX: &str = include_str!("sandbox.py");
-const CHECKS: &str = include_str!("checks.py");
+const CHECKS: [&str; 3] =
+    [include_str!("checks.py"), include_str!("effects.py"), include_str!("costs.py")];
 const VERSION_CHECK: &str = "if sys.version_info < (3, 10):\n    \
     print(\"cannot tell: this needs Python 3.10 or later\")\n    sys.exit(2)\n\n\n";
 /// Deeper folders would use up the path length that an input may rely on. The guard covers the rest.
@@ -34,8 +36,10 @@ pub struct Scripts {
 pub fn scripts(reduced: &Reduced, trigger: &Sample, control: &Sample) -> Scripts {
     let own = own_code(reduced, trigger, control);
     let [trigger, control] = ["trigger", "control"].map(|sample| attempt(reduced, sample));
+    let setup =
+        if reduced.lead.case.role() == Role::Starves { "    use_debug_allocator()\n" } else { "" };
     let main = format!(
-        "def main() -> int:\n    return conclude(\n        {trigger},\n        {control},\n    )\n\n\n\
+        "def main() -> int:\n{setup}    return conclude(\n        {trigger},\n        {control},\n    )\n\n\n\
          if __name__ == \"__main__\":\n    sys.exit(main())\n"
     );
     let test = format!(
@@ -59,22 +63,31 @@ pub fn scripts(reduced: &Reduced, trigger: &Sample, control: &Sample) -> Scripts
 fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
     let (case, symptom) = (trigger.case, reduced.lead.hit.symptom);
     let format = case.format();
-    let extracts = format.entry(&case.call).role == Role::Extracts;
+    let extracts = case.role() == Role::Extracts;
     let samples = [("trigger", trigger), ("control", control)];
+    let inputs = match &reduced.growth {
+        Some(Growth { pair: [smaller, larger], .. }) => {
+            vec![("trigger", larger), ("smaller", smaller), ("control", control.case)]
+        }
+        None => vec![("trigger", case), ("control", control.case)],
+    };
 
     let mut own = String::new();
-    for (name, sample) in samples {
-        let _ = write!(
-            own,
-            "def {name}(root: bytes) -> bytes:\n{}\n\n",
-            sample.case.input.python(extracts)
-        );
+    for (name, case) in inputs {
+        let _ =
+            write!(own, "def {name}(root: bytes) -> bytes:\n{}\n\n", case.input.python(extracts));
     }
-    own += &call_function("call", format, &case.call);
-    if let Some((twin, _)) =
-        trigger.examination.twin.as_ref().filter(|_| symptom == Symptom::SelfDisagreement)
-    {
-        own += &call_function("other_call", format, twin);
+    let twin = trigger.examination.twin.as_ref().filter(|_| symptom == Symptom::SelfDisagreement);
+    for (name, sample) in &samples[..if is_scripted(case) { 2 } else { 1 }] {
+        let name = call_name(case, name);
+        own += &call_function(&name, sample.case);
+        for (call, _) in twin.iter().copied() {
+            own += &call_function(&format!("other_{name}"), &sample.case.with_call(call.clone()));
+        }
+    }
+    if symptom == Symptom::OutOfMemory {
+        let most = memory::allowance(&trigger.examination.trial()).min(reduced.lead.hit.size) / 2;
+        let _ = writeln!(own, "MOST_MEMORY = {} << 20", (most >> 20).clamp(4, 256));
     }
     if matches!(
         symptom,
@@ -104,21 +117,25 @@ fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
 
 fn attempt(reduced: &Reduced, sample: &str) -> String {
     let case = &reduced.lead.case;
-    let guard = if case.format().entry(&case.call).role == Role::Extracts { ", guard" } else { "" };
+    let guard = if case.role() == Role::Extracts { ", guard" } else { "" };
     let signal = match reduced.lead.hit.symptom {
         Symptom::Hang => ", fatal=\"hang\"",
         Symptom::InterpreterDied => ", fatal=\"crash\"",
         _ => "",
     };
-    format!("attempt({sample}, call, {}{guard}{signal})", check(reduced, sample))
+    format!(
+        "attempt({sample}, {}, {}{guard}{signal})",
+        call_name(case, sample),
+        check(reduced, sample)
+    )
 }
 
 fn assemble(reduced: &Reduced, outcome: &str, own: &str, main: &str) -> String {
     let (format, symptom) = (reduced.lead.case.format(), reduced.lead.hit.symptom);
-    let [(_, reading), (_, driver)] = format.sources();
+    let [reading, windows, driver] = format.sources().map(|(_, source)| source);
     let (imports, helpers) = shake::needed_by(
         &format!("{VERSION_CHECK}{own}\n{main}"),
-        &[reading, format.builder, driver, SANDBOX, CHECKS],
+        &[reading, windows, format.builder, driver, SANDBOX, CHECKS[0], CHECKS[1], CHECKS[2]],
     );
     format!(
         "#!/usr/bin/env python3\n\
@@ -138,16 +155,42 @@ fn assemble(reduced: &Reduced, outcome: &str, own: &str, main: &str) -> String {
     )
 }
 
-fn call_function(name: &str, format: &Format, call: &Call) -> String {
-    let needed = |(key, _): &(&str, _)| *key == "filter" || call.options.contains_key(*key);
-    let options = format.effective_options(call).into_iter().filter(needed);
-    let options: String = options
-        .flat_map(|(key, value)| [", ".into(), key.into(), "=".into(), value.to_string()])
-        .collect::<Vec<String>>()
-        .concat();
-    let body = match format.entry(call).role {
-        Role::Extracts => format!("{}(archive, dest{options})\n    return []", call.entry),
-        _ => format!("return list({}(archive{options}))", call.entry),
+fn is_scripted(case: &Case) -> bool {
+    case.format().entry(&case.call).is_scripted
+}
+
+/// A script is part of its input, so each sample then has a call of its own.
+fn call_name(case: &Case, sample: &str) -> String {
+    if is_scripted(case) { format!("{sample}_call") } else { "call".into() }
+}
+
+fn call_function(name: &str, case: &Case) -> String {
+    let (format, call) = (case.format(), &case.call);
+    let is_constant = |key: &str| format.constants.iter().any(|(name, _)| *name == key);
+    let needed = |(key, _): &(&str, _)| {
+        *key == "filter" || is_constant(key) || call.options.contains_key(*key)
+    };
+    let mut arguments =
+        vec![if case.role().has_destination() { "archive, dest" } else { "archive" }.to_owned()];
+    arguments.extend(
+        format
+            .arguments(call)
+            .into_iter()
+            .filter(needed)
+            .map(|(key, value)| format!("{key}={value}")),
+    );
+    if is_scripted(case) {
+        let step = |(verb, number): &(String, i64)| format!("({}, {number})", python::text(verb));
+        arguments.push(format!(
+            "script=[{}]",
+            case.input.script().iter().map(step).collect::<Vec<_>>().join(", ")
+        ));
+    }
+    let call = format!("{}({})", call.entry, arguments.join(", "));
+    let body = if case.role().has_destination() {
+        call + "\n    return []"
+    } else {
+        format!("return list({call})")
     };
     format!("def {name}(archive: str, dest: str) -> \"list[Member]\":\n    {body}\n\n\n")
 }
@@ -172,7 +215,7 @@ fn view_constant(name: &str, examination: &Examination) -> String {
     format!("{name}_VIEW = [\n{}]\n", members.iter().map(row).collect::<Vec<_>>().concat())
 }
 
-/// An expression for the function of `checks.py` that looks for the symptom in one sample.
+/// An expression for the function that looks for the symptom in one sample.
 fn check(reduced: &Reduced, sample: &str) -> String {
     let hit = &reduced.lead.hit;
     let (subject, view) = (python::text(&hit.subject), format!("{}_VIEW", sample.to_uppercase()));
@@ -192,16 +235,24 @@ fn check(reduced: &Reduced, sample: &str) -> String {
         Symptom::DifferentListing | Symptom::DifferentContent | Symptom::LargerThanReference => {
             format!("differs_from({view})")
         }
-        Symptom::SelfDisagreement => "disagrees_with(other_call)".into(),
+        Symptom::SelfDisagreement => {
+            format!("disagrees_with(other_{})", call_name(&reduced.lead.case, sample))
+        }
         // The control of a refusal is an input that both readers treat alike, in either way.
         Symptom::CpythonRefuses | Symptom::ReferenceRefuses if is_control => "ends".into(),
         Symptom::CpythonRefuses => "refuses".into(),
         Symptom::ReferenceRefuses => "accepts".into(),
         Symptom::Hang | Symptom::InterpreterDied => "ends".into(),
-        Symptom::OutOfMemory => "exhausts_memory".into(),
+        Symptom::OutOfMemory => "takes_more_than(MOST_MEMORY)".into(),
+        Symptom::Superlinear if is_control => "ends".into(),
+        Symptom::Superlinear => "outgrows(smaller)".into(),
+        Symptom::Overlap => "overlap".into(),
+        Symptom::WindowsEscape => format!("leaves_by({subject})"),
+        Symptom::RefusedEffect => format!("despite_refusal({subject})"),
+        Symptom::CodeBypassesHook => "code_read_plainly".into(),
         Symptom::OversizedOutput => "wrong_length(lambda read, declared: read > declared)".into(),
         Symptom::ShortOutput => "wrong_length(lambda read, declared: read < declared)".into(),
-        Symptom::SilentEffect => format!("unannounced({subject})"),
+        Symptom::SilentEffect | Symptom::MisnamedEffect => format!("unannounced({subject})"),
         Symptom::UndocumentedException => format!("raises({subject})"),
         Symptom::ReferenceFault => "needs_the_reference".into(),
     }

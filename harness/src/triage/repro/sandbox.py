@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import resource
 import signal
 import stat
 import sys
@@ -128,8 +129,6 @@ def guard(arena: Arena) -> None:
 
 
 def limit_resources() -> None:
-    import resource
-
     limits = [(resource.RLIMIT_CORE, 0), (resource.RLIMIT_FSIZE, MOST_WRITTEN)]
     if os.path.exists("/proc/self/statm"):
         with open("/proc/self/statm") as file:
@@ -140,6 +139,11 @@ def limit_resources() -> None:
             resource.setrlimit(kind, (most, most))
     signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
     signal.alarm(int(20 * CPU_SECONDS))  # for a call that sleeps
+
+
+def use_debug_allocator() -> None:
+    if "PYTHONMALLOC" not in os.environ:
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONMALLOC": "debug"})
 
 
 def remove_tree(top: str) -> None:

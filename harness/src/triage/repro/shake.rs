@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-const OWN_MODULES: [&str; 2] = ["from reading ", "from sandbox "];
+const OWN_MODULES: [&str; 4] = ["from reading ", "from windows ", "from sandbox ", "from checks "];
 
 struct Statement<'a> {
     name: &'a str,
@@ -34,10 +34,10 @@ fn statements(source: &str) -> Vec<Statement<'_>> {
     let statement = |text: &'_ str| -> Option<std::ops::Range<usize>> {
         let line = text.lines().find(|line| !line.starts_with(['#', '@']))?;
         let mut words = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let name = if is_import(line) {
+        let name = if line.starts_with("from ") {
             words.next_back()?
         } else {
-            words.find(|word| !["def", "class"].contains(word))?
+            words.find(|word| !["def", "class", "import"].contains(word))?
         };
         let start = name.as_ptr() as usize - text.as_ptr() as usize;
         Some(start..start + name.len())
@@ -111,7 +111,7 @@ pub fn needed_by(code: &str, sources: &[&str]) -> (String, String) {
 
 #[cfg(test)]
 mod tests {
-    const SOURCE: &str = "\"\"\"About.\"\"\"\n\nimport os\nimport sys\n\nLIMIT = 1\nDEPTH = 2\n\n\n\
+    const SOURCE: &str = "\"\"\"About.\"\"\"\n\nimport os.path\nimport sys\n\nLIMIT = 1\nDEPTH = 2\n\n\n\
         def inner():\n    return os.sep * LIMIT * DEPTH\n\n\n\
         def outer():\n    \"\"\"Not unused.\"\"\"\n    return inner().unused  # nor unused\n\n\n\
         def unused():\n    sys.exit()\n";
@@ -120,7 +120,7 @@ mod tests {
     fn keeps_what_is_reached_and_not_yet_defined() {
         let (imports, helpers) =
             super::needed_by("DEPTH = 5\nx = outer(b\"\\\" unused\")\n", &[SOURCE]);
-        assert_eq!(imports, "import os\n");
+        assert_eq!(imports, "import os.path\n");
         let first_lines: Vec<_> =
             helpers.split("\n\n\n").filter_map(|text| text.lines().next()).collect();
         assert_eq!(first_lines, ["LIMIT = 1", "def inner():", "def outer():"]);

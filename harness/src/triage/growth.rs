@@ -1,0 +1,149 @@
+//! Tells work that outgrows its input from work that is only large, by running a suspect part of
+//! the input at several sizes.
+
+use anyhow::Result;
+use stdfuzz_oracles::work::{self, SUPERLINEAR};
+use stdfuzz_oracles::{Class, Hit, Symptom};
+use stdfuzz_targets::Case;
+use stdfuzz_targets::scale::{self, Part};
+
+use crate::run::{Effort, Session};
+
+const HEAVIEST: u64 = 1 << 23;
+/// Less than these is mostly the fixed cost of a call; more is enough to be sure.
+const MEASURABLE: Work = Work { steps: 5_000.0, micros: 4_000.0 };
+const ENOUGH: Work = Work { steps: 1_200_000.0, micros: 200_000.0 };
+/// Growth is a hardening matter unless an input of this size would take this long.
+const HARMFUL: (f64, f64) = (1_048_576.0, 10e6);
+const MICROS_PER_STEP: f64 = 0.2;
+
+#[derive(Clone, Copy)]
+struct Work {
+    steps: f64,
+    micros: f64,
+}
+
+struct Point {
+    case: Case,
+    factor: f64,
+    work: Work,
+    site: String,
+    is_suspect: bool,
+}
+
+pub struct Growth {
+    pub exponent: f64,
+    /// The smallest input that one run shows to be slow.
+    pub suspect: Case,
+    pub hit: Hit,
+    /// The suspect part is four times as large in the second.
+    pub pair: [Case; 2],
+}
+
+pub fn measure(session: &mut Session, case: &Case) -> Result<Option<Growth>> {
+    for part in scale::suspect_parts(&*case.input) {
+        if let Some(growth) = fit(part, &series(session, case, part)?) {
+            return Ok(Some(growth));
+        }
+    }
+    Ok(None)
+}
+
+/// Doubles the part for as long as the work looks as if it outgrew it.
+fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> {
+    let (mut points, mut factor, mut shrinks) = (Vec::<Point>::new(), 0.25, 0);
+    while points.len() < 12 {
+        let point = run(session, case, part, factor)?;
+        let is_enough = |it: &Point| {
+            it.work.steps >= ENOUGH.steps || it.work.micros >= ENOUGH.micros + it.work.steps
+        };
+        if points.is_empty()
+            && point.as_ref().is_none_or(|it| {
+                16.0 * it.work.steps > ENOUGH.steps || 4.0 * it.work.micros > ENOUGH.micros
+            })
+            && shrinks < 4
+        {
+            (factor, shrinks) = (factor / 4.0, shrinks + 1);
+            continue;
+        }
+        let Some(point) = point else { break };
+        let is_done = points.len() >= 2 && is_enough(&point);
+        points.push(point);
+        let is_linear = points.len() >= 3 && {
+            let [steps, micros] = exponents(&points);
+            steps.or(micros).is_some() && steps.unwrap_or(0.0).max(micros.unwrap_or(0.0)) < 1.25
+        };
+        if is_done || is_linear {
+            break;
+        }
+        factor *= 2.0;
+    }
+    Ok(points)
+}
+
+fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Option<Point>> {
+    let case = case.with_input(scale::scaled(&*case.input, part, factor));
+    let weight = case.input.weight();
+    if weight > HEAVIEST {
+        return Ok(None);
+    }
+    let mut python = session.observe(&case, Effort::Measure)?;
+    if !python.ending.is_answer() {
+        return Ok(None);
+    }
+    // A busy machine only ever adds time, so the lesser of two runs is the truer.
+    if python.usage.cpu_micros as f64 > MEASURABLE.micros + python.steps as f64 {
+        let again = session.observe(&case, Effort::Measure)?;
+        if again.ending.is_answer() && again.usage.cpu_micros < python.usage.cpu_micros {
+            python = again;
+        }
+    }
+    let work = Work { steps: python.steps as f64, micros: python.usage.cpu_micros as f64 };
+    // With a margin, so that it is suspect on a faster machine too.
+    python.usage.cpu_micros /= 3;
+    let (is_suspect, site) =
+        (work::is_slow(&python, weight), work::busy_site(&python, case.format().module));
+    Ok(Some(Point { case, factor, work, site, is_suspect }))
+}
+
+/// Of the steps and of the CPU time, over the last three sizes, where they are measurable.
+fn exponents(points: &[Point]) -> [Option<f64>; 2] {
+    let measures: [fn(&Work) -> f64; 2] = [|it| it.steps, |it| it.micros];
+    measures.map(|measure| {
+        let last = points.last_chunk::<3>()?.each_ref().map(|it| (it.factor, measure(&it.work)));
+        (last[0].1 >= measure(&MEASURABLE)).then(|| work::exponent(&last))
+    })
+}
+
+fn fit(part: Part, points: &[Point]) -> Option<Growth> {
+    let last = points.last_chunk::<3>()?;
+    let [smaller, _, larger] = last;
+    let list = |value: &dyn Fn(&Point) -> f64| {
+        last.each_ref().map(|it| format!("{:.0}", value(it))).join(", ")
+    };
+    let (exponent, micros, costs) = match exponents(points) {
+        [Some(steps @ SUPERLINEAR..), _] if larger.work.steps >= ENOUGH.steps => {
+            (steps, larger.work.steps * MICROS_PER_STEP, list(&|it| it.work.steps) + " steps")
+        }
+        [_, Some(time @ SUPERLINEAR..)] if larger.work.micros >= ENOUGH.micros => {
+            (time, larger.work.micros, list(&|it| it.work.micros / 1000.0) + " ms of CPU time")
+        }
+        _ => return None,
+    };
+    let sizes = list(&|it| it.case.input.weight() as f64);
+    let detail = format!(
+        "work grows with {part} to the power {exponent:.1}: inputs of {sizes} bytes take {costs}"
+    );
+    let projected = micros * (HARMFUL.0 / larger.case.input.weight() as f64).powf(exponent);
+    let hit = Hit {
+        symptom: Symptom::Superlinear,
+        site: larger.site.clone(),
+        cause: None,
+        detail,
+        subject: String::new(),
+        size: 0,
+        ceiling: (projected < HARMFUL.1).then_some(Class::Hardening),
+    };
+    let suspect = points.iter().find(|it| it.is_suspect).unwrap_or(larger).case.clone();
+    Some(Growth { exponent, suspect, hit, pair: [smaller.case.clone(), larger.case.clone()] })
+}

@@ -1,0 +1,65 @@
+"""The checks that look at what a call cost."""
+
+import itertools
+import math
+import os
+import resource
+import time
+import tracemalloc
+from collections.abc import Callable
+
+from checks import outcome
+from sandbox import Arena
+from sandbox import Call
+from sandbox import Check
+
+
+def takes_more_than(most: int) -> Check:
+    """tracemalloc sees what is asked of Python, and the kernel what a C library touches."""
+
+    def resident() -> int:
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+
+    def check(call: Call, arena: Arena) -> str | None:
+        size, before = os.path.getsize(arena.archive), resident()
+        tracemalloc.start()
+        try:
+            outcome(call, arena)
+        except MemoryError:
+            return f"an input of {size} bytes asked for more memory than this script allows"
+        peak = max(tracemalloc.get_traced_memory()[1], (resident() - before) // 4)
+        return f"an input of {size} bytes took {peak >> 20} MiB" if peak > most else None
+
+    return check
+
+
+def outgrows(smaller: Callable[[bytes], bytes]) -> Check:
+    """One part of the trigger is four times what it is in smaller()."""
+
+    def check(call: Call, arena: Arena) -> str | None:
+        numbers = itertools.count()
+
+        def seconds(archive: str) -> float:
+            dest = f"{arena.dest}{next(numbers)}"
+            os.mkdir(dest)
+            start = time.process_time()
+            outcome(call, arena._replace(archive=archive, dest=dest))
+            return time.process_time() - start
+
+        with open(arena.archive + "-smaller", "wb") as file:
+            file.write(smaller(os.fsencode(os.path.dirname(arena.archive))))
+        short, long = (min(seconds(it) for _ in range(3)) for it in (file.name, arena.archive))
+        exponent = math.log(long / short, 4)
+        is_broken = exponent > 1.4 and long > 0.02
+        return f"{short:.3f} s, then {long:.3f} s: exponent {exponent:.1f}" if is_broken else None
+
+    return check
+
+
+def overlap(call: Call, arena: Arena) -> str | None:
+    members = outcome(call, arena)
+    read = [it for it in members if isinstance(it.content, tuple)] if isinstance(members, list) else []
+    for outer, inner in itertools.pairwise(sorted(read, key=lambda member: member.extent)):
+        if outer.extent[0] < inner.extent[0] < outer.extent[1]:
+            return f"{inner.name!r} starts inside {outer.name!r}, and both were read"
+    return None

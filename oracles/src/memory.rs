@@ -1,0 +1,59 @@
+//! Memory follows the bytes supplied and the size asked for.
+
+use stdfuzz_case::{Ending, Role};
+
+use crate::{Hit, Symptom, Trial, own_site, site};
+
+/// Buffers, and a codec's tables.
+const FIXED: u64 = 8 << 20;
+/// An input this heavy may honestly need all the memory that the jail allows.
+const HEAVY: u64 = 1 << 26;
+
+/// What any reader could need, apart from the output. Python's objects follow the work done, which
+/// is judged by itself.
+fn overhead(trial: &Trial) -> u64 {
+    let window = trial.window.declared.min(trial.window.ordinary);
+    FIXED + window + 16 * trial.supplied + 64 * trial.python.steps
+}
+
+/// In bytes. Joining pieces of output takes a few copies of it.
+pub fn allowance(trial: &Trial) -> u64 {
+    overhead(trial).saturating_add(trial.python.usage.asked.saturating_mul(4))
+}
+
+pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
+    let usage = &trial.python.usage;
+    let (chain, is_refused) = match &trial.python.ending {
+        _ if trial.role == Role::Starves => return None,
+        Ending::OutOfMemory { chain } => (chain, true),
+        _ => (&usage.memory_chain, false),
+    };
+    // Asking for a lot of output excuses neither of the first two.
+    let is_granted = |size: u64| size > overhead(trial) && usage.largest_request >= size;
+    let is_unmetered = is_refused && usage.peak == 0 && trial.weight < HEAVY;
+    let cause = if is_granted(usage.largest_read) {
+        format!("a declared size is passed to read, in {}", requester(chain))
+    } else if is_granted(trial.window.declared) {
+        "a declared dictionary size is allocated".into()
+    } else if usage.peak > allowance(trial) && usage.peak <= 8 * trial.weight {
+        format!("more is inflated than was asked for, in {}", own_site(chain, trial.module))
+    } else if usage.peak > allowance(trial) || is_unmetered {
+        format!("in {}", requester(chain))
+    } else {
+        return None;
+    };
+    let detail = format!(
+        "an input of {} bytes {} {} bytes of memory",
+        trial.supplied,
+        if is_refused { "asked for" } else { "took" },
+        usage.peak
+    );
+    let hit = Hit::new(Symptom::OutOfMemory, detail).at(site(chain, 1)).caused_by(cause);
+    Some(Hit { size: usage.peak, ..hit })
+}
+
+/// The function that chose the size, and not the layers of `read` that passed it on.
+fn requester(chain: &[String]) -> String {
+    let asker = chain.iter().rposition(|frame| !frame.contains("read") && !frame.contains("seek"));
+    site(&chain[..asker.map_or(chain.len(), |at| at + 1)], 1)
+}

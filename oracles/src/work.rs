@@ -1,0 +1,65 @@
+//! Work ends, and grows about linearly. One run can only raise a suspicion; [`exponent`] settles it.
+
+use stdfuzz_case::{Ending, Observation, Role};
+
+use crate::{Hit, Symptom, Trial, own_site, site};
+
+/// Linear work with a large fixed part fits 1 or less, and quadratic work tends to 2.
+pub const SUPERLINEAR: f64 = 1.6;
+
+pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
+    let python = trial.python;
+    let hang = |site: String| {
+        let place = if site.is_empty() { site.clone() } else { format!(" in {site}") };
+        Hit::new(Symptom::Hang, python.ending.describe() + &place).at(site)
+    };
+    match &python.ending {
+        Ending::OutOfSteps { chain } => Some(hang(site(chain, 1))),
+        Ending::Unresponsive => Some(hang(String::new())),
+        _ if trial.role == Role::Starves => None,
+        _ if is_slow_in_c(python, trial.weight) => {
+            Some(slow(python).at(busy_site(python, trial.module)))
+        }
+        _ => is_slow(python, trial.weight).then(|| slow(python)),
+    }
+}
+
+fn slow(python: &Observation) -> Hit {
+    let millis = python.usage.cpu_micros / 1000;
+    Hit::new(Symptom::Superlinear, format!("{} steps, and {millis} ms of CPU time", python.steps))
+}
+
+/// The function of `module` that most of the CPU time went to.
+pub fn busy_site(python: &Observation, module: &str) -> String {
+    own_site(&python.usage.busy_chain, module)
+}
+
+pub fn is_slow(python: &Observation, weight: u64) -> bool {
+    python.steps > 50_000 + 8 * weight || is_slow_in_c(python, weight)
+}
+
+/// Whether it took several times the CPU time that its steps, bytes and file operations explain.
+pub fn is_slow_in_c(python: &Observation, weight: u64) -> bool {
+    let usage = &python.usage;
+    let bytes = weight + usage.output + usage.peak.min(1 << 28);
+    usage.cpu_micros > 40_000 + 3 * python.steps + bytes / 8 + 300 * python.trace.len() as u64
+}
+
+/// The slope of the least-squares line through the logarithms of these sizes and costs.
+pub fn exponent(points: &[(f64, f64)]) -> f64 {
+    let logs = || points.iter().map(|(size, cost)| (size.ln(), cost.ln()));
+    let mean = logs().map(|(x, _)| x).sum::<f64>() / points.len() as f64;
+    logs().map(|(x, y)| (x - mean) * y).sum::<f64>()
+        / logs().map(|(x, _)| (x - mean).powi(2)).sum::<f64>()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_exponent_of_a_power_is_found() {
+        for power in [1.0, 2.0, 3.0] {
+            let points = [1.0, 2.0, 8.0].map(|size: f64| (size, 7.0 * size.powf(power)));
+            assert!((super::exponent(&points) - power).abs() < 1e-9);
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The `plist` target.
+
+mod binary;
+mod mutate;
+mod reference;
+mod simplify;
+mod text;
+
+use std::collections::BTreeSet;
+
+use bstr::{BString, ByteSlice};
+use serde::{Deserialize, Serialize};
+use stdfuzz_case::{Call, Window, printable};
+
+pub use binary::{Binary, Object};
+
+use crate::model::cycled;
+use crate::{Dice, Entry, Format, Model, Reference, Role, Simplification, Target, python};
+
+pub static PLIST: Target = Target {
+    name: "plist",
+    about: "plistlib: binary and XML property lists",
+    groups: &["resource"],
+    format: &FORMAT,
+    seeds: &["plist"],
+    generate: |dice| Box::new(mutate::generate(dice)),
+};
+
+static FORMAT: Format = Format {
+    name: "plist",
+    module: "plistlib",
+    modules: &["plistlib"],
+    is_native: false,
+    driver: include_str!("driver.py"),
+    builder: include_str!("builder.py"),
+    constants: &[],
+    entries: &[
+        Entry::new("load", "plistlib.load", Role::Reads, 8),
+        Entry::new("loads", "plistlib.loads", Role::Reads, 1),
+    ],
+    twin: |call| (call.entry == "loads").then(|| Call::new("load")),
+    ambiguities: simplify::AMBIGUITIES,
+    escapes: &[],
+    recognises: |bytes| {
+        // Without the NULs and the mark of UTF-16.
+        let start: Vec<u8> =
+            bytes.iter().copied().take(1024).filter(|byte| (1..0x80).contains(byte)).collect();
+        bytes.starts_with(b"bplist") || (start.starts_with(b"<") && start.contains_str("<plist"))
+    },
+    window: |_| Window::default(),
+    lift: |bytes| {
+        Box::new(Binary::lift(bytes).map_or_else(|| Plist::Text(text::lift(bytes)), Plist::Binary))
+    },
+    decode: crate::model::decode::<Plist>,
+    reference: Reference { name: "the plist crate", read: reference::read, extract: None },
+    witnesses: &[],
+};
+
+/// Stored in cases: add fields, and never rename one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Plist {
+    Binary(Binary),
+    /// XML's tags and the text between them. Any bytes can be split that way.
+    Text(Vec<BString>),
+}
+
+impl Model for Plist {
+    fn write(&self) -> Vec<u8> {
+        match self {
+            Self::Binary(binary) => binary.write(),
+            Self::Text(tokens) => bstr::concat(tokens),
+        }
+    }
+
+    fn weight(&self) -> u64 {
+        self.write().len() as u64
+    }
+
+    fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model) {
+        mutate::plist(self, dice, (donor as &dyn std::any::Any).downcast_ref());
+    }
+
+    fn repeatable(&self) -> usize {
+        match self {
+            Self::Binary(binary) => binary.objects.first().map_or(0, |root| root.references.len()),
+            Self::Text(tokens) => text::inside_root(tokens).len(),
+        }
+    }
+
+    fn repeat_to(&mut self, count: usize) {
+        match self {
+            Self::Binary(binary) => {
+                if let Some(root) = binary.objects.first_mut() {
+                    root.references = cycled(&root.references, count);
+                }
+            }
+            Self::Text(tokens) => {
+                let inside = text::inside_root(tokens);
+                tokens.splice(inside.clone(), cycled(&tokens[inside], count));
+            }
+        }
+    }
+
+    fn byte_fields(&mut self) -> Vec<&mut BString> {
+        match self {
+            Self::Binary(binary) => binary
+                .objects
+                .iter_mut()
+                .map(|it| &mut it.payload)
+                .filter(|it| !it.is_empty())
+                .collect(),
+            Self::Text(tokens) => tokens.iter_mut().collect(),
+        }
+    }
+
+    fn simplifications(&self) -> Vec<Simplification<'_>> {
+        simplify::plist(self)
+    }
+
+    fn traits(&self) -> BTreeSet<String> {
+        simplify::traits(self)
+    }
+
+    fn describe(&self) -> Vec<String> {
+        match self {
+            Self::Binary(binary) => binary.describe(),
+            Self::Text(_) => {
+                let bytes = self.write();
+                bytes
+                    .chunks(96)
+                    .zip((0..).step_by(96))
+                    .map(|(it, at)| format!("{at:>8}  {}", printable(it)))
+                    .collect()
+            }
+        }
+    }
+
+    fn python(&self, _: bool) -> String {
+        match self {
+            Self::Binary(binary) => binary.python(),
+            Self::Text(tokens) => {
+                let tokens: Vec<_> = tokens.iter().map(|token| python::bytes(token)).collect();
+                format!(
+                    "    tokens = [\n{}    ]\n    return b\"\".join(tokens)\n",
+                    python::elements(&tokens)
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The same input at other sizes, for finding work that outgrows it.
+
+use crate::model::cycled;
+use crate::{Dice, Model};
+
+/// What a field keeps at each end when its middle is resized.
+const MARGIN: usize = 16;
+const SMALLEST_FIELD: usize = 256;
+const FEWEST_RECORDS: usize = 8;
+
+#[derive(Clone, Copy, Debug, strum::Display)]
+pub enum Part {
+    #[strum(to_string = "its records")]
+    Records,
+    /// By its place in [`Model::byte_fields`].
+    #[strum(to_string = "one field")]
+    Field(usize),
+    #[strum(to_string = "its long fields")]
+    Fields,
+}
+
+/// The parts that are large enough to be why `input` is slow, the likeliest first.
+pub fn suspect_parts(input: &(dyn Model + 'static)) -> Vec<Part> {
+    let mut copy = dyn_clone::clone_box(input);
+    let mut fields: Vec<_> = copy.byte_fields().iter().map(|it| it.len()).zip(0..).collect();
+    fields.retain(|&(length, _)| length >= SMALLEST_FIELD);
+    fields.sort_by_key(|&(length, _)| std::cmp::Reverse(length));
+    let records = (input.repeatable() >= FEWEST_RECORDS).then_some(Part::Records);
+    let longest = fields.iter().take(2).map(|&(_, index)| Part::Field(index));
+    records.into_iter().chain(longest).chain((fields.len() > 1).then_some(Part::Fields)).collect()
+}
+
+pub fn scaled(input: &(dyn Model + 'static), part: Part, factor: f64) -> Box<dyn Model> {
+    let mut input = dyn_clone::clone_box(input);
+    let times = |count: usize| (count as f64 * factor).round() as usize;
+    if let Part::Records = part {
+        input.repeat_to(times(input.repeatable()));
+        return input;
+    }
+    for (index, field) in input.byte_fields().into_iter().enumerate() {
+        if field.len() >= SMALLEST_FIELD && !matches!(part, Part::Field(only) if only != index) {
+            let middle = MARGIN..field.len() - MARGIN;
+            let resized = cycled(&field[middle.clone()], times(middle.len()));
+            field.splice(middle, resized);
+        }
+    }
+    input
+}
+
+/// Repeats the records, or a piece of one field, until the input has grown by about `bytes`.
+pub fn pump(input: &mut dyn Model, bytes: usize, dice: &mut Dice) {
+    if dice.one_in(3) {
+        let times = 2 + bytes / (input.weight() as usize + 1);
+        input.repeat_to(input.repeatable() * times);
+    } else if let Some(field) = dice.pick_from(input.byte_fields()) {
+        let piece = dice.run(field.len());
+        let copies = cycled(&field[piece.clone()], bytes / 8 / piece.len().max(1) * piece.len());
+        field.splice(piece, copies);
+    }
+}
