@@ -67,7 +67,9 @@ def quoted_overlap() -> bytes:
     header = quoted.data.removesuffix(packed)
     quote = b"\0" + len(header).to_bytes(2, "little") + (~len(header) % 65536).to_bytes(2, "little")
     out, length = ZipBuilder(), len(quote + quoted.data)
-    outer = out.add("local", name=b"a", data=header + data, packed=quote, method=8, packed_size=length)
+    outer = out.add(
+        "local", name=b"a", data=header + data, packed=quote, method=8, packed_size=length
+    )
     inner = out.add("local", name=b"b", data=data, packed=packed, method=8)
     out.add("central", of=outer, packed_size=length)
     out.add("central", of=inner)

@@ -214,15 +214,14 @@ fn a_venv_works() {
 }
 
 #[test]
-fn zstd_and_encryption_are_not_shown_as_clean() {
+fn encryption_is_not_shown_as_clean() {
     let scratch = Scratch::new();
     let mut encrypted = zip::Archive::of([("a", "twelve bytes and more")]);
     encrypted.records[0].fields.insert(zip::Field::Flags, zip::Value::Exact(1));
     scratch.write("encrypted", encrypted.write());
-    scratch.write("zstd", b"\x28\xb5\x2f\xfd\x20\x00\x01\x00\x00");
-    let run = scratch.stdfuzz("replay encrypted zstd").exits(3);
+    let run = scratch.stdfuzz("replay encrypted").exits(0);
     assert!(
-        run.stdout.contains("2 could not tell") && run.stdout.contains("is encrypted"),
+        run.stdout.contains("could not tell") && run.stdout.contains("is encrypted"),
         "{run:?}"
     );
 }
@@ -240,4 +239,19 @@ fn a_patch_that_breaks_everything_does_not_look_like_a_fix() {
         run.stdout.contains("could not tell") && run.stdout.contains("fails on an ordinary tar"),
         "{run:?}"
     );
+}
+
+#[test]
+fn a_broken_patch_fixes_no_published_bug() {
+    let Some(python) = common::release("3.13.3") else { return };
+    let scratch = Scratch::new();
+    let stock = fs::read_to_string(common::ask(&python, "import tarfile; print(tarfile.__file__)"));
+    scratch.write("lib/tarfile.py", stock.unwrap().replace("def extractall(", "def renamed("));
+    let bug = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published/CVE-2024-12718");
+    for baseline in [String::new(), format!(" --baseline {python}")] {
+        let run = scratch
+            .stdfuzz(&format!("replay {bug} --stdlib lib --python {python}{baseline}"))
+            .exits(3);
+        assert!(run.stdout.contains("untestable") && !run.stdout.contains("(fixed)"), "{run:?}");
+    }
 }

@@ -5,9 +5,9 @@ mod common;
 use std::collections::BTreeSet;
 
 use common::{Scratch, has_filters, tar_of};
-use stdfuzz_targets::Model;
 use stdfuzz_targets::tar::{self, Entry, PaxRecord, kind};
 use stdfuzz_targets::zip::{self, Field, Value};
+use stdfuzz_targets::{Case, Model, stream};
 
 fn file() -> Entry {
     Entry::file("a", "data")
@@ -36,6 +36,8 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
         ("tar-filter-hard-link", tar_of([Entry::link("a", kind::HARDLINK, "../canary")])),
         ("tar-fifo-blocks", tar_of([Entry::new("a", kind::FIFO), file()])),
         ("tar-global-header-listed", tar_of([pax(kind::PAX_GLOBAL, "comment", "text"), file()])),
+        ("tar-global-header-applied", tar_of([pax(kind::PAX_GLOBAL, "path", "b"), file()])),
+        ("zip-nul-in-name", zip_with("a\0b", |_| ())),
         ("tar-solaris-header", tar_of([pax(kind::SOLARIS_PAX, "path", "b"), file()])),
         ("tar-pax-sparse", include_bytes!("../../seeds/pax/sparse-1.0.tar").to_vec()),
         ("tar-old-style-directory", tar_of([Entry::new("a/", kind::OLD_FILE)])),
@@ -47,6 +49,8 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
             tar_of([pax(kind::PAX, "uid", "1"), pax(kind::PAX, "gid", "1"), file()]),
         ),
         ("tar-empty", Vec::new()),
+        ("codec-trailing-data", [&include_bytes!("../../seeds/bz2/file.bz2")[..], b"x"].concat()),
+        ("codec-empty", Case::lift(&stream::GZIP, b"").encode()),
         ("zip-duplicate-names", zip::Archive::of([("a", "first"), ("a", "second")]).write()),
         ("zip-name-encoding", zip_with("é", |_| ())),
         ("zip-backslash-directory", zip_with("a\\", |_| ())),

@@ -89,6 +89,9 @@ fn a_campaign_finds_what_is_new_and_nothing_new_against_itself() {
         !new.is_empty() && new.iter().all(|it| it["effect"].as_str().unwrap().contains("other")),
         "{new:#?}"
     );
+    scratch.stdfuzz("report").exits(0);
+    let sarif = fs::read_to_string(scratch.path("reports/findings.sarif")).unwrap();
+    assert_eq!(sarif.matches("\"baselineState\": \"new\"").count(), new.len());
 }
 
 #[test]

@@ -2,34 +2,9 @@
 
 mod common;
 
-use common::{PYTHON, Scratch, has_filters, tar_of};
+use common::{Scratch, assert_found, has_filters, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
-use stdfuzz_targets::{Model, zip};
-
-/// Plants `fault`, and checks the whole way from the input to a reproducer that tells the patched
-/// library from the stock one.
-fn assert_found(
-    module: &str,
-    fault: &str,
-    input: &[u8],
-    (oracle, class, words): (&str, &str, &str),
-) {
-    let scratch = Scratch::new();
-    scratch.overlay(module, fault);
-    scratch.write("input", input);
-
-    let control = scratch.stdfuzz("replay input --json --fail-on unconfirmed").exits(0);
-    assert_eq!(control.json()["inputs"][0]["result"], "not-reproduced");
-
-    let finding = scratch.stdfuzz("minimize input --stdlib lib --json").exits(0).finding(words);
-    assert_eq!(
-        (&finding["oracle"], &finding["class"]),
-        (&oracle.into(), &class.into()),
-        "{finding:#}"
-    );
-    scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1);
-    scratch.reproduce(&PYTHON, &finding, None).exits(0);
-}
+use stdfuzz_targets::{Model, TARGETS, zip};
 
 fn tar_with_trigger() -> Vec<u8> {
     tar_of([
@@ -101,7 +76,7 @@ fn resource_reports_exhausted_memory() {
         "tarfile",
         "hoards",
         &tar_with_trigger(),
-        ("resource", "security-candidate", "exhausts its memory"),
+        ("resource", "security-candidate", "takes memory out of proportion"),
     );
 }
 
@@ -147,12 +122,11 @@ fn crash_reports_an_undocumented_exception_as_hardening() {
 #[test]
 fn the_seeds_are_harmless() {
     let scratch = Scratch::new();
-    let run = scratch.stdfuzz(&format!(
-        "replay {0}/tar {0}/pax {0}/zip --json",
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../seeds")
-    ));
-    let run = run.exits(0);
-    assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 22);
+    let seeds = concat!(env!("CARGO_MANIFEST_DIR"), "/../seeds");
+    let folders =
+        TARGETS.iter().filter(|it| it.name != "zstd").map(|it| format!(" {seeds}/{}", it.name));
+    let run = scratch.stdfuzz(&format!("replay --json{}", folders.collect::<String>())).exits(0);
+    assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 42);
     assert_eq!(run.findings(), Vec::<serde_json::Value>::new());
 }
 

@@ -6,7 +6,9 @@ use std::fs;
 
 use common::{Scratch, release, tar_of};
 use serde_json::Value;
+use stdfuzz_case::Call;
 use stdfuzz_targets::tar::{Entry, kind};
+use stdfuzz_targets::{Case, target_named};
 
 const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published");
 
@@ -17,7 +19,8 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
         let bug: Value =
             serde_json::from_slice(&fs::read(folder.join("bug.json")).unwrap()).unwrap();
         let mut fixed = bug["fixed"].as_array().unwrap().iter().filter_map(Value::as_str);
-        let fixed = fixed.find(|version| version.starts_with("3.13.")).unwrap();
+        let branch = &bug["affected"].as_str().unwrap()[..5];
+        let fixed = fixed.find(|version| version.starts_with(branch)).unwrap();
         let (Some(affected), Some(fixed)) =
             (release(bug["affected"].as_str().unwrap()), release(fixed))
         else {
@@ -27,7 +30,13 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
 
         // As a plain file, so that nothing but its behaviour can name the bug.
         let scratch = Scratch::new();
-        scratch.write("input", fs::read(folder.join("input")).unwrap());
+        let input = fs::read(folder.join("input")).unwrap();
+        let target = target_named(bug["target"].as_str().unwrap()).unwrap();
+        let starved = || Case::lift(target, &input).with_call(Call::new("starve")).encode();
+        scratch.write(
+            "input",
+            if bug["call"]["entry"] == "starve" { starved() } else { input.clone() },
+        );
         let labelled = |python: &str| {
             let findings =
                 scratch.stdfuzz(&format!("replay input --json --python {python}")).findings();
@@ -38,7 +47,7 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
         assert!(ids.insert(finding["id"].to_string()), "two bugs share an id");
         assert_eq!(labelled(&fixed), None);
     }
-    assert_eq!(ids.len(), 9);
+    assert_eq!(ids.len(), 17);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use stdfuzz::triage::reduce::{reduce_call, reduce_input};
 use stdfuzz_case::{Call, Member};
 use stdfuzz_targets::tar::{self, Entry, kind};
-use stdfuzz_targets::{Case, Dice, Model, TARGETS};
+use stdfuzz_targets::{Case, Dice, Model, targets_named};
 
 fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -29,7 +29,7 @@ proptest! {
 
     #[test]
     fn one_member_is_kept_and_the_others_go(
-        target in prop::sample::select(TARGETS),
+        target in prop::sample::select(targets_named("archive")),
         entropy in prop::collection::vec(any::<u8>(), 300),
         chosen in any::<prop::sample::Index>(),
     ) {

@@ -64,10 +64,10 @@ fn a_fifo_is_made_with_no_audit_event_on_3_13_16() {
 
 #[test]
 fn the_oldest_and_the_newest_release_pass_the_self_test() {
-    for version in ["3.10", "3.15"] {
+    for (version, passed) in [("3.10", 42), ("3.15", 47)] {
         let Some(python) = release(version) else { return };
         let run = Scratch::new().stdfuzz(&format!("doctor --json --python {python}")).exits(0);
         assert!(run.json()["python"].as_str().unwrap().starts_with(version));
-        assert_eq!(run.stdout.matches("\"passed\"").count(), 12);
+        assert_eq!(run.stdout.matches("\"passed\"").count(), passed);
     }
 }

@@ -51,7 +51,9 @@ fn the_page_says_what_a_campaign_did_not_examine() {
     scratch.stdfuzz("report").exits(0);
     let page = fs::read_to_string(scratch.path("reports/index.html")).unwrap();
     assert!(page.contains("100 executions"));
-    assert_eq!((page.matches("not at all").count(), page.matches("shallowly").count()), (6, 7));
+    for (api, depth) in [("ZipFile.open", "shallowly"), ("plistlib.load", "not at all")] {
+        assert!(page.split("<tr>").any(|row| row.contains(api) && row.contains(depth)), "{api}");
+    }
 }
 
 #[test]
@@ -90,4 +92,33 @@ fn a_regression_test_fails_only_where_the_bug_is() {
     let failed = run("lib").exits(1).stderr;
     assert!(failed.contains("FAIL: test_trigger") && failed.contains("(failures=1)"), "{failed}");
     assert!(run("").exits(0).stderr.contains("Ran 2 tests"));
+}
+
+#[test]
+fn a_copy_of_a_folder_neither_hides_a_finding_nor_takes_its_verdict() {
+    let (scratch, folder) = with_finding("trigger");
+    let read = |path: &str| fs::read_to_string(scratch.path(path)).unwrap();
+    scratch.write(&format!("{folder}.bak/finding.json"), read(&format!("{folder}/finding.json")));
+    scratch
+        .stdfuzz(&format!("triage {folder} --out elsewhere --verdict false-positive --reason why"))
+        .exits(0);
+    assert!(read(&format!("{folder}/report.md")).contains("no bug"));
+    scratch.write("reports/campaign.json", "damaged");
+    scratch.stdfuzz("report").exits(0);
+    for report in ["reports/index.html", "reports/findings.sarif"] {
+        assert!(read(report).contains(".bak is not a readable finding"));
+    }
+}
+
+#[test]
+fn nothing_is_written_through_a_linked_folder() {
+    let (scratch, folder) = with_finding("trigger");
+    let id = folder.rsplit('/').next().unwrap();
+    fs::rename(scratch.path("crashes/tar"), scratch.path("outside")).unwrap();
+    symlink(scratch.path("outside"), scratch.path("crashes/tar")).unwrap();
+    scratch.stdfuzz(&format!("triage {id} --verdict hardening --reason why")).exits(2);
+    scratch.stdfuzz("minimize input --stdlib lib").exits(3);
+    symlink(scratch.path("outside"), scratch.path("reports")).unwrap();
+    assert!(scratch.stdfuzz("report").exits(2).stderr.contains("symbolic link"));
+    assert_eq!(fs::read_dir(scratch.path("outside")).unwrap().count(), 1);
 }

@@ -62,16 +62,21 @@ impl Stance {
             None => (&trial.python.members, &reference.members),
         };
         let fits = match (is_accepted(trial.python), is_accepted(reference)) {
-            (true, true) if !accepts => return Self::Refuses,
-            (true, true) | (false, false) => (shows(testimony, ours), shows(testimony, theirs)),
-            (cpython, reference) => (cpython == accepts, reference == accepts),
+            (cpython, reference) if cpython != reference => {
+                (cpython == accepts, reference == accepts)
+            }
+            (true, true) => {
+                (accepts && shows(testimony, ours), accepts && shows(testimony, theirs))
+            }
+            // Each refuses some member, and the listings still tell them apart.
+            _ => (shows(testimony, ours), shows(testimony, theirs)),
         };
         match fits {
             (true, false) => Self::WithCpython,
             (false, true) => Self::WithReference,
             (false, false) if accepts => Self::Apart,
-            (false, false) => Self::Refuses,
-            (true, true) => Self::Undecided,
+            (true, true) if accepts => Self::Undecided,
+            _ => Self::Refuses,
         }
     }
 }
@@ -83,21 +88,20 @@ fn is_accepted(observation: &Observation) -> bool {
 
 /// Whether the third reader saw these members, as far as it tells.
 pub fn shows(testimony: &Testimony, members: &[Member]) -> bool {
-    let mut all = Some(crc32fast::Hasher::new());
-    let mut total = 0;
-    for member in members.iter().filter(|member| member.kind == MemberKind::File) {
-        match member.content {
-            Content::Read { length, crc } => {
-                let part = crc32fast::Hasher::new_with_initial_len(crc, length);
-                all.iter_mut().for_each(|all| all.combine(&part));
-                total += length;
-            }
-            _ => (all, total) = (None, total.saturating_add(member.size as u64)),
+    let (mut all, mut total, mut is_read) = (crc32fast::Hasher::new(), 0, true);
+    for member in
+        members.iter().filter(|it| matches!(it.kind, MemberKind::File | MemberKind::Stream))
+    {
+        if let Content::Read { length, crc } = member.content {
+            all.combine(&crc32fast::Hasher::new_with_initial_len(crc, length));
+            total += length;
+        } else {
+            (is_read, total) = (false, total.saturating_add(member.size as u64));
         }
     }
     let is_same_data = testimony
         .data
-        .is_none_or(|(length, crc)| length == total && all.is_none_or(|all| all.finalize() == crc));
+        .is_none_or(|(length, crc)| length == total && (!is_read || all.finalize() == crc));
     let is_same_listing = testimony.rows.as_ref().is_some_and(|rows| {
         rows.len() == members.len() && rows.iter().zip(members).all(|(row, it)| lists(row, it))
     });

@@ -2,7 +2,7 @@
 
 use stdfuzz_case::{Ending, Role};
 
-use crate::{Hit, Symptom, Trial, own_site, site};
+use crate::{Class, Hit, Symptom, Trial, own_site, site};
 
 /// Buffers, and a codec's tables.
 const FIXED: u64 = 8 << 20;
@@ -29,11 +29,12 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
         _ => (&usage.memory_chain, false),
     };
     // Asking for a lot of output excuses neither of the first two.
-    let is_granted = |size: u64| size > overhead(trial) && usage.largest_request >= size;
+    let is_read = (overhead(trial)..=usage.largest_request).contains(&usage.largest_read);
+    let is_dictionary = trial.window.declared.min(usage.largest_request) > overhead(trial);
     let is_unmetered = is_refused && usage.peak == 0 && trial.weight < HEAVY;
-    let cause = if is_granted(usage.largest_read) {
+    let cause = if is_read {
         format!("a declared size is passed to read, in {}", requester(chain))
-    } else if is_granted(trial.window.declared) {
+    } else if is_dictionary {
         "a declared dictionary size is allocated".into()
     } else if usage.peak > allowance(trial) && usage.peak <= 8 * trial.weight {
         format!("more is inflated than was asked for, in {}", own_site(chain, trial.module))
@@ -42,6 +43,8 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
     } else {
         return None;
     };
+    // The named causes grow as far as the input's author likes. Of others that is not known.
+    let is_mild = cause.starts_with("in ") && !is_refused && usage.peak < HEAVY;
     let detail = format!(
         "an input of {} bytes {} {} bytes of memory",
         trial.supplied,
@@ -49,11 +52,12 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
         usage.peak
     );
     let hit = Hit::new(Symptom::OutOfMemory, detail).at(site(chain, 1)).caused_by(cause);
-    Some(Hit { size: usage.peak, ..hit })
+    Some(Hit { size: usage.peak, ceiling: is_mild.then_some(Class::Hardening), ..hit })
 }
 
 /// The function that chose the size, and not the layers of `read` that passed it on.
 fn requester(chain: &[String]) -> String {
     let asker = chain.iter().rposition(|frame| !frame.contains("read") && !frame.contains("seek"));
-    site(&chain[..asker.map_or(chain.len(), |at| at + 1)], 1)
+    let site = site(&chain[..asker.map_or(chain.len(), |at| at + 1)], 1);
+    if site.is_empty() { "C code".into() } else { site }
 }

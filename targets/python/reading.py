@@ -126,7 +126,9 @@ def has_module(name: str) -> bool:
     return True
 
 
-MISSING_CODECS = [name for name in ("zlib", "bz2", "lzma", "compression.zstd") if not has_module(name)]
+MISSING_CODECS = [
+    name for name in ("zlib", "bz2", "lzma", "compression.zstd") if not has_module(name)
+]
 
 
 def require_module(name: str) -> None:
@@ -137,7 +139,9 @@ def require_module(name: str) -> None:
 def codec_gaps(what: str) -> list[str]:
     """Before 3.14 no release has zstd, so that needs no notice."""
     missing = [it for it in MISSING_CODECS if "zstd" not in it or sys.version_info >= (3, 14)]
-    return [f"this Python has no {it} module: {what} that need it were not examined" for it in missing]
+    return [
+        f"this Python has no {it} module: {what} that need it were not examined" for it in missing
+    ]
 
 
 def is_codec_error(error: BaseException) -> bool:

@@ -114,7 +114,9 @@ class WindowsDisk:
             isdir=lambda path: self.kind(path) == "directory",
             islink=lambda path: self.kind(path) == "symlink",
         )
-        changes = dict.fromkeys(["chmod", "utime", "unlink"], lambda it, *_: self.record(it, "file"))
+        changes = dict.fromkeys(
+            ["chmod", "utime", "unlink"], lambda it, *_: self.record(it, "file")
+        )
         makers = {"mkdir": self.mkdir, "makedirs": self.mkdir, "link": self.link}
         lookups = {"lstat": self.lstat, "stat": self.lstat}
         windows = {"name": "nt", "sep": "\\", "altsep": "/", "path": path, "symlink": self.symlink}

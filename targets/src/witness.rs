@@ -41,6 +41,20 @@ pub static UNZIP: Witness = Witness {
     },
 };
 
+/// A program that decompresses a file to its standard output.
+pub const fn decompressor(program: &'static str) -> Witness {
+    Witness {
+        name: program,
+        program: Some(program),
+        testify: |program, file| {
+            let (accepts, data) = output(program, &["-dc", file])?;
+            let row = Row { kind: Some(MemberKind::Stream), line: " data".into() };
+            let data = accepts.then(|| (data.len() as u64, crc32fast::hash(&data)));
+            Ok(Testimony { rows: accepts.then(|| vec![row]), data })
+        },
+    }
+}
+
 /// Neither command writes a file: one lists, and the other prints the members' data.
 fn ask(
     program: &Path,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use stdfuzz_case::Ending;
+use stdfuzz_case::{Ending, Role};
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Symptom, Verdict, work};
 use stdfuzz_targets::{Case, Target};
@@ -84,7 +84,8 @@ impl Analysis {
         } else {
             format.all_calls()
         };
-        calls.retain(|call| *call != case.call);
+        // What a failed allocation shows is no property of the file, so only a case asks for one.
+        calls.retain(|call| *call != case.call && format.entry(call).role != Role::Starves);
         calls.sort_by_key(|call| call.options.len());
         calls.insert(0, case.call.clone());
         let mut subject = Subject::thorough(&*case.input, Effort::Full);

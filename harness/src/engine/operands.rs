@@ -6,6 +6,7 @@ use stdfuzz_case::Comparison;
 
 const LONGEST_OPERAND: usize = 32;
 
+#[expect(clippy::unsafe_derive_deserialize, reason = "the unsafe code is LibAFL's registration")]
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Operands(pub Vec<Comparison>);
 

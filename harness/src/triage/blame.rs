@@ -37,7 +37,8 @@ impl Blame {
         let format = case.format();
         let (_, ordinary) = (format.reference.read)(format.plainest(), &case.call, Some(u64::MAX));
         // The programs are run with their default options.
-        let is_comparable = !case.call.options.contains_key("ignore_zeros");
+        let is_comparable =
+            !["ignore_zeros", "raw"].iter().any(|&it| case.call.options.contains_key(it));
         for it in format.witnesses {
             session.work += WITNESS_WORK;
             let heard = witness::hear(&session.lab, it, &[format.plainest(), &case.input.write()])?;

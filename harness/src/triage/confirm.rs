@@ -109,6 +109,7 @@ fn control(
         // The script's threshold is lower than the oracle's, so that it holds on other builds.
         let is_lean = examination.python.usage.peak < memory::allowance(&examination.trial()) / 3;
         let holds = examination.hits().all(|hit| hit.symptom.oracle() != oracle)
+            && examination.gap().is_none()
             && (is_lean || reduced.lead.hit.symptom != Symptom::OutOfMemory);
         match &examination.python.ending {
             Ending::Returned

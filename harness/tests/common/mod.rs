@@ -77,8 +77,12 @@ impl Scratch {
 
     /// Makes `lib/` an overlay of python3's own `module`, with a file of `tests/overlays` appended.
     pub fn overlay(&self, module: &str, patch: &str) {
+        self.overlay_of(&PYTHON, module, patch);
+    }
+
+    pub fn overlay_of(&self, python: &str, module: &str, patch: &str) {
         let code = format!("import {module} as m; print(m.__file__)");
-        let stock = ask(&PYTHON, &code);
+        let stock = ask(python, &code);
         let patch =
             fs::read_to_string(format!("{}/tests/overlays/{patch}.py", env!("CARGO_MANIFEST_DIR")))
                 .unwrap();
@@ -159,4 +163,31 @@ impl Run {
         assert_eq!(self.code, code, "{}\n{}", self.stdout, self.stderr);
         self
     }
+}
+
+/// Plants `fault`, and checks the whole way from the input to a reproducer that tells the patched
+/// library from the stock one.
+pub fn assert_found(
+    module: &str,
+    fault: &str,
+    input: &[u8],
+    (oracle, class, words): (&str, &str, &str),
+) -> Value {
+    let scratch = Scratch::new();
+    scratch.overlay(module, fault);
+    scratch.write("input", input);
+
+    let control = scratch.stdfuzz("replay input --json");
+    assert!(control.json()["stats"]["execs"].as_u64() > Some(0));
+    assert!(control.findings().iter().all(|it| it["oracle"] != oracle), "{}", control.stdout);
+
+    let finding = scratch.stdfuzz("minimize input --stdlib lib --json").exits(0).finding(words);
+    assert_eq!(
+        (&finding["oracle"], &finding["class"]),
+        (&oracle.into(), &class.into()),
+        "{finding:#}"
+    );
+    scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1);
+    scratch.reproduce(&PYTHON, &finding, None).exits(0);
+    finding
 }

@@ -29,7 +29,7 @@ LONGEST_MESSAGE = 300
 samples: list[list[FrameType]] = []
 # Taken by CPU time, which also passes inside C code.
 busy_chains: list[list[str]] = []
-memory_chain: list[str] = []
+memory_chains: list[tuple[str, ...]] = []
 SAMPLE_SECONDS = 0.005
 
 
@@ -72,7 +72,7 @@ def sample_stack() -> None:
 
 
 def note_memory() -> None:
-    memory_chain[:] = current_chain()
+    memory_chains.append(tuple(current_chain()))
 
 
 def note_time(*_: object) -> None:
@@ -84,16 +84,20 @@ def note_time(*_: object) -> None:
 
 def busiest_chain() -> list[str]:
     """The longest start that most of the samples share."""
-    starts = Counter(tuple(chain[:n]) for chain in busy_chains for n in range(min(len(chain), 24) + 1))
+    starts = Counter(
+        tuple(chain[:n]) for chain in busy_chains for n in range(min(len(chain), 24) + 1)
+    )
     common = [start for start, count in starts.items() if 2 * count > len(busy_chains)]
-    return list(max(common, key=len, default=()))
+    return [*sorted(common, key=len)[-1]]
 
 
 def take_usage() -> tuple[int, int, int, list[str], list[str]]:
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     account = reading.ACCOUNT
     sizes = [min(size, 1 << 62) for size in (account.largest_read, account.asked, account.output)]
-    return sizes[0], sizes[1], sizes[2], memory_chain, busiest_chain() if busy_chains else []
+    # A note can come a few instructions late, in a caller, so the commonest one counts.
+    growing = [*sorted(memory_chains, key=memory_chains.count)[-1]] if memory_chains else []
+    return sizes[0], sizes[1], sizes[2], growing, busiest_chain() if busy_chains else []
 
 
 def take_loop() -> list[str]:
@@ -152,7 +156,7 @@ def run(
         entry = getattr(stdfuzz_faults, fault)(entry)
     reading.ACCOUNT.open(*allowance)
     busy_chains.clear()
-    memory_chain.clear()
+    memory_chains.clear()
     signal.setitimer(signal.ITIMER_VIRTUAL, 2 * SAMPLE_SECONDS, SAMPLE_SECONDS)
     members = []
     ending: Tagged = ("returned", None)

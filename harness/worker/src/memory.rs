@@ -3,8 +3,10 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::{c_int, c_void};
+use std::ptr::null;
 use std::sync::OnceLock;
 
+use pyo3::ffi;
 use pyo3::prelude::*;
 use stdfuzz_jail::meter;
 
@@ -61,13 +63,19 @@ unsafe extern "C" fn free(context: usize, arena: *mut c_void, size: usize) {
 /// No Python may run inside `malloc`. A pending call runs as soon as the C function has returned.
 extern "C" fn alarm() {
     extern "C" fn note(_: *mut c_void) -> c_int {
-        // It fails when memory is out, and the exception's own chain is used then.
-        let _ =
-            Python::attach(|py| py.import("stdfuzz_runner")?.call_method0("note_memory").map(drop));
+        // SAFETY: a pending call holds the GIL. This is not pyo3, which panics when memory is out;
+        // the chain of the `MemoryError` is used then.
+        unsafe {
+            let runner = ffi::PyImport_AddModule(c"stdfuzz_runner".as_ptr());
+            if !runner.is_null() {
+                ffi::Py_DecRef(ffi::PyObject_CallMethod(runner, c"note_memory".as_ptr(), null()));
+            }
+            ffi::PyErr_Clear();
+        }
         0
     }
     // SAFETY: this may be called without the GIL, and allocates nothing.
-    unsafe { pyo3::ffi::Py_AddPendingCall(Some(note), std::ptr::null_mut()) };
+    unsafe { ffi::Py_AddPendingCall(Some(note), std::ptr::null_mut()) };
 }
 
 /// Goes past the meter, so that the journal of a call is not taken for its memory.

@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
+use pyo3::exceptions::PyModuleNotFoundError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
@@ -18,6 +19,7 @@ use crate::{audit, convert, memory, probes};
 /// These two import nothing that `--stdlib` could replace.
 const INSTRUMENT: &str = include_str!("../python/stdfuzz_instrument.py");
 const LOADER: &str = include_str!("../python/stdfuzz_loader.py");
+const ABSENT: &str = include_str!("../python/stdfuzz_absent.py");
 const FAULTS: &str = include_str!("../python/stdfuzz_faults.py");
 const RUNNER: &str = include_str!("../python/stdfuzz_runner.py");
 
@@ -75,7 +77,15 @@ fn load<'py>(py: Python<'py>, setup: &Setup) -> PyResult<(Ready, Bound<'py, PyAn
     let arguments = (overlay, &setup.modules, mode, PyBytes::new(py, &setup.compiled));
     let library = define(py, "stdfuzz_loader", LOADER)?.call_method1("load", arguments)?;
     for (name, source) in &setup.sources {
-        define(py, name, source)?;
+        match define(py, name, source) {
+            // With an overlay it is more likely the overlay's fault, and must be shown.
+            Err(error)
+                if error.is_instance_of::<PyModuleNotFoundError>(py) && overlay.is_none() =>
+            {
+                define(py, name, ABSENT)?.setattr("reason", error.value(py).to_string())?;
+            }
+            defined => drop(defined?),
+        }
     }
     define(py, "stdfuzz_faults", FAULTS)?;
     let mut gaps: Vec<String> =

@@ -10,7 +10,14 @@ use crate::blame::Party;
 pub(super) static RULES: Rules = Rules {
     formats: &["tar"],
     align,
-    in_views: &[&GLOBAL_HEADER, &SOLARIS_HEADER, &PAX_SPARSE, &OLD_DIRECTORY, &DIRECTORY_SLASH],
+    in_views: &[
+        &GLOBAL_HEADER,
+        &GLOBAL_VALUES,
+        &SOLARIS_HEADER,
+        &PAX_SPARSE,
+        &OLD_DIRECTORY,
+        &DIRECTORY_SLASH,
+    ],
     areas: &[("a malformed sparse map", &["sparse"]), ("a malformed header or stream", &[])],
     refusals: &[
         Refusal {
@@ -65,6 +72,13 @@ static GLOBAL_HEADER: Difference = Difference {
     reason: "The crate lists a global pax header as a member; CPython does not.",
 };
 
+static GLOBAL_VALUES: Difference = Difference {
+    name: "tar-global-header-applied",
+    blame: Some(Party::Crate),
+    reason: "CPython gives a global header's path, link and size to later members, as POSIX says; \
+             the crate lacks that, so such a field is not compared.",
+};
+
 static SOLARIS_HEADER: Difference = Difference {
     name: "tar-solaris-header",
     blame: Some(Party::Crate),
@@ -110,6 +124,19 @@ fn align(view: &mut View) {
             *expected = Member { kind: expected.kind, link: expected.link.clone(), ..seen.clone() };
         }
         applies
+    });
+    view.even_out(&GLOBAL_VALUES, |seen, expected| {
+        let before = expected.clone();
+        if seen.has_note("global path") {
+            expected.name.clone_from(&seen.name);
+        }
+        if seen.has_note("global linkpath") {
+            expected.link.clone_from(&seen.link);
+        }
+        if seen.has_note("global size") && seen.size != expected.size {
+            (expected.size, expected.content) = (seen.size, seen.content.clone());
+        }
+        *expected != before
     });
     view.even_out(&OLD_DIRECTORY, |seen, expected| {
         let applies = seen.kind == MemberKind::Directory

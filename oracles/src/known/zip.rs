@@ -11,7 +11,7 @@ use crate::blame::Party;
 pub(super) static RULES: Rules = Rules {
     formats: &["zip"],
     align,
-    in_views: &[&DUPLICATE_NAMES, &NAME_ENCODING, &BACKSLASH],
+    in_views: &[&DUPLICATE_NAMES, &NAME_ENCODING, &NUL_IN_NAME, &BACKSLASH],
     areas: &[
         ("a malformed extra field", &["xtra", "field is", "NTFS", "Unicode", "AES"]),
         (
@@ -77,6 +77,13 @@ static NAME_ENCODING: Difference = Difference {
              it as UTF-8 if it is valid.",
 };
 
+static NUL_IN_NAME: Difference = Difference {
+    name: "zip-nul-in-name",
+    blame: Some(Party::Format),
+    reason: "CPython cuts a name at a NUL on purpose, as C programs do. The crate lists the whole \
+             name, and refuses to extract it.",
+};
+
 static BACKSLASH: Difference = Difference {
     name: "zip-backslash-directory",
     blame: Some(Party::Crate),
@@ -110,6 +117,15 @@ fn align(view: &mut View) {
             && !seen.raw_name.contains(&0);
         if applies {
             expected.name.clone_from(&seen.name);
+        }
+        applies
+    });
+    view.even_out(&NUL_IN_NAME, |seen, expected| {
+        let applies = seen.raw_name == expected.raw_name
+            && seen.raw_name.contains(&0)
+            && !seen.name.contains(&0);
+        if applies {
+            (expected.name, expected.kind) = (seen.name.clone(), seen.kind);
         }
         applies
     });

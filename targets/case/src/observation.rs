@@ -38,7 +38,7 @@ pub struct Usage {
     pub asked: u64,
     /// What the caller received.
     pub output: u64,
-    /// The library's call chain when the peak last doubled.
+    /// The library's call chain in which the peak doubled most often.
     pub memory_chain: Vec<String>,
     /// The call chain that most of the CPU time went to.
     pub busy_chain: Vec<String>,

@@ -8,7 +8,8 @@ use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use lzma_rust2::{Lzma2Reader, LzmaReader, XzReader};
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
-use super::Codec;
+use super::window::lzma_alone;
+use super::{Codec, XZ_MAGIC};
 
 const MEMORY_LIMIT_KB: u32 = 256 * 1024;
 /// As in the driver, since a raw stream does not say.
@@ -83,12 +84,19 @@ impl Read for Streams<'_> {
             match self.codec.after_padding(self.current.rest()) {
                 [] => return Ok(0),
                 rest if Codec::of(rest) == Some(self.codec) => {
-                    self.current = self.codec.decoder(rest)?
+                    self.current = self.codec.decoder(rest)?;
+                }
+                rest if matches!(self.codec, Codec::Xz | Codec::Lzma) && may_be_lzma(rest) => {
+                    return Err(io::Error::other("a stream in another container follows"));
                 }
                 _ => return Err(io::Error::other("other data follows the last stream")),
             }
         }
     }
+}
+
+fn may_be_lzma(bytes: &[u8]) -> bool {
+    bytes.starts_with(XZ_MAGIC) || (bytes.len() > 13 && lzma_alone(bytes).is_some())
 }
 
 struct Capped(Vec<u8>);

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use stdfuzz_case::Window;
 
-use super::{LZMA_PROPERTIES, XZ_MAGIC, ZSTD_MAGIC};
+use super::{Codec, LZMA_PROPERTIES, XZ_MAGIC, ZSTD_MAGIC};
 
 /// That of `xz -9`.
 const ORDINARY_LZMA: u64 = 1 << 26;
@@ -18,6 +18,11 @@ fn lzma(properties: &[u8]) -> Option<Window> {
     Some(Window { declared: little_endian(properties.get(1..5)?), ordinary: ORDINARY_LZMA })
 }
 
+/// `.lzma` has no magic, and liblzma takes only a round dictionary size for one.
+pub(super) fn lzma_alone(stream: &[u8]) -> Option<Window> {
+    lzma(stream).filter(|it| it.declared.count_ones() <= 2 || it.declared == u32::MAX.into())
+}
+
 /// The first block's header ends in the LZMA2 filter, whose one property is the size.
 fn xz(stream: &[u8]) -> Option<Window> {
     let header = stream.get(12..12 + 4 * usize::from(*stream.get(12)?))?;
@@ -28,7 +33,10 @@ fn xz(stream: &[u8]) -> Option<Window> {
 
 fn zstd(frame: &[u8]) -> Option<Window> {
     let (&flags, rest) = frame.get(4..)?.split_first()?;
-    let declared = if flags & 0x20 == 0 {
+    let declared = if !frame.starts_with(ZSTD_MAGIC) {
+        // The magic of a format before 0.8, which some builds of libzstd still read.
+        ORDINARY_ZSTD
+    } else if flags & 0x20 == 0 {
         let base = 1u64 << (10 + (rest.first()? >> 3));
         base + base / 8 * u64::from(rest[0] & 7)
     } else {
@@ -44,12 +52,21 @@ fn each<'a>(bytes: &'a [u8], magic: &'a [u8]) -> impl Iterator<Item = &'a [u8]> 
 
 /// The largest, in a file that may be compressed as a whole.
 pub fn window(bytes: &[u8]) -> Window {
-    // `.lzma` has no magic, and liblzma takes only a round dictionary size for one.
-    let is_round = |it: &Window| it.declared.count_ones() <= 2 || it.declared == u32::MAX.into();
-    let alone = std::iter::once(bytes).chain(each(bytes, &[LZMA_PROPERTIES, 0, 0]));
-    (alone.filter_map(lzma).filter(is_round))
+    // A later one shows by its usual properties, or by the unknown size that follows its dictionary's.
+    let before_size = bytes
+        .find_iter(&[0xff; 8])
+        .flat_map(|at| [5, 1].map(|back| &bytes[at.saturating_sub(back)..]));
+    let usual = each(bytes, &[LZMA_PROPERTIES, 0, 0]);
+    let alone = std::iter::once(bytes)
+        .chain(usual)
+        .chain(before_size.filter(|_| Codec::of(bytes).is_some()));
+    (alone.filter_map(lzma_alone))
         .chain(each(bytes, XZ_MAGIC).filter_map(xz))
-        .chain(each(bytes, ZSTD_MAGIC).filter_map(zstd))
+        .chain(
+            bytes
+                .find_iter(&ZSTD_MAGIC[1..])
+                .filter_map(|at| zstd(bytes.get(at.checked_sub(1)?..)?)),
+        )
         .max()
         .unwrap_or_default()
 }
@@ -59,7 +76,7 @@ pub fn zip_window(bytes: &[u8]) -> Window {
     let of_member = |local: &[u8]| {
         let lengths = little_endian(local.get(26..28)?) + little_endian(local.get(28..30)?);
         match local.get(30 + lengths as usize..)? {
-            data if data.starts_with(ZSTD_MAGIC) => zstd(data),
+            data @ [_, 0xb5, 0x2f, 0xfd, ..] => zstd(data),
             [_, _, 5, 0, properties @ ..] => lzma(properties),
             _ => None,
         }

@@ -34,10 +34,16 @@ def bytecode(words: list[bytes]) -> bytes:
 
 
 def module_file(words: list[bytes]) -> tuple[str, bytes]:
-    stem = "sample/__init__" if b"package" in words else "__main__" if b"main" in words else "sample"
+    stem = (
+        "sample/__init__" if b"package" in words else "__main__" if b"main" in words else "sample"
+    )
     if b"cached" in words:
         return importlib.util.cache_from_source(stem + ".py"), bytecode(words)
-    return (stem + ".pyc", bytecode(words)) if b"sourceless" in words else (stem + ".py", MODULE_SOURCE)
+    return (
+        (stem + ".pyc", bytecode(words))
+        if b"sourceless" in words
+        else (stem + ".py", MODULE_SOURCE)
+    )
 
 
 def lay_out(archive: str, dest: str) -> list[str]:
@@ -93,7 +99,7 @@ def load_from_file(archive: str, dest: str) -> None:
             spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
     with importable(archive, dest) as paths:
-        for_each(paths, load)
+        for_each([path for path in paths if "__pycache__" not in path], load)
 
 
 def read_source(archive: str, dest: str) -> None:

@@ -106,7 +106,7 @@ impl Model for Layout {
             1 if self.lines.len() > 1 => drop(self.lines.remove(at)),
             _ => {
                 self.lines[at] =
-                    self.lines[at].replace(dice.pick(choices), dice.pick(choices)).into()
+                    self.lines[at].replace(dice.pick(choices), dice.pick(choices)).into();
             }
         }
     }

@@ -15,7 +15,7 @@ def width_for(largest: int) -> int:
 
 
 def big_endian(value: int, width: int) -> bytes:
-    return (value % 256**width).to_bytes(width, "big")
+    return (value % (1 << 8 * width)).to_bytes(width, "big")
 
 
 def plist_object(item: PlistObject, reference_size: int) -> bytes:

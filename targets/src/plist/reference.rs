@@ -33,7 +33,7 @@ pub fn read(bytes: &[u8], _: &Call, _: Option<u64>) -> (Ending, Vec<Member>) {
         members.push(member);
         match value {
             Value::Array(items) => {
-                pending.extend(items.iter().rev().map(|it| (depth + 1, String::new(), it)))
+                pending.extend(items.iter().rev().map(|it| (depth + 1, String::new(), it)));
             }
             Value::Dictionary(items) => {
                 let mut items: Vec<_> = items.iter().collect();

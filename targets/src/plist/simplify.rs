@@ -16,6 +16,7 @@ pub const AMBIGUITIES: Kinds = &[
         "a binary trailer or length that is wrong",
         &[&["wrong trailer", "wrong length", "damaged binary"]],
     ),
+    ("a carriage return in XML", &[&["carriage return"]]),
     ("the width and sign of a binary number", &[&["binary"], &["integer", "UID", "real"]]),
     ("a date", &[&["date"]]),
     ("a binary string or container", &[&["binary"]]),
@@ -77,11 +78,16 @@ fn binary(binary: &Binary, add: &mut dyn FnMut(BinaryEdit)) {
 }
 
 fn tokens(tokens: &[BString], replace: &mut dyn FnMut(std::ops::Range<usize>, Vec<BString>)) {
-    for element in text::elements(tokens).into_iter().rev().take(64) {
-        replace(element.clone(), Vec::new());
-        if tokens[element.start] != "<plist>" {
+    let elements = text::elements(tokens);
+    for element in elements.iter().rev().take(64) {
+        if !tokens[element.start].starts_with(b"<plist") && element.len() + 2 < tokens.len() {
+            let alone = [&["<plist>".into()], &tokens[element.clone()], &["</plist>".into()]];
+            replace(0..tokens.len(), alone.concat());
             replace(element.clone(), tokens[element.start + 1..element.end - 1].to_vec());
         }
+        // A key goes with its value.
+        let key = elements.iter().find(|it| it.end == element.start && tokens[it.start] == "<key>");
+        replace(key.unwrap_or(element).start..element.end, Vec::new());
     }
     for range in removals(tokens.len()).into_iter().take(256) {
         replace(range, Vec::new());
@@ -113,6 +119,7 @@ pub fn traits(plist: &Plist) -> BTreeSet<String> {
             tags.into_iter()
                 .filter(has)
                 .chain(is_misplaced(tokens).then_some("misplaced XML"))
+                .chain(tokens.iter().any(|it| it.contains(&b'\r')).then_some("carriage return"))
                 .collect()
         }
     };

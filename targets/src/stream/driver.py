@@ -84,17 +84,21 @@ def file_step(file: Any, verb: str, number: int) -> bytes | None:
 
 
 def follow(file: Any, script: Script) -> Iterator[Member]:
-    """Go on after an error, as a careless caller would."""
+    """Go on after an error, as a careless caller would, and raise the first at the end."""
+    errors = []
     for verb, number in script:
         try:
             data = file_step(file, verb, number)
         except MemoryError:
             raise
         except Exception as error:
+            errors += [] if file.closed else [error]
             yield Member(f"{verb}({number}) fails".encode(), "stream", b"", 0, error)
         else:
             if data is not None:
                 yield piece_of_output(f"{verb}({number})", data)
+    if errors:
+        raise errors[0]
 
 
 class Plain(io.BytesIO):
@@ -226,7 +230,7 @@ def starve(archive: str, codec: str, script: Script, raw: bool = False) -> list[
 
 def is_documented(error: BaseException) -> bool:
     # bz2.decompress() raises ValueError for a stream that is cut short.
-    words = "closed file", "end-of-stream marker", "Inconsistent stream state", "Cannot copy flushed"
+    words = "closed file", "end-of-stream", "stream state", "flushed", "after a previous error"
     is_expected = isinstance(error, ValueError) and any(it in str(error) for it in words)
     return isinstance(error, OSError) or is_expected or is_codec_error(error)
 

@@ -18,11 +18,11 @@ use crate::codec::{self, Codec};
 use crate::model::cycled;
 use crate::reference::checksum;
 use crate::target::{Options, flag};
-use crate::{Dice, Entry, Format, Model, Reference, Role, Simplification, Target, python};
+use crate::{Dice, Entry, Format, Model, Reference, Role, Simplification, Target, python, witness};
 
 /// The first codec is the usual one. A raw one is read with the option `raw`.
 macro_rules! target {
-    ($name:literal, $module:literal, $about:literal, $reference:literal, $codecs:expr, $modules:expr, $entries:expr) => {
+    ($name:literal, $module:literal, $about:literal, $reference:literal, $codecs:expr, $modules:expr, $entries:expr $(, $program:literal)?) => {
         Target {
             name: $name,
             about: $about,
@@ -50,7 +50,7 @@ macro_rules! target {
                     read: |bytes, call, allowance| read(&$codecs, bytes, call, allowance),
                     extract: None,
                 },
-                witnesses: &[],
+                witnesses: &[$(&witness::decompressor($program))?],
             },
         }
     };
@@ -65,7 +65,8 @@ pub static GZIP: Target = target!(
     "the flate2 crate",
     [Codec::Gzip],
     &[BUFFERING[0], BUFFERING[1], "gzip"],
-    &entries::<false>()
+    &entries::<false>(),
+    "gzip"
 );
 
 pub static ZLIB: Target = target!(
@@ -85,7 +86,8 @@ pub static BZ2: Target = target!(
     "the bzip2 crate",
     [Codec::Bzip2],
     &[BUFFERING[0], BUFFERING[1], "bz2"],
-    &entries::<false>()
+    &entries::<false>(),
+    "bzip2"
 );
 
 pub static LZMA: Target = target!(
@@ -95,7 +97,8 @@ pub static LZMA: Target = target!(
     "the lzma-rs and lzma-rust2 crates",
     [Codec::Xz, Codec::Lzma, Codec::Lzma2],
     &[BUFFERING[0], BUFFERING[1], "lzma"],
-    &entries::<true>()
+    &entries::<true>(),
+    "xz"
 );
 
 pub static ZSTD: Target = target!(
@@ -105,7 +108,8 @@ pub static ZSTD: Target = target!(
     "the ruzstd crate",
     [Codec::Zstd],
     &[BUFFERING[1], "compression.zstd", "compression.zstd._zstdfile"],
-    &entries::<false>()
+    &entries::<false>(),
+    "zstd"
 );
 
 /// The last three need a file class. Those of weight 0 are only others' twins.

@@ -55,7 +55,7 @@ pub fn stream(stream: &Stream) -> Vec<Simplification<'_>> {
             let is_free = matches!(field, Field::Other | Field::Name | Field::Comment);
             for shorter in data::shorter(if is_free { bytes } else { &[] }).into_iter().take(4) {
                 edits.add_if(!shorter.is_empty(), move |it| {
-                    it.frames[at].parts[index].1 = shorter.clone()
+                    it.frames[at].parts[index].1 = shorter.clone();
                 });
             }
         }

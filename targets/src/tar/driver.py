@@ -19,6 +19,7 @@ from reading import is_codec_error
 from reading import require_module
 from windows import on_windows
 
+SPARSE_KEYS = {"GNU.sparse.name", "GNU.sparse.size", "GNU.sparse.realsize"}
 CODEC_MAGIC = {
     "zlib": (b"\x1f\x8b",),
     "bz2": (b"BZh",),
@@ -41,12 +42,23 @@ def open_tar(archive: str, stream: bool, **options: Any) -> tarfile.TarFile:
     return tarfile.open(None, "r:*", file, encoding="utf-8", **options)
 
 
-def describe(info: tarfile.TarInfo, content: Content) -> Member:
+def describe(tar: tarfile.TarFile, info: tarfile.TarInfo, content: Content) -> Member:
     kinds = {b"1": "hardlink", b"2": "symlink", b"3": "device", b"4": "device", b"6": "fifo"}
     kind = "directory" if info.isdir() else kinds.get(info.type, "file")
     name, link = (text.encode("utf-8", "surrogateescape") for text in (info.name, info.linkname))
-    is_pax_sparse = info.sparse is not None and info.type != tarfile.GNUTYPE_SPARSE
-    return Member(name, kind, link, info.size, content, ("pax-sparse",) * is_pax_sparse)
+    return Member(name, kind, link, info.size, content, (*pax_notes(tar, info),))
+
+
+def pax_notes(tar: tarfile.TarFile, info: tarfile.TarInfo) -> Iterator[str]:
+    """The features that shaped this member, of those that the reference lacks."""
+    is_expanded = info.sparse is not None and info.type != tarfile.GNUTYPE_SPARSE
+    if is_expanded or not SPARSE_KEYS.isdisjoint(info.pax_headers):
+        yield "pax-sparse"
+    if tar.pax_headers:
+        fields = {"path": info.name, "linkpath": info.linkname, "size": str(info.size)}
+        for key, value in fields.items():
+            if key in tar.pax_headers and tar.pax_headers[key].rstrip("/") == value.rstrip("/"):
+                yield f"global {key}"
 
 
 def list_members(
@@ -54,13 +66,13 @@ def list_members(
 ) -> Iterator[Member]:
     with open_tar(archive, stream, ignore_zeros=ignore_zeros) as tar:
         for info in tar:
-            yield describe(info, None)
+            yield describe(tar, info, None)
 
 
 def read_members(archive: str, stream: bool = False, chunk: int = 0) -> Iterator[Member]:
     with open_tar(archive, stream) as tar:
         for info in tar:
-            member = describe(info, None)
+            member = describe(tar, info, None)
             if member.kind == "file":
                 content = checksum(partial(tar.extractfile, info), info.size, chunk)
                 member = member._replace(content=content)
@@ -72,7 +84,7 @@ def read_links(archive: str) -> Iterator[Member]:
     with open_tar(archive, stream=False) as tar:
         for info in tar.getmembers()[:64]:
             if info.islnk() or info.issym():
-                yield describe(info, checksum(partial(tar.extractfile, info), 0, 512))
+                yield describe(tar, info, checksum(partial(tar.extractfile, info), 0, 512))
 
 
 def own_filter(info: tarfile.TarInfo, dest: str) -> tarfile.TarInfo | None:

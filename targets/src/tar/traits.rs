@@ -50,8 +50,15 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
         &[&["pax header", "name has a newline", "link has a newline"]],
     ),
     (END_OF_NAME, &[&["long-name header", "long-link header"]]),
-    ("a header that ends only one listing", &[&["odd bytes in a numeric field"]]),
-    ("a malformed size field", &[&["negative size", "huge size", "odd bytes in a size field"]]),
+    (
+        "a header that ends only one listing",
+        &[&[
+            "odd bytes in a numeric field",
+            "negative size",
+            "huge size",
+            "odd bytes in a size field",
+        ]],
+    ),
 ];
 
 pub const ESCAPES: &[(&str, &[&[&str]])] =

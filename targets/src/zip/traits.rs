@@ -21,11 +21,12 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
     ("classic and ZIP64 end records that disagree", &[&["ZIP64 end record"]]),
     (
         "the place and size of the directory",
-        &[&["wrong end directory size", "wrong end offset", "prepended data", "stray bytes"]],
-    ),
-    (
-        "lengths in a central record",
         &[&[
+            "wrong end directory size",
+            "wrong end offset",
+            "prepended data",
+            "stray bytes",
+            // CPython reads no record past the directory's size, and the crate does.
             "wrong central name length",
             "wrong central extra length",
             "wrong central comment length",
@@ -33,10 +34,14 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
     ),
     ("a Unicode path field", &[&["Unicode path field"]]),
     ("a NUL in a name", &[&["name has a NUL"]]),
-    ("sizes in a ZIP64 extra field", &[&["ZIP64 extra field"]]),
     (
         "sizes that disagree with the data",
-        &[&["wrong central size", "wrong central packed size", "data differs from its size"]],
+        &[&[
+            "ZIP64 extra field",
+            "wrong central size",
+            "wrong central packed size",
+            "data differs from its size",
+        ]],
     ),
 ];
 

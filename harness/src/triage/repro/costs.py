@@ -42,9 +42,9 @@ def outgrows(smaller: Callable[[bytes], bytes]) -> Check:
         def seconds(archive: str) -> float:
             dest = f"{arena.dest}{next(numbers)}"
             os.mkdir(dest)
-            start = time.process_time()
+            start = time.thread_time()
             outcome(call, arena._replace(archive=archive, dest=dest))
-            return time.process_time() - start
+            return time.thread_time() - start
 
         with open(arena.archive + "-smaller", "wb") as file:
             file.write(smaller(os.fsencode(os.path.dirname(arena.archive))))
@@ -58,7 +58,9 @@ def outgrows(smaller: Callable[[bytes], bytes]) -> Check:
 
 def overlap(call: Call, arena: Arena) -> str | None:
     members = outcome(call, arena)
-    read = [it for it in members if isinstance(it.content, tuple)] if isinstance(members, list) else []
+    read = (
+        [it for it in members if isinstance(it.content, tuple)] if isinstance(members, list) else []
+    )
     for outer, inner in itertools.pairwise(sorted(read, key=lambda member: member.extent)):
         if outer.extent[0] < inner.extent[0] < outer.extent[1]:
             return f"{inner.name!r} starts inside {outer.name!r}, and both were read"

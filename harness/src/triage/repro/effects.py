@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 from typing import NamedTuple
 
-from checks import Snapshot
 from checks import Node
+from checks import Snapshot
 from checks import outcome
 from checks import snapshot
 from reading import REFUSAL

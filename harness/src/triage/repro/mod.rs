@@ -81,7 +81,7 @@ fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
     for (name, sample) in &samples[..if is_scripted(case) { 2 } else { 1 }] {
         let name = call_name(case, name);
         own += &call_function(&name, sample.case);
-        for (call, _) in twin.iter().copied() {
+        if let Some((call, _)) = twin {
             own += &call_function(&format!("other_{name}"), &sample.case.with_call(call.clone()));
         }
     }
@@ -239,12 +239,15 @@ fn check(reduced: &Reduced, sample: &str) -> String {
             format!("disagrees_with(other_{})", call_name(&reduced.lead.case, sample))
         }
         // The control of a refusal is an input that both readers treat alike, in either way.
-        Symptom::CpythonRefuses | Symptom::ReferenceRefuses if is_control => "ends".into(),
+        Symptom::CpythonRefuses | Symptom::ReferenceRefuses | Symptom::Superlinear
+            if is_control =>
+        {
+            "ends".into()
+        }
         Symptom::CpythonRefuses => "refuses".into(),
         Symptom::ReferenceRefuses => "accepts".into(),
         Symptom::Hang | Symptom::InterpreterDied => "ends".into(),
         Symptom::OutOfMemory => "takes_more_than(MOST_MEMORY)".into(),
-        Symptom::Superlinear if is_control => "ends".into(),
         Symptom::Superlinear => "outgrows(smaller)".into(),
         Symptom::Overlap => "overlap".into(),
         Symptom::WindowsEscape => format!("leaves_by({subject})"),

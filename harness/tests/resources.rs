@@ -1,0 +1,219 @@
+//! Memory, growth and failed allocations: each check reports a planted fault, and is silent without it.
+
+mod common;
+
+use common::{PYTHON, Scratch, ask, assert_found, release, skip, tar_of};
+use stdfuzz_case::Call;
+use stdfuzz_targets::stream::{self, Field, Frame};
+use stdfuzz_targets::tar::Entry;
+use stdfuzz_targets::{Case, Codec, Data, Model, zip};
+
+const CANDIDATE: &str = "security-candidate";
+
+fn zeros(length: u32) -> Data {
+    Data { unit: "\0".into(), repeats: length - 1 }
+}
+
+fn compressed(codec: Codec, data: Data) -> Vec<u8> {
+    Frame::new(codec, data).bytes()
+}
+
+fn array_of(count: usize) -> Vec<u8> {
+    format!("<plist><array>{}</array></plist>", "<true/>".repeat(count)).into()
+}
+
+#[test]
+fn inflating_more_than_was_asked_for_is_reported_with_its_figures() {
+    let input = compressed(Codec::Gzip, zeros(1 << 24));
+    let finding = assert_found(
+        "gzip",
+        "inflates_everything",
+        &input,
+        ("resource", CANDIDATE, "more is inflated"),
+    );
+    let bytes = |reader: &str, figure: &str| finding["cost"][reader][figure].as_f64().unwrap();
+    assert_eq!(finding["cost"]["input_bytes"], input.len());
+    assert!(
+        bytes("cpython", "peak_bytes") > f64::from(1 << 24)
+            && bytes("cpython", "peak_ratio") > 1000.0
+    );
+    assert!((1.0..1e6).contains(&bytes("reference", "peak_bytes")), "{finding:#}");
+    assert_eq!(
+        [
+            &finding["cost"]["cpython"]["output_bytes"],
+            &finding["cost"]["reference"]["output_bytes"]
+        ],
+        [1 << 24; 2]
+    );
+}
+
+#[test]
+fn a_declared_size_that_is_passed_to_read_is_reported() {
+    let mut frame = Frame::new(Codec::Gzip, Data::new("data"));
+    *frame.part(Field::Size).unwrap() = (1u32 << 31).to_le_bytes().into();
+    let expected = ("resource", CANDIDATE, "a declared size is passed to read");
+    let finding = assert_found("gzip", "trusts_a_length", &frame.bytes(), expected);
+    assert_eq!(finding["cost"]["cpython"]["largest_read_bytes"], 1u32 << 31);
+}
+
+#[test]
+fn memory_that_a_c_library_takes_is_counted() {
+    let input = tar_of([Entry::file("trigger", "")]);
+    let finding =
+        assert_found("tarfile", "allocates_in_c", &input, ("resource", CANDIDATE, "takes memory"));
+    assert_eq!(finding["cost"]["cpython"]["largest_request_bytes"], 1 << 26);
+}
+
+#[test]
+fn only_a_dictionary_past_the_largest_preset_is_reported() {
+    let scratch = Scratch::new();
+    for (size, status) in [(1u32 << 26, 0), (1 << 30, 1)] {
+        let mut frame = Frame::new(Codec::Lzma, Data::new("data"));
+        *frame.part(Field::Dictionary).unwrap() = size.to_le_bytes().into();
+        scratch.write("input", frame.bytes());
+        let run = scratch.stdfuzz("replay input").exits(status);
+        assert_eq!(run.stdout.contains("a declared dictionary size"), status == 1);
+    }
+}
+
+#[test]
+fn honest_bombs_give_no_finding() {
+    let Some(python) = release("3.15") else { return };
+    let scratch = Scratch::new();
+    for codec in [Codec::Gzip, Codec::Zlib, Codec::Bzip2, Codec::Xz, Codec::Zstd] {
+        scratch.write(&format!("in/{codec}"), compressed(codec, zeros(1 << 25)));
+    }
+    let run =
+        scratch.stdfuzz(&format!("replay in --python {python} --fail-on unconfirmed")).exits(0);
+    assert!(run.stdout.contains("5 not reproduced"), "{run:?}");
+}
+
+#[test]
+fn quadratic_steps_are_reported_with_their_exponent() {
+    let expected = ("resource", CANDIDATE, "outgrows its input: in plistlib.load");
+    let finding = assert_found("plistlib", "compares_all_pairs", &array_of(400), expected);
+    assert!((1.9..2.05).contains(&finding["cost"]["exponent"].as_f64().unwrap()), "{finding:#}");
+}
+
+#[test]
+fn quadratic_time_in_c_is_reported() {
+    let input = format!("<plist><string>{}</string></plist>", "1".repeat(20_000));
+    let finding = assert_found(
+        "plistlib",
+        "backtracks",
+        input.as_bytes(),
+        ("resource", CANDIDATE, "outgrows"),
+    );
+    assert!(finding["effect"].as_str().unwrap().contains("ms of CPU time"));
+}
+
+#[test]
+fn slow_linear_work_is_no_finding() {
+    let scratch = Scratch::new();
+    scratch.overlay("plistlib", "is_slow_but_linear");
+    for count in [400, 4000] {
+        scratch.write("input", array_of(count));
+        scratch.stdfuzz("replay input --stdlib lib --fail-on unconfirmed").exits(0);
+    }
+}
+
+#[test]
+fn members_that_overlap_are_reported() {
+    let Some(python) = release("3.13.16") else { return };
+    let mut archive = zip::Archive::of([("a", "data"), ("b", "data")]);
+    archive.records[2].fields.insert(zip::Field::PackedSize, zip::Value::Shift(35));
+    let scratch = Scratch::new();
+    scratch.write("input", archive.write());
+    scratch.overlay_of(&python, "zipfile", "reads_overlaps");
+    for (overlay, is_found) in [("", false), (" --stdlib lib", true)] {
+        let run = scratch.stdfuzz(&format!("replay input --python {python}{overlay}"));
+        assert_eq!(run.stdout.contains("one member starts inside another"), is_found, "{run:?}");
+    }
+}
+
+#[test]
+fn a_seek_that_goes_astray_is_reported() {
+    let input = compressed(Codec::Bzip2, Data::new("data"));
+    assert_found("bz2", "loses_its_place", &input, ("differential", CANDIDATE, "two results"));
+}
+
+#[test]
+fn output_past_max_length_is_reported() {
+    let input = compressed(Codec::Bzip2, Data::new("data"));
+    assert_found(
+        "bz2",
+        "ignores_max_length",
+        &input,
+        ("resource", CANDIDATE, "more than the declared"),
+    );
+}
+
+#[test]
+fn an_overrun_after_a_failed_allocation_is_reported() {
+    let Some(python) = release("3.13.16") else { return };
+    let case = Case::lift(&stream::BZ2, &compressed(Codec::Bzip2, Data::new("data")));
+    let input = case.with_call(Call::new("starve")).encode();
+    let scratch = Scratch::new();
+    scratch.write("input", input);
+    scratch.overlay_of(&python, "bz2", "overruns_when_starved");
+    scratch.stdfuzz(&format!("replay input --python {python} --fail-on unconfirmed")).exits(0);
+    let run = scratch.stdfuzz(&format!("minimize input --python {python} --stdlib lib --json"));
+    let finding = run.finding("allocation failed");
+    assert!(finding["effect"].as_str().unwrap().contains("bad trailing pad byte"), "{finding:#}");
+    scratch.reproduce(&python, &finding, Some("lib")).exits(1);
+    scratch.reproduce(&python, &finding, None).exits(0);
+}
+
+/// The sanitizer's runtime around a stock libpython: it sees the calls of `memset`.
+#[test]
+fn a_sanitizers_report_is_kept_with_the_finding() {
+    let scratch = Scratch::new();
+    let variable = |name| {
+        ask(&PYTHON, &format!("import sysconfig; print(sysconfig.get_config_var('{name}'))"))
+    };
+    let folder = variable("LIBDIR");
+    scratch.write("main.c", "int Py_BytesMain(int, char **);\nint main(int n, char **v) { return Py_BytesMain(n, v); }\n");
+    let built = (scratch.command("cc").args(["-fsanitize=address", "main.c", "-o", "python"]))
+        .args([
+            format!("{folder}/libpython{}.so", variable("LDVERSION")),
+            format!("-Wl,-rpath,{folder}"),
+        ])
+        .output();
+    if !built.is_ok_and(|it| it.status.success()) {
+        return skip("this needs cc with AddressSanitizer, and a shared libpython");
+    }
+    scratch.overlay("tarfile", "uses_freed_memory");
+    scratch.write("input", tar_of([Entry::file("trigger", "")]));
+    assert!(
+        scratch
+            .stdfuzz("replay input --python ./python")
+            .exits(0)
+            .stderr
+            .contains("sanitizer build")
+    );
+    let finding =
+        scratch.stdfuzz("minimize input --python ./python --stdlib lib --json").finding("kills");
+    assert_eq!(finding["class"], CANDIDATE, "{finding:#}");
+    let report =
+        std::fs::read_to_string(scratch.path(finding["path"].as_str().unwrap()).join("stderr.txt"));
+    assert!(report.unwrap().contains("heap-use-after-free"));
+}
+
+#[test]
+fn zstd_is_examined_inside_archives_where_python_has_it() {
+    let (Some(old), Some(new)) = (release("3.13.16"), release("3.15")) else { return };
+    let scratch = Scratch::new();
+    let mut archive = zip::Archive::of([("a", "")]);
+    archive.records[0].body = zip::Body::new(Data::new("data"), 93);
+    scratch.write("in/zip", archive.write());
+    scratch.write("in/tar", compressed(Codec::Zstd, Data::new(tar_of([Entry::file("a", "data")]))));
+    scratch.write("in/plain", include_bytes!("../../seeds/zstd/text.zstd"));
+    let replay = |python| scratch.stdfuzz(&format!("replay in --python {python}"));
+    let run = replay(&new).exits(0);
+    assert!(!run.stdout.contains("not examined"), "{run:?}");
+    assert!(replay(&old).exits(3).stdout.contains("3 could not tell"));
+    scratch.stdfuzz(&format!("fuzz zstd --python {old}")).exits(3);
+    let group =
+        scratch.stdfuzz(&format!("fuzz resource --runs 1 --jobs 1 --python {old}")).exits(0);
+    assert!(group.stderr.contains("the zstd target was not examined"));
+}
