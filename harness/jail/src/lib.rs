@@ -18,7 +18,7 @@ mod sys;
 
 pub use arena::{Aftermath, Arena};
 pub use gate::journal::{Hooks, Interruption, record};
-pub use meter::{measure, meter};
+pub use meter::{lower_memory_limit, measure, meter};
 pub use programs::enter_for_programs;
 pub use sweep::remove_hostile_tree;
 

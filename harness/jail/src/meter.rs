@@ -1,9 +1,12 @@
-//! What a piece of work costs this process.
+//! What a piece of work costs this process, and may cost.
 
 use std::sync::LazyLock;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use stdfuzz_case::Usage;
 use stdfuzz_case::meter::Meter;
+
+use crate::MEMORY_LIMIT;
 
 /// `None` unless `harness/meter` was preloaded. A sanitizer brings its own `malloc`.
 pub fn meter() -> Option<&'static Meter> {
@@ -20,6 +23,13 @@ pub fn measure<T>(most_memory: u64, work: impl FnOnce() -> T) -> (T, Usage) {
     let result = work();
     let usage = meter().map(Meter::stop).unwrap_or_default();
     (result, Usage { cpu_micros: cpu_micros() - started, ..usage })
+}
+
+/// Leaves `most` bytes of the address space that the jail granted.
+pub fn lower_memory_limit(most: u64) -> std::io::Result<()> {
+    let limit = getrlimit(Resource::As);
+    let current = limit.maximum.map(|granted| granted - MEMORY_LIMIT + most.min(MEMORY_LIMIT));
+    Ok(setrlimit(Resource::As, Rlimit { current, ..limit })?)
 }
 
 fn cpu_micros() -> u64 {

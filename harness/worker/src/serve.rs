@@ -168,6 +168,8 @@ fn run_script(
 ) -> Result<ScriptResult> {
     let arguments =
         (PyBytes::new(runner.py(), &request.input), arena::DEST, request.fault.is_some());
+    // The script would cap itself, but the jail has no /proc to tell it how much is in use.
+    stdfuzz_jail::lower_memory_limit(request.limits.memory)?;
     let (exit_code, aftermath) =
         arena.run(b"", request.limits, false, || runner.call_method1("run_script", arguments))?;
     let harmless = aftermath.changes.is_empty() && aftermath.tree.nodes.is_empty();

@@ -133,7 +133,7 @@ def limit_resources() -> None:
     if os.path.exists("/proc/self/statm"):
         with open("/proc/self/statm") as file:
             in_use = int(file.read().split()[0]) * resource.getpagesize()
-        limits.append((resource.RLIMIT_AS, in_use + (1 << 29)))
+        limits.append((resource.RLIMIT_AS, in_use + (320 << 20)))
     for kind, most in limits:
         if not 0 <= resource.getrlimit(kind)[0] <= most:
             resource.setrlimit(kind, (most, most))

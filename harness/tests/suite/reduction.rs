@@ -1,8 +1,6 @@
 //! Reduction keeps the cause, and drops the rest.
 
-mod common;
-
-use common::{Scratch, has_filters};
+use crate::common::{Scratch, has_filters};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use stdfuzz::triage::reduce::{reduce_call, reduce_input};
@@ -67,7 +65,7 @@ proptest! {
             let finding = scratch.stdfuzz("minimize input --stdlib lib --json").finding("overwrites a file outside");
 
             let reduced = std::fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input")).unwrap();
-            prop_assert!(reduced == common::tar_of([Entry::file("../canary", "")]), "{finding:#}");
+            prop_assert!(reduced == crate::common::tar_of([Entry::file("../canary", "")]), "{finding:#}");
             prop_assert_eq!(&finding["class"], "security");
         }
     }

@@ -1,9 +1,7 @@
 //! Audit events, `io.open_code` and Windows paths: each check reports a planted fault, and is silent
 //! without it.
 
-mod common;
-
-use common::{Scratch, assert_found, has_filters, tar_of};
+use crate::common::{Scratch, assert_found, has_filters, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Model, zip};
 

@@ -1,8 +1,6 @@
 //! Each oracle reports a fault planted in the library, and is silent without it.
 
-mod common;
-
-use common::{Scratch, assert_found, has_filters, tar_of};
+use crate::common::{Scratch, assert_found, has_filters, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Model, TARGETS, zip};
 

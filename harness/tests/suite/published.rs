@@ -1,10 +1,8 @@
 //! The catalogue of published bugs, on the releases that have them and on those that fixed them.
 
-mod common;
-
 use std::fs;
 
-use common::{Scratch, release, tar_of};
+use crate::common::{Scratch, release, tar_of};
 use serde_json::Value;
 use stdfuzz_case::Call;
 use stdfuzz_targets::tar::{Entry, kind};
@@ -26,7 +24,9 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
         else {
             return;
         };
-        assert!(include_str!("../../docs/published.md").contains(bug["summary"].as_str().unwrap()));
+        assert!(
+            include_str!("../../../docs/published.md").contains(bug["summary"].as_str().unwrap())
+        );
 
         // As a plain file, so that nothing but its behaviour can name the bug.
         let scratch = Scratch::new();
@@ -55,7 +55,8 @@ fn a_bug_that_returns_is_a_regression_and_a_lookalike_is_not() {
     let (Some(old), Some(new)) = (release("3.13.13"), release("3.13.16")) else { return };
     let scratch = Scratch::new();
     let source = |python| {
-        fs::read_to_string(common::ask(python, "import tarfile; print(tarfile.__file__)")).unwrap()
+        fs::read_to_string(crate::common::ask(python, "import tarfile; print(tarfile.__file__)"))
+            .unwrap()
     };
     scratch.write("reverted/tarfile.py", source(&old));
     let run =
@@ -66,8 +67,10 @@ fn a_bug_that_returns_is_a_regression_and_a_lookalike_is_not() {
     );
     assert!(run.stdout.contains("corpus-regression"));
 
-    scratch
-        .write("lookalike/tarfile.py", source(&new) + include_str!("overlays/trusts_one_link.py"));
+    scratch.write(
+        "lookalike/tarfile.py",
+        source(&new) + include_str!("../overlays/trusts_one_link.py"),
+    );
     scratch.write("input", tar_of([Entry::link("trigger/", kind::SYMLINK, "..")]));
     let run = scratch.stdfuzz(&format!("replay input --json --stdlib lookalike --python {new}"));
     let finding = run.finding("a link's own name misleads the filter");

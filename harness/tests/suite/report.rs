@@ -1,11 +1,9 @@
 //! `stdfuzz report`, and findings that someone has tampered with.
 
-mod common;
-
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use common::{PYTHON, Run, Scratch, tar_of};
+use crate::common::{PYTHON, Run, Scratch, tar_of};
 use serde_json::Value;
 use stdfuzz_targets::tar::Entry;
 

@@ -1,10 +1,8 @@
 //! Placing a finding in history: `--baseline`, `bisect`, `python` and `triage`.
 
-mod common;
-
 use std::fs;
 
-use common::{PYTHON, Run, STDFUZZ, Scratch, has_filters, release, tar_of};
+use crate::common::{PYTHON, Run, STDFUZZ, Scratch, has_filters, release, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
 
 fn scratch_with_fault() -> Scratch {

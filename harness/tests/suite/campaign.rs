@@ -1,12 +1,10 @@
 //! `stdfuzz fuzz`, on the machine's own python3.
 
-mod common;
-
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use common::{PYTHON, Run, STDFUZZ, Scratch, tar_of};
+use crate::common::{PYTHON, Run, STDFUZZ, Scratch, tar_of};
 use rustix::process::{Pid, Signal, kill_process};
 use stdfuzz_targets::tar::Entry;
 

@@ -1,7 +1,5 @@
 //! Runs the built binary on files that the test makes in a folder of its own.
 
-#![allow(dead_code, reason = "each test file uses its own part")]
-
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,6 @@
 //! Files that real tools make, and kinds of ordinary file that have tripped a reader.
 
-mod common;
-
-use common::{Scratch, release, skip, tar_of};
+use crate::common::{Scratch, release, skip, tar_of};
 use serde_json::Value;
 use stdfuzz_targets::Model;
 use stdfuzz_targets::tar::{Dialect, Entry, PaxRecord, kind};

@@ -1,8 +1,6 @@
 //! Memory, growth and failed allocations: each check reports a planted fault, and is silent without it.
 
-mod common;
-
-use common::{PYTHON, Scratch, ask, assert_found, release, skip, tar_of};
+use crate::common::{PYTHON, Scratch, ask, assert_found, release, skip, tar_of};
 use stdfuzz_case::Call;
 use stdfuzz_targets::stream::{self, Field, Frame};
 use stdfuzz_targets::tar::Entry;
@@ -207,7 +205,7 @@ fn zstd_is_examined_inside_archives_where_python_has_it() {
     archive.records[0].body = zip::Body::new(Data::new("data"), 93);
     scratch.write("in/zip", archive.write());
     scratch.write("in/tar", compressed(Codec::Zstd, Data::new(tar_of([Entry::file("a", "data")]))));
-    scratch.write("in/plain", include_bytes!("../../seeds/zstd/text.zstd"));
+    scratch.write("in/plain", include_bytes!("../../../seeds/zstd/text.zstd"));
     let replay = |python| scratch.stdfuzz(&format!("replay in --python {python}"));
     let run = replay(&new).exits(0);
     assert!(!run.stdout.contains("not examined"), "{run:?}");

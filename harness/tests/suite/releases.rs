@@ -1,8 +1,6 @@
 //! Real CPython releases: the ones that have published bugs, their fixes, and each minor version.
 
-mod common;
-
-use common::{Run, Scratch, release, tar_of};
+use crate::common::{Run, Scratch, release, tar_of};
 use serde_json::Value;
 use stdfuzz_targets::tar::{Entry, kind};
 

@@ -1,10 +1,8 @@
 //! The command line's contract, and what it does with bad input.
 
-mod common;
-
 use std::fs;
 
-use common::{PYTHON, Scratch, has_filters, tar_of};
+use crate::common::{PYTHON, Scratch, has_filters, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Model, zip};
 
@@ -155,7 +153,7 @@ fn an_overlay_replaces_a_frozen_module_and_is_not_written_to() {
 #[test]
 fn an_overlay_reaches_the_import_system_itself() {
     let scratch = Scratch::new();
-    let library = common::ask(&PYTHON, "import os; print(os.path.dirname(os.__file__))");
+    let library = crate::common::ask(&PYTHON, "import os; print(os.path.dirname(os.__file__))");
     for module in ["zipimport.py", "importlib/_bootstrap_external.py"] {
         let stock = fs::read_to_string(format!("{library}/{module}")).unwrap();
         let path = scratch.write(
@@ -181,7 +179,7 @@ fn what_an_interpreter_lacks_is_never_shown_as_clean() {
     scratch.overlay("tarfile", "without_filters");
     scratch.overlay("bz2", "no_codec");
     scratch.write("plain", tar_of([Entry::file("a", "data")]));
-    scratch.write("packed", include_bytes!("../../seeds/tar/file.tar.bz2"));
+    scratch.write("packed", include_bytes!("../../../seeds/tar/file.tar.bz2"));
 
     let run = scratch.stdfuzz("replay plain --stdlib lib").exits(0);
     assert!(run.stdout.contains("plain: could not tell"), "{run:?}");
@@ -243,9 +241,10 @@ fn a_patch_that_breaks_everything_does_not_look_like_a_fix() {
 
 #[test]
 fn a_broken_patch_fixes_no_published_bug() {
-    let Some(python) = common::release("3.13.3") else { return };
+    let Some(python) = crate::common::release("3.13.3") else { return };
     let scratch = Scratch::new();
-    let stock = fs::read_to_string(common::ask(&python, "import tarfile; print(tarfile.__file__)"));
+    let stock =
+        fs::read_to_string(crate::common::ask(&python, "import tarfile; print(tarfile.__file__)"));
     scratch.write("lib/tarfile.py", stock.unwrap().replace("def extractall(", "def renamed("));
     let bug = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published/CVE-2024-12718");
     for baseline in [String::new(), format!(" --baseline {python}")] {

@@ -1,11 +1,9 @@
 //! What users stored with format version 1 opens whole. The files in `stored/v1` are never rewritten.
 
-mod common;
-
 use std::fs;
 use std::path::Path;
 
-use common::Scratch;
+use crate::common::Scratch;
 use stdfuzz_targets::Case;
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/v1");

@@ -1,10 +1,8 @@
 //! A fixture for each known difference: it is counted, and nothing else is reported.
 
-mod common;
-
 use std::collections::BTreeSet;
 
-use common::{Scratch, has_filters, tar_of};
+use crate::common::{Scratch, has_filters, tar_of};
 use stdfuzz_targets::tar::{self, Entry, PaxRecord, kind};
 use stdfuzz_targets::zip::{self, Field, Value};
 use stdfuzz_targets::{Case, Model, stream};
@@ -39,7 +37,7 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
         ("tar-global-header-applied", tar_of([pax(kind::PAX_GLOBAL, "path", "b"), file()])),
         ("zip-nul-in-name", zip_with("a\0b", |_| ())),
         ("tar-solaris-header", tar_of([pax(kind::SOLARIS_PAX, "path", "b"), file()])),
-        ("tar-pax-sparse", include_bytes!("../../seeds/pax/sparse-1.0.tar").to_vec()),
+        ("tar-pax-sparse", include_bytes!("../../../seeds/pax/sparse-1.0.tar").to_vec()),
         ("tar-old-style-directory", tar_of([Entry::new("a/", kind::OLD_FILE)])),
         ("tar-trailing-slash", tar_of([Entry::new("a/", kind::DIRECTORY)])),
         ("tar-bad-later-header", bad_checksum),
@@ -49,7 +47,10 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
             tar_of([pax(kind::PAX, "uid", "1"), pax(kind::PAX, "gid", "1"), file()]),
         ),
         ("tar-empty", Vec::new()),
-        ("codec-trailing-data", [&include_bytes!("../../seeds/bz2/file.bz2")[..], b"x"].concat()),
+        (
+            "codec-trailing-data",
+            [&include_bytes!("../../../seeds/bz2/file.bz2")[..], b"x"].concat(),
+        ),
         ("codec-empty", Case::lift(&stream::GZIP, b"").encode()),
         ("zip-duplicate-names", zip::Archive::of([("a", "first"), ("a", "second")]).write()),
         ("zip-name-encoding", zip_with("é", |_| ())),
@@ -68,7 +69,10 @@ fn every_known_difference_has_a_fixture_and_a_line_in_the_manual() {
     let names: BTreeSet<_> = stdfuzz_oracles::known::all().iter().map(|known| known.name).collect();
     assert_eq!(names, fixtures().iter().map(|(name, _)| *name).collect());
     for name in names {
-        assert!(include_str!("../../docs/oracles.md").contains(&format!("| `{name}` |")), "{name}");
+        assert!(
+            include_str!("../../../docs/oracles.md").contains(&format!("| `{name}` |")),
+            "{name}"
+        );
     }
 }
 

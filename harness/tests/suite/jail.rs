@@ -1,14 +1,12 @@
 //! With the filters off, every escape is reported and none reaches the host, in each kind of jail.
 
-mod common;
-
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
-use common::{PYTHON, Run, STDFUZZ, Scratch, has_filters, skip, tar_of};
+use crate::common::{PYTHON, Run, STDFUZZ, Scratch, has_filters, skip, tar_of};
 use stdfuzz_targets::tar::{Entry, Field, kind};
 
 const NOBODY: u32 = 65534;
@@ -145,11 +143,12 @@ fn no_escape_reaches_the_host_for_an_ordinary_user() {
         return skip("the other tests already run as an ordinary user");
     }
     // Root's own python3 may be in its home, where nobody else can reach it.
-    let Some(python) = common::release("3.13.16") else { return };
+    let Some(python) = crate::common::release("3.13.16") else { return };
     let scratch = Scratch::new();
-    let stock = fs::read_to_string(common::ask(&python, "import tarfile; print(tarfile.__file__)"))
-        .unwrap();
-    scratch.write("lib/tarfile.py", stock + include_str!("overlays/no_filters.py"));
+    let stock =
+        fs::read_to_string(crate::common::ask(&python, "import tarfile; print(tarfile.__file__)"))
+            .unwrap();
+    scratch.write("lib/tarfile.py", stock + include_str!("../overlays/no_filters.py"));
     fs::copy(STDFUZZ, scratch.path("stdfuzz")).unwrap();
     let mut jails = available_jails(&scratch);
     jails.retain(|jail| jail != "chroot");

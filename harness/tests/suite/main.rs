@@ -1,0 +1,17 @@
+//! The tests of the built binary. They are one program, so that they share the cores and link once.
+
+mod audit;
+mod campaign;
+mod cli;
+mod common;
+mod differences;
+mod history;
+mod jail;
+mod oracles;
+mod ordinary;
+mod published;
+mod reduction;
+mod releases;
+mod report;
+mod resources;
+mod stored;
