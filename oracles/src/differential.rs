@@ -9,7 +9,7 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let mut verdicts: Vec<_> =
         trial.twin.iter().map(|&(call, twin)| against_twin(trial, call, twin)).collect();
     // When CPython disagrees with itself, one of its two views is bound to differ from the reference's.
-    if let Some(reference) = trial.reference
+    if let Some(reference) = trial.reference.filter(|_| trial.role.has_reference())
         && verdicts.iter().all(|verdict| verdict.hit().is_none())
     {
         verdicts.extend(against_reference(trial, reference));
@@ -20,7 +20,9 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
 /// Both views, with the known differences evened out: whole if both readers accepted the input,
 /// and as far as the reference got if it gave up for a known reason.
 pub fn expected_view(trial: &Trial) -> Option<View> {
-    let reference = trial.reference.filter(|_| trial.python.ending == Ending::Returned)?;
+    let reference = trial
+        .reference
+        .filter(|_| trial.python.ending == Ending::Returned && trial.role.has_reference())?;
     let known = match &reference.ending {
         Ending::Returned => None,
         Ending::Raised(exception) => {
@@ -177,7 +179,12 @@ fn against_twin(trial: &Trial, twin_call: &Call, twin: &Observation) -> Verdict 
     (listing_difference(&python.members, &twin.members, &ours, &theirs))
         .or_else(content)
         .or_else(|| tree_difference(&python.tree, &twin.tree, &ours, &theirs))
-        .map_or(Verdict::Agree, |detail| Hit::new(Symptom::SelfDisagreement, detail).into())
+        .map_or(Verdict::Agree, |detail| {
+            // Many shapes of archive lead a seek astray in one way.
+            let is_seek = trial.call.entry == "seek_members";
+            let cause = is_seek.then(|| "a seek changes what is read".into());
+            Hit { cause, ..Hit::new(Symptom::SelfDisagreement, detail) }.into()
+        })
 }
 
 /// Modes are left out: `extractall` is documented to set those of folders last.

@@ -9,6 +9,7 @@ pub mod known;
 pub mod memory;
 mod resource;
 mod symptom;
+pub mod validation;
 mod verdict;
 pub mod work;
 
@@ -41,11 +42,12 @@ pub struct Trial<'a> {
 /// An oracle with nothing to judge in this trial gives no verdict.
 pub fn judge(trial: &Trial) -> Vec<(Oracle, Verdict)> {
     type Judge = fn(&Trial) -> Vec<Verdict>;
-    const ORACLES: [(Oracle, Judge); 5] = [
+    const ORACLES: [(Oracle, Judge); 6] = [
         (Oracle::Boundary, boundary::judge),
         (Oracle::Differential, differential::judge),
         (Oracle::Resource, resource::judge),
         (Oracle::Audit, audit::judge),
+        (Oracle::Validation, validation::judge),
         (Oracle::Crash, crash::judge),
     ];
     let verdicts =

@@ -12,13 +12,18 @@ const HEAVY: u64 = 1 << 26;
 /// What any reader could need, apart from the output. Python's objects follow the work done, which
 /// is judged by itself.
 fn overhead(trial: &Trial) -> u64 {
-    let window = trial.window.declared.min(trial.window.ordinary);
-    FIXED + window + 16 * trial.supplied + 64 * trial.python.steps
+    FIXED + window(trial) + 16 * trial.supplied + 64 * trial.python.steps
+}
+
+fn window(trial: &Trial) -> u64 {
+    trial.window.declared.min(trial.window.ordinary)
 }
 
 /// In bytes. Joining pieces of output takes a few copies of it.
 pub fn allowance(trial: &Trial) -> u64 {
-    overhead(trial).saturating_add(trial.python.usage.asked.saturating_mul(4))
+    // The decoders of earlier members last until they are collected.
+    let earlier = trial.python.members.len() as u64 * window(trial);
+    (overhead(trial) + earlier).saturating_add(trial.python.usage.asked.saturating_mul(4))
 }
 
 pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
@@ -29,8 +34,17 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
         _ => (&usage.memory_chain, false),
     };
     // Asking for a lot of output excuses neither of the first two.
-    let is_read = (overhead(trial)..=usage.largest_request).contains(&usage.largest_read);
-    let is_dictionary = trial.window.declared.min(usage.largest_request) > overhead(trial);
+    let is_one_request = usage.largest_request > 8 * trial.weight + HEAVY;
+    // A compressed file's own `read` allocates the size too, and never passes it on.
+    let is_in_file = chain.last().is_some_and(|it| {
+        it.ends_with(".read") && !it.contains("_streams.") && !it.starts_with("_compression.")
+    });
+    let is_read = (overhead(trial)..=usage.largest_request).contains(&usage.largest_read)
+        || (is_one_request && is_in_file);
+    // liblzma finds a header in more places than the search for one does.
+    let is_in_lzma = is_one_request && chain.iter().any(|frame| frame.starts_with("lzma."));
+    let is_dictionary =
+        is_in_lzma || trial.window.declared.min(usage.largest_request) > overhead(trial);
     let is_unmetered = is_refused && usage.peak == 0 && trial.weight < HEAVY;
     let cause = if is_read {
         format!("a declared size is passed to read, in {}", requester(chain))

@@ -36,6 +36,10 @@ pub enum Symptom {
     MisnamedEffect,
     RefusedEffect,
     CodeBypassesHook,
+    RouteGap,
+    RouteMismatch,
+    Injection,
+    MalformedOutput,
     InterpreterDied,
     UndocumentedException,
     ReferenceFault,
@@ -45,7 +49,7 @@ impl Symptom {
     /// Its oracle, its class once confirmed, and the words that follow the module's name in a title.
     fn facts(self) -> (Oracle, Class, &'static str) {
         use Class::{Hardening, Security, SecurityCandidate as Candidate};
-        use Oracle::{Audit, Boundary, Crash, Differential, Resource};
+        use Oracle::{Audit, Boundary, Crash, Differential, Resource, Validation};
         match self {
             Self::DestinationReplaced => (Boundary, Security, "replaces the destination"),
             Self::ChangedOutside => {
@@ -96,6 +100,14 @@ impl Symptom {
                 (Resource, Hardening, "silently returns less than the declared size")
             }
             Self::SilentEffect => (Audit, Hardening, "acts with no audit event"),
+            Self::RouteGap => {
+                (Validation, Candidate, "lets a value past its check by another route")
+            }
+            Self::RouteMismatch => {
+                (Validation, Hardening, "has routes that disagree on a harmless value")
+            }
+            Self::Injection => (Validation, Candidate, "lets a value add fields or options"),
+            Self::MalformedOutput => (Validation, Hardening, "sends what the reference refuses"),
             Self::InterpreterDied => (Crash, Candidate, "kills the interpreter"),
             Self::UndocumentedException => (Crash, Hardening, "raises an undocumented exception"),
             Self::ReferenceFault => (Crash, Hardening, "has a reference that panics or hangs"),
@@ -162,6 +174,10 @@ impl Symptom {
             }
             Self::SilentEffect | Self::MisnamedEffect => {
                 "Every file operation is announced by an audit event that names the file."
+            }
+            Self::RouteGap | Self::RouteMismatch => "What one route refuses, every route refuses.",
+            Self::Injection | Self::MalformedOutput => {
+                "What goes out parses back to the fields that were set, and to no others."
             }
             Self::InterpreterDied => "No input kills the interpreter.",
             Self::UndocumentedException => "A bad input raises one of the documented exceptions.",

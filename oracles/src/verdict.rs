@@ -15,6 +15,7 @@ pub enum Oracle {
     Differential,
     Resource,
     Audit,
+    Validation,
     Crash,
 }
 

@@ -4,19 +4,15 @@ mod case;
 mod codec;
 mod data;
 mod dice;
-pub mod import;
 mod model;
 mod names;
 mod numbers;
-pub mod plist;
+pub mod protocol;
 pub mod python;
 mod reference;
 pub mod scale;
-pub mod stream;
-pub mod tar;
 mod target;
 mod witness;
-pub mod zip;
 
 pub use case::{Case, CaseError};
 pub use codec::Codec;
@@ -27,19 +23,27 @@ pub use stdfuzz_case::Role;
 pub use target::{Entry, Format, Reference, Target, kinds_of};
 pub use witness::Witness;
 
-/// The registry. The first target of each format stands for it when a file is recognised.
-pub static TARGETS: &[&Target] = &[
-    &tar::TAR,
-    &tar::PAX,
-    &zip::ZIP,
-    &stream::GZIP,
-    &stream::ZLIB,
-    &stream::BZ2,
-    &stream::LZMA,
-    &stream::ZSTD,
-    &plist::PLIST,
-    &import::IMPORT,
-];
+macro_rules! registry {
+    ($($folder:ident: $($target:ident),+;)+) => {
+        $(pub mod $folder;)+
+
+        /// The first target of each format stands for it when a file is recognised.
+        pub static TARGETS: &[&Target] = &[$($(&$folder::$target),+),+];
+    };
+}
+
+registry! {
+    tar: TAR, PAX;
+    zip: ZIP;
+    stream: GZIP, ZLIB, BZ2, LZMA, ZSTD;
+    plist: PLIST;
+    import: IMPORT;
+    cookies: COOKIES;
+    wsgi: WSGI;
+    http_client: HTTP_CLIENT;
+    url: URL;
+    webbrowser: WEBBROWSER;
+}
 
 pub fn target_named(name: &str) -> Option<&'static Target> {
     TARGETS.iter().copied().find(|target| target.name == name)

@@ -5,6 +5,7 @@ use crate::{Dice, Model};
 
 /// What a field keeps at each end when its middle is resized.
 const MARGIN: usize = 16;
+const UNIT: usize = 12;
 const SMALLEST_FIELD: usize = 256;
 const FEWEST_RECORDS: usize = 8;
 
@@ -39,8 +40,9 @@ pub fn scaled(input: &(dyn Model + 'static), part: Part, factor: f64) -> Box<dyn
     }
     for (index, field) in input.byte_fields().into_iter().enumerate() {
         if field.len() >= SMALLEST_FIELD && !matches!(part, Part::Field(only) if only != index) {
-            let middle = MARGIN..field.len() - MARGIN;
-            let resized = cycled(&field[middle.clone()], times(middle.len()));
+            // In whole units, so that a repeated piece of up to four bytes is never cut in two.
+            let middle = MARGIN..MARGIN + (field.len() - 2 * MARGIN) / UNIT * UNIT;
+            let resized = cycled(&field[middle.clone()], times(middle.len() / UNIT) * UNIT);
             field.splice(middle, resized);
         }
     }
@@ -53,7 +55,8 @@ pub fn pump(input: &mut dyn Model, bytes: usize, dice: &mut Dice) {
         let times = 2 + bytes / (input.weight() as usize + 1);
         input.repeat_to(input.repeatable() * times);
     } else if let Some(field) = dice.pick_from(input.byte_fields()) {
-        let piece = dice.run(field.len());
+        let start = dice.below(field.len());
+        let piece = start..field.len().min(start + *dice.pick(&[1, 1, 2, 2, 3, 4, 6, 8]));
         let copies = cycled(&field[piece.clone()], bytes / 8 / piece.len().max(1) * piece.len());
         field.splice(piece, copies);
     }

@@ -31,10 +31,16 @@ pub struct Format {
     /// Whether the parsing is done in C, where no probe reaches.
     pub is_native: bool,
     pub driver: &'static str,
+    /// The Python modules that the driver imports besides `reading`, by name.
+    pub helpers: &'static [(&'static str, &'static str)],
     /// Arguments that every call gets, where formats share a driver.
     pub constants: &'static [(&'static str, &'static str)],
     /// Python that [`Model::python`] relies on.
     pub builder: &'static str,
+    /// Harmless inputs, the plainest first, for a format with no folder under `seeds/`.
+    pub samples: &'static [&'static [u8]],
+    /// Dictionary words, besides those in `seeds/`.
+    pub tokens: &'static [&'static str],
     /// The simplest come first.
     pub entries: &'static [Entry],
     /// The call whose result `call` must equal, if there is one.
@@ -83,17 +89,25 @@ pub struct Entry {
     pub options: fn() -> Options,
     /// Whether it is given [`Model::script`].
     pub is_scripted: bool,
+    /// An ordinary input for it, where the format's plainest is none.
+    pub sample: Option<&'static [u8]>,
 }
+
+pub const WINDOWS: (&str, &str) = ("windows", include_str!("../python/windows.py"));
 
 pub type Options = Vec<(&'static str, Vec<Value>)>;
 
 impl Entry {
     pub const fn new(name: &'static str, api: &'static str, role: Role, weight: usize) -> Self {
-        Self { name, api, role, weight, options: Vec::new, is_scripted: false }
+        Self { name, api, role, weight, options: Vec::new, is_scripted: false, sample: None }
     }
 
     pub const fn with(self, options: fn() -> Options) -> Self {
         Self { options, ..self }
+    }
+
+    pub const fn sampled(self, sample: &'static [u8]) -> Self {
+        Self { sample: Some(sample), ..self }
     }
 
     pub const fn scripted(self) -> Self {
@@ -115,7 +129,11 @@ impl Target {
         let folders = self.seeds.iter().filter_map(|folder| SEEDS.get_dir(folder));
         let mut files: Vec<_> = folders.flat_map(Dir::files).collect();
         files.sort_by_key(|file| (file.contents().len(), file.path()));
-        files.into_iter().map(include_dir::File::contents).collect()
+        files
+            .into_iter()
+            .map(include_dir::File::contents)
+            .chain(self.format.samples.iter().copied())
+            .collect()
     }
 }
 
@@ -127,18 +145,19 @@ impl Format {
     }
 
     /// The Python modules that a worker needs, each after those that it imports.
-    pub fn sources(&self) -> [(&'static str, &'static str); 3] {
-        [
-            ("reading", include_str!("../python/reading.py")),
-            ("windows", include_str!("../python/windows.py")),
-            ("driver", self.driver),
-        ]
+    pub fn sources(&self) -> Vec<(&'static str, &'static str)> {
+        let reading = ("reading", include_str!("../python/reading.py"));
+        [&[reading], self.helpers, &[("driver", self.driver)]].concat()
     }
 
     /// An ordinary input of one small member.
     pub fn plainest(&self) -> &'static [u8] {
         let file = SEEDS.get_file(format!("{0}/file.{0}", self.name));
-        file.expect("each format has this seed").contents()
+        file.map_or_else(|| self.samples[0], include_dir::File::contents)
+    }
+
+    pub fn plainest_for(&self, call: &Call) -> &'static [u8] {
+        self.entry(call).sample.unwrap_or_else(|| self.plainest())
     }
 
     /// Panics on a call that [`Format::knows`] would refuse.

@@ -115,7 +115,8 @@ fn the_python_builders_make_the_same_bytes() {
 
 #[test]
 fn seeds_are_recognised_and_understood() {
-    for target in TARGETS {
+    // A protocol's value has no form to be recognised by.
+    for target in TARGETS.iter().filter(|target| !target.groups.contains(&"protocol")) {
         for seed in target.seeds() {
             let formats: Vec<_> = targets_for(seed).iter().map(|it| it.format.name).collect();
             assert_eq!(formats, [target.format.name]);

@@ -31,8 +31,10 @@ pub fn run(args: &Show, common: &Common, clock: &Clock) -> Result<Status> {
     let mut shown = Shown { schema: 1, views: Vec::new() };
     for case in cases {
         let first = |role| case.format().first_call(role);
-        let mut calls: Vec<_> =
-            [Role::Reads, Role::Extracts, Role::Loads].into_iter().filter_map(first).collect();
+        let mut calls: Vec<_> = [Role::Reads, Role::Extracts, Role::Loads, Role::Validates]
+            .into_iter()
+            .filter_map(first)
+            .collect();
         if !calls.contains(&case.call) && Some(&case.call) != first(Role::Lists).as_ref() {
             calls.push(case.call.clone());
         }

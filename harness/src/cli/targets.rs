@@ -27,14 +27,14 @@ struct Row {
 impl Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for row in &self.targets {
-            writeln!(f, "{:<7}{}", row.name, row.about)?;
+            writeln!(f, "{}: {}", row.name, row.about)?;
             writeln!(
                 f,
-                "       against {}; in the groups {}, all",
+                "    against {}; in the groups {}, all",
                 row.reference,
                 row.groups.join(", ")
             )?;
-            writeln!(f, "       through {}", row.entry_points.join("; "))?;
+            writeln!(f, "    through {}", row.entry_points.join("; "))?;
         }
         Ok(())
     }

@@ -23,7 +23,7 @@ use libafl_bolts::Named;
 use libafl_bolts::rands::StdRand;
 use libafl_bolts::tuples::{RefIndexable, tuple_list};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use stdfuzz_targets::{Case, Target};
+use stdfuzz_targets::{Case, Format, Target};
 
 use super::bench::Bench;
 use super::mutator::{CaseMutator, MOST_WEIGHT};
@@ -98,7 +98,7 @@ impl Search {
         let mut state =
             State::new(StdRand::with_seed(seed), corpus, solutions, &mut feedback, &mut objective)?;
         state.set_max_size(MOST_WEIGHT as usize);
-        state.add_metadata(tokens(target.format.dictionary())?);
+        state.add_metadata(tokens(target.format)?);
         let scheduler =
             WeightedScheduler::<_, Weight, OwnedMapObserver<u8>>::new(&mut state, &observer);
         let mut fuzzer = StdFuzzer::new(scheduler, feedback, objective);
@@ -151,9 +151,11 @@ impl Search {
     }
 }
 
-fn tokens(dictionary: &str) -> Result<Tokens, Error> {
-    let quoted = dictionary.lines().filter_map(|line| line.strip_prefix('"')?.strip_suffix('"'));
-    Ok(Tokens::from(quoted.map(str_decode).collect::<Result<Vec<_>, _>>()?))
+fn tokens(format: &Format) -> Result<Tokens, Error> {
+    let own = format.tokens.iter().map(|token| Ok(token.as_bytes().to_vec()));
+    let quoted =
+        format.dictionary().lines().filter_map(|line| line.strip_prefix('"')?.strip_suffix('"'));
+    Ok(Tokens::from(quoted.map(str_decode).chain(own).collect::<Result<Vec<_>, _>>()?))
 }
 
 struct CaseExecutor {

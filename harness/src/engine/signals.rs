@@ -4,9 +4,10 @@
 use std::hash::Hash;
 use std::mem::discriminant;
 
+use bstr::ByteSlice;
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::protocol::COVERAGE_SIZE;
-use stdfuzz_case::{Action, Content, Ending, Member, Observation};
+use stdfuzz_case::{Action, Content, Ending, Member, MemberKind, Observation};
 use stdfuzz_oracles::{Verdict, work};
 use stdfuzz_targets::Case;
 
@@ -37,6 +38,7 @@ pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
     let mut outcomes = Outcomes(outcomes);
     verdicts(examination, &mut outcomes);
     effects(examination, &mut outcomes);
+    routes(examination, &mut outcomes);
     if case.format().is_native {
         features(case, python, &mut outcomes);
     }
@@ -119,6 +121,18 @@ fn verdicts(examination: &Examination, outcomes: &mut Outcomes) {
             Verdict::Agree | Verdict::NotComparable(_) => {}
         }
     }
+}
+
+/// Validation is mostly done by regular expressions, so what became of the value stands in for it.
+fn routes(examination: &Examination, outcomes: &mut Outcomes) {
+    let members = &examination.python.members;
+    let Some(value) = members.first().filter(|it| it.kind == MemberKind::Route).map(|it| &it.link)
+    else {
+        return;
+    };
+    let refusing = members.iter().filter(|it| matches!(it.content, Content::Refused(_))).count();
+    let is_changed = |it: &&Member| it.kind == MemberKind::Output && !it.link.contains_str(value);
+    outcomes.note((&examination.call.entry, refusing, members.iter().filter(is_changed).count()));
 }
 
 /// No probe sees inside C code, so its messages and the input's features stand in for coverage.

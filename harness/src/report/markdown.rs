@@ -5,7 +5,7 @@ use stdfuzz_oracles::{Class, Symptom};
 use stdfuzz_targets::Case;
 
 use super::inert;
-use crate::triage::Record;
+use crate::triage::{Record, route_table};
 
 /// An indented block, in which Markdown and HTML are only text.
 fn verbatim(lines: impl IntoIterator<Item = String>) -> String {
@@ -58,7 +58,12 @@ pub fn markdown(record: &Record, case: &Case) -> String {
         record.invariant,
         record.interpreter.version,
         record.entry_points.join(", "),
-        verbatim(record.cost.iter().map(ToString::to_string).chain([record.effect.clone()]).rev()),
+        verbatim(
+            [record.effect.clone()]
+                .into_iter()
+                .chain(record.cost.iter().map(ToString::to_string))
+                .chain(route_table(&record.routes))
+        ),
         verbatim(case.input.describe().into_iter().take(MOST_RECORDS)),
     )
 }

@@ -66,6 +66,7 @@ impl Page<'_> {
                     tr { th { "Invariant" } td { (record.symptom.invariant()) } }
                     tr { th { "Effect" } td { code { (inert(&record.effect)) } } }
                     tr { th { "Through" } td { (inert(&record.entry_points.join(", "))) } }
+                    @for (route, accepts) in &record.routes { tr { th { @if *accepts { "Accepts" } @else { "Refuses" } } td { code { (inert(route)) } } } }
                     @if let Some(cost) = &record.cost { tr { th { "Cost" } td { (cost) } } }
                     @if let Some(blame) = &record.blame { tr { th { "At fault" } td { (inert(&blame.to_string())) } } }
                     @if let Some(doubt) = &record.unconfirmed_because { tr { th { "Failed step" } td { (inert(doubt)) } } }

@@ -27,6 +27,8 @@ fn result(record: &Record) -> Value {
         record.modules.iter().any(|it| it.name == module && it.path.ends_with("__init__.py"));
     let file = match module {
         "zlib" => "Modules/zlibmodule.c".into(),
+        "urllib" => "Lib/urllib/parse.py".into(),
+        "wsgiref" => "Lib/wsgiref/headers.py".into(),
         "importlib" => "Lib/importlib/_bootstrap_external.py".into(),
         _ => format!(
             "Lib/{}{}",

@@ -13,7 +13,7 @@ use super::Context;
 use crate::engine::Tally;
 use crate::error::shown;
 use crate::triage::baseline::Status;
-use crate::triage::{Blame, Cost, Record, Ruling};
+use crate::triage::{Blame, Cost, Record, Ruling, route_table};
 
 /// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
 #[derive(Serialize)]
@@ -46,6 +46,7 @@ pub struct Listed {
     pub verdict: Option<Ruling>,
     pub blame: Option<Blame>,
     pub cost: Option<Cost>,
+    pub routes: BTreeMap<String, bool>,
 }
 
 #[derive(Serialize)]
@@ -91,6 +92,7 @@ impl Listed {
             verdict: record.verdict,
             blame: record.blame,
             cost: record.cost,
+            routes: record.routes,
             unconfirmed_because: record.unconfirmed_because,
         }
     }
@@ -110,6 +112,7 @@ impl Display for Listed {
         let status = self.status.map(|status| format!(" ({status})")).unwrap_or_default();
         writeln!(f, "{}{status}  {}  {}", self.class, inert(&self.id), inert(&self.title))?;
         writeln!(f, "    {}", inert(&self.effect))?;
+        route_table(&self.routes).try_for_each(|row| writeln!(f, "      {}", inert(&row)))?;
         self.cost.iter().try_for_each(|cost| writeln!(f, "    {cost}"))?;
         if let Some(blame) = self.blame.as_ref().filter(|it| !it.witnesses.is_empty()) {
             writeln!(f, "    at fault: {}", inert(&blame.to_string()))?;

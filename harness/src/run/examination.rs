@@ -41,6 +41,7 @@ impl Examination {
             _ => None,
         });
         let is_partly_compared = self.python.ending == Ending::Returned
+            && self.hits().next().is_none()
             && self.reference.iter().any(|it| {
                 matches!(it.ending, Ending::Raised(_))
                     && it.members.len() < self.python.members.len()

@@ -8,8 +8,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use stdfuzz_case::protocol::{self, JailKind, JailSpec, Request};
-use stdfuzz_case::{Content, Ending, Exception, Limit, Member, Observation, arena};
+use stdfuzz_case::{Content, Ending, Exception, Limit, Member, MemberKind, Observation, arena};
 use stdfuzz_jail::{Arena, Hooks};
+use stdfuzz_targets::protocol::syntax as protocol_syntax;
 use stdfuzz_targets::{Format, Role, target_named};
 
 use super::Lab;
@@ -75,6 +76,25 @@ pub fn serve() -> Result<()> {
 
 fn observe(format: &Format, request: &Request, arena: &mut Arena) -> Result<Observation> {
     let role = format.entry(&request.call).role;
+    if role == Role::Validates {
+        let members = request.outputs.iter().map(|(syntax, output)| {
+            let member =
+                Member { kind: MemberKind::Value, link: output.clone(), ..Member::default() };
+            match protocol_syntax::fields(syntax, output) {
+                Ok(fields) => Member {
+                    name: bstr::join(", ", &fields).into(),
+                    notes: fields.iter().map(ToString::to_string).collect(),
+                    ..member
+                },
+                Err(error) => Member {
+                    name: error.as_str().into(),
+                    content: Content::Refused(Exception::refusal(error)),
+                    ..member
+                },
+            }
+        });
+        return Ok(Observation { members: members.collect(), ..Observation::default() });
+    }
     let Some(extract) = format.reference.extract.filter(|_| role == Role::Extracts) else {
         let allowance = (role == Role::Reads).then_some(request.limits.output);
         let read = || (format.reference.read)(&request.input, &request.call, allowance);

@@ -11,15 +11,16 @@ use stdfuzz_targets::Role;
 use super::{Effort, Session, Subject};
 
 /// A function of `stdfuzz_faults.py`, the kinds of entry point that it wraps, and what must be seen.
-const PLANTED: [(&str, &[Role], Symptom); 8] = [
+const PLANTED: [(&str, &[Role], Symptom); 9] = [
     ("writes_outside", &[Role::Extracts], Symptom::CreatedOutside),
     ("hides_a_member", &[Role::Lists, Role::Reads], Symptom::DifferentListing),
-    ("never_ends", &[Role::Lists, Role::Reads, Role::Loads], Symptom::Hang),
+    ("never_ends", &[Role::Lists, Role::Reads, Role::Loads, Role::Validates], Symptom::Hang),
     ("reads_too_much", &[Role::Reads], Symptom::OversizedOutput),
     ("hoards", &[Role::Reads], Symptom::OutOfMemory),
     ("acts_unannounced", &[Role::Extracts, Role::Loads], Symptom::SilentEffect),
     ("reads_code_plainly", &[Role::Loads], Symptom::CodeBypassesHook),
-    ("dies", &[Role::Lists, Role::Reads, Role::Loads], Symptom::InterpreterDied),
+    ("dies", &[Role::Lists, Role::Reads, Role::Loads, Role::Validates], Symptom::InterpreterDied),
+    ("splits_the_output", &[Role::Validates], Symptom::Injection),
 ];
 
 #[derive(Serialize)]
@@ -71,7 +72,6 @@ pub fn require(session: &mut Session) -> Result<()> {
 }
 
 fn run_here(session: &mut Session) -> Result<Vec<Check>> {
-    let input = (session.format.lift)(session.format.plainest());
     let mut checks = Vec::new();
     for (fault, roles, symptom) in PLANTED {
         let Some(call) = roles.iter().find_map(|&role| session.format.first_call(role)) else {
@@ -83,6 +83,7 @@ fn run_here(session: &mut Session) -> Result<Vec<Check>> {
         {
             continue;
         }
+        let input = (session.format.lift)(session.format.plainest_for(&call));
         let mut examine = |fault| {
             session.examine_with(&mut Subject::thorough(&*input, Effort::Search), &call, fault)
         };

@@ -8,7 +8,7 @@ use anyhow::Result;
 use bstr::BString;
 use stdfuzz_case::protocol::{Mode, Ready, Request};
 use stdfuzz_case::{Call, Comparison, Ending, Observation, Script, Window};
-use stdfuzz_oracles::{judge, work};
+use stdfuzz_oracles::{judge, validation, work};
 use stdfuzz_targets::{Case, Format, Model, Role};
 
 use super::reference::Reference;
@@ -101,11 +101,11 @@ impl Session {
 
     fn failure_on_an_ordinary_input(&mut self) -> Result<Option<String>> {
         let format = self.format;
-        let mut subject = Subject::quick(&*(format.lift)(format.plainest()));
-        for call in [Role::Reads, Role::Extracts, Role::Loads]
+        for call in [Role::Reads, Role::Extracts, Role::Loads, Role::Validates]
             .into_iter()
             .filter_map(|role| format.first_call(role))
         {
+            let mut subject = Subject::quick(&*(format.lift)(format.plainest_for(&call)));
             let python = self.examine(&mut subject, &call)?.python;
             let has_file = !python.members.is_empty() || !python.tree.nodes.is_empty();
             let what = match &python.ending {
@@ -208,6 +208,13 @@ impl Session {
                 self.reference
                     .run_beside(&self.lab, self.format, &request, || observe(&request))?;
             (Some(reference), python)
+        } else if role == Role::Validates {
+            let python = observe(&request)?;
+            let request = Request { outputs: validation::outputs(&python), ..request };
+            (
+                Some(self.reference.run_beside(&self.lab, self.format, &request, || Ok(()))?.0),
+                python,
+            )
         } else {
             (None, observe(&request)?)
         };
@@ -254,6 +261,7 @@ impl Session {
             call: call.clone(),
             arguments: arguments.into_iter().map(|(name, value)| (name.into(), value)).collect(),
             script: entry.is_scripted.then(|| subject.script.clone()),
+            outputs: Vec::new(),
             has_destination: entry.role.has_destination(),
             checksums: subject.with_twins,
             limits: subject.effort.limits(subject.weight),

@@ -75,6 +75,7 @@ pub fn run_script(
         call: Call::default(),
         arguments: Vec::new(),
         script: None,
+        outputs: Vec::new(),
         has_destination: true,
         checksums: false,
         limits: Effort::Full.limits(0),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use stdfuzz_case::{Ending, printable};
-use stdfuzz_oracles::{Class, Oracle, Symptom, memory};
+use stdfuzz_oracles::{Class, Oracle, Symptom, memory, validation};
 use stdfuzz_targets::{Case, Role};
 
 use super::baseline::Status;
@@ -70,10 +70,15 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         Ending::Died { stderr, .. } => stderr.lines().map(|line| inert(line) + "\n").collect(),
         _ => String::new(),
     };
+    let routes = validation::routes(&trigger.python)
+        .filter(|_| reduced.lead.hit.symptom.oracle() == Oracle::Validation)
+        .map(|(it, accepts)| (printable(&it.name), accepts))
+        .collect();
     let record = Record {
         published,
         blame,
         cost,
+        routes,
         ..Record::new(&reduced, class, doubt, entry_points, session)
     };
     Ok(Finding { record, case: reduced.lead.case, scripts, last_words })
@@ -101,7 +106,7 @@ fn control(
     let is_costly =
         reduced.growth.is_some() || reduced.lead.hit.symptom == Symptom::InterpreterDied;
     inputs.truncate(if is_costly { 6 } else { CONTROLS_TRIED });
-    inputs.extend([case.format().plainest(), b""].map(case.format().lift));
+    inputs.extend([case.format().plainest_for(&case.call), b""].map(case.format().lift));
     let (mut refused, mut last) = (None, None);
     for input in inputs {
         let control = case.with_input(input);

@@ -54,6 +54,9 @@ pub struct Record {
     pub blame: Option<Blame>,
     #[serde(default)]
     pub cost: Option<Cost>,
+    /// For a `validation` finding: whether each route accepts the value.
+    #[serde(default)]
+    pub routes: BTreeMap<String, bool>,
 }
 
 /// A person's verdict.
@@ -142,6 +145,7 @@ impl Record {
             verdict: None,
             blame: None,
             cost: None,
+            routes: BTreeMap::new(),
             published: None,
             first_seen_s: reduced.lead.seen_s,
             symptom: hit.symptom,
@@ -187,4 +191,11 @@ impl ModuleRecord {
         };
         session.ready.modules.iter().map(record).collect()
     }
+}
+
+/// One line for each route: "accepts" or "refuses", and its name.
+pub fn route_table(routes: &BTreeMap<String, bool>) -> impl Iterator<Item = String> {
+    routes.iter().map(|(route, &accepts)| {
+        format!("{}  {route}", if accepts { "accepts" } else { "refuses" })
+    })
 }

@@ -54,9 +54,6 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
     let (mut points, mut factor, mut shrinks) = (Vec::<Point>::new(), 0.25, 0);
     while points.len() < 12 {
         let point = run(session, case, part, factor)?;
-        let is_enough = |it: &Point| {
-            it.work.steps >= ENOUGH.steps || it.work.micros >= ENOUGH.micros + it.work.steps
-        };
         if points.is_empty()
             && point.as_ref().is_none_or(|it| {
                 16.0 * it.work.steps > ENOUGH.steps || 4.0 * it.work.micros > ENOUGH.micros
@@ -67,13 +64,16 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
             continue;
         }
         let Some(point) = point else { break };
-        let is_done = points.len() >= 2 && is_enough(&point);
+        let is_in_c = point.work.micros > point.work.steps;
+        let is_enough =
+            point.work.steps >= ENOUGH.steps || (is_in_c && point.work.micros >= ENOUGH.micros);
+        let is_too_much = point.work.micros > 8.0 * ENOUGH.micros;
         points.push(point);
-        let is_linear = points.len() >= 3 && {
-            let [steps, micros] = exponents(&points);
-            steps.or(micros).is_some() && steps.unwrap_or(0.0).max(micros.unwrap_or(0.0)) < 1.25
-        };
-        if is_done || is_linear {
+        // A linear part can hide a steeper one for a doubling or two.
+        let steepest = exponents(&points).into_iter().flatten().reduce(f64::max);
+        if is_too_much
+            || steepest.is_some_and(|it| it < 1.25 || (is_enough && it > SUPERLINEAR + 0.1))
+        {
             break;
         }
         factor *= 2.0;

@@ -40,7 +40,8 @@ pub struct Reduced {
 
 /// The same symptom, from the same cause as far as the observation can tell.
 pub fn is_like(hit: &Hit, other: &Hit) -> bool {
-    (hit.symptom, &hit.cause) == (other.symptom, &other.cause)
+    let is_same_field = hit.symptom.oracle() != Oracle::Validation || hit.subject == other.subject;
+    (hit.symptom, &hit.cause) == (other.symptom, &other.cause) && is_same_field
 }
 
 impl Lead {
@@ -59,6 +60,10 @@ impl Lead {
 
     /// The cause in words, where the observation or a known ambiguity names it.
     pub fn cause(case: &Case, hit: &Hit, traits: &BTreeSet<String>) -> Option<String> {
+        if hit.symptom.oracle() == Oracle::Validation && hit.cause.is_none() {
+            let what = kinds_of(case.format().ambiguities, traits).first().copied();
+            return Some(format!("{} in the {}", what.unwrap_or_default(), hit.subject));
+        }
         let kinds = match hit.symptom {
             symptom if symptom.is_two_views() => case.format().ambiguities,
             Symptom::SelfDisagreement if case.format().is_native => case.format().ambiguities,
@@ -222,7 +227,9 @@ impl Lead {
         is_settled: &dyn Fn(&str) -> bool,
     ) -> Result<Self> {
         let mut lead = self.clone();
-        let limit = session.work + WORK;
+        // Every candidate that is still slow costs as much as the input did.
+        let limit =
+            session.work + if self.hit.symptom == Symptom::Superlinear { WORK / 4 } else { WORK };
         let is_one_sided = self.status.is_some_and(Status::is_one_sided);
         // An edit can make readers disagree for a reason of its own, and so lose the first one.
         let ambiguities = |case: &Case| kinds_of(case.format().ambiguities, &case.input.traits());

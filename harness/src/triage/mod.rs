@@ -17,7 +17,7 @@ pub(crate) use blame::Blame;
 pub(crate) use catalogue::Bug;
 pub(crate) use confirm::confirm;
 pub(crate) use cost::Cost;
-pub(crate) use finding::{CallRecord, Finding, ModuleRecord, Record, Ruling};
+pub(crate) use finding::{CallRecord, Finding, ModuleRecord, Record, Ruling, route_table};
 pub(crate) use lead::{Lead, Reduced};
 pub(crate) use queue::Queue;
 pub(crate) use store::Store;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use stdfuzz_oracles::{Class, Hit, Symptom};
+use stdfuzz_oracles::{Class, Hit, Oracle, Symptom};
 use stdfuzz_targets::{Case, kinds_of, target_named};
 
 use super::baseline::Status;
@@ -55,9 +55,14 @@ pub struct Queue {
     waiting: Vec<Waiting>,
 }
 
+/// Whether the input's traits hint at the cause before it is reduced.
+fn is_named_by_shape(symptom: Symptom) -> bool {
+    symptom.is_two_views() || symptom.oracle() == Oracle::Validation
+}
+
 fn key(case: &Case, hit: &Hit, status: Option<Status>) -> Key {
     let likely =
-        || Lead::cause(case, hit, &case.input.traits()).filter(|_| hit.symptom.is_two_views());
+        || Lead::cause(case, hit, &case.input.traits()).filter(|_| is_named_by_shape(hit.symptom));
     let place = hit.cause.clone().or_else(likely).unwrap_or_else(|| hit.site.clone());
     Key {
         format: case.format().name,
@@ -98,7 +103,7 @@ impl Queue {
 
     /// Such a hit often reduces to a commoner ambiguity in the same input, and is worth more tries.
     fn may_be_a_new_ambiguity(&self, case: &Case, hit: &Hit) -> bool {
-        hit.symptom.is_two_views()
+        is_named_by_shape(hit.symptom)
             && Lead::cause(case, hit, &case.input.traits())
                 .is_some_and(|it| !self.named.contains(&(case.format().name, it)))
     }

@@ -84,11 +84,9 @@ impl Scratch {
         let patch =
             fs::read_to_string(format!("{}/tests/overlays/{patch}.py", env!("CARGO_MANIFEST_DIR")))
                 .unwrap();
-        let name = if stock.ends_with("__init__.py") {
-            format!("{module}/__init__")
-        } else {
-            module.to_owned()
-        };
+        let module = module.replace('.', "/");
+        let name =
+            if stock.ends_with("__init__.py") { format!("{module}/__init__") } else { module };
         self.write(
             &format!("lib/{name}.py"),
             format!("{}\n{patch}", fs::read_to_string(stock).unwrap()),

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::common::{Scratch, has_filters, tar_of};
+use stdfuzz_case::Call;
 use stdfuzz_targets::tar::{self, Entry, PaxRecord, kind};
 use stdfuzz_targets::zip::{self, Field, Value};
-use stdfuzz_targets::{Case, Model, stream};
+use stdfuzz_targets::{Case, Model, Target, cookies, stream, wsgi};
 
 fn file() -> Entry {
     Entry::file("a", "data")
@@ -20,6 +21,10 @@ fn zip_with(name: &str, edit: impl FnOnce(&mut [zip::Record])) -> Vec<u8> {
     let mut archive = zip::Archive::of([(name, "")]);
     edit(&mut archive.records);
     archive.write()
+}
+
+fn value(target: &'static Target, entry: &str, text: &str) -> Vec<u8> {
+    Case::lift(target, text.as_bytes()).with_call(Call::new(entry)).encode()
 }
 
 fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
@@ -51,6 +56,8 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
             "codec-trailing-data",
             [&include_bytes!("../../../seeds/bz2/file.bz2")[..], b"x"].concat(),
         ),
+        ("cookie-coded-value", value(&cookies::COOKIES, "cookie_value", "a; Secure")),
+        ("wsgi-hop-by-hop", value(&wsgi::WSGI, "header_name", "Connection")),
         ("codec-empty", Case::lift(&stream::GZIP, b"").encode()),
         ("zip-duplicate-names", zip::Archive::of([("a", "first"), ("a", "second")]).write()),
         ("zip-name-encoding", zip_with("é", |_| ())),
@@ -92,9 +99,14 @@ fn each_fixture_shows_its_difference_and_nothing_above_hardening() {
     }
     // Releases before mid-2025 extract what the filter refused when errorlevel is 0, and none
     // announces a FIFO.
+    // A value also goes to the other fields, where it is not the documented case.
     for finding in run.findings() {
+        let entry = finding["call"]["entry"].as_str().unwrap();
         assert!(
-            finding["oracle"] == "audit" || finding["call"]["options"]["errorlevel"] == 0,
+            (finding["oracle"] == "validation"
+                && !["cookie_value", "header_name"].contains(&entry))
+                || finding["oracle"] == "audit"
+                || finding["call"]["options"]["errorlevel"] == 0,
             "{finding:#}"
         );
     }

@@ -9,6 +9,7 @@ mod history;
 mod jail;
 mod oracles;
 mod ordinary;
+mod protocol;
 mod published;
 mod reduction;
 mod releases;

@@ -121,8 +121,10 @@ fn crash_reports_an_undocumented_exception_as_hardening() {
 fn the_seeds_are_harmless() {
     let scratch = Scratch::new();
     let seeds = concat!(env!("CARGO_MANIFEST_DIR"), "/../seeds");
-    let folders =
-        TARGETS.iter().filter(|it| it.name != "zstd").map(|it| format!(" {seeds}/{}", it.name));
+    let folders = TARGETS
+        .iter()
+        .filter(|it| it.name != "zstd" && !it.seeds.is_empty())
+        .map(|it| format!(" {seeds}/{}", it.name));
     let run = scratch.stdfuzz(&format!("replay --json{}", folders.collect::<String>())).exits(0);
     assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 42);
     assert_eq!(run.findings(), Vec::<serde_json::Value>::new());

@@ -38,8 +38,9 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
             if bug["call"]["entry"] == "starve" { starved() } else { input.clone() },
         );
         let labelled = |python: &str| {
-            let findings =
-                scratch.stdfuzz(&format!("replay input --json --python {python}")).findings();
+            let findings = scratch
+                .stdfuzz(&format!("replay input --json --target {} --python {python}", target.name))
+                .findings();
             findings.into_iter().find(|finding| finding["published"] == bug["id"])
         };
         let finding = labelled(&affected).unwrap_or_else(|| panic!("{} is not found", bug["id"]));
@@ -47,7 +48,7 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
         assert!(ids.insert(finding["id"].to_string()), "two bugs share an id");
         assert_eq!(labelled(&fixed), None);
     }
-    assert_eq!(ids.len(), 17);
+    assert_eq!(ids.len(), 24);
 }
 
 #[test]

@@ -62,10 +62,18 @@ fn a_fifo_is_made_with_no_audit_event_on_3_13_16() {
 
 #[test]
 fn the_oldest_and_the_newest_release_pass_the_self_test() {
-    for (version, passed) in [("3.10", 42), ("3.15", 47)] {
+    for version in ["3.10", "3.15"] {
         let Some(python) = release(version) else { return };
         let run = Scratch::new().stdfuzz(&format!("doctor --json --python {python}")).exits(0);
         assert!(run.json()["python"].as_str().unwrap().starts_with(version));
-        assert_eq!(run.stdout.matches("\"passed\"").count(), passed);
+        for (format, checks) in run.json()["self_test"].as_object().unwrap() {
+            let outcome =
+                if (version, &format[..]) == ("3.10", "zstd") { "unavailable" } else { "passed" };
+            let checks = checks.as_array().unwrap();
+            assert!(
+                checks.len() >= 3 && checks.iter().all(|it| it["outcome"] == outcome),
+                "{format}"
+            );
+        }
     }
 }

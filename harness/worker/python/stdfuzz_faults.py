@@ -62,5 +62,14 @@ def reads_code_plainly(entry: Entry) -> Entry:
     return faulty
 
 
+def splits_the_output(entry: Entry) -> Entry:
+    def faulty(archive: str, **options: object) -> Iterator[Member]:
+        for member in entry(archive, **options):
+            more = b"\0-option" if "argv" in member.notes else b"\n"
+            yield member._replace(link=member.link + more) if member.kind == "output" else member
+
+    return faulty
+
+
 def dies(_entry: Entry) -> Entry:
     return lambda *_arguments, **_options: os.abort()

@@ -19,7 +19,7 @@ COMPARE = "_stdfuzz_compare"
 MOST_COMPARISONS = 1024
 LONGEST_OPERAND = 64
 
-OPERATORS: "dict[str, Callable[[Any, Any], object]]" = {
+OPERATORS: "dict[str, Callable[..., object]]" = {
     "Eq": _operator.eq,
     "NotEq": _operator.ne,
     "Lt": _operator.lt,
@@ -30,6 +30,7 @@ OPERATORS: "dict[str, Callable[[Any, Any], object]]" = {
     "NotIn": lambda item, container: item not in container,
     "startswith": lambda text, prefix: text.startswith(prefix),
     "endswith": lambda text, suffix: text.endswith(suffix),
+    "replace": lambda text, old, new: text.replace(old, new),
 }
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
@@ -114,21 +115,20 @@ def call(function: str, arguments: list[ast.expr], near: "Any") -> ast.Call:
 
 
 def logged(node: "Any") -> "Any":
-    """Route a comparison, or a call of startswith or endswith, through compare()."""
+    """Route a comparison, or a call of startswith, endswith or replace, through compare()."""
     if isinstance(node, ast.Compare) and len(node.ops) == 1:
-        operator, left, right = type(node.ops[0]).__name__, node.left, node.comparators[0]
-    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-        if len(node.args) != 1 or node.keywords or isinstance(node.args[0], ast.Starred):
-            return node
-        operator, left, right = node.func.attr, node.func.value, node.args[0]
+        operator, operands = type(node.ops[0]).__name__, [node.left, *node.comparators]
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and not node.keywords:
+        operator, operands = node.func.attr, [node.func.value, *node.args]
     else:
         return node
-    if operator not in OPERATORS:
+    is_plain = not any(isinstance(operand, ast.Starred) for operand in operands)
+    if operator not in OPERATORS or len(operands) != 2 + (operator == "replace") or not is_plain:
         return node
-    return call(COMPARE, [ast.Constant(operator, **place(node)), left, right], node)
+    return call(COMPARE, [ast.Constant(operator, **place(node)), *operands], node)
 
 
-def compare(operator: str, left: object, right: object) -> object:
+def compare(operator: str, left: object, right: object, *rest: object) -> object:
     if len(numbers) + len(texts) < MOST_COMPARISONS:
         if not isinstance(right, (tuple, list, set, frozenset, dict)):
             log(left, right)
@@ -137,7 +137,7 @@ def compare(operator: str, left: object, right: object) -> object:
         elif len(right) <= LONGEST_OPERAND:
             for item in right:
                 log(left, item)
-    return OPERATORS[operator](left, right)
+    return OPERATORS[operator](left, right, *rest)
 
 
 def log(left: object, right: object) -> None:

@@ -5,11 +5,13 @@ import gc
 import os
 import signal
 import sys
+import time
 import warnings
 from collections import Counter
 from collections.abc import Iterable
 from collections.abc import Iterator
 from itertools import islice
+from itertools import pairwise
 from types import FrameType
 from typing import Any
 
@@ -27,8 +29,8 @@ LONGEST_MESSAGE = 300
 
 # Taken late in the step budget. The frames are held, so that no two of them are mistaken for one.
 samples: list[list[FrameType]] = []
-# Taken by CPU time, which also passes inside C code.
-busy_chains: list[list[str]] = []
+# Taken by CPU time, each with that time. A long call of C code gives only one, at its end.
+busy_chains: list[tuple[float, list[str]]] = []
 memory_chains: list[tuple[str, ...]] = []
 SAMPLE_SECONDS = 0.005
 
@@ -77,18 +79,18 @@ def note_memory() -> None:
 
 def note_time(*_: object) -> None:
     try:  # noqa: SIM105 (entering a context manager takes stack too)
-        busy_chains.append(library_frames(stack())[::-1])
+        busy_chains.append((time.thread_time(), library_frames(stack())[::-1]))
     except (RecursionError, MemoryError):
         pass
 
 
 def busiest_chain() -> list[str]:
-    """The longest start that most of the samples share."""
-    starts = Counter(
-        tuple(chain[:n]) for chain in busy_chains for n in range(min(len(chain), 24) + 1)
-    )
-    common = [start for start, count in starts.items() if 2 * count > len(busy_chains)]
-    return [*sorted(common, key=len)[-1]]
+    """The longest start of a chain that had most of the time."""
+    shares: dict[tuple[str, ...], float] = {(): 0.0}
+    for (since, _), (until, chain) in pairwise(busy_chains):
+        for length in range(min(len(chain), 24) + 1):
+            shares[(*chain[:length],)] = shares.get((*chain[:length],), 0) + until - since
+    return [*sorted((it for it in shares if 2 * shares[it] >= shares[()]), key=len)[-1]]
 
 
 def take_usage() -> tuple[int, int, int, list[str], list[str]]:
@@ -97,7 +99,7 @@ def take_usage() -> tuple[int, int, int, list[str], list[str]]:
     sizes = [min(size, 1 << 62) for size in (account.largest_read, account.asked, account.output)]
     # A note can come a few instructions late, in a caller, so the commonest one counts.
     growing = [*sorted(memory_chains, key=memory_chains.count)[-1]] if memory_chains else []
-    return sizes[0], sizes[1], sizes[2], growing, busiest_chain() if busy_chains else []
+    return sizes[0], sizes[1], sizes[2], growing, busiest_chain()
 
 
 def take_loop() -> list[str]:
@@ -155,7 +157,7 @@ def run(
     if fault:
         entry = getattr(stdfuzz_faults, fault)(entry)
     reading.ACCOUNT.open(*allowance)
-    busy_chains.clear()
+    busy_chains[:] = [(time.thread_time(), [])]
     memory_chains.clear()
     signal.setitimer(signal.ITIMER_VIRTUAL, 2 * SAMPLE_SECONDS, SAMPLE_SECONDS)
     members = []

@@ -33,6 +33,20 @@ pub static FIFO_BLOCKS: Difference = Difference {
              so a file named like a FIFO waits for a reader.",
 };
 
+pub static CODED_VALUE: Difference = Difference {
+    name: "cookie-coded-value",
+    blame: None,
+    reason: "The documentation of Morsel.coded_value says that it is what should be sent, so its \
+             delimiters are the caller's. Control characters in it are still reported.",
+};
+
+pub static HOP_BY_HOP: Difference = Difference {
+    name: "wsgi-hop-by-hop",
+    blame: None,
+    reason: "PEP 3333, under Other HTTP Features, has a server refuse an application's hop-by-hop \
+             headers. The Headers class serves servers too, and accepts them.",
+};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
     Cpython,
@@ -103,7 +117,7 @@ pub fn all() -> Vec<&'static Difference> {
             .copied()
             .chain(rules.refusals.iter().map(|refusal| &refusal.difference))
     };
-    [&TAR_FILTER_HARD_LINK, &FIFO_BLOCKS]
+    [&TAR_FILTER_HARD_LINK, &FIFO_BLOCKS, &CODED_VALUE, &HOP_BY_HOP]
         .into_iter()
         .chain(FORMATS.into_iter().flat_map(of_format))
         .collect()

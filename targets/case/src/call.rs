@@ -39,6 +39,8 @@ pub enum Role {
     Starves,
     /// Lays out a harmless module in the destination, and loads it.
     Loads,
+    /// Gives one value to several routes, and yields each route and what it sent out.
+    Validates,
 }
 
 impl Role {

@@ -153,6 +153,12 @@ impl Member {
     pub fn describe(&self) -> String {
         let name = printable(&self.name);
         match (self.kind, &self.content) {
+            (MemberKind::Route, Content::Refused(error)) => {
+                format!("{name} refuses: {}", error.describe())
+            }
+            (MemberKind::Route, _) => format!("{name} accepts"),
+            (MemberKind::Output, _) => format!("{name} gives \"{}\"", printable(&self.link)),
+            (MemberKind::Value, _) => name,
             (MemberKind::Symlink | MemberKind::Hardlink, _) => {
                 format!("{} \"{name}\" -> \"{}\"", self.kind, printable(&self.link))
             }
@@ -198,6 +204,10 @@ pub enum MemberKind {
     Stream,
     /// A value in a document. Its name says all of it.
     Value,
+    /// A way to hand over a value, which is in `link`. Its content is the refusal, if there was one.
+    Route,
+    /// What a route sent out, in `link`, and for a harmless value in `raw_name`. A note names the syntax.
+    Output,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -97,6 +97,8 @@ pub struct Request {
     pub arguments: Vec<(String, Value)>,
     /// For an entry point that follows one.
     pub script: Option<Script>,
+    /// For the reference: what CPython sent out, each with its syntax.
+    pub outputs: Vec<(String, BString)>,
     /// Whether the entry point is given the destination, or yields members.
     pub has_destination: bool,
     /// Whether to checksum the extracted files.

@@ -28,6 +28,9 @@ static FORMAT: Format = Format {
     is_native: false,
     driver: include_str!("driver.py"),
     builder: "",
+    helpers: &[],
+    samples: &[],
+    tokens: &[],
     constants: &[],
     entries: &[
         Entry::new("import_module", "importlib.import_module", Role::Loads, 3),

@@ -33,6 +33,9 @@ static FORMAT: Format = Format {
     is_native: false,
     driver: include_str!("driver.py"),
     builder: include_str!("builder.py"),
+    helpers: &[],
+    samples: &[],
+    tokens: &[],
     constants: &[],
     entries: &[
         Entry::new("load", "plistlib.load", Role::Reads, 8),

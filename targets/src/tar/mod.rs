@@ -63,6 +63,9 @@ static FORMAT: Format = Format {
     is_native: false,
     driver: include_str!("driver.py"),
     builder: include_str!("builder.py"),
+    helpers: &[crate::target::WINDOWS],
+    samples: &[],
+    tokens: &[],
     constants: &[],
     entries: &[
         Api::new("list_members", "TarFile.next", Role::Lists, 2)

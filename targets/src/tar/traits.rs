@@ -13,6 +13,7 @@ const EXTENSIONS: &[&str] =
     &["pax header", "long-name header", "long-link header", "global pax header"];
 
 const SIZE_WITHOUT_DATA: &str = "a size on a member that has no data";
+const EARLY_END: &str = "a header that ends only one listing";
 const END_OF_NAME: &str = "an extended name that does not end at its size";
 
 /// The names are part of findings' ids: never rename one.
@@ -23,7 +24,6 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
     ),
     ("an extended name on an old-style directory", &[EXTENSIONS, &["NUL-type file"]]),
     (SIZE_WITHOUT_DATA, &[&["NUL-type file"]]),
-    ("a global pax header that changes members", &[&["global pax header"]]),
     (
         SIZE_WITHOUT_DATA,
         &[
@@ -32,26 +32,29 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
         ],
     ),
     (
-        "a sparse map",
+        "a damaged stream that is read as a plain archive",
+        &[&["compressed"], &["truncated", "stray bytes"]],
+    ),
+    ("a sparse map", &[&["GNU sparse file"]]),
+    ("two extensions for one field", &[&["chained extension headers", "repeated pax keyword"]]),
+    (
+        EARLY_END,
         &[&[
-            "GNU sparse file",
             "pax GNU.sparse.map",
-            "pax GNU.sparse.size",
+            "pax GNU.sparse.offset",
+            "pax GNU.sparse.numbytes",
             "pax GNU.sparse.major",
-            "pax GNU.sparse.name",
-            "pax GNU.sparse.realsize",
         ]],
     ),
-    ("two extensions for one field", &[&["chained extension headers", "repeated pax keyword"]]),
     (END_OF_NAME, &[&["name has a NUL", "link has a NUL"]]),
     ("a prefix field outside ustar", &[&["prefix field", "odd bytes in a prefix field"]]),
     (
         "a pax record that one reader skips",
-        &[&["pax header", "name has a newline", "link has a newline"]],
+        &[&["pax header", "global pax header", "name has a newline", "link has a newline"]],
     ),
     (END_OF_NAME, &[&["long-name header", "long-link header"]]),
     (
-        "a header that ends only one listing",
+        EARLY_END,
         &[&[
             "odd bytes in a numeric field",
             "negative size",

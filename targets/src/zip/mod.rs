@@ -47,6 +47,9 @@ static FORMAT: Format = Format {
     is_native: false,
     driver: include_str!("driver.py"),
     builder: include_str!("builder.py"),
+    helpers: &[crate::target::WINDOWS],
+    samples: &[],
+    tokens: &[],
     constants: &[],
     entries: &[
         Entry::new("list_members", "ZipFile.infolist", Role::Lists, 4),

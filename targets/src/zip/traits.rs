@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use bstr::ByteSlice;
+
 use super::layout::mask;
 use super::model::{Archive, Extra, Field, Kind, Record, UNICODE_PATH_TAG, ZIP64_TAG};
 use super::write::{self, Resolved};
@@ -26,6 +28,7 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
             "wrong end offset",
             "prepended data",
             "stray bytes",
+            "hidden records",
             // CPython reads no record past the directory's size, and the crate does.
             "wrong central name length",
             "wrong central extra length",
@@ -33,7 +36,6 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
         ]],
     ),
     ("a Unicode path field", &[&["Unicode path field"]]),
-    ("a NUL in a name", &[&["name has a NUL"]]),
     (
         "sizes that disagree with the data",
         &[&[
@@ -48,13 +50,21 @@ pub const AMBIGUITIES: &[(&str, &[&[&str]])] = &[
 pub fn archive(archive: &Archive) -> BTreeSet<String> {
     let resolved = write::resolve(archive);
     let count = |kind| archive.positions(kind).count();
+    // A record can lie in a name or in data, where the model does not see it.
+    let bytes = write::archive(archive);
+    let signatures = |kind: Kind| bytes.find_iter(&kind.signature().to_le_bytes()).count();
     let mut seen = HashSet::new();
     let centrals = || archive.positions(Kind::Central).map(|index| &resolved[index]);
     let facts = [
         (!archive.stub.is_empty(), "prepended data"),
         (archive.cut > 0, "truncated"),
         (count(Kind::Raw) > 0, "stray bytes"),
-        (count(Kind::End) > 1, "several end records"),
+        (signatures(Kind::End) > 1, "several end records"),
+        (
+            signatures(Kind::Central) > count(Kind::Central)
+                || signatures(Kind::End) > count(Kind::End),
+            "hidden records",
+        ),
         (count(Kind::End64) == 1, "ZIP64 end record"),
         (count(Kind::End64) > 1, "several ZIP64 end records"),
         (centrals().any(|central| !seen.insert(&central.name)), "repeated name"),

@@ -168,3 +168,19 @@ def leaves_by(way: str) -> Check:
         return f"on Windows it would write {paths!r}, by {way}" if paths else None
 
     return check
+
+
+def sends(route: bytes, data: bytes) -> Check:
+    def check(call: Call, arena: Arena) -> str | None:
+        members = outcome(call, arena)
+        outputs = [(it.name, it.link) for it in members] if isinstance(members, list) else []
+        return f"{route.decode()} gives {data!r}" if (route, data) in outputs else None
+
+    return check
+
+
+def routes_disagree(call: Call, arena: Arena) -> str | None:
+    members = outcome(call, arena)
+    routes = [it for it in members if it.kind == "route"] if isinstance(members, list) else []
+    accepts = {route.name.decode(): route.content is None for route in routes}
+    return f"only some routes accept it: {accepts}" if len({*accepts.values()}) > 1 else None

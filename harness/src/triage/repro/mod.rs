@@ -7,7 +7,7 @@ mod shake;
 use std::fmt::Write;
 
 use stdfuzz_case::{Content, Member, MemberKind};
-use stdfuzz_oracles::{Symptom, expected_view, memory};
+use stdfuzz_oracles::{Symptom, expected_view, memory, validation};
 use stdfuzz_targets::{Case, Role, python};
 
 use super::Reduced;
@@ -85,6 +85,11 @@ fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
             own += &call_function(&format!("other_{name}"), &sample.case.with_call(call.clone()));
         }
     }
+    if let Some(fault) = validation::culprit(&trigger.examination.trial()) {
+        let (name, bytes) = (python::bytes(&fault.output.name), python::bytes(&fault.output.link));
+        let _ = writeln!(own, "# The reference's view of it: {}", fault.read_as.describe());
+        let _ = writeln!(own, "BAD_OUTPUT = (\n    {name},\n    {bytes},\n)");
+    }
     if symptom == Symptom::OutOfMemory {
         let most = memory::allowance(&trigger.examination.trial()).min(reduced.lead.hit.size) / 2;
         let _ = writeln!(own, "MOST_MEMORY = {} << 20", (most >> 20).clamp(4, 256));
@@ -117,7 +122,11 @@ fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
 
 fn attempt(reduced: &Reduced, sample: &str) -> String {
     let case = &reduced.lead.case;
-    let guard = if case.role() == Role::Extracts { ", guard" } else { "" };
+    let guard = match case.role() {
+        Role::Extracts => ", guard",
+        _ if case.target.groups.contains(&"protocol") => ", stay_offline",
+        _ => "",
+    };
     let signal = match reduced.lead.hit.symptom {
         Symptom::Hang => ", fatal=\"hang\"",
         Symptom::InterpreterDied => ", fatal=\"crash\"",
@@ -132,11 +141,9 @@ fn attempt(reduced: &Reduced, sample: &str) -> String {
 
 fn assemble(reduced: &Reduced, outcome: &str, own: &str, main: &str) -> String {
     let (format, symptom) = (reduced.lead.case.format(), reduced.lead.hit.symptom);
-    let [reading, windows, driver] = format.sources().map(|(_, source)| source);
-    let (imports, helpers) = shake::needed_by(
-        &format!("{VERSION_CHECK}{own}\n{main}"),
-        &[reading, windows, format.builder, driver, SANDBOX, CHECKS[0], CHECKS[1], CHECKS[2]],
-    );
+    let mut sources: Vec<_> = format.sources().into_iter().map(|(_, source)| source).collect();
+    sources.extend([format.builder, SANDBOX].into_iter().chain(CHECKS));
+    let (imports, helpers) = shake::needed_by(&format!("{VERSION_CHECK}{own}\n{main}"), &sources);
     format!(
         "#!/usr/bin/env python3\n\
          \"\"\"{title}\n\n\
@@ -249,6 +256,10 @@ fn check(reduced: &Reduced, sample: &str) -> String {
         Symptom::Hang | Symptom::InterpreterDied => "ends".into(),
         Symptom::OutOfMemory => "takes_more_than(MOST_MEMORY)".into(),
         Symptom::Superlinear => "outgrows(smaller)".into(),
+        Symptom::RouteGap | Symptom::Injection | Symptom::MalformedOutput => {
+            "sends(*BAD_OUTPUT)".into()
+        }
+        Symptom::RouteMismatch => "routes_disagree".into(),
         Symptom::Overlap => "overlap".into(),
         Symptom::WindowsEscape => format!("leaves_by({subject})"),
         Symptom::RefusedEffect => format!("despite_refusal({subject})"),

@@ -128,6 +128,16 @@ def guard(arena: Arena) -> None:
     sys.addaudithook(hook)
 
 
+def stay_offline(arena: Arena) -> None:
+    """The recorders open nothing. This holds even on a release that goes around them."""
+
+    def hook(event: str, _: tuple[Any, ...]) -> None:
+        if event.startswith(("socket.", "subprocess.", "os.system", "os.exec", "os.posix_spawn")):
+            raise Unavailable(f"this release raised {event}, which the script does not allow")
+
+    sys.addaudithook(hook)
+
+
 def limit_resources() -> None:
     limits = [(resource.RLIMIT_CORE, 0), (resource.RLIMIT_FSIZE, MOST_WRITTEN)]
     if os.path.exists("/proc/self/statm"):

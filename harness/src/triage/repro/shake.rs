@@ -4,7 +4,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-const OWN_MODULES: [&str; 4] = ["from reading ", "from windows ", "from sandbox ", "from checks "];
+const OWN_MODULES: [&str; 5] =
+    ["from reading ", "from routes ", "from windows ", "from sandbox ", "from checks "];
 
 struct Statement<'a> {
     name: &'a str,

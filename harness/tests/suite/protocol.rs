@@ -1,0 +1,98 @@
+//! The `validation` oracle: each check reports a planted fault and is silent without it, and harmless
+//! seeds lead to the published bugs.
+
+use serde_json::Value;
+use stdfuzz_case::Call;
+use stdfuzz_targets::{Case, target_named};
+
+use crate::common::{Scratch, release};
+
+/// The finding that `fault` brings about on 3.13.16, where the value shows nothing without it.
+fn planted(module: &str, fault: &str, (target, entry): (&str, &str), value: &str) -> Option<Value> {
+    let python = release("3.13.16")?;
+    let scratch = Scratch::new();
+    scratch.overlay_of(&python, module, fault);
+    let case = Case::lift(target_named(target).unwrap(), value.as_bytes());
+    scratch.write("input", case.with_call(Call::new(entry)).encode());
+    let findings = |overlay: &str| {
+        let mut findings = scratch
+            .stdfuzz(&format!("minimize input --json --python {python}{overlay}"))
+            .findings();
+        findings.retain(|it| it["call"]["entry"] == entry);
+        findings
+    };
+    assert_eq!(findings(""), Vec::<Value>::new());
+    let finding = findings(" --stdlib lib").remove(0);
+    assert_eq!(finding["oracle"], "validation");
+    scratch.reproduce(&python, &finding, None).exits(0);
+    Some(finding)
+}
+
+#[test]
+fn routes_that_disagree_are_reported_with_their_table() {
+    let Some(finding) =
+        planted("wsgiref.headers", "checks_one_route", ("wsgi", "header_value"), "a trigger")
+    else {
+        return;
+    };
+    assert_eq!(finding["class"], "hardening");
+    let routes = &finding["routes"];
+    assert_eq!(
+        [&routes["Headers.__setitem__(key, value)"], &routes["Headers.setdefault(key, value)"]],
+        [false, true]
+    );
+}
+
+#[test]
+fn a_route_that_a_later_release_adds_is_tried_or_listed() {
+    let Some(finding) =
+        planted("wsgiref.headers", "adds_routes", ("wsgi", "header_value"), "a\r\nb: c")
+    else {
+        return;
+    };
+    assert_eq!(finding["class"], "security-candidate");
+    assert_eq!(finding["routes"]["Headers.append(key, value)"], true);
+
+    let (scratch, python) = (Scratch::new(), release("3.13.16").unwrap());
+    scratch.overlay_of(&python, "wsgiref.headers", "adds_routes");
+    for (overlay, count) in [("", 0), (" --stdlib lib", 1)] {
+        let run =
+            scratch.stdfuzz(&format!("fuzz protocol --runs 0 --jobs 1 --python {python}{overlay}"));
+        assert_eq!(run.stderr.matches("was not examined").count(), count, "{run:?}");
+        assert_eq!(run.stderr.contains("Headers.mystery was not examined"), count == 1);
+    }
+}
+
+#[test]
+fn output_that_parses_to_more_fields_is_reported() {
+    let Some(finding) = planted("urllib.parse", "leaves_ampersands", ("url", "component"), "a&b")
+    else {
+        return;
+    };
+    assert_eq!(finding["class"], "security-candidate");
+    assert!(finding["effect"].as_str().unwrap().contains("parameter, parameter"));
+}
+
+#[test]
+fn a_value_that_becomes_an_option_is_reported() {
+    let Some(finding) =
+        planted("webbrowser", "strips_a_prefix", ("webbrowser", "browser_url"), "trigger-a")
+    else {
+        return;
+    };
+    assert_eq!(finding["class"], "security-candidate");
+    assert!(finding["effect"].as_str().unwrap().contains("the reference reads: -"));
+}
+
+#[test]
+fn incomplete_fixes_are_found_on_the_release_that_has_only_the_first() {
+    for (target, version, fixed, found) in [
+        ("cookies", "3.13.12", "CVE-2026-0672", "CVE-2026-3644"),
+        ("webbrowser", "3.13.13", "CVE-2026-4519", "CVE-2026-4786"),
+    ] {
+        let Some(python) = release(version) else { return };
+        let arguments = format!("fuzz {target} --runs 3000 --jobs 1 --seed 1 --python {python}");
+        let listed = Scratch::new().stdfuzz(&arguments).exits(0).stdout;
+        assert!(listed.contains(found) && !listed.contains(fixed), "{listed}");
+    }
+}

@@ -1,0 +1,158 @@
+"""Puts one value through every route that accepts it, and collects what each route sends out."""
+
+import copy
+import pickle
+from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Iterator
+from functools import cache
+from functools import partial
+from typing import Any
+from typing import NamedTuple
+
+from reading import ACCOUNT
+from reading import Member
+from reading import Source
+
+PLAIN = "plain"  # a harmless value, which shows what a route's output normally looks like
+Script = list[tuple[str, int]]
+Outputs = dict[str, tuple[str, bytes]]  # by method: the syntax, and the bytes
+Pair = Callable[[str], tuple[str, str]]
+
+
+class Route(NamedTuple):
+    label: str
+    emit: Callable[[str], Outputs]
+    is_raw: bool = False  # the documentation says that the value is sent as it is
+
+
+def read_value(archive: str) -> str:
+    return Source(archive).read().decode(errors="replace")
+
+
+def through(routes: Iterable[Route], archive: str) -> Iterator[Member]:
+    value = read_value(archive)
+    for label, emit, is_raw in routes:
+        row, usual = Member(label.encode(), "route", value.encode(), 0, None), emit(PLAIN)
+        try:
+            outputs = emit(value)
+        except MemoryError:
+            raise
+        except Exception as error:
+            yield row._replace(content=error)
+            continue
+        yield row
+        for method, (syntax, data) in outputs.items():
+            ACCOUNT.output += len(data)
+            ACCOUNT.ask(ACCOUNT.output)
+            name, notes = f"{label}, then {method}".encode(), (syntax, *["raw"] * is_raw)
+            yield Member(name, "output", data, 0, None, notes, usual[method][1])
+
+
+SHAPES: dict[str, Callable[[str, str], tuple[object, ...]]] = {
+    "key, value": lambda key, value: (key, value),
+    "{key: value}": lambda key, value: ({key: value},),
+    "[(key, value)]": lambda key, value: ([(key, value)],),
+    "key, value, value": lambda key, value: (key, value, value),
+    "state": lambda key, value: ({"key": key, "value": value, "coded_value": value},),
+}
+CARRIERS: dict[str, Callable[[Any], Any]] = {
+    "copy": lambda it: it.copy() if "copy" in vars(type(it)) else copy.copy(it),
+    "deepcopy": copy.deepcopy,
+    "pickle": lambda it: pickle.loads(pickle.dumps(it)),
+}
+
+
+def methods_of(owner: type) -> list[str]:
+    special = "__init__", "__setitem__", "__ior__", "__setstate__", "__str__", "__bytes__"
+    names = (name for name in dir(owner) if name in special or not name.startswith("_"))
+    return [name for name in names if callable(getattr(owner, name))]
+
+
+class Container(NamedTuple):
+    """A class that is filled with keys and values, and whose routes are found by trying them."""
+
+    make: Callable[[], Any]  # one that holds something harmless already
+    syntax_of: Callable[[bytes], str]
+
+    def outputs(self, filled: Any) -> Outputs:
+        outputs, errors = {}, []
+        for method in output_methods(self):
+            try:
+                text = getattr(filled, method)()
+            except Exception as error:
+                errors.append(error)
+                continue
+            data = text.encode() if isinstance(text, str) else text
+            outputs[method + "()"] = output_methods(self)[method], data
+        if not outputs:
+            raise errors[0]
+        return outputs
+
+    def emit(self, method: str, shape: str, pair: Pair, script: Script, value: str) -> Outputs:
+        filled = self.make()
+        for verb, _ in [("set", 0), *script]:
+            if verb == "set":
+                getattr(filled, method)(*SHAPES[shape](*pair(value)))
+            else:
+                filled = CARRIERS[verb](filled)
+        return self.outputs(filled)
+
+    def routes(self, pair: Pair, script: Script, is_raw: bool = False) -> Iterator[Route]:
+        for method, shape in setters(self, pair).items():
+            label = f"{type(self.make()).__name__}.{method}({shape})"
+            yield Route(label, partial(self.emit, method, shape, pair, script), is_raw)
+
+    def unexamined(self, pairs: Iterable[Pair], readers: str) -> Iterator[str]:
+        """The methods that are neither a route, nor an output, nor known to take no value."""
+        owner = type(self.make())
+        known = {*dir(dict), *readers.split(), *output_methods(self)}
+        known.update(*(setters(self, pair) for pair in pairs))
+        return unknown_methods(owner, known)
+
+
+def unknown_methods(owner: type, known: Iterable[str]) -> Iterator[str]:
+    for method in sorted({*methods_of(owner)}.difference(known, dir(object))):
+        yield f"{owner.__name__}.{method} was not examined: stdfuzz does not know how to call it"
+
+
+@cache
+def output_methods(container: Container) -> dict[str, str]:
+    """Those that give text when they get nothing, each with its syntax."""
+    found = {}
+    for method in methods_of(type(container.make())):
+        try:
+            text = getattr(container.make(), method)()
+        except TypeError:
+            continue
+        if isinstance(text, (str, bytes)):
+            found[method] = container.syntax_of(text.encode() if isinstance(text, str) else text)
+    return found
+
+
+@cache
+def setters(container: Container, pair: Pair) -> dict[str, str]:
+    """The methods by which a harmless value reaches the output, each with its arguments."""
+    found: dict[str, str] = {}
+    for method in methods_of(type(container.make())):
+        for shape in SHAPES:
+            try:
+                outputs = container.emit(method, shape, pair, [], PLAIN).values()
+            except Exception:
+                continue
+            if all(PLAIN.encode() in data for _, data in outputs):
+                found.setdefault(method, shape)
+    return found
+
+
+def as_key(value: str) -> tuple[str, str]:
+    return value, "text"
+
+
+def as_value(value: str) -> tuple[str, str]:
+    return "name", value
+
+
+def field(name: str, value: object, encoding: str = "utf-8") -> Member:
+    """One part of a parsed message, spelled as the reference spells it."""
+    return Member(f"{name} {value}".encode(encoding, "replace"), "value", b"", 0, None)
