@@ -88,8 +88,8 @@ def busiest_chain() -> list[str]:
     """The longest start of a chain that had most of the time."""
     shares: dict[tuple[str, ...], float] = {(): 0.0}
     for (since, _), (until, chain) in pairwise(busy_chains):
-        for length in range(min(len(chain), 24) + 1):
-            shares[(*chain[:length],)] = shares.get((*chain[:length],), 0) + until - since
+        for start in (tuple(chain[:length]) for length in range(min(len(chain), 24) + 1)):
+            shares[start] = shares.get(start, 0) + until - since
     return [*sorted((it for it in shares if 2 * shares[it] >= shares[()]), key=len)[-1]]
 
 
