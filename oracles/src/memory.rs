@@ -22,7 +22,7 @@ fn window(trial: &Trial) -> u64 {
 /// In bytes. Joining pieces of output takes a few copies of it.
 pub fn allowance(trial: &Trial) -> u64 {
     // The decoders of earlier members last until they are collected.
-    let earlier = trial.python.members.len() as u64 * window(trial);
+    let earlier = trial.python.members.len().saturating_sub(1) as u64 * window(trial);
     (overhead(trial) + earlier).saturating_add(trial.python.usage.asked.saturating_mul(4))
 }
 
@@ -34,7 +34,7 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
         _ => (&usage.memory_chain, false),
     };
     // Asking for a lot of output excuses neither of the first two.
-    let is_one_request = usage.largest_request > 8 * trial.weight + HEAVY;
+    let is_one_request = usage.largest_request > overhead(trial).max(8 * trial.weight + HEAVY);
     // A compressed file's own `read` allocates the size too, and never passes it on.
     let is_in_file = chain.last().is_some_and(|it| {
         it.ends_with(".read") && !it.contains("_streams.") && !it.starts_with("_compression.")

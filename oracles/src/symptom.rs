@@ -85,9 +85,7 @@ impl Symptom {
             Self::DifferentContent => {
                 (Differential, Candidate, "reads other content than the reference")
             }
-            Self::SelfDisagreement => {
-                (Differential, Candidate, "gives two results for one archive")
-            }
+            Self::SelfDisagreement => (Differential, Candidate, "gives two results for one input"),
             Self::CpythonRefuses => (Differential, Hardening, "refuses what the reference accepts"),
             Self::ReferenceRefuses => {
                 (Differential, Hardening, "accepts what the reference refuses")
@@ -103,9 +101,7 @@ impl Symptom {
             Self::RouteGap => {
                 (Validation, Candidate, "lets a value past its check by another route")
             }
-            Self::RouteMismatch => {
-                (Validation, Hardening, "has routes that disagree on a harmless value")
-            }
+            Self::RouteMismatch => (Validation, Hardening, "has routes that disagree on a value"),
             Self::Injection => (Validation, Candidate, "lets a value add fields or options"),
             Self::MalformedOutput => (Validation, Hardening, "sends what the reference refuses"),
             Self::InterpreterDied => (Crash, Candidate, "kills the interpreter"),
@@ -156,11 +152,11 @@ impl Symptom {
             Self::SpecialFile => "The data filter makes no special file and sets no setuid bit.",
             Self::RefusedExtracted => "A member that the filter refuses is not extracted.",
             Self::DifferentListing | Self::DifferentContent => {
-                "Readers that both accept an archive see the same names, types, links, sizes and contents."
+                "Readers that both accept an input see the same names, types, links, sizes and contents."
             }
-            Self::SelfDisagreement => "Two ways of reading one archive give the same files.",
+            Self::SelfDisagreement => "Two ways of reading one input give the same files.",
             Self::CpythonRefuses | Self::ReferenceRefuses => {
-                "Readers agree on which archives are valid."
+                "Readers agree on which inputs are valid."
             }
             Self::Overlap => "Each byte of an archive is inflated for one member only.",
             Self::RefusedEffect => "An operation that an audit hook refuses does not happen.",

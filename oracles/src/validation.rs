@@ -94,27 +94,30 @@ pub(crate) fn judge(trial: &Trial) -> Vec<Verdict> {
         verdicts.push(Verdict::Known(&known::HOP_BY_HOP));
     }
     let field = trial.call.entry.replace('_', " ");
-    let hit = if let Some(fault) = culprit(trial) {
-        Some(bad_output(&fault, refusals().next().map(|(route, _)| route), field))
-    } else {
-        // A route that writes bytes cannot take every character, which is no verdict on the value.
-        let refusing =
-            refusals().find(|(_, it)| it.kind != "UnicodeEncodeError" && !is_hop_by_hop(it));
-        refusing.zip(routes(trial.python).find(|(_, accepts)| *accepts)).map(
-            |(refusing, accepting)| {
-                let detail = format!("{}; yet {}", refusing.0.describe(), accepting.0.describe());
+    // A route that writes bytes cannot take every character, which is no verdict on the value.
+    let objecting =
+        refusals().find(|(_, it)| it.kind != "UnicodeEncodeError" && !is_hop_by_hop(it));
+    let accepting = routes(trial.python).find(|(_, accepts)| *accepts);
+    let hit = match (culprit(trial), objecting.zip(accepting)) {
+        (Some(fault), _) if fault.symptom == Symptom::Injection => {
+            Some(bad_output(&fault, objecting.map(|(route, _)| route), field))
+        }
+        (_, Some(((refusing, _), (accepting, _)))) => {
+            let detail = format!("{}; yet {}", refusing.describe(), accepting.describe());
+            Some(
                 Hit::new(Symptom::RouteMismatch, detail)
                     .caused_by(format!("the {field}"))
-                    .about(field)
-            },
-        )
+                    .about(field),
+            )
+        }
+        (fault, None) => fault.map(|fault| bad_output(&fault, None, field)),
     };
     verdicts.extend(hit.map(Verdict::from));
     Verdict::or_agree(verdicts)
 }
 
-/// A route without a check takes many kinds of value, and so does a lax one: each is one finding.
-/// What adds fields is told apart by the kind of value, once that is reduced.
+/// A lax route takes many kinds of value, and is one finding. What adds fields is told apart by the
+/// kind of value, once that is reduced.
 fn bad_output(fault: &Fault, refusing: Option<&Member>, field: String) -> Hit {
     let verb = if fault.read_as.content == Content::Unread { "reads" } else { "refuses it" };
     let seen =
@@ -126,6 +129,6 @@ fn bad_output(fault: &Fault, refusing: Option<&Member>, field: String) -> Hit {
         Some(route) => Hit::new(Symptom::RouteGap, format!("{}; yet {seen}", route.describe())),
         None => Hit::new(fault.symptom, seen),
     };
-    let cause = (hit.symptom != Symptom::Injection).then(|| format!("the {field}"));
+    let cause = (hit.symptom == Symptom::MalformedOutput).then(|| format!("the {field}"));
     Hit { cause, ..hit.at(field.clone()).about(field) }
 }

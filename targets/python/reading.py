@@ -13,6 +13,10 @@ class Unavailable(Exception):
     """This interpreter, or a limit of ours, keeps something from being examined."""
 
 
+class Unlisted(Unavailable):
+    """The call has done all its work, and the rest of its result is left out."""
+
+
 Content = tuple[int, int] | Exception | None
 
 

@@ -51,6 +51,7 @@ def through(routes: Iterable[Route], archive: str) -> Iterator[Member]:
 
 SHAPES: dict[str, Callable[[str, str], tuple[object, ...]]] = {
     "key, value": lambda key, value: (key, value),
+    "value": lambda _, value: (value,),
     "{key: value}": lambda key, value: ({key: value},),
     "[(key, value)]": lambda key, value: ([(key, value)],),
     "key, value, value": lambda key, value: (key, value, value),
@@ -106,7 +107,8 @@ class Container(NamedTuple):
     def unexamined(self, pairs: Iterable[Pair], readers: str) -> Iterator[str]:
         """The methods that are neither a route, nor an output, nor known to take no value."""
         owner = type(self.make())
-        known = {*dir(dict), *readers.split(), *output_methods(self)}
+        own = {name for base in owner.__mro__ if base is not dict for name in vars(base)}
+        known = {*dir(dict)} - own | {*readers.split(), *output_methods(self)}
         known.update(*(setters(self, pair) for pair in pairs))
         return unknown_methods(owner, known)
 

@@ -38,6 +38,11 @@ pub fn analyse(
 ) -> Result<Analysis> {
     sessions.lab.clock.check()?;
     let mut analysis = Analysis::default();
+    if target.is_none() && input.is_unrecognised()? {
+        let gap =
+            "any format but tar and zip: none recognises the content, so name one with --target";
+        analysis.gaps.insert(gap.into());
+    }
     for case in input.cases(target)? {
         let session = sessions.get(case.format())?;
         for lead in analysis.sweep(&case, input.symptom.is_some(), session, tally)? {
@@ -143,6 +148,10 @@ impl Analysis {
         let result = match input.symptom {
             // A release that has this bug's fix may have a later one with the same symptom.
             _ if input.bug.is_some_and(|bug| is_labelled(&bug.id)) => Outcome::Reproduced,
+            // Where no route has the check yet, the route that a fix missed has none either.
+            Some(Symptom::RouteGap) if self.own_symptoms.contains(&Symptom::Injection) => {
+                Outcome::Reproduced
+            }
             Some(symptom)
                 if input.bug.is_none()
                     && self.symptoms.contains(&symptom)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use stdfuzz_case::printable;
 use stdfuzz_oracles::Symptom;
-use stdfuzz_targets::{Case, Target, targets_for};
+use stdfuzz_targets::{Case, TARGETS, Target, targets_for};
 use walkdir::WalkDir;
 
 use crate::error::{shown, usage};
@@ -123,6 +123,16 @@ impl Input {
         }
         let symptom = Some(record.symptom);
         Ok(Self { symptom, verdict: record.verdict.map(|ruling| (record.id, ruling)), ..input })
+    }
+
+    /// Whether its formats were only guessed, because none knows the content.
+    pub fn is_unrecognised(&self) -> Result<bool> {
+        if self.symptom.is_some() {
+            return Ok(false);
+        }
+        let bytes = fs::read(&self.file)?;
+        let is_known = TARGETS.iter().any(|target| (target.format.recognises)(&bytes));
+        Ok(!is_known && !Case::is_encoded(&bytes))
     }
 
     /// One case for each format that the content may be.

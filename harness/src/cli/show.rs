@@ -31,10 +31,12 @@ pub fn run(args: &Show, common: &Common, clock: &Clock) -> Result<Status> {
     let mut shown = Shown { schema: 1, views: Vec::new() };
     for case in cases {
         let first = |role| case.format().first_call(role);
-        let mut calls: Vec<_> = [Role::Reads, Role::Extracts, Role::Loads, Role::Validates]
+        let mut calls: Vec<_> = [Role::Reads, Role::Extracts, Role::Models, Role::Loads]
             .into_iter()
             .filter_map(first)
             .collect();
+        let fields = case.format().entries.iter().filter(|entry| entry.role == Role::Validates);
+        calls.extend(fields.map(|entry| Call::new(entry.name)));
         if !calls.contains(&case.call) && Some(&case.call) != first(Role::Lists).as_ref() {
             calls.push(case.call.clone());
         }
@@ -50,9 +52,11 @@ pub(super) fn views(case: &Case, calls: &[Call], sessions: &mut Sessions) -> Res
         (Subject::thorough(&*case.input, Effort::Full), Showing::new(case));
     for call in calls {
         let examination = session.examine(&mut subject, call)?;
-        let extracts = case.format().entry(call).role == Role::Extracts;
-        let extracted = extracts.then(|| session.ask_reference(&subject, call)).transpose()?;
-        showing.add(&examination, extracted.as_ref().or(examination.reference.as_ref()));
+        let role = case.format().entry(call).role;
+        let extracted = (role == Role::Extracts).then(|| session.ask_reference(&subject, call));
+        // What the reference makes of a route's output is no second view of the input.
+        let read = examination.reference.as_ref().filter(|_| role != Role::Validates);
+        showing.add(&examination, extracted.transpose()?.as_ref().or(read));
     }
     Ok(showing)
 }

@@ -77,7 +77,7 @@ impl Display for Showing {
             for row in 0..call.cpython.len().max(call.reference.len()) {
                 let [left, right] = [&call.cpython, &call.reference]
                     .map(|lines| lines.get(row).map_or("", String::as_str));
-                let mark = if left == right { '|' } else { '*' };
+                let mark = if left == right || call.reference.is_empty() { '|' } else { '*' };
                 // The lines are ASCII, so any offset is a character's start.
                 for start in (0..left.len().max(right.len())).step_by(WIDTH) {
                     let [left, right] = [left, right]

@@ -254,3 +254,17 @@ fn a_broken_patch_fixes_no_published_bug() {
         assert!(run.stdout.contains("untestable") && !run.stdout.contains("(fixed)"), "{run:?}");
     }
 }
+
+#[test]
+fn files_are_recognised_as_tools_write_them_or_are_not_shown_as_clean() {
+    let scratch = Scratch::new();
+    let comment = format!("<!--{}-->", "a".repeat(2000));
+    scratch.write("in/a-plist", comment + "\r\n<plist><string>a\r\nb</string></plist>\r\n");
+    // No data, with a window of 4 KiB.
+    scratch.write("in/b-zlib", b"\x48\x89\x03\0\0\0\0\x01");
+    scratch.write("in/c-text", "--incognito");
+    let report = scratch.stdfuzz("replay in --json --fail-on unconfirmed").exits(0).json();
+    let results = [0, 1, 2].map(|at| report["inputs"][at]["result"].as_str().unwrap());
+    assert_eq!(results, ["not-reproduced", "not-reproduced", "could-not-tell"], "{report:#}");
+    assert!(report["inputs"][2]["not_examined"].to_string().contains("--target"));
+}

@@ -96,3 +96,34 @@ fn incomplete_fixes_are_found_on_the_release_that_has_only_the_first() {
         assert!(listed.contains(found) && !listed.contains(fixed), "{listed}");
     }
 }
+
+#[test]
+fn only_a_value_that_adds_fields_is_past_hardening_or_gets_a_published_id() {
+    let Some(python) = release("3.13.13") else { return };
+    let scratch = Scratch::new();
+    for (name, value) in [("latin", "Köln"), ("japanese", "日本"), ("empty", "")] {
+        scratch.write(&format!("in/{name}"), value);
+    }
+    for target in ["cookies", "wsgi", "http-client"] {
+        let run = scratch.stdfuzz(&format!("replay in --target {target} --python {python}"));
+        assert!(!run.exits(0).stdout.contains("CVE-"), "{target}");
+    }
+}
+
+#[test]
+fn a_header_that_is_parsed_is_a_route() {
+    let field = ("cookies", "cookie_attribute");
+    let Some(finding) = planted("http.cookies", "trusts_its_parser", field, "a\r\nb: c") else {
+        return;
+    };
+    assert_eq!(finding["class"], "security-candidate");
+    assert_eq!(finding["routes"]["SimpleCookie.load('name=text; Path=' + quoted value)"], true);
+}
+
+#[test]
+fn a_release_without_the_first_fix_lacks_the_second_too() {
+    let Some(python) = release("3.13.11") else { return };
+    let bug = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published/CVE-2026-3644");
+    let run = Scratch::new().stdfuzz(&format!("replay {bug} --json --python {python}"));
+    assert_eq!(run.json()["inputs"][0]["result"], "reproduced");
+}

@@ -65,8 +65,8 @@ fn memory_that_a_c_library_takes_is_counted() {
 #[test]
 fn only_a_dictionary_past_the_largest_preset_is_reported() {
     let scratch = Scratch::new();
-    for (size, status) in [(1u32 << 26, 0), (1 << 30, 1)] {
-        let mut frame = Frame::new(Codec::Lzma, Data::new("data"));
+    for (size, data, status) in [(1u32 << 26, "data", 0), (1 << 26, "", 0), (1 << 30, "data", 1)] {
+        let mut frame = Frame::new(Codec::Lzma, Data::new(data));
         *frame.part(Field::Dictionary).unwrap() = size.to_le_bytes().into();
         scratch.write("input", frame.bytes());
         let run = scratch.stdfuzz("replay input").exits(status);
@@ -91,6 +91,12 @@ fn quadratic_steps_are_reported_with_their_exponent() {
     let expected = ("resource", CANDIDATE, "outgrows its input: in plistlib.load");
     let finding = assert_found("plistlib", "compares_all_pairs", &array_of(400), expected);
     assert!((1.9..2.05).contains(&finding["cost"]["exponent"].as_f64().unwrap()), "{finding:#}");
+}
+
+#[test]
+fn growth_is_confirmed_past_the_values_that_are_compared() {
+    let expected = ("resource", CANDIDATE, "outgrows");
+    assert_found("plistlib", "compares_some_pairs", &array_of(6000), expected);
 }
 
 #[test]

@@ -7,6 +7,8 @@ from http.cookies import SimpleCookie
 
 from reading import Member
 from routes import Container
+from routes import Outputs
+from routes import Route
 from routes import Script
 from routes import as_key
 from routes import as_value
@@ -36,18 +38,28 @@ def as_path(value: str) -> tuple[str, str]:
     return "path", value
 
 
+def parsed(start: str) -> Route:
+    """The value as it arrives in a header: quoted, with octal escapes."""
+
+    def emit(value: str) -> Outputs:
+        text = "".join(it if it.isalnum() or it > "\xff" else f"\\{ord(it):03o}" for it in value)
+        return JAR.outputs(SimpleCookie(f'{start}"{text}"'))
+
+    return Route(f"SimpleCookie.load('{start}' + quoted value)", emit)
+
+
 def cookie_name(archive: str, script: Script) -> Iterator[Member]:
     return through([*JAR.routes(as_key, script), *MORSEL.routes(as_key, script)], archive)
 
 
 def cookie_value(archive: str, script: Script) -> Iterator[Member]:
     coded = MORSEL.routes(as_value, script, is_raw=True)
-    return through([*JAR.routes(as_value, script), *coded], archive)
+    return through([*JAR.routes(as_value, script), *coded, parsed("name=")], archive)
 
 
 def cookie_attribute(archive: str, script: Script) -> Iterator[Member]:
-    routes = MORSEL.routes(as_path, script)
-    return through((route for route in routes if "(state)" not in route.label), archive)
+    routes = [route for route in MORSEL.routes(as_path, script) if "(state)" not in route.label]
+    return through([*routes, parsed("name=text; Path=")], archive)
 
 
 def parse(archive: str) -> Iterator[Member]:
@@ -60,5 +72,5 @@ def is_documented(error: BaseException) -> bool:
 
 
 def gaps() -> Iterator[str]:
-    yield from MORSEL.unexamined([as_key, as_value, as_path], "isReservedKey")
+    yield from MORSEL.unexamined([as_key, as_value, as_path], "copy isReservedKey")
     yield from JAR.unexamined([as_key, as_value], "value_decode value_encode")

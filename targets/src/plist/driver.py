@@ -9,7 +9,7 @@ from xml.parsers.expat import ExpatError
 
 from reading import Member
 from reading import Source
-from reading import Unavailable
+from reading import Unlisted
 
 MOST_VALUES = 2000
 
@@ -47,7 +47,7 @@ def values_in(root: object) -> Iterator[Member]:
         if not pending:
             return
         depth, key, value = pending.pop()
-        rest = Unavailable("the values after the first 2000") if count == MOST_VALUES else None
+        rest = Unlisted("the values after the first 2000") if count == MOST_VALUES else None
         yield Member(f"{depth}: {key}{spell(value)}".encode(), "value", b"", 0, rest)
         if isinstance(value, list):
             pending += [(depth + 1, "", item) for item in value[MOST_VALUES::-1]]

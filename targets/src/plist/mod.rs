@@ -47,7 +47,7 @@ static FORMAT: Format = Format {
     recognises: |bytes| {
         // Without the NULs and the mark of UTF-16.
         let start: Vec<u8> =
-            bytes.iter().copied().take(1024).filter(|byte| (1..0x80).contains(byte)).collect();
+            bytes.iter().copied().take(1 << 16).filter(|byte| (1..0x80).contains(byte)).collect();
         bytes.starts_with(b"bplist") || (start.starts_with(b"<") && start.contains_str("<plist"))
     },
     window: |_| Window::default(),

@@ -3,6 +3,7 @@
 use std::io::Cursor;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use bstr::ByteSlice;
 use plist::Value;
 use stdfuzz_case::{Call, Content, Ending, Exception, Member, MemberKind};
 
@@ -15,7 +16,8 @@ pub fn read(bytes: &[u8], _: &Call, _: Option<u64>) -> (Ending, Vec<Member>) {
     let parsed = if bytes.starts_with(b"bplist") {
         Value::from_reader(Cursor::new(bytes))
     } else {
-        Value::from_reader_xml(bytes)
+        // XML 1.0, section 2.11, asks this of a parser, and the crate's leaves it out.
+        Value::from_reader_xml(&bytes.replace("\r\n", "\n").replace("\r", "\n")[..])
     };
     let root = match parsed {
         Ok(root) => root,

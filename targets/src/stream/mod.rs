@@ -149,8 +149,8 @@ fn twin(call: &Call) -> Option<Call> {
 }
 
 fn container_of(codecs: &[Codec], bytes: &[u8]) -> Option<Codec> {
-    let is_zlib =
-        matches!(*bytes, [0x78, flags, ..] if (0x7800 + u32::from(flags)).is_multiple_of(31));
+    let is_zlib = matches!(*bytes, [method, flags, ..]
+        if method & 0x8f == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31));
     Codec::of(bytes).or(is_zlib.then_some(Codec::Zlib)).filter(|codec| codecs.contains(codec))
 }
 

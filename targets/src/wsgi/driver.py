@@ -76,5 +76,5 @@ def is_documented(error: BaseException) -> bool:
 
 
 def gaps() -> Iterator[str]:
-    yield from HEADERS.unexamined([as_key, as_value], "get_all")
+    yield from HEADERS.unexamined([as_key, as_value], "get get_all items keys values")
     yield from unknown_methods(BaseHandler, HANDLER_STEPS.split())

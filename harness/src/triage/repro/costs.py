@@ -1,5 +1,6 @@
 """The checks that look at what a call cost."""
 
+import contextlib
 import itertools
 import math
 import os
@@ -9,6 +10,7 @@ import tracemalloc
 from collections.abc import Callable
 
 from checks import outcome
+from reading import Unlisted
 from sandbox import Arena
 from sandbox import Call
 from sandbox import Check
@@ -24,7 +26,8 @@ def takes_more_than(most: int) -> Check:
         size, before = os.path.getsize(arena.archive), resident()
         tracemalloc.start()
         try:
-            outcome(call, arena)
+            with contextlib.suppress(Unlisted):
+                outcome(call, arena)
         except MemoryError:
             return f"an input of {size} bytes asked for more memory than this script allows"
         peak = max(tracemalloc.get_traced_memory()[1], (resident() - before) // 4)
@@ -43,7 +46,8 @@ def outgrows(smaller: Callable[[bytes], bytes]) -> Check:
             dest = f"{arena.dest}{next(numbers)}"
             os.mkdir(dest)
             start = time.thread_time()
-            outcome(call, arena._replace(archive=archive, dest=dest))
+            with contextlib.suppress(Unlisted):
+                outcome(call, arena._replace(archive=archive, dest=dest))
             return time.thread_time() - start
 
         with open(arena.archive + "-smaller", "wb") as file:
