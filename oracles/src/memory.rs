@@ -37,7 +37,9 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
     let is_one_request = usage.largest_request > overhead(trial).max(8 * trial.weight + HEAVY);
     // A compressed file's own `read` allocates the size too, and never passes it on.
     let is_in_file = chain.last().is_some_and(|it| {
-        it.ends_with(".read") && !it.contains("_streams.") && !it.starts_with("_compression.")
+        it.rsplit('.').next() == Some("read")
+            && !it.contains("_streams.")
+            && !it.starts_with("_compression.")
     });
     let is_read = (overhead(trial)..=usage.largest_request).contains(&usage.largest_read)
         || (is_one_request && is_in_file);
