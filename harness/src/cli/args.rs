@@ -4,11 +4,12 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use stdfuzz_case::protocol::JailKind;
 use stdfuzz_oracles::Class;
-use stdfuzz_targets::{TARGETS, Target, target_named, targets_named};
+use stdfuzz_targets::Target;
+
+use super::values::{FailOn, fail_on, group, one_of, size, target, time};
 
 #[derive(Parser)]
 #[command(name = "stdfuzz", version, about, after_help = EXIT_STATUS)]
@@ -61,13 +62,28 @@ pub enum Command {
     Triage(Triage),
     /// Name the last affected and the first fixed release on each branch
     Bisect(Bisect),
+    /// Accept findings in a --known file, so that they no longer fail a run
+    Accept(Accept),
+    /// Show how a running or finished campaign is doing, in counts alone
+    Status(Campaign),
+    /// Delete the corpus entries that add no edge or signal to the others
+    Cmin(Corpus),
+    /// Write the lines and branches that the corpus reaches, as HTML and lcov
+    Coverage(Corpus),
+    /// Take in the corpus and findings of other campaigns
+    Merge(Merge),
     /// List or install CPython releases
     #[command(subcommand)]
     Python(Python),
     /// List the targets and their entry points
-    Targets,
+    Targets(Targets),
     /// Check the interpreter, the jail and the oracles
     Doctor,
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
 }
 
 #[derive(Args)]
@@ -81,13 +97,19 @@ pub struct Fuzz {
     /// Stop searching after this many executions, then reduce the hits
     #[arg(long, value_name = "N")]
     pub runs: Option<u64>,
-    /// Searches to run at once [default: one for each core]
+    /// Searches to run at once [default: as many as the cores and the memory allow]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZero<usize>>,
+    /// For all its processes, 512M a job at least [default: 3/4 of what the machine or cgroup allows]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub memory: Option<u64>,
+    /// For all that it keeps under --out
+    #[arg(long, value_name = "SIZE", value_parser = size, default_value = "10G")]
+    pub max_disk: u64,
     /// With --runs and --jobs 1, the same seed gives the same campaign [default: random]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// A folder of archives or cases to start from, besides the built-in ones
+    /// A folder of real files or cases to start from, besides the built-in ones
     #[arg(long, value_name = "DIR")]
     pub seeds: Option<PathBuf>,
     /// Where corpus/ and crashes/ go
@@ -96,6 +118,9 @@ pub struct Fuzz {
     /// Exit 1 if a finding under --out has this class or a higher one [default: never]
     #[arg(long, value_name = "CLASS", value_parser = fail_on)]
     pub fail_on: Option<FailOn>,
+    /// Exit 1 on any finding that this file does not accept, unless --fail-on says otherwise
+    #[arg(long, value_name = "FILE")]
+    pub known: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -106,9 +131,12 @@ pub struct Replay {
     /// Read the files as this target [default: by their content]
     #[arg(long, value_parser = target)]
     pub target: Option<&'static Target>,
-    /// Exit 1 on a finding of this class or a higher one, or never
-    #[arg(long, value_name = "CLASS", value_parser = fail_on, default_value = "security-candidate")]
-    pub fail_on: FailOn,
+    /// Exit 1 on a finding of this class or a higher one, or never [default: security-candidate]
+    #[arg(long, value_name = "CLASS", value_parser = fail_on)]
+    pub fail_on: Option<FailOn>,
+    /// Exit 1 on any finding that this file does not accept, unless --fail-on says otherwise
+    #[arg(long, value_name = "FILE")]
+    pub known: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -169,6 +197,62 @@ pub struct Bisect {
     pub download: bool,
 }
 
+#[derive(Args)]
+pub struct Accept {
+    /// Ids or folders
+    #[arg(value_name = "FINDING", required_unless_present = "all")]
+    pub findings: Vec<PathBuf>,
+    /// Every finding under --out that is not accepted yet
+    #[arg(long, conflicts_with_all = ["findings", "fixed"])]
+    pub all: bool,
+    /// They have been fixed, and fail a run if they reproduce
+    #[arg(long)]
+    pub fixed: bool,
+    /// The file to add them to
+    #[arg(long, value_name = "FILE")]
+    pub known: PathBuf,
+    /// Where crashes/ is
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Campaign {
+    /// The campaign's --out
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
+    /// Also count the findings that this file does not accept
+    #[arg(long, value_name = "FILE")]
+    pub known: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Corpus {
+    /// Targets or groups
+    #[arg(value_name = "TARGET", default_value = "all", value_parser = group)]
+    pub targets: Vec<std::vec::Vec<&'static Target>>,
+    /// Where corpus/ is
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// The --out of each other campaign, or a copy of it
+    #[arg(value_name = "DIR", required = true)]
+    pub others: Vec<PathBuf>,
+    /// The campaign that takes them in
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Targets {
+    /// Also write each target's seeds as cases, and its dictionary, into this folder
+    #[arg(long, value_name = "DIR")]
+    pub export: Option<PathBuf>,
+}
+
 #[derive(Subcommand)]
 pub enum Python {
     /// List the releases that stdfuzz, pyenv, uv and conda have installed
@@ -178,54 +262,4 @@ pub enum Python {
         #[arg(value_name = "VERSION", required = true)]
         versions: Vec<String>,
     },
-}
-
-/// `None` is never.
-#[derive(Clone, Copy)]
-pub struct FailOn(pub Option<Class>);
-
-fn one_of<T>() -> impl TypedValueParser<Value = T>
-where
-    T: strum::VariantNames
-        + std::str::FromStr<Err = strum::ParseError>
-        + Clone
-        + Send
-        + Sync
-        + 'static,
-{
-    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
-}
-
-fn fail_on(name: &str) -> Result<FailOn, String> {
-    let classes = <Class as strum::VariantNames>::VARIANTS.join(", ");
-    match name {
-        "never" => Ok(FailOn(None)),
-        _ => name
-            .parse()
-            .map(|class| FailOn(Some(class)))
-            .map_err(|_| format!("use never, or one of {classes}")),
-    }
-}
-
-fn unknown_target() -> String {
-    let names: Vec<_> = TARGETS.iter().map(|target| target.name).collect();
-    format!("unknown target; the targets are {}", names.join(", "))
-}
-
-fn target(name: &str) -> Result<&'static Target, String> {
-    target_named(name).ok_or_else(unknown_target)
-}
-
-fn group(name: &str) -> Result<Vec<&'static Target>, String> {
-    Some(targets_named(name)).filter(|targets| !targets.is_empty()).ok_or_else(unknown_target)
-}
-
-fn time(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    match text {
-        "forever" => Ok(Duration::MAX),
-        _ => seconds
-            .map_or_else(|| humantime::parse_duration(text), Ok)
-            .map_err(|_| "write it as 90s, 5m, 2h, 3d or forever".into()),
-    }
 }

@@ -17,6 +17,7 @@ use crate::error::{Stopped, shown, usage};
 use crate::out::Out;
 use crate::python::installed::{self, Release};
 use crate::run::{Effort, Lab, Session};
+use crate::terminal::say;
 use crate::triage::{Store, baseline};
 
 #[derive(Serialize)]
@@ -111,14 +112,14 @@ pub fn run(args: &Bisect, common: &Common, clock: &Clock) -> Result<Status> {
     let case = input.cases(None)?.remove(0);
     let is_affected = |python: &Path| match is_affected(python, &case, symptom, common, clock) {
         Err(error) if !error.is::<Stopped>() => {
-            eprintln!("warning: {}: {error:#}", shown(python));
+            say!("warning: {}: {error:#}", shown(python));
             Ok(None)
         }
         answer => answer,
     };
     let mut by_minor = BTreeMap::<u32, BTreeMap<_, _>>::new();
     for it in installed::list() {
-        eprintln!("trying {}", it.version);
+        say!("trying {}", it.version);
         by_minor
             .entry(it.version.minor)
             .or_default()
@@ -131,7 +132,7 @@ pub fn run(args: &Bisect, common: &Common, clock: &Clock) -> Result<Status> {
             asked.insert(middle);
             match installed::install(&middle.to_string()) {
                 Ok(it) => _ = branch.tried.insert(middle, is_affected(&it.executable)?),
-                Err(error) => eprintln!("warning: {error:#}"),
+                Err(error) => say!("warning: {error:#}"),
             }
             branch = Branch::of(minor, branch.tried);
         }

@@ -11,9 +11,9 @@ use stdfuzz_targets::{Case, TARGETS, Target, targets_for};
 use walkdir::WalkDir;
 
 use crate::error::{shown, usage};
+use crate::out::is_unfinished;
+use crate::run::LARGEST_INPUT;
 use crate::triage::{Bug, Record, Ruling};
-
-pub const LARGEST_INPUT: u64 = 256 << 20;
 
 pub struct Input {
     /// As the user would name it: the file, or the finding's folder.
@@ -41,8 +41,9 @@ pub fn collect(paths: &[PathBuf]) -> Result<Vec<Input>> {
             let (path, is_named) = (entry.path(), entry.depth() == 0);
             let is_folder = if is_named { path.is_dir() } else { entry.file_type().is_dir() };
             let is_finding = is_folder && path.join("finding.json").symlink_metadata().is_ok();
-            let is_ignored =
-                !is_named && [".git", ".gitignore"].iter().any(|name| entry.file_name() == *name);
+            let is_ignored = !is_named
+                && ([".git", ".gitignore"].iter().any(|name| entry.file_name() == *name)
+                    || is_unfinished(path));
             let bug = path.file_name().and_then(|name| Bug::named(name.to_str()?));
             let bug = bug.filter(|_| is_folder && path.join("bug.json").exists());
             if let Some(bug) = bug {

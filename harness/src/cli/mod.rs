@@ -1,22 +1,29 @@
 //! The command line. Its commands, flags, exit statuses and JSON are a contract.
 
+mod accept;
 mod analysis;
 mod args;
 mod bisect;
+mod cmin;
+mod coverage;
 mod doctor;
 mod fuzz;
 mod inputs;
+mod manual;
+mod merge;
 mod python;
 mod replay;
 mod report;
 mod show;
+mod status;
 mod targets;
 mod triage;
+mod values;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,7 +37,10 @@ use crate::clock::Clock;
 use crate::error::{Usage, usage};
 use crate::python::{EMBED_COMMAND, embed, revision};
 use crate::report::Context;
-use crate::run::{Lab, REFERENCE_COMMAND, Session, serve_reference, witness};
+use crate::run::{
+    JANITOR_COMMAND, Janitor, Lab, REFERENCE_COMMAND, Session, serve_reference, witness,
+};
+use crate::terminal::say;
 use args::{Cli, Command, Common};
 
 #[derive(Clone, Copy)]
@@ -42,19 +52,35 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
+    let status =
+        serve_as_child().unwrap_or_else(|| conclude(run(&Cli::parse()).map(|it| it as u8)));
+    ExitCode::from(status)
+}
+
+/// If this process was started to work for another, does that work and returns its exit status.
+pub(crate) fn serve_as_child() -> Option<u8> {
     let mut arguments = std::env::args_os().skip(1);
-    let result = match arguments.next() {
-        Some(first) if first == EMBED_COMMAND => {
-            embed(arguments.collect()).map(|status| status as u8)
+    Some(conclude(match arguments.next()?.to_str()? {
+        EMBED_COMMAND => embed(arguments.collect()).map(|status| status as u8),
+        REFERENCE_COMMAND => serve_reference().map(|()| 0),
+        witness::WITNESS_COMMAND => witness::serve().map(|()| 0),
+        JANITOR_COMMAND => {
+            Janitor::serve();
+            Ok(0)
         }
-        Some(first) if first == REFERENCE_COMMAND => serve_reference().map(|()| 0),
-        Some(first) if first == witness::WITNESS_COMMAND => witness::serve().map(|()| 0),
-        _ => run(&Cli::parse()).map(|status| status as u8),
-    };
-    ExitCode::from(result.unwrap_or_else(|error| {
-        eprintln!("stdfuzz: {error:#}");
-        (if error.is::<Usage>() { Status::Usage } else { Status::NotAnalysed }) as u8
+        _ => return None,
     }))
+}
+
+fn conclude(result: Result<u8>) -> u8 {
+    result.unwrap_or_else(|error| {
+        say!("stdfuzz: {error:#}");
+        let kind = error.root_cause().downcast_ref().map(std::io::Error::kind);
+        if matches!(kind, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded)) {
+            say!("The disk is full. What was stored is whole: make room, and run the same command again.");
+        }
+        (if error.is::<Usage>() { Status::Usage } else { Status::NotAnalysed }) as u8
+    })
 }
 
 fn run(cli: &Cli) -> Result<Status> {
@@ -68,7 +94,14 @@ fn run(cli: &Cli) -> Result<Status> {
         Command::Triage(args) => triage::run(args, common),
         Command::Bisect(args) => bisect::run(args, common, &clock),
         Command::Python(action) => python::run(action, common),
-        Command::Targets => targets::run(common),
+        Command::Accept(args) => accept::run(args, common),
+        Command::Status(args) => status::run(args, common),
+        Command::Cmin(args) => cmin::run(args, common, &clock),
+        Command::Coverage(args) => coverage::run(args, common, &clock),
+        Command::Merge(args) => merge::run(args, common, &clock),
+        Command::Targets(args) => targets::run(args, common),
+        Command::Completions { shell } => manual::completions(*shell),
+        Command::Manual { folder } => manual::pages(folder),
         Command::Doctor => doctor::run(common, &clock),
     }
 }
@@ -97,17 +130,22 @@ impl Common {
         Ok(Arc::new(lab))
     }
 
-    /// A reader that closes the pipe early, such as `head`, is no error.
     fn print(&self, result: &(impl Serialize + Display)) -> Result<()> {
-        let text = if self.json {
-            serde_json::to_string_pretty(result)? + "\n"
+        if self.json {
+            print(serde_json::to_string_pretty(result)? + "\n")
         } else {
-            result.to_string()
-        };
-        match std::io::stdout().write_all(text.as_bytes()) {
-            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
+            print(result.to_string())
         }
+    }
+}
+
+/// A reader that closes the pipe early, such as `head`, is no error. Nor is a terminal that has gone.
+fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    match std::io::stdout().write_all(text.as_ref()) {
+        Err(error) if ![Some(libc::EPIPE), Some(libc::EIO)].contains(&error.raw_os_error()) => {
+            Err(error.into())
+        }
+        _ => Ok(()),
     }
 }
 

@@ -1,21 +1,26 @@
 //! `stdfuzz replay` and `stdfuzz minimize`: the same analysis, of which the second stores the findings.
 
 use anyhow::Result;
+use stdfuzz_oracles::Class;
 
 use super::analysis::{Analysis, analyse};
-use super::args::{Common, FailOn, Minimize, Replay};
+use super::args::{Common, Minimize, Replay};
+use super::values::FailOn;
 use super::{Sessions, Status, inputs};
 use crate::clock::Clock;
 use crate::engine::Tally;
 use crate::error::{Stopped, shown};
 use crate::out::{Area, Out};
 use crate::report::{Listed, Summary};
+use crate::terminal::say;
+use crate::triage::known::Known;
 use crate::triage::{Store, baseline};
 
 impl FailOn {
     pub(super) fn status(self, summary: &Summary) -> Status {
         let failing = |status| {
-            let is_grave = |it: &&Listed| self.0.is_some_and(|least| it.class >= least);
+            let is_grave =
+                |it: &&Listed| self.0.is_some_and(|least| it.class >= least) && !it.is_accepted();
             summary.findings.iter().filter(is_grave).any(|it| it.status == status)
         };
         if failing(summary.context.baseline.as_ref().map(|_| baseline::Status::New)) {
@@ -30,17 +35,21 @@ impl FailOn {
 
 pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
     let inputs = inputs::collect(&args.paths)?;
+    let known = args.known.as_deref().map(Known::read).transpose()?;
     let mut sessions = Sessions::open(common, clock)?;
     let (mut tally, mut listed, mut results) = (Tally::default(), Vec::new(), Vec::new());
     let mut has_run = true;
     for (number, input) in inputs.iter().enumerate() {
-        eprintln!("[{}/{}] {}", number + 1, inputs.len(), shown(&input.path));
+        say!("[{}/{}] {}", number + 1, inputs.len(), shown(&input.path));
         let analysis = match analyse(input, args.target, &mut sessions, &mut tally) {
             Err(error) if error.is::<Stopped>() => Analysis::stopped(),
             analysis => analysis?,
         };
         listed.extend(
-            analysis.findings.iter().map(|finding| Listed::new(&finding.record, &input.path)),
+            analysis
+                .findings
+                .iter()
+                .map(|finding| Listed::against(known.as_ref(), &finding.record, &input.path)),
         );
         has_run &= analysis.has_run;
         results.push(analysis.result(input));
@@ -48,7 +57,8 @@ pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
     tally.seconds = clock.seconds();
     let summary = Summary { inputs: results, ..Summary::new(listed, tally, sessions.context) };
     common.print(&summary)?;
-    Ok(match args.fail_on.status(&summary) {
+    let least = if known.is_some() { Class::Unconfirmed } else { Class::SecurityCandidate };
+    Ok(match args.fail_on.unwrap_or(FailOn(Some(least))).status(&summary) {
         Status::Done if !has_run => Status::NotAnalysed,
         status => status,
     })

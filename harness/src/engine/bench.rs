@@ -1,15 +1,17 @@
 //! One job's work on one format: it runs what the search asks for, and triages the hits.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use stdfuzz_targets::Case;
 
 use super::Tally;
 use crate::error::Stopped;
-use crate::out::{Area, Out};
-use crate::report;
+use crate::out::{Area, Out, Saved};
+use crate::report::{self, TargetProgress};
 use crate::run::{Effort, Examination, Session, Subject};
+use crate::terminal::say;
 use crate::triage::{self, Lead, Queue, Store, baseline};
 
 /// What the jobs of a campaign have in common.
@@ -23,11 +25,27 @@ pub struct Ledger {
     pub tally: Tally,
     pub queue: Queue,
     pub store: Store,
+    pub targets: BTreeMap<&'static str, TargetProgress>,
+    /// What the workers of each job hold, in bytes.
+    pub resident: Vec<u64>,
+    /// Something was not stored because of `--max-disk`.
+    pub is_short_of_room: bool,
+}
+
+impl Ledger {
+    pub fn new(queue: Queue, store: Store, jobs: usize) -> Self {
+        let (tally, targets) = Default::default();
+        Self { tally, queue, store, targets, resident: vec![0; jobs], is_short_of_room: false }
+    }
+
+    pub fn target(&mut self, name: &'static str) -> &mut TargetProgress {
+        self.targets.entry(name).or_default()
+    }
 }
 
 impl Shared {
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().expect("no job panics with the lock")
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -70,6 +88,9 @@ impl Bench {
         let ledger = &mut *self.shared.ledger();
         let edges = ledger.tally.edges;
         ledger.tally.count(&examination);
+        let progress = ledger.target(case.target.name);
+        progress.execs += 1;
+        progress.compared += u64::from(examination.is_compared());
         if ledger.tally.edges > edges {
             ledger.tally.timeline.push((self.session.lab.clock.seconds(), ledger.tally.edges));
         }
@@ -83,7 +104,11 @@ impl Bench {
                     status,
                     seen_s: self.session.lab.clock.seconds(),
                 };
-                ledger.queue.add(lead, self.shared.out.save_case(Area::Pending, case)?);
+                let saved = self.shared.out.save_case(Area::Pending, case)?;
+                ledger.is_short_of_room |= matches!(saved, Saved::NoRoom);
+                ledger
+                    .queue
+                    .add(lead, if let Saved::New(file) = saved { Some(file) } else { None });
             }
         }
         Ok(examination)
@@ -137,7 +162,7 @@ impl Bench {
         if let Some(reduced) = reduced.filter(|_| is_new) {
             let mut finding = triage::confirm(&mut self.session, reduced)?;
             if let Some(folder) = self.shared.ledger().store.save(&mut finding)? {
-                eprintln!("found: {}", report::finding_lines(&finding.record, &folder));
+                say!("found: {}", report::finding_lines(&finding.record, &folder));
             }
         }
         Ok(())

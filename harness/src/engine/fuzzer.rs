@@ -1,6 +1,8 @@
 //! One target's LibAFL fuzzer. Its generics end here, behind [`Search`].
 
 use std::cell::RefCell;
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -16,12 +18,12 @@ use libafl::inputs::Input;
 use libafl::mutators::{Tokens, str_decode};
 use libafl::observers::OwnedMapObserver;
 use libafl::schedulers::WeightedScheduler;
-use libafl::stages::{ClosureStage, PowerMutationalStage, SyncFromDiskStage};
+use libafl::stages::{ClosureStage, PowerMutationalStage, SyncFromDiskMetadata, SyncFromDiskStage};
 use libafl::state::{HasCorpus, HasCurrentTestcase, HasExecutions, HasMaxSize, StdState};
 use libafl::{Error, Evaluator, Fuzzer, HasMetadata, StdFuzzer, feedback_or};
-use libafl_bolts::Named;
 use libafl_bolts::rands::StdRand;
 use libafl_bolts::tuples::{RefIndexable, tuple_list};
+use libafl_bolts::{Named, current_time};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use stdfuzz_targets::{Case, Format, Target};
 
@@ -30,8 +32,11 @@ use super::mutator::{CaseMutator, MOST_WEIGHT};
 use super::operands::Operands;
 use super::schedule::{Energy, Weight};
 use super::signals::{self, MAP_SIZE};
+use crate::out::read_case;
 
 const SYNC_INTERVAL: Duration = Duration::from_secs(5);
+/// The sync stage goes by modification times, and a file gets its name a moment after that.
+const SYNC_OVERLAP: Duration = Duration::from_secs(30);
 
 pub type State = StdState<InMemoryCorpus<CaseInput>, CaseInput, StdRand, InMemoryCorpus<CaseInput>>;
 type Observers = (OwnedMapObserver<u8>, ());
@@ -70,7 +75,33 @@ pub enum Order {
 
 type Obey = dyn FnMut(Order, &mut State) -> Result<(), Error>;
 
+/// The corpus files that a search has run or written, so that syncing runs none twice.
+#[derive(Clone)]
+pub struct Files {
+    target: &'static Target,
+    seen: Rc<RefCell<HashSet<OsString>>>,
+}
+
+impl Files {
+    pub fn first_sight(&self, file: &Path) -> bool {
+        self.seen.borrow_mut().insert(file.file_name().unwrap_or_default().into())
+    }
+
+    /// One that cannot be read may still be on its way, and is tried again.
+    pub fn read_new(&self, file: &Path) -> Option<Case> {
+        if self.seen.borrow().contains(file.file_name()?) {
+            return None;
+        }
+        let case = read_case(file).ok()?;
+        self.first_sight(file);
+        let fits =
+            case.format().name == self.target.format.name && case.input.weight() <= MOST_WEIGHT;
+        fits.then_some(Case { target: self.target, ..case })
+    }
+}
+
 pub struct Search {
+    pub files: Files,
     state: State,
     obey: Box<Obey>,
     bench: Rc<RefCell<Bench>>,
@@ -78,12 +109,12 @@ pub struct Search {
 }
 
 impl Search {
-    /// `shared` is the corpus folder that other jobs write to, if there are any.
+    /// `shared` are the folders that other jobs and hosts write to. The caller loads what they hold now.
     pub fn new(
         target: &'static Target,
         seed: u64,
         bench: &Rc<RefCell<Bench>>,
-        shared: Option<PathBuf>,
+        shared: Vec<PathBuf>,
     ) -> Result<Self> {
         // LibAFL numbers its stages through a global that it does not guard.
         static BUILDING: Mutex<()> = Mutex::new(());
@@ -93,24 +124,34 @@ impl Search {
         let mut feedback =
             feedback_or!(MaxMapFeedback::new(&observer), StepCount(Rc::clone(bench)));
         // Hits go to triage instead: LibAFL would keep a solution from ever joining the corpus.
-        let mut objective = ConstFeedback::new(false);
-        let (corpus, solutions) = (InMemoryCorpus::new(), InMemoryCorpus::new());
-        let mut state =
-            State::new(StdRand::with_seed(seed), corpus, solutions, &mut feedback, &mut objective)?;
-        state.set_max_size(MOST_WEIGHT as usize);
-        state.add_metadata(tokens(target.format)?);
+        let objective = ConstFeedback::new(false);
+        let mut state = new_state(target, seed, &mut feedback)?;
         let scheduler =
             WeightedScheduler::<_, Weight, OwnedMapObserver<u8>>::new(&mut state, &observer);
         let mut fuzzer = StdFuzzer::new(scheduler, feedback, objective);
         let mut executor = CaseExecutor { bench: Rc::clone(bench), observers: (observer, ()) };
         let mut manager = NopEventManager::new();
 
-        let load = move |_: &mut _, _: &mut State, path: &Path| match crate::out::read_case(path) {
-            Ok(case) if case.target.name == target.name => Ok(CaseInput(case)),
-            _ => Err(Error::invalid_input("not a case of this target")),
+        let files = Files { target, seen: Rc::default() };
+        let synced = files.clone();
+        let load = move |_: &mut _, _: &mut State, path: &Path| {
+            synced
+                .read_new(path)
+                .map(CaseInput)
+                .ok_or_else(|| Error::invalid_input("not a new case"))
         };
+        state.add_metadata(SyncFromDiskMetadata::new(current_time(), Vec::new()));
+        let mut last_sync = Duration::ZERO;
         let mut stages = tuple_list!(
-            SyncFromDiskStage::new(shared.into_iter().collect(), load, SYNC_INTERVAL, target.name),
+            ClosureStage::new(move |_: &mut _, _: &mut _, state: &mut State, _: &mut _| {
+                let time = &mut state.metadata_mut::<SyncFromDiskMetadata>()?.last_time;
+                if *time != last_sync {
+                    *time = time.saturating_sub(SYNC_OVERLAP);
+                    last_sync = *time;
+                }
+                Ok(())
+            }),
+            SyncFromDiskStage::new(shared, load, SYNC_OVERLAP + SYNC_INTERVAL, target.name),
             ClosureStage::new(
                 |_: &mut _, executor: &mut CaseExecutor, state: &mut State, _: &mut _| {
                     executor.log_comparisons(state)
@@ -129,7 +170,7 @@ impl Search {
                 fuzzer.fuzz_one(&mut stages, &mut executor, state, &mut manager).map(drop)
             }
         });
-        Ok(Self { state, obey, bench: Rc::clone(bench), reported: 0 })
+        Ok(Self { files, state, obey, bench: Rc::clone(bench), reported: 0 })
     }
 
     pub fn obey(&mut self, order: Order) -> Result<()> {
@@ -149,6 +190,20 @@ impl Search {
         let new = std::mem::replace(&mut self.reported, corpus.count())..corpus.count();
         new.map(|index| Ok(corpus.cloned_input_for_id(CorpusId(index))?.0)).collect()
     }
+}
+
+pub fn new_state(
+    target: &Target,
+    seed: u64,
+    feedback: &mut impl StateInitializer<State>,
+) -> Result<State, Error> {
+    let (random, corpus, solutions) =
+        (StdRand::with_seed(seed), InMemoryCorpus::new(), InMemoryCorpus::new());
+    let mut state =
+        State::new(random, corpus, solutions, feedback, &mut ConstFeedback::new(false))?;
+    state.set_max_size(MOST_WEIGHT as usize);
+    state.add_metadata(tokens(target.format)?);
+    Ok(state)
 }
 
 fn tokens(format: &Format) -> Result<Tokens, Error> {
@@ -175,9 +230,7 @@ impl CaseExecutor {
 
     fn log_comparisons(&self, state: &mut State) -> Result<(), Error> {
         let case = state.current_input_cloned()?.0;
-        let operands = Operands(self.with_bench(|bench| bench.session.comparisons(&case))?);
-        state.add_metadata(operands.for_libafl());
-        state.add_metadata(operands);
+        Operands(self.with_bench(|bench| bench.session.comparisons(&case))?).offer_to(state);
         Ok(())
     }
 }

@@ -1,13 +1,25 @@
 //! The search. This is the only module that uses LibAFL.
 
 mod bench;
+mod breeder;
 mod campaign;
 mod fuzzer;
+mod job;
+mod lane;
+mod memory;
 mod mutator;
 mod operands;
+pub mod prune;
 mod schedule;
-mod signals;
+mod seeds;
+mod share;
+pub mod signals;
+mod supervisor;
 mod tally;
 
+pub use breeder::Breeder;
 pub use campaign::{Plan, run};
+pub use memory::MemoryPlan;
+pub use mutator::MOST_WEIGHT;
+pub use seeds::Seeds;
 pub use tally::Tally;

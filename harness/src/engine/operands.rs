@@ -1,5 +1,6 @@
 //! The operands of the comparisons that the library made on the corpus entry being mutated.
 
+use libafl::HasMetadata;
 use libafl::observers::{CmpValues, CmpValuesMetadata, CmplogBytes};
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::Comparison;
@@ -13,9 +14,14 @@ pub struct Operands(pub Vec<Comparison>);
 libafl_bolts::impl_serdeany!(Operands);
 
 impl Operands {
+    pub fn offer_to(self, state: &mut impl HasMetadata) {
+        state.add_metadata(self.for_libafl());
+        state.add_metadata(self);
+    }
+
     /// `I2SRandReplace` copies as many bytes from one operand as it matched of the other, without
     /// a bounds check, so both are padded with zeros to one length.
-    pub fn for_libafl(&self) -> CmpValuesMetadata {
+    fn for_libafl(&self) -> CmpValuesMetadata {
         let values = |comparison: &Comparison| match comparison {
             &Comparison::Numbers(left, right) => CmpValues::U64((left as u64, right as u64, false)),
             Comparison::Bytes(left, right) => {

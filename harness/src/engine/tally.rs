@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use stdfuzz_case::Ending;
 use stdfuzz_oracles::Verdict;
 
 use crate::run::Examination;
@@ -19,6 +18,8 @@ pub struct Tally {
     pub hits: u64,
     /// Hits stored for the next run to reduce.
     pub pending: usize,
+    /// Files of `--seeds` that a target recognised, once for each such target.
+    pub seeds: usize,
     pub known_differences: BTreeMap<&'static str, u64>,
     /// Executions that ended with no answer and no hit, by reason.
     pub not_comparable: BTreeMap<String, u64>,
@@ -35,12 +36,9 @@ pub struct Tally {
 
 impl Tally {
     pub fn count(&mut self, examination: &Examination) {
-        let (python, reference) = (&examination.python, examination.reference.as_ref());
+        let python = &examination.python;
         self.execs += 1;
-        self.compared += u64::from(
-            python.ending == Ending::Returned
-                && reference.is_some_and(|it| it.ending == Ending::Returned),
-        );
+        self.compared += u64::from(examination.is_compared());
         for (_, verdict) in &examination.verdicts {
             match verdict {
                 Verdict::Hit(_) => self.hits += 1,

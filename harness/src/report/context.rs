@@ -5,6 +5,7 @@ use stdfuzz_case::protocol::JailKind;
 
 use crate::error::shown;
 use crate::run::{Lab, Session};
+use crate::terminal::say;
 use crate::triage::ModuleRecord;
 
 #[derive(Serialize)]
@@ -20,8 +21,8 @@ pub struct Context {
 
 impl Context {
     pub fn announce(lab: &Lab) -> Self {
-        eprintln!("python: {}\njail: {}", lab.interpreter.describe(), lab.jail);
-        lab.baseline.iter().for_each(|it| eprintln!("baseline: {}", it.interpreter.describe()));
+        say!("python: {}\njail: {}", lab.interpreter.describe(), lab.jail);
+        lab.baseline.iter().for_each(|it| say!("baseline: {}", it.interpreter.describe()));
         let mut context = Self {
             python: lab.interpreter.version.clone(),
             executable: lab.interpreter.executable.to_string_lossy().into(),
@@ -50,11 +51,11 @@ impl Context {
                 others += 1;
             } else {
                 let origin = if module.overlaid { " (--stdlib)" } else { "" };
-                eprintln!("module: {} from {}{origin}", module.name, shown(module.path.as_ref()));
+                say!("module: {} from {}{origin}", module.name, shown(module.path.as_ref()));
             }
         }
         if others > 0 {
-            eprintln!("module: {others} more from --stdlib");
+            say!("module: {others} more from --stdlib");
         }
         self.modules.extend(modules);
         if let Some(baseline) = &session.baseline {
@@ -93,7 +94,7 @@ impl Context {
 
     pub fn notice(&mut self, notice: String) {
         if !self.notices.contains(&notice) {
-            eprintln!("notice: {notice}");
+            say!("notice: {notice}");
             self.notices.push(notice);
         }
     }

@@ -22,35 +22,39 @@ pub struct Page<'a> {
     pub unreadable: &'a [String],
 }
 
+pub(super) fn frame(title: &str, body: &Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (title) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body { h1 { (title) } (body) }
+        }
+    };
+    page.into_string()
+}
+
 impl Page<'_> {
     pub fn render(&self) -> String {
         let (leads, findings): (Vec<_>, Vec<_>) =
             self.findings.iter().partition(|(it, _)| it.class == Class::Unconfirmed);
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                    title { "stdfuzz report" }
-                    style { (PreEscaped(include_str!("page.css"))) }
-                }
-                body {
-                    h1 { "stdfuzz report" }
-                    p { "This page may describe undisclosed vulnerabilities. Keep it private." }
-                    h2 { "Findings (" (findings.len()) ")" }
-                    @for (record, views) in findings { (self.finding(record, views.as_ref())) }
-                    h2 { "Unresolved leads" }
-                    p { (leads.len()) " not confirmed, and " (self.pending) " not reduced yet." }
-                    @for (record, views) in leads { (self.finding(record, views.as_ref())) }
-                    @for warning in self.unreadable { p { (inert(warning)) } }
-                    h2 { "The latest campaign" }
-                    @if let Some(it) = &self.campaign { (campaign(it)) } @else { p { "None has ended here." } }
-                }
-            }
+        let body = html! {
+            p { "This page may describe undisclosed vulnerabilities. Keep it private." }
+            h2 { "Findings (" (findings.len()) ")" }
+            @for (record, views) in findings { (self.finding(record, views.as_ref())) }
+            h2 { "Unresolved leads" }
+            p { (leads.len()) " not confirmed, and " (self.pending) " not reduced yet." }
+            @for (record, views) in leads { (self.finding(record, views.as_ref())) }
+            @for warning in self.unreadable { p { (inert(warning)) } }
+            h2 { "The latest campaign" }
+            @if let Some(it) = &self.campaign { (campaign(it)) } @else { p { "None has ended here." } }
         };
-        page.into_string()
+        frame("stdfuzz report", &body)
     }
 
     fn finding(&self, record: &Record, views: Option<&Showing>) -> Markup {

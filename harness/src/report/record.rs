@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Summary;
 use crate::error::shown;
 use crate::out::{Area, Out};
+use crate::terminal::say;
 use crate::triage::baseline::Status;
 
 /// The latest campaign under `--out`. Add fields freely: missing ones take their default.
@@ -65,6 +66,6 @@ impl CampaignRecord {
     /// `None` if no campaign has ended there, or its record is damaged.
     pub fn load(out: &Out) -> Option<Self> {
         let record = serde_json::from_slice(&std::fs::read(path(out)).ok()?);
-        record.inspect_err(|_| eprintln!("warning: {} is damaged", shown(&path(out)))).ok()
+        record.inspect_err(|_| say!("warning: {} is damaged", shown(&path(out)))).ok()
     }
 }

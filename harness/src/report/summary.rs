@@ -13,6 +13,7 @@ use super::Context;
 use crate::engine::Tally;
 use crate::error::shown;
 use crate::triage::baseline::Status;
+use crate::triage::known::{Known, Standing};
 use crate::triage::{Blame, Cost, Record, Ruling, route_table};
 
 /// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
@@ -47,6 +48,10 @@ pub struct Listed {
     pub blame: Option<Blame>,
     pub cost: Option<Cost>,
     pub routes: BTreeMap<String, bool>,
+    /// Set with `--known`.
+    pub known: Option<Standing>,
+    pub is_gone: bool,
+    pub is_received: bool,
 }
 
 #[derive(Serialize)]
@@ -94,7 +99,24 @@ impl Listed {
             cost: record.cost,
             routes: record.routes,
             unconfirmed_because: record.unconfirmed_because,
+            known: None,
+            is_gone: record.is_gone,
+            is_received: record.is_received,
         }
+    }
+
+    /// With what the `--known` file says of it. A verdict given here stands above the file's.
+    pub fn against(known: Option<&Known>, record: &Record, path: &Path) -> Self {
+        let class = known.filter(|_| record.verdict.is_none()).and_then(|it| it.class(&record.id));
+        Self {
+            known: known.map(|known| known.standing(record)),
+            class: class.unwrap_or(record.class),
+            ..Self::new(record, path)
+        }
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        self.known == Some(Standing::Accepted)
     }
 }
 
@@ -126,22 +148,19 @@ impl Display for Listed {
         if let Some(doubt) = &self.unconfirmed_because {
             writeln!(f, "    not confirmed, at the step {}", inert(doubt))?;
         }
+        self.known.iter().try_for_each(|standing| writeln!(f, "    --known: {standing}"))?;
+        if self.is_gone {
+            writeln!(f, "    it no longer reproduces")?;
+        }
+        if self.is_received {
+            writeln!(f, "    from another campaign: read its repro.py before you run it")?;
+        }
         write!(f, "    {}", shown(self.path.as_ref()))
     }
 }
 
 pub fn finding_lines(record: &Record, folder: &Path) -> String {
     Listed::new(record, folder).to_string()
-}
-
-pub fn progress_line(seconds: f64, tally: &Tally, findings: usize, waiting: usize) -> String {
-    format!(
-        "[{seconds:.0}s] {} execs ({:.0}/s), {} new in the corpus, {} edges, {findings} findings, {waiting} hits waiting",
-        tally.execs,
-        tally.execs as f64 / seconds,
-        tally.corpus,
-        tally.edges
-    )
 }
 
 impl Summary {
@@ -219,6 +238,10 @@ impl Display for Summary {
             stats.not_comparable.iter().try_for_each(|(why, count)| {
                 writeln!(f, "not examined in {count} executions: {why}")
             })?;
+        }
+        if self.findings.iter().any(|it| it.known.is_some()) {
+            let open = self.findings.iter().filter(|it| !it.is_accepted()).count();
+            writeln!(f, "{open} finding(s) are not accepted in --known")?;
         }
         if stats.pending > 0 {
             writeln!(

@@ -26,6 +26,12 @@ impl Examination {
         self.format
     }
 
+    /// Whether both readers accepted the input, so that their views were compared.
+    pub fn is_compared(&self) -> bool {
+        self.python.ending == Ending::Returned
+            && self.reference.as_ref().is_some_and(|it| it.ending == Ending::Returned)
+    }
+
     /// What kept part of this run from being examined: one of our limits, or something missing.
     pub fn gap(&self) -> Option<String> {
         let is_cut_short = |ending: &&Ending| match ending {

@@ -3,17 +3,22 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use stdfuzz_case::protocol::JailKind;
 use strum::VariantArray;
 
+use super::process::own_command;
 use super::reference;
 use crate::clock::Clock;
 use crate::error::Stopped;
 use crate::out::entries;
 
+pub const JANITOR_COMMAND: &str = "__janitor";
 const PREFIX: &str = "stdfuzz-jail-";
 
 /// A private folder around the root, locked for as long as its jail lives.
@@ -23,7 +28,12 @@ pub struct JailFolder {
 }
 
 impl JailFolder {
-    pub fn create() -> io::Result<Self> {
+    /// A namespace jail needs none, and so leaves nothing behind.
+    pub fn for_kind(kind: JailKind) -> io::Result<Option<Self>> {
+        (kind != JailKind::Namespace).then(Self::create).transpose()
+    }
+
+    fn create() -> io::Result<Self> {
         let private = fs::Permissions::from_mode(0o700);
         let path =
             tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(base())?.keep();
@@ -73,19 +83,46 @@ fn remove_abandoned() {
     }
 }
 
+/// A process that removes the jails' folders if this one is killed.
+pub struct Janitor(Child);
+
+impl Janitor {
+    fn hire() -> io::Result<Self> {
+        let mut command = own_command(JANITOR_COMMAND);
+        command.env("TMPDIR", std::env::temp_dir()).process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+    }
+
+    /// Runs in the child. Its input ends when its parent does.
+    pub fn serve() {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        // The parent's locks and workers go a moment later.
+        std::thread::sleep(Duration::from_millis(100));
+        remove_abandoned();
+    }
+}
+
+impl Drop for Janitor {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
 pub fn try_jail(kind: JailKind, clock: &Clock) -> Result<()> {
     reference::start(kind, clock).map(drop)
 }
 
 /// `wanted`, or else the strongest kind that this machine allows.
-pub fn choose(wanted: Option<JailKind>, clock: &Clock) -> Result<JailKind> {
+pub fn choose(wanted: Option<JailKind>, clock: &Clock) -> Result<(JailKind, Option<Janitor>)> {
     remove_abandoned();
     let mut refusals = String::new();
     for &kind in
         JailKind::VARIANTS.iter().filter(|&&kind| wanted.is_none_or(|wanted| wanted == kind))
     {
+        let janitor = (kind != JailKind::Namespace).then(Janitor::hire).transpose()?;
         match try_jail(kind, clock) {
-            Ok(()) => return Ok(kind),
+            Ok(()) => return Ok((kind, janitor)),
             Err(error) if error.is::<Stopped>() => return Err(error),
             Err(error) => refusals += &format!("\n  {kind}: {error:#}"),
         }

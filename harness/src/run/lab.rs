@@ -19,6 +19,8 @@ pub struct Lab {
     pub interpreter: Interpreter,
     pub overlay: Option<PathBuf>,
     pub jail: JailKind,
+    #[expect(dead_code, reason = "it is held so that the process lasts")]
+    pub janitor: Option<jails::Janitor>,
     pub clock: Clock,
     pub baseline: Option<Arc<Lab>>,
     /// Holds an overlay that was taken from git.
@@ -38,11 +40,12 @@ impl Lab {
         let interpreter = Interpreter::locate(python)?;
         let overlay =
             overlay.map(|given| python::resolve_overlay(given, &interpreter)).transpose()?;
-        let jail = jails::choose(jail, &clock)?;
+        let (jail, janitor) = jails::choose(jail, &clock)?;
         Ok(Self {
             interpreter,
             overlay,
             jail,
+            janitor,
             clock,
             baseline: None,
             overlay_copy: None,
@@ -56,6 +59,7 @@ impl Lab {
             interpreter,
             overlay: None,
             jail: self.jail,
+            janitor: None,
             clock,
             baseline: None,
             overlay_copy: None,

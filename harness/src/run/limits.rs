@@ -3,11 +3,12 @@
 use stdfuzz_case::protocol::Limits;
 use stdfuzz_jail::FILE_LIMIT;
 
+pub const LARGEST_INPUT: u64 = 256 << 20;
 const STOCK_RECURSION_LIMIT: u32 = 1000;
 const MOST_READ: u64 = 5 << 28;
 /// The jail's disk is memory too.
 const MOST_WRITTEN: u64 = 1 << 28;
-const MOST_MEMORY: u64 = 320 << 20;
+pub const MOST_MEMORY: u64 = 320 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {

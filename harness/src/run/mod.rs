@@ -8,14 +8,16 @@ mod process;
 mod reference;
 pub mod selftest;
 mod session;
+mod tracer;
 pub mod witness;
 mod worker;
 
 pub use examination::Examination;
-pub use jails::try_jail;
+pub use jails::{JANITOR_COMMAND, Janitor, try_jail};
 pub use lab::Lab;
-pub use limits::Effort;
+pub use limits::{Effort, LARGEST_INPUT, MOST_MEMORY};
 pub use process::{hand_down, memory_file, own_command, preload_meter};
 pub use reference::{REFERENCE_COMMAND, serve as serve_reference};
 pub use session::{Session, Subject};
+pub use tracer::Tracer;
 pub use worker::{ScriptRun, run_script};

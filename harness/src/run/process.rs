@@ -9,12 +9,13 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rustix::fs::MemfdFlags;
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 use stdfuzz_case::Ending;
 use stdfuzz_case::protocol::{self, JailKind};
 
@@ -22,6 +23,25 @@ use super::jails::JailFolder;
 use crate::clock::Clock;
 
 const POLL: Duration = Duration::from_millis(100);
+
+/// No input sends these.
+const OUTSIDE_SIGNALS: [i32; 5] = [SIGKILL, SIGTERM, SIGINT, SIGHUP, SIGQUIT];
+
+/// A child was ended from outside, which says nothing about its input.
+#[derive(Debug, thiserror::Error)]
+#[error("a worker keeps getting {0} from outside; is the machine out of memory?")]
+pub struct Killed(pub String);
+
+/// Tries again after an outside kill. One that comes every time is no longer chance.
+pub fn outlast_kills<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    for _ in 0..5 {
+        match attempt() {
+            Err(error) if error.is::<Killed>() => {}
+            result => return result,
+        }
+    }
+    attempt()
+}
 
 pub fn memory_file() -> io::Result<File> {
     Ok(rustix::fs::memfd_create("stdfuzz", MemfdFlags::CLOEXEC)?.into())
@@ -74,7 +94,7 @@ pub struct Process {
     log: File,
     clock: Clock,
     /// After `child`, so that it is removed once nothing runs in it.
-    folder: Option<JailFolder>,
+    _folder: Option<JailFolder>,
 }
 
 /// An answer, or how the child ended instead of giving one.
@@ -89,7 +109,7 @@ impl Process {
         clock: &Clock,
         setup: impl FnOnce(std::path::PathBuf) -> Setup,
     ) -> Result<(Self, Ready)> {
-        let folder = JailFolder::create().context("making the jail's folder")?;
+        let folder = JailFolder::for_kind(kind).context("making the jail's folder")?;
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(POLL))?;
         let log = memory_file()?;
@@ -98,21 +118,17 @@ impl Process {
         let child =
             command.current_dir("/").process_group(0).spawn().context("starting a worker")?;
         drop(command);
-        let setup = setup(folder.root());
+        let setup = setup(folder.as_ref().map(JailFolder::root).unwrap_or_default());
         let mut process = Self {
             child,
             channel: BufReader::new(ours),
             log,
             clock: clock.clone(),
-            folder: Some(folder),
+            _folder: folder,
         };
         process.send(&setup);
         match process.receive(Patience::STARTUP)? {
-            Ok(ready) => {
-                // A namespace jail has its own root by now, and leaves nothing to clean up.
-                process.folder.take_if(|_| kind == JailKind::Namespace);
-                Ok((process, ready))
-            }
+            Ok(ready) => Ok((process, ready)),
             Err(Ending::Died { how, stderr }) => {
                 let said = stderr
                     .trim()
@@ -129,7 +145,7 @@ impl Process {
         let _ = protocol::send(self.channel.get_mut(), message);
     }
 
-    /// Fails only when the clock stops. The child is of no further use unless it answered.
+    /// Fails when the clock stops, or with [`Killed`]. The child is of no further use unless it answered.
     pub fn receive<T: DeserializeOwned>(&mut self, patience: Patience) -> Result<Answer<T>> {
         let result = protocol::receive(&mut Watch {
             process: self,
@@ -144,14 +160,20 @@ impl Process {
             return Ok(Err(Ending::Unresponsive));
         }
         // It closed the channel, and may still be printing why.
-        let _ = wait_timeout::ChildExt::wait_timeout(&mut self.child, Duration::from_secs(2));
+        let ended = wait_timeout::ChildExt::wait_timeout(&mut self.child, Duration::from_secs(2));
         let _ = self.child.kill();
         let status = self.child.wait()?;
         let how = match status.signal().and_then(signal_hook::low_level::signal_name) {
             Some(signal) => signal.to_owned(),
             None => status.to_string(),
         };
+        let signal = ended.ok().flatten().and_then(|status| status.signal());
+        ensure!(signal.is_none_or(|signal| !OUTSIDE_SIGNALS.contains(&signal)), Killed(how));
         Ok(Err(Ending::Died { how, stderr: self.log() }))
+    }
+
+    pub fn resident_memory(&self) -> u64 {
+        crate::machine::resident_memory(self.child.id())
     }
 
     /// The end of what the child has printed.

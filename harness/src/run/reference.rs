@@ -14,17 +14,19 @@ use stdfuzz_targets::protocol::syntax as protocol_syntax;
 use stdfuzz_targets::{Format, Role, target_named};
 
 use super::Lab;
-use super::process::{Patience, Process, own_command, preload_meter};
+use super::process::{Killed, Patience, Process, outlast_kills, own_command, preload_meter};
 use crate::clock::Clock;
 
 pub const REFERENCE_COMMAND: &str = "__reference";
 
 pub(super) fn start(kind: JailKind, clock: &Clock) -> Result<Process> {
-    let spec = |root| JailSpec { kind, root, libraries: Vec::new() };
-    let mut command = own_command(REFERENCE_COMMAND);
-    preload_meter(&mut command)?;
-    let (process, ()) = Process::start(command, kind, clock, spec)?;
-    Ok(process)
+    outlast_kills(|| {
+        let spec = |root| JailSpec { kind, root, libraries: Vec::new() };
+        let mut command = own_command(REFERENCE_COMMAND);
+        preload_meter(&mut command)?;
+        let (process, ()) = Process::start(command, kind, clock, spec)?;
+        Ok(process)
+    })
 }
 
 #[derive(Default)]
@@ -39,22 +41,32 @@ impl Reference {
         request: &Request,
         meanwhile: impl FnOnce() -> Result<T>,
     ) -> Result<(Observation, T)> {
-        let mut process = self.0.take().map_or_else(|| start(lab.jail, &lab.clock), Ok)?;
-        process.send(&(format.name, request));
+        let ask = |idle: Option<Process>| {
+            let mut process = idle.map_or_else(|| start(lab.jail, &lab.clock), Ok)?;
+            process.send(&(format.name, request));
+            anyhow::Ok(process)
+        };
+        let mut asked = Some(ask(self.0.take())?);
         let other = meanwhile()?;
-        let observation = match process.receive(Patience::cpu(request.limits.cpu_seconds))? {
-            Ok(observation) => {
-                self.0 = Some(process);
-                observation
+        let answer = outlast_kills(|| {
+            let mut process = asked.take().map_or_else(|| ask(None), Ok)?;
+            let answer = process.receive(Patience::cpu(request.limits.cpu_seconds))?;
+            self.0 = answer.is_ok().then_some(process);
+            Ok(answer)
+        });
+        let out_of_memory = || Observation::ended(Ending::Limited(Limit::Memory));
+        let observation = match answer {
+            Err(error) if error.is::<Killed>() => out_of_memory(),
+            Ok(Err(Ending::Died { stderr, .. })) if stderr.contains("memory allocation of") => {
+                out_of_memory()
             }
-            Err(Ending::Died { how, stderr })
-                if how == "SIGKILL" || stderr.contains("memory allocation of") =>
-            {
-                Observation::ended(Ending::Limited(Limit::Memory))
-            }
-            Err(ending) => Observation::ended(ending),
+            answer => answer?.unwrap_or_else(Observation::ended),
         };
         Ok((observation, other))
+    }
+
+    pub fn resident_memory(&self) -> u64 {
+        self.0.as_ref().map_or(0, Process::resident_memory)
     }
 }
 

@@ -55,6 +55,21 @@ impl Subject {
     pub fn quick(input: &dyn Model) -> Self {
         Self { with_twins: false, ..Self::thorough(input, Effort::Search) }
     }
+
+    pub(super) fn request(&self, format: &Format, call: &Call) -> Request {
+        let (entry, arguments) = (format.entry(call), format.arguments(call));
+        Request {
+            input: self.bytes.clone(),
+            call: call.clone(),
+            arguments: arguments.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            script: entry.is_scripted.then(|| self.script.clone()),
+            outputs: Vec::new(),
+            has_destination: entry.role.has_destination(),
+            checksums: self.with_twins,
+            limits: self.effort.limits(self.weight),
+            fault: None,
+        }
+    }
 }
 
 pub struct Session {
@@ -130,6 +145,22 @@ impl Session {
             Ending::Unavailable(reason) => Some(reason.clone()),
             _ => None,
         })
+    }
+
+    /// What its processes hold, in bytes.
+    pub fn resident_memory(&self) -> u64 {
+        let workers = [&self.python, &self.comparing, &self.guarded].map(Worker::resident_memory);
+        let baseline = self.baseline.as_ref().map_or(0, |it| it.resident_memory());
+        workers.iter().sum::<u64>() + self.reference.resident_memory() + baseline
+    }
+
+    /// Ends its processes. Each starts again when it is needed.
+    pub fn rest(&mut self) {
+        [&mut self.python, &mut self.comparing, &mut self.guarded]
+            .into_iter()
+            .for_each(Worker::rest);
+        self.reference = Reference::default();
+        self.baseline.iter_mut().for_each(|baseline| baseline.rest());
     }
 
     /// What CPython alone does, unjudged.
@@ -255,18 +286,7 @@ impl Session {
     }
 
     fn request(&self, subject: &Subject, call: &Call) -> Request {
-        let (entry, arguments) = (self.format.entry(call), self.format.arguments(call));
-        Request {
-            input: subject.bytes.clone(),
-            call: call.clone(),
-            arguments: arguments.into_iter().map(|(name, value)| (name.into(), value)).collect(),
-            script: entry.is_scripted.then(|| subject.script.clone()),
-            outputs: Vec::new(),
-            has_destination: entry.role.has_destination(),
-            checksums: subject.with_twins,
-            limits: subject.effort.limits(subject.weight),
-            fault: None,
-        }
+        subject.request(self.format, call)
     }
 }
 

@@ -12,7 +12,7 @@ use stdfuzz_jail::Hooks;
 use stdfuzz_targets::{TARGETS, Witness};
 
 use super::Lab;
-use super::process::{Patience, Process, own_command};
+use super::process::{Patience, Process, outlast_kills, own_command};
 use crate::error::Stopped;
 
 pub const WITNESS_COMMAND: &str = "__witness";
@@ -31,18 +31,19 @@ pub fn hear(lab: &Lab, witness: &Witness, inputs: &[&[u8]]) -> Result<Option<Vec
     };
     // A program outside the system's folders keeps its libraries beside its own folder.
     let folders = program.iter().flat_map(|it| ["", "../lib"].map(|to| it.with_file_name(to)));
-    let libraries = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
+    let libraries: Vec<_> = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
     let summons = |root| -> Summons {
+        let spec = JailSpec { kind: lab.jail, root, libraries: libraries.clone() };
         let inputs = inputs.iter().map(|&input| input.into()).collect();
-        (JailSpec { kind: lab.jail, root, libraries }, witness.name.into(), program, inputs)
+        (spec, witness.name.into(), program.clone(), inputs)
     };
-    match Process::start(own_command(WITNESS_COMMAND), lab.jail, &lab.clock, summons) {
-        Ok((mut process, ())) => {
-            Ok(process.receive(Patience { cpu_seconds: 20, asleep_seconds: 60 })?.ok())
-        }
-        Err(error) if error.is::<Stopped>() => Err(error),
-        Err(_) => Ok(None),
-    }
+    let hearing = || {
+        let (mut process, ()) =
+            Process::start(own_command(WITNESS_COMMAND), lab.jail, &lab.clock, summons)?;
+        Ok(process.receive(Patience { cpu_seconds: 20, asleep_seconds: 60 })?.ok())
+    };
+    outlast_kills(hearing)
+        .or_else(|error| if error.is::<Stopped>() { Err(error) } else { Ok(None) })
 }
 
 /// Runs in the child.

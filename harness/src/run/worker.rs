@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use stdfuzz_case::protocol::{Mode, Ready, Request, ScriptResult};
 use stdfuzz_case::{Call, Ending, Observation};
 use stdfuzz_targets::{Case, Format, Role};
 
-use super::process::{Patience, Process};
+use super::process::{Killed, Patience, Process, outlast_kills};
 use super::{Effort, Lab};
 
 pub struct Worker {
@@ -24,18 +24,24 @@ impl Worker {
     }
 
     pub fn start(&mut self) -> Result<Ready> {
-        let (process, ready) = self.lab.start_worker(self.format, self.mode)?;
+        let (process, ready) = outlast_kills(|| self.lab.start_worker(self.format, self.mode))?;
         self.process = Some(process);
         Ok(ready)
     }
 
     pub fn run(&mut self, request: &Request) -> Result<Observation> {
-        let observation = self.run_once(request)?;
-        // No input sends SIGKILL. It came from outside, unless it comes again.
-        match &observation.ending {
-            Ending::Died { how, .. } if how == "SIGKILL" => self.run_once(request),
-            _ => Ok(observation),
-        }
+        outlast_kills(|| self.run_once(request)).or_else(|error| {
+            let Killed(how) = error.downcast()?;
+            Ok(Observation::ended(Ending::Died { how, stderr: String::new() }))
+        })
+    }
+
+    pub fn resident_memory(&self) -> u64 {
+        self.process.as_ref().map_or(0, Process::resident_memory)
+    }
+
+    pub fn rest(&mut self) {
+        self.process = None;
     }
 
     fn run_once(&mut self, request: &Request) -> Result<Observation> {
@@ -69,8 +75,7 @@ pub fn run_script(
     without_defences: bool,
 ) -> Result<ScriptRun> {
     let mode = if case.role() == Role::Starves { Mode::StockGuarded } else { Mode::Stock };
-    let (mut process, _) = lab.start_worker(case.format(), mode)?;
-    process.send(&Request {
+    let request = Request {
         input: script.into(),
         call: Call::default(),
         arguments: Vec::new(),
@@ -80,8 +85,19 @@ pub fn run_script(
         checksums: false,
         limits: Effort::Full.limits(0),
         fault: without_defences.then(String::new),
-    });
-    // The script caps its own children's time, and sleeps while it waits for them.
-    let result = process.receive(Patience { cpu_seconds: 60, asleep_seconds: 300 })?.ok();
-    Ok(ScriptRun { result, output: process.log() })
+    };
+    let run = || {
+        let (mut process, _) = lab.start_worker(case.format(), mode)?;
+        process.send(&request);
+        // The script caps its own children's time, and sleeps while it waits for them.
+        let result = process.receive(Patience { cpu_seconds: 60, asleep_seconds: 300 })?.ok();
+        let output = process.log();
+        let is_child_killed = output.contains("the interpreter died with status -9\n");
+        ensure!(!is_child_killed, Killed("SIGKILL".into()));
+        Ok(ScriptRun { result, output })
+    };
+    outlast_kills(run).or_else(|error| {
+        let Killed(output) = error.downcast()?;
+        Ok(ScriptRun { result: None, output })
+    })
 }

@@ -54,10 +54,7 @@ impl Bug {
 
     /// The bug whose cause `reduced` has, provided that the bug's own input shows that it is there.
     /// A new bug can look just like one that this interpreter has had fixed.
-    pub(super) fn behind(
-        reduced: &Reduced,
-        session: &mut Session,
-    ) -> Result<Option<&'static Self>> {
+    pub fn behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'static Self>> {
         let Lead { case, hit, .. } = &reduced.lead;
         let cause = Lead::cause(case, hit, &reduced.traits);
         let is_alike = |bug: &&Bug| {
@@ -88,7 +85,7 @@ impl Bug {
         Case::lift(target, self.input).with_call(self.call.clone())
     }
 
-    pub(super) fn should_be_fixed_in(&self, version: &str) -> bool {
+    pub fn should_be_fixed_in(&self, version: &str) -> bool {
         let Some((branch, micro)) = release(version) else { return false };
         self.fixed
             .iter()

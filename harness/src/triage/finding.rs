@@ -57,6 +57,15 @@ pub struct Record {
     /// For a `validation` finding: whether each route accepts the value.
     #[serde(default)]
     pub routes: BTreeMap<String, bool>,
+    /// It did not reproduce when a campaign with `--known` last tried it.
+    #[serde(default)]
+    pub is_gone: bool,
+    /// How often it has come back since.
+    #[serde(default)]
+    pub returns: u32,
+    /// Its `repro.py` was written by another campaign.
+    #[serde(default)]
+    pub is_received: bool,
 }
 
 /// A person's verdict.
@@ -146,6 +155,9 @@ impl Record {
             blame: None,
             cost: None,
             routes: BTreeMap::new(),
+            is_gone: false,
+            returns: 0,
+            is_received: false,
             published: None,
             first_seen_s: reduced.lead.seen_s,
             symptom: hit.symptom,

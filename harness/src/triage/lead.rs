@@ -150,11 +150,12 @@ impl Lead {
                 if quick.is_settled(is_settled) {
                     return Ok(Some(quick.into_reduced(Effort::Search, true)));
                 }
-                if let Some(hit) = quick.find_in(&session.examine_case(&quick.case, effort)?) {
-                    return Ok(Some(Self { hit, ..quick }.into_reduced(effort, true)));
-                }
+                // First, since a large enough input that does end outlasts any budget.
                 if is_hang && let Some(reduced) = quick.as_growth(session, is_settled)? {
                     return Ok(Some(reduced));
+                }
+                if let Some(hit) = quick.find_in(&session.examine_case(&quick.case, effort)?) {
+                    return Ok(Some(Self { hit, ..quick }.into_reduced(effort, true)));
                 }
             }
             if is_in_c {

@@ -76,7 +76,7 @@ fn key(case: &Case, hit: &Hit, status: Option<Status>) -> Key {
 impl Queue {
     pub fn knowing<'a>(records: impl Iterator<Item = &'a Record>) -> Self {
         let mut queue = Self::default();
-        for record in records.filter(|record| record.cause.is_none()) {
+        for record in records.filter(|record| record.cause.is_none() && !record.is_gone) {
             if let Some(target) = target_named(&record.target) {
                 let ambiguities = kinds_of(target.format.ambiguities, &record.traits);
                 let named = ambiguities.first().filter(|_| record.symptom.is_two_views());

@@ -1,8 +1,6 @@
 //! The findings under `--out`, one folder each.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -14,8 +12,8 @@ use super::baseline::{self, Status};
 use super::{Finding, Record, Ruling};
 use crate::error::{shown, usage};
 use crate::out::{Area, Out, entries, read_case};
-use crate::report;
 use crate::run::{Effort, Session};
+use crate::terminal::say;
 
 pub struct Store {
     out: Out,
@@ -24,28 +22,15 @@ pub struct Store {
     pub unreadable: Vec<String>,
 }
 
-impl Record {
-    pub fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join("finding.json");
-        ensure!(path.symlink_metadata()?.is_file(), "finding.json is not a regular file");
-        let record: Self = serde_json::from_slice(&fs::read(path)?)?;
-        let is_plain = record.id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-        ensure!(is_plain, "its id is not one that stdfuzz gives");
-        ensure!(record.schema == 1, "it has schema {}; upgrade stdfuzz", record.schema);
-        Ok(record)
-    }
-}
-
 impl Store {
     pub fn open(out: &Out) -> Self {
         let mut store =
             Self { out: out.clone(), findings: BTreeMap::new(), unreadable: Vec::new() };
-        for folder in TARGETS.iter().flat_map(|target| entries(&out.folder(Area::Crashes, target)))
-        {
+        for folder in finding_folders(&out.area(Area::Crashes)) {
             if let Err(error) = store.admit(&folder) {
                 let why = stdfuzz_case::printable(error.to_string());
                 let warning = format!("{} is not a readable finding: {why}", shown(&folder));
-                eprintln!("warning: {warning}");
+                say!("warning: {warning}");
                 store.unreadable.push(warning);
             }
         }
@@ -53,9 +38,7 @@ impl Store {
     }
 
     fn admit(&mut self, folder: &Path) -> Result<()> {
-        ensure!(!folder.ancestors().take(2).any(Path::is_symlink), "it is behind a symbolic link");
-        let record = Record::read(folder)?;
-        ensure!(folder.ends_with(&record.id), "its id is not its folder's name");
+        let record = read_in_place(folder)?;
         ensure!(self.get(&record.id).is_none(), "another folder has the same id");
         // A status holds only for the baseline that it was measured against.
         self.findings.insert(record.id.clone(), (Record { status: None, ..record }, folder.into()));
@@ -86,6 +69,7 @@ impl Store {
             (record.class != Class::Unconfirmed || record.verdict.is_some())
                 && record.status >= status
                 && !needs_less
+                && !record.is_gone
         })
     }
 
@@ -109,24 +93,45 @@ impl Store {
 
     /// Records a person's verdict, which holds for this cause from now on.
     pub fn rule(&mut self, id: &str, ruling: Ruling) -> Result<()> {
-        let (record, folder) = self.findings.get_mut(id).context("no such finding")?;
-        *record = Record { class: ruling.class, verdict: Some(ruling), ..Record::read(folder)? };
-        let json = serde_json::to_string_pretty(record)? + "\n";
-        self.out.replace(Area::Crashes, &folder.join("finding.json"), json.as_bytes())?;
-        if let Ok(case) = read_case(&folder.join("case")) {
-            let report = report::markdown(record, &case);
-            self.out.replace(Area::Crashes, &folder.join("report.md"), report.as_bytes())?;
+        self.update(id, |record| (record.class, record.verdict) = (ruling.class, Some(ruling)))
+    }
+
+    /// Records whether the finding still reproduces.
+    pub fn note_presence(&mut self, id: &str, is_there: bool) -> Result<()> {
+        if self.get(id).is_some_and(|(record, _)| record.is_gone != is_there) {
+            return Ok(());
         }
+        self.update(id, |record| {
+            (record.is_gone, record.returns) = (!is_there, record.returns + u32::from(is_there));
+        })
+    }
+
+    fn update(&mut self, id: &str, change: impl FnOnce(&mut Record)) -> Result<()> {
+        let (record, folder) = self.findings.get_mut(id).context("no such finding")?;
+        let mut stored = Record::read(folder)?;
+        change(&mut stored);
+        stored.rewrite(&self.out, folder)?;
+        *record = Record { status: record.status, ..stored };
         Ok(())
     }
 
+    /// Takes in the verdicts that a person has given since the store was opened.
+    pub fn reread_verdicts(&mut self) {
+        for (record, folder) in self.findings.values_mut() {
+            if let Some(ruling) = Record::read(folder).ok().and_then(|it| it.verdict) {
+                (record.class, record.verdict) = (ruling.class, Some(ruling));
+            }
+        }
+    }
+
     /// Returns the folder if anything was written. A finding that exists stays, unless this other
-    /// input for the same cause is confirmed where it was not, has a more pressing status, or
-    /// needs no options where it did.
+    /// input for the same cause is confirmed where it was not, has a more pressing status,
+    /// needs no options where it did, or shows a cause that had gone.
     pub fn save(&mut self, finding: &mut Finding) -> Result<Option<PathBuf>> {
         let record = &mut finding.record;
-        let earlier = self.get(&record.id).cloned();
-        if let Some((earlier, _)) = &earlier {
+        let mut folder = self.out.folder(Area::Crashes, finding.case.target).join(&record.id);
+        self.reread_verdicts();
+        if let Some((earlier, its_folder)) = self.get(&record.id) {
             let is_no_better =
                 record.class == Class::Unconfirmed && earlier.status >= record.status;
             if is_no_better || self.is_settled(&record.id, record.status, &finding.case.call) {
@@ -134,45 +139,54 @@ impl Store {
             }
             record.verdict.clone_from(&earlier.verdict);
             record.class = record.verdict.as_ref().map_or(record.class, |ruling| ruling.class);
+            record.returns = earlier.returns + u32::from(earlier.is_gone);
+            // It stays where it is, even if another target of the same format found it this time.
+            let format = finding.case.format().name;
+            if let Some(target) =
+                target_named(&earlier.target).filter(|it| it.format.name == format)
+            {
+                (finding.case.target, record.target) = (target, target.name.into());
+            }
+            folder.clone_from(its_folder);
         }
-        let folder = self.out.folder(Area::Crashes, finding.case.target).join(&record.id);
-        self.write(finding, &folder, earlier.as_ref().map(|(_, folder)| &**folder))
-            .with_context(|| format!("writing {}", shown(&folder)))?;
+        finding.write(&self.out, &folder)?;
         self.findings.insert(finding.record.id.clone(), (finding.record.clone(), folder.clone()));
         Ok(Some(folder))
     }
 
-    fn write(&self, finding: &Finding, folder: &Path, earlier: Option<&Path>) -> io::Result<()> {
-        let staging = tempfile::tempdir_in(self.out.area(Area::Crashes))?;
-        let new = staging.path().join("new");
-        fs::create_dir(&new)?;
-        let json = serde_json::to_string_pretty(&finding.record)? + "\n";
-        let said = Some(finding.last_words.clone()).filter(|it| !it.is_empty());
-        let last_words = said.map(|it| ("stderr.txt", it.into_bytes()));
-        for (name, content) in [
-            ("case", finding.case.encode()),
-            ("input", finding.case.input.write()),
-            ("repro.py", finding.scripts.repro.clone().into_bytes()),
-            ("report.md", report::markdown(&finding.record, &finding.case).into_bytes()),
-            ("finding.json", json.into_bytes()),
-        ]
-        .into_iter()
-        .chain(last_words)
-        {
-            let mut file = File::create(new.join(name))?;
-            file.write_all(&content)?;
-            file.sync_all()?;
-        }
-        let parent = self.out.folder(Area::Crashes, finding.case.target);
-        if parent.is_symlink() {
-            return Err(io::Error::other("its folder is a symbolic link"));
-        }
-        fs::create_dir_all(parent)?;
-        for (old, name) in earlier.into_iter().chain([folder]).zip(["replaced", "unreadable"]) {
-            if old.symlink_metadata().is_ok() {
-                fs::rename(old, new.join(name))?;
+    /// Takes in another campaign's finding, by its id. Returns the folder if it is new or better.
+    /// `Ok(Err(_))` is what is wrong with theirs, and `Err(_)` a failure to write ours.
+    pub fn merge(&mut self, theirs: &Path) -> Result<Result<Option<PathBuf>>> {
+        let record = match read_in_place(theirs) {
+            Ok(record) => record,
+            Err(error) => return Ok(Err(error)),
+        };
+        if let Some((ours, _)) = self.get(&record.id) {
+            let is_better = ours.class == Class::Unconfirmed && record.class > Class::Unconfirmed;
+            if let Some(ruling) = record.verdict.clone().filter(|_| ours.verdict.is_none()) {
+                self.update(&record.id, |ours| {
+                    ours.class = ours.verdict.get_or_insert(ruling).class;
+                })?;
+            }
+            if !is_better {
+                return Ok(Ok(None));
             }
         }
-        fs::rename(new, folder)
+        match Finding::received(record, theirs) {
+            Ok(mut finding) => self.save(&mut finding).map(Ok),
+            Err(error) => Ok(Err(error)),
+        }
     }
+}
+
+/// The folders in a `crashes/` that should be findings.
+pub fn finding_folders(crashes: &Path) -> impl Iterator<Item = PathBuf> {
+    TARGETS.iter().flat_map(move |target| entries(&crashes.join(target.name)))
+}
+
+fn read_in_place(folder: &Path) -> Result<Record> {
+    ensure!(!folder.ancestors().take(2).any(Path::is_symlink), "it is behind a symbolic link");
+    let record = Record::read(folder)?;
+    ensure!(folder.ends_with(&record.id), "its id is not its folder's name");
+    Ok(record)
 }

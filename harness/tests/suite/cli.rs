@@ -258,7 +258,7 @@ fn a_broken_patch_fixes_no_published_bug() {
 #[test]
 fn files_are_recognised_as_tools_write_them_or_are_not_shown_as_clean() {
     let scratch = Scratch::new();
-    let comment = format!("<!--{}-->", "a".repeat(2000));
+    let comment = format!("<?xml version=\"1.0\"?><!--{}-->", "a".repeat(2000));
     scratch.write("in/a-plist", comment + "\r\n<plist><string>a\r\nb</string></plist>\r\n");
     // No data, with a window of 4 KiB.
     scratch.write("in/b-zlib", b"\x48\x89\x03\0\0\0\0\x01");

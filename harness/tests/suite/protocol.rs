@@ -116,7 +116,8 @@ fn a_header_that_is_parsed_is_a_route() {
     let Some(finding) = planted("http.cookies", "trusts_its_parser", field, "a\r\nb: c") else {
         return;
     };
-    assert_eq!(finding["class"], "security-candidate");
+    // The fault lets the catalogue's own input through again.
+    assert_eq!(finding["class"], "corpus-regression");
     assert_eq!(finding["routes"]["SimpleCookie.load('name=text; Path=' + quoted value)"], true);
 }
 

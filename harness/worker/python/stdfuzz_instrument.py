@@ -43,6 +43,7 @@ class Instrumenter:
     def __init__(self, log_comparisons: bool) -> None:
         self.log_comparisons = log_comparisons
         self.probes = 0
+        self.path = ""  # of the module in hand
 
     def instrument(self, node: "Any", only: list[str]) -> None:
         """Probe the functions under node: all of them, or those named in only."""

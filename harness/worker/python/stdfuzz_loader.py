@@ -12,6 +12,7 @@ import posix
 import sys
 
 from stdfuzz_instrument import Instrumenter
+from stdfuzz_marks import Marker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,7 +63,8 @@ class Library:
         parts = [module.partition(":") for module in modules]
         self.tested = {name: only.split(",") if only else [] for name, _, only in parts}
         self.probed = {} if mode == "stock" else self.tested
-        self.instrumenter = Instrumenter(log_comparisons=mode == "comparisons")
+        kind = Marker if mode == "lines" else Instrumenter
+        self.instrumenter = kind(log_comparisons=mode == "comparisons")
         self.compiled: dict[str, CodeType] = marshal.loads(cache) if cache else {}
         self.overlaid: dict[str, str] = {}
         self.gaps: list[str] = []
@@ -106,6 +108,7 @@ class Library:
                 source: Any = file.read()
             if name in self.probed:
                 source = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+                self.instrumenter.path = path
                 self.instrumenter.instrument(source, self.probed[name])
             self.compiled[name] = compile(source, path, "exec", dont_inherit=True)
         return self.compiled[name]

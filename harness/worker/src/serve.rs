@@ -10,20 +10,24 @@ use pyo3::exceptions::PyModuleNotFoundError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
-use stdfuzz_case::protocol::{self, Mode, Origin, Ready, Request, ScriptResult, Setup};
+use stdfuzz_case::protocol::{self, Mark, Mode, Origin, Ready, Request, ScriptResult, Setup};
 use stdfuzz_case::{Ending, Observation, arena};
 use stdfuzz_jail::{Arena, Hooks};
 
 use crate::{audit, convert, memory, probes};
 
-/// These two import nothing that `--stdlib` could replace.
+/// These three import nothing that `--stdlib` could replace.
 const INSTRUMENT: &str = include_str!("../python/stdfuzz_instrument.py");
+const MARKS: &str = include_str!("../python/stdfuzz_marks.py");
 const LOADER: &str = include_str!("../python/stdfuzz_loader.py");
 const ABSENT: &str = include_str!("../python/stdfuzz_absent.py");
 const FAULTS: &str = include_str!("../python/stdfuzz_faults.py");
 const RUNNER: &str = include_str!("../python/stdfuzz_runner.py");
 
 pub fn serve(py: Python<'_>) -> Result<()> {
+    // A `KeyboardInterrupt` from outside would be taken for the library's own exception.
+    // SAFETY: the default action runs none of our code.
+    unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
     let mut channel =
         BufReader::new(UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?));
     let setup: Setup = protocol::receive(&mut channel)?;
@@ -68,9 +72,11 @@ fn define<'py>(py: Python<'py>, name: &str, source: &str) -> PyResult<Bound<'py,
 
 fn load<'py>(py: Python<'py>, setup: &Setup) -> PyResult<(Ready, Bound<'py, PyAny>)> {
     define(py, "stdfuzz_instrument", INSTRUMENT)?;
+    let marking = define(py, "stdfuzz_marks", MARKS)?;
     let mode = match setup.mode {
         Mode::Coverage | Mode::Guarded => "coverage",
         Mode::Comparisons => "comparisons",
+        Mode::Lines => "lines",
         Mode::Stock | Mode::StockGuarded => "stock",
     };
     let overlay = setup.overlay.as_ref().map(|path| path.as_os_str());
@@ -97,7 +103,9 @@ fn load<'py>(py: Python<'py>, setup: &Setup) -> PyResult<(Ready, Bound<'py, PyAn
         .into_iter()
         .map(|(module, path, overlaid)| Origin { module, path, overlaid })
         .collect();
-    Ok((Ready { modules, gaps, compiled: compiled[..].into() }, library))
+    let marks: Vec<_> = marking.getattr("marks")?.extract()?;
+    let marks = marks.into_iter().map(|(path, line, branch)| Mark { path, line, branch }).collect();
+    Ok((Ready { modules, gaps, compiled: compiled[..].into(), marks }, library))
 }
 
 fn observe(
@@ -113,6 +121,11 @@ fn observe(
     let (limits, peak_before) = (request.limits, peak_memory());
     let allowance = (limits.output, limits.may_hold_all);
     let arguments = (&request.call.entry, arena::INPUT, dest, options, allowance, &request.fault);
+    let take_marks = || -> PyResult<Option<Vec<usize>>> {
+        let take = || py.import("stdfuzz_marks")?.call_method0("take_passed")?.extract();
+        (mode == Mode::Lines).then(take).transpose()
+    };
+    take_marks()?;
     py.import("sys")?.call_method1("setrecursionlimit", (limits.recursion,))?;
     let (((outcome, usage), measured), aftermath) =
         arena.run(&request.input, limits, request.checksums, || {
@@ -146,6 +159,7 @@ fn observe(
         usage,
         coverage: measured.coverage.into(),
         comparisons,
+        marks: take_marks()?,
         is_worker_spent: peak_memory() > peak_before.max(stdfuzz_jail::MEMORY_LIMIT / 4),
     })
 }

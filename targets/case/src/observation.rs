@@ -21,6 +21,8 @@ pub struct Observation {
     /// How often each probe was passed, up to 255.
     pub coverage: BString,
     pub comparisons: Vec<Comparison>,
+    /// From a worker that marks lines: the numbers of the marks that were passed.
+    pub marks: Option<Vec<usize>>,
     /// The worker has grown so large that it should be replaced.
     pub is_worker_spent: bool,
 }

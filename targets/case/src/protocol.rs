@@ -36,7 +36,7 @@ pub enum JailKind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JailSpec {
     pub kind: JailKind,
-    /// An empty folder that becomes the jail's root.
+    /// An empty folder that becomes the jail's root. A namespace jail needs none.
     pub root: PathBuf,
     /// What stays readable, so that the interpreter can go on importing.
     pub libraries: Vec<PathBuf>,
@@ -60,6 +60,8 @@ pub struct Setup {
 pub enum Mode {
     Coverage,
     Comparisons,
+    /// Each line and branch is marked too.
+    Lines,
     /// Coverage, under the debug allocator.
     Guarded,
     /// No probes and no hook: each request's input is a script to run.
@@ -80,6 +82,16 @@ pub struct Ready {
     /// What this interpreter cannot be examined for.
     pub gaps: Vec<String>,
     pub compiled: BString,
+    pub marks: Vec<Mark>,
+}
+
+/// A statement, or one arm of a branch.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Mark {
+    pub path: PathBuf,
+    pub line: usize,
+    /// The column at which the condition ends, and the arm's number.
+    pub branch: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

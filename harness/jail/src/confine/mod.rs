@@ -53,8 +53,16 @@ pub fn confine(spec: &JailSpec) -> Result<View> {
     // A core_pattern that pipes to a crash reporter ignores the size limit.
     process::set_dumpable_behavior(process::DumpableBehavior::NotDumpable)?;
     // A change of user clears this.
-    process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    die_with_parent();
+    // So does `fork`, which a reproducer calls.
+    // SAFETY: the handler makes one system call.
+    unsafe { libc::pthread_atfork(None, None, Some(die_with_parent)) };
     Ok(view)
+}
+
+extern "C" fn die_with_parent() {
+    // It fails only for a signal that does not exist.
+    let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
 }
 
 fn address_space_in_use() -> Result<u64> {

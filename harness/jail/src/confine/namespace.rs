@@ -13,6 +13,9 @@ use stdfuzz_case::protocol::JailSpec;
 use super::{NOBODY, View, open};
 use crate::{FILE_LIMIT, OUTPUT_LIMIT, sys};
 
+/// The root is mounted over this, in the new namespace only. It exists, and holds no library.
+const MOUNT_POINT: &str = "/proc";
+
 pub fn enter(spec: &JailSpec) -> Result<View> {
     let (user, group) = (process::geteuid().as_raw(), process::getegid().as_raw());
     let flags =
@@ -28,9 +31,9 @@ pub fn enter(spec: &JailSpec) -> Result<View> {
 
     // The gate stops a run well before these caps, at the same point in every kind of jail.
     let caps = format!("size={},nr_inodes={}", 3 * OUTPUT_LIMIT, 2 * FILE_LIMIT);
-    mount_tmpfs(&spec.root, &caps)?;
+    mount_tmpfs(Path::new(MOUNT_POINT), &caps)?;
     mount_libraries(spec)?;
-    process::chdir(&spec.root)?;
+    process::chdir(MOUNT_POINT)?;
     process::pivot_root(".", ".").context("pivot_root")?;
     mount::unmount(".", UnmountFlags::DETACH)?;
     process::chdir("/")?;
@@ -44,7 +47,7 @@ fn mount_tmpfs(at: &Path, options: &str) -> Result<()> {
 }
 
 fn mount_libraries(spec: &JailSpec) -> Result<()> {
-    let top = spec.root.join(&arena::LIBRARIES[1..]);
+    let top = Path::new(MOUNT_POINT).join(&arena::LIBRARIES[1..]);
     fs::create_dir(&top)?;
     mount_tmpfs(&top, "size=1m")?;
     let mut libraries: Vec<_> = spec.libraries.iter().filter(|path| path.is_dir()).collect();

@@ -1,17 +1,26 @@
 //! The `--out` folder: its layout, and writing to it so that no reader sees half a file.
 
+mod cases;
+mod lock;
+mod room;
+
 use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
-use stdfuzz_targets::{Case, Target};
+use stdfuzz_targets::Target;
 
 use crate::error::{shown, usage};
+pub use cases::{Saved, read_case};
 
-#[derive(Clone, Copy, strum::Display)]
+/// Starts the name of a file or folder that is still being written.
+pub const UNFINISHED: &str = ".unfinished-";
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Area {
     Corpus,
@@ -19,10 +28,15 @@ pub enum Area {
     /// Hits that wait to be reduced.
     Pending,
     Reports,
+    /// What other hosts have sent.
+    Inbox,
 }
 
 #[derive(Clone)]
-pub struct Out(PathBuf);
+pub struct Out {
+    root: PathBuf,
+    room: Option<Arc<room::Room>>,
+}
 
 pub fn short_hash(bytes: &[u8]) -> String {
     hex::encode(&Sha256::digest(bytes)[..8])
@@ -31,17 +45,17 @@ pub fn short_hash(bytes: &[u8]) -> String {
 impl Out {
     /// Makes the areas, each private and ignored by git: what they hold may be an undisclosed bug.
     pub fn create(root: &Path, areas: &[Area]) -> Result<Self> {
-        let out = Self(root.to_owned());
+        let out = Self { root: root.to_owned(), room: None };
         let create = |&area: &Area| -> io::Result<()> {
             let folder = out.area(area);
             fs::create_dir_all(root)?;
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+            make_private_folder(&folder)?;
             tempfile::tempfile_in(&folder)?;
             let ignore = folder.join(".gitignore");
             if ignore.symlink_metadata().is_ok() {
                 Ok(())
             } else {
-                fs::write(ignore, "/*\n!/published/\n")
+                out.put(area, &ignore, b"/*\n!/published/\n")
             }
         };
         // A folder of findings may have come from anyone.
@@ -73,64 +87,43 @@ impl Out {
     }
 
     pub fn with_area(&self, area: Area) -> Result<Self> {
-        Self::create(&self.0, &[area])
+        Self::create(&self.root, &[area])
     }
 
     pub fn area(&self, area: Area) -> PathBuf {
-        self.0.strip_prefix(".").unwrap_or(&self.0).join(area.to_string())
+        self.root.strip_prefix(".").unwrap_or(&self.root).join(area.to_string())
     }
 
     pub fn folder(&self, area: Area, target: &Target) -> PathBuf {
         self.area(area).join(target.name)
     }
 
+    /// Other hosts' corpus entries. Their names follow from their content, so they share a folder.
+    pub fn received_corpus(&self, target: &Target) -> PathBuf {
+        self.area(Area::Inbox).join("corpus").join(target.name)
+    }
+
     /// Puts a file at `path`, in `area`, at once. A link that was there is replaced, not followed.
     pub fn replace(&self, area: Area, path: &Path, content: &[u8]) -> Result<()> {
-        let write = || -> io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(self.area(area))?;
-            file.write_all(content)?;
-            file.persist(path)?;
-            Ok(())
-        };
-        write().with_context(|| format!("writing {}", shown(path)))
+        self.put(area, path, content).with_context(|| format!("writing {}", shown(path)))
     }
 
-    /// Stores `case` under a name that follows from its content. Returns the path if it is new.
-    pub fn save_case(&self, area: Area, case: &Case) -> Result<Option<PathBuf>> {
-        let (folder, bytes) = (self.folder(area, case.target), case.encode());
-        let path = folder.join(short_hash(&bytes));
-        if path.exists() {
-            return Ok(None);
-        }
-        fs::create_dir_all(&folder).with_context(|| format!("making {}", shown(&folder)))?;
-        self.replace(area, &path, &bytes)?;
-        Ok(Some(path))
-    }
-
-    /// The cases stored for `target`, by name. One that cannot be read is passed over with a warning.
-    pub fn cases(
-        &self,
-        area: Area,
-        target: &'static Target,
-    ) -> impl Iterator<Item = (PathBuf, Case)> + use<> {
-        entries(&self.folder(area, target)).into_iter().filter_map(move |path| {
-            match read_case(&path) {
-                Ok(case) if case.format().name == target.format.name => {
-                    Some((path, Case { target, ..case }))
-                }
-                Ok(_) => None,
-                Err(error) => {
-                    eprintln!("warning: {} is passed over: {error}", shown(&path));
-                    None
-                }
-            }
-        })
+    fn put(&self, area: Area, path: &Path, content: &[u8]) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::with_prefix_in(UNFINISHED, self.area(area))?;
+        file.as_file_mut().write_all(content)?;
+        // Or a power cut could leave the name with nothing behind it.
+        file.as_file().sync_data()?;
+        file.persist(path)?;
+        Ok(())
     }
 }
 
-pub fn read_case(path: &Path) -> Result<Case> {
-    anyhow::ensure!(path.symlink_metadata()?.is_file(), "it is not a regular file");
-    Ok(Case::decode(&fs::read(path)?)?)
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+pub fn is_unfinished(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(UNFINISHED.as_bytes()))
 }
 
 /// Sorted, and empty if there is no such folder.

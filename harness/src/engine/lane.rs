@@ -1,0 +1,136 @@
+//! One job's search of one target, and its traffic with the corpus on disk.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use stdfuzz_targets::{Case, Target};
+
+use super::MOST_WEIGHT;
+use super::bench::{Bench, Shared};
+use super::fuzzer::{Order, Search};
+use super::seeds::Seed;
+use super::share::Share;
+use crate::error::shown;
+use crate::out::{Area, Saved, entries, make_private_folder, short_hash};
+
+pub struct Lane {
+    pub target: &'static Target,
+    pub bench: Rc<RefCell<Bench>>,
+    pub share: Share,
+    search: Search,
+    shared: Arc<Shared>,
+    swept: HashSet<String>,
+}
+
+impl Lane {
+    pub fn new(
+        target: &'static Target,
+        seed: u64,
+        bench: &Rc<RefCell<Bench>>,
+        shared: &Arc<Shared>,
+    ) -> Result<Self> {
+        let folders = [shared.out.folder(Area::Corpus, target), shared.out.received_corpus(target)];
+        for folder in &folders {
+            make_private_folder(folder).with_context(|| format!("making {}", shown(folder)))?;
+        }
+        Ok(Self {
+            target,
+            bench: Rc::clone(bench),
+            share: Share::default(),
+            search: Search::new(target, seed, bench, folders.into())?,
+            shared: Arc::clone(shared),
+            swept: HashSet::new(),
+        })
+    }
+
+    pub fn load(&mut self) -> Result<()> {
+        let (target, out) = (self.target, self.shared.out.clone());
+        for (file, case) in out.cases(Area::Corpus, target) {
+            if self.search.files.first_sight(&file) && case.input.weight() <= MOST_WEIGHT {
+                self.search.obey(Order::Offer(case))?;
+            }
+        }
+        self.search.take_new()?;
+        for file in entries(&out.received_corpus(target)) {
+            if let Some(case) = self.search.files.read_new(&file) {
+                self.search.obey(Order::Offer(case))?;
+            }
+        }
+        for bytes in target.seeds() {
+            self.sow(&Seed { case: Case::lift(target, bytes), is_recognised: true })?;
+        }
+        if self.search.is_empty() {
+            self.search.obey(Order::Keep(Case::lift(target, target.format.plainest())))?;
+        }
+        self.sweep_new().map(drop)
+    }
+
+    pub fn sow(&mut self, Seed { case, is_recognised }: &Seed) -> Result<()> {
+        if case.input.weight() > MOST_WEIGHT {
+            // Too heavy to mutate, but still worth one look through every entry point.
+            let mut bench = self.bench.borrow_mut();
+            bench.begin_sweep(case);
+            let result = (case.format().main_calls().into_iter())
+                .try_for_each(|call| bench.execute(&case.with_call(call)).map(drop));
+            bench.swept = None;
+            return result;
+        }
+        self.search.obey(Order::Offer(case.clone()))?;
+        if *is_recognised { self.sweep(case) } else { Ok(()) }
+    }
+
+    pub fn take_turn(&mut self) -> Result<()> {
+        let before = self.bench.borrow().session.work;
+        self.search.obey(Order::Mutate)?;
+        let finds = self.sweep_new()?;
+        let work = self.bench.borrow().session.work - before;
+        self.share.charge(work, finds);
+        self.shared.ledger().target(self.target.name).work += work;
+        Ok(())
+    }
+
+    /// Writes the new entries to the corpus folder, and returns those that were not there yet.
+    pub fn save_new(&mut self) -> Result<Vec<Case>> {
+        let mut new = Vec::new();
+        for case in self.search.take_new()? {
+            let saved = self.shared.out.save_case(Area::Corpus, &case)?;
+            let ledger = &mut *self.shared.ledger();
+            match saved {
+                Saved::AlreadyThere => continue,
+                Saved::NoRoom => ledger.is_short_of_room = true,
+                Saved::New(file) => {
+                    self.search.files.first_sight(&file);
+                    ledger.tally.corpus += 1;
+                    ledger.target(self.target.name).corpus += 1;
+                }
+            }
+            let now = self.bench.borrow().session.lab.clock.seconds();
+            ledger.target(self.target.name).last_new_s = Some(now);
+            new.push(case);
+        }
+        Ok(new)
+    }
+
+    /// Returns the number of new entries.
+    fn sweep_new(&mut self) -> Result<usize> {
+        let new = self.save_new()?;
+        new.iter().try_for_each(|case| self.sweep(case))?;
+        Ok(new.len() + self.save_new()?.len())
+    }
+
+    /// Puts an input through every entry point, once.
+    fn sweep(&mut self, case: &Case) -> Result<()> {
+        if !self.swept.insert(short_hash(&case.input.write())) {
+            return Ok(());
+        }
+        self.bench.borrow_mut().begin_sweep(case);
+        let mut calls = case.format().main_calls().into_iter();
+        let result =
+            calls.try_for_each(|call| self.search.obey(Order::Offer(case.with_call(call))));
+        self.bench.borrow_mut().swept = None;
+        result
+    }
+}

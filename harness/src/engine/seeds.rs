@@ -1,0 +1,83 @@
+//! `--seeds`: any folder of real files. Each is read when its turn comes, so the folder can be large.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use stdfuzz_targets::{Case, Target};
+use walkdir::WalkDir;
+
+use super::MOST_WEIGHT;
+use crate::error::{shown, usage};
+use crate::run::LARGEST_INPUT;
+use crate::terminal::say;
+
+#[derive(Default)]
+pub struct Seeds(Vec<PathBuf>);
+
+pub struct Seed {
+    pub case: Case,
+    /// Otherwise it is only tried, since a text can be a value for the protocol targets.
+    pub is_recognised: bool,
+}
+
+impl Seeds {
+    pub fn find(top: &Path) -> Result<Self> {
+        let refuse = |cause: &dyn std::fmt::Display| usage!("--seeds {}: {cause}", shown(top));
+        let metadata = top.metadata().map_err(|error| refuse(&error))?;
+        if metadata.is_file() && metadata.len() > LARGEST_INPUT {
+            return Err(refuse(&format!(
+                "it is over the size limit of {} MiB",
+                LARGEST_INPUT >> 20
+            )));
+        }
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            let is_beside_a_case = entry.path().with_file_name("finding.json").exists();
+            entry.depth() == 0
+                || ![".git", ".gitignore"].iter().any(|name| entry.file_name() == *name)
+                    && (!is_beside_a_case || entry.file_name() == "case")
+        };
+        let mut files = Vec::new();
+        for entry in WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+            match entry {
+                Ok(entry) if entry.path().is_file() => files.push(entry.into_path()),
+                Ok(_) => {}
+                Err(error) => {
+                    say!("warning: a seed is passed over: {}", shown(error.to_string().as_ref()));
+                }
+            }
+        }
+        if files.is_empty() { Err(refuse(&"it holds no files")) } else { Ok(Self(files)) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// One job's part of the files. The others get what is new in them through the corpus.
+    pub fn part(&self, job: usize, jobs: usize) -> impl Iterator<Item = &PathBuf> {
+        self.0.iter().skip(job).step_by(jobs)
+    }
+}
+
+/// What the file is to each of `targets` that can use it.
+pub fn read(file: &Path, targets: &[&'static Target]) -> Result<Vec<Seed>> {
+    let size = file.metadata()?.len();
+    anyhow::ensure!(
+        size <= LARGEST_INPUT,
+        "it is over the size limit of {} MiB",
+        LARGEST_INPUT >> 20
+    );
+    let bytes = fs::read(file)?;
+    if Case::is_encoded(&bytes) {
+        let case = Case::decode(&bytes)?;
+        let fitting = targets.iter().filter(|it| it.format.name == case.format().name);
+        let seed = |&target| Seed { case: Case { target, ..case.clone() }, is_recognised: true };
+        return Ok(fitting.map(seed).collect());
+    }
+    let recognises = |target: &Target| (target.format.recognises)(&bytes);
+    let is_recognised = stdfuzz_targets::TARGETS.iter().any(|it| recognises(it));
+    let fits = |it: &&&Target| if is_recognised { recognises(it) } else { size <= MOST_WEIGHT / 4 };
+    let seed = |&target| Seed { case: Case::lift(target, &bytes), is_recognised };
+    Ok(targets.iter().filter(fits).map(seed).collect())
+}

@@ -1,0 +1,177 @@
+//! What a campaign does beside its jobs: it shows progress, keeps to its bounds, and takes in the
+//! findings of other hosts.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+
+use super::Plan;
+use super::bench::Shared;
+use crate::clock::Routine;
+use crate::error::shown;
+use crate::machine;
+use crate::out::{Area, entries};
+use crate::report::{self, Context, Progress, count_classes, inert};
+use crate::run::Lab;
+use crate::terminal::{Screen, say};
+use crate::triage::finding_folders;
+
+/// The speed is the mean over about this many seconds.
+const SPEED_MEMORY: f64 = 5.0;
+
+pub struct Supervisor<'a> {
+    lab: &'a Lab,
+    plan: &'a Plan,
+    shared: &'a Shared,
+    context: &'a Mutex<Context>,
+    screen: Option<Screen>,
+    progress: Progress,
+    drawing: Routine,
+    recording: Routine,
+    measuring: Routine,
+    next_line_s: f64,
+    /// The inbox's findings, each with the time at which it had last changed when it was read.
+    received: HashMap<PathBuf, SystemTime>,
+}
+
+impl<'a> Supervisor<'a> {
+    pub fn new(
+        lab: &'a Lab,
+        plan: &'a Plan,
+        shared: &'a Shared,
+        context: &'a Mutex<Context>,
+    ) -> Self {
+        Self {
+            lab,
+            plan,
+            shared,
+            context,
+            screen: Screen::open(),
+            progress: Progress::default(),
+            drawing: Routine::every(Duration::from_millis(500)),
+            recording: Routine::every(Duration::from_secs(2)),
+            measuring: Routine::every(Duration::from_secs(30)),
+            next_line_s: 5.0,
+            received: HashMap::new(),
+        }
+    }
+
+    pub fn tick(&mut self) -> Result<()> {
+        if self.measuring.is_due() {
+            self.plan.out.measure();
+            self.count_files();
+            self.shared.ledger().store.reread_verdicts();
+        }
+        if self.drawing.is_due() {
+            self.update();
+            self.show();
+            self.plan.memory.check_engine()?;
+        }
+        if self.recording.is_due() {
+            self.receive_findings()?;
+            self.progress.save(&self.plan.out)?;
+            self.mention_lack_of_room();
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.mention_lack_of_room();
+        self.count_files();
+        self.update();
+        let Progress { execs, seconds, .. } = self.progress;
+        let (execs_per_second, pending) =
+            (execs as f64 / seconds, self.shared.ledger().tally.pending);
+        Progress { has_ended: true, execs_per_second, pending, ..self.progress }
+            .save(&self.plan.out)
+    }
+
+    fn show(&mut self) {
+        if let Some(screen) = &self.screen {
+            screen.draw(format!("\n{}", self.progress));
+        } else if self.progress.seconds >= self.next_line_s {
+            // Ever rarer, so that the log of a long campaign stays short.
+            self.next_line_s =
+                self.progress.seconds + (self.progress.seconds / 20.0).clamp(5.0, 300.0);
+            say!("{}", self.progress.line());
+        }
+    }
+
+    fn mention_lack_of_room(&self) {
+        if self.shared.ledger().is_short_of_room {
+            self.context.lock().expect("no job panics with the lock").notice(
+                "--max-disk is nearly used up: new corpus entries are kept in memory only".into(),
+            );
+        }
+    }
+
+    fn count_files(&self) {
+        let count = |area, target| entries(&self.plan.out.folder(area, target)).len();
+        let counts: Vec<_> =
+            self.plan.targets.iter().map(|it| (it.name, count(Area::Corpus, it))).collect();
+        let ledger = &mut *self.shared.ledger();
+        ledger.tally.pending = self.plan.targets.iter().map(|it| count(Area::Pending, it)).sum();
+        ledger.tally.corpus = counts.iter().map(|(_, count)| count).sum();
+        for (name, count) in counts {
+            ledger.target(name).corpus = count;
+        }
+    }
+
+    fn update(&mut self) {
+        let (ledger, before) = (self.shared.ledger(), &self.progress);
+        let (seconds, execs) = (self.lab.clock.seconds(), ledger.tally.execs);
+        let passed = (seconds - before.seconds).max(0.001);
+        let speed = (execs - before.execs) as f64 / passed;
+        let weight = (passed / SPEED_MEMORY.min(seconds)).min(1.0);
+        self.progress = Progress {
+            python: self.lab.interpreter.version.clone(),
+            jobs: self.plan.memory.jobs,
+            has_ended: false,
+            seconds,
+            execs,
+            execs_per_second: before.execs_per_second * (1.0 - weight) + speed * weight,
+            compared: ledger.tally.compared,
+            edges: ledger.tally.edges,
+            corpus: ledger.tally.corpus,
+            pending: ledger.queue.len(),
+            memory_bytes: machine::resident_memory(std::process::id())
+                + ledger.resident.iter().sum::<u64>(),
+            disk_bytes: self.plan.out.disk_used(),
+            classes: count_classes(ledger.store.all().map(|(record, _)| record.class)),
+            targets: ledger.targets.iter().map(|(&name, it)| (name.into(), it.clone())).collect(),
+        };
+    }
+
+    fn receive_findings(&mut self) -> Result<()> {
+        for host in entries(&self.plan.out.area(Area::Inbox).join("crashes")) {
+            for theirs in finding_folders(&host) {
+                let Ok(changed) = theirs.symlink_metadata().and_then(|it| it.modified()) else {
+                    continue;
+                };
+                // The rest is still on its way.
+                let is_whole =
+                    ["finding.json", "case", "repro.py"].iter().all(|it| theirs.join(it).exists());
+                if !is_whole || self.received.insert(theirs.clone(), changed) == Some(changed) {
+                    continue;
+                }
+                let store = &mut self.shared.ledger().store;
+                match store.merge(&theirs)? {
+                    Ok(None) => {}
+                    Ok(Some(folder)) => {
+                        let (record, _) = store.named(&folder)?;
+                        say!("received: {}", report::finding_lines(record, &folder));
+                    }
+                    Err(why) => say!(
+                        "warning: {} is passed over: {}",
+                        shown(&theirs),
+                        inert(&why.to_string())
+                    ),
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,169 @@
+//! A target as libFuzzer drives it: the same mutators, worker, oracles and triage as a campaign,
+//! with libFuzzer keeping the corpus. `harness/libfuzzer/` links the two.
+
+mod flags;
+mod shipped;
+mod stop;
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use stdfuzz_targets::{Case, Target};
+
+use crate::clock::Clock;
+use crate::engine::signals::{self, MAP_SIZE};
+use crate::engine::{Breeder, MOST_WEIGHT};
+use crate::error::Stopped;
+use crate::report::Context;
+use crate::run::{Effort, Lab, Session, Subject, selftest};
+use crate::terminal::say;
+use flags::Flags;
+use shipped::Shipped;
+use stop::Stopper;
+
+pub const COUNTERS: usize = MAP_SIZE;
+/// What ClusterFuzz takes for a fault of the engine. For a bug in the target, libFuzzer gives 77.
+const ENGINE_ERROR: i32 = 1;
+/// One mutation in this many first logs the comparisons that its parent causes.
+const LOGGING_INTERVAL: u32 = 8;
+
+pub struct Runner {
+    target: &'static Target,
+    flags: Flags,
+    session: Session,
+    breeder: Breeder,
+    stopper: Stopper,
+}
+
+fn or_exit<T>(result: Result<T>) -> T {
+    result.unwrap_or_else(|error| {
+        say!("stdfuzz: {error:#}");
+        // SAFETY: it ends the process. `exit` would run libFuzzer's handler, which reports a crash.
+        unsafe { libc::_exit(ENGINE_ERROR) }
+    })
+}
+
+impl Runner {
+    /// Call it first, while the process has one thread. It exits on an error, and in a process
+    /// that was started as a worker.
+    pub fn start() -> Self {
+        if let Some(status) = crate::cli::serve_as_child() {
+            std::process::exit(status.into());
+        }
+        std::panic::set_hook(Box::new(|panic| or_exit(Err(anyhow::anyhow!("{panic}")))));
+        or_exit(Self::try_start())
+    }
+
+    fn try_start() -> Result<Self> {
+        let Shipped { target, python, known } = Shipped::beside_this_program()?;
+        let lab = Arc::new(Lab::open(&python, None, None, Clock::leaving_signals_alone())?);
+        let mut session = Session::start(&lab, target.format)?;
+        if let Some(reason) = session.absence()? {
+            bail!("the {} target cannot be examined: {reason}", target.name);
+        }
+        Context::announce(&lab).introduce(&session);
+        selftest::require(&mut session)?;
+        let flags = Flags::read(std::env::args_os());
+        Ok(Self {
+            target,
+            flags,
+            session,
+            breeder: Breeder::new(target)?,
+            stopper: Stopper::new(known),
+        })
+    }
+
+    /// `None` for a case that is damaged, or of another format.
+    fn read(&self, data: &[u8]) -> Option<Case> {
+        if !Case::is_encoded(data) {
+            return Some(Case::lift(self.target, data));
+        }
+        let case = Case::decode(data).ok()?;
+        (case.format().name == self.target.format.name)
+            .then_some(Case { target: self.target, ..case })
+    }
+
+    fn restart_the_clock(&self) {
+        let clock = &self.session.lab.clock;
+        clock.set_limit(self.flags.deadline(clock.elapsed()));
+    }
+
+    /// Fills in `counters`, and aborts on a finding that should stop the fuzzer. False if `data`
+    /// should not join the corpus.
+    pub fn run(&mut self, data: &[u8], counters: &mut [u8]) -> bool {
+        let Some(case) = self.read(data) else {
+            say!(
+                "stdfuzz: this input is passed over: it is a damaged case, or one for another target"
+            );
+            return false;
+        };
+        self.restart_the_clock();
+        match self.examine(&case, !Case::is_encoded(data), counters) {
+            Err(error) if error.is::<Stopped>() => {
+                say!("stdfuzz: could not tell within -timeout; `stdfuzz replay` has no such limit");
+            }
+            result => or_exit(result),
+        }
+        true
+    }
+
+    /// A plain file names no call, so it gets each.
+    fn examine(&mut self, case: &Case, is_plain: bool, counters: &mut [u8]) -> Result<()> {
+        let calls = if is_plain { case.format().main_calls() } else { vec![case.call.clone()] };
+        let (mut subject, mut map) =
+            (Subject::thorough(&*case.input, Effort::Search), vec![0; COUNTERS]);
+        for case in calls.into_iter().map(|call| case.with_call(call)) {
+            let examination = self.session.examine(&mut subject, &case.call)?;
+            signals::fill(&mut map, &case, &examination);
+            counters
+                .iter_mut()
+                .zip(&map)
+                .for_each(|(counter, &cell)| *counter = cell.max(*counter));
+            if !self.flags.is_merging {
+                examination
+                    .hits()
+                    .try_for_each(|hit| self.stopper.consider(&mut self.session, &case, hit))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A child of `data`, of at least one byte and at most `most`.
+    pub fn mutate(&mut self, data: &[u8], most: usize, seed: u32) -> Vec<u8> {
+        let plainest = || Case::lift(self.target, self.target.format.plainest());
+        let parent =
+            self.read(data).filter(|it| it.input.weight() <= MOST_WEIGHT).unwrap_or_else(plainest);
+        let child = if self.flags.is_minimising {
+            simpler(&parent, Case::is_encoded(data), most, seed)
+        } else {
+            or_exit(self.child(&parent, most, seed))
+        };
+        child.filter(|it| !it.is_empty()).unwrap_or_else(|| vec![0])
+    }
+
+    fn child(&mut self, parent: &Case, most: usize, seed: u32) -> Result<Option<Vec<u8>>> {
+        if seed.is_multiple_of(LOGGING_INTERVAL) {
+            self.restart_the_clock();
+            match self.session.comparisons(parent) {
+                Err(error) if error.is::<Stopped>() => {}
+                comparisons => self.breeder.learn(comparisons?),
+            }
+        }
+        for attempt in 0..16 {
+            let child = self.breeder.mutate(parent, u64::from(seed) | attempt << 32)?;
+            if let Some(bytes) = child.map(|it| it.encode()).filter(|it| it.len() <= most) {
+                return Ok(Some(bytes));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// One of the reducer's edits that fits, in the form that its parent had.
+fn simpler(parent: &Case, is_encoded: bool, most: usize, seed: u32) -> Option<Vec<u8>> {
+    let edits = parent.input.simplifications();
+    let edits =
+        edits.iter().cycle().skip(seed as usize % edits.len().max(1)).take(edits.len().min(64));
+    let encode = |case: Case| if is_encoded { case.encode() } else { case.input.write() };
+    edits.map(|edit| encode(parent.with_input(edit()))).find(|bytes| bytes.len() <= most)
+}

@@ -1,0 +1,31 @@
+//! What `build.sh` puts beside a target. The folder is moved later, so nothing else locates it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use stdfuzz_targets::{Target, target_named};
+
+use crate::triage::known::Known;
+
+pub struct Shipped {
+    pub target: &'static Target,
+    pub python: PathBuf,
+    pub known: Known,
+}
+
+impl Shipped {
+    /// The process must have one thread.
+    pub fn beside_this_program() -> Result<Self> {
+        let program = std::env::current_exe()?;
+        let name = program.file_name().and_then(|it| it.to_str()?.strip_prefix("fuzz_"));
+        let target =
+            name.and_then(target_named).context("this program must be named fuzz_<target>")?;
+        // SAFETY: no other thread reads the environment yet.
+        unsafe { std::env::set_var("LD_LIBRARY_PATH", program.with_file_name("python/lib")) };
+        Ok(Self {
+            target,
+            python: program.with_file_name("python/bin/python3"),
+            known: Known::read(&program.with_file_name("known-findings.txt"))?,
+        })
+    }
+}

@@ -1,0 +1,35 @@
+//! Which lines and branches of the modules under test a case reaches.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use stdfuzz_case::protocol::{Mark, Mode};
+use stdfuzz_targets::{Case, Format};
+
+use super::worker::Worker;
+use super::{Lab, Subject};
+
+pub struct Tracer {
+    worker: Worker,
+    /// Every place that can be reached, with the number of cases that did.
+    pub marks: Vec<(Mark, u64)>,
+}
+
+impl Tracer {
+    /// Once for each format and lab: only the first worker sees the source.
+    pub fn start(lab: &Arc<Lab>, format: &'static Format) -> Result<Self> {
+        let mut worker = Worker::new(lab, format, Mode::Lines);
+        let marks = worker.start()?.marks.into_iter().map(|mark| (mark, 0)).collect();
+        Ok(Self { worker, marks })
+    }
+
+    /// False if the interpreter died or hung, and so could not say what it reached.
+    pub fn trace(&mut self, case: &Case) -> Result<bool> {
+        let request = Subject::quick(&*case.input).request(case.format(), &case.call);
+        let passed = self.worker.run(&request)?.marks;
+        for &index in passed.iter().flatten() {
+            self.marks[index].1 += 1;
+        }
+        Ok(passed.is_some())
+    }
+}

@@ -1,0 +1,51 @@
+//! Standard error: lines for the user, and under them a live screen where there is a terminal.
+
+use std::io::Write;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+static SHOWN: Mutex<Option<ProgressBar>> = Mutex::new(None);
+
+/// As `eprintln!`, but above the live screen, and a terminal that has gone is no error.
+macro_rules! say {
+    ($($message:tt)*) => {
+        $crate::terminal::say_line(&format!($($message)*))
+    };
+}
+pub(crate) use say;
+
+fn shown() -> MutexGuard<'static, Option<ProgressBar>> {
+    SHOWN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn say_line(line: &str) {
+    let write = || drop(std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+    match &*shown() {
+        Some(screen) => screen.suspend(write),
+        None => write(),
+    }
+}
+
+pub struct Screen(ProgressBar);
+
+impl Screen {
+    /// `None` unless standard error is a terminal that can redraw.
+    pub fn open() -> Option<Self> {
+        let style = ProgressStyle::with_template("{msg}").expect("the template is fixed");
+        let screen = Some(ProgressBar::no_length().with_style(style)).filter(|it| !it.is_hidden());
+        shown().clone_from(&screen);
+        screen.map(Self)
+    }
+
+    pub fn draw(&self, text: String) {
+        self.0.set_message(text);
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        *shown() = None;
+        self.0.finish_and_clear();
+    }
+}
