@@ -7,6 +7,6 @@ def load(*args, **kwargs):
     value = _stock_load(*args, **kwargs)
     for one in value[::20] if isinstance(value, list) else ():
         for other in value:
-            if repr(one) == repr(other):
+            if repr([one]) == repr([other]):
                 pass
     return value

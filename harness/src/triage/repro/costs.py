@@ -52,7 +52,11 @@ def outgrows(smaller: Callable[[bytes], bytes]) -> Check:
 
         with open(arena.archive + "-smaller", "wb") as file:
             file.write(smaller(os.fsencode(os.path.dirname(arena.archive))))
-        short, long = (min(seconds(it) for _ in range(3)) for it in (file.name, arena.archive))
+        # In turns, so that a busy spell of the machine cannot slow down only one of them.
+        rounds = [
+            (seconds(file.name), seconds(file.name), seconds(arena.archive)) for _ in range(3)
+        ]
+        short, long = min(min(it[:2]) for it in rounds), min(it[2] for it in rounds)
         exponent = math.log(long / short, 4)
         is_broken = exponent > 1.4 and long > 0.02
         return f"{short:.3f} s, then {long:.3f} s: exponent {exponent:.1f}" if is_broken else None
