@@ -24,6 +24,8 @@ use stop::Stopper;
 pub const COUNTERS: usize = MAP_SIZE;
 /// What ClusterFuzz takes for a fault of the engine. For a bug in the target, libFuzzer gives 77.
 const ENGINE_ERROR: i32 = 1;
+/// What libFuzzer starts from when it has no corpus. It stands for the plainest seed.
+const PLACEHOLDER: &[u8] = b"\n";
 /// One mutation in this many first logs the comparisons that its parent causes.
 const LOGGING_INTERVAL: u32 = 8;
 
@@ -75,6 +77,9 @@ impl Runner {
 
     /// `None` for a case that is damaged, or of another format.
     fn read(&self, data: &[u8]) -> Option<Case> {
+        if data.is_empty() || data == PLACEHOLDER {
+            return Some(Case::lift(self.target, self.target.format.plainest()));
+        }
         if !Case::is_encoded(data) {
             return Some(Case::lift(self.target, data));
         }
@@ -138,7 +143,7 @@ impl Runner {
         } else {
             or_exit(self.child(&parent, most, seed))
         };
-        child.filter(|it| !it.is_empty()).unwrap_or_else(|| vec![0])
+        child.filter(|it| !it.is_empty()).unwrap_or_else(|| PLACEHOLDER.into())
     }
 
     fn child(&mut self, parent: &Case, most: usize, seed: u32) -> Result<Option<Vec<u8>>> {

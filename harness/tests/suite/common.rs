@@ -29,6 +29,16 @@ pub fn skip(why: &str) {
     writeln!(std::io::stderr(), "SKIPPED {test}: {why}").unwrap();
 }
 
+/// The limit only keeps a broken build from waiting for ever.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let start = std::time::Instant::now();
+    while !holds() {
+        assert!(start.elapsed().as_secs() < 120, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+}
+
 /// Debian 12's 3.11.2, for one, has none.
 pub fn has_filters() -> bool {
     static HAS: LazyLock<bool> = LazyLock::new(|| {

@@ -1,0 +1,59 @@
+# Needs the variable AGE_RECIPIENT and the secret AGE_IDENTITY: see docs/ci.md.
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+# Two at once would each store a state without the other's findings.
+concurrency: nightly
+
+jobs:
+  fuzz:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 330
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.x"
+          check-latest: true
+      - name: Install
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes age libarchive-tools
+          # For the namespace jail, which is the fastest.
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+          rustup update stable
+          cargo install --locked --path harness
+      - name: Restore the corpus and findings
+        uses: actions/cache/restore@v4
+        with:
+          path: state.tar.gz.age
+          key: stdfuzz-state-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: stdfuzz-state-
+      - name: Replay, fuzz and prune
+        env:
+          AGE_RECIPIENT: ${{ vars.AGE_RECIPIENT }}
+          AGE_IDENTITY: ${{ secrets.AGE_IDENTITY }}
+        run: exec scripts/nightly state.tar.gz.age known-findings.txt all --time 4h --max-disk 1G
+      - name: Store them for the next night
+        if: always() && hashFiles('state.tar.gz.age') != ''
+        uses: actions/cache/save@v4
+        with:
+          path: state.tar.gz.age
+          key: stdfuzz-state-${{ github.run_id }}-${{ github.run_attempt }}
+      - name: Store them for the owner
+        if: always() && hashFiles('state.tar.gz.age') != ''
+        uses: actions/upload-artifact@v4
+        with:
+          name: state
+          path: state.tar.gz.age
+          retention-days: 30
+          overwrite: true

@@ -1,0 +1,42 @@
+"""Copies the interpreter that runs this into a folder, where it works after the folder is moved.
+
+usage: PYTHON ship_python.py FOLDER
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+# ClusterFuzz would take _xxtestfuzz for a target; the rest is never imported, and is large.
+UNUSED = ("test", "site-packages", "dist-packages", "idlelib", "config-*", "_tkinter*", "_xxtest*")
+# These must be the ones that belong with the machine's own loader.
+GLIBC = re.compile(r"(lib(c|m|dl|pthread|rt|util|resolv)\.so|ld-linux)")
+
+
+def libraries_of(programs: list[Path]) -> dict[str, str]:
+    listing = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
+    found = re.findall(r"^\s*(\S+) => (/.+) \(0x", listing, re.MULTILINE)
+    return {name: path for name, path in found if not GLIBC.match(os.path.basename(name))}
+
+
+def main(folder: Path) -> None:
+    if sysconfig.is_python_build():
+        sys.exit("ship_python.py: this CPython is not installed; run `make install` first")
+    executable, library = Path(sys.executable).resolve(), Path(os.__file__).parent
+    (folder / "bin").mkdir(parents=True)
+    (folder / "lib").mkdir()
+    shutil.copy(executable, folder / "bin/python3")
+    copy = folder / sys.platlibdir / library.name
+    shutil.copytree(library, copy, ignore=shutil.ignore_patterns(*UNUSED, "*.opt-?.pyc"))
+    # The originals, since the way to their libraries can be relative to them.
+    extensions = [library / path.relative_to(copy) for path in copy.glob("lib-dynload/*.so")]
+    for name, path in libraries_of([executable, *extensions]).items():
+        shutil.copy(path, folder / "lib" / name)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
