@@ -1,6 +1,6 @@
 //! Memory follows the bytes supplied and the size asked for.
 
-use stdfuzz_case::{Ending, Role};
+use stdfuzz_case::{Ending, Role, Window};
 
 use crate::{Class, Hit, Symptom, Trial, own_site, site};
 
@@ -16,7 +16,16 @@ fn overhead(trial: &Trial) -> u64 {
 }
 
 fn window(trial: &Trial) -> u64 {
-    trial.window.declared.min(trial.window.ordinary)
+    // liblzma finds a header in more places than the search for one does. There, a request far
+    // above all that the input holds can only be for a dictionary.
+    let usage = &trial.python.usage;
+    let is_unlisted = is_in_lzma(&usage.memory_chain) && usage.largest_request > 8 * trial.weight;
+    let unlisted = if is_unlisted { usage.largest_request.min(Window::ORDINARY_LZMA) } else { 0 };
+    trial.window.declared.min(trial.window.ordinary).max(unlisted)
+}
+
+fn is_in_lzma(chain: &[String]) -> bool {
+    chain.iter().any(|frame| frame.starts_with("lzma."))
 }
 
 /// In bytes. Joining pieces of output takes a few copies of it.
@@ -43,10 +52,8 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
     });
     let is_read = (overhead(trial)..=usage.largest_request).contains(&usage.largest_read)
         || (is_one_request && is_in_file);
-    // liblzma finds a header in more places than the search for one does.
-    let is_in_lzma = is_one_request && chain.iter().any(|frame| frame.starts_with("lzma."));
-    let is_dictionary =
-        is_in_lzma || trial.window.declared.min(usage.largest_request) > overhead(trial);
+    let is_dictionary = (is_one_request && is_in_lzma(chain))
+        || trial.window.declared.min(usage.largest_request) > overhead(trial);
     let is_unmetered = is_refused && usage.peak == 0 && trial.weight < HEAVY;
     let cause = if is_read {
         format!("a declared size is passed to read, in {}", requester(chain))

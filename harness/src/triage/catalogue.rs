@@ -73,11 +73,17 @@ impl Bug {
             } else {
                 Session::start(&session.lab, own.format())?.examine_case(&own, effort)?
             };
-            if examination.hits().any(|it| it.symptom == bug.symptom) {
+            if examination.hits().any(|it| bug.shows_as(it.symptom)) {
                 return Ok(Some(bug));
             }
         }
         Ok(None)
+    }
+
+    /// Where no route has the check yet, the route that a fix missed has none either.
+    fn shows_as(&self, symptom: Symptom) -> bool {
+        symptom == self.symptom
+            || (self.symptom, symptom) == (Symptom::RouteGap, Symptom::Injection)
     }
 
     pub fn case(&self) -> Case {

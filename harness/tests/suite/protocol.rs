@@ -128,3 +128,14 @@ fn a_release_without_the_first_fix_lacks_the_second_too() {
     let run = Scratch::new().stdfuzz(&format!("replay {bug} --json --python {python}"));
     assert_eq!(run.json()["inputs"][0]["result"], "reproduced");
 }
+
+#[test]
+fn before_the_first_fix_each_cookie_field_has_a_published_id() {
+    let Some(python) = release("3.13.11") else { return };
+    let input = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published/CVE-2026-3644/input");
+    let run = Scratch::new()
+        .stdfuzz(&format!("replay {input} --target cookies --json --python {python}"));
+    let labels = ["name", "value", "attribute"]
+        .map(|it| run.finding(&format!("cookie {it}"))["published"].clone());
+    assert_eq!(labels, ["CVE-2026-3644", "CVE-2026-0672", "CVE-2026-0672"]);
+}

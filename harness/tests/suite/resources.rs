@@ -63,6 +63,17 @@ fn memory_that_a_c_library_takes_is_counted() {
 }
 
 #[test]
+fn an_ordinary_dictionary_is_no_finding_wherever_its_header_lies() {
+    let scratch = Scratch::new();
+    // Zeros are empty .lzma streams. The third declares 16 MiB.
+    let mut input = vec![0; 1066];
+    input[40] = 1;
+    scratch.write("input", input);
+    let run = scratch.stdfuzz("replay input --target tar --json");
+    assert!(run.findings().iter().all(|it| it["oracle"] != "resource"), "{}", run.stdout);
+}
+
+#[test]
 fn only_a_dictionary_past_the_largest_preset_is_reported() {
     let scratch = Scratch::new();
     for (size, data, status) in [(1u32 << 26, "data", 0), (1 << 26, "", 0), (1 << 30, "data", 1)] {

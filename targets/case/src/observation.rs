@@ -240,3 +240,8 @@ pub struct Window {
     /// The most that the codec's own presets ask for.
     pub ordinary: u64,
 }
+
+impl Window {
+    /// That of `xz -9`.
+    pub const ORDINARY_LZMA: u64 = 1 << 26;
+}

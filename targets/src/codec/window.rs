@@ -5,8 +5,6 @@ use stdfuzz_case::Window;
 
 use super::{Codec, LZMA_PROPERTIES, XZ_MAGIC, ZSTD_MAGIC};
 
-/// That of `xz -9`.
-const ORDINARY_LZMA: u64 = 1 << 26;
 /// The documented default limit of a zstd decoder.
 const ORDINARY_ZSTD: u64 = 1 << 27;
 
@@ -15,7 +13,7 @@ fn little_endian(bytes: &[u8]) -> u64 {
 }
 
 fn lzma(properties: &[u8]) -> Option<Window> {
-    Some(Window { declared: little_endian(properties.get(1..5)?), ordinary: ORDINARY_LZMA })
+    Some(Window { declared: little_endian(properties.get(1..5)?), ordinary: Window::ORDINARY_LZMA })
 }
 
 /// `.lzma` has no magic, and liblzma takes only a round dictionary size for one.
@@ -28,7 +26,7 @@ fn xz(stream: &[u8]) -> Option<Window> {
     let header = stream.get(12..12 + 4 * usize::from(*stream.get(12)?))?;
     let bits = u64::from(*header.get(header.rfind(b"\x21\x01")? + 2)?).min(40);
     let declared = ((2 | bits & 1) << (bits / 2 + 11)).min(u32::MAX.into());
-    Some(Window { declared, ordinary: ORDINARY_LZMA })
+    Some(Window { declared, ordinary: Window::ORDINARY_LZMA })
 }
 
 fn zstd(frame: &[u8]) -> Option<Window> {
