@@ -7,6 +7,7 @@ on:
   workflow_dispatch:
 
 permissions:
+  actions: read
   contents: read
 
 # Two at once would each store a state without the other's findings.
@@ -38,6 +39,16 @@ jobs:
           path: state.tar.gz.age
           key: stdfuzz-state-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: stdfuzz-state-
+      - name: Without a cache, take the latest artifact
+        if: hashFiles('state.tar.gz.age') == ''
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          runs=$(gh run list --workflow nightly.yml --branch "$GITHUB_REF_NAME" --status completed \
+            --limit 30 --json databaseId --jq '.[].databaseId')
+          for run in $runs; do
+            if gh run download "$run" --name state; then break; fi
+          done
       - name: Replay, fuzz and prune
         env:
           AGE_RECIPIENT: ${{ vars.AGE_RECIPIENT }}

@@ -38,8 +38,12 @@ impl Screen {
         screen.map(Self)
     }
 
-    pub fn draw(&self, text: String) {
-        self.0.set_message(text);
+    /// `text` is ASCII. Its lines are cut to the terminal's width.
+    pub fn draw(&self, text: &str) {
+        let size = rustix::termios::tcgetwinsize(std::io::stderr()).ok();
+        let width = size.map(|it| usize::from(it.ws_col)).filter(|&it| it > 0).unwrap_or(80);
+        let lines: Vec<_> = text.lines().map(|line| &line[..line.len().min(width)]).collect();
+        self.0.set_message(lines.join("\n"));
     }
 }
 

@@ -9,6 +9,7 @@ use super::Status;
 use super::args::{Accept, Common};
 use crate::error::{shown, usage};
 use crate::out::Out;
+use crate::terminal::say;
 use crate::triage::Store;
 use crate::triage::known::{Acceptance, Known, Standing, check_id};
 
@@ -37,12 +38,16 @@ pub fn run(args: &Accept, common: &Common) -> Result<Status> {
     for finding in &args.findings {
         let id = finding.file_name().unwrap_or_default().to_string_lossy();
         check_id(&id).map_err(|why| usage!("{why}"))?;
-        // An id from a libFuzzer target has no folder.
         let out = Out::existing(&args.out, Some(finding)).ok();
-        chosen.push((
-            id.to_string(),
-            out.and_then(|out| Some(Store::open(&out).get(&id)?.0.clone())),
-        ));
+        let record = out.and_then(|out| Some(Store::open(&out).get(&id)?.0.clone()));
+        // An id from a libFuzzer target has no folder, so this is no error.
+        if record.is_none() {
+            say!(
+                "warning: {id} is not under --out {}, so its verdict and its returns are not seen",
+                shown(&args.out)
+            );
+        }
+        chosen.push((id.to_string(), record));
     }
     let mut changed = Vec::new();
     for (id, record) in chosen {

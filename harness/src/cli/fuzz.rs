@@ -1,7 +1,7 @@
 //! `stdfuzz fuzz`
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -24,7 +24,8 @@ use crate::triage::{Store, is_present};
 const DEFAULT_TIME: Duration = Duration::from_mins(1);
 
 pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
-    let seeds = args.seeds.as_deref().map(Seeds::find).transpose()?.unwrap_or_default();
+    let seeds =
+        args.seeds.as_deref().map(|it| Seeds::find(it, clock)).transpose()?.unwrap_or_default();
     let known = args.known.as_deref().map(Known::read).transpose()?;
     let memory = MemoryPlan::for_this_machine(args.memory, args.jobs.map(usize::from))?;
     let time = args
@@ -38,10 +39,10 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
     if out.disk_used() > args.max_disk {
         let used = bytesize::ByteSize(out.disk_used());
         return Err(usage!(
-            "--out holds {used}, which is over --max-disk; raise it, or run `stdfuzz cmin`"
+            "--out holds {used}, which is over --max-disk; raise it, delete inbox/, or run `stdfuzz cmin`"
         ));
     }
-    let plan = Plan {
+    let plan = Arc::new(Plan {
         targets: distinct(&args.targets),
         required: args.targets.iter().filter(|it| it.len() == 1).map(|it| it[0].name).collect(),
         runs: args.runs,
@@ -49,7 +50,7 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
         seed: args.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32),
         seeds,
         out,
-    };
+    });
     let mut context = Context::announce(&lab);
     let mut store = Store::open(&plan.out);
     if known.is_some() {
@@ -57,9 +58,8 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
         recheck(&mut store, &lab, &mut context)
             .or_else(|error| if error.is::<Stopped>() { Ok(()) } else { Err(error) })?;
     }
-    let context = Mutex::new(context);
-    let mut outcome = engine::run(&lab, &plan, store, &context);
-    let mut context = context.into_inner().expect("no job panics with the lock");
+    let mut outcome = engine::run(&lab, &plan, store, context);
+    let mut context = outcome.context;
     let has_run = outcome.tally.execs > 0;
     if !has_run && let Err(error) = outcome.result {
         return Err(error);
@@ -78,10 +78,10 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
     let recorded = if has_run { CampaignRecord::save(&summary, &plan.out) } else { Ok(()) };
     common.print(&summary)?;
     outcome.result.and(recorded)?;
-    ensure!(
-        has_run || args.runs == Some(0),
-        "it ended before the first execution; allow more --time"
-    );
+    // `--runs 0` asks only for the stored findings and hits to be dealt with.
+    let is_done = has_run || (args.runs == Some(0) && lab.clock.check().is_ok());
+    let why = if clock.check().is_ok() { "; allow more --time" } else { "" };
+    ensure!(is_done, "it ended before the first execution{why}");
     let status =
         args.fail_on.unwrap_or(FailOn(known.as_ref().map(|_| Class::Unconfirmed))).status(&summary);
     ensure!(

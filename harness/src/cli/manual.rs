@@ -1,16 +1,25 @@
 //! Shell completions and man pages, made from the definitions of the flags.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 use clap::CommandFactory;
+use clap::builder::PossibleValuesParser;
+use stdfuzz_targets::TARGETS;
 
 use super::Status;
 use super::args::Cli;
 
 pub fn completions(shell: clap_complete::Shell) -> Result<Status> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "stdfuzz", &mut script);
+    let names = TARGETS.iter().flat_map(|it| it.groups.iter().chain([&it.name, &"all"]));
+    let names = PossibleValuesParser::new(names.copied().collect::<BTreeSet<_>>());
+    let mut command = ["fuzz", "cmin", "coverage"].iter().fold(Cli::command(), |command, name| {
+        command
+            .mut_subcommand(name, |it| it.mut_arg("targets", |it| it.value_parser(names.clone())))
+    });
+    clap_complete::generate(shell, &mut command, "stdfuzz", &mut script);
     super::print(script).map(|()| Status::Done)
 }
 

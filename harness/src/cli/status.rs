@@ -47,6 +47,10 @@ impl Display for Report {
                 });
             writeln!(f, "known     {}", counts.join(", "))?;
         }
+        let gone = self.findings.iter().filter(|it| it.is_gone).count();
+        if gone > 0 {
+            writeln!(f, "gone      {gone} of the findings no longer reproduce")?;
+        }
         self.stats.fmt(f)
     }
 }
@@ -56,10 +60,16 @@ pub fn run(args: &Campaign, common: &Common) -> Result<Status> {
     let out = Out::existing(&args.out, None)?;
     let progress = Progress::load(&out);
     let state = match &progress {
-        _ if out.is_locked() => State::Running,
+        // If the lock is held, then by `cmin` or `merge`, or by a campaign that is still starting.
         Some(progress) if progress.has_ended => State::Finished,
+        _ if out.is_locked() => State::Running,
         Some(_) => State::Interrupted,
-        None => return Err(usage!("no campaign has run on --out {}", shown(&args.out))),
+        None => {
+            return Err(usage!(
+                "no campaign has run on --out {}; `stdfuzz triage` lists findings",
+                shown(&args.out)
+            ));
+        }
     };
     let store = Store::open(&out);
     let findings: Vec<_> =

@@ -9,7 +9,7 @@ use stdfuzz_targets::Case;
 use super::Tally;
 use crate::error::Stopped;
 use crate::out::{Area, Out, Saved};
-use crate::report::{self, TargetProgress};
+use crate::report::{self, Context, TargetProgress};
 use crate::run::{Effort, Examination, Session, Subject};
 use crate::terminal::say;
 use crate::triage::{self, Lead, Queue, Store, baseline};
@@ -25,17 +25,21 @@ pub struct Ledger {
     pub tally: Tally,
     pub queue: Queue,
     pub store: Store,
+    pub context: Context,
     pub targets: BTreeMap<&'static str, TargetProgress>,
     /// What the workers of each job hold, in bytes.
     pub resident: Vec<u64>,
-    /// Something was not stored because of `--max-disk`.
-    pub is_short_of_room: bool,
 }
 
 impl Ledger {
-    pub fn new(queue: Queue, store: Store, jobs: usize) -> Self {
+    pub fn new(queue: Queue, store: Store, context: Context, jobs: usize) -> Self {
         let (tally, targets) = Default::default();
-        Self { tally, queue, store, targets, resident: vec![0; jobs], is_short_of_room: false }
+        Self { tally, queue, store, context, targets, resident: vec![0; jobs] }
+    }
+
+    pub fn note_lack_of_room(&mut self) {
+        self.context
+            .notice("--max-disk is nearly used up: new inputs are kept in memory only".into());
     }
 
     pub fn target(&mut self, name: &'static str) -> &mut TargetProgress {
@@ -105,7 +109,9 @@ impl Bench {
                     seen_s: self.session.lab.clock.seconds(),
                 };
                 let saved = self.shared.out.save_case(Area::Pending, case)?;
-                ledger.is_short_of_room |= matches!(saved, Saved::NoRoom);
+                if matches!(saved, Saved::NoRoom) {
+                    ledger.note_lack_of_room();
+                }
                 ledger
                     .queue
                     .add(lead, if let Saved::New(file) = saved { Some(file) } else { None });

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -14,7 +14,6 @@ use super::{Plan, seeds};
 use crate::clock::Routine;
 use crate::error::{Stopped, shown};
 use crate::out::Area;
-use crate::report::Context;
 use crate::run::{Lab, Session, selftest};
 use crate::terminal::say;
 
@@ -40,7 +39,6 @@ impl<'a> Job<'a> {
         lab: &'a Arc<Lab>,
         plan: &'a Plan,
         shared: &'a Arc<Shared>,
-        context: &Mutex<Context>,
     ) -> Result<Self> {
         let mut job = Self {
             number,
@@ -57,7 +55,7 @@ impl<'a> Job<'a> {
             let bench = if let Some(lane) = job.lanes.iter().find(is_its) {
                 Rc::clone(&lane.bench)
             } else {
-                let Some(session) = job.open(lab, target, context)? else { continue };
+                let Some(session) = job.open(lab, target)? else { continue };
                 let bench = Rc::new(RefCell::new(Bench::new(session, shared)));
                 job.benches.push(Rc::clone(&bench));
                 bench
@@ -71,22 +69,16 @@ impl<'a> Job<'a> {
     }
 
     /// `None` if the interpreter lacks the target.
-    fn open(
-        &self,
-        lab: &Arc<Lab>,
-        target: &Target,
-        context: &Mutex<Context>,
-    ) -> Result<Option<Session>> {
-        let context = || context.lock().expect("no job panics with the lock");
+    fn open(&self, lab: &Arc<Lab>, target: &Target) -> Result<Option<Session>> {
         let mut session = Session::start(lab, target.format)?;
         if let Some(reason) = session.absence()? {
             let gap = format!("the {} target was not examined: {reason}", target.name);
             ensure!(!self.plan.required.contains(&target.name), gap);
-            context().notice(gap);
+            self.shared.ledger().context.notice(gap);
             return Ok(None);
         }
         if self.number == 0 {
-            context().introduce(&session);
+            self.shared.ledger().context.introduce(&session);
             selftest::require(&mut session)?;
             if let Some(baseline) = &mut session.baseline {
                 selftest::require(baseline)?;
@@ -120,7 +112,7 @@ impl<'a> Job<'a> {
         let targets: Vec<_> = self.lanes.iter().map(|lane| lane.target).collect();
         for file in self.plan.seeds.part(self.number, self.plan.memory.jobs) {
             self.lab.clock.check()?;
-            let seeds = seeds::read(file, &targets).unwrap_or_else(|error| {
+            let seeds = seeds::read(file, &targets, self.plan.memory).unwrap_or_else(|error| {
                 say!("warning: the seed {} is passed over: {error}", shown(file));
                 Vec::new()
             });
@@ -130,6 +122,7 @@ impl<'a> Job<'a> {
                 self.make_room_for(&Rc::clone(&self.lanes[at].bench));
                 self.shared.ledger().tally.seeds += usize::from(seed.is_recognised);
                 self.lanes[at].sow(&seed)?;
+                self.lanes[at].save_new()?;
             }
         }
         Ok(())

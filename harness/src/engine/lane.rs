@@ -100,7 +100,7 @@ impl Lane {
             let ledger = &mut *self.shared.ledger();
             match saved {
                 Saved::AlreadyThere => continue,
-                Saved::NoRoom => ledger.is_short_of_room = true,
+                Saved::NoRoom => ledger.note_lack_of_room(),
                 Saved::New(file) => {
                     self.search.files.first_sight(&file);
                     ledger.tally.corpus += 1;

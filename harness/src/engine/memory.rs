@@ -40,6 +40,11 @@ impl MemoryPlan {
         self.bound.checked_sub(engine + MOST_MEMORY * self.jobs as u64)
     }
 
+    /// The engine holds a seed several times over: as read, lifted, written and sent.
+    pub fn largest_seed(self) -> u64 {
+        self.bound / self.jobs as u64 / 12
+    }
+
     /// What the workers of one job may hold between runs.
     pub fn for_workers(self) -> u64 {
         self.spare().unwrap_or(0) / self.jobs as u64

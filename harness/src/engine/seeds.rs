@@ -7,7 +7,8 @@ use anyhow::Result;
 use stdfuzz_targets::{Case, Target};
 use walkdir::WalkDir;
 
-use super::MOST_WEIGHT;
+use super::{MOST_WEIGHT, MemoryPlan};
+use crate::clock::Clock;
 use crate::error::{shown, usage};
 use crate::run::LARGEST_INPUT;
 use crate::terminal::say;
@@ -22,7 +23,7 @@ pub struct Seed {
 }
 
 impl Seeds {
-    pub fn find(top: &Path) -> Result<Self> {
+    pub fn find(top: &Path, clock: &Clock) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| usage!("--seeds {}: {cause}", shown(top));
         let metadata = top.metadata().map_err(|error| refuse(&error))?;
         if metadata.is_file() && metadata.len() > LARGEST_INPUT {
@@ -38,9 +39,15 @@ impl Seeds {
                     && (!is_beside_a_case || entry.file_name() == "case")
         };
         let mut files = Vec::new();
-        for entry in WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+        for entry in WalkDir::new(top)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_wanted)
+        {
+            clock.check()?;
             match entry {
-                Ok(entry) if entry.path().is_file() => files.push(entry.into_path()),
+                Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
                 Ok(_) => {}
                 Err(error) => {
                     say!("warning: a seed is passed over: {}", shown(error.to_string().as_ref()));
@@ -61,13 +68,14 @@ impl Seeds {
 }
 
 /// What the file is to each of `targets` that can use it.
-pub fn read(file: &Path, targets: &[&'static Target]) -> Result<Vec<Seed>> {
+pub fn read(file: &Path, targets: &[&'static Target], memory: MemoryPlan) -> Result<Vec<Seed>> {
     let size = file.metadata()?.len();
     anyhow::ensure!(
         size <= LARGEST_INPUT,
         "it is over the size limit of {} MiB",
         LARGEST_INPUT >> 20
     );
+    anyhow::ensure!(size <= memory.largest_seed(), "it is too large for --memory");
     let bytes = fs::read(file)?;
     if Case::is_encoded(&bytes) {
         let case = Case::decode(&bytes)?;

@@ -3,7 +3,6 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -14,7 +13,7 @@ use crate::clock::Routine;
 use crate::error::shown;
 use crate::machine;
 use crate::out::{Area, entries};
-use crate::report::{self, Context, Progress, count_classes, inert};
+use crate::report::{self, Progress, count_classes, inert};
 use crate::run::Lab;
 use crate::terminal::{Screen, say};
 use crate::triage::finding_folders;
@@ -26,7 +25,6 @@ pub struct Supervisor<'a> {
     lab: &'a Lab,
     plan: &'a Plan,
     shared: &'a Shared,
-    context: &'a Mutex<Context>,
     screen: Option<Screen>,
     progress: Progress,
     drawing: Routine,
@@ -38,17 +36,11 @@ pub struct Supervisor<'a> {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(
-        lab: &'a Lab,
-        plan: &'a Plan,
-        shared: &'a Shared,
-        context: &'a Mutex<Context>,
-    ) -> Self {
+    pub fn new(lab: &'a Lab, plan: &'a Plan, shared: &'a Shared) -> Self {
         Self {
             lab,
             plan,
             shared,
-            context,
             screen: Screen::open(),
             progress: Progress::default(),
             drawing: Routine::every(Duration::from_millis(500)),
@@ -73,13 +65,11 @@ impl<'a> Supervisor<'a> {
         if self.recording.is_due() {
             self.receive_findings()?;
             self.progress.save(&self.plan.out)?;
-            self.mention_lack_of_room();
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.mention_lack_of_room();
         self.count_files();
         self.update();
         let Progress { execs, seconds, .. } = self.progress;
@@ -91,20 +81,12 @@ impl<'a> Supervisor<'a> {
 
     fn show(&mut self) {
         if let Some(screen) = &self.screen {
-            screen.draw(format!("\n{}", self.progress));
+            screen.draw(&format!("\n{}", self.progress));
         } else if self.progress.seconds >= self.next_line_s {
             // Ever rarer, so that the log of a long campaign stays short.
             self.next_line_s =
                 self.progress.seconds + (self.progress.seconds / 20.0).clamp(5.0, 300.0);
             say!("{}", self.progress.line());
-        }
-    }
-
-    fn mention_lack_of_room(&self) {
-        if self.shared.ledger().is_short_of_room {
-            self.context.lock().expect("no job panics with the lock").notice(
-                "--max-disk is nearly used up: new corpus entries are kept in memory only".into(),
-            );
         }
     }
 
@@ -115,7 +97,7 @@ impl<'a> Supervisor<'a> {
         let ledger = &mut *self.shared.ledger();
         ledger.tally.pending = self.plan.targets.iter().map(|it| count(Area::Pending, it)).sum();
         ledger.tally.corpus = counts.iter().map(|(_, count)| count).sum();
-        for (name, count) in counts {
+        for (name, count) in counts.into_iter().filter(|&(_, count)| count > 0) {
             ledger.target(name).corpus = count;
         }
     }

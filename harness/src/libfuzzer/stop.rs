@@ -73,7 +73,9 @@ impl Stopper {
 fn abort(id: &str, description: &str) -> ! {
     say!("stdfuzz: {description}\n    `stdfuzz minimize FILE` reduces it and writes repro.py");
     // ClusterFuzz takes an assertion's text as the crash state, and compares one with `FuzzerHash=`
-    // exactly. `-minimize_crash` keeps to inputs with the same token.
-    say!("ASSERTION FAILED: FuzzerHash={id}\nDEDUP_TOKEN: {id}");
+    // exactly. It blanks digits that end a word, so the id comes again with a letter after it.
+    say!("ASSERTION FAILED: FuzzerHash={id} ({id}h)");
+    // `-minimize_crash` keeps to inputs with the same token.
+    say!("DEDUP_TOKEN: {id}");
     std::process::abort()
 }

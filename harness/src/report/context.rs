@@ -8,7 +8,7 @@ use crate::run::{Lab, Session};
 use crate::terminal::say;
 use crate::triage::ModuleRecord;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Context {
     pub python: String,
     pub executable: String,

@@ -52,6 +52,8 @@ pub struct Listed {
     pub known: Option<Standing>,
     pub is_gone: bool,
     pub is_received: bool,
+    /// The version of CPython.
+    pub found_on: String,
 }
 
 #[derive(Serialize)]
@@ -102,6 +104,7 @@ impl Listed {
             known: None,
             is_gone: record.is_gone,
             is_received: record.is_received,
+            found_on: record.interpreter.version,
         }
     }
 
@@ -194,7 +197,16 @@ impl Display for Summary {
             }
             input.not_examined.iter().try_for_each(|gap| writeln!(f, "    not examined: {gap}"))?;
         }
-        self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+        for finding in &self.findings {
+            writeln!(f, "{finding}")?;
+            if finding.found_on != self.context.python && finding.status.is_none() {
+                writeln!(
+                    f,
+                    "    found on CPython {}, and this one may not have it",
+                    inert(&finding.found_on)
+                )?;
+            }
+        }
         if self.inputs.len() > 1 {
             let count = |outcome| {
                 format!(

@@ -15,6 +15,7 @@ use crate::out::{Area, Out, entries, read_case};
 use crate::run::{Effort, Session};
 use crate::terminal::say;
 
+#[derive(Clone)]
 pub struct Store {
     out: Out,
     findings: BTreeMap<String, (Record, PathBuf)>,

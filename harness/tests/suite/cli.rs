@@ -268,3 +268,12 @@ fn files_are_recognised_as_tools_write_them_or_are_not_shown_as_clean() {
     assert_eq!(results, ["not-reproduced", "not-reproduced", "could-not-tell"], "{report:#}");
     assert!(report["inputs"][2]["not_examined"].to_string().contains("--target"));
 }
+
+#[test]
+fn completions_and_man_pages_know_the_commands_and_targets() {
+    let scratch = Scratch::new();
+    let script = scratch.stdfuzz("completions bash").exits(0).stdout;
+    assert!(["--max-disk", "http-client", "protocol"].iter().all(|word| script.contains(word)));
+    scratch.stdfuzz("manual man").exits(0);
+    assert!(std::fs::read_to_string(scratch.path("man/stdfuzz-fuzz.1")).unwrap().contains("seeds"));
+}

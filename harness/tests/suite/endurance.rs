@@ -46,6 +46,12 @@ fn signal(process: u32, signal: Signal) {
     let _ = kill_process(Pid::from_raw(process as i32).unwrap(), signal);
 }
 
+fn signal_all(processes: &[u32], sent: Signal) {
+    for &process in processes {
+        signal(process, sent);
+    }
+}
+
 fn descendants(process: u32) -> Vec<u32> {
     let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
     let lists: String =
@@ -69,8 +75,11 @@ fn jail_folders(process: u32) -> Vec<PathBuf> {
 fn stored(scratch: &Scratch) -> BTreeSet<PathBuf> {
     let walk =
         |area, depth| walkdir::WalkDir::new(scratch.path(area)).min_depth(depth).max_depth(depth);
-    let paths =
-        walk("corpus", 2).into_iter().chain(walk("crashes", 3)).flatten().map(|it| it.into_path());
+    let paths = walk("corpus", 2)
+        .into_iter()
+        .chain(walk("crashes", 3))
+        .flatten()
+        .map(walkdir::DirEntry::into_path);
     paths
         .filter(|it| !it.to_string_lossy().contains("/.unfinished-") && !it.ends_with("replaced"))
         .collect()
@@ -141,14 +150,14 @@ fn a_suspend_or_a_signal_to_the_workers_makes_no_finding() {
     let campaign = Campaign::start(&scratch, "zlib --jobs 1 --seed 1");
     eventually(|| execs(&scratch, ".") > 0);
     for sent in [Signal::TERM, Signal::INT, Signal::HUP, Signal::KILL] {
-        descendants(campaign.id()).into_iter().for_each(|worker| signal(worker, sent));
+        signal_all(&descendants(campaign.id()), sent);
         std::thread::sleep(Duration::from_millis(400));
     }
     let all = [descendants(campaign.id()), vec![campaign.id()]].concat();
-    all.iter().for_each(|&process| signal(process, Signal::STOP));
+    signal_all(&all, Signal::STOP);
     // Longer than a worker may take to answer.
     std::thread::sleep(Duration::from_secs(3));
-    all.iter().rev().for_each(|&process| signal(process, Signal::CONT));
+    signal_all(&all, Signal::CONT);
     let resumed_at = execs(&scratch, ".");
     eventually(|| execs(&scratch, ".") > resumed_at);
     let run = campaign.end(Signal::HUP).exits(0);
