@@ -17,7 +17,6 @@ use crate::triage::{self, Lead, Queue, Store, baseline};
 /// What the jobs of a campaign have in common.
 pub struct Shared {
     pub out: Out,
-    pub runs: Option<u64>,
     pub ledger: Mutex<Ledger>,
 }
 
@@ -56,6 +55,8 @@ impl Shared {
 pub struct Bench {
     pub session: Session,
     shared: Arc<Shared>,
+    /// Nothing more is run once all the jobs together have made this many executions.
+    pub runs: Option<u64>,
     /// Set while one input goes through all the entry points, whose results are compared.
     pub swept: Option<Subject>,
     pub last_cost: u64,
@@ -65,10 +66,11 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn new(session: Session, shared: &Arc<Shared>) -> Self {
+    pub fn new(session: Session, shared: &Arc<Shared>, runs: Option<u64>) -> Self {
         Self {
             session,
             shared: Arc::clone(shared),
+            runs,
             swept: None,
             last_cost: 0,
             triage_work: 0,
@@ -81,7 +83,7 @@ impl Bench {
     }
 
     pub fn execute(&mut self, case: &Case) -> Result<Examination> {
-        if self.shared.runs.is_some_and(|runs| self.shared.ledger().tally.execs >= runs) {
+        if self.runs.is_some_and(|runs| self.shared.ledger().tally.execs >= runs) {
             return Err(Stopped.into());
         }
         let examination = match &mut self.swept {

@@ -44,7 +44,7 @@ pub struct Outcome {
 pub fn run(lab: &Arc<Lab>, plan: &Arc<Plan>, store: Store, context: Context) -> Outcome {
     let queue = Queue::knowing(store.all().map(|(record, _)| record));
     let ledger = Mutex::new(Ledger::new(queue, store, context, plan.memory.jobs));
-    let shared = Arc::new(Shared { out: plan.out.clone(), runs: plan.runs, ledger });
+    let shared = Arc::new(Shared { out: plan.out.clone(), ledger });
     let spawn = |number| {
         let (lab, plan, shared) = (Arc::clone(lab), Arc::clone(plan), Arc::clone(&shared));
         std::thread::spawn(move || run_job(number, &lab, &plan, &shared))

@@ -56,7 +56,7 @@ impl<'a> Job<'a> {
                 Rc::clone(&lane.bench)
             } else {
                 let Some(session) = job.open(lab, target)? else { continue };
-                let bench = Rc::new(RefCell::new(Bench::new(session, shared)));
+                let bench = Rc::new(RefCell::new(Bench::new(session, shared, plan.runs)));
                 job.benches.push(Rc::clone(&bench));
                 bench
             };
@@ -98,17 +98,48 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// `--runs` cuts short only the corpus: what the user named is examined, however late this job
+    /// is to start.
     fn load(&mut self) -> Result<()> {
+        if self.number == 0 {
+            self.resume_pending()?;
+        }
+        match self.load_corpus() {
+            Err(error) if !error.is::<Stopped>() => Err(error),
+            loaded => {
+                self.limit_runs(None);
+                let imported = self.import_seeds();
+                self.limit_runs(self.plan.runs);
+                imported.and(loaded)
+            }
+        }
+    }
+
+    fn limit_runs(&self, runs: Option<u64>) {
+        for bench in &self.benches {
+            bench.borrow_mut().runs = runs;
+        }
+    }
+
+    fn resume_pending(&mut self) -> Result<()> {
         for at in 0..self.lanes.len() {
             let (bench, target) = (Rc::clone(&self.lanes[at].bench), self.lanes[at].target);
-            self.make_room_for(&bench);
-            if self.number == 0 {
-                for (file, case) in self.plan.out.cases(Area::Pending, target) {
-                    bench.borrow_mut().resume(&case, file)?;
-                }
+            for (file, case) in self.plan.out.cases(Area::Pending, target) {
+                self.make_room_for(&bench);
+                bench.borrow_mut().resume(&case, file)?;
             }
-            self.lanes[at].load()?;
         }
+        Ok(())
+    }
+
+    fn load_corpus(&mut self) -> Result<()> {
+        (0..self.lanes.len()).try_for_each(|at| {
+            self.make_room_for(&Rc::clone(&self.lanes[at].bench));
+            self.lanes[at].load()
+        })
+    }
+
+    fn import_seeds(&mut self) -> Result<()> {
         let targets: Vec<_> = self.lanes.iter().map(|lane| lane.target).collect();
         for file in self.plan.seeds.part(self.number, self.plan.memory.jobs) {
             self.lab.clock.check()?;

@@ -50,9 +50,9 @@ fn seeds_can_be_any_folder() {
     scratch.write("real/cut-short", "stdfuzz-case 1\n");
     fs::File::create(scratch.path("real/huge.iso")).unwrap().set_len(1 << 40).unwrap();
     std::os::unix::fs::symlink("nowhere", scratch.path("real/dangling")).unwrap();
-    let run = scratch
-        .stdfuzz("fuzz tar --stdlib lib --seeds real --runs 400 --jobs 1 --seed 1 --json")
-        .exits(0);
+    // Even when the runs are used up before the seeds have their turn.
+    let run =
+        scratch.stdfuzz("fuzz tar --stdlib lib --seeds real --runs 1 --jobs 2 --json").exits(0);
     run.finding("kills the interpreter");
     assert_eq!(run.json()["stats"]["seeds"], 1);
     assert!(
