@@ -91,11 +91,16 @@ fn execs(scratch: &Scratch, out: &str) -> u64 {
     if is_running { run.json()["stats"]["execs"].as_u64().unwrap() } else { 0 }
 }
 
-fn assert_none_came_from_outside(run: &Run) {
-    for words in
-        ["kills the interpreter", "does not finish", "KeyboardInterrupt", "\"unconfirmed\""]
-    {
-        assert!(!run.stdout.contains(words), "{}", run.stdout);
+/// The machine's python3 may have a real hang or crash. What a signal caused would not replay.
+fn assert_none_came_from_outside(scratch: &Scratch, run: &Run) {
+    let signs =
+        ["kills the interpreter", "does not finish", "KeyboardInterrupt", "\"unconfirmed\""];
+    for finding in run.findings() {
+        if signs.iter().any(|words| finding.to_string().contains(words)) {
+            let folder = finding["path"].as_str().unwrap();
+            let again = scratch.stdfuzz(&format!("replay {folder} --json")).findings();
+            assert!(again.iter().any(|it| it["id"] == finding["id"]), "{finding}");
+        }
     }
 }
 
@@ -141,7 +146,7 @@ fn twenty_kills_lose_nothing_and_leave_nothing() {
     let run = scratch.stdfuzz("fuzz zip --runs 1000 --jobs 1 --json").exits(0);
     assert!(!run.stderr.contains("warning"), "{}", run.stderr);
     assert!(!run.findings().is_empty());
-    assert_none_came_from_outside(&run);
+    assert_none_came_from_outside(&scratch, &run);
 }
 
 #[test]
@@ -161,7 +166,7 @@ fn a_suspend_or_a_signal_to_the_workers_makes_no_finding() {
     let resumed_at = execs(&scratch, ".");
     eventually(|| execs(&scratch, ".") > resumed_at);
     let run = campaign.end(Signal::HUP).exits(0);
-    assert_none_came_from_outside(&run);
+    assert_none_came_from_outside(&scratch, &run);
 }
 
 #[test]
