@@ -1,0 +1,94 @@
+"""Measures stdfuzz beside Atheris. Each measurement is saved, so a second run resumes.
+
+parts:
+  bugs      stdfuzz's time to each published bug (5 seeds, up to 20m each)
+  peer      Atheris's time to the tar and zip bugs (5 seeds, 60s each)
+  coverage  both tools' branches of tarfile and zipfile over time (10m each)
+  speed     CPU time for each execution, two jobs against one (30s), and the time to start
+  ablation  the search with each of its parts switched off (3 seeds, 60s each)
+  report    what is saved for this build, as Markdown
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+from . import ablation
+from . import bugs
+from . import coverage
+from . import hardware
+from . import jail
+from . import peer
+from . import plots
+from . import report
+from . import speed
+from .lab import Lab
+from .rows import ROWS
+
+PARTS = {
+    "bugs": bugs.run,
+    "peer": peer.run,
+    "coverage": coverage.run,
+    "speed": speed.run,
+    "ablation": ablation.run,
+    "report": report.run,
+}
+TOOLS = ["atheris", "stdfuzz"]
+
+
+def seconds(text: str) -> int:
+    return int(text[:-1]) * 60 if text.endswith("m") else int(text.removesuffix("s"))
+
+
+def path(text: str) -> Path:
+    return Path(text).resolve()
+
+
+def cores(text: str) -> list[int]:
+    return [int(core) for core in text.split(",")]
+
+
+def parse() -> argparse.Namespace:
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser("scripts/bench", description=__doc__, formatter_class=layout)
+    add, all_cores = parser.add_argument, sorted(os.sched_getaffinity(0))
+    add("parts", nargs="+", choices=list(PARTS), metavar="PART")
+    add("--releases", type=path, required=True, metavar="DIR", help="from scripts/install-releases")
+    add("--work", type=path, required=True, metavar="DIR", help="for the runs and their results")
+    add("--stdfuzz", type=path, metavar="EXE", help="default: build it")
+    add("--bridge", type=path, metavar="EXE", help="the example bench_bridge; default: build it")
+    add("--cores", type=cores, default=all_cores, metavar="0,1", help="one campaign on each")
+    add("--seeds", type=int, metavar="N", help="run the seeds from 1 to N")
+    add("--limit", type=seconds, metavar="TIME", help="for each campaign: 90s or 5m")
+    add("--only", action="append", default=[], metavar="RELEASE|ID", help="only its campaigns")
+    add("--tool", choices=TOOLS, help="for coverage: only this one")
+    add("--judging", type=seconds, default=10, metavar="TIME", help="of an Atheris run's hits")
+    add("--plots", type=path, metavar="DIR", help="for report: write the SVG plots there")
+    given = parser.parse_args()
+    if unknown := set(given.only) - {it for row in ROWS for it in (row.id, row.affected)}:
+        parser.error(f"--only: no row has the id or the affected release {', '.join(unknown)}")
+    return given
+
+
+def main() -> None:
+    given = parse()
+    lab = Lab(
+        releases=given.releases,
+        work=given.work,
+        given_stdfuzz=given.stdfuzz,
+        given_bridge=given.bridge,
+        cores=given.cores,
+        seeds=given.seeds,
+        limit_s=given.limit,
+        only=given.only,
+        tools=[given.tool] if given.tool else TOOLS,
+        judging_s=given.judging,
+    )
+    if given.parts != ["report"]:
+        jail.require()
+        lab.once("hardware", hardware.describe)
+        lab.prepare(with_bridge=not {"bugs", "ablation"}.issuperset(given.parts))
+    for part in given.parts:
+        PARTS[part](lab)
+    if "report" in given.parts and given.plots:
+        plots.draw(lab, given.plots)

@@ -1,0 +1,1 @@
+"""What runs inside the jail, on the release under test."""

@@ -1,0 +1,128 @@
+"""stdfuzz's oracles as a Python harness would have them, applied to every execution."""
+
+import itertools
+import resource
+import sys
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+from reading import ACCOUNT
+from reading import Member
+from reading import Unavailable
+
+from .arena import Arena
+from .arena import leads_outside
+from .arena import links_in
+from .calls import Blocked
+from .calls import Call
+from .calls import Caller
+from .calls import OutOfTime
+from .differential import Reference
+from .differential import difference
+
+# A hundred times an ordinary execution, and low enough that hangs do not eat the campaign.
+CPU_LIMIT_S = 0.1
+FIXED_MEMORY = 8 << 20
+
+# The check, and what tells this hit from its others.
+Hit = tuple[str, str]
+
+
+class Checks:
+    def __init__(self, target: str, calls: list[Call]) -> None:
+        self.target, self.calls = target, calls
+        self.arena, self.caller, self.reference = Arena(), Caller(CPU_LIMIT_S), Reference(target)
+        self.is_refused = self.made_refused = False
+        self.depth = self.deepest = 0
+        if target != "zip":
+            self.watch_tarfile()
+
+    def watch_tarfile(self) -> None:
+        tar_file = sys.modules["tarfile"].TarFile
+        extract_member = tar_file._extract_member
+
+        def note(is_accepted: bool) -> None:
+            self.is_refused = not is_accepted
+
+        def watched(*arguments: Any, **options: Any) -> None:
+            was_refused = self.is_refused
+            self.depth += 1  # above 1, a link has fallen back to another member
+            self.deepest = max(self.deepest, self.depth)
+            try:
+                extract_member(*arguments, **options)
+            finally:
+                self.depth -= 1
+            self.made_refused |= was_refused
+
+        self.caller.driver.watch_filters(note)
+        tar_file._extract_member = watched
+
+    def examine(self, data: bytes, call_index: int) -> list[Hit]:
+        call = self.calls[call_index]
+        self.arena.put(data)
+        self.is_refused = self.made_refused = False
+        self.depth = self.deepest = 0
+        faults = page_faults()
+        members, error = self.caller.run(call)
+        touched = (page_faults() - faults) * resource.getpagesize()
+        hits = [*self.ending(error, touched, len(data)), *extents(members)]
+        if call.role == "Extracts":
+            hits += self.boundary(call)
+        elif call.role == "Models":
+            hits += [("windows", it.notes[0]) for it in members if it.notes][:1]
+        elif call.role in ("Lists", "Reads") and (view := self.reference.read(data, call_index)):
+            is_accepted, theirs = view
+            if not error and (aspect := difference(self.target, members, theirs, is_accepted)):
+                hits.append(("differential", aspect))
+            elif is_accepted == bool(error):
+                hits.append(("one-refuses", type(error).__name__))
+        return hits
+
+    def ending(self, error: BaseException | None, touched: int, size: int) -> Iterator[Hit]:
+        allowed = FIXED_MEMORY + 16 * size
+        if isinstance(error, MemoryError):
+            yield "memory", "refused in " + site(error)
+        elif ACCOUNT.largest_read > allowed + ACCOUNT.asked:
+            yield "memory", "a declared size is read"
+        elif touched > allowed + 4 * ACCOUNT.asked:
+            yield "memory", "peak in " + site(error)
+        if isinstance(error, OutOfTime):
+            yield "time", site(error)
+        elif error and not isinstance(error, (MemoryError, Unavailable, Blocked)):
+            is_documented = self.caller.driver.is_documented(error)
+            yield from [] if is_documented else [("exception", type(error).__name__)]
+
+    def boundary(self, call: Call) -> Iterator[Hit]:
+        tree, change = self.arena.reset()
+        route = ", by a fallback" * (self.deepest > 1)
+        if self.made_refused:
+            yield "refused", ""  # whatever else that member did follows from this
+        elif change:
+            yield "escape", f"{change} outside{route}"
+        elif call.arguments.get("filter") != "tar":
+            links = links_in(tree)
+            if any(leads_outside(*link) for link in links):
+                yield "escape", f"one of {min(len(links), 3)} links{route}"
+
+
+def page_faults() -> int:
+    """They give one call's peak, which the process's own peak does not once it has been high."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
+def site(error: BaseException | None) -> str:
+    """The library's outer frames: the inner ones differ each time that a loop is interrupted."""
+    frames = traceback.walk_tb(error.__traceback__) if error else ()
+    codes = (frame.f_code for frame, _ in frames)
+    names = [it.co_name for it in codes if it.co_filename.startswith("/.python")]
+    return " > ".join(names[:2] + [it for it in names[2:] if it.startswith("_proc_")][1:2])
+
+
+def extents(members: list[Member]) -> Iterator[Hit]:
+    read = [(it, it.content[0]) for it in members if isinstance(it.content, tuple)]
+    spans = sorted(it.extent for it, _ in read if it.kind == "file")
+    if any(one[0] < other[0] < one[1] for one, other in itertools.pairwise(spans)):
+        yield "overlap", ""
+    if any(it.kind == "file" and length != max(it.size, 0) for it, length in read):
+        yield "length", ""

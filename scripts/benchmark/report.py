@@ -1,0 +1,192 @@
+"""Markdown tables of the saved measurements."""
+
+import math
+import statistics
+from collections.abc import Iterable
+from collections.abc import Iterator
+
+from . import ablation
+from . import coverage
+from . import peer
+from . import speed
+from .gaps import reading_branches
+from .lab import PACKAGES
+from .lab import Json
+from .lab import Lab
+from .results import branch_times
+from .results import branches_of
+from .results import longest
+from .results import median_time
+from .results import runs_for
+from .results import times
+from .rows import PEER_ROWS
+from .rows import ROWS
+from .rows import Row
+from .rows import rows_of
+
+NOT_RUN = "not run"
+
+
+def table(head: list[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = [[str(cell).replace("|", "\\|") for cell in row] for row in rows]
+    if not lines:
+        return "Not run."
+    return "\n".join(f"| {' | '.join(line)} |" for line in [head, ["---"] * len(head), *lines])
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
+def median_cell(runs: list[Json], row: Row) -> str:
+    if not runs:
+        return NOT_RUN
+    median = median_time(runs, row)
+    return f"miss (> {runs[0]['limit_s']:g} s)" if median == math.inf else duration(median)
+
+
+def misses_cell(runs: list[Json], row: Row) -> str:
+    return f"{times(runs, row).count(math.inf)} of {len(runs)}" if runs else ""
+
+
+def time_to_bug(lab: Lab) -> Iterator[str]:
+    lines, unjudged = [], []
+    for row in ROWS:
+        ours, theirs = runs_for(lab, "stdfuzz", row), runs_for(lab, "atheris", row)
+        line = [row.id, row.target, row.affected, median_cell(ours, row), misses_cell(ours, row)]
+        if row in PEER_ROWS:
+            long = longest(lab, "judged/atheris/long", f"{row.affected}-{row.target}")
+            line += [median_cell(theirs, row), misses_cell(theirs, row)]
+            line.append(median_cell(long, row) if long else "")
+            missed = [run for run in theirs + long if row.id not in run["found"]]
+            if count := sum(run["unjudged"].get(row.id, 0) for run in missed):
+                unjudged.append(f"{row.id}: {count}")
+        lines.append(line + [""] * (8 - len(line)))
+    head = ["Bug", "Target", "Release", "stdfuzz, median", "Misses", "Atheris, median", "Misses"]
+    yield table([*head, "Atheris, one long run"], lines)
+    for tool, rows in (("stdfuzz", ROWS), ("Atheris", PEER_ROWS)):
+        runs = {row: it for row in rows if (it := runs_for(lab, tool.lower(), row))}
+        medians = [median_time(it, row) for row, it in runs.items()]
+        yield (
+            f"{tool}: {len(runs)} of {len(rows)} rows were run;"
+            f" {sum(it < math.inf for it in medians)} have a median within the limit,"
+            f" and {sum(it < 60 for it in medians)} under 60 s."
+        )
+    if unjudged:
+        yield f"Where Atheris missed, some saved hits were not judged ({', '.join(unjudged)})."
+    for target in ("tar", "zip"):
+        if lab.load(f"atheris/setup/{target}") not in (None, peer.current_setup(lab, target)):
+            yield f"The {target} driver or its calls have changed since Atheris ran."
+
+
+def failed_reproducers(lab: Lab) -> Iterator[str]:
+    runs = lab.load_all(f"{lab.build}/bugs/*/*")
+    lines = [
+        (it["id"], run["seed"], duration(it["seconds"]), *it["exits"], it["repro"])
+        for run in runs
+        for it in run["failed"]
+    ]
+    head = ["Bug", "Seed", "Stored at", "Exit, affected", "Exit, fixed", "Reproducer"]
+    yield "None." if runs and not lines else table(head, lines)
+
+
+def speeds(lab: Lab) -> Iterator[str]:
+    lines = []
+    for target in speed.ROUNDS:
+        if costs := lab.load(f"{lab.build}/speed/cost-{target}"):
+            bare, theirs, ours = (min(costs[tool]) for tool in ("bare", "atheris", "stdfuzz"))
+            cells = [f"{it:.0f} µs" for it in (bare, theirs, ours)]
+            lines.append([target, *cells, f"{bare / ours:.2f}", f"{theirs / ours:.2f}"])
+    yield f"CPU time for one execution on {speed.RELEASE}, the best of {speed.REPEATS}."
+    head = ["Format", "Bare CPython", "Atheris", "stdfuzz", "Speed over bare", "Speed over Atheris"]
+    yield table(head, lines)
+    yield table(["Measure", "Result"], other_speeds(lab))
+
+
+def other_speeds(lab: Lab) -> Iterator[tuple[str, str]]:
+    one, two = (longest(lab, f"{lab.build}/scaling", jobs) for jobs in "12")
+    gain = NOT_RUN
+    if one and two and one[0]["limit_s"] == two[0]["limit_s"]:
+        gain = f"{two[0]['stats']['execs'] / one[0]['stats']['execs']:.2f}"
+        gain += f" (in {one[0]['limit_s']:g} s)"
+    yield "Executions of two jobs over one", gain
+    yield "First execution", f"{one[0]['stats']['first_exec_s']:.2f} s" if one else NOT_RUN
+    for target in speed.ROUNDS:
+        replay = lab.load(f"{lab.build}/speed/replay-{target}")
+        yield f"`replay` of file.{target}", f"{replay['seconds']:.2f} s" if replay else NOT_RUN
+    share = NOT_RUN
+    for run in longest(lab, f"{lab.build}/long", "*-tar"):
+        stats = run["stats"]
+        share = f"{(stats['triage_s'] + stats['known_hits_s']) / stats['seconds']:.1%}"
+        share += f" of {run['limit_s']:g} s"
+    yield "Triage and known hits, in a tar campaign", share
+
+
+def branch_counts(lab: Lab) -> Iterator[str]:
+    def final(result: Json | None) -> str:
+        return f"{len(branch_times(result))} in {result['limit_s']:g} s" if result else NOT_RUN
+
+    lines = []
+    for target, release in coverage.RELEASES.items():
+        ours, theirs = branches_of(lab, "stdfuzz", target), branches_of(lab, "atheris", target)
+        level = NOT_RUN
+        if ours and theirs:
+            reached = branch_times(ours)[len(branch_times(theirs)) - 1 :]
+            level = f"{reached[0]:g} s" if reached else "never"
+        if either := ours or theirs:
+            counts = [len(either["branches"]), len(reading_branches(either))]
+            lines.append([f"{target}file", release, *counts, final(theirs), final(ours), level])
+    head = ["Module", "Release", "Branches", "In reading functions", "Atheris", "stdfuzz"]
+    yield table([*head, "stdfuzz has as many by"], lines)
+
+
+def unreached(lab: Lab) -> Iterator[str]:
+    lines = []
+    for target in coverage.RELEASES:
+        ours, theirs = branches_of(lab, "stdfuzz", target), branches_of(lab, "atheris", target)
+        peers = reading_branches(theirs) if theirs else []
+        for index, it in enumerate(reading_branches(ours) if ours else []):
+            if it["seconds"] is None:
+                jump = f"{it['line']} to {it['to'] if it['to'] > 0 else 'exit'}"
+                note = "yes" * (peers[index]["seconds"] is not None) if peers else NOT_RUN
+                lines.append([f"`{it['function']}`", jump, f"`{it['text']}`", note])
+    yield table(["Function", "Lines", "Source", "Atheris reaches it"], lines)
+
+
+def ablations(lab: Lab) -> Iterator[str]:
+    part = f"{lab.build}/ablation"
+    for release in ablation.RELEASES:
+        rows, lines = rows_of(release), []
+        limit_s = max((it["limit_s"] for it in longest(lab, part, f"{release}-*")), default=0)
+        for lacking in ablation.LACKING:
+            if runs := lab.load_all(f"{part}/{limit_s:g}s/{release}-{lacking}-*"):
+                found = f"{sum(len(it['found']) for it in runs)} of {len(rows) * len(runs)}"
+                edges = statistics.median(it["stats"]["edges"] for it in runs)
+                findings = statistics.median(it["findings"] for it in runs)
+                cells = [median_cell(runs, row) for row in rows]
+                lines.append([lacking, len(runs), found, f"{edges:g}", f"{findings:g}", *cells])
+        yield f"On {release}" + (f", medians of {limit_s:g} s campaigns:" if lines else ":")
+        head = ["Without", "Seeds", "Rows found", "Edges", "Findings"]
+        yield table(head + [row.id for row in rows], lines)
+
+
+def hardware(lab: Lab) -> Iterator[str]:
+    if it := lab.load("hardware"):
+        yield f"{it['processor']}, {it['cores']} cores, {it['memory_gib']} GiB; {it['system']}."
+    yield f"The build is {lab.build}, by its SHA-256. The peer has {' and '.join(PACKAGES)}."
+
+
+SECTIONS = {
+    "Time to bug": time_to_bug,
+    "Labelled findings whose reproducers failed": failed_reproducers,
+    "Speed": speeds,
+    "Branch coverage": branch_counts,
+    "Ablation": ablations,
+    "Hardware": hardware,
+    "Reading and extracting branches that stdfuzz never reached": unreached,
+}
+
+
+def run(lab: Lab) -> None:
+    for title, section in SECTIONS.items():
+        print(f"## {title}", *section(lab), sep="\n\n", end="\n\n")
