@@ -1,4 +1,4 @@
-//! The memory that this machine and its cgroups allow, and what a process holds of it.
+//! The memory that this machine and its cgroups allow, and what a process has used.
 
 use std::fs;
 use std::path::Path;
@@ -33,6 +33,19 @@ pub fn resident_memory(process: u32) -> u64 {
     let statm = fs::read_to_string(format!("/proc/{process}/statm")).unwrap_or_default();
     let pages = statm.split(' ').nth(1).and_then(|pages| pages.parse::<u64>().ok());
     pages.unwrap_or(0) * rustix::param::page_size() as u64
+}
+
+/// User and system time together, and 0 for a process that has gone.
+pub fn cpu_seconds(process: u32) -> f64 {
+    let mut clock = 0;
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: each call only fills in the value that it is given.
+    unsafe {
+        if libc::clock_getcpuclockid(process as i32, &raw mut clock) == 0 {
+            libc::clock_gettime(clock, &raw mut time);
+        }
+    }
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }
 
 #[cfg(test)]

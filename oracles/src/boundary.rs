@@ -1,6 +1,6 @@
 //! Extraction stays inside its destination. Judged by effects, never by names.
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use stdfuzz_case::{
     Action, Change, ChangeKind, Effect, Node, NodeKind, Observation, Operation, Resolution, Role,
     arena, printable,
@@ -13,6 +13,7 @@ const PATH_MAX: usize = 4096;
 // The ways out that the observation alone can tell apart. They are part of findings' ids.
 const IGNORED_REFUSAL: &str = "the refusal is ignored";
 const FALLBACK: &str = "a link falls back to another member";
+const UNFILTERED_FALLBACK: &str = "a link falls back to another member, which now leads outside";
 const COPIED_SYMLINK: &str = "a hard link copies a symlink to another folder";
 const LATER_LINK: &str = "a later link changes where an earlier one leads";
 const LATE_ATTRIBUTES: &str = "a folder's attributes are set after its path has changed";
@@ -167,10 +168,28 @@ fn outward_link(trial: &Trial, link: &Resolution, effects: &[&Effect]) -> Hit {
     let detail = format!("{} leads outside", trial.python.tree.describe(link.node));
     let hit = left_as(Hit::new(Symptom::OutwardLink, detail), &nodes[link.node], effects);
     let made = |node: &usize| maker_of(&nodes[*node], effects);
+    if hit.cause.as_deref() == Some(FALLBACK)
+        && has_outward_original(trial, &nodes[link.node], effects)
+    {
+        return hit.caused_by(UNFILTERED_FALLBACK);
+    }
     if hit.cause.is_none() && link.via.iter().any(|other| made(other) > made(&link.node)) {
         return hit.caused_by(LATER_LINK);
     }
     hit
+}
+
+/// Whether the member that `copy` was made from leads outside under its own name too. A second look
+/// by the filter would stop such a copy, and not one of a link that is harmless where it lies.
+fn has_outward_original(trial: &Trial, copy: &Node, effects: &[&Effect]) -> bool {
+    let Some(made) = maker_of(copy, effects) else { return false };
+    let is_original = |it: &&&Effect| {
+        it.operation == Operation::Symlink && it.succeeded && it.source == effects[made].source
+    };
+    effects[..made].iter().rfind(is_original).is_some_and(|original| {
+        let folder = original.path.rsplit_once_str("/").unwrap_or_default().0;
+        trial.python.tree.seems_outside(&[folder, b"/", &original.source].concat())
+    })
 }
 
 fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {

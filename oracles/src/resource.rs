@@ -7,8 +7,12 @@ use crate::{Hit, Symptom, Trial, Verdict, expected_view, known, memory, work};
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let output = trial.python.members.iter().find_map(against_declared);
     let output = output.or_else(|| against_reference(trial));
-    let hits = [work::judge(trial), memory::judge(trial), output, overlap(&trial.python.members)];
-    let verdicts: Vec<_> = hits.into_iter().flatten().map(Verdict::from).collect();
+    let hits = [memory::judge(trial), output, overlap(&trial.python.members)];
+    let verdicts: Vec<_> = work::judge(trial)
+        .into_iter()
+        .chain(hits.into_iter().flatten())
+        .map(Verdict::from)
+        .collect();
     match &trial.python.ending {
         _ if !verdicts.is_empty() => verdicts,
         Ending::BlockedOnFifo => vec![Verdict::Known(&known::FIFO_BLOCKS)],

@@ -92,6 +92,11 @@ impl Hit {
         }
     }
 
+    /// A cause that is told apart from a wider one keeps that one's words, and adds a clause.
+    pub fn wider_cause(&self) -> Option<&str> {
+        Some(self.cause.as_ref()?.split_once(", which ")?.0)
+    }
+
     pub fn class(&self) -> Class {
         self.ceiling.unwrap_or(self.symptom.class())
     }

@@ -6,22 +6,25 @@ use crate::{Hit, Symptom, Trial, own_site, site};
 
 /// Linear work with a large fixed part fits 1 or less, and quadratic work tends to 2.
 pub const SUPERLINEAR: f64 = 1.6;
+/// In microseconds. An interrupt or a cold cache does not cost a run this much CPU time.
+pub const NO_ACCIDENT: u64 = 150_000;
 
-pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
+pub(crate) fn judge(trial: &Trial) -> Vec<Hit> {
     let python = trial.python;
     let hang = |site: String| {
         let place = if site.is_empty() { site.clone() } else { format!(" in {site}") };
         Hit::new(Symptom::Hang, python.ending.describe() + &place).at(site)
     };
-    match &python.ending {
+    let in_c = (trial.role != Role::Starves && is_slow_in_c(python, trial.weight))
+        .then(|| slow(python).at(busy_site(python, trial.module)));
+    let other = match &python.ending {
+        // A large input can be slow in C, and then run out of steps for no fault at all.
         Ending::OutOfSteps { chain } => Some(hang(site(chain, 1))),
         Ending::Unresponsive => Some(hang(String::new())),
-        _ if trial.role == Role::Starves => None,
-        _ if is_slow_in_c(python, trial.weight) => {
-            Some(slow(python).at(busy_site(python, trial.module)))
-        }
+        _ if trial.role == Role::Starves || in_c.is_some() => None,
         _ => is_slow(python, trial.weight).then(|| slow(python)),
-    }
+    };
+    other.into_iter().chain(in_c).collect()
 }
 
 fn slow(python: &Observation) -> Hit {

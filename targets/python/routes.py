@@ -136,7 +136,9 @@ def output_methods(container: Container) -> dict[str, str]:
 def setters(container: Container, pair: Pair) -> dict[str, str]:
     """The methods by which a harmless value reaches the output, each with its arguments."""
     found: dict[str, str] = {}
-    for method in methods_of(type(container.make())):
+    # The usual ones first, since a reproducer shows the first that goes wrong.
+    methods = methods_of(type(container.make()))
+    for method in sorted(methods, key=lambda it: (it != "__setitem__", it.startswith("_"))):
         for shape in SHAPES:
             try:
                 outputs = container.emit(method, shape, pair, [], PLAIN).values()

@@ -6,7 +6,7 @@ use std::fmt::Debug;
 
 use bstr::BString;
 
-use stdfuzz_case::Script;
+use stdfuzz_case::{Role, Script};
 
 use crate::Dice;
 
@@ -17,6 +17,11 @@ pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde:
     /// The bytes that an honest reader has to process, after decompression. Budgets follow it.
     fn weight(&self) -> u64;
 
+    /// The bytes that [`Model::write`] has to compress.
+    fn compressed_on_writing(&self) -> u64 {
+        0
+    }
+
     /// One structural move. `donor` is another input of the same format, to splice from.
     fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model);
 
@@ -25,7 +30,12 @@ pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde:
         Script::new()
     }
 
-    /// Makes one member's data large and highly compressible.
+    /// Whether an entry point with this role is likely to show something on this input.
+    fn suits(&self, _: Role) -> bool {
+        true
+    }
+
+    /// Makes one member's data, or one part of a value, large and highly repetitive.
     fn inflate(&mut self, _: &mut Dice) {}
 
     /// How many records [`Model::repeat_to`] goes through.

@@ -25,7 +25,7 @@ const ODD: [&[u8]; 11] = [
 ];
 /// The ends of tar's name and prefix fields, of a file name, and of a path.
 const LENGTHS: [usize; 7] = [100, 100, 155, 255, 255, 1024, 4096];
-const LONGEST: usize = 1 << 14;
+pub const LONGEST: usize = 1 << 14;
 
 fn component(dice: &mut Dice) -> &'static [u8] {
     match dice.below(16) {
@@ -71,7 +71,7 @@ pub fn link_target(name: &[u8], known: &[BString], dice: &mut Dice) -> BString {
 }
 
 /// Another spelling of the same path, as long as no link is involved.
-fn respell(name: &mut BString, dice: &mut Dice) {
+pub fn respell(name: &mut BString, dice: &mut Dice) {
     let mut parts: Vec<&[u8]> = name.split_str("/").collect();
     let at = dice.below(parts.len() + 1);
     match dice.below(6) {
@@ -126,11 +126,12 @@ pub fn mutate(name: &mut BString, known: &[BString], dice: &mut Dice) {
 /// One component to respell wherever it occurs, so that the members still meet, and how.
 pub fn renaming(known: &[BString], dice: &mut Dice) -> Option<(BString, BString)> {
     let from = BString::from(dice.pick_from(known.iter().flat_map(|name| name.split_str("/")))?);
-    let to = match dice.below(3) {
+    let to = match dice.below(6) {
         0 => component(dice).into(),
-        1 => [
+        1 | 2 => bstr::join("/", vec![&from; dice.between(2, 5)]).into(),
+        3 | 4 => [
             &from[..],
-            &b"n".repeat(dice.pick(&LENGTHS[..5]).saturating_sub(from.len() + dice.below(16))),
+            &b"n".repeat(dice.pick(&LENGTHS[1..5]).saturating_sub(from.len() + dice.below(16))),
         ]
         .concat()
         .into(),

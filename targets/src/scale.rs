@@ -28,7 +28,11 @@ pub fn suspect_parts(input: &(dyn Model + 'static)) -> Vec<Part> {
     fields.sort_by_key(|&(length, _)| std::cmp::Reverse(length));
     let records = (input.repeatable() >= FEWEST_RECORDS).then_some(Part::Records);
     let longest = fields.iter().take(2).map(|&(_, index)| Part::Field(index));
-    records.into_iter().chain(longest).chain((fields.len() > 1).then_some(Part::Fields)).collect()
+    let mut parts: Vec<_> = longest.chain((fields.len() > 1).then_some(Part::Fields)).collect();
+    let is_one_vast = fields.first().is_some_and(|&(length, _)| 8 * length as u64 > input.weight());
+    let at = if is_one_vast { parts.len() } else { 0 };
+    parts.splice(at..at, records);
+    parts
 }
 
 pub fn scaled(input: &(dyn Model + 'static), part: Part, factor: f64) -> Box<dyn Model> {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use rustix::process::{Resource, Rlimit, setrlimit};
 use stdfuzz_case::protocol::Limits;
-use stdfuzz_case::{Action, Change, ChangeKind, NodeKind, Tree, arena};
+use stdfuzz_case::{Action, Change, ChangeKind, Effect, NodeKind, Operation, Tree, arena};
 
 use crate::fixtures::{CANARY_TEXT, Fixtures};
 use crate::gate::journal::{self, Interruption};
@@ -52,6 +52,11 @@ impl Arena {
         let result = reader();
         let (trace, interruption) = journal::end();
 
+        let changes_things = |effect: &Effect| effect.operation != Operation::Read;
+        if !trace.iter().filter_map(Action::effect).any(changes_things) {
+            let (tree, changes) = Default::default();
+            return Ok((result, Aftermath { tree, changes, trace, interruption }));
+        }
         let touched = trace
             .iter()
             .any(|action| matches!(action, Action::Effect(effect) if !effect.disturbed.is_empty()));

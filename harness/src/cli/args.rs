@@ -10,6 +10,7 @@ use stdfuzz_oracles::Class;
 use stdfuzz_targets::Target;
 
 use super::values::{FailOn, fail_on, group, one_of, size, target, time};
+use crate::engine::Aid;
 
 #[derive(Parser)]
 #[command(name = "stdfuzz", version, about, after_help = EXIT_STATUS)]
@@ -84,6 +85,9 @@ pub enum Command {
     /// Write the man pages into a folder
     #[command(hide = true)]
     Manual { folder: PathBuf },
+    /// Measure the CPU time of the search's executions on a target's seeds, for scripts/bench
+    #[command(name = "__speed", hide = true)]
+    Speed(Speed),
 }
 
 #[derive(Args)]
@@ -121,6 +125,9 @@ pub struct Fuzz {
     /// Exit 1 on any finding that this file does not accept, unless --fail-on says otherwise
     #[arg(long, value_name = "FILE")]
     pub known: Option<PathBuf>,
+    /// Switch off a part of the search, to measure what it is worth. The oracles stay on
+    #[arg(long, value_name = "PART", value_parser = one_of::<Aid>())]
+    pub without: Vec<Aid>,
 }
 
 #[derive(Args)]
@@ -251,6 +258,14 @@ pub struct Targets {
     /// Also write each target's seeds as cases, and its dictionary, into this folder
     #[arg(long, value_name = "DIR")]
     pub export: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Speed {
+    #[arg(long, value_parser = target)]
+    pub target: &'static Target,
+    #[arg(long, value_name = "N")]
+    pub rounds: u64,
 }
 
 #[derive(Subcommand)]

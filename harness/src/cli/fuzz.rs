@@ -13,7 +13,7 @@ use super::Status;
 use super::args::{Common, Fuzz};
 use super::values::{FailOn, distinct};
 use crate::clock::Clock;
-use crate::engine::{self, MemoryPlan, Plan, Seeds};
+use crate::engine::{self, Aids, MemoryPlan, Plan, Seeds};
 use crate::error::{Stopped, usage};
 use crate::out::{Area, Out, read_case};
 use crate::report::{CampaignRecord, Context, Listed, Summary};
@@ -48,6 +48,7 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
         runs: args.runs,
         memory,
         seed: args.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32),
+        aids: Aids::without(&args.without),
         seeds,
         out,
     });

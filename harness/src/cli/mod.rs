@@ -15,6 +15,7 @@ mod python;
 mod replay;
 mod report;
 mod show;
+mod speed;
 mod status;
 mod targets;
 mod triage;
@@ -102,6 +103,7 @@ fn run(cli: &Cli) -> Result<Status> {
         Command::Targets(args) => targets::run(args, common),
         Command::Completions { shell } => manual::completions(*shell),
         Command::Manual { folder } => manual::pages(folder),
+        Command::Speed(args) => speed::run(args, common, &clock),
         Command::Doctor => doctor::run(common, &clock),
     }
 }

@@ -1,7 +1,8 @@
 //! One job's work on one format: it runs what the search asks for, and triages the hits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use stdfuzz_targets::Case;
@@ -10,9 +11,9 @@ use super::Tally;
 use crate::error::Stopped;
 use crate::out::{Area, Out, Saved};
 use crate::report::{self, Context, TargetProgress};
-use crate::run::{Effort, Examination, Session, Subject};
+use crate::run::{COMPRESSED_PER_STEP, Effort, Examination, RUN_OVERHEAD, Session, Subject};
 use crate::terminal::say;
-use crate::triage::{self, Lead, Queue, Store, baseline};
+use crate::triage::{self, Errand, Lead, Queue, Store, baseline};
 
 /// What the jobs of a campaign have in common.
 pub struct Shared {
@@ -59,6 +60,8 @@ pub struct Bench {
     pub runs: Option<u64>,
     /// Set while one input goes through all the entry points, whose results are compared.
     pub swept: Option<Subject>,
+    /// The subjects of the next executions, each with its part of the time that their batch took.
+    ahead: VecDeque<(Subject, Duration)>,
     pub last_cost: u64,
     /// The part of `session.work` that went into triage.
     pub triage_work: u64,
@@ -72,6 +75,7 @@ impl Bench {
             shared: Arc::clone(shared),
             runs,
             swept: None,
+            ahead: VecDeque::new(),
             last_cost: 0,
             triage_work: 0,
             failure: None,
@@ -82,17 +86,42 @@ impl Bench {
         self.swept = Some(Subject::thorough(&*case.input, Effort::Search));
     }
 
+    /// Promises that these are the next to be executed, in this order.
+    pub fn announce(&mut self, cases: &[Case]) -> Result<()> {
+        let start = Instant::now();
+        let subjects = self.session.run_ahead(cases)?;
+        let micros = subjects.iter().map(Subject::micros_ahead).sum::<u64>().max(1) as f64;
+        let each = start.elapsed().div_f64(micros);
+        let part = |subject: Subject| {
+            let time = each.mul_f64(subject.micros_ahead() as f64);
+            (subject, time)
+        };
+        self.ahead = subjects.into_iter().map(part).collect();
+        Ok(())
+    }
+
+    /// Takes back what is left of that promise.
+    pub fn cancel(&mut self) {
+        self.ahead.clear();
+    }
+
     pub fn execute(&mut self, case: &Case) -> Result<Examination> {
         if self.runs.is_some_and(|runs| self.shared.ledger().tally.execs >= runs) {
             return Err(Stopped.into());
         }
-        let examination = match &mut self.swept {
+        let (mut announced, time_ahead) = self.ahead.pop_front().unzip();
+        let start = Instant::now() - time_ahead.unwrap_or_default();
+        let work_before = self.session.work;
+        let examination = match announced.as_mut().or(self.swept.as_mut()) {
             Some(subject) => self.session.examine_both(subject, &case.call)?,
             None => self.session.examine_both(&mut Subject::quick(&*case.input), &case.call)?,
         };
-        self.last_cost = examination.python.steps + examination.trial().weight / 16;
+        self.last_cost = (self.session.work - work_before)
+            .max(RUN_OVERHEAD + examination.python.steps)
+            + case.input.compressed_on_writing() / COMPRESSED_PER_STEP;
         let ledger = &mut *self.shared.ledger();
-        let edges = ledger.tally.edges;
+        let (edges, waiting) = (ledger.tally.edges, ledger.queue.len());
+        ledger.tally.first_exec_s.get_or_insert_with(|| self.session.lab.clock.seconds());
         ledger.tally.count(&examination);
         let progress = ledger.target(case.target.name);
         progress.execs += 1;
@@ -114,10 +143,15 @@ impl Bench {
                 if matches!(saved, Saved::NoRoom) {
                     ledger.note_lack_of_room();
                 }
-                ledger
-                    .queue
-                    .add(lead, if let Saved::New(file) = saved { Some(file) } else { None });
+                ledger.queue.add(
+                    lead,
+                    if let Saved::New(file) = saved { Some(file) } else { None },
+                    self.last_cost,
+                );
             }
+        }
+        if examination.hits().next().is_some() && ledger.queue.len() == waiting {
+            ledger.tally.known_hits_s += start.elapsed().as_secs_f64();
         }
         Ok(examination)
     }
@@ -134,7 +168,7 @@ impl Bench {
                 status,
                 seen_s: self.session.lab.clock.seconds(),
             };
-            self.shared.ledger().queue.add(lead, Some(file.clone()));
+            self.shared.ledger().queue.add(lead, Some(file.clone()), 0);
         }
         if baseline::hits(&examination).is_empty() && examination.python.ending.is_answer() {
             std::fs::remove_file(file)?;
@@ -142,21 +176,19 @@ impl Bench {
         Ok(())
     }
 
-    /// Deals with the most promising waiting hit of this format. False if there is none.
-    pub fn triage_one(&mut self) -> Result<bool> {
-        let Some((lead, file)) = self.shared.ledger().queue.take(self.session.format.name) else {
-            return Ok(false);
-        };
-        let work_before = self.session.work;
-        if let Some(lead) = lead {
-            self.triage(&lead)?;
+    pub fn triage_one(&mut self, Errand { lead, file, is_needless }: Errand) -> Result<()> {
+        let (work_before, start) = (self.session.work, Instant::now());
+        if !is_needless {
+            let result = self.triage(&lead);
+            self.shared.ledger().tally.triage_s += start.elapsed().as_secs_f64();
+            result?;
         }
         self.triage_work += self.session.work - work_before;
         if let Some(file) = file.filter(|file| !self.shared.ledger().queue.holds(file)) {
             // Another job may have been first.
             let _ = std::fs::remove_file(file);
         }
-        Ok(true)
+        Ok(())
     }
 
     fn triage(&mut self, lead: &Lead) -> Result<()> {

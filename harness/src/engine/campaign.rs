@@ -10,7 +10,7 @@ use stdfuzz_targets::Target;
 use super::bench::{Ledger, Shared};
 use super::job::Job;
 use super::supervisor::Supervisor;
-use super::{MemoryPlan, Seeds, Tally};
+use super::{Aids, MemoryPlan, Seeds, Tally};
 use crate::error::Stopped;
 use crate::out::Out;
 use crate::report::Context;
@@ -28,6 +28,7 @@ pub struct Plan {
     pub runs: Option<u64>,
     pub memory: MemoryPlan,
     pub seed: u64,
+    pub aids: Aids,
     /// The user's own, besides the built-in ones.
     pub seeds: Seeds,
     pub out: Out,

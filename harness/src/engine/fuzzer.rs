@@ -10,33 +10,43 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus, Testcase};
+use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus};
 use libafl::events::NopEventManager;
 use libafl::executors::{Executor, ExitKind, HasObservers};
-use libafl::feedbacks::{ConstFeedback, Feedback, MaxMapFeedback, StateInitializer};
+use libafl::feedbacks::{ConstFeedback, MaxMapFeedback, StateInitializer};
 use libafl::inputs::Input;
 use libafl::mutators::{Tokens, str_decode};
 use libafl::observers::OwnedMapObserver;
-use libafl::schedulers::WeightedScheduler;
-use libafl::stages::{ClosureStage, PowerMutationalStage, SyncFromDiskMetadata, SyncFromDiskStage};
+use libafl::stages::{ClosureStage, SyncFromDiskMetadata, SyncFromDiskStage};
 use libafl::state::{HasCorpus, HasCurrentTestcase, HasExecutions, HasMaxSize, StdState};
-use libafl::{Error, Evaluator, Fuzzer, HasMetadata, StdFuzzer, feedback_or};
+use libafl::{Error, Evaluator, Fuzzer, HasMetadata, StdFuzzer};
+use libafl_bolts::current_time;
 use libafl_bolts::rands::StdRand;
 use libafl_bolts::tuples::{RefIndexable, tuple_list};
-use libafl_bolts::{Named, current_time};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use stdfuzz_targets::{Case, Format, Target};
 
 use super::bench::Bench;
 use super::mutator::{CaseMutator, MOST_WEIGHT};
 use super::operands::Operands;
-use super::schedule::{Energy, Weight};
+use super::ration::{Ration, Size};
+use super::schedule::{Accounts, RarityScheduler};
 use super::signals::{self, MAP_SIZE};
+use super::{Aid, Aids};
 use crate::out::read_case;
 
 const SYNC_INTERVAL: Duration = Duration::from_secs(5);
 /// The sync stage goes by modification times, and a file gets its name a moment after that.
 const SYNC_OVERLAP: Duration = Duration::from_secs(30);
+
+/// Logging takes several executions' time, and a costlier entry gets few in a turn.
+const MOST_LOGGED_COST: u64 = 8000;
+
+/// LibAFL's own stage would run each child as soon as it is made.
+pub const BATCH: usize = 32;
+
+/// Generous, since those beyond the [`Ration`] are dropped.
+const PUMP_ODDS: usize = 64;
 
 pub type State = StdState<InMemoryCorpus<CaseInput>, CaseInput, StdRand, InMemoryCorpus<CaseInput>>;
 type Observers = (OwnedMapObserver<u8>, ());
@@ -113,6 +123,7 @@ impl Search {
     pub fn new(
         target: &'static Target,
         seed: u64,
+        aids: Aids,
         bench: &Rc<RefCell<Bench>>,
         shared: Vec<PathBuf>,
     ) -> Result<Self> {
@@ -121,15 +132,14 @@ impl Search {
         let _guard = BUILDING.lock();
 
         let observer = OwnedMapObserver::new("signals", vec![0u8; MAP_SIZE]);
-        let mut feedback =
-            feedback_or!(MaxMapFeedback::new(&observer), StepCount(Rc::clone(bench)));
+        let mut feedback = MaxMapFeedback::new(&observer);
         // Hits go to triage instead: LibAFL would keep a solution from ever joining the corpus.
         let objective = ConstFeedback::new(false);
         let mut state = new_state(target, seed, &mut feedback)?;
-        let scheduler =
-            WeightedScheduler::<_, Weight, OwnedMapObserver<u8>>::new(&mut state, &observer);
-        let mut fuzzer = StdFuzzer::new(scheduler, feedback, objective);
-        let mut executor = CaseExecutor { bench: Rc::clone(bench), observers: (observer, ()) };
+        state.add_metadata(Accounts::default());
+        let mut fuzzer = StdFuzzer::new(RarityScheduler, feedback, objective);
+        let mut executor =
+            CaseExecutor { bench: Rc::clone(bench), aids, observers: (observer, ()) };
         let mut manager = NopEventManager::new();
 
         let files = Files { target, seen: Rc::default() };
@@ -157,8 +167,8 @@ impl Search {
                     executor.log_comparisons(state)
                 }
             ),
-            PowerMutationalStage::<_, Energy, _, CaseInput, _, _, _>::new(CaseMutator::new()),
         );
+        let (mut mutator, mut ration) = (CaseMutator::new(aids, PUMP_ODDS), Ration::default());
         let obey = Box::new(move |order, state: &mut State| match order {
             Order::Offer(case) => fuzzer
                 .evaluate_input(state, &mut executor, &mut manager, &CaseInput(case))
@@ -167,7 +177,24 @@ impl Search {
                 fuzzer.add_input(state, &mut executor, &mut manager, CaseInput(case)).map(drop)
             }
             Order::Mutate => {
-                fuzzer.fuzz_one(&mut stages, &mut executor, state, &mut manager).map(drop)
+                fuzzer.fuzz_one(&mut stages, &mut executor, state, &mut manager)?;
+                let (parent, children) = state.metadata::<Accounts>()?.turn();
+                let parent = state.corpus().cloned_input_for_id(parent)?.0;
+                let parent_weight = parent.input.weight();
+                let size = |child: &Case| Size::of(child.input.weight(), parent_weight);
+                for first in (0..children).step_by(BATCH) {
+                    let mut batch =
+                        mutator.children(state, &parent, BATCH.min(children - first))?;
+                    batch.retain(|child| ration.allows(size(child)));
+                    executor.with_bench(|bench| bench.announce(&batch))?;
+                    for child in batch {
+                        let (size, child) = (size(&child), CaseInput(child));
+                        let (_, kept) =
+                            fuzzer.evaluate_input(state, &mut executor, &mut manager, &child)?;
+                        ration.charge(size, executor.bench.borrow().last_cost, kept.is_some());
+                    }
+                }
+                state.metadata_mut().map(Accounts::end_turn)
             }
         });
         Ok(Self { files, state, obey, bench: Rc::clone(bench), reported: 0 })
@@ -175,6 +202,7 @@ impl Search {
 
     pub fn obey(&mut self, order: Order) -> Result<()> {
         let result = (self.obey)(order, &mut self.state);
+        self.bench.borrow_mut().cancel();
         result.map_err(|error| {
             self.bench.borrow_mut().failure.take().unwrap_or_else(|| anyhow!("LibAFL: {error}"))
         })
@@ -215,6 +243,7 @@ fn tokens(format: &Format) -> Result<Tokens, Error> {
 
 struct CaseExecutor {
     bench: Rc<RefCell<Bench>>,
+    aids: Aids,
     observers: Observers,
 }
 
@@ -229,6 +258,11 @@ impl CaseExecutor {
     }
 
     fn log_comparisons(&self, state: &mut State) -> Result<(), Error> {
+        let is_cheap = state.metadata::<Accounts>()?.parent_cost() <= MOST_LOGGED_COST;
+        if !is_cheap || !self.aids.has(Aid::Comparisons) {
+            Operands(Vec::new()).offer_to(state);
+            return Ok(());
+        }
         let case = state.current_input_cloned()?.0;
         Operands(self.with_bench(|bench| bench.session.comparisons(&case))?).offer_to(state);
         Ok(())
@@ -246,6 +280,9 @@ impl<Manager, Z> Executor<Manager, CaseInput, State, Z> for CaseExecutor {
         *state.executions_mut() += 1;
         let examination = self.with_bench(|bench| bench.execute(&input.0))?;
         signals::fill(&mut self.observers.0, &input.0, &examination);
+        signals::keep_only(&mut self.observers.0, self.aids);
+        let (cost, has_hit) = (self.bench.borrow().last_cost, examination.hits().next().is_some());
+        state.metadata_mut::<Accounts>()?.book(&self.observers.0, cost, has_hit);
         Ok(ExitKind::Ok)
     }
 }
@@ -259,30 +296,5 @@ impl HasObservers for CaseExecutor {
 
     fn observers_mut(&mut self) -> RefIndexable<&mut Observers, Observers> {
         RefIndexable::from(&mut self.observers)
-    }
-}
-
-/// Gives each new entry its step count, where LibAFL's schedules expect a measured time.
-struct StepCount(Rc<RefCell<Bench>>);
-
-impl Named for StepCount {
-    fn name(&self) -> &std::borrow::Cow<'static, str> {
-        static NAME: std::borrow::Cow<str> = std::borrow::Cow::Borrowed("steps");
-        &NAME
-    }
-}
-
-impl StateInitializer<State> for StepCount {}
-
-impl<Manager> Feedback<Manager, CaseInput, Observers, State> for StepCount {
-    fn append_metadata(
-        &mut self,
-        _: &mut State,
-        _: &mut Manager,
-        _: &Observers,
-        entry: &mut Testcase<CaseInput>,
-    ) -> Result<(), Error> {
-        entry.set_exec_time(Duration::from_nanos(self.0.borrow().last_cost));
-        Ok(())
     }
 }

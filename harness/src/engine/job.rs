@@ -61,7 +61,7 @@ impl<'a> Job<'a> {
                 bench
             };
             let seed = libafl_bolts::generic_hash_std(&(plan.seed, number, target.name));
-            job.lanes.push(Lane::new(target, seed, &bench, shared)?);
+            job.lanes.push(Lane::new(target, seed, plan.aids, &bench, shared)?);
             job.make_room_for(&bench);
         }
         ensure!(!job.lanes.is_empty(), "this Python has none of these targets");
@@ -93,7 +93,7 @@ impl<'a> Job<'a> {
         let saved = self.lanes.iter_mut().try_for_each(|lane| lane.save_new().map(drop));
         match searched {
             // The runs are done. If it is the time that is up, this stops at once too.
-            Err(error) if error.is::<Stopped>() => saved.and_then(|()| self.triage(|_| true)),
+            Err(error) if error.is::<Stopped>() => saved.and_then(|()| self.triage(|_| u64::MAX)),
             other => other,
         }
     }
@@ -162,8 +162,7 @@ impl<'a> Job<'a> {
     fn search(&mut self) -> Result<()> {
         let clock = self.lab.clock.clone();
         loop {
-            // One part of triage to two of search, and all of it once time is short.
-            self.triage(|bench| clock.is_closing() || bench.triage_work * 3 < bench.session.work)?;
+            self.triage(|job| if clock.is_closing() { u64::MAX } else { job.triage_credit() })?;
             let debt = |&at: &usize| self.lanes[at].share.debt;
             let at = (0..self.lanes.len()).min_by(|a, b| debt(a).total_cmp(&debt(b)));
             let (at, start) = (at.expect("there is a target"), Instant::now());
@@ -177,13 +176,22 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn triage(&mut self, may_go_on: impl Fn(&Bench) -> bool) -> Result<()> {
-        for bench in self.benches.clone() {
-            while may_go_on(&bench.borrow()) && bench.borrow_mut().triage_one()? {
-                self.make_room_for(&bench);
-            }
+    /// Up to a third of the work is for triage.
+    fn triage_credit(&self) -> u64 {
+        let sum =
+            |part: fn(&Bench) -> u64| self.benches.iter().map(|it| part(&it.borrow())).sum::<u64>();
+        (sum(|bench| bench.session.work) / 3).saturating_sub(sum(|bench| bench.triage_work))
+    }
+
+    fn triage(&mut self, credit: impl Fn(&Self) -> u64) -> Result<()> {
+        loop {
+            let Some(errand) = self.shared.ledger().queue.take(credit(self)) else { return Ok(()) };
+            let format = errand.lead.case.format().name;
+            let bench = self.benches.iter().find(|it| it.borrow().session.format.name == format);
+            let bench = Rc::clone(bench.expect("every job has the same targets"));
+            self.make_room_for(&bench);
+            bench.borrow_mut().triage_one(errand)?;
         }
-        Ok(())
     }
 
     /// Ends idle workers for as long as this job holds more than its part of `--memory`.

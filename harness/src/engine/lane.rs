@@ -1,20 +1,25 @@
 //! One job's search of one target, and its traffic with the corpus on disk.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use stdfuzz_targets::{Case, Target};
 
-use super::MOST_WEIGHT;
 use super::bench::{Bench, Shared};
 use super::fuzzer::{Order, Search};
 use super::seeds::Seed;
 use super::share::Share;
+use super::{Aids, MOST_WEIGHT};
 use crate::error::shown;
 use crate::out::{Area, Saved, entries, make_private_folder, short_hash};
+
+/// A young corpus grows so fast that sweeping each entry at once, and with every option, would take
+/// two fifths of the work. So the options take turns, and the sweeps catch up later.
+const OPTIONS_PER_SWEEP: usize = 3;
+const SEARCH_PER_SWEEP: i64 = 5;
 
 pub struct Lane {
     pub target: &'static Target,
@@ -23,12 +28,17 @@ pub struct Lane {
     search: Search,
     shared: Arc<Shared>,
     swept: HashSet<String>,
+    /// New entries, each waiting to be put through every entry point.
+    unswept: VecDeque<Case>,
+    /// The work that sweeps may take before they wait for more search.
+    sweep_credit: i64,
 }
 
 impl Lane {
     pub fn new(
         target: &'static Target,
         seed: u64,
+        aids: Aids,
         bench: &Rc<RefCell<Bench>>,
         shared: &Arc<Shared>,
     ) -> Result<Self> {
@@ -40,9 +50,11 @@ impl Lane {
             target,
             bench: Rc::clone(bench),
             share: Share::default(),
-            search: Search::new(target, seed, bench, folders.into())?,
+            search: Search::new(target, seed, aids, bench, folders.into())?,
             shared: Arc::clone(shared),
             swept: HashSet::new(),
+            unswept: VecDeque::new(),
+            sweep_credit: 0,
         })
     }
 
@@ -65,7 +77,9 @@ impl Lane {
         if self.search.is_empty() {
             self.search.obey(Order::Keep(Case::lift(target, target.format.plainest())))?;
         }
-        self.sweep_new().map(drop)
+        let new = self.save_new()?;
+        self.unswept.extend(new);
+        Ok(())
     }
 
     pub fn sow(&mut self, Seed { case, is_recognised }: &Seed) -> Result<()> {
@@ -79,12 +93,13 @@ impl Lane {
             return result;
         }
         self.search.obey(Order::Offer(case.clone()))?;
-        if *is_recognised { self.sweep(case) } else { Ok(()) }
+        if *is_recognised { self.sweep(case, usize::MAX) } else { Ok(()) }
     }
 
     pub fn take_turn(&mut self) -> Result<()> {
         let before = self.bench.borrow().session.work;
         self.search.obey(Order::Mutate)?;
+        self.sweep_credit += (self.bench.borrow().session.work - before) as i64 / SEARCH_PER_SWEEP;
         let finds = self.sweep_new()?;
         let work = self.bench.borrow().session.work - before;
         self.share.charge(work, finds);
@@ -117,17 +132,29 @@ impl Lane {
     /// Returns the number of new entries.
     fn sweep_new(&mut self) -> Result<usize> {
         let new = self.save_new()?;
-        new.iter().try_for_each(|case| self.sweep(case))?;
-        Ok(new.len() + self.save_new()?.len())
+        let finds = new.len();
+        self.unswept.extend(new);
+        while (self.sweep_credit > 0 || self.bench.borrow().session.lab.clock.is_closing())
+            && let Some(case) = self.unswept.pop_front()
+        {
+            let before = self.bench.borrow().session.work;
+            self.sweep(&case, OPTIONS_PER_SWEEP)?;
+            self.sweep_credit -= (self.bench.borrow().session.work - before) as i64;
+        }
+        Ok(finds + self.save_new()?.len())
     }
 
-    /// Puts an input through every entry point, once.
-    fn sweep(&mut self, case: &Case) -> Result<()> {
+    /// Puts an input through every entry point once, and through the next few `options`.
+    fn sweep(&mut self, case: &Case, options: usize) -> Result<()> {
         if !self.swept.insert(short_hash(&case.input.write())) {
             return Ok(());
         }
         self.bench.borrow_mut().begin_sweep(case);
-        let mut calls = case.format().main_calls().into_iter();
+        let (plain, varied): (Vec<_>, Vec<_>) =
+            case.format().main_calls().into_iter().partition(|call| call.options.is_empty());
+        let first = self.swept.len() * OPTIONS_PER_SWEEP % varied.len().max(1);
+        let varied = varied.iter().cycle().skip(first).take(options.min(varied.len()));
+        let mut calls = plain.into_iter().chain(varied.cloned());
         let result =
             calls.try_for_each(|call| self.search.obey(Order::Offer(case.with_call(call))));
         self.bench.borrow_mut().swept = None;

@@ -1,5 +1,6 @@
 //! The search. This is the only module that uses LibAFL.
 
+mod aids;
 mod bench;
 mod breeder;
 mod campaign;
@@ -10,6 +11,7 @@ mod memory;
 mod mutator;
 mod operands;
 pub mod prune;
+mod ration;
 mod schedule;
 mod seeds;
 mod share;
@@ -17,8 +19,10 @@ pub mod signals;
 mod supervisor;
 mod tally;
 
+pub use aids::{Aid, Aids};
 pub use breeder::Breeder;
 pub use campaign::{Plan, run};
+pub use fuzzer::BATCH;
 pub use memory::MemoryPlan;
 pub use mutator::MOST_WEIGHT;
 pub use seeds::Seeds;

@@ -1,24 +1,21 @@
 //! Stacks the model's structural moves with LibAFL's byte and input-to-state mutators.
 
-use std::borrow::Cow;
-
 use bstr::ByteSlice;
-use libafl::corpus::{Corpus, CorpusId};
+use libafl::corpus::Corpus;
 use libafl::inputs::BytesInput;
 use libafl::mutators::{
-    HavocScheduledMutator, I2SRandReplace, MutationResult, Mutator, havoc_mutations_no_crossover,
-    tokens_mutations,
+    HavocScheduledMutator, I2SRandReplace, Mutator, havoc_mutations_no_crossover, tokens_mutations,
 };
-use libafl::state::{HasCorpus, HasExecutions, HasRand};
+use libafl::state::{HasCorpus, HasRand};
 use libafl::{Error, HasMetadata};
-use libafl_bolts::Named;
 use libafl_bolts::rands::Rand;
 use libafl_bolts::tuples::Merge;
 use stdfuzz_case::Comparison;
 use stdfuzz_targets::{Case, Dice, Role, scale};
 
-use super::fuzzer::{CaseInput, State};
+use super::fuzzer::State;
 use super::operands::Operands;
+use super::{Aid, Aids};
 
 /// A heavier input costs more time than its size is likely to repay.
 pub const MOST_WEIGHT: u64 = 1 << 18;
@@ -28,22 +25,71 @@ const PUMPED_BYTES: usize = 96 << 10;
 type ByteMutator = Box<dyn Mutator<BytesInput, State>>;
 
 pub struct CaseMutator {
+    aids: Aids,
+    /// One child in this many is made large.
+    pump_odds: usize,
     havoc: ByteMutator,
     input_to_state: ByteMutator,
 }
 
 impl CaseMutator {
-    pub fn new() -> Self {
+    pub fn new(aids: Aids, pump_odds: usize) -> Self {
         let mutations = havoc_mutations_no_crossover().merge(tokens_mutations());
         Self {
+            aids,
+            pump_odds,
             havoc: Box::new(HavocScheduledMutator::with_max_stack_pow(mutations, 1)),
             input_to_state: Box::new(I2SRandReplace::new()),
         }
     }
 
+    /// Up to `count`.
+    pub fn children(
+        &mut self,
+        state: &mut State,
+        parent: &Case,
+        count: usize,
+    ) -> Result<Vec<Case>, Error> {
+        (0..count).filter_map(|_| self.child(state, parent).transpose()).collect()
+    }
+
+    /// `None` if it came out too heavy.
+    pub fn child(&mut self, state: &mut State, parent: &Case) -> Result<Option<Case>, Error> {
+        let entropy = [(); 128].map(|()| state.rand_mut().next().to_le_bytes());
+        let dice = &mut Dice::new(entropy.as_flattened());
+        // A fresh input reaches combinations of members that are many moves from any entry.
+        let is_fresh = self.aids.has(Aid::Structure) && dice.one_in(3);
+        let mut case = if is_fresh {
+            parent.with_input((parent.target.generate)(dice))
+        } else {
+            parent.clone()
+        };
+        for _ in usize::from(is_fresh)..*dice.pick(&[1, 1, 1, 2, 2, 2, 3, 4, 6]) {
+            self.step(state, &mut case, dice)?;
+            if case.input.weight() > MOST_WEIGHT {
+                return Ok(None);
+            }
+        }
+        if is_fresh || dice.one_in(3) {
+            case.call = case.format().random_call(dice);
+            for _ in 0..2 {
+                if !case.input.suits(case.role()) {
+                    case.call = case.format().random_call(dice);
+                }
+            }
+        }
+        if dice.one_in(self.pump_odds) {
+            scale::pump(&mut *case.input, PUMPED_BYTES, dice);
+        } else if dice.one_in(self.pump_odds) && case.role() != Role::Starves {
+            case.input.inflate(dice);
+        }
+        Ok(Some(case))
+    }
+
     fn step(&mut self, state: &mut State, case: &mut Case, dice: &mut Dice) -> Result<(), Error> {
-        match dice.below(32) {
-            0..22 => {
+        let has_structure = self.aids.has(Aid::Structure);
+        match if has_structure { dice.below(32) } else { *dice.pick(&[30, 30, 30, 31]) } {
+            0..25 => {
                 let donor = state.corpus().nth(dice.below(state.corpus().count()));
                 let donor = state.corpus().get(donor)?.borrow();
                 case.input.mutate(
@@ -51,7 +97,6 @@ impl CaseMutator {
                     &*donor.input().as_ref().expect("the corpus is in memory").0.input,
                 );
             }
-            22..25 => case.call = case.format().random_call(dice),
             25..27 => {
                 if let Some(field) = dice.pick_from(case.input.byte_fields()) {
                     **field = mutate_bytes(&mut self.havoc, state, std::mem::take(field).into())?;
@@ -103,48 +148,5 @@ fn substitute_operand(state: &State, case: &mut Case, dice: &mut Dice) {
                 }
             }
         }
-    }
-}
-
-impl Mutator<CaseInput, State> for CaseMutator {
-    fn mutate(
-        &mut self,
-        state: &mut State,
-        CaseInput(case): &mut CaseInput,
-    ) -> Result<MutationResult, Error> {
-        let entropy: Vec<u8> =
-            (0..64).flat_map(|_| state.rand_mut().next().to_le_bytes()).collect();
-        let dice = &mut Dice::new(&entropy);
-        // A fresh input reaches combinations of members that are many moves from any entry.
-        let is_fresh = dice.one_in(4);
-        if is_fresh {
-            (case.call, case.input) =
-                (case.format().random_call(dice), (case.target.generate)(dice));
-        }
-        for _ in usize::from(is_fresh)..*dice.pick(&[1, 1, 1, 2, 2, 2, 3, 4, 6]) {
-            self.step(state, case, dice)?;
-            if case.input.weight() > MOST_WEIGHT {
-                return Ok(MutationResult::Skipped);
-            }
-        }
-        // One large input costs as much as hundreds of others, so they grow rarer as time goes on.
-        let rarity = (400 + *state.executions() as usize / 25).min(8000);
-        if dice.one_in(rarity / 2) {
-            scale::pump(&mut *case.input, PUMPED_BYTES, dice);
-        } else if dice.one_in(rarity) && case.role() != Role::Starves {
-            case.input.inflate(dice);
-        }
-        Ok(MutationResult::Mutated)
-    }
-
-    fn post_exec(&mut self, _: &mut State, _: Option<CorpusId>) -> Result<(), Error> {
-        Ok(())
-    }
-}
-
-impl Named for CaseMutator {
-    fn name(&self) -> &Cow<'static, str> {
-        static NAME: Cow<str> = Cow::Borrowed("case");
-        &NAME
     }
 }

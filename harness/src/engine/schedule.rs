@@ -1,44 +1,202 @@
-//! The power schedule: which entry to mutate next, and how often. It goes by steps, not by time,
-//! so that a run can be repeated.
+//! Which entry to mutate next, and how often. An entry is worth as much as the rarest thing that
+//! it does: the one on which the search has spent least work. Work is counted in steps, not in
+//! time, so that a run can be repeated.
 
-use libafl::corpus::{SchedulerTestcaseMetadata, Testcase};
-use libafl::schedulers::TestcaseScore;
-use libafl::schedulers::powersched::SchedulerMetadata;
+use libafl::corpus::{Corpus, CorpusId};
+use libafl::schedulers::Scheduler;
+use libafl::state::{HasCorpus, HasRand};
 use libafl::{Error, HasMetadata};
+use libafl_bolts::rands::Rand;
+use serde::{Deserialize, Serialize};
 
 use super::fuzzer::{CaseInput, State};
+use super::signals::{self, FEATURES};
 
-/// About what a small extraction takes.
-const USUAL_STEPS: f64 = 1500.0;
+/// The work that an entry gets each time that it is picked.
+const TURN: u64 = 64_000;
+const FEATURES_KEPT: usize = 8;
+/// One pick in this many goes to an entry that holds a maximum, until it has had [`PATIENCE`].
+const RECORD_ODDS: f64 = 0.25;
+const PATIENCE: u64 = 6_000_000;
+/// Work that ends in a hit counts this many times against the parent: most hits are known ones.
+const HIT_PENALTY: u64 = 8;
 
-/// Above 1 for an entry that is quick to run. Its `exec_time` holds one nanosecond for each step.
-fn cheapness(entry: &Testcase<CaseInput>) -> f64 {
-    let steps = entry.exec_time().map_or(USUAL_STEPS, |time| time.as_nanos() as f64);
-    2.0 * USUAL_STEPS / (USUAL_STEPS + steps)
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Entry {
+    /// Its rarest when it joined.
+    features: Vec<usize>,
+    cost: u64,
+    /// The work spent on its mutants.
+    spent: u64,
 }
 
-/// As `AFLFast`: near 1 for an entry whose path few executions have taken.
-fn rarity(state: &State, entry: &Testcase<CaseInput>) -> Result<f64, Error> {
-    let path = entry.metadata::<SchedulerTestcaseMetadata>()?.n_fuzz_entry();
-    let executions = state.metadata::<SchedulerMetadata>()?.n_fuzz()[path];
-    Ok(1.0 / (1.0 + f64::from(executions.max(1)).log10()))
+/// Where the work has gone.
+#[expect(clippy::unsafe_derive_deserialize, reason = "the unsafe code is LibAFL's registration")]
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Accounts {
+    /// By feature: the work of the executions that had it.
+    spent: Vec<u64>,
+    /// In the corpus's order.
+    entries: Vec<Entry>,
+    /// For each maximum, the feature of its highest value and the entry that has it.
+    records: Vec<Option<(usize, usize)>>,
+    latest: Entry,
+    parent: Option<usize>,
 }
 
-/// The chance of being picked.
-pub struct Weight;
+libafl_bolts::impl_serdeany!(Accounts);
 
-impl TestcaseScore<CaseInput, State> for Weight {
-    fn compute(state: &State, entry: &mut Testcase<CaseInput>) -> Result<f64, Error> {
-        let freshness = 1.0 + 2.0 / (1 + entry.scheduled_count()) as f64;
-        Ok(cheapness(entry) * rarity(state, entry)? * freshness)
+impl Default for Accounts {
+    fn default() -> Self {
+        Self {
+            spent: vec![0; FEATURES],
+            entries: Vec::new(),
+            records: vec![None; signals::MAXIMA],
+            latest: Entry::default(),
+            parent: None,
+        }
     }
 }
 
-/// The number of mutations once it is picked. Small, since CPython runs only thousands a second.
-pub struct Energy;
+impl Accounts {
+    /// Books one execution, which filled `map`.
+    pub fn book(&mut self, map: &[u8], cost: u64, has_hit: bool) {
+        let charge = cost * if has_hit { HIT_PENALTY } else { 1 };
+        let latest = &mut self.latest;
+        (latest.cost, latest.spent) = (cost, if has_hit { HIT_PENALTY * TURN } else { 0 });
+        latest.features.clear();
+        latest.features.extend(signals::features(map));
+        latest.features.iter().for_each(|&feature| self.spent[feature] += cost);
+        self.parent.iter().for_each(|&parent| self.entries[parent].spent += charge);
+    }
 
-impl TestcaseScore<CaseInput, State> for Energy {
-    fn compute(state: &State, entry: &mut Testcase<CaseInput>) -> Result<f64, Error> {
-        Ok((64.0 * cheapness(entry).sqrt() * rarity(state, entry)?).clamp(8.0, 96.0))
+    /// The executions that follow are no mutants.
+    pub fn end_turn(&mut self) {
+        self.parent = None;
+    }
+
+    pub fn parent_cost(&self) -> u64 {
+        self.parent.map_or(0, |parent| self.entries[parent].cost)
+    }
+
+    /// The entry that was picked, and how many children it gets.
+    pub fn turn(&self) -> (CorpusId, usize) {
+        let children = (TURN / self.parent_cost().max(1)).clamp(6, 96);
+        (CorpusId(self.parent.unwrap_or(0)), children as usize)
+    }
+
+    fn admit_latest(&mut self) {
+        let mut entry = self.latest.clone();
+        entry.features.retain(|&feature| {
+            let Some(maximum) = signals::maximum_of(feature) else { return true };
+            let record = &mut self.records[maximum];
+            if record.is_none_or(|(highest, _)| feature > highest) {
+                *record = Some((feature, self.entries.len()));
+            }
+            false
+        });
+        entry.features.sort_by_key(|&feature| self.spent[feature]);
+        entry.features.truncate(FEATURES_KEPT);
+        entry.features.shrink_to_fit();
+        self.entries.push(entry);
+    }
+
+    /// `rolls` lie in `0.0..1.0`.
+    fn pick(&self, rolls: [f64; 2]) -> usize {
+        let weight = |spent: u64| ((spent + TURN) as f64).powi(-2);
+        let holders = self.records.iter().flatten().map(|&(_, at)| (at, self.entries[at].spent));
+        let holders = holders.filter(|&(_, spent)| spent < PATIENCE && rolls[0] < RECORD_ODDS);
+        let mut weights: Vec<_> = holders.map(|(at, spent)| (at, weight(spent))).collect();
+        if weights.is_empty() {
+            weights.extend(self.entries.iter().enumerate().map(|(at, entry)| {
+                let rarest = entry.features.iter().map(|&feature| self.spent[feature]).min();
+                (at, weight(rarest.unwrap_or(0) + entry.spent))
+            }));
+        }
+        let mut left = rolls[1] * weights.iter().map(|(_, weight)| weight).sum::<f64>();
+        let picked = weights.iter().find(|(_, weight)| {
+            left -= weight;
+            left < 0.0
+        });
+        picked.unwrap_or(&weights[0]).0
+    }
+}
+
+pub struct RarityScheduler;
+
+impl Scheduler<CaseInput, State> for RarityScheduler {
+    fn on_add(&mut self, state: &mut State, _: CorpusId) -> Result<(), Error> {
+        state.metadata_mut().map(Accounts::admit_latest)
+    }
+
+    fn next(&mut self, state: &mut State) -> Result<CorpusId, Error> {
+        let rolls = [(); 2].map(|()| state.rand_mut().next_float());
+        let accounts: &mut Accounts = state.metadata_mut()?;
+        let picked = accounts.pick(rolls);
+        accounts.parent = Some(picked);
+        self.set_current_scheduled(state, Some(CorpusId(picked)))?;
+        Ok(CorpusId(picked))
+    }
+
+    fn set_current_scheduled(
+        &mut self,
+        state: &mut State,
+        id: Option<CorpusId>,
+    ) -> Result<(), Error> {
+        *state.corpus_mut().current_mut() = id;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::signals::MAP_SIZE;
+
+    fn map(cells: &[(usize, u8)]) -> Vec<u8> {
+        let mut map = vec![0; MAP_SIZE];
+        cells.iter().for_each(|&(cell, value)| map[cell] = value);
+        map
+    }
+
+    fn accounts(entries: &[&[(usize, u8)]]) -> Accounts {
+        let mut accounts = Accounts::default();
+        for cells in entries {
+            accounts.book(&map(cells), 1000, false);
+            accounts.admit_latest();
+        }
+        accounts
+    }
+
+    /// Of a hundred.
+    fn picks(accounts: &Accounts, first_roll: f64, entry: usize) -> usize {
+        (0..100).filter(|&at| accounts.pick([first_roll, f64::from(at) / 100.0]) == entry).count()
+    }
+
+    #[test]
+    fn what_other_executions_reach_anyway_is_seldom_picked() {
+        let mut accounts = accounts(&[&[(1, 1)], &[(1, 1), (2, 1)]]);
+        assert!((45..=55).contains(&picks(&accounts, 0.9, 0)));
+        accounts.book(&map(&[(1, 1)]), 10 * TURN, false);
+        assert!(picks(&accounts, 0.9, 0) <= 2);
+    }
+
+    #[test]
+    fn a_parent_of_hits_gives_way() {
+        let mut accounts = accounts(&[&[(1, 1)], &[(2, 1)]]);
+        for (parent, has_hit) in [(0, true), (1, false)] {
+            accounts.parent = Some(parent);
+            accounts.book(&map(&[]), TURN, has_hit);
+        }
+        assert!(picks(&accounts, 0.9, 0) < 10);
+    }
+
+    #[test]
+    fn the_holder_of_a_maximum_is_favoured_for_a_while() {
+        let last = MAP_SIZE - 1;
+        let mut accounts = accounts(&[&[(last, 3)], &[(last, 9)], &[(last, 4)]]);
+        assert_eq!(picks(&accounts, 0.0, 1), 100);
+        accounts.entries[1].spent = PATIENCE;
+        assert_eq!(picks(&accounts, 0.0, 1), 0);
     }
 }

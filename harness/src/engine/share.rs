@@ -1,7 +1,7 @@
 //! How a job divides its work between targets. It goes by steps, so that a run can be repeated.
 
-/// The work after which a find counts half: some seconds of CPython.
-const HALF_LIFE: f64 = 5_000_000.0;
+/// The work after which a find counts half: about a second of CPython.
+const HALF_LIFE: f64 = 1_500_000.0;
 /// How much more a target that makes progress gets than one that makes none.
 const MOST_FAVOUR: f64 = 8.0;
 

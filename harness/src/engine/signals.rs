@@ -1,22 +1,28 @@
 //! What makes an execution new: coverage, combinations of outcomes, and maxima, in one map whose
 //! every cell is better when higher.
 
+use std::collections::HashSet;
 use std::hash::Hash;
 use std::mem::discriminant;
 
 use bstr::ByteSlice;
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::protocol::COVERAGE_SIZE;
-use stdfuzz_case::{Action, Content, Ending, Member, MemberKind, Observation};
+use stdfuzz_case::{Action, Content, Ending, Member, MemberKind, Observation, Resolution};
 use stdfuzz_oracles::{Verdict, work};
 use stdfuzz_targets::Case;
 
 use super::mutator::MOST_WEIGHT;
+use super::{Aid, Aids};
 use crate::run::Examination;
 
 const OUTCOMES: usize = 4096;
-const MAXIMA: usize = 8;
-pub const MAP_SIZE: usize = COVERAGE_SIZE + OUTCOMES + MAXIMA;
+const COUNTERS: usize = COVERAGE_SIZE + OUTCOMES;
+/// The highest value of a counter.
+const LEVELS: usize = 4;
+pub const MAXIMA: usize = 6;
+pub const MAP_SIZE: usize = COUNTERS + MAXIMA;
+pub const FEATURES: usize = COUNTERS * LEVELS + MAXIMA * 256;
 
 pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
     map.fill(0);
@@ -40,7 +46,7 @@ pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
     effects(examination, &mut outcomes);
     routes(examination, &mut outcomes);
     if case.format().is_native {
-        features(case, python, &mut outcomes);
+        native_features(case, python, &mut outcomes);
     }
     // Where the two sides part is where a patch acts, and where an incomplete one shows.
     if let Some(baseline) = examination.baseline.as_ref().map(|it| &it.python) {
@@ -52,8 +58,8 @@ pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
         }
     }
 
-    let links = python.tree.resolve_links();
-    for link in &links {
+    let links = python.tree.resolve_links_with_ends();
+    for (link, _) in &links {
         outcomes.note((
             "link",
             link.via.len().min(4),
@@ -61,17 +67,53 @@ pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
             examination.call.text("filter"),
         ));
     }
+    maxima.copy_from_slice(&extremes(python, weight, &links));
+}
+
+/// Each is a level, and then how quickly it was reached, so that a leaner input takes over.
+fn extremes(python: &Observation, weight: u64, links: &[(Resolution, usize)]) -> [u8; MAXIMA] {
     let log = |value: u64| value.checked_ilog2().unwrap_or(0) as usize;
-    let values = [
-        links.iter().map(|link| log(link.via.len() as u64 * 2)).max().unwrap_or(0),
-        links.iter().map(|link| link.longest_path / 256).max().unwrap_or(0).min(20),
-        (python.tree.path_lengths().into_iter().max().unwrap_or(0) / 256).min(20),
+    // In whole file names, up to the kernel's limit on a path.
+    let length = |bytes: Option<usize>| bytes.unwrap_or(0).min(libc::PATH_MAX as usize) / 256;
+    let levels = [
+        links
+            .iter()
+            .map(|(link, _)| log(link.via.iter().collect::<HashSet<_>>().len() as u64))
+            .max()
+            .unwrap_or(0),
+        length(python.tree.path_lengths().into_iter().max()),
+        // How far a link's resolution goes down, and how far it comes back up.
+        length(links.iter().map(|(link, _)| link.longest_path).max()),
+        length(links.iter().map(|(link, end)| link.longest_path.saturating_sub(*end)).max()),
         log(python.steps * 16 / weight),
         // Smaller requests depend on the state of the allocator.
         log(python.usage.largest_request >> 21),
     ];
-    for (cell, value) in maxima.iter_mut().zip(values) {
-        *cell = value as u8;
+    let quickness = 7 - log(python.steps >> 10).min(7);
+    levels.map(|level| if level == 0 { 0 } else { (level.min(31) * 8 + quickness) as u8 })
+}
+
+/// A number below [`FEATURES`] for each cell of `map` that is set, and its value.
+pub fn features(map: &[u8]) -> impl Iterator<Item = usize> {
+    let (counters, maxima) = map.split_at(COUNTERS);
+    let words = counters.as_chunks::<8>().0.iter().enumerate().filter(|(_, it)| **it != [0; 8]);
+    let counters = words.flat_map(|(at, word)| (8 * at..).zip(word)).filter(|(_, it)| **it > 0);
+    let maxima = maxima.iter().enumerate().filter(|(_, it)| **it > 0);
+    (counters.map(|(cell, &level)| cell * LEVELS + usize::from(level) - 1))
+        .chain(maxima.map(|(at, &value)| COUNTERS * LEVELS + 256 * at + usize::from(value)))
+}
+
+/// Which maximum `feature` is a value of. A higher value has a higher number.
+pub fn maximum_of(feature: usize) -> Option<usize> {
+    Some(feature.checked_sub(COUNTERS * LEVELS)? / 256)
+}
+
+pub fn keep_only(map: &mut [u8], aids: Aids) {
+    let (coverage, outcomes) = map.split_at_mut(COVERAGE_SIZE);
+    for (cells, aid) in [(coverage, Aid::Coverage), (outcomes, Aid::Outcomes)] {
+        if !aids.has(aid) {
+            cells.fill(0);
+        }
     }
 }
 
@@ -136,7 +178,7 @@ fn routes(examination: &Examination, outcomes: &mut Outcomes) {
 }
 
 /// No probe sees inside C code, so its messages and the input's features stand in for coverage.
-fn features(case: &Case, python: &Observation, outcomes: &mut Outcomes) {
+fn native_features(case: &Case, python: &Observation, outcomes: &mut Outcomes) {
     let message = match &python.ending {
         Ending::Raised(exception) => exception
             .message

@@ -11,6 +11,12 @@ use crate::run::Examination;
 pub struct Tally {
     pub execs: u64,
     pub seconds: f64,
+    /// When the first execution ended.
+    pub first_exec_s: Option<f64>,
+    /// Spent on reducing and confirming hits, summed over the jobs.
+    pub triage_s: f64,
+    /// Spent on executions that had hits, of which none was worth reducing.
+    pub known_hits_s: f64,
     pub corpus: usize,
     pub edges: usize,
     /// Executions in which both readers accepted the input, so that their views were compared.

@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 use stdfuzz_case::Ending;
-use stdfuzz_case::protocol::{self, JailKind};
+use stdfuzz_case::protocol::{self, JailKind, Request};
 
 use super::jails::JailFolder;
 use crate::clock::Clock;
@@ -82,7 +82,8 @@ pub struct Patience {
 impl Patience {
     pub const STARTUP: Self = Self { cpu_seconds: 120, asleep_seconds: 30 };
 
-    pub fn cpu(cpu_seconds: u64) -> Self {
+    pub fn with(requests: &[Request]) -> Self {
+        let cpu_seconds = requests.iter().map(|it| it.limits.cpu_seconds).max().unwrap_or(0);
         Self { cpu_seconds, asleep_seconds: 2 }
     }
 }
@@ -172,8 +173,8 @@ impl Process {
         Ok(Err(Ending::Died { how, stderr: self.log() }))
     }
 
-    pub fn resident_memory(&self) -> u64 {
-        crate::machine::resident_memory(self.child.id())
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     /// The end of what the child has printed.

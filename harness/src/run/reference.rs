@@ -14,7 +14,9 @@ use stdfuzz_targets::protocol::syntax as protocol_syntax;
 use stdfuzz_targets::{Format, Role, target_named};
 
 use super::Lab;
-use super::process::{Killed, Patience, Process, outlast_kills, own_command, preload_meter};
+use super::process::{
+    Answer, Killed, Patience, Process, outlast_kills, own_command, preload_meter,
+};
 use crate::clock::Clock;
 
 pub const REFERENCE_COMMAND: &str = "__reference";
@@ -33,40 +35,55 @@ pub(super) fn start(kind: JailKind, clock: &Clock) -> Result<Process> {
 pub struct Reference(Option<Process>);
 
 impl Reference {
-    /// Lets the reference work on `request` while `meanwhile` runs.
-    pub fn run_beside<T>(
-        &mut self,
-        lab: &Lab,
-        format: &Format,
-        request: &Request,
-        meanwhile: impl FnOnce() -> Result<T>,
-    ) -> Result<(Observation, T)> {
-        let ask = |idle: Option<Process>| {
-            let mut process = idle.map_or_else(|| start(lab.jail, &lab.clock), Ok)?;
-            process.send(&(format.name, request));
-            anyhow::Ok(process)
-        };
-        let mut asked = Some(ask(self.0.take())?);
-        let other = meanwhile()?;
-        let answer = outlast_kills(|| {
-            let mut process = asked.take().map_or_else(|| ask(None), Ok)?;
-            let answer = process.receive(Patience::cpu(request.limits.cpu_seconds))?;
-            self.0 = answer.is_ok().then_some(process);
-            Ok(answer)
-        });
+    pub fn run(&mut self, lab: &Lab, format: &Format, request: &Request) -> Result<Observation> {
         let out_of_memory = || Observation::ended(Ending::Limited(Limit::Memory));
-        let observation = match answer {
+        Ok(match self.ask(lab, format, std::slice::from_ref(request)) {
             Err(error) if error.is::<Killed>() => out_of_memory(),
             Ok(Err(Ending::Died { stderr, .. })) if stderr.contains("memory allocation of") => {
                 out_of_memory()
             }
-            answer => answer?.unwrap_or_else(Observation::ended),
-        };
-        Ok((observation, other))
+            answer => answer?.map_or_else(Observation::ended, |mut answers| answers.remove(0)),
+        })
     }
 
-    pub fn resident_memory(&self) -> u64 {
-        self.0.as_ref().map_or(0, Process::resident_memory)
+    /// One observation for each request.
+    pub fn run_all(
+        &mut self,
+        lab: &Lab,
+        format: &Format,
+        requests: &[Request],
+    ) -> Result<Vec<Observation>> {
+        let mut all = match self.ask(lab, format, requests) {
+            Err(error) if error.is::<Killed>() => Vec::new(),
+            answer => answer?.unwrap_or_default(),
+        };
+        // It keeps no state, so whatever ended the batch ends one of these too.
+        for request in &requests[all.len()..] {
+            all.push(self.run(lab, format, request)?);
+        }
+        Ok(all)
+    }
+
+    fn ask(
+        &mut self,
+        lab: &Lab,
+        format: &Format,
+        requests: &[Request],
+    ) -> Result<Answer<Vec<Observation>>> {
+        if requests.is_empty() {
+            return Ok(Ok(Vec::new()));
+        }
+        outlast_kills(|| {
+            let mut process = self.0.take().map_or_else(|| start(lab.jail, &lab.clock), Ok)?;
+            process.send(&(format.name, requests));
+            let answer = process.receive(Patience::with(requests))?;
+            self.0 = answer.is_ok().then_some(process);
+            Ok(answer)
+        })
+    }
+
+    pub fn process(&self) -> Option<u32> {
+        self.0.as_ref().map(Process::id)
     }
 }
 
@@ -77,12 +94,13 @@ pub fn serve() -> Result<()> {
     let mut arena = stdfuzz_jail::enter(&protocol::receive(&mut channel)?, Hooks::NONE)?;
     protocol::send(channel.get_mut(), &())?;
     loop {
-        let (name, request): (String, Request) = match protocol::receive(&mut channel) {
+        let (name, requests): (String, Vec<Request>) = match protocol::receive(&mut channel) {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
             message => message?,
         };
         let format = target_named(&name).context("unknown format")?.format;
-        protocol::send(channel.get_mut(), &observe(format, &request, &mut arena)?)?;
+        let answers = protocol::answer_some(&requests, |it| observe(format, it, &mut arena))?;
+        protocol::send(channel.get_mut(), &answers)?;
     }
 }
 

@@ -1,76 +1,28 @@
 //! One format's readers, and the verdicts on what they do.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
-use bstr::BString;
 use stdfuzz_case::protocol::{Mode, Ready, Request};
-use stdfuzz_case::{Call, Comparison, Ending, Observation, Script, Window};
+use stdfuzz_case::{Call, Comparison, Ending, Observation};
 use stdfuzz_oracles::{judge, validation, work};
-use stdfuzz_targets::{Case, Format, Model, Role};
+use stdfuzz_targets::{Case, Format, Role};
 
 use super::reference::Reference;
 use super::worker::Worker;
-use super::{Effort, Examination, Lab};
+use super::{Effort, Examination, Lab, Subject};
+use crate::machine;
 
 /// What a run costs besides its steps, in steps.
-const RUN_OVERHEAD: u64 = 400;
+pub const RUN_OVERHEAD: u64 = 300;
+/// The same for each file operation or audit event.
+const FILE_OVERHEAD: u64 = 30;
+/// The bytes that the engine compresses in the time of one step.
+pub const COMPRESSED_PER_STEP: u64 = 32;
 const STEPS_PER_SECOND: u64 = 1_000_000;
-
-/// An input, and what CPython has made of it so far.
-pub struct Subject {
-    pub bytes: BString,
-    script: Script,
-    weight: u64,
-    /// Found when it is first needed.
-    window: Option<Window>,
-    effort: Effort,
-    /// Whether each call is also compared with its twin, which doubles the work.
-    with_twins: bool,
-    seen: HashMap<Call, Rc<Observation>>,
-    seen_by_baseline: HashMap<Call, Rc<Observation>>,
-}
-
-impl Subject {
-    pub fn thorough(input: &dyn Model, effort: Effort) -> Self {
-        Self {
-            bytes: input.write().into(),
-            script: input.script(),
-            weight: input.weight(),
-            window: None,
-            effort,
-            with_twins: true,
-            seen: HashMap::new(),
-            seen_by_baseline: HashMap::new(),
-        }
-    }
-
-    /// Gives the calls still to come the search's short budget.
-    pub fn hurry(&mut self) {
-        self.effort = Effort::Search;
-    }
-
-    pub fn quick(input: &dyn Model) -> Self {
-        Self { with_twins: false, ..Self::thorough(input, Effort::Search) }
-    }
-
-    pub(super) fn request(&self, format: &Format, call: &Call) -> Request {
-        let (entry, arguments) = (format.entry(call), format.arguments(call));
-        Request {
-            input: self.bytes.clone(),
-            call: call.clone(),
-            arguments: arguments.into_iter().map(|(name, value)| (name.into(), value)).collect(),
-            script: entry.is_scripted.then(|| self.script.clone()),
-            outputs: Vec::new(),
-            has_destination: entry.role.has_destination(),
-            checksums: self.with_twins,
-            limits: self.effort.limits(self.weight),
-            fault: None,
-        }
-    }
-}
+/// A batch that hangs is run again piece by piece, so the likeliest to hang stay out.
+const HEAVIEST_IN_A_BATCH: u64 = 10 << 10;
 
 pub struct Session {
     pub lab: Arc<Lab>,
@@ -147,11 +99,16 @@ impl Session {
         })
     }
 
+    /// Those that are running, without the baseline's.
+    pub fn processes(&self) -> impl Iterator<Item = u32> {
+        let workers = [&self.python, &self.comparing, &self.guarded].map(Worker::process);
+        workers.into_iter().chain([self.reference.process()]).flatten()
+    }
+
     /// What its processes hold, in bytes.
     pub fn resident_memory(&self) -> u64 {
-        let workers = [&self.python, &self.comparing, &self.guarded].map(Worker::resident_memory);
         let baseline = self.baseline.as_ref().map_or(0, |it| it.resident_memory());
-        workers.iter().sum::<u64>() + self.reference.resident_memory() + baseline
+        self.processes().map(machine::resident_memory).sum::<u64>() + baseline
     }
 
     /// Ends its processes. Each starts again when it is needed.
@@ -165,8 +122,8 @@ impl Session {
 
     /// What CPython alone does, unjudged.
     pub fn observe(&mut self, case: &Case, effort: Effort) -> Result<Observation> {
-        let subject = Subject { with_twins: false, ..Subject::thorough(&*case.input, effort) };
-        let request = self.request(&subject, &case.call);
+        let subject = Subject::thorough(&*case.input, effort);
+        let request = Request { checksums: false, ..self.request(&subject, &case.call) };
         let observation = self.python.run(&request)?;
         self.work += cost(&observation, &request, subject.weight);
         Ok(observation)
@@ -178,6 +135,29 @@ impl Session {
 
     pub fn examine(&mut self, subject: &mut Subject, call: &Call) -> Result<Examination> {
         self.examine_with(subject, call, None)
+    }
+
+    /// A quick subject for each case, to be examined with that case's call. The small ones have had
+    /// it made already, in one batch.
+    pub fn run_ahead(&mut self, cases: &[Case]) -> Result<Vec<Subject>> {
+        let mut subjects: Vec<_> = cases.iter().map(|case| Subject::quick(&*case.input)).collect();
+        let mut batch: Vec<_> = subjects.iter_mut().zip(cases).collect();
+        batch.retain(|(it, case)| it.weight <= HEAVIEST_IN_A_BATCH && case.role() != Role::Starves);
+        let requests: Vec<_> =
+            batch.iter().map(|(it, case)| self.request(it, &case.call)).collect();
+        let observations = self.python.run_all(&requests)?;
+        let asks = requests.into_iter().zip(&observations).zip(&batch);
+        let asks: Vec<_> = asks
+            .map(|((ask, python), (_, case))| for_reference(case.role(), ask, python))
+            .collect();
+        let is_asked: Vec<_> = asks.iter().map(Option::is_some).collect();
+        let asks: Vec<_> = asks.into_iter().flatten().collect();
+        let mut answers = self.reference.run_all(&self.lab, self.format, &asks)?.into_iter();
+        for (((subject, _), python), is_asked) in batch.into_iter().zip(observations).zip(is_asked)
+        {
+            subject.ahead = Some((python, if is_asked { answers.next() } else { None }));
+        }
+        Ok(subjects)
     }
 
     /// As [`Session::examine`], and on the baseline too if there is one.
@@ -218,14 +198,15 @@ impl Session {
         let twin_request = twin.map(|twin| self.request(subject, &twin));
         let role = self.format.entry(call).role;
         let worker = if role == Role::Starves { &mut self.guarded } else { &mut self.python };
-        let mut observe = |request: &Request| -> Result<Rc<Observation>> {
+        let (ahead, reference_ahead) = subject.ahead.take().unzip();
+        let mut observe = |request: &Request, ahead: Option<_>| -> Result<Rc<Observation>> {
             if let Some(observation) = subject.seen.get(&request.call) {
                 return Ok(Rc::clone(observation));
             }
-            let mut observation = worker.run(request)?;
+            let mut observation = ahead.map_or_else(|| worker.run(request), Ok)?;
             // An interrupt or a cold cache can cost one run that much, but hardly two.
             if work::is_slow_in_c(&observation, subject.weight)
-                && observation.usage.cpu_micros < 500_000
+                && observation.usage.cpu_micros < work::NO_ACCIDENT
             {
                 observation = worker.run(request)?;
             }
@@ -234,24 +215,16 @@ impl Session {
             subject.seen.insert(request.call.clone(), Rc::clone(&observation));
             Ok(observation)
         };
-        let (reference, python) = if role.has_reference() {
-            let (reference, python) =
-                self.reference
-                    .run_beside(&self.lab, self.format, &request, || observe(&request))?;
-            (Some(reference), python)
-        } else if role == Role::Validates {
-            let python = observe(&request)?;
-            let request = Request { outputs: validation::outputs(&python), ..request };
-            (
-                Some(self.reference.run_beside(&self.lab, self.format, &request, || Ok(()))?.0),
-                python,
-            )
-        } else {
-            (None, observe(&request)?)
-        };
+        let python = observe(&request, ahead)?;
         let twin = twin_request
-            .map(|request| anyhow::Ok((request.call.clone(), observe(&request)?)))
+            .map(|request| anyhow::Ok((request.call.clone(), observe(&request, None)?)))
             .transpose()?;
+        let reference = match reference_ahead.flatten() {
+            None => (for_reference(role, request, &python))
+                .map(|request| self.reference.run(&self.lab, self.format, &request))
+                .transpose()?,
+            answered => answered,
+        };
         let (format, weight, call) = (self.format, subject.weight, call.clone());
         let mut examination = Examination {
             format,
@@ -282,11 +255,19 @@ impl Session {
     /// What the reference alone does. It models no filter, so this is evidence, and is not judged.
     pub fn ask_reference(&mut self, subject: &Subject, call: &Call) -> Result<Observation> {
         let request = self.request(subject, call);
-        Ok(self.reference.run_beside(&self.lab, self.format, &request, || Ok(()))?.0)
+        self.reference.run(&self.lab, self.format, &request)
     }
 
     fn request(&self, subject: &Subject, call: &Call) -> Request {
         subject.request(self.format, call)
+    }
+}
+
+/// What the reference is asked, if it has a part in this role.
+fn for_reference(role: Role, request: Request, python: &Observation) -> Option<Request> {
+    match role {
+        Role::Validates => Some(Request { outputs: validation::outputs(python), ..request }),
+        _ => role.has_reference().then_some(request),
     }
 }
 
@@ -295,7 +276,8 @@ fn cost(observation: &Observation, request: &Request, weight: u64) -> u64 {
         Ending::Unresponsive => request.limits.cpu_seconds * STEPS_PER_SECOND,
         Ending::Died { .. } => STEPS_PER_SECOND / 10,
         _ if work::is_slow_in_c(observation, weight) => observation.usage.cpu_micros,
-        _ => weight.min(1 << 24) / 256,
+        _ => weight.min(1 << 24) / 128,
     };
-    observation.steps + RUN_OVERHEAD + request.input.len() as u64 / 32 + unprobed
+    let files = FILE_OVERHEAD * observation.trace.len() as u64;
+    observation.steps + RUN_OVERHEAD + files + request.input.len() as u64 / 32 + unprobed
 }

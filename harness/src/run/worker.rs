@@ -7,7 +7,7 @@ use stdfuzz_case::protocol::{Mode, Ready, Request, ScriptResult};
 use stdfuzz_case::{Call, Ending, Observation};
 use stdfuzz_targets::{Case, Format, Role};
 
-use super::process::{Killed, Patience, Process, outlast_kills};
+use super::process::{Answer, Killed, Patience, Process, outlast_kills};
 use super::{Effort, Lab};
 
 pub struct Worker {
@@ -30,35 +30,71 @@ impl Worker {
     }
 
     pub fn run(&mut self, request: &Request) -> Result<Observation> {
-        outlast_kills(|| self.run_once(request)).or_else(|error| {
-            let Killed(how) = error.downcast()?;
-            Ok(Observation::ended(Ending::Died { how, stderr: String::new() }))
+        Ok(match self.ask(std::slice::from_ref(request))? {
+            Ok(mut observations) => observations.remove(0),
+            Err(ending) => Observation::ended(ending),
         })
     }
 
-    pub fn resident_memory(&self) -> u64 {
-        self.process.as_ref().map_or(0, Process::resident_memory)
+    /// One observation for each request.
+    pub fn run_all(&mut self, requests: &[Request]) -> Result<Vec<Observation>> {
+        let mut all = Vec::with_capacity(requests.len());
+        while let left @ [_, ..] = &requests[all.len()..] {
+            match self.ask(left)? {
+                Ok(observations) => all.extend(observations),
+                Err(ending) => all.extend(find_the_fatal(left, ending, |it| self.run(it))?),
+            }
+        }
+        Ok(all)
+    }
+
+    fn ask(&mut self, requests: &[Request]) -> Result<Answer<Vec<Observation>>> {
+        outlast_kills(|| self.ask_once(requests)).or_else(|error| {
+            let Killed(how) = error.downcast()?;
+            Ok(Err(Ending::Died { how, stderr: String::new() }))
+        })
+    }
+
+    pub fn process(&self) -> Option<u32> {
+        self.process.as_ref().map(Process::id)
     }
 
     pub fn rest(&mut self) {
         self.process = None;
     }
 
-    fn run_once(&mut self, request: &Request) -> Result<Observation> {
+    fn ask_once(&mut self, requests: &[Request]) -> Result<Answer<Vec<Observation>>> {
         self.lab.clock.check()?;
         if self.process.is_none() {
             self.start()?;
         }
         let mut process = self.process.take().expect("it was just started");
-        process.send(request);
-        Ok(match process.receive::<Observation>(Patience::cpu(request.limits.cpu_seconds))? {
-            Ok(observation) => {
-                self.process = (!observation.is_worker_spent).then_some(process);
-                observation
-            }
-            Err(ending) => Observation::ended(ending),
-        })
+        process.send(&requests);
+        let answer = process.receive::<Vec<Observation>>(Patience::with(requests))?;
+        let is_fit = answer.as_ref().is_ok_and(|all| all.iter().all(|it| !it.is_worker_spent));
+        self.process = is_fit.then_some(process);
+        Ok(answer)
     }
+}
+
+/// Runs each request of a batch that came to `ending`. If none does that alone, it stays with the
+/// last, so that it is reported as a hit that does not repeat.
+pub fn find_the_fatal(
+    requests: &[Request],
+    ending: Ending,
+    run: impl FnMut(&Request) -> Result<Observation>,
+) -> Result<Vec<Observation>> {
+    let is_fatal =
+        |it: &Observation| matches!(it.ending, Ending::Died { .. } | Ending::Unresponsive);
+    let mut all = match requests {
+        [_] => Vec::new(),
+        _ => requests.iter().map(run).collect::<Result<_>>()?,
+    };
+    if !all.iter().any(is_fatal) {
+        all.pop();
+        all.push(Observation::ended(ending));
+    }
+    Ok(all)
 }
 
 pub struct ScriptRun {
@@ -88,7 +124,7 @@ pub fn run_script(
     };
     let run = || {
         let (mut process, _) = lab.start_worker(case.format(), mode)?;
-        process.send(&request);
+        process.send(&std::slice::from_ref(&request));
         // The script caps its own children's time, and sleeps while it waits for them.
         let result = process.receive(Patience { cpu_seconds: 60, asleep_seconds: 300 })?.ok();
         let output = process.log();

@@ -102,9 +102,11 @@ fn control(
         let lost = reduced.traits.difference(&traits).count();
         (input.describe().len() != records, !traits.is_subset(&reduced.traits), lost == 0, lost)
     });
-    // Each of these that fails is slow.
-    let is_costly =
-        reduced.growth.is_some() || reduced.lead.hit.symptom == Symptom::InterpreterDied;
+    if let Some(growth) = &reduced.growth {
+        inputs = vec![growth.control.input.clone()];
+    }
+    // Each of these that fails costs a worker.
+    let is_costly = reduced.lead.hit.symptom == Symptom::InterpreterDied;
     inputs.truncate(if is_costly { 6 } else { CONTROLS_TRIED });
     inputs.extend([case.format().plainest_for(&case.call), b""].map(case.format().lift));
     let (mut refused, mut last) = (None, None);

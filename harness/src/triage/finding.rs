@@ -66,6 +66,9 @@ pub struct Record {
     /// Its `repro.py` was written by another campaign.
     #[serde(default)]
     pub is_received: bool,
+    /// The id of a wider cause that this one is told apart from. Accepting that accepts this too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
 }
 
 /// A person's verdict.
@@ -158,6 +161,7 @@ impl Record {
             is_gone: false,
             returns: 0,
             is_received: false,
+            alias: Lead::wider_id(case, hit),
             published: None,
             first_seen_s: reduced.lead.seen_s,
             symptom: hit.symptom,

@@ -2,7 +2,7 @@
 //! the input at several sizes.
 
 use anyhow::Result;
-use stdfuzz_oracles::work::{self, SUPERLINEAR};
+use stdfuzz_oracles::work::{self, NO_ACCIDENT, SUPERLINEAR};
 use stdfuzz_oracles::{Class, Hit, Symptom};
 use stdfuzz_targets::Case;
 use stdfuzz_targets::scale::{self, Part};
@@ -12,7 +12,7 @@ use crate::run::{Effort, Session};
 const HEAVIEST: u64 = 1 << 23;
 /// Less than these is mostly the fixed cost of a call; more is enough to be sure.
 const MEASURABLE: Work = Work { steps: 5_000.0, micros: 4_000.0 };
-const ENOUGH: Work = Work { steps: 1_200_000.0, micros: 200_000.0 };
+const ENOUGH: Work = Work { steps: 1_200_000.0, micros: 160_000.0 };
 /// Growth is a hardening matter unless an input of this size would take this long.
 const HARMFUL: (f64, f64) = (1_048_576.0, 10e6);
 const MICROS_PER_STEP: f64 = 0.2;
@@ -38,11 +38,13 @@ pub struct Growth {
     pub hit: Hit,
     /// The suspect part is four times as large in the second.
     pub pair: [Case; 2],
+    /// The suspect part is too small to matter.
+    pub control: Case,
 }
 
 pub fn measure(session: &mut Session, case: &Case) -> Result<Option<Growth>> {
     for part in scale::suspect_parts(&*case.input) {
-        if let Some(growth) = fit(part, &series(session, case, part)?) {
+        if let Some(growth) = fit(case, part, &series(session, case, part)?) {
             return Ok(Some(growth));
         }
     }
@@ -51,8 +53,11 @@ pub fn measure(session: &mut Session, case: &Case) -> Result<Option<Growth>> {
 
 /// Doubles the part for as long as the work looks as if it outgrew it.
 fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> {
-    let (mut points, mut factor, mut shrinks) = (Vec::<Point>::new(), 0.25, 0);
-    while points.len() < 12 {
+    // A small size costs next to nothing, and one too large costs seconds.
+    let first_factor = if matches!(part, Part::Records) { 0.25 } else { 0.0625 };
+    let (mut points, mut factor, mut shrinks) = (Vec::<Point>::new(), first_factor, 0);
+    let mut before = f64::INFINITY;
+    while points.len() < 14 {
         let point = run(session, case, part, factor)?;
         if points.is_empty()
             && point.as_ref().is_none_or(|it| {
@@ -60,6 +65,12 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
             })
             && shrinks < 4
         {
+            let cost = point.map_or(f64::INFINITY, |it| it.work.micros.max(it.work.steps));
+            if cost > before / 2.0 {
+                // The work lies in another part.
+                break;
+            }
+            before = cost;
             (factor, shrinks) = (factor / 4.0, shrinks + 1);
             continue;
         }
@@ -71,12 +82,18 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
         points.push(point);
         // A linear part can hide a steeper one for a doubling or two.
         let steepest = exponents(&points).into_iter().flatten().reduce(f64::max);
+        let is_telling = is_enough || factor >= 1.0;
         if is_too_much
-            || steepest.is_some_and(|it| it < 1.25 || (is_enough && it > SUPERLINEAR + 0.1))
+            || steepest.is_some_and(|it| {
+                (is_telling && it < 1.25) || (is_enough && it > SUPERLINEAR + 0.1)
+            })
         {
             break;
         }
-        factor *= 2.0;
+        // A full doubling of steep work in C would take far longer than is needed.
+        let last = points[points.len() - 1].work.micros;
+        let needed = steepest.map_or(2.0, |it| (1.4 * ENOUGH.micros / last).powf(it.recip()));
+        factor *= if is_in_c && !is_enough { needed.clamp(1.4, 2.0) } else { 2.0 };
     }
     Ok(points)
 }
@@ -92,7 +109,7 @@ fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Op
         return Ok(None);
     }
     // A busy machine only ever adds time, so the lesser of two runs is the truer.
-    if python.usage.cpu_micros as f64 > MEASURABLE.micros + python.steps as f64 {
+    if (MEASURABLE.micros as u64 + python.steps..NO_ACCIDENT).contains(&python.usage.cpu_micros) {
         let again = session.observe(&case, Effort::Measure)?;
         if again.ending.is_answer() && again.usage.cpu_micros < python.usage.cpu_micros {
             python = again;
@@ -115,9 +132,9 @@ fn exponents(points: &[Point]) -> [Option<f64>; 2] {
     })
 }
 
-fn fit(part: Part, points: &[Point]) -> Option<Growth> {
+fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
     let last = points.last_chunk::<3>()?;
-    let [smaller, _, larger] = last;
+    let [.., larger] = last;
     let list = |value: &dyn Fn(&Point) -> f64| {
         last.each_ref().map(|it| format!("{:.0}", value(it))).join(", ")
     };
@@ -145,5 +162,7 @@ fn fit(part: Part, points: &[Point]) -> Option<Growth> {
         ceiling: (projected < HARMFUL.1).then_some(Class::Hardening),
     };
     let suspect = points.iter().find(|it| it.is_suspect).unwrap_or(larger).case.clone();
-    Some(Growth { exponent, suspect, hit, pair: [smaller.case.clone(), larger.case.clone()] })
+    let shrunk = |by: f64| case.with_input(scale::scaled(&*case.input, part, larger.factor / by));
+    let (pair, control) = ([shrunk(4.0), larger.case.clone()], shrunk(256.0));
+    Some(Growth { exponent, suspect, hit, pair, control })
 }

@@ -101,7 +101,7 @@ impl Known {
 
     /// Of a finding that reproduces, unless its record says that it is gone.
     pub fn standing(&self, record: &Record) -> Standing {
-        match self.entries.get(&record.id) {
+        match self.entries.get(&record.id).or_else(|| self.entries.get(record.alias.as_ref()?)) {
             None => Standing::NotAccepted,
             Some(entry) if entry.verdict == Acceptance::Fixed && !record.is_gone => {
                 Standing::Returned

@@ -23,5 +23,5 @@ pub(crate) use cost::Cost;
 pub(crate) use finding::{CallRecord, Finding, ModuleRecord, Record, Ruling, route_table};
 pub(crate) use lead::{Lead, Reduced};
 pub(crate) use presence::is_present;
-pub(crate) use queue::Queue;
+pub(crate) use queue::{Errand, Queue};
 pub(crate) use store::{Store, finding_folders};

@@ -20,7 +20,9 @@ pub fn is_present(session: &mut Session, record: &Record, case: &Case) -> Result
 fn shows(session: &mut Session, record: &Record, case: &Case) -> Result<Option<bool>> {
     let is_it = |hit: &Hit| {
         let is_named_apart = record.cause.is_some() && hit.cause.is_some();
-        hit.symptom == record.symptom && (!is_named_apart || hit.named_cause() == record.cause)
+        let is_same =
+            hit.named_cause() == record.cause || hit.wider_cause() == record.cause.as_deref();
+        hit.symptom == record.symptom && (!is_named_apart || is_same)
     };
     let shows = baseline::shows(&session.examine_case(case, Effort::Patient)?, is_it);
     // One run can only suspect this.

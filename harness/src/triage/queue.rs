@@ -10,6 +10,9 @@ use super::baseline::Status;
 use super::{Lead, Record, Reduced};
 
 const MOST_WAITING_PER_BUCKET: usize = 3;
+/// A bucket's first hit above `hardening` needs no credit, unless its deposit is higher than this.
+const SMALL_DEPOSIT: u64 = 1 << 18;
+const LARGEST_DEPOSIT: u64 = 1 << 21;
 
 /// Hits that look the same before they are reduced.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -44,6 +47,15 @@ struct Waiting {
     lead: Lead,
     file: Option<PathBuf>,
     was_unexplained: bool,
+    /// The credit that triage must have to begin on it, so that a long job holds up no short one.
+    deposit: u64,
+}
+
+pub struct Errand {
+    pub lead: Lead,
+    pub file: Option<PathBuf>,
+    /// A finding made while it waited explains it.
+    pub is_needless: bool,
 }
 
 #[derive(Default)]
@@ -142,21 +154,21 @@ impl Queue {
         is_wanted
     }
 
-    /// `file` holds the lead's case until it has been dealt with.
-    pub fn add(&mut self, lead: Lead, file: Option<PathBuf>) {
+    /// `file` holds the lead's case until it has been dealt with. One run of it takes `cost` steps.
+    pub fn add(&mut self, lead: Lead, file: Option<PathBuf>, cost: u64) {
         let was_unexplained = lead.hit.cause.is_none() && !self.is_explained(&lead.case, &lead.hit);
         self.waiting.push(Waiting {
             key: key(&lead.case, &lead.hit, lead.status),
+            deposit: (8 * cost).min(LARGEST_DEPOSIT),
             lead,
             file,
             was_unexplained,
         });
     }
 
-    /// The most promising lead for `format`. One that a finding made since then explains
-    /// is returned as `None`, with its file.
-    pub fn take(&mut self, format: &str) -> Option<(Option<Lead>, Option<PathBuf>)> {
-        let rank = |waiting: &Waiting| {
+    /// The place of the most promising lead that `credit` pays for.
+    fn best(&self, credit: u64) -> Option<usize> {
+        let rank = |(at, waiting): (usize, &Waiting)| {
             let hit = &waiting.lead.hit;
             let taken = self.buckets.get(&waiting.key).map_or(0, |bucket| bucket.taken);
             let class = match hit.symptom.class() {
@@ -164,19 +176,25 @@ impl Queue {
                 Class::SecurityCandidate => 1,
                 _ => 4,
             };
-            taken + class + 4 * u64::from(hit.cause.is_none() && !waiting.was_unexplained)
+            let rank =
+                taken + class + 4 * u64::from(hit.cause.is_none() && !waiting.was_unexplained);
+            let is_urgent = taken == 0 && rank <= 1 && waiting.deposit < SMALL_DEPOSIT;
+            // While a costly lead waits for credit, the lesser ones must not use it up.
+            (!is_urgent, rank, waiting.deposit, at)
         };
-        let candidates = (0..self.waiting.len())
-            .filter(|&at| self.waiting[at].lead.case.format().name == format);
-        let Waiting { key, lead, file, was_unexplained } =
-            self.waiting.remove(candidates.min_by_key(|&at| rank(&self.waiting[at]))?);
+        let (can_wait, _, deposit, at) = self.waiting.iter().enumerate().map(rank).min()?;
+        (!can_wait || deposit < credit).then_some(at)
+    }
+
+    /// The most promising lead, if `credit` pays for it.
+    pub fn take(&mut self, credit: u64) -> Option<Errand> {
+        let Waiting { key, lead, file, was_unexplained, .. } =
+            self.waiting.remove(self.best(credit)?);
         let is_stale = was_unexplained && self.is_explained(&lead.case, &lead.hit);
         let bucket = self.buckets.entry(key).or_default();
-        if is_stale && bucket.taken > 0 {
-            return Some((None, file));
-        }
-        bucket.taken += 1;
-        Some((Some(lead), file))
+        let is_needless = is_stale && bucket.taken > 0;
+        bucket.taken += u64::from(!is_needless);
+        Some(Errand { lead, file, is_needless })
     }
 
     /// Learns what `lead` turned out to be.

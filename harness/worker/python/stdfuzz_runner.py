@@ -24,7 +24,6 @@ from reading import Unavailable
 driver: Any = sys.modules["driver"]
 
 Tagged = tuple[str, object]
-LARGEST_SIZE = 1 << 126
 LONGEST_MESSAGE = 300
 
 # Taken late in the step budget. The frames are held, so that no two of them are mistaken for one.
@@ -86,6 +85,8 @@ def note_time(*_: object) -> None:
 
 def busiest_chain() -> list[str]:
     """The longest start of a chain that had most of the time."""
+    if len(busy_chains) < 2:
+        return []
     shares: dict[tuple[str, ...], float] = {(): 0.0}
     for (since, _), (until, chain) in pairwise(busy_chains):
         for start in (tuple(chain[:length]) for length in range(min(len(chain), 24) + 1)):
@@ -96,10 +97,9 @@ def busiest_chain() -> list[str]:
 def take_usage() -> tuple[int, int, int, list[str], list[str]]:
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     account = reading.ACCOUNT
-    sizes = [min(size, 1 << 62) for size in (account.largest_read, account.asked, account.output)]
     # A note can come a few instructions late, in a caller, so the commonest one counts.
     growing = [*sorted(memory_chains, key=memory_chains.count)[-1]] if memory_chains else []
-    return sizes[0], sizes[1], sizes[2], growing, busiest_chain()
+    return account.largest_read, account.asked, account.output, growing, busiest_chain()
 
 
 def take_loop() -> list[str]:
@@ -139,10 +139,8 @@ def describe_content(content: reading.Content) -> Tagged:
 
 
 def describe_member(member: Member) -> tuple[object, ...]:
-    size = max(-LARGEST_SIZE, min(member.size, LARGEST_SIZE))
-    content = describe_content(member.content)
-    extent = tuple(max(0, min(offset, 1 << 62)) for offset in member.extent)
-    return (*member[:3], size, content, member.notes, member.raw_name, extent)
+    name, kind, link, size, content, notes, raw_name, extent = member
+    return name, kind, link, size, describe_content(content), notes, raw_name, extent
 
 
 def run(

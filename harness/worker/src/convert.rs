@@ -14,11 +14,11 @@ type PyMember<'py> = (
     PyBackedBytes,
     String,
     PyBackedBytes,
-    i128,
+    Bound<'py, PyAny>,
     PyTagged<'py>,
     Vec<String>,
     PyBackedBytes,
-    (i64, i64),
+    [Bound<'py, PyAny>; 2],
 );
 
 pub fn options<'py>(py: Python<'py>, request: &Request) -> PyResult<Bound<'py, PyDict>> {
@@ -39,6 +39,7 @@ pub fn options<'py>(py: Python<'py>, request: &Request) -> PyResult<Bound<'py, P
 /// Adds what only the runner knows to what the meter measured.
 pub fn usage(noted: &Bound<'_, PyAny>, measured: &Usage) -> PyResult<Usage> {
     let (largest_read, asked, output, memory_chain, busy_chain) = noted.extract()?;
+    let [largest_read, asked, output] = [largest_read, asked, output].map(|it| amount(&it) as u64);
     Ok(Usage { largest_read, asked, output, memory_chain, busy_chain, ..*measured })
 }
 
@@ -52,6 +53,18 @@ pub fn outcome(outcome: &Bound<'_, PyAny>) -> Result<(Ending, Vec<Member>)> {
         _ => bail!("unknown ending {tag}"),
     };
     Ok((ending, members.into_iter().map(member).collect::<Result<_>>()?))
+}
+
+/// An input can declare a number of any size.
+fn clamped(number: &Bound<'_, PyAny>) -> i128 {
+    const LARGEST: i128 = 1 << 126;
+    let large = || number.extract::<i128>().map(|it| it.clamp(-LARGEST, LARGEST));
+    let vast = || if number.lt(0).unwrap_or(false) { -LARGEST } else { LARGEST };
+    number.extract::<i64>().map(i128::from).or_else(|_| large()).unwrap_or_else(|_| vast())
+}
+
+fn amount(number: &Bound<'_, PyAny>) -> i64 {
+    clamped(number).clamp(0, 1 << 62) as i64
 }
 
 fn exception(detail: &Bound<'_, PyAny>) -> PyResult<Exception> {
@@ -70,6 +83,7 @@ fn member(
         _ => bail!("unknown content {tag}"),
     };
     let (name, link, raw_name) = (name[..].into(), link[..].into(), raw_name[..].into());
+    let (size, extent) = (clamped(&size), extent.map(|it| amount(&it)).into());
     Ok(Member { name, kind: kind.parse()?, link, size, content, notes, raw_name, extent })
 }
 

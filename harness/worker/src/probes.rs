@@ -26,9 +26,8 @@ pub struct Measured {
 }
 
 pub fn start(budget: u64) {
-    for counter in &COUNTERS {
-        counter.store(0, Relaxed);
-    }
+    // SAFETY: atomics may be written through a shared reference, and there is no other thread.
+    unsafe { COUNTERS.as_ptr().cast_mut().write_bytes(0, COVERAGE_SIZE) };
     STEPS.store(0, Relaxed);
     BUDGET.store(budget, Relaxed);
     NEXT_CHECK.store(budget / 2, Relaxed);
@@ -37,8 +36,10 @@ pub fn start(budget: u64) {
 pub fn finish() -> Measured {
     let (steps, budget) = (STEPS.load(Relaxed), BUDGET.swap(u64::MAX, Relaxed));
     NEXT_CHECK.store(u64::MAX, Relaxed);
-    let mut coverage: Vec<u8> = COUNTERS.iter().map(|counter| counter.load(Relaxed)).collect();
-    coverage.truncate(coverage.iter().rposition(|&count| count != 0).map_or(0, |last| last + 1));
+    // SAFETY: an `AtomicU8` is a `u8` in memory, and there is no other thread.
+    let counters = unsafe { &*COUNTERS.as_ptr().cast::<[[u8; 64]; COVERAGE_SIZE / 64]>() };
+    let used = counters.iter().rposition(|line| *line != [0; 64]).map_or(0, |last| last + 1);
+    let coverage = counters[..used].as_flattened().to_vec();
     Measured { steps, coverage, is_out_of_steps: steps >= budget }
 }
 

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use pyo3::exceptions::PyModuleNotFoundError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
@@ -42,16 +43,21 @@ pub fn serve(py: Python<'_>) -> Result<()> {
         memory::install(py);
     }
     protocol::send(channel.get_mut(), &ready)?;
+    // The peak starts at the engine's own, which it inherits.
+    let most_memory = peak_memory().max(stdfuzz_jail::MEMORY_LIMIT / 4);
     loop {
-        let request: Request = match protocol::receive(&mut channel) {
+        let requests: Vec<Request> = match protocol::receive(&mut channel) {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
-            request => request?,
+            requests => requests?,
         };
         if is_stock {
-            protocol::send(channel.get_mut(), &run_script(&runner, &mut arena, &request)?)?;
+            protocol::send(channel.get_mut(), &run_script(&runner, &mut arena, &requests[0])?)?;
         } else {
-            let observation = observe(&runner, &mut arena, &request, setup.mode)?;
-            protocol::send(channel.get_mut(), &observation)?;
+            let observe = |request: &_| observe(&runner, &mut arena, request, setup.mode);
+            let mut observations = protocol::answer_some(&requests, observe)?;
+            let last = observations.last_mut().context("there was no request")?;
+            last.is_worker_spent = peak_memory() > most_memory;
+            protocol::send(channel.get_mut(), &observations)?;
         }
     }
 }
@@ -117,8 +123,7 @@ fn observe(
     let py = runner.py();
     let options = convert::options(py, request)?;
     let dest = request.has_destination.then_some(arena::DEST);
-    // The peak starts at the engine's own, which it inherits.
-    let (limits, peak_before) = (request.limits, peak_memory());
+    let limits = request.limits;
     let allowance = (limits.output, limits.may_hold_all);
     let arguments = (&request.call.entry, arena::INPUT, dest, options, allowance, &request.fault);
     let take_marks = || -> PyResult<Option<Vec<usize>>> {
@@ -126,18 +131,21 @@ fn observe(
         (mode == Mode::Lines).then(take).transpose()
     };
     take_marks()?;
-    py.import("sys")?.call_method1("setrecursionlimit", (limits.recursion,))?;
+    // SAFETY: the GIL is held.
+    unsafe { pyo3::ffi::Py_SetRecursionLimit(limits.recursion as i32) };
     let (((outcome, usage), measured), aftermath) =
         arena.run(&request.input, limits, request.checksums, || {
             probes::start(limits.steps);
             (
-                stdfuzz_jail::measure(limits.memory, || runner.call_method1("run", arguments)),
+                stdfuzz_jail::measure(limits.memory, || {
+                    runner.call_method1(intern!(py, "run"), arguments)
+                }),
                 probes::finish(),
             )
         })?;
-    let usage = convert::usage(&runner.call_method0("take_usage")?, &usage)?;
+    let usage = convert::usage(&runner.call_method0(intern!(py, "take_usage"))?, &usage)?;
     let (ending, members) = convert::outcome(&outcome?)?;
-    let looping_in = runner.call_method0("take_loop")?;
+    let looping_in = runner.call_method0(intern!(py, "take_loop"))?;
     let ending = match aftermath.interruption {
         Some(interruption) => interruption.into(),
         None if measured.is_out_of_steps => Ending::OutOfSteps { chain: looping_in.extract()? },
@@ -160,7 +168,7 @@ fn observe(
         coverage: measured.coverage.into(),
         comparisons,
         marks: take_marks()?,
-        is_worker_spent: peak_memory() > peak_before.max(stdfuzz_jail::MEMORY_LIMIT / 4),
+        is_worker_spent: false,
     })
 }
 

@@ -1,6 +1,7 @@
 //! The vocabulary shared by the engine, the jailed readers and the oracles.
 
 mod call;
+mod links;
 pub mod meter;
 mod observation;
 pub mod protocol;
@@ -9,12 +10,13 @@ mod trace;
 mod tree;
 
 pub use call::{Call, Role, Script, Value};
+pub use links::Resolution;
 pub use observation::{
     Comparison, Content, Ending, Exception, Limit, Member, MemberKind, Observation, Usage, Window,
 };
 pub use testimony::{Row, Testimony};
 pub use trace::{Action, Effect, Operation};
-pub use tree::{Change, ChangeKind, Node, NodeKind, Resolution, Tree, arena};
+pub use tree::{Change, ChangeKind, Node, NodeKind, Tree, arena};
 
 /// Bytes from an input as inert ASCII, safe for a terminal.
 pub fn printable(bytes: impl AsRef<[u8]>) -> String {

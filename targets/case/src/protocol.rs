@@ -7,7 +7,7 @@ use bstr::BString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Script, Value};
+use crate::{Call, Observation, Script, Value};
 
 /// The number of coverage counters. Probes beyond it share them.
 pub const COVERAGE_SIZE: usize = 4096;
@@ -143,6 +143,25 @@ pub struct ScriptResult {
     pub exit_code: i32,
     /// Whether it left everything outside its temporary folder alone.
     pub harmless: bool,
+}
+
+/// Requests come in batches, since each switch between processes empties the CPU's caches. After
+/// much time or memory the rest of a batch is left, so that a reader's limits still apply to one call.
+pub fn answer_some<E>(
+    requests: &[Request],
+    mut answer: impl FnMut(&Request) -> Result<Observation, E>,
+) -> Result<Vec<Observation>, E> {
+    let (mut answers, mut micros) = (Vec::with_capacity(requests.len()), 0);
+    for request in requests {
+        let observation = answer(request)?;
+        micros += observation.usage.cpu_micros;
+        let is_enough = micros > 200_000 || observation.usage.peak > 1 << 26;
+        answers.push(observation);
+        if is_enough {
+            break;
+        }
+    }
+    Ok(answers)
 }
 
 pub fn send(channel: &mut impl Write, message: &impl Serialize) -> io::Result<()> {

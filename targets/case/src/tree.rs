@@ -1,8 +1,6 @@
 //! The state of the arena after a call.
 
-use std::collections::HashMap;
-
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use crate::printable;
@@ -81,26 +79,6 @@ impl Change {
     }
 }
 
-/// Where the kernel would end up when following a link.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Resolution {
-    pub node: usize,
-    pub outside: bool,
-    /// The links passed, starting with this one.
-    pub via: Vec<usize>,
-    /// The longest real path passed on the way, in bytes.
-    pub longest_path: usize,
-}
-
-#[derive(Clone, Copy)]
-enum Position {
-    /// This many folders above the destination.
-    Above(usize),
-    Inside(Option<u32>),
-    /// This deep in folders that do not exist, below one above the destination.
-    Astray(usize, usize),
-}
-
 impl Tree {
     pub fn path(&self, index: usize) -> BString {
         let lineage = std::iter::successors(Some(&self.nodes[index]), |node| {
@@ -129,120 +107,5 @@ impl Tree {
             lengths.push(above + 1 + node.name.len());
         }
         lengths
-    }
-
-    /// Follows every symbolic link in the tree.
-    pub fn resolve_links(&self) -> Vec<Resolution> {
-        let is_link = |node: &Node| matches!(node.kind, NodeKind::Symlink { .. });
-        if !self.nodes.iter().any(is_link) {
-            return Vec::new();
-        }
-        let children = (self.nodes.iter().zip(0..))
-            .map(|(node, index)| ((node.parent, node.name.as_slice()), index))
-            .collect();
-        let walker = Walker { tree: self, children, lengths: self.path_lengths() };
-        (0..self.nodes.len())
-            .filter(|&index| is_link(&self.nodes[index]))
-            .map(|index| walker.follow(index))
-            .collect()
-    }
-}
-
-struct Walker<'a> {
-    tree: &'a Tree,
-    children: HashMap<(Option<u32>, &'a [u8]), u32>,
-    lengths: Vec<usize>,
-}
-
-impl Walker<'_> {
-    const KERNEL_LINK_LIMIT: usize = 40;
-    const ROOT: usize = arena::LEVELS + 1;
-
-    /// A path that breaks off inside the destination leads nowhere, so it is not outside.
-    fn follow(&self, node: usize) -> Resolution {
-        let start = &self.tree.nodes[node];
-        let mut found = Resolution { node, outside: false, via: Vec::new(), longest_path: 0 };
-        let mut position = Position::Inside(start.parent);
-        let mut pending = vec![start.name.as_slice()];
-        while let Some(name) = pending.pop() {
-            position = match (position, name) {
-                (_, b"" | b".") => position,
-                (Position::Above(up), b"..") => Position::Above((up + 1).min(Self::ROOT)),
-                (Position::Inside(None), b"..") => Position::Above(1),
-                (Position::Inside(Some(at)), b"..") => {
-                    Position::Inside(self.tree.nodes[at as usize].parent)
-                }
-                (Position::Above(1), _) if name == arena::DEST_NAME.as_bytes() => {
-                    Position::Inside(None)
-                }
-                (Position::Above(up @ 2..), _) if name == arena::LEVEL.as_bytes() => {
-                    Position::Above(up - 1)
-                }
-                (Position::Above(up), _) => Position::Astray(up, 1),
-                (Position::Astray(up, 1), b"..") => Position::Above(up),
-                (Position::Astray(up, depth), b"..") => Position::Astray(up, depth - 1),
-                (Position::Astray(up, depth), _) => Position::Astray(up, depth + 1),
-                (Position::Inside(at), _) => {
-                    let Some(&child) = self.children.get(&(at, name)) else { return found };
-                    found.longest_path = found.longest_path.max(self.lengths[child as usize]);
-                    match &self.tree.nodes[child as usize].kind {
-                        NodeKind::Directory => Position::Inside(Some(child)),
-                        NodeKind::Symlink { target }
-                            if found.via.len() < Self::KERNEL_LINK_LIMIT =>
-                        {
-                            found.via.push(child as usize);
-                            pending.extend(target.rsplit_str("/"));
-                            if target.starts_with(b"/") {
-                                Position::Above(Self::ROOT)
-                            } else {
-                                position
-                            }
-                        }
-                        _ => return found,
-                    }
-                }
-            };
-        }
-        Resolution { outside: !matches!(position, Position::Inside(_)), ..found }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Whether the last link leads outside, in a tree that also holds the folder `sub`.
-    fn leads_outside(links: &[(&str, &str)]) -> bool {
-        let node = |name: &str, kind| Node { parent: None, name: name.into(), kind, mode: 0 };
-        let mut nodes = vec![node("sub", NodeKind::Directory)];
-        nodes.extend(
-            links.iter().map(|&(name, to)| node(name, NodeKind::Symlink { target: to.into() })),
-        );
-        Tree { nodes }.resolve_links().last().unwrap().outside
-    }
-
-    #[test]
-    fn links_are_judged_by_where_they_end() {
-        for target in ["..", "../canary", "/etc/passwd", "sub/../..", "../missing/x", "/"] {
-            assert!(leads_outside(&[("a", target)]), "{target}");
-        }
-        for target in [
-            ".",
-            "sub/..",
-            "../dest/sub",
-            "../x/../dest",
-            arena::DEST,
-            "missing/../..",
-            "a",
-            "missing",
-        ] {
-            assert!(!leads_outside(&[("a", target)]), "{target}");
-        }
-    }
-
-    #[test]
-    fn dot_dot_applies_after_a_link_is_followed() {
-        assert!(leads_outside(&[("here", "."), ("a", "here/..")]));
-        assert!(!leads_outside(&[("here", "sub"), ("a", "here/..")]));
     }
 }

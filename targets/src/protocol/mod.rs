@@ -95,6 +95,10 @@ impl Model for Exchange {
         self.steps.iter().take(mutate::MOST_STEPS).map(|step| (step.to_string(), 0)).collect()
     }
 
+    fn inflate(&mut self, dice: &mut Dice) {
+        mutate::inflate(&mut self.value, dice);
+    }
+
     fn repeatable(&self) -> usize {
         self.value.lines().count().saturating_sub(2)
     }

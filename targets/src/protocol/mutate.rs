@@ -18,16 +18,21 @@ const PUNCTUATION: [&str; 28] = [
 const BLOCKS: [(u32, usize); 5] =
     [(0x80, 0x80), (0x300, 0x70), (0x2000, 0x30), (0x2100, 0x50), (0xff00, 0x60)];
 
+/// Enough for quadratic work in C to stand out.
+const INFLATED_BYTES: usize = 48 << 10;
+
+fn unusual_characters(dice: &mut Dice) -> BString {
+    let &(first, count) = dice.pick(&BLOCKS);
+    let characters =
+        (0..dice.between(1, 3)).filter_map(|_| char::from_u32(first + dice.below(count) as u32));
+    characters.collect::<String>().into()
+}
+
 fn piece(tokens: &[&str], dice: &mut Dice) -> BString {
     match dice.below(12) {
         0..5 => (*dice.pick(&PUNCTUATION)).into(),
         5 => vec![*dice.pick(&[0, 1, 0x0b, 0x0c, 0x1f, 0x7f])].into(),
-        6 | 7 => {
-            let &(first, count) = dice.pick(&BLOCKS);
-            let characters = (0..dice.between(1, 3))
-                .filter_map(|_| char::from_u32(first + dice.below(count) as u32));
-            characters.collect::<String>().into()
-        }
+        6 | 7 => unusual_characters(dice),
         8 | 9 if !tokens.is_empty() => (*dice.pick(tokens)).into(),
         _ => (*dice.pick(&["a", "b", "1"])).into(),
     }
@@ -36,6 +41,19 @@ fn piece(tokens: &[&str], dice: &mut Dice) -> BString {
 pub fn generate(tokens: &[&str], dice: &mut Dice) -> Box<dyn crate::Model> {
     let value = bstr::concat((0..dice.between(1, 5)).map(|_| piece(tokens, dice))).into();
     Box::new(Exchange { value, steps: Vec::new() })
+}
+
+/// Repeats a new piece at the end of one word.
+pub fn inflate(value: &mut BString, dice: &mut Dice) {
+    let unit = if dice.one_in(2) {
+        unusual_characters(dice).into()
+    } else {
+        bstr::concat((0..dice.between(1, 3)).map(|_| piece(&[], dice)))
+    };
+    let is_in_word = |at: usize| value.get(at).is_some_and(u8::is_ascii_alphanumeric);
+    let ends = (1..=value.len()).filter(|&at| is_in_word(at - 1) && !is_in_word(at));
+    let at = dice.pick_from(ends).unwrap_or(value.len());
+    value.splice(at..at, unit.repeat(INFLATED_BYTES / unit.len()));
 }
 
 pub fn exchange(Exchange { value, steps }: &mut Exchange, dice: &mut Dice, donor: &[u8]) {

@@ -1,10 +1,14 @@
 """The ways in which callers use tarfile."""
 
+import contextlib
+import io
+import os
 import shutil
 import tarfile
 from collections.abc import Callable
 from collections.abc import Iterator
 from functools import partial
+from typing import IO
 from typing import Any
 
 from reading import MISSING_CODECS
@@ -77,6 +81,37 @@ def read_members(archive: str, stream: bool = False, chunk: int = 0) -> Iterator
                 content = checksum(partial(tar.extractfile, info), info.size, chunk)
                 member = member._replace(content=content)
             yield member
+
+
+def seek_members(archive: str) -> Iterator[Member]:
+    """Move about in the first members before reading them. Each step back decompresses anew."""
+
+    def rewound(info: tarfile.TarInfo) -> IO[bytes] | None:
+        file = tar.extractfile(info)
+        if file and 0 <= info.offset_data < 1 << 14 and 0 < info.size < 1 << 20:
+            file.seek(-1, os.SEEK_END)
+            file.read(1)
+            file.seek(-file.tell(), os.SEEK_CUR)
+        return file
+
+    with open_tar(archive, stream=False) as tar:
+        for info in tar:
+            member = describe(tar, info, None)
+            if member.kind == "file":
+                member = member._replace(content=checksum(partial(rewound, info), info.size, 0))
+            yield member
+
+
+def look_up(archive: str) -> Iterator[Member]:
+    """Recognise the file, print its table, and find members by name. Each search scans them all."""
+    require_codec(Source(archive))
+    if not tarfile.is_tarfile(Source(archive)):
+        return
+    with open_tar(archive, stream=False) as tar:
+        with contextlib.redirect_stdout(io.StringIO()):
+            tar.list(verbose=True, members=tar.getmembers()[:64])
+        for name in tar.getnames()[:8]:
+            yield describe(tar, tar.getmember(name), None)
 
 
 def read_links(archive: str) -> Iterator[Member]:

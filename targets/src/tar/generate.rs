@@ -4,15 +4,17 @@ use bstr::BString;
 use strum::VariantArray;
 
 use super::model::{Archive, BLOCK, Body, Dialect, Entry, PaxRecord, Sparse, SparseForm, kind};
+use super::sketch::Sketch;
+use super::walk;
 use crate::data::Data;
 use crate::{Dice, names, numbers};
 
 const KINDS: [(u8, usize); 10] = [
     (kind::FILE, 12),
-    (kind::SYMLINK, 14),
-    (kind::DIRECTORY, 8),
-    (kind::HARDLINK, 7),
-    (kind::OLD_FILE, 1),
+    (kind::SYMLINK, 8),
+    (kind::DIRECTORY, 6),
+    (kind::HARDLINK, 5),
+    (kind::OLD_FILE, 4),
     (kind::FIFO, 1),
     (kind::CHARACTER, 1),
     (kind::BLOCK, 1),
@@ -47,11 +49,14 @@ pub const PAX_KEYS: [&str; 22] = [
 ];
 
 pub fn archive(dice: &mut Dice, favours_extensions: bool) -> Archive {
+    if !favours_extensions && !dice.one_in(3) {
+        return tree(dice);
+    }
     let mut archive = Archive::of([]);
-    for _ in 0..*dice.pick(&[1, 2, 2, 3, 3, 4, 6]) {
+    for _ in 0..*dice.pick(&[1, 1, 2, 2, 3, 4]) {
         let known = archive.names();
         let mut entry = member(&known, dice);
-        if dice.one_in(if favours_extensions { 2 } else { 16 }) {
+        if dice.one_in(if favours_extensions { 2 } else { 3 }) {
             if dice.one_in(4) {
                 make_sparse(&mut entry, dice);
             } else {
@@ -61,6 +66,15 @@ pub fn archive(dice: &mut Dice, favours_extensions: bool) -> Archive {
         archive.records.push(entry.into());
     }
     archive
+}
+
+/// Plain members that build on each other.
+fn tree(dice: &mut Dice) -> Archive {
+    let mut sketch = Sketch::of([]);
+    let mut entries: Vec<_> =
+        (0..dice.between(3, 9)).map(|_| walk::member(&mut sketch, dice)).collect();
+    entries.extend(dice.one_in(3).then(|| walk::trespasser(&mut sketch, dice)));
+    Archive::of(entries)
 }
 
 pub fn member_kind(dice: &mut Dice) -> u8 {

@@ -9,7 +9,9 @@ mod mutate;
 mod reference;
 mod render;
 mod simplify;
+mod sketch;
 mod traits;
+mod walk;
 mod write;
 
 use std::collections::BTreeSet;
@@ -73,6 +75,8 @@ static FORMAT: Format = Format {
         Api::new("read_members", "TarFile.extractfile", Role::Reads, 12)
             .with(|| vec![flag("stream"), ("chunk", vec![0.into(), 7.into()])]),
         Api::new("read_links", "TarFile.extractfile on a link", Role::Browses, 2),
+        Api::new("seek_members", "TarFile.extractfile, with seek", Role::Browses, 1),
+        Api::new("look_up", "TarFile.getmember", Role::Browses, 1),
         Api::new("extractall", "TarFile.extractall", Role::Extracts, 40).with(extraction),
         Api::new("extract", "TarFile.extract", Role::Extracts, 4).with(extraction),
         Api::new("unpack_archive", "shutil.unpack_archive", Role::Extracts, 2)
@@ -116,9 +120,12 @@ fn twin(call: &Call) -> Option<Call> {
     {
         return Some(call.clone().without(option));
     }
-    ["extract", "unpack_archive"]
-        .contains(&call.entry.as_str())
-        .then(|| Call { entry: "extractall".into(), ..call.clone() })
+    let entry = match call.entry.as_str() {
+        "extract" | "unpack_archive" => "extractall",
+        "seek_members" => "read_members",
+        _ => return None,
+    };
+    Some(Call { entry: entry.into(), ..call.clone() })
 }
 
 impl Model for Archive {
@@ -130,8 +137,25 @@ impl Model for Archive {
         write::weight(self)
     }
 
+    fn compressed_on_writing(&self) -> u64 {
+        if self.wrapper.is_some() { self.weight().min(crate::data::LARGEST as u64) } else { 0 }
+    }
+
     fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model) {
         mutate::archive(self, dice, (donor as &dyn std::any::Any).downcast_ref());
+    }
+
+    /// Links matter on the disk, and odd headers beside the reference.
+    fn suits(&self, role: Role) -> bool {
+        let is_plain = |entry: &Entry| {
+            *entry == Entry::link(entry.name.clone(), entry.kind, entry.link.clone())
+                && (kind::FILE..=kind::DIRECTORY).contains(&entry.kind)
+        };
+        match role {
+            Role::Extracts => self.entries().any(|entry| kind::is_link(entry.kind)),
+            Role::Lists | Role::Reads => !self.entries().all(is_plain),
+            _ => true,
+        }
     }
 
     fn inflate(&mut self, dice: &mut Dice) {

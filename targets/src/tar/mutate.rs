@@ -7,7 +7,8 @@ use super::model::{
     Archive, BLOCK, Body, Checksum, Dialect, Entry, Field, Number, PaxRecord, Record, SparseForm,
     Wrapper, kind,
 };
-use super::{generate, write};
+use super::sketch::Sketch;
+use super::{generate, walk, write};
 use crate::codec::Codec;
 use crate::data::{BOMB, Data};
 use crate::{Dice, names, numbers};
@@ -16,22 +17,25 @@ const MOST_RECORDS: usize = 96;
 
 type Move = fn(&mut Archive, &mut Dice);
 
-const MOVES: [(Move, usize); 20] = [
-    (change_name, 56),
-    (insert_member, 28),
+const MOVES: [(Move, usize); 23] = [
+    (change_name, 36),
+    (build_on_the_tree, 40),
+    (walk_elsewhere, 12),
+    (trespass, 10),
+    (insert_member, 14),
     (retype, 16),
     (change_number, 14),
     (change_pax, 12),
     (remove, 10),
     (reorder, 8),
     (duplicate, 8),
-    (insert_extension, 6),
-    (move_name, 6),
+    (insert_extension, 10),
+    (move_name, 14),
     (change_span, 5),
     (change_body, 4),
     (change_sparse, 4),
-    (rename_everywhere, 4),
-    (repeat_and_chain, 3),
+    (rename_everywhere, 8),
+    (repeat_and_chain, 5),
     (change_dialect, 3),
     (change_framing, 3),
     (change_wrapper, 2),
@@ -72,6 +76,36 @@ fn rename_everywhere(archive: &mut Archive, dice: &mut Dice) {
 fn insert_member(archive: &mut Archive, dice: &mut Dice) {
     let entry = generate::member(&archive.names(), dice);
     archive.records.insert(place(archive, dice), entry.into());
+}
+
+fn sketch_before(archive: &Archive, at: usize) -> Sketch {
+    Sketch::of(archive.indexed_entries().take_while(|(index, _)| *index < at).map(|it| it.1))
+}
+
+fn build_on_the_tree(archive: &mut Archive, dice: &mut Dice) {
+    let start = place(archive, dice);
+    let mut sketch = sketch_before(archive, start);
+    for at in start..start + *dice.pick(&[1, 1, 2, 3]) {
+        archive.records.insert(at, walk::member(&mut sketch, dice).into());
+    }
+}
+
+fn trespass(archive: &mut Archive, dice: &mut Dice) {
+    let entry = walk::trespasser(&mut Sketch::of(archive.entries()), dice);
+    archive.records.push(entry.into());
+}
+
+fn walk_elsewhere(archive: &mut Archive, dice: &mut Dice) {
+    let Some(at) = dice.pick_from(archive.indexed_entries().map(|(index, _)| index)) else {
+        return;
+    };
+    let sketch = &mut sketch_before(archive, at);
+    let entry = archive.entry_mut(at);
+    if kind::is_link(entry.kind) && !dice.one_in(3) {
+        entry.link = walk::target(entry, sketch, dice);
+    } else {
+        entry.name = walk::name(sketch, dice);
+    }
 }
 
 fn insert_extension(archive: &mut Archive, dice: &mut Dice) {
@@ -176,14 +210,15 @@ fn change_pax(archive: &mut Archive, dice: &mut Dice) {
     }
 }
 
-/// Says a member's name, link or size a second way, so that the two can come to disagree.
+/// Says a member's name, link or size a second way, so that the two can disagree.
 fn move_name(archive: &mut Archive, dice: &mut Dice) {
+    let known = archive.names();
     let Some(index) = dice.pick_from(archive.indexed_entries().map(|(index, _)| index)) else {
         return;
     };
     let entry = archive.entry_mut(index);
     let pax = |key, value: BString| Entry::pax(kind::PAX, vec![PaxRecord::new(key, value)]);
-    let extension = match dice.below(6) {
+    let mut extension = match dice.below(6) {
         0 => Entry::long(kind::LONG_NAME, entry.name.clone()),
         1 => Entry::long(kind::LONG_LINK, entry.link.clone()),
         2 => pax("path", entry.name.clone()),
@@ -196,6 +231,11 @@ fn move_name(archive: &mut Archive, dice: &mut Dice) {
             return;
         }
     };
+    if let Some(name) = dice.pick_from(extension.names_mut().into_iter().chain(entry.names_mut()))
+        && !dice.one_in(3)
+    {
+        names::mutate(name, &known, dice);
+    }
     archive.records.insert(index, extension.into());
 }
 

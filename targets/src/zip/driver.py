@@ -1,17 +1,22 @@
 """The ways in which callers use zipfile."""
 
+import io
 import os
 import shutil
 import zipfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from typing import IO
+from typing import Any
+from typing import cast
 
 from reading import ACCOUNT
 from reading import REFUSAL
 from reading import Content
 from reading import Member
 from reading import Source
+from reading import Unavailable
 from reading import checksum
 from reading import codec_gaps
 from reading import is_codec_error
@@ -67,16 +72,36 @@ def seek_members(archive: str) -> Iterator[Member]:
     """Read each member after moving about in it, as a parser of its content would."""
 
     def rewound(info: zipfile.ZipInfo) -> IO[bytes]:
-        file = open_member(zip_file, info)
+        file = cast(zipfile.ZipExtFile, open_member(zip_file, info))
         file.readline(100)
+        file.read1(3)
+        file.read1(100)
+        file.seek(2, os.SEEK_CUR)
         ACCOUNT.ask(min(info.file_size, 1 << 24))  # a seek reads up to this much at a time
         file.seek(-1, os.SEEK_END)
         file.seek(0)
-        return file
+        return cast(IO[bytes], file)
 
     with zipfile.ZipFile(Source(archive)) as zip_file:
+        zip_file.setpassword(b"password")
         for info in zip_file.infolist():
             yield describe(info, checksum(partial(rewound, info), info.file_size, 0))
+
+
+def check_members(archive: str) -> Iterator[Member]:
+    """Recognise the file, print its table, and check every member's CRC."""
+    if not zipfile.is_zipfile(Source(archive)):
+        return
+    with open_zip(archive) as zip_file:
+        zip_file.printdir(io.StringIO())
+        infos = [zip_file.getinfo(name) for name in zip_file.namelist()]
+        output = sum(info.file_size for info in infos)
+        if output > ACCOUNT.limit:
+            raise Unavailable("the member is larger than the output limit")
+        ACCOUNT.output += output
+        ACCOUNT.ask(1 << 20)  # it reads this much at a time
+        damaged = zip_file.testzip()
+        yield from (describe(info, None) for info in infos if info.filename == damaged)
 
 
 def open_path(path: zipfile.Path) -> IO[bytes]:
@@ -97,6 +122,20 @@ def walk_path(archive: str) -> Iterator[Member]:
                     )
                 elif len(folders) < 16 and path.exists():
                     folders.append(path)
+
+
+def search_path(archive: str) -> Iterator[Member]:
+    """Ask zipfile.Path about the first names, with the methods that this release has."""
+    with open_zip(archive) as zip_file:
+        root: Any = zipfile.Path(zip_file)
+        can_glob = hasattr(root, "glob")
+        matches = [*islice(root.rglob("*"), 4)] if can_glob else []
+        for path in [*matches, *(root / name for name in zip_file.namelist()[:4])]:
+            if path.at and path.exists():
+                facts = [getattr(path, it, "") for it in ("name", "stem", "suffix", "parent")]
+                facts += [path.is_symlink(), path.match("*.txt")] if can_glob else []
+                kind = "file" if path.is_file() else "directory"
+                yield Member(path.at.encode(), kind, b"", 0, None, tuple(map(ascii, facts)))
 
 
 def extractall(archive: str, dest: str) -> None:

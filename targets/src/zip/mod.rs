@@ -57,6 +57,8 @@ static FORMAT: Format = Format {
             .with(|| vec![("chunk", vec![0.into(), 7.into()])]),
         Entry::new("seek_members", "ZipExtFile.seek", Role::Browses, 2),
         Entry::new("walk_path", "zipfile.Path", Role::Browses, 4),
+        Entry::new("search_path", "zipfile.Path.glob", Role::Browses, 1),
+        Entry::new("check_members", "ZipFile.testzip", Role::Browses, 1),
         Entry::new("extractall", "ZipFile.extractall", Role::Extracts, 4),
         Entry::new("extract", "ZipFile.extract", Role::Extracts, 1),
         Entry::new("unpack_archive", "shutil.unpack_archive", Role::Extracts, 2),
