@@ -186,10 +186,14 @@ fn has_outward_original(trial: &Trial, copy: &Node, effects: &[&Effect]) -> bool
     let is_original = |it: &&&Effect| {
         it.operation == Operation::Symlink && it.succeeded && it.source == effects[made].source
     };
-    effects[..made].iter().rfind(is_original).is_some_and(|original| {
+    let was_there =
+        |node: &Node| node.kind == NodeKind::Directory || maker_of(node, effects) < Some(made);
+    let is_outward = |original: &&Effect| {
         let folder = original.path.rsplit_once_str("/").unwrap_or_default().0;
-        trial.python.tree.seems_outside(&[folder, b"/", &original.source].concat())
-    })
+        trial.python.tree.seems_outside(&[folder, b"/", &original.source].concat(), was_there)
+    };
+    let mut originals = effects[..made].iter().filter(is_original).peekable();
+    originals.peek().is_some() && originals.all(is_outward)
 }
 
 fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {

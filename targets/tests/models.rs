@@ -64,6 +64,17 @@ proptest! {
     }
 
     #[test]
+    fn an_empty_input_can_be_mutated(target in targets(), entropy in entropy()) {
+        let (dice, empty) = (&mut Dice::new(&entropy), (target.format.lift)(b""));
+        for _ in 0..20 {
+            let mut input = empty.clone();
+            input.mutate(dice, &*empty);
+            let bytes = input.write();
+            prop_assert!((target.format.lift)(&bytes).write() == bytes);
+        }
+    }
+
+    #[test]
     fn a_stored_case_opens_unchanged(target in targets(), entropy in entropy()) {
         let call = target.format.random_call(&mut Dice::new(&entropy));
         let case = Case { target, call, input: mutated(target, &entropy) };

@@ -176,12 +176,14 @@ impl Bench {
         Ok(())
     }
 
-    pub fn triage_one(&mut self, Errand { lead, file, is_needless }: Errand) -> Result<()> {
+    pub fn triage_one(&mut self, errand: Errand) -> Result<()> {
+        let Errand { lead, file, is_needless, deposit } = errand;
         let (work_before, start) = (self.session.work, Instant::now());
         if !is_needless {
             let result = self.triage(&lead);
             self.shared.ledger().tally.triage_s += start.elapsed().as_secs_f64();
             result?;
+            self.session.work = self.session.work.max(work_before + deposit);
         }
         self.triage_work += self.session.work - work_before;
         if let Some(file) = file.filter(|file| !self.shared.ledger().queue.holds(file)) {

@@ -32,6 +32,7 @@ use super::operands::Operands;
 use super::ration::{Ration, Size};
 use super::schedule::{Accounts, RarityScheduler};
 use super::signals::{self, MAP_SIZE};
+use super::trim::trim_parent;
 use super::{Aid, Aids};
 use crate::out::read_case;
 
@@ -178,6 +179,10 @@ impl Search {
             }
             Order::Mutate => {
                 fuzzer.fuzz_one(&mut stages, &mut executor, state, &mut manager)?;
+                trim_parent(state, |state, case| {
+                    let input = CaseInput(case.clone());
+                    fuzzer.evaluate_input(state, &mut executor, &mut manager, &input).map(drop)
+                })?;
                 let (parent, children) = state.metadata::<Accounts>()?.turn();
                 let parent = state.corpus().cloned_input_for_id(parent)?.0;
                 let parent_weight = parent.input.weight();

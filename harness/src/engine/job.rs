@@ -21,6 +21,8 @@ use crate::terminal::say;
 const CRAMPED_TURN: Duration = Duration::from_secs(3);
 /// The workers of one format take less when they are fresh.
 const WORTH_RESTARTING: u64 = 128 << 20;
+/// In steps: about a minute.
+const EARLY_WORK: u64 = 90_000_000;
 
 pub struct Job<'a> {
     number: usize,
@@ -176,11 +178,13 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Up to a third of the work is for triage.
+    /// A third of the first work is for triage, when most hits are new, and then a sixteenth.
     fn triage_credit(&self) -> u64 {
         let sum =
             |part: fn(&Bench) -> u64| self.benches.iter().map(|it| part(&it.borrow())).sum::<u64>();
-        (sum(|bench| bench.session.work) / 3).saturating_sub(sum(|bench| bench.triage_work))
+        let work = sum(|bench| bench.session.work);
+        let share = work.min(EARLY_WORK) / 3 + work.saturating_sub(EARLY_WORK) / 16;
+        share.saturating_sub(sum(|bench| bench.triage_work))
     }
 
     fn triage(&mut self, credit: impl Fn(&Self) -> u64) -> Result<()> {

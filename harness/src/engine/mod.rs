@@ -18,6 +18,7 @@ mod share;
 pub mod signals;
 mod supervisor;
 mod tally;
+mod trim;
 
 pub use aids::{Aid, Aids};
 pub use breeder::Breeder;

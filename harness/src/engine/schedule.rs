@@ -15,9 +15,9 @@ use super::signals::{self, FEATURES};
 /// The work that an entry gets each time that it is picked.
 const TURN: u64 = 64_000;
 const FEATURES_KEPT: usize = 8;
-/// One pick in this many goes to an entry that holds a maximum, until it has had [`PATIENCE`].
-const RECORD_ODDS: f64 = 0.25;
-const PATIENCE: u64 = 6_000_000;
+/// The picks that go to the holders of maxima: until each has had [`PATIENCE`], and from then on.
+const RECORD_ODDS: [f64; 2] = [0.18, 0.05];
+const PATIENCE: u64 = 16_000_000;
 /// Work that ends in a hit counts this many times against the parent: most hits are known ones.
 const HIT_PENALTY: u64 = 8;
 
@@ -28,6 +28,7 @@ struct Entry {
     cost: u64,
     /// The work spent on its mutants.
     spent: u64,
+    is_trimmed: bool,
 }
 
 /// Where the work has gone.
@@ -85,6 +86,31 @@ impl Accounts {
         (CorpusId(self.parent.unwrap_or(0)), children as usize)
     }
 
+    /// The maximum that the picked entry holds, if it has yet to be trimmed.
+    pub fn record_to_trim(&self) -> Option<usize> {
+        let is_due =
+            |holder: usize| Some(holder) == self.parent && !self.entries[holder].is_trimmed;
+        self.records.iter().flatten().find(|(_, holder)| is_due(*holder)).map(|it| it.0)
+    }
+
+    /// The cost of the latest execution, if it reached `record`.
+    pub fn cost_at(&self, record: usize) -> Option<u64> {
+        let mut features = self.latest.features.iter();
+        features.any(|&it| signals::matches_record(it, record)).then_some(self.latest.cost)
+    }
+
+    /// The picked entry is now leaner, and holds `record` against those that trimming has added.
+    pub fn note_trimmed(&mut self, record: usize, cost: u64) {
+        let Some(parent) = self.parent else { return };
+        self.entries[parent] =
+            Entry { cost, spent: 0, is_trimmed: true, ..self.entries[parent].clone() };
+        for (feature, holder) in self.records.iter_mut().flatten() {
+            if signals::matches_record(record, *feature) {
+                *holder = parent;
+            }
+        }
+    }
+
     fn admit_latest(&mut self) {
         let mut entry = self.latest.clone();
         entry.features.retain(|&feature| {
@@ -105,7 +131,8 @@ impl Accounts {
     fn pick(&self, rolls: [f64; 2]) -> usize {
         let weight = |spent: u64| ((spent + TURN) as f64).powi(-2);
         let holders = self.records.iter().flatten().map(|&(_, at)| (at, self.entries[at].spent));
-        let holders = holders.filter(|&(_, spent)| spent < PATIENCE && rolls[0] < RECORD_ODDS);
+        let odds = RECORD_ODDS[usize::from(holders.clone().all(|(_, spent)| spent >= PATIENCE))];
+        let holders = holders.filter(|_| rolls[0] < odds);
         let mut weights: Vec<_> = holders.map(|(at, spent)| (at, weight(spent))).collect();
         if weights.is_empty() {
             weights.extend(self.entries.iter().enumerate().map(|(at, entry)| {
@@ -195,8 +222,8 @@ mod tests {
     fn the_holder_of_a_maximum_is_favoured_for_a_while() {
         let last = MAP_SIZE - 1;
         let mut accounts = accounts(&[&[(last, 3)], &[(last, 9)], &[(last, 4)]]);
-        assert_eq!(picks(&accounts, 0.0, 1), 100);
+        assert_eq!(picks(&accounts, 0.1, 1), 100);
         accounts.entries[1].spent = PATIENCE;
-        assert_eq!(picks(&accounts, 0.0, 1), 0);
+        assert_eq!(picks(&accounts, 0.1, 1), 0);
     }
 }

@@ -8,7 +8,9 @@ use std::mem::discriminant;
 use bstr::ByteSlice;
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::protocol::COVERAGE_SIZE;
-use stdfuzz_case::{Action, Content, Ending, Member, MemberKind, Observation, Resolution};
+use stdfuzz_case::{
+    Action, Content, Ending, Member, MemberKind, Observation, Operation, Resolution,
+};
 use stdfuzz_oracles::{Verdict, work};
 use stdfuzz_targets::Case;
 
@@ -20,7 +22,7 @@ const OUTCOMES: usize = 4096;
 const COUNTERS: usize = COVERAGE_SIZE + OUTCOMES;
 /// The highest value of a counter.
 const LEVELS: usize = 4;
-pub const MAXIMA: usize = 6;
+pub const MAXIMA: usize = 7;
 pub const MAP_SIZE: usize = COUNTERS + MAXIMA;
 pub const FEATURES: usize = COUNTERS * LEVELS + MAXIMA * 256;
 
@@ -44,6 +46,7 @@ pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
     let mut outcomes = Outcomes(outcomes);
     verdicts(examination, &mut outcomes);
     effects(examination, &mut outcomes);
+    stale_paths(python, &mut outcomes);
     routes(examination, &mut outcomes);
     if case.format().is_native {
         native_features(case, python, &mut outcomes);
@@ -75,16 +78,19 @@ fn extremes(python: &Observation, weight: u64, links: &[(Resolution, usize)]) ->
     let log = |value: u64| value.checked_ilog2().unwrap_or(0) as usize;
     // In whole file names, up to the kernel's limit on a path.
     let length = |bytes: Option<usize>| bytes.unwrap_or(0).min(libc::PATH_MAX as usize) / 256;
+    let lengths = python.tree.path_lengths();
+    let places = || links.iter().map(|(link, end)| (lengths[link.node], *end));
     let levels = [
         links
             .iter()
             .map(|(link, _)| log(link.via.iter().collect::<HashSet<_>>().len() as u64))
             .max()
             .unwrap_or(0),
-        length(python.tree.path_lengths().into_iter().max()),
-        // How far a link's resolution goes down, and how far it comes back up.
-        length(links.iter().map(|(link, _)| link.longest_path).max()),
-        length(links.iter().map(|(link, end)| link.longest_path.saturating_sub(*end)).max()),
+        length(lengths.iter().copied().max()),
+        // How deep a link lies, and how far one leads down or up.
+        length(places().map(|(start, _)| start).max()),
+        length(places().map(|(start, end)| end.saturating_sub(start)).max()),
+        length(places().map(|(start, end)| start.saturating_sub(end)).max()),
         log(python.steps * 16 / weight),
         // Smaller requests depend on the state of the allocator.
         log(python.usage.largest_request >> 21),
@@ -101,6 +107,11 @@ pub fn features(map: &[u8]) -> impl Iterator<Item = usize> {
     let maxima = maxima.iter().enumerate().filter(|(_, it)| **it > 0);
     (counters.map(|(cell, &level)| cell * LEVELS + usize::from(level) - 1))
         .chain(maxima.map(|(at, &value)| COUNTERS * LEVELS + 256 * at + usize::from(value)))
+}
+
+/// Whether `feature` is of the same maximum as `record`, and at least at its level.
+pub fn matches_record(feature: usize, record: usize) -> bool {
+    maximum_of(feature) == maximum_of(record) && feature / 8 >= record / 8
 }
 
 /// Which maximum `feature` is a value of. A higher value has a higher number.
@@ -135,13 +146,13 @@ fn summary(observation: &Observation) -> impl Hash {
         Ending::Raised(exception) => Some(exception),
         _ => refused,
     };
-    exception.map(|it| {
-        let words =
-            it.message.split(|c: char| !c.is_ascii_alphabetic() && c != ' ' && c != ':').next();
-        let words =
-            words.filter(|_| it.chain.is_empty()).map(|words| &words[..words.len().min(40)]);
-        (&it.kind, it.chain.last(), words.and_then(|words| words.split(" for ").next()))
-    })
+    exception.map(|it| (&it.kind, it.chain.last(), it.chain.is_empty().then(|| gist(&it.message))))
+}
+
+/// The first words of a reference's message, before any that it quotes from the input.
+fn gist(message: &str) -> Vec<&str> {
+    let words = message.split(|c: char| !c.is_ascii_alphabetic() && c != ' ' && c != ':').next();
+    words.unwrap_or_default().split([' ', ':']).filter(|it| !it.is_empty()).take(6).collect()
 }
 
 fn verdicts(examination: &Examination, outcomes: &mut Outcomes) {
@@ -222,5 +233,37 @@ fn effects(examination: &Examination, outcomes: &mut Outcomes) {
             above,
             effect.chain.len().min(10),
         ));
+    }
+}
+
+/// Which paths would no longer pass the check that they once did, since something was replaced.
+fn stale_paths(python: &Observation, outcomes: &mut Outcomes) {
+    let done = || python.trace.iter().filter_map(Action::effect).filter(|it| it.succeeded).take(32);
+    let Some(last) = done().enumerate().filter(|(_, it)| it.operation == Operation::Remove).last()
+    else {
+        return;
+    };
+    for effect in done().take(last.0).filter(|it| it.operation.creates()) {
+        let folder = effect.path.rsplit_once_str("/").unwrap_or_default().0;
+        let paths = [&effect.path[..], &[folder, b"/", &effect.source].concat()];
+        let is_outside = paths.map(|path| python.tree.seems_outside(path, |_| true));
+        let is_clean = python.ending == Ending::Returned && python.changes.is_empty();
+        outcomes.note(("stale", effect.operation, is_outside, is_clean));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::gist;
+
+    #[test]
+    fn what_a_message_quotes_is_no_new_outcome() {
+        let message =
+            |text| format!("numeric field was not a number: {text} when getting cksum for a");
+        assert_eq!(gist(&message("abc")), gist(&message("xyz")));
+        assert_ne!(
+            gist("invalid Zip archive: No CDFH found"),
+            gist("invalid Zip archive: Bad offset")
+        );
     }
 }

@@ -12,7 +12,7 @@ use super::{Lead, Record, Reduced};
 const MOST_WAITING_PER_BUCKET: usize = 3;
 /// A bucket's first hit above `hardening` needs no credit, unless its deposit is higher than this.
 const SMALL_DEPOSIT: u64 = 1 << 18;
-const LARGEST_DEPOSIT: u64 = 1 << 21;
+const LARGEST_DEPOSIT: u64 = 12 << 20;
 
 /// Hits that look the same before they are reduced.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -21,7 +21,7 @@ struct Key {
     symptom: Symptom,
     place: String,
     status: Option<Status>,
-    /// Large inputs often only look slow, which must not put off a small one that hangs.
+    /// Large inputs often only look slow, and take long to reduce. That must not put off a small one.
     is_large: bool,
 }
 
@@ -56,6 +56,8 @@ pub struct Errand {
     pub file: Option<PathBuf>,
     /// A finding made while it waited explains it.
     pub is_needless: bool,
+    /// The least that it counts as, since not all of a large input's cost shows as steps.
+    pub deposit: u64,
 }
 
 #[derive(Default)]
@@ -81,7 +83,7 @@ fn key(case: &Case, hit: &Hit, status: Option<Status>) -> Key {
         symptom: hit.symptom,
         place,
         status,
-        is_large: hit.symptom == Symptom::Hang && case.input.weight() > 1 << 14,
+        is_large: case.input.weight() > 1 << 14,
     }
 }
 
@@ -143,9 +145,12 @@ impl Queue {
         let bucket = self.buckets.entry(key).or_default();
         bucket.hits += 1;
         bucket.unexplained += u64::from(is_unexplained);
-        let is_sampled = bucket.hits.is_power_of_two() && bucket.hits.ilog2().is_multiple_of(2);
-        let is_due =
-            is_unexplained && bucket.unexplained >= 1 << bucket.duplicates.min(longest_wait);
+        // Reducing a hang costs ten times what other hits do.
+        let thrift = if hit.symptom == Symptom::Hang { 2 } else { 1 };
+        let is_sampled =
+            bucket.hits.is_power_of_two() && bucket.hits.ilog2().is_multiple_of(2 * thrift);
+        let is_due = is_unexplained
+            && bucket.unexplained >= 1 << (thrift * bucket.duplicates).min(longest_wait);
         let is_wanted = (is_sampled || is_due)
             && waiting < if hit.cause.is_some() { 1 } else { MOST_WAITING_PER_BUCKET };
         if is_wanted && is_unexplained {
@@ -159,7 +164,7 @@ impl Queue {
         let was_unexplained = lead.hit.cause.is_none() && !self.is_explained(&lead.case, &lead.hit);
         self.waiting.push(Waiting {
             key: key(&lead.case, &lead.hit, lead.status),
-            deposit: (8 * cost).min(LARGEST_DEPOSIT),
+            deposit: (12 * cost).min(LARGEST_DEPOSIT),
             lead,
             file,
             was_unexplained,
@@ -179,22 +184,20 @@ impl Queue {
             let rank =
                 taken + class + 4 * u64::from(hit.cause.is_none() && !waiting.was_unexplained);
             let is_urgent = taken == 0 && rank <= 1 && waiting.deposit < SMALL_DEPOSIT;
-            // While a costly lead waits for credit, the lesser ones must not use it up.
-            (!is_urgent, rank, waiting.deposit, at)
+            (is_urgent || waiting.deposit < credit).then_some((rank, waiting.deposit, at))
         };
-        let (can_wait, _, deposit, at) = self.waiting.iter().enumerate().map(rank).min()?;
-        (!can_wait || deposit < credit).then_some(at)
+        Some(self.waiting.iter().enumerate().filter_map(rank).min()?.2)
     }
 
     /// The most promising lead, if `credit` pays for it.
     pub fn take(&mut self, credit: u64) -> Option<Errand> {
-        let Waiting { key, lead, file, was_unexplained, .. } =
+        let Waiting { key, lead, file, was_unexplained, deposit } =
             self.waiting.remove(self.best(credit)?);
         let is_stale = was_unexplained && self.is_explained(&lead.case, &lead.hit);
         let bucket = self.buckets.entry(key).or_default();
         let is_needless = is_stale && bucket.taken > 0;
         bucket.taken += u64::from(!is_needless);
-        Some(Errand { lead, file, is_needless })
+        Some(Errand { lead, file, is_needless, deposit })
     }
 
     /// Learns what `lead` turned out to be.

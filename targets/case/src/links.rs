@@ -48,9 +48,11 @@ impl Tree {
     }
 
     /// Whether an absolute path ends outside, if what is missing is taken for folders, as by a filter.
-    pub fn seems_outside(&self, path: &[u8]) -> bool {
+    pub fn seems_outside(&self, path: &[u8], is_there: impl Fn(&Node) -> bool) -> bool {
         let mut found = Resolution { node: 0, outside: false, via: Vec::new(), longest_path: 0 };
-        let end = Walker::of(self).walk(Position::Above(Walker::ROOT), path, &mut found, true);
+        let mut walker = Walker::of(self);
+        walker.children.retain(|_, &mut index| is_there(&self.nodes[index as usize]));
+        let end = walker.walk(Position::Above(Walker::ROOT), path, &mut found, true);
         matches!(end, Ok(Position::Above(_) | Position::Astray(..)))
     }
 }
@@ -179,8 +181,9 @@ mod tests {
 
     #[test]
     fn a_filter_takes_what_is_missing_for_folders() {
-        let seems_outside =
-            |path| Tree::default().seems_outside(format!("{}/{path}", arena::DEST).as_bytes());
+        let seems_outside = |path| {
+            Tree::default().seems_outside(format!("{}/{path}", arena::DEST).as_bytes(), |_| true)
+        };
         assert!(seems_outside("missing/../..") && !seems_outside("missing/x/../.."));
     }
 

@@ -12,9 +12,9 @@ use crate::{Dice, names, numbers};
 const KINDS: [(u8, usize); 10] = [
     (kind::FILE, 12),
     (kind::SYMLINK, 8),
-    (kind::DIRECTORY, 6),
+    (kind::DIRECTORY, 10),
     (kind::HARDLINK, 5),
-    (kind::OLD_FILE, 4),
+    (kind::OLD_FILE, 2),
     (kind::FIFO, 1),
     (kind::CHARACTER, 1),
     (kind::BLOCK, 1),
@@ -72,7 +72,7 @@ pub fn archive(dice: &mut Dice, favours_extensions: bool) -> Archive {
 fn tree(dice: &mut Dice) -> Archive {
     let mut sketch = Sketch::of([]);
     let mut entries: Vec<_> =
-        (0..dice.between(3, 9)).map(|_| walk::member(&mut sketch, dice)).collect();
+        (0..dice.between(4, 10)).map(|_| walk::member(&mut sketch, dice)).collect();
     entries.extend(dice.one_in(3).then(|| walk::trespasser(&mut sketch, dice)));
     Archive::of(entries)
 }
@@ -90,6 +90,11 @@ pub fn member(known: &[BString], dice: &mut Dice) -> Entry {
     }
     if dice.one_in(6) {
         entry.dialect = *dice.pick(&[Dialect::Gnu, Dialect::Gnu, Dialect::V7]);
+    }
+    // Before ustar, only a slash marked a directory.
+    if entry.kind == kind::DIRECTORY && dice.one_in(2) {
+        entry.name.push(b'/');
+        entry.kind = *dice.pick(&[kind::DIRECTORY, kind::OLD_FILE, kind::OLD_FILE, kind::FILE]);
     }
     entry
 }

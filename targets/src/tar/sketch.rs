@@ -61,12 +61,15 @@ pub struct Sketch {
     pub nodes: Vec<Node>,
     /// The names of the members so far.
     pub names: Vec<BString>,
+    /// Where each of them was made.
+    places: Vec<Place>,
 }
 
 impl Sketch {
     pub fn of<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Self {
         let folder = || Node { thing: Thing::Folder, ..Node::missing(b"", OUTSIDE) };
-        let mut sketch = Self { nodes: vec![folder(), folder()], names: Vec::new() };
+        let mut sketch =
+            Self { nodes: vec![folder(), folder()], names: Vec::new(), places: Vec::new() };
         entries.into_iter().for_each(|entry| sketch.extract(entry));
         sketch
     }
@@ -78,6 +81,7 @@ impl Sketch {
         self.names.push(entry.name.clone());
         self.follow(DEST, &entry.name);
         let place = self.locate(&entry.name);
+        self.places.push(place);
         let parent = self.nodes[place].parent;
         let thing = match entry.kind {
             kind::DIRECTORY => Thing::Folder,
@@ -100,6 +104,16 @@ impl Sketch {
             self.nodes[above].thing = Thing::Folder;
             above = self.nodes[above].parent;
         }
+    }
+
+    /// The latest names that no longer lead to where their members were made.
+    pub fn stale_names(&mut self) -> Vec<BString> {
+        let made = self.names.iter().cloned().zip(self.places.clone()).rev().take(8);
+        let made: Vec<_> = made.collect();
+        made.into_iter()
+            .filter(|(name, place)| self.locate(name) != *place)
+            .map(|it| it.0)
+            .collect()
     }
 
     /// Whether extraction would be likely to make this member, and go on.
@@ -187,8 +201,18 @@ impl Sketch {
 
     /// The steps up from `place` to the destination.
     pub fn depth(&self, place: Place) -> usize {
+        self.lineage(place).count()
+    }
+
+    /// The length of the path that `name` stands for, once its links are followed.
+    pub fn real_length(&mut self, name: &[u8]) -> usize {
+        let place = self.follow(DEST, name);
+        self.lineage(place).map(|it| self.nodes[it].name.len() + 1).sum()
+    }
+
+    fn lineage(&self, place: Place) -> impl Iterator<Item = Place> {
         let lineage = std::iter::successors(Some(place), |&it| Some(self.nodes[it].parent));
-        lineage.take_while(|&it| it > DEST).count()
+        lineage.take_while(|&it| it > DEST)
     }
 }
 

@@ -9,7 +9,7 @@ use super::sketch::{DEST, Place, Sketch, Thing};
 use crate::{Dice, names};
 
 const KINDS: [(u8, usize); 4] =
-    [(kind::SYMLINK, 11), (kind::DIRECTORY, 5), (kind::HARDLINK, 4), (kind::FILE, 3)];
+    [(kind::SYMLINK, 11), (kind::DIRECTORY, 5), (kind::HARDLINK, 5), (kind::FILE, 2)];
 
 /// How likely a step is to go to each child of that kind, to a new name, and up.
 struct Odds {
@@ -24,11 +24,11 @@ struct Odds {
 }
 
 const TO_A_FOLDER: Odds =
-    Odds { link: 6, folder: 4, file: 0, missing: 1, passed: 0, new: 3, up: 2 };
+    Odds { link: 12, folder: 4, file: 0, missing: 1, passed: 0, new: 3, up: 2 };
 const TO_A_MEMBER: Odds =
-    Odds { link: 2, folder: 1, file: 2, missing: 3, passed: 7, new: 6, up: 2 };
+    Odds { link: 2, folder: 1, file: 2, missing: 3, passed: 12, new: 6, up: 2 };
 const TO_A_TARGET: Odds =
-    Odds { link: 5, folder: 5, file: 1, missing: 2, passed: 0, new: 3, up: 4 };
+    Odds { link: 5, folder: 9, file: 1, missing: 2, passed: 0, new: 3, up: 4 };
 
 struct Walk<'a> {
     sketch: &'a mut Sketch,
@@ -81,10 +81,12 @@ impl<'a> Walk<'a> {
         (0..self.sketch.depth(self.place)).for_each(|_| self.go("..".into()));
     }
 
-    /// Mostly one of the latest, which the next member is likeliest to build on.
+    /// Mostly one of the latest, or one whose name has come to mean something else.
     fn go_to_an_earlier_member(&mut self, dice: &mut Dice) {
         let most = *dice.pick(&[1, 3, usize::MAX]);
-        if let Some(name) = dice.pick_from(self.sketch.names.iter().rev().take(most)).cloned() {
+        let stale = dice.pick_from(self.sketch.stale_names()).filter(|_| !dice.one_in(3));
+        let any = || dice.pick_from(self.sketch.names.iter().rev().take(most)).cloned();
+        if let Some(name) = stale.or_else(any) {
             self.climb_to_the_top();
             self.go(name);
         }
@@ -126,7 +128,7 @@ pub fn member(sketch: &mut Sketch, dice: &mut Dice) -> Entry {
         if kind::is_link(kind) {
             entry.link = target(&entry, draft, dice);
         }
-        if dice.below(8) == 0 || sketch.admits(&entry) {
+        if dice.below(16) == 0 || sketch.admits(&entry) {
             sketch.extract(&entry);
             return entry;
         }
@@ -155,7 +157,7 @@ pub fn name(sketch: &mut Sketch, dice: &mut Dice) -> BString {
     if dice.one_in(5) {
         walk.go_to_an_earlier_member(dice);
     } else {
-        (0..*dice.pick(&[0, 0, 0, 0, 1, 1, 1, 2])).for_each(|_| walk.step(&TO_A_FOLDER, dice));
+        (0..*dice.pick(&[0, 0, 0, 0, 1, 1, 1, 1, 2])).for_each(|_| walk.step(&TO_A_FOLDER, dice));
     }
     if dice.one_in(32) {
         walk.leave(dice);
