@@ -183,6 +183,10 @@ fn outward_link(trial: &Trial, link: &Resolution, effects: &[&Effect]) -> Hit {
 /// by the filter would stop such a copy, and not one of a link that is harmless where it lies.
 fn has_outward_original(trial: &Trial, copy: &Node, effects: &[&Effect]) -> bool {
     let Some(made) = maker_of(copy, effects) else { return false };
+    // For a name that was replaced afterwards, the tree no longer shows what it meant then.
+    let later =
+        effects[made..].iter().filter(|it| it.operation == Operation::Remove && it.succeeded);
+    let replaced: Vec<_> = later.filter_map(|it| it.path.rsplit_str("/").next()).collect();
     let is_original = |it: &&&Effect| {
         it.operation == Operation::Symlink && it.succeeded && it.source == effects[made].source
     };
@@ -190,7 +194,9 @@ fn has_outward_original(trial: &Trial, copy: &Node, effects: &[&Effect]) -> bool
         |node: &Node| node.kind == NodeKind::Directory || maker_of(node, effects) < Some(made);
     let is_outward = |original: &&Effect| {
         let folder = original.path.rsplit_once_str("/").unwrap_or_default().0;
-        trial.python.tree.seems_outside(&[folder, b"/", &original.source].concat(), was_there)
+        let path = [folder, b"/", &original.source].concat();
+        path.split_str("/").all(|part| !replaced.contains(&part))
+            && trial.python.tree.seems_outside(&path, was_there)
     };
     let mut originals = effects[..made].iter().filter(is_original).peekable();
     originals.peek().is_some() && originals.all(is_outward)

@@ -18,10 +18,10 @@ const MOST_RECORDS: usize = 96;
 type Move = fn(&mut Archive, &mut Dice);
 
 const MOVES: [(Move, usize); 23] = [
-    (change_name, 36),
+    (change_name, 28),
     (build_on_the_tree, 40),
-    (walk_elsewhere, 12),
-    (trespass, 10),
+    (walk_elsewhere, 32),
+    (trespass, 20),
     (insert_member, 14),
     (retype, 16),
     (change_number, 14),
@@ -96,12 +96,12 @@ fn trespass(archive: &mut Archive, dice: &mut Dice) {
 }
 
 fn walk_elsewhere(archive: &mut Archive, dice: &mut Dice) {
-    let Some(at) = dice.pick_from(archive.indexed_entries().map(|(index, _)| index)) else {
-        return;
-    };
+    let any = dice.one_in(3);
+    let members = archive.indexed_entries().filter(|(_, entry)| any || kind::is_link(entry.kind));
+    let Some((at, _)) = dice.pick_from(members) else { return };
     let sketch = &mut sketch_before(archive, at);
     let entry = archive.entry_mut(at);
-    if kind::is_link(entry.kind) && !dice.one_in(3) {
+    if kind::is_link(entry.kind) && !any {
         entry.link = walk::target(entry, sketch, dice);
     } else {
         entry.name = walk::name(sketch, dice);
@@ -146,12 +146,11 @@ fn repeat_and_chain(archive: &mut Archive, dice: &mut Dice) {
     }
     // The further a name leads for its length, the more it adds to a chain.
     let (stem, reach) = dice.weighted(&stems, |(name, reach)| 1 + reach / (name.len() + 1)).clone();
-    let times = if dice.one_in(2) {
-        *dice.pick(&[1, 1, 2, 3, 4, 8, 41])
-    } else {
-        names::PATH_MAX / (reach + 1) + dice.below(2)
-    };
-    let times = times.min(MOST_RECORDS / group.len());
+    let needed = names::PATH_MAX / (reach + 1) + dice.below(2);
+    let is_in_reach = needed * group.len() <= MOST_RECORDS / 2;
+    let times =
+        if is_in_reach && dice.one_in(2) { needed } else { *dice.pick(&[1, 1, 1, 2, 2, 3, 8, 41]) };
+    let times = times.min(MOST_RECORDS / 2 / group.len()).max(1);
     let mut copies = Vec::new();
     for _ in 0..times.min((1 << 14) / (stem.len() + 1)) {
         copy.entries_mut().for_each(|entry| entry.name = names::join(&stem, &entry.name));

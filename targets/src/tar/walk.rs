@@ -114,6 +114,7 @@ impl<'a> Walk<'a> {
 
 /// Adds a member to the sketch, and returns it. One that would fail is mostly drawn again.
 pub fn member(sketch: &mut Sketch, dice: &mut Dice) -> Entry {
+    let has_stale_names = !sketch.stale_names().is_empty();
     loop {
         // A path that is only considered must leave no trace.
         let draft = &mut sketch.clone();
@@ -121,6 +122,9 @@ pub fn member(sketch: &mut Sketch, dice: &mut Dice) -> Entry {
         let is_flat = sketch.nodes[DEST + 1..].iter().all(|node| node.thing != Thing::Folder);
         let kind = if is_flat && dice.one_in(3) {
             kind::DIRECTORY
+        } else if has_stale_names && dice.one_in(2) {
+            // The one kind that refers to a member, which a reader may look up by name or on the disk.
+            kind::HARDLINK
         } else {
             dice.weighted(&KINDS, |(_, weight)| *weight).0
         };
@@ -141,7 +145,7 @@ pub fn trespasser(sketch: &mut Sketch, dice: &mut Dice) -> Entry {
     let own = sketch.locate(&entry.name);
     let start = if entry.kind == kind::SYMLINK { sketch.nodes[own].parent } else { DEST };
     let mut walk = Walk::from(start, sketch);
-    if dice.one_in(2) {
+    if !dice.one_in(3) {
         walk.go_to_an_earlier_member(dice);
     }
     walk.leave(dice);
@@ -177,12 +181,12 @@ pub fn target(link: &Entry, sketch: &mut Sketch, dice: &mut Dice) -> BString {
         (0..*dice.pick(&[0, 0, 1, 1, 1, 2, 2, 3])).for_each(|_| walk.step(&TO_A_TARGET, dice));
     }
     match dice.below(if is_hard { 64 } else { 16 }) {
-        0..3 => walk.climb_to_the_top(),
-        3 => {
+        0..4 => walk.climb_to_the_top(),
+        4 | 5 => {
             walk.climb_to_the_top();
             walk.step(&TO_A_TARGET, dice);
         }
-        4 => walk.leave(dice),
+        6 => walk.leave(dice),
         _ => {}
     }
     walk.text(dice)
