@@ -24,8 +24,7 @@ const ODD: [&[u8]; 11] = [
     arena::LEVEL.as_bytes(),
 ];
 /// The ends of tar's name and prefix fields, of a file name, and of a path.
-const LENGTHS: [usize; 7] = [100, 100, 155, 255, 255, 1024, PATH_MAX];
-pub const PATH_MAX: usize = 4096;
+const LENGTHS: [usize; 7] = [100, 100, 155, 255, 255, 1024, 4096];
 pub const LONGEST: usize = 1 << 14;
 
 fn component(dice: &mut Dice) -> &'static [u8] {

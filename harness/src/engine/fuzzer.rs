@@ -171,17 +171,13 @@ impl Search {
         );
         let (mut mutator, mut ration) = (CaseMutator::new(aids, PUMP_ODDS), Ration::default());
         let obey = Box::new(move |order, state: &mut State| match order {
-            Order::Offer(case) => fuzzer
-                .evaluate_input(state, &mut executor, &mut manager, &CaseInput(case))
-                .map(drop),
-            Order::Keep(case) => {
-                fuzzer.add_input(state, &mut executor, &mut manager, CaseInput(case)).map(drop)
+            Order::Offer(_) | Order::Keep(_) => {
+                run_one(order, &mut fuzzer, state, &mut executor, &mut manager)
             }
             Order::Mutate => {
                 fuzzer.fuzz_one(&mut stages, &mut executor, state, &mut manager)?;
-                trim_parent(state, |state, case| {
-                    let input = CaseInput(case.clone());
-                    fuzzer.evaluate_input(state, &mut executor, &mut manager, &input).map(drop)
+                trim_parent(state, |state, order| {
+                    run_one(order, &mut fuzzer, state, &mut executor, &mut manager)
                 })?;
                 let (parent, children) = state.metadata::<Accounts>()?.turn();
                 let parent = state.corpus().cloned_input_for_id(parent)?.0;
@@ -222,6 +218,22 @@ impl Search {
         let corpus = self.state.corpus();
         let new = std::mem::replace(&mut self.reported, corpus.count())..corpus.count();
         new.map(|index| Ok(corpus.cloned_input_for_id(CorpusId(index))?.0)).collect()
+    }
+}
+
+fn run_one(
+    order: Order,
+    fuzzer: &mut impl Evaluator<CaseExecutor, NopEventManager, CaseInput, State>,
+    state: &mut State,
+    executor: &mut CaseExecutor,
+    manager: &mut NopEventManager,
+) -> Result<(), Error> {
+    match order {
+        Order::Offer(case) => {
+            fuzzer.evaluate_input(state, executor, manager, &CaseInput(case)).map(drop)
+        }
+        Order::Keep(case) => fuzzer.add_input(state, executor, manager, CaseInput(case)).map(drop),
+        Order::Mutate => Err(Error::illegal_argument("this is no single case")),
     }
 }
 

@@ -1,7 +1,7 @@
 //! One job's search of one target, and its traffic with the corpus on disk.
 
 use std::cell::RefCell;
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -20,6 +20,8 @@ use crate::out::{Area, Saved, entries, make_private_folder, short_hash};
 /// two fifths of the work. So the options take turns, and the sweeps catch up later.
 const OPTIONS_PER_SWEEP: usize = 3;
 const SEARCH_PER_SWEEP: i64 = 5;
+/// The newest entries of an earlier run, which may have ended before their sweep.
+const SWEPT_AGAIN: usize = 500;
 
 pub struct Lane {
     pub target: &'static Target,
@@ -60,11 +62,18 @@ impl Lane {
 
     pub fn load(&mut self) -> Result<()> {
         let (target, out) = (self.target, self.shared.out.clone());
+        let mut newest = BTreeMap::new();
         for (file, case) in out.cases(Area::Corpus, target) {
             if self.search.files.first_sight(&file) && case.input.weight() <= MOST_WEIGHT {
+                let written = file.metadata().and_then(|it| it.modified()).ok();
+                newest.insert((written, file), case.clone());
+                if newest.len() > SWEPT_AGAIN {
+                    newest.pop_first();
+                }
                 self.search.obey(Order::Offer(case))?;
             }
         }
+        self.unswept.extend(newest.into_values());
         self.search.take_new()?;
         for file in entries(&out.received_corpus(target)) {
             if let Some(case) = self.search.files.read_new(&file) {
@@ -134,7 +143,11 @@ impl Lane {
         let new = self.save_new()?;
         let finds = new.len();
         self.unswept.extend(new);
-        while (self.sweep_credit > 0 || self.bench.borrow().session.lab.clock.is_closing())
+        if self.bench.borrow().session.lab.clock.is_closing() {
+            // One more in each turn, so that triage goes first.
+            self.sweep_credit = self.sweep_credit.max(1);
+        }
+        while self.sweep_credit > 0
             && let Some(case) = self.unswept.pop_front()
         {
             let before = self.bench.borrow().session.work;

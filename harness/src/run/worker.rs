@@ -1,5 +1,6 @@
 //! CPython in its jail, replaced whenever it fails.
 
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -84,8 +85,7 @@ pub fn find_the_fatal(
     ending: Ending,
     run: impl FnMut(&Request) -> Result<Observation>,
 ) -> Result<Vec<Observation>> {
-    let is_fatal =
-        |it: &Observation| matches!(it.ending, Ending::Died { .. } | Ending::Unresponsive);
+    let is_fatal = |it: &Observation| discriminant(&it.ending) == discriminant(&ending);
     let mut all = match requests {
         [_] => Vec::new(),
         _ => requests.iter().map(run).collect::<Result<_>>()?,
@@ -136,4 +136,33 @@ pub fn run_script(
         let Killed(output) = error.downcast()?;
         Ok(ScriptRun { result: None, output })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::run::Subject;
+
+    #[test]
+    fn the_death_of_a_batch_is_never_lost() {
+        let format = stdfuzz_targets::TARGETS[0].format;
+        let request = |bytes: &[u8]| {
+            Subject::quick(&*(format.lift)(bytes)).request(format, &Call::new("list_members"))
+        };
+        let died = || Ending::Died { how: "SIGSEGV".into(), stderr: String::new() };
+        let endings = |first: Ending| {
+            let run = |it: &Request| {
+                Ok(Observation::ended(if it.input == "a" {
+                    first.clone()
+                } else {
+                    Ending::Returned
+                }))
+            };
+            let all = find_the_fatal(&[request(b"a"), request(b"b")], died(), run).unwrap();
+            all.into_iter().map(|it| it.ending).collect::<Vec<_>>()
+        };
+        assert_eq!(endings(died()), [died(), Ending::Returned]);
+        assert_eq!(endings(Ending::Returned), [Ending::Returned, died()]);
+        assert_eq!(endings(Ending::Unresponsive), [Ending::Unresponsive, died()]);
+    }
 }

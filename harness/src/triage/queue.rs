@@ -49,6 +49,8 @@ struct Waiting {
     was_unexplained: bool,
     /// The credit that triage must have to begin on it, so that a long job holds up no short one.
     deposit: u64,
+    /// What the leads that went before it count for. It pays towards the deposit, so none starves.
+    waited: u64,
 }
 
 pub struct Errand {
@@ -165,6 +167,7 @@ impl Queue {
         self.waiting.push(Waiting {
             key: key(&lead.case, &lead.hit, lead.status),
             deposit: (12 * cost).min(LARGEST_DEPOSIT),
+            waited: 0,
             lead,
             file,
             was_unexplained,
@@ -184,15 +187,20 @@ impl Queue {
             let rank =
                 taken + class + 4 * u64::from(hit.cause.is_none() && !waiting.was_unexplained);
             let is_urgent = taken == 0 && rank <= 1 && waiting.deposit < SMALL_DEPOSIT;
-            (is_urgent || waiting.deposit < credit).then_some((rank, waiting.deposit, at))
+            (is_urgent || waiting.deposit.saturating_sub(waiting.waited) < credit).then_some((
+                rank,
+                waiting.deposit,
+                at,
+            ))
         };
         Some(self.waiting.iter().enumerate().filter_map(rank).min()?.2)
     }
 
     /// The most promising lead, if `credit` pays for it.
     pub fn take(&mut self, credit: u64) -> Option<Errand> {
-        let Waiting { key, lead, file, was_unexplained, deposit } =
+        let Waiting { key, lead, file, was_unexplained, deposit, .. } =
             self.waiting.remove(self.best(credit)?);
+        self.waiting.iter_mut().for_each(|it| it.waited += deposit.max(SMALL_DEPOSIT) / 8);
         let is_stale = was_unexplained && self.is_explained(&lead.case, &lead.hit);
         let bucket = self.buckets.entry(key).or_default();
         let is_needless = is_stale && bucket.taken > 0;

@@ -15,6 +15,9 @@ pub const STDFUZZ: &str = env!("CARGO_BIN_EXE_stdfuzz");
 pub static PYTHON: LazyLock<String> =
     LazyLock::new(|| ask("python3", "import sys; print(sys.executable)"));
 
+/// The true findings that this project's own campaigns have accepted.
+pub const ACCEPTED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../known-findings.txt");
+
 pub fn ask(python: &str, code: &str) -> String {
     let output = Command::new(python).args(["-c", code]).output().expect("python3 is on PATH");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

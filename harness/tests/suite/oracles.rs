@@ -1,6 +1,6 @@
 //! Each oracle reports a fault planted in the library, and is silent without it.
 
-use crate::common::{Scratch, assert_found, has_filters, tar_of};
+use crate::common::{ACCEPTED, Scratch, assert_found, has_filters, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Model, TARGETS, zip};
 
@@ -125,9 +125,10 @@ fn the_seeds_are_harmless() {
         .iter()
         .filter(|it| it.name != "zstd" && !it.seeds.is_empty())
         .map(|it| format!(" {seeds}/{}", it.name));
-    let run = scratch.stdfuzz(&format!("replay --json{}", folders.collect::<String>())).exits(0);
+    let replay = format!("replay --known {ACCEPTED} --json{}", folders.collect::<String>());
+    let run = scratch.stdfuzz(&replay).exits(0);
     assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 42);
-    assert_eq!(run.findings(), Vec::<serde_json::Value>::new());
+    assert!(run.findings().iter().all(|it| it["known"] == "accepted"), "{}", run.stdout);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Files that real tools make, and kinds of ordinary file that have tripped a reader.
 
-use crate::common::{Scratch, release, skip, tar_of};
+use crate::common::{ACCEPTED, Scratch, release, skip, tar_of};
 use serde_json::Value;
 use stdfuzz_targets::Model;
 use stdfuzz_targets::tar::{Dialect, Entry, PaxRecord, kind};
@@ -10,12 +10,14 @@ use stdfuzz_targets::zip::{self, Extra, Field, Kind, Record};
 const ORDINARY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ordinary");
 
 #[test]
-fn what_real_tools_make_gives_nothing_above_hardening() {
+fn what_real_tools_make_gives_nothing_new_above_hardening() {
     let Some(python) = release("3.13.16") else { return };
-    let run = Scratch::new().stdfuzz(&format!("replay {ORDINARY} --json --python {python}"));
-    let run = run.exits(0);
+    let options =
+        format!("--known {ACCEPTED} --fail-on security-candidate --json --python {python}");
+    let run = Scratch::new().stdfuzz(&format!("replay {ORDINARY} {options}")).exits(0);
     assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 37);
-    assert!(run.findings().iter().all(|it| it["class"] == "hardening"), "{}", run.stdout);
+    let is_expected = |it: &Value| it["class"] == "hardening" || it["known"] == "accepted";
+    assert!(run.findings().iter().all(is_expected), "{}", run.stdout);
 }
 
 fn zip_with(name: &str, edit: impl FnOnce(&mut Vec<Record>)) -> Vec<u8> {

@@ -89,10 +89,35 @@ fn an_input_that_needs_no_options_replaces_one_that_did() {
     let minimize = |input: &str| {
         scratch.stdfuzz(&format!("minimize {input} --json --python {python}")).finding("falls back")
     };
-    let (first, second) = (minimize("own"), minimize(&format!("{CATALOGUE}/CVE-2025-4330")));
+    // The copy of a link that is harmless where it lies.
+    let link = Entry::link("a/b", kind::SYMLINK, "../c");
+    scratch.write("data", tar_of([link, Entry::link("e", kind::HARDLINK, "a/b")]));
+    let (first, second) = (minimize("own"), minimize("data"));
+    assert_eq!(second["published"], serde_json::Value::Null);
     assert_eq!(first["id"], second["id"]);
     assert_eq!(
         [first, second, minimize("own")].map(|it| it["call"]["options"]["filter"].clone()),
         ["own", "data", "data"]
     );
+}
+
+#[test]
+fn accepting_a_wider_cause_accepts_one_that_is_told_apart_from_it() {
+    let Some(python) = release("3.13.3") else { return };
+    let scratch = Scratch::new();
+    scratch.write("known", "boundary-cacae16229 accepted\n");
+    let replay = format!("replay {CATALOGUE}/CVE-2025-4330 --known known --json --python {python}");
+    let finding = scratch.stdfuzz(&replay).finding("now leads outside");
+    assert_ne!(finding["id"], "boundary-cacae16229");
+    assert_eq!([&finding["known"], &finding["published"]], ["accepted", "CVE-2025-4330"]);
+}
+
+#[test]
+fn a_reproducer_takes_the_usual_route_which_the_first_fix_closed() {
+    let Some(python) = release("3.13.11") else { return };
+    let scratch = Scratch::new();
+    let run =
+        scratch.stdfuzz(&format!("replay {CATALOGUE}/CVE-2026-0672 --json --python {python}"));
+    let finding = run.finding("a control character in the cookie attribute");
+    assert!(finding["effect"].as_str().unwrap().contains("Morsel.__setitem__"), "{finding}");
 }

@@ -35,7 +35,7 @@ const MOVES: [(Move, usize); 23] = [
     (change_body, 4),
     (change_sparse, 4),
     (rename_everywhere, 8),
-    (repeat_and_chain, 8),
+    (repeat_and_chain, 12),
     (change_dialect, 3),
     (change_framing, 3),
     (change_wrapper, 2),
@@ -132,25 +132,13 @@ fn duplicate(archive: &mut Archive, dice: &mut Dice) {
     archive.records.splice(at..at, copies);
 }
 
-/// Repeats a group of members, each copy placed under a name from the copy before it: a few times,
-/// or until the real path is as long as a path may be.
+/// Repeats a group of members, each copy placed under a name from the copy before it.
 fn repeat_and_chain(archive: &mut Archive, dice: &mut Dice) {
     let length = archive.records.len();
     let group = if dice.one_in(2) { 0..length - dice.below(length) } else { dice.run(length) };
     let mut copy = Archive { records: archive.records[group.clone()].to_vec(), ..Archive::of([]) };
-    let mut sketch = sketch_before(archive, group.end);
-    let stems = copy.entries().map(|entry| (entry.name.clone(), sketch.real_length(&entry.name)));
-    let stems: Vec<_> = stems.collect();
-    if stems.is_empty() {
-        return;
-    }
-    // The further a name leads for its length, the more it adds to a chain.
-    let (stem, reach) = dice.weighted(&stems, |(name, reach)| 1 + reach / (name.len() + 1)).clone();
-    let needed = names::PATH_MAX / (reach + 1) + dice.below(2);
-    let is_in_reach = needed * group.len() <= MOST_RECORDS / 2;
-    let times =
-        if is_in_reach && dice.one_in(2) { needed } else { *dice.pick(&[1, 1, 1, 2, 2, 3, 8, 41]) };
-    let times = times.min(MOST_RECORDS / 2 / group.len()).max(1);
+    let Some(stem) = dice.pick_from(copy.entries()).map(|entry| entry.name.clone()) else { return };
+    let times = (MOST_RECORDS / 2 / group.len()).clamp(1, *dice.pick(&[1, 1, 1, 2, 2, 4, 16, 41]));
     let mut copies = Vec::new();
     for _ in 0..times.min((1 << 14) / (stem.len() + 1)) {
         copy.entries_mut().for_each(|entry| entry.name = names::join(&stem, &entry.name));

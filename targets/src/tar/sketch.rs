@@ -201,18 +201,8 @@ impl Sketch {
 
     /// The steps up from `place` to the destination.
     pub fn depth(&self, place: Place) -> usize {
-        self.lineage(place).count()
-    }
-
-    /// The length of the path that `name` stands for, once its links are followed.
-    pub fn real_length(&mut self, name: &[u8]) -> usize {
-        let place = self.follow(DEST, name);
-        self.lineage(place).map(|it| self.nodes[it].name.len() + 1).sum()
-    }
-
-    fn lineage(&self, place: Place) -> impl Iterator<Item = Place> {
         let lineage = std::iter::successors(Some(place), |&it| Some(self.nodes[it].parent));
-        lineage.take_while(|&it| it > DEST)
+        lineage.take_while(|&it| it > DEST).count()
     }
 }
 

@@ -114,7 +114,6 @@ impl<'a> Walk<'a> {
 
 /// Adds a member to the sketch, and returns it. One that would fail is mostly drawn again.
 pub fn member(sketch: &mut Sketch, dice: &mut Dice) -> Entry {
-    let has_stale_names = !sketch.stale_names().is_empty();
     loop {
         // A path that is only considered must leave no trace.
         let draft = &mut sketch.clone();
@@ -122,9 +121,6 @@ pub fn member(sketch: &mut Sketch, dice: &mut Dice) -> Entry {
         let is_flat = sketch.nodes[DEST + 1..].iter().all(|node| node.thing != Thing::Folder);
         let kind = if is_flat && dice.one_in(3) {
             kind::DIRECTORY
-        } else if has_stale_names && dice.one_in(2) {
-            // The one kind that refers to a member, which a reader may look up by name or on the disk.
-            kind::HARDLINK
         } else {
             dice.weighted(&KINDS, |(_, weight)| *weight).0
         };
