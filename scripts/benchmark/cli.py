@@ -37,7 +37,20 @@ TOOLS = ["atheris", "stdfuzz"]
 
 
 def seconds(text: str) -> int:
-    return int(text[:-1]) * 60 if text.endswith("m") else int(text.removesuffix("s"))
+    unit = {"s": 1, "m": 60, "h": 3600}.get(text[-1:])
+    return positive(text[:-1]) * unit if unit else positive(text)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not above zero")
+    return int(text)
+
+
+def program(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file {text}")
+    return path(text)
 
 
 def path(text: str) -> Path:
@@ -45,7 +58,10 @@ def path(text: str) -> Path:
 
 
 def cores(text: str) -> list[int]:
-    return [int(core) for core in text.split(",")]
+    chosen = [int(core) for core in text.split(",")]
+    if not os.sched_getaffinity(0).issuperset(chosen):
+        raise argparse.ArgumentTypeError(f"the cores are {sorted(os.sched_getaffinity(0))}")
+    return chosen
 
 
 def parse() -> argparse.Namespace:
@@ -55,11 +71,11 @@ def parse() -> argparse.Namespace:
     add("parts", nargs="+", choices=list(PARTS), metavar="PART")
     add("--releases", type=path, required=True, metavar="DIR", help="from scripts/install-releases")
     add("--work", type=path, required=True, metavar="DIR", help="for the runs and their results")
-    add("--stdfuzz", type=path, metavar="EXE", help="default: build it")
-    add("--bridge", type=path, metavar="EXE", help="the example bench_bridge; default: build it")
+    add("--stdfuzz", type=program, metavar="EXE", help="default: build it")
+    add("--bridge", type=program, metavar="EXE", help="the example bench_bridge; default: build it")
     add("--cores", type=cores, default=all_cores, metavar="0,1", help="one campaign on each")
-    add("--seeds", type=int, metavar="N", help="run the seeds from 1 to N")
-    add("--limit", type=seconds, metavar="TIME", help="for each campaign: 90s or 5m")
+    add("--seeds", type=positive, metavar="N", help="run the seeds from 1 to N")
+    add("--limit", type=seconds, metavar="TIME", help="for each campaign: 90s, 5m or 1h")
     add("--only", action="append", default=[], metavar="RELEASE|ID", help="only its campaigns")
     add("--tool", choices=TOOLS, help="for coverage: only this one")
     add("--judging", type=seconds, default=10, metavar="TIME", help="of an Atheris run's hits")
@@ -67,6 +83,10 @@ def parse() -> argparse.Namespace:
     given = parser.parse_args()
     if unknown := set(given.only) - {it for row in ROWS for it in (row.id, row.affected)}:
         parser.error(f"--only: no row has the id or the affected release {', '.join(unknown)}")
+    for part, releases in ("ablation", ablation.RELEASES), ("coverage", coverage.RELEASES.values()):
+        names = {it for row in ROWS if row.affected in releases for it in (row.id, row.affected)}
+        if part in given.parts and given.only and names.isdisjoint(given.only):
+            parser.error(f"--only leaves nothing of {part}, which runs on {', '.join(releases)}")
     return given
 
 

@@ -110,7 +110,7 @@ impl Bench {
             return Err(Stopped.into());
         }
         let (mut announced, time_ahead) = self.ahead.pop_front().unzip();
-        let start = Instant::now() - time_ahead.unwrap_or_default();
+        let start = Instant::now();
         let work_before = self.session.work;
         let examination = match announced.as_mut().or(self.swept.as_mut()) {
             Some(subject) => self.session.examine_both(subject, &case.call)?,
@@ -151,7 +151,8 @@ impl Bench {
             }
         }
         if examination.hits().next().is_some() && ledger.queue.len() == waiting {
-            ledger.tally.known_hits_s += start.elapsed().as_secs_f64();
+            ledger.tally.known_hits_s +=
+                (start.elapsed() + time_ahead.unwrap_or_default()).as_secs_f64();
         }
         Ok(examination)
     }

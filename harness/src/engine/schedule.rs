@@ -183,7 +183,9 @@ mod tests {
 
     fn map(cells: &[(usize, u8)]) -> Vec<u8> {
         let mut map = vec![0; MAP_SIZE];
-        cells.iter().for_each(|&(cell, value)| map[cell] = value);
+        for &(cell, value) in cells {
+            map[cell] = value;
+        }
         map
     }
 

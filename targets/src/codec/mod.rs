@@ -23,6 +23,11 @@ const LZMA_PROPERTIES: u8 = 0x5d;
 const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
 const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 
+thread_local! {
+    /// The hash of the last large input to [`Codec::compress`], and the result.
+    static LAST: RefCell<(u64, Vec<u8>)> = RefCell::default();
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -57,7 +62,6 @@ impl Codec {
 
     /// The last large result is kept, since one input is written several times in a row.
     pub fn compress(self, plain: &[u8]) -> Vec<u8> {
-        thread_local!(static LAST: RefCell<(u64, Vec<u8>)> = RefCell::default());
         let compress = || self.try_compress(plain).expect("writing to memory cannot fail");
         if !(1 << 20..1 << 25).contains(&plain.len()) {
             return compress();
