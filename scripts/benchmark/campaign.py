@@ -28,7 +28,9 @@ class Watcher:
         self.sightings: dict[Row, dict[bytes, Json]] = {row: {} for row in rows}
 
     def look(self, launched: float) -> None:
-        for file in self.out.glob("crashes/*/*/finding.json"):
+        # Only the targets' folders: a finding that is being written lies beside them, and moves.
+        folders = {self.out / "crashes" / row.target for row in self.rows}
+        for file in (it / "finding.json" for folder in folders for it in folder.glob("*")):
             repro = file.with_name("repro.py")
             with contextlib.suppress(FileNotFoundError):  # it is being replaced
                 stamp = [it.stat().st_mtime_ns for it in (file, repro)]
