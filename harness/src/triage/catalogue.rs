@@ -61,6 +61,8 @@ impl Bug {
             bug.causes.iter().any(|it| Some(it) == cause.as_ref())
                 && bug.also_in.iter().chain([&bug.target]).any(|it| it == case.format().name)
                 && bug.symptom.oracle() == hit.symptom.oracle()
+                // One function can waste time for one reason, and memory for another.
+                && (bug.symptom == Symptom::OutOfMemory) == (hit.symptom == Symptom::OutOfMemory)
                 && (bug.any_trait.is_empty()
                     || bug.any_trait.iter().any(|it| reduced.traits.contains(it)))
         };

@@ -5,7 +5,8 @@ use std::fs;
 use crate::common::{Scratch, release, tar_of};
 use serde_json::Value;
 use stdfuzz_case::Call;
-use stdfuzz_targets::tar::{Entry, kind};
+use stdfuzz_targets::Codec;
+use stdfuzz_targets::tar::{Entry, Field, kind};
 use stdfuzz_targets::{Case, target_named};
 
 const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published");
@@ -120,4 +121,15 @@ fn a_reproducer_takes_the_usual_route_which_the_first_fix_closed() {
         scratch.stdfuzz(&format!("replay {CATALOGUE}/CVE-2026-0672 --json --python {python}"));
     let finding = run.finding("a control character in the cookie attribute");
     assert!(finding["effect"].as_str().unwrap().contains("Morsel.__setitem__"), "{finding}");
+}
+
+#[test]
+fn a_waste_of_memory_is_not_labelled_as_a_slowness_in_the_same_function() {
+    let Some(python) = release("3.12.5") else { return };
+    let scratch = Scratch::new();
+    let header = Entry::new("pax", kind::PAX).with_number(Field::Size, 0x34b_c8e2);
+    scratch.write("input", Codec::Gzip.compress(&tar_of([header])));
+    let run = scratch.stdfuzz(&format!("replay input --json --python {python}"));
+    let finding = run.finding("out of proportion: in tarfile._proc_pax");
+    assert_eq!(finding["published"], serde_json::Value::Null);
 }
