@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::common::{PYTHON, Run, STDFUZZ, Scratch, tar_of};
+use crate::common::{PYTHON, Run, STDFUZZ, Scratch, release, tar_of};
 use rustix::process::{Pid, Signal, kill_process};
 use stdfuzz_targets::tar::Entry;
 
@@ -19,11 +19,12 @@ fn corpus(scratch: &Scratch, out: &str) -> BTreeSet<String> {
 
 #[test]
 fn the_same_seed_gives_the_same_campaign() {
+    // Slowness in C is judged by CPU time, so the promise holds only on a release that has none.
+    let Some(python) = release("3.13.16") else { return };
     let scratch = Scratch::new();
     let fuzz = |seed, out| {
-        scratch
-            .stdfuzz(&format!("fuzz --runs 1500 --jobs 1 --seed {seed} --out {out} --json"))
-            .exits(0)
+        let options = format!("--seed {seed} --out {out} --python {python}");
+        scratch.stdfuzz(&format!("fuzz --runs 1500 --jobs 1 --json {options}")).exits(0)
     };
     let alone = fuzz(1, "alone");
     // The other campaign is the load.
