@@ -42,10 +42,14 @@ pub fn is_slow(python: &Observation, weight: u64) -> bool {
 }
 
 /// Whether it took several times the CPU time that its steps, bytes and file operations explain.
+/// Steps explain nothing of a single call into C.
 pub fn is_slow_in_c(python: &Observation, weight: u64) -> bool {
     let usage = &python.usage;
     let bytes = weight + usage.output + usage.peak.min(1 << 28);
-    usage.cpu_micros > 40_000 + 3 * python.steps + bytes / 8 + 300 * python.trace.len() as u64
+    let unexplained = usage.cpu_micros.saturating_sub(3 * python.steps);
+    // A collection of garbage takes longer after more steps.
+    let stall = usage.stall_micros.saturating_sub(python.steps / 16);
+    unexplained.max(stall) > 40_000 + bytes / 8 + 300 * python.trace.len() as u64
 }
 
 /// The slope of the least-squares line through the logarithms of these sizes and costs.
@@ -58,6 +62,17 @@ pub fn exponent(points: &[(f64, f64)]) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use stdfuzz_case::{Observation, Usage};
+
+    #[test]
+    fn many_steps_do_not_hide_one_long_call() {
+        let is_slow = |stall_micros| {
+            let usage = Usage { cpu_micros: 200_000, stall_micros, ..Usage::default() };
+            super::is_slow_in_c(&Observation { steps: 70_000, usage, ..Default::default() }, 50_000)
+        };
+        assert!(is_slow(150_000) && !is_slow(10_000));
+    }
+
     #[test]
     fn the_exponent_of_a_power_is_found() {
         for power in [1.0, 2.0, 3.0] {

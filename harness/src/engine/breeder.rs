@@ -26,7 +26,7 @@ pub struct Breeder {
 impl Breeder {
     pub fn new(target: &'static Target) -> Result<Self> {
         let state = new_state(target, 0, &mut ConstFeedback::new(false))?;
-        Ok(Self { state, mutator: CaseMutator::new(Aids::default(), PUMP_ODDS) })
+        Ok(Self { state, mutator: CaseMutator::new(Aids::default()) })
     }
 
     pub fn learn(&mut self, comparisons: Vec<Comparison>) {
@@ -43,6 +43,6 @@ impl Breeder {
         } else {
             corpus.replace(corpus.nth(seed as usize % DONORS), donor)?;
         }
-        Ok(self.mutator.child(state, parent)?)
+        Ok(self.mutator.child(state, parent, &|_| PUMP_ODDS)?)
     }
 }

@@ -11,46 +11,33 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus};
-use libafl::events::NopEventManager;
-use libafl::executors::{Executor, ExitKind, HasObservers};
 use libafl::feedbacks::{ConstFeedback, MaxMapFeedback, StateInitializer};
 use libafl::inputs::Input;
 use libafl::mutators::{Tokens, str_decode};
 use libafl::observers::OwnedMapObserver;
 use libafl::stages::{ClosureStage, SyncFromDiskMetadata, SyncFromDiskStage};
-use libafl::state::{HasCorpus, HasCurrentTestcase, HasExecutions, HasMaxSize, StdState};
-use libafl::{Error, Evaluator, Fuzzer, HasMetadata, StdFuzzer};
+use libafl::state::{HasCorpus, HasMaxSize, StdState};
+use libafl::{Error, HasMetadata, StdFuzzer};
 use libafl_bolts::current_time;
 use libafl_bolts::rands::StdRand;
-use libafl_bolts::tuples::{RefIndexable, tuple_list};
+use libafl_bolts::tuples::tuple_list;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use stdfuzz_targets::{Case, Format, Target};
 
+use super::Aids;
 use super::bench::Bench;
-use super::mutator::{CaseMutator, MOST_WEIGHT};
-use super::operands::Operands;
-use super::ration::{Ration, Size};
+use super::driver::{Drive, Driver, Order};
+use super::executor::CaseExecutor;
+use super::mutator::MOST_WEIGHT;
 use super::schedule::{Accounts, RarityScheduler};
-use super::signals::{self, MAP_SIZE};
-use super::trim::trim_parent;
-use super::{Aid, Aids};
+use super::signals::MAP_SIZE;
 use crate::out::read_case;
 
 const SYNC_INTERVAL: Duration = Duration::from_secs(5);
 /// The sync stage goes by modification times, and a file gets its name a moment after that.
 const SYNC_OVERLAP: Duration = Duration::from_secs(30);
 
-/// Logging takes several executions' time, and a costlier entry gets few in a turn.
-const MOST_LOGGED_COST: u64 = 8000;
-
-/// LibAFL's own stage would run each child as soon as it is made.
-pub const BATCH: usize = 32;
-
-/// Generous, since those beyond the [`Ration`] are dropped.
-const PUMP_ODDS: usize = 64;
-
 pub type State = StdState<InMemoryCorpus<CaseInput>, CaseInput, StdRand, InMemoryCorpus<CaseInput>>;
-type Observers = (OwnedMapObserver<u8>, ());
 
 #[derive(Clone, Debug)]
 pub struct CaseInput(pub Case);
@@ -74,17 +61,6 @@ impl<'de> Deserialize<'de> for CaseInput {
         Case::decode(&Vec::deserialize(deserializer)?).map(Self).map_err(serde::de::Error::custom)
     }
 }
-
-pub enum Order {
-    /// Run this case, and keep it if it does anything new.
-    Offer(Case),
-    /// Run this case and keep it.
-    Keep(Case),
-    /// Pick an entry and mutate it for a while.
-    Mutate,
-}
-
-type Obey = dyn FnMut(Order, &mut State) -> Result<(), Error>;
 
 /// The corpus files that a search has run or written, so that syncing runs none twice.
 #[derive(Clone)]
@@ -114,7 +90,7 @@ impl Files {
 pub struct Search {
     pub files: Files,
     state: State,
-    obey: Box<Obey>,
+    driver: Box<dyn Drive>,
     bench: Rc<RefCell<Bench>>,
     reported: usize,
 }
@@ -138,10 +114,8 @@ impl Search {
         let objective = ConstFeedback::new(false);
         let mut state = new_state(target, seed, &mut feedback)?;
         state.add_metadata(Accounts::default());
-        let mut fuzzer = StdFuzzer::new(RarityScheduler, feedback, objective);
-        let mut executor =
-            CaseExecutor { bench: Rc::clone(bench), aids, observers: (observer, ()) };
-        let mut manager = NopEventManager::new();
+        let fuzzer = StdFuzzer::new(RarityScheduler, feedback, objective);
+        let executor = CaseExecutor::new(bench, aids, observer);
 
         let files = Files { target, seen: Rc::default() };
         let synced = files.clone();
@@ -153,7 +127,7 @@ impl Search {
         };
         state.add_metadata(SyncFromDiskMetadata::new(current_time(), Vec::new()));
         let mut last_sync = Duration::ZERO;
-        let mut stages = tuple_list!(
+        let stages = tuple_list!(
             ClosureStage::new(move |_: &mut _, _: &mut _, state: &mut State, _: &mut _| {
                 let time = &mut state.metadata_mut::<SyncFromDiskMetadata>()?.last_time;
                 if *time != last_sync {
@@ -169,44 +143,25 @@ impl Search {
                 }
             ),
         );
-        let (mut mutator, mut ration) = (CaseMutator::new(aids, PUMP_ODDS), Ration::default());
-        let obey = Box::new(move |order, state: &mut State| match order {
-            Order::Offer(_) | Order::Keep(_) => {
-                run_one(order, &mut fuzzer, state, &mut executor, &mut manager)
-            }
-            Order::Mutate => {
-                fuzzer.fuzz_one(&mut stages, &mut executor, state, &mut manager)?;
-                trim_parent(state, |state, order| {
-                    run_one(order, &mut fuzzer, state, &mut executor, &mut manager)
-                })?;
-                let (parent, children) = state.metadata::<Accounts>()?.turn();
-                let parent = state.corpus().cloned_input_for_id(parent)?.0;
-                let parent_weight = parent.input.weight();
-                let size = |child: &Case| Size::of(child.input.weight(), parent_weight);
-                for first in (0..children).step_by(BATCH) {
-                    let mut batch =
-                        mutator.children(state, &parent, BATCH.min(children - first))?;
-                    batch.retain(|child| ration.allows(size(child)));
-                    executor.with_bench(|bench| bench.announce(&batch))?;
-                    for child in batch {
-                        let (size, child) = (size(&child), CaseInput(child));
-                        let (_, kept) =
-                            fuzzer.evaluate_input(state, &mut executor, &mut manager, &child)?;
-                        ration.charge(size, executor.bench.borrow().last_cost, kept.is_some());
-                    }
-                }
-                state.metadata_mut().map(Accounts::end_turn)
-            }
-        });
-        Ok(Self { files, state, obey, bench: Rc::clone(bench), reported: 0 })
+        let driver = Box::new(Driver::new(fuzzer, stages, executor, aids));
+        Ok(Self { files, state, driver, bench: Rc::clone(bench), reported: 0 })
     }
 
     pub fn obey(&mut self, order: Order) -> Result<()> {
-        let result = (self.obey)(order, &mut self.state);
-        self.bench.borrow_mut().cancel();
-        result.map_err(|error| {
-            self.bench.borrow_mut().failure.take().unwrap_or_else(|| anyhow!("LibAFL: {error}"))
-        })
+        let result = self.driver.run(&mut self.state, order);
+        self.conclude(result)
+    }
+
+    /// Picks an entry and mutates it for a while.
+    pub fn mutate(&mut self) -> Result<()> {
+        let result = self.driver.take_turn(&mut self.state);
+        self.conclude(result)
+    }
+
+    fn conclude(&self, result: Result<(), Error>) -> Result<()> {
+        let mut bench = self.bench.borrow_mut();
+        bench.cancel();
+        result.map_err(|error| bench.failure.take().unwrap_or_else(|| anyhow!("LibAFL: {error}")))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -218,22 +173,6 @@ impl Search {
         let corpus = self.state.corpus();
         let new = std::mem::replace(&mut self.reported, corpus.count())..corpus.count();
         new.map(|index| Ok(corpus.cloned_input_for_id(CorpusId(index))?.0)).collect()
-    }
-}
-
-fn run_one(
-    order: Order,
-    fuzzer: &mut impl Evaluator<CaseExecutor, NopEventManager, CaseInput, State>,
-    state: &mut State,
-    executor: &mut CaseExecutor,
-    manager: &mut NopEventManager,
-) -> Result<(), Error> {
-    match order {
-        Order::Offer(case) => {
-            fuzzer.evaluate_input(state, executor, manager, &CaseInput(case)).map(drop)
-        }
-        Order::Keep(case) => fuzzer.add_input(state, executor, manager, CaseInput(case)).map(drop),
-        Order::Mutate => Err(Error::illegal_argument("this is no single case")),
     }
 }
 
@@ -256,62 +195,4 @@ fn tokens(format: &Format) -> Result<Tokens, Error> {
     let quoted =
         format.dictionary().lines().filter_map(|line| line.strip_prefix('"')?.strip_suffix('"'));
     Ok(Tokens::from(quoted.map(str_decode).chain(own).collect::<Result<Vec<_>, _>>()?))
-}
-
-struct CaseExecutor {
-    bench: Rc<RefCell<Bench>>,
-    aids: Aids,
-    observers: Observers,
-}
-
-impl CaseExecutor {
-    /// LibAFL's errors cannot carry ours, so it waits on the bench.
-    fn with_bench<T>(&self, work: impl FnOnce(&mut Bench) -> Result<T>) -> Result<T, Error> {
-        let mut bench = self.bench.borrow_mut();
-        work(&mut bench).map_err(|failure| {
-            bench.failure = Some(failure);
-            Error::shutting_down()
-        })
-    }
-
-    fn log_comparisons(&self, state: &mut State) -> Result<(), Error> {
-        let is_cheap = state.metadata::<Accounts>()?.parent_cost() <= MOST_LOGGED_COST;
-        if !is_cheap || !self.aids.has(Aid::Comparisons) {
-            Operands(Vec::new()).offer_to(state);
-            return Ok(());
-        }
-        let case = state.current_input_cloned()?.0;
-        Operands(self.with_bench(|bench| bench.session.comparisons(&case))?).offer_to(state);
-        Ok(())
-    }
-}
-
-impl<Manager, Z> Executor<Manager, CaseInput, State, Z> for CaseExecutor {
-    fn run_target(
-        &mut self,
-        _: &mut Z,
-        state: &mut State,
-        _: &mut Manager,
-        input: &CaseInput,
-    ) -> Result<ExitKind, Error> {
-        *state.executions_mut() += 1;
-        let examination = self.with_bench(|bench| bench.execute(&input.0))?;
-        signals::fill(&mut self.observers.0, &input.0, &examination);
-        signals::keep_only(&mut self.observers.0, self.aids);
-        let (cost, has_hit) = (self.bench.borrow().last_cost, examination.hits().next().is_some());
-        state.metadata_mut::<Accounts>()?.book(&self.observers.0, cost, has_hit);
-        Ok(ExitKind::Ok)
-    }
-}
-
-impl HasObservers for CaseExecutor {
-    type Observers = Observers;
-
-    fn observers(&self) -> RefIndexable<&Observers, Observers> {
-        RefIndexable::from(&self.observers)
-    }
-
-    fn observers_mut(&mut self) -> RefIndexable<&mut Observers, Observers> {
-        RefIndexable::from(&mut self.observers)
-    }
 }

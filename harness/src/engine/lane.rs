@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 use stdfuzz_targets::{Case, Target};
 
 use super::bench::{Bench, Shared};
-use super::fuzzer::{Order, Search};
+use super::driver::Order;
+use super::fuzzer::Search;
 use super::seeds::Seed;
 use super::share::Share;
 use super::{Aids, MOST_WEIGHT};
@@ -107,7 +108,7 @@ impl Lane {
 
     pub fn take_turn(&mut self) -> Result<()> {
         let before = self.bench.borrow().session.work;
-        self.search.obey(Order::Mutate)?;
+        self.search.mutate()?;
         self.sweep_credit += (self.bench.borrow().session.work - before) as i64 / SEARCH_PER_SWEEP;
         let finds = self.sweep_new()?;
         let work = self.bench.borrow().session.work - before;

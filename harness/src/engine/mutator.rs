@@ -10,7 +10,7 @@ use libafl::state::{HasCorpus, HasRand};
 use libafl::{Error, HasMetadata};
 use libafl_bolts::rands::Rand;
 use libafl_bolts::tuples::Merge;
-use stdfuzz_case::Comparison;
+use stdfuzz_case::{Call, Comparison};
 use stdfuzz_targets::{Case, Dice, Role, scale};
 
 use super::fuzzer::State;
@@ -26,35 +26,27 @@ type ByteMutator = Box<dyn Mutator<BytesInput, State>>;
 
 pub struct CaseMutator {
     aids: Aids,
-    /// One child in this many is made large.
-    pump_odds: usize,
     havoc: ByteMutator,
     input_to_state: ByteMutator,
 }
 
 impl CaseMutator {
-    pub fn new(aids: Aids, pump_odds: usize) -> Self {
+    pub fn new(aids: Aids) -> Self {
         let mutations = havoc_mutations_no_crossover().merge(tokens_mutations());
         Self {
             aids,
-            pump_odds,
             havoc: Box::new(HavocScheduledMutator::with_max_stack_pow(mutations, 1)),
             input_to_state: Box::new(I2SRandReplace::new()),
         }
     }
 
-    /// Up to `count`.
-    pub fn children(
+    /// `None` if it came out too heavy. One child in `pump_odds` for its call is made large.
+    pub fn child(
         &mut self,
         state: &mut State,
         parent: &Case,
-        count: usize,
-    ) -> Result<Vec<Case>, Error> {
-        (0..count).filter_map(|_| self.child(state, parent).transpose()).collect()
-    }
-
-    /// `None` if it came out too heavy.
-    pub fn child(&mut self, state: &mut State, parent: &Case) -> Result<Option<Case>, Error> {
+        pump_odds: &dyn Fn(&Call) -> usize,
+    ) -> Result<Option<Case>, Error> {
         let entropy = [(); 128].map(|()| state.rand_mut().next().to_le_bytes());
         let dice = &mut Dice::new(entropy.as_flattened());
         // A fresh input reaches combinations of members that are many moves from any entry.
@@ -78,9 +70,10 @@ impl CaseMutator {
                 }
             }
         }
-        if dice.one_in(self.pump_odds) {
+        let pump_odds = pump_odds(&case.call);
+        if dice.one_in(pump_odds) {
             scale::pump(&mut *case.input, PUMPED_BYTES, dice);
-        } else if dice.one_in(self.pump_odds) && case.role() != Role::Starves {
+        } else if dice.one_in(pump_odds) && case.role() != Role::Starves {
             case.input.inflate(dice);
         }
         Ok(Some(case))

@@ -1,11 +1,20 @@
 //! One large input costs as much as hundreds of others, so their part of the work is rationed.
 
+use std::collections::HashMap;
+
+use stdfuzz_case::Call;
+
 use super::MOST_WEIGHT;
 
 /// A new search may try some at once.
 const MOST_CREDIT: i64 = 1_000_000;
 /// After this much work with no new entry, small inputs have little left to show.
 const STALE: u64 = 500_000;
+/// Generous, since those beyond the ration are dropped.
+const LONGEST_PUMP_ODDS: u64 = 64;
+const SHORTEST_PUMP_ODDS: u64 = 8;
+/// The odds are a large input's cost over this.
+const PUMP_WORK_PER_CHILD: u64 = 320;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Size {
@@ -30,11 +39,18 @@ pub struct Ration {
     swollen: i64,
     bombs: i64,
     work_since_a_find: u64,
+    /// By entry point: what a large input has cost of late.
+    costs: HashMap<&'static str, u64>,
 }
 
 impl Default for Ration {
     fn default() -> Self {
-        Self { swollen: MOST_CREDIT, bombs: MOST_CREDIT, work_since_a_find: 0 }
+        Self {
+            swollen: MOST_CREDIT,
+            bombs: MOST_CREDIT,
+            work_since_a_find: 0,
+            costs: HashMap::new(),
+        }
     }
 }
 
@@ -47,7 +63,17 @@ impl Ration {
         }
     }
 
-    pub fn charge(&mut self, size: Size, cost: u64, is_find: bool) {
+    /// One child in this many should be made large: more where the call gets through them quickly.
+    pub fn pump_odds(&self, call: &Call) -> usize {
+        let cost = self.costs.get(call.entry.as_str()).unwrap_or(&u64::MAX);
+        (cost / PUMP_WORK_PER_CHILD).clamp(SHORTEST_PUMP_ODDS, LONGEST_PUMP_ODDS) as usize
+    }
+
+    pub fn charge(&mut self, size: Size, entry: &'static str, cost: u64, is_find: bool) {
+        if size != Size::Usual {
+            let mean = self.costs.entry(entry).or_insert(LONGEST_PUMP_ODDS * PUMP_WORK_PER_CHILD);
+            *mean = (15 * *mean + cost) / 16;
+        }
         self.work_since_a_find = if is_find { 0 } else { self.work_since_a_find + cost };
         let (cost, share) = (cost as i64, if self.work_since_a_find > STALE { 4 } else { 8 });
         let spent = |kind| if size == kind { cost } else { 0 };
@@ -66,7 +92,7 @@ mod tests {
         while all < 1_000_000_000 {
             let (size, cost) =
                 if ration.allows(size) { (size, 100_000) } else { (Size::Usual, 1000) };
-            ration.charge(size, cost, is_find);
+            ration.charge(size, "read", cost, is_find);
             (large, all) = (large + if size == Size::Usual { 0 } else { cost }, all + cost);
         }
         100 * large / all
@@ -77,5 +103,15 @@ mod tests {
         assert_eq!(share(Size::Swollen, true), 12);
         assert_eq!(share(Size::Swollen, false), 25);
         assert_eq!(share(Size::Bomb, false), 5);
+    }
+
+    #[test]
+    fn a_call_that_is_quick_on_large_inputs_gets_more_of_them() {
+        let mut ration = Ration::default();
+        for (entry, cost) in [("quick", 2000), ("slow", 70_000)].repeat(100) {
+            ration.charge(Size::Swollen, entry, cost, false);
+        }
+        let odds = ["quick", "slow", "untried"].map(|entry| ration.pump_odds(&Call::new(entry)));
+        assert_eq!(odds, [8, 64, 64]);
     }
 }

@@ -20,15 +20,34 @@ const RECORD_ODDS: [f64; 2] = [0.18, 0.05];
 const PATIENCE: u64 = 16_000_000;
 /// Work that ends in a hit counts this many times against the parent: most hits are known ones.
 const HIT_PENALTY: u64 = 8;
+/// The older the search, the surer that is. An entry's weight is multiplied by the share of its
+/// mutants' work that had no hit, once more after each this much work.
+const AGEING: u64 = 24_000_000;
+const OLDEST: u64 = 10;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Entry {
     /// Its rarest when it joined.
     features: Vec<usize>,
     cost: u64,
-    /// The work spent on its mutants.
+    /// The work spent on its mutants, with [`HIT_PENALTY`].
     spent: u64,
+    /// The part of that work which ended in a hit, without the penalty.
+    spent_on_hits: u64,
     is_trimmed: bool,
+}
+
+impl Entry {
+    fn charge(&mut self, cost: u64, has_hit: bool) {
+        self.spent += cost * if has_hit { HIT_PENALTY } else { 1 };
+        self.spent_on_hits += cost * u64::from(has_hit);
+    }
+
+    /// Of the work on its mutants, the share that had no hit.
+    fn clean_share(&self) -> f64 {
+        let clean = self.spent - HIT_PENALTY * self.spent_on_hits + TURN;
+        clean as f64 / (clean + self.spent_on_hits) as f64
+    }
 }
 
 /// Where the work has gone.
@@ -37,6 +56,7 @@ struct Entry {
 pub struct Accounts {
     /// By feature: the work of the executions that had it.
     spent: Vec<u64>,
+    total: u64,
     /// In the corpus's order.
     entries: Vec<Entry>,
     /// For each maximum, the feature of its highest value and the entry that has it.
@@ -51,6 +71,7 @@ impl Default for Accounts {
     fn default() -> Self {
         Self {
             spent: vec![0; FEATURES],
+            total: 0,
             entries: Vec::new(),
             records: vec![None; signals::MAXIMA],
             latest: Entry::default(),
@@ -62,13 +83,23 @@ impl Default for Accounts {
 impl Accounts {
     /// Books one execution, which filled `map`.
     pub fn book(&mut self, map: &[u8], cost: u64, has_hit: bool) {
-        let charge = cost * if has_hit { HIT_PENALTY } else { 1 };
+        let age = self.age();
         let latest = &mut self.latest;
-        (latest.cost, latest.spent) = (cost, if has_hit { HIT_PENALTY * TURN } else { 0 });
+        (latest.cost, latest.spent, latest.spent_on_hits) = (cost, 0, 0);
+        if has_hit {
+            latest.charge(TURN, true);
+        }
         latest.features.clear();
         latest.features.extend(signals::features(map));
-        latest.features.iter().for_each(|&feature| self.spent[feature] += cost);
-        self.parent.iter().for_each(|&parent| self.entries[parent].spent += charge);
+        // Otherwise what only hits reach would grow rarer, and draw the search back to them.
+        let charge = cost * if has_hit { 1 + 3 * age } else { 1 };
+        latest.features.iter().for_each(|&feature| self.spent[feature] += charge);
+        self.parent.iter().for_each(|&parent| self.entries[parent].charge(cost, has_hit));
+        self.total += cost;
+    }
+
+    fn age(&self) -> u64 {
+        (self.total / AGEING).min(OLDEST)
     }
 
     /// The executions that follow are no mutants.
@@ -136,9 +167,10 @@ impl Accounts {
         let holders = holders.filter(|_| rolls[0] < odds);
         let mut weights: Vec<_> = holders.map(|(at, spent)| (at, weight(spent))).collect();
         if weights.is_empty() {
+            let age = self.age() as i32;
             weights.extend(self.entries.iter().enumerate().map(|(at, entry)| {
                 let rarest = entry.features.iter().map(|&feature| self.spent[feature]).min();
-                (at, weight(rarest.unwrap_or(0) + entry.spent))
+                (at, weight(rarest.unwrap_or(0) + entry.spent) * entry.clean_share().powi(age))
             }));
         }
         let mut left = rolls[1] * weights.iter().map(|(_, weight)| weight).sum::<f64>();
@@ -219,6 +251,16 @@ mod tests {
             accounts.book(&map(&[]), TURN, has_hit);
         }
         assert!(picks(&accounts, 0.9, 0) < 10);
+    }
+
+    #[test]
+    fn a_rare_entry_that_breeds_hits_is_given_up_with_age() {
+        let mut accounts = accounts(&[&[(1, 1)], &[(2, 1)]]);
+        accounts.book(&map(&[(2, 1)]), 100 * TURN, false);
+        accounts.entries[0].charge(2 * TURN, true);
+        assert!(picks(&accounts, 0.9, 0) > 90);
+        accounts.total = OLDEST * AGEING;
+        assert!(picks(&accounts, 0.9, 0) < 5);
     }
 
     #[test]

@@ -62,9 +62,11 @@ impl Tally {
             u64::from(python.ending.is_answer());
         let covered = self.covered.entry(examination.format().name).or_default();
         covered.resize(covered.len().max(python.coverage.len()), false);
+        let mut new = 0u16;
         for (is_covered, &count) in covered.iter_mut().zip(python.coverage.iter()) {
-            self.edges += usize::from(count > 0 && !*is_covered);
+            new += u16::from((count > 0) & !*is_covered);
             *is_covered |= count > 0;
         }
+        self.edges += usize::from(new);
     }
 }

@@ -5,7 +5,8 @@ use libafl::corpus::Corpus;
 use libafl::state::HasCorpus;
 use libafl::{Error, HasMetadata};
 
-use super::fuzzer::{Order, State};
+use super::driver::Order;
+use super::fuzzer::State;
 use super::schedule::Accounts;
 use crate::triage::reduce::reduce_input;
 

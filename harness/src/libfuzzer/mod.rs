@@ -35,6 +35,8 @@ pub struct Runner {
     session: Session,
     breeder: Breeder,
     stopper: Stopper,
+    /// What comes before any mutant, last first. `None` until it is known whether there is a corpus.
+    unsown: Option<Vec<Case>>,
 }
 
 fn or_exit<T>(result: Result<T>) -> T {
@@ -43,6 +45,10 @@ fn or_exit<T>(result: Result<T>) -> T {
         // SAFETY: it ends the process. `exit` would run libFuzzer's handler, which reports a crash.
         unsafe { libc::_exit(ENGINE_ERROR) }
     })
+}
+
+fn is_placeholder(data: &[u8]) -> bool {
+    data.is_empty() || data == PLACEHOLDER
 }
 
 impl Runner {
@@ -72,12 +78,13 @@ impl Runner {
             session,
             breeder: Breeder::new(target)?,
             stopper: Stopper::new(known),
+            unsown: None,
         })
     }
 
     /// `None` for a case that is damaged, or of another format.
     fn read(&self, data: &[u8]) -> Option<Case> {
-        if data.is_empty() || data == PLACEHOLDER {
+        if is_placeholder(data) {
             return Some(Case::lift(self.target, self.target.format.plainest()));
         }
         if !Case::is_encoded(data) {
@@ -135,6 +142,9 @@ impl Runner {
 
     /// A child of `data`, of at least one byte and at most `most`.
     pub fn mutate(&mut self, data: &[u8], most: usize, seed: u32) -> Vec<u8> {
+        if let Some(seed) = self.next_seed(data, most) {
+            return seed;
+        }
         let plainest = || Case::lift(self.target, self.target.format.plainest());
         let parent =
             self.read(data).filter(|it| it.input.weight() <= MOST_WEIGHT).unwrap_or_else(plainest);
@@ -144,6 +154,24 @@ impl Runner {
             or_exit(self.child(&parent, most, seed))
         };
         child.filter(|it| !it.is_empty()).unwrap_or_else(|| PLACEHOLDER.into())
+    }
+
+    /// With no corpus, the built-in seeds come first, as in a campaign. OSS-Fuzz's check of a build
+    /// makes a few runs without one, and would take a finding in them for a broken target.
+    fn next_seed(&mut self, parent: &[u8], most: usize) -> Option<Vec<u8>> {
+        let has_corpus = self.flags.is_minimising || !is_placeholder(parent);
+        let unsown = self.unsown.get_or_insert_with(|| {
+            let seeds = self.target.seeds().into_iter().filter(|_| !has_corpus);
+            let calls = self.target.format.main_calls();
+            let with_calls = |seed| {
+                let case = Case::lift(self.target, seed);
+                calls.iter().map(move |call| case.with_call(call.clone()))
+            };
+            let mut cases: Vec<_> = seeds.flat_map(with_calls).collect();
+            cases.reverse();
+            cases
+        });
+        std::iter::from_fn(|| unsown.pop()).map(|it| it.encode()).find(|it| it.len() <= most)
     }
 
     fn child(&mut self, parent: &Case, most: usize, seed: u32) -> Result<Option<Vec<u8>>> {

@@ -30,6 +30,7 @@ impl Stopper {
         let is_passed = |id: &str| self.passed.contains(id) || self.known.tolerates(id);
         if hit.class() < Class::SecurityCandidate
             || Lead::id_by_cause(case, hit).is_some_and(|id| is_passed(&id))
+            || Lead::wider_id(case, hit).is_some_and(|id| self.known.tolerates(&id))
             || !self.queue.wants(case, hit, None)
         {
             return Ok(());

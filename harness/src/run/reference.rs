@@ -89,6 +89,9 @@ impl Reference {
 
 /// Runs in the child.
 pub fn serve() -> Result<()> {
+    // The decoders ask for megabytes of zeros and touch few. A fresh mapping needs no clearing.
+    // SAFETY: it only tunes `malloc`.
+    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 19) };
     let mut channel =
         BufReader::new(UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?));
     let mut arena = stdfuzz_jail::enter(&protocol::receive(&mut channel)?, Hooks::NONE)?;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use bstr::BString;
 use stdfuzz_case::protocol::Request;
 use stdfuzz_case::{Call, Observation, Script, Window};
+use stdfuzz_oracles::Symptom;
 use stdfuzz_targets::{Format, Model};
 
 use super::Effort;
@@ -38,6 +39,11 @@ impl Subject {
             seen_by_baseline: HashMap::new(),
             ahead: None,
         }
+    }
+
+    /// Without twins, unless they are what shows `symptom`.
+    pub fn for_symptom(input: &dyn Model, effort: Effort, symptom: Symptom) -> Self {
+        Self { with_twins: symptom == Symptom::SelfDisagreement, ..Self::thorough(input, effort) }
     }
 
     /// Gives the calls still to come the search's short budget.

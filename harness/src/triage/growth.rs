@@ -118,6 +118,7 @@ fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Op
     let work = Work { steps: python.steps as f64, micros: python.usage.cpu_micros as f64 };
     // With a margin, so that it is suspect on a faster machine too.
     python.usage.cpu_micros /= 3;
+    python.usage.stall_micros /= 3;
     let (is_suspect, site) =
         (work::is_slow(&python, weight), work::busy_site(&python, case.format().module));
     Ok(Some(Point { case, factor, work, site, is_suspect }))

@@ -11,7 +11,7 @@ use super::baseline::{self, Status};
 use super::growth::{self, Growth};
 use super::reduce::{reduce_call, reduce_input};
 use crate::out::short_hash;
-use crate::run::{Effort, Examination, Session};
+use crate::run::{Effort, Examination, Session, Subject};
 
 /// The most candidates that one reduction tries, and the most work that they may add up to.
 const ATTEMPTS: usize = 4000;
@@ -143,6 +143,9 @@ impl Lead {
             // Most suspicions are only large inputs. One that took seconds is not run again yet.
             let is_in_c = again.python.ending == Ending::Unresponsive;
             if !is_in_c {
+                if is_hang && let Some(known) = self.as_settled_loop(session, is_settled)? {
+                    return Ok(Some(known.into_reduced(Effort::Search, true)));
+                }
                 again = session.examine_case(&self.case, effort)?;
             } else if let Some(reduced) = self.as_growth(session, is_settled)? {
                 return Ok(Some(reduced));
@@ -182,6 +185,18 @@ impl Lead {
             None if is_suspicion => Ok(None),
             None => Ok(Some(self.into_reduced(effort, false))),
         }
+    }
+
+    /// A loop in the parser hangs every call, each at a site of its own. The plainest call shows
+    /// whether it is a known loop, for a fraction of what a patient run takes.
+    fn as_settled_loop(
+        &self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+    ) -> Result<Option<Self>> {
+        let case = self.case.with_call(Call::new(self.case.format().entries[0].name));
+        let hit = self.find_in(&session.examine_case(&case, Effort::Search)?);
+        Ok(hit.map(|hit| Self { case, hit, ..self.clone() }).filter(|it| it.is_settled(is_settled)))
     }
 
     /// `None` if the work does not outgrow the input.
@@ -254,7 +269,8 @@ impl Lead {
                 if session.work > limit {
                     return Ok(false);
                 }
-                let examination = session.examine_case(case, effort)?;
+                let subject = Subject::for_symptom(&*case.input, effort, hit.symptom);
+                let examination = session.examine(&mut { subject }, &case.call)?;
                 let is_there = |it: &&Hit| {
                     let is_anywhere = it.cause.is_some() || it.symptom == Symptom::Superlinear;
                     is_like(it, hit)

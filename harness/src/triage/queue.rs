@@ -13,6 +13,7 @@ const MOST_WAITING_PER_BUCKET: usize = 3;
 /// A bucket's first hit above `hardening` needs no credit, unless its deposit is higher than this.
 const SMALL_DEPOSIT: u64 = 1 << 18;
 const LARGEST_DEPOSIT: u64 = 12 << 20;
+const LARGE: u64 = 1 << 14;
 
 /// Hits that look the same before they are reduced.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -85,7 +86,7 @@ fn key(case: &Case, hit: &Hit, status: Option<Status>) -> Key {
         symptom: hit.symptom,
         place,
         status,
-        is_large: case.input.weight() > 1 << 14,
+        is_large: case.input.weight() > LARGE,
     }
 }
 
@@ -174,26 +175,36 @@ impl Queue {
         });
     }
 
+    /// The lower, the sooner.
+    fn rank(&self, waiting: &Waiting) -> u64 {
+        let hit = &waiting.lead.hit;
+        let class = match hit.symptom.class() {
+            // Most of these are only large.
+            _ if hit.symptom == Symptom::Hang && waiting.lead.case.input.weight() > LARGE / 2 => 3,
+            Class::Security => 0,
+            Class::SecurityCandidate => 1,
+            _ => 4,
+        };
+        self.taken(waiting) + class + 4 * u64::from(hit.cause.is_none() && !waiting.was_unexplained)
+    }
+
+    fn taken(&self, waiting: &Waiting) -> u64 {
+        self.buckets.get(&waiting.key).map_or(0, |bucket| bucket.taken)
+    }
+
     /// The place of the most promising lead that `credit` pays for.
     fn best(&self, credit: u64) -> Option<usize> {
-        let rank = |(at, waiting): (usize, &Waiting)| {
-            let hit = &waiting.lead.hit;
-            let taken = self.buckets.get(&waiting.key).map_or(0, |bucket| bucket.taken);
-            let class = match hit.symptom.class() {
-                Class::Security => 0,
-                Class::SecurityCandidate => 1,
-                _ => 4,
-            };
-            let rank =
-                taken + class + 4 * u64::from(hit.cause.is_none() && !waiting.was_unexplained);
-            let is_urgent = taken == 0 && rank <= 1 && waiting.deposit < SMALL_DEPOSIT;
-            (is_urgent || waiting.deposit.saturating_sub(waiting.waited) < credit).then_some((
-                rank,
-                waiting.deposit,
-                at,
-            ))
+        let is_first = |it: &Waiting| self.taken(it) == 0 && self.rank(it) <= 1;
+        // Otherwise the credit would be spent each time before it was enough for a costly one.
+        let is_saving = self.waiting.iter().any(is_first);
+        let may_begin = |it: &Waiting| match (is_first(it), it.deposit < SMALL_DEPOSIT) {
+            (true, true) => true,
+            (true, false) => (it.deposit / 3).saturating_sub(it.waited) < credit,
+            (false, false) if is_saving => false,
+            (false, _) => it.deposit.saturating_sub(it.waited) < credit,
         };
-        Some(self.waiting.iter().enumerate().filter_map(rank).min()?.2)
+        let leads = self.waiting.iter().enumerate().filter(|(_, it)| may_begin(it));
+        Some(leads.min_by_key(|(_, it)| (self.rank(it), it.deposit))?.0)
     }
 
     /// The most promising lead, if `credit` pays for it.

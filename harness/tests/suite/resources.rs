@@ -153,6 +153,13 @@ fn a_seek_that_goes_astray_is_reported() {
 }
 
 #[test]
+fn two_calls_are_compared_on_a_member_that_a_later_one_hides() {
+    let input = zip::Archive::of([("a", "first"), ("a", "second")]).write();
+    let expected = ("differential", CANDIDATE, "two results");
+    assert_found("zipfile", "misreads_after_a_seek", &input, expected);
+}
+
+#[test]
 fn output_past_max_length_is_reported() {
     let input = compressed(Codec::Bzip2, Data::new("data"));
     assert_found(

@@ -96,6 +96,11 @@ class Instrumenter:
         return ast.BoolOp(ast.Or(), [self.call(value), value], **place(value))
 
 
+def bring_probe_near(module: object) -> None:
+    """A global is found sooner than a built-in."""
+    setattr(module, PROBE, _stdfuzz.probe)
+
+
 def children(node: "Any") -> "list[Any]":
     lists = (getattr(node, field, None) for field in node._fields)
     found = (child for items in lists if isinstance(items, list) for child in items)

@@ -12,6 +12,7 @@ import posix
 import sys
 
 from stdfuzz_instrument import Instrumenter
+from stdfuzz_instrument import bring_probe_near
 from stdfuzz_marks import Marker
 
 TYPE_CHECKING = False
@@ -50,6 +51,10 @@ class Loader(external.SourceFileLoader):
     def __init__(self, name: str, path: str, library: "Library") -> None:
         super().__init__(name, path)
         self.library = library
+
+    def exec_module(self, module: "ModuleType") -> None:
+        bring_probe_near(module)
+        super().exec_module(module)
 
     def get_code(self, fullname: str) -> "CodeType":
         return self.library.code(fullname, self.path)
@@ -126,6 +131,7 @@ class Library:
         if overlay:
             self.overlaid[name] = overlay
         importers = vars(module).get("zipimporter"), vars(module).get("PathFinder")
+        bring_probe_near(module)
         exec(self.code(name, source), vars(module))
         module.__file__ = source
         if name == "zipimport":

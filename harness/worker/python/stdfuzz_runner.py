@@ -40,7 +40,7 @@ def prepare(mode: str) -> list[str]:
         warnings.simplefilter("ignore")
         # Finalisers that run after a call was stopped are stopped too.
         sys.unraisablehook = lambda _: None
-        signal.signal(signal.SIGVTALRM, note_time)
+        signal.signal(signal.SIGPROF, note_time)
         reading.REFUSAL.start = _stdfuzz.refuse
         if hasattr(driver, "watch_filters"):
             driver.watch_filters(_stdfuzz.note_filter_decision)
@@ -85,8 +85,6 @@ def note_time(*_: object) -> None:
 
 def busiest_chain() -> list[str]:
     """The longest start of a chain that had most of the time."""
-    if len(busy_chains) < 2:
-        return []
     shares: dict[tuple[str, ...], float] = {(): 0.0}
     for (since, _), (until, chain) in pairwise(busy_chains):
         for start in (tuple(chain[:length]) for length in range(min(len(chain), 24) + 1)):
@@ -94,12 +92,18 @@ def busiest_chain() -> list[str]:
     return [*sorted((it for it in shares if 2 * shares[it] >= shares[()]), key=len)[-1]]
 
 
-def take_usage() -> tuple[int, int, int, list[str], list[str]]:
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+def longest_stall() -> int:
+    """The most CPU time between two samples, in microseconds: that of the longest call of C code."""
+    return int(1e6 * max(until - since for (since, _), (until, _) in pairwise(busy_chains)))
+
+
+def take_usage() -> tuple[int, int, int, list[str], list[str], int]:
+    signal.setitimer(signal.ITIMER_PROF, 0)
     account = reading.ACCOUNT
     # A note can come a few instructions late, in a caller, so the commonest one counts.
     growing = [*sorted(memory_chains, key=memory_chains.count)[-1]] if memory_chains else []
-    return account.largest_read, account.asked, account.output, growing, busiest_chain()
+    busy, stall = (busiest_chain(), longest_stall()) if len(busy_chains) > 1 else ([], 0)
+    return account.largest_read, account.asked, account.output, growing, busy, stall
 
 
 def take_loop() -> list[str]:
@@ -157,7 +161,7 @@ def run(
     reading.ACCOUNT.open(*allowance)
     busy_chains[:] = [(time.thread_time(), [])]
     memory_chains.clear()
-    signal.setitimer(signal.ITIMER_VIRTUAL, 2 * SAMPLE_SECONDS, SAMPLE_SECONDS)
+    signal.setitimer(signal.ITIMER_PROF, 2 * SAMPLE_SECONDS, SAMPLE_SECONDS)
     members = []
     ending: Tagged = ("returned", None)
     try:

@@ -38,9 +38,9 @@ pub fn options<'py>(py: Python<'py>, request: &Request) -> PyResult<Bound<'py, P
 
 /// Adds what only the runner knows to what the meter measured.
 pub fn usage(noted: &Bound<'_, PyAny>, measured: &Usage) -> PyResult<Usage> {
-    let (largest_read, asked, output, memory_chain, busy_chain) = noted.extract()?;
+    let (largest_read, asked, output, memory_chain, busy_chain, stall_micros) = noted.extract()?;
     let [largest_read, asked, output] = [largest_read, asked, output].map(|it| amount(&it) as u64);
-    Ok(Usage { largest_read, asked, output, memory_chain, busy_chain, ..*measured })
+    Ok(Usage { largest_read, asked, output, memory_chain, busy_chain, stall_micros, ..*measured })
 }
 
 pub fn outcome(outcome: &Bound<'_, PyAny>) -> Result<(Ending, Vec<Member>)> {

@@ -44,6 +44,8 @@ pub struct Usage {
     pub memory_chain: Vec<String>,
     /// The call chain that most of the CPU time went to.
     pub busy_chain: Vec<String>,
+    /// The longest that no Python code ran, if that was more than a few milliseconds.
+    pub stall_micros: u64,
 }
 
 impl Observation {

@@ -225,7 +225,8 @@ fn header_fields(entry: &Entry, edits: &mut EntryEdits) {
 fn body(entry: &Entry, edits: &mut EntryEdits) {
     match &entry.body {
         Body::Data(data) => {
-            if kind::is_extension(entry.kind) && !data.is_empty() {
+            // A vast one stays a count.
+            if kind::is_extension(entry.kind) && (1..1 << 20).contains(&data.len()) {
                 edits.add(|entry| entry.body = lift::body(entry.kind, &write::body(&entry.body)));
             }
             for simpler in data.simpler() {

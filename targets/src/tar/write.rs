@@ -40,8 +40,10 @@ pub fn weight(archive: &Archive) -> u64 {
 }
 
 pub fn plain(archive: &Archive) -> Vec<u8> {
-    let mut out = Vec::with_capacity(8 * BLOCK);
-    for record in lowered(archive).iter().chain([&Record::Zeros(archive.end_blocks)]) {
+    let (records, end) = (lowered(archive), Record::Zeros(archive.end_blocks));
+    let records = || records.iter().chain([&end]);
+    let mut out = Vec::with_capacity(records().map(length).sum::<usize>().min(LARGEST));
+    for record in records() {
         if out.len() <= LARGEST {
             write_record(record, &mut out);
         }
@@ -206,7 +208,7 @@ pub fn body(body: &Body) -> Vec<u8> {
     match body {
         Body::Data(data) => data.bytes(),
         Body::Name(name) => [name, &b"\0"[..]].concat(),
-        Body::Pax(records) => records.iter().flat_map(pax_record).collect(),
+        Body::Pax(records) => bstr::concat(records.iter().map(pax_record)),
     }
 }
 

@@ -151,7 +151,7 @@ def disagrees_with(other_call: Call) -> Check:
                 return None
             tree = snapshot(arena.dest).items()
             files = {path: (stat.S_IFMT(node.status.st_mode), node.content) for path, node in tree}
-            results.append((rows(members), files))
+            results.append(([row for it in members for row in rows([it])], files))
             os.rename(arena.dest, f"{arena.dest}{index}")
             os.mkdir(arena.dest)
         if is_same_view(results[0][0], results[1][0]) and results[0][1] == results[1][1]:
