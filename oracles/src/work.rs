@@ -42,14 +42,17 @@ pub fn is_slow(python: &Observation, weight: u64) -> bool {
 }
 
 /// Whether it took several times the CPU time that its steps, bytes and file operations explain.
-/// Steps explain nothing of a single call into C.
 pub fn is_slow_in_c(python: &Observation, weight: u64) -> bool {
     let usage = &python.usage;
     let bytes = weight + usage.output + usage.peak.min(1 << 28);
-    let unexplained = usage.cpu_micros.saturating_sub(3 * python.steps);
+    unexplained_micros(python) > 40_000 + bytes / 8 + 300 * python.trace.len() as u64
+}
+
+/// The CPU time that the steps do not explain: that of the whole run, or of one call into C.
+pub fn unexplained_micros(python: &Observation) -> u64 {
     // A collection of garbage takes longer after more steps.
-    let stall = usage.stall_micros.saturating_sub(python.steps / 16);
-    unexplained.max(stall) > 40_000 + bytes / 8 + 300 * python.trace.len() as u64
+    let stall = python.usage.stall_micros.saturating_sub(python.steps / 16);
+    stall.max(python.usage.cpu_micros.saturating_sub(3 * python.steps))
 }
 
 /// The slope of the least-squares line through the logarithms of these sizes and costs.

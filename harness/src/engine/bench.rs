@@ -53,6 +53,15 @@ impl Shared {
     }
 }
 
+/// What the search is charged for one execution.
+#[derive(Clone, Copy, Default)]
+pub struct Spent {
+    /// In steps.
+    pub cost: u64,
+    /// It had hits, of which none was worth reducing.
+    pub has_known_hit: bool,
+}
+
 pub struct Bench {
     pub session: Session,
     shared: Arc<Shared>,
@@ -62,7 +71,7 @@ pub struct Bench {
     pub swept: Option<Subject>,
     /// The subjects of the next executions, each with its part of the time that their batch took.
     ahead: VecDeque<(Subject, Duration)>,
-    pub last_cost: u64,
+    pub latest: Spent,
     /// The part of `session.work` that went into triage.
     pub triage_work: u64,
     pub failure: Option<anyhow::Error>,
@@ -76,7 +85,7 @@ impl Bench {
             runs,
             swept: None,
             ahead: VecDeque::new(),
-            last_cost: 0,
+            latest: Spent::default(),
             triage_work: 0,
             failure: None,
         }
@@ -116,8 +125,7 @@ impl Bench {
             Some(subject) => self.session.examine_both(subject, &case.call)?,
             None => self.session.examine_both(&mut Subject::quick(&*case.input), &case.call)?,
         };
-        self.last_cost = (self.session.work - work_before)
-            .max(RUN_OVERHEAD + examination.python.steps)
+        let cost = (self.session.work - work_before).max(RUN_OVERHEAD + examination.python.steps)
             + case.input.compressed_on_writing() / COMPRESSED_PER_STEP;
         let ledger = &mut *self.shared.ledger();
         let (edges, waiting) = (ledger.tally.edges, ledger.queue.len());
@@ -146,11 +154,13 @@ impl Bench {
                 ledger.queue.add(
                     lead,
                     if let Saved::New(file) = saved { Some(file) } else { None },
-                    self.last_cost,
+                    cost,
                 );
             }
         }
-        if examination.hits().next().is_some() && ledger.queue.len() == waiting {
+        let has_known_hit = examination.hits().next().is_some() && ledger.queue.len() == waiting;
+        self.latest = Spent { cost, has_known_hit };
+        if has_known_hit {
             ledger.tally.known_hits_s +=
                 (start.elapsed() + time_ahead.unwrap_or_default()).as_secs_f64();
         }

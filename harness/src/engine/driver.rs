@@ -7,6 +7,7 @@ use libafl::{Error, Evaluator, Fuzzer, HasMetadata};
 use stdfuzz_targets::Case;
 
 use super::Aids;
+use super::bench::Spent;
 use super::executor::CaseExecutor;
 use super::fuzzer::{CaseInput, State};
 use super::mutator::CaseMutator;
@@ -64,7 +65,11 @@ impl<Z: Evaluator<CaseExecutor, NopEventManager, CaseInput, State>, Stages> Driv
         for child in batch {
             let (size, entry) = (size(&child), child.format().entry(&child.call).name);
             let is_find = self.offer(state, child)?;
-            self.ration.charge(size, entry, self.executor.bench.borrow().last_cost, is_find);
+            let Spent { cost, has_known_hit } = self.executor.bench.borrow().latest;
+            self.ration.charge(size, entry, cost, is_find);
+            if has_known_hit {
+                self.ration.fine(size, cost * state.metadata::<Accounts>()?.age() / 2);
+            }
         }
         Ok(())
     }

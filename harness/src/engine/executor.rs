@@ -10,7 +10,7 @@ use libafl::state::{HasCurrentTestcase, HasExecutions};
 use libafl::{Error, HasMetadata};
 use libafl_bolts::tuples::RefIndexable;
 
-use super::bench::Bench;
+use super::bench::{Bench, Spent};
 use super::fuzzer::{CaseInput, State};
 use super::operands::Operands;
 use super::schedule::Accounts;
@@ -65,8 +65,8 @@ impl<Manager, Z> Executor<Manager, CaseInput, State, Z> for CaseExecutor {
         let examination = self.with_bench(|bench| bench.execute(&input.0))?;
         signals::fill(&mut self.observers.0, &input.0, &examination);
         signals::keep_only(&mut self.observers.0, self.aids);
-        let (cost, has_hit) = (self.bench.borrow().last_cost, examination.hits().next().is_some());
-        state.metadata_mut::<Accounts>()?.book(&self.observers.0, cost, has_hit);
+        let Spent { cost, has_known_hit } = self.bench.borrow().latest;
+        state.metadata_mut::<Accounts>()?.book(&self.observers.0, cost, has_known_hit);
         Ok(ExitKind::Ok)
     }
 }

@@ -63,7 +63,7 @@ impl Ration {
         }
     }
 
-    /// One child in this many should be made large: more where the call gets through them quickly.
+    /// One child in this many should be made large: more where they take the call few steps.
     pub fn pump_odds(&self, call: &Call) -> usize {
         let cost = self.costs.get(call.entry.as_str()).unwrap_or(&u64::MAX);
         (cost / PUMP_WORK_PER_CHILD).clamp(SHORTEST_PUMP_ODDS, LONGEST_PUMP_ODDS) as usize
@@ -79,6 +79,15 @@ impl Ration {
         let spent = |kind| if size == kind { cost } else { 0 };
         self.swollen = (self.swollen + cost / share - spent(Size::Swollen)).min(MOST_CREDIT);
         self.bombs = (self.bombs + cost / 20 - spent(Size::Bomb)).min(MOST_CREDIT);
+    }
+
+    /// For a large input that only showed a known hit again.
+    pub fn fine(&mut self, size: Size, amount: u64) {
+        match size {
+            Size::Usual => {}
+            Size::Swollen => self.swollen -= amount as i64,
+            Size::Bomb => self.bombs -= amount as i64,
+        }
     }
 }
 
@@ -106,7 +115,7 @@ mod tests {
     }
 
     #[test]
-    fn a_call_that_is_quick_on_large_inputs_gets_more_of_them() {
+    fn a_call_that_takes_few_steps_on_large_inputs_gets_more_of_them() {
         let mut ration = Ration::default();
         for (entry, cost) in [("quick", 2000), ("slow", 70_000)].repeat(100) {
             ration.charge(Size::Swollen, entry, cost, false);

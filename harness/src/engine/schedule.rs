@@ -18,12 +18,14 @@ const FEATURES_KEPT: usize = 8;
 /// The picks that go to the holders of maxima: until each has had [`PATIENCE`], and from then on.
 const RECORD_ODDS: [f64; 2] = [0.18, 0.05];
 const PATIENCE: u64 = 16_000_000;
-/// Work that ends in a hit counts this many times against the parent: most hits are known ones.
+/// Work that ends in a known hit counts this many times against the parent.
 const HIT_PENALTY: u64 = 8;
-/// The older the search, the surer that is. An entry's weight is multiplied by the share of its
-/// mutants' work that had no hit, once more after each this much work.
+/// The search is one step older after this much work. A young one still finds variants beside a
+/// known hit; an old one only finds that hit again.
 const AGEING: u64 = 24_000_000;
 const OLDEST: u64 = 10;
+/// No entry is given up altogether.
+const LEAST_FAVOUR: f64 = 1.0 / 256.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Entry {
@@ -38,15 +40,15 @@ struct Entry {
 }
 
 impl Entry {
-    fn charge(&mut self, cost: u64, has_hit: bool) {
-        self.spent += cost * if has_hit { HIT_PENALTY } else { 1 };
-        self.spent_on_hits += cost * u64::from(has_hit);
+    fn charge(&mut self, cost: u64, has_known_hit: bool) {
+        self.spent += cost * if has_known_hit { HIT_PENALTY } else { 1 };
+        self.spent_on_hits += cost * u64::from(has_known_hit);
     }
 
-    /// Of the work on its mutants, the share that had no hit.
-    fn clean_share(&self) -> f64 {
+    /// The share of its mutants' work that had no known hit, to the power of `age`.
+    fn favour(&self, age: u64) -> f64 {
         let clean = self.spent - HIT_PENALTY * self.spent_on_hits + TURN;
-        clean as f64 / (clean + self.spent_on_hits) as f64
+        (clean as f64 / (clean + self.spent_on_hits) as f64).powi(age as i32).max(LEAST_FAVOUR)
     }
 }
 
@@ -82,23 +84,21 @@ impl Default for Accounts {
 
 impl Accounts {
     /// Books one execution, which filled `map`.
-    pub fn book(&mut self, map: &[u8], cost: u64, has_hit: bool) {
-        let age = self.age();
+    pub fn book(&mut self, map: &[u8], cost: u64, has_known_hit: bool) {
         let latest = &mut self.latest;
         (latest.cost, latest.spent, latest.spent_on_hits) = (cost, 0, 0);
-        if has_hit {
+        if has_known_hit {
             latest.charge(TURN, true);
         }
         latest.features.clear();
         latest.features.extend(signals::features(map));
-        // Otherwise what only hits reach would grow rarer, and draw the search back to them.
-        let charge = cost * if has_hit { 1 + 3 * age } else { 1 };
-        latest.features.iter().for_each(|&feature| self.spent[feature] += charge);
-        self.parent.iter().for_each(|&parent| self.entries[parent].charge(cost, has_hit));
+        latest.features.iter().for_each(|&feature| self.spent[feature] += cost);
+        self.parent.iter().for_each(|&parent| self.entries[parent].charge(cost, has_known_hit));
         self.total += cost;
     }
 
-    fn age(&self) -> u64 {
+    /// From 0 to [`OLDEST`].
+    pub fn age(&self) -> u64 {
         (self.total / AGEING).min(OLDEST)
     }
 
@@ -167,10 +167,9 @@ impl Accounts {
         let holders = holders.filter(|_| rolls[0] < odds);
         let mut weights: Vec<_> = holders.map(|(at, spent)| (at, weight(spent))).collect();
         if weights.is_empty() {
-            let age = self.age() as i32;
             weights.extend(self.entries.iter().enumerate().map(|(at, entry)| {
                 let rarest = entry.features.iter().map(|&feature| self.spent[feature]).min();
-                (at, weight(rarest.unwrap_or(0) + entry.spent) * entry.clean_share().powi(age))
+                (at, weight(rarest.unwrap_or(0) + entry.spent) * entry.favour(self.age()))
             }));
         }
         let mut left = rolls[1] * weights.iter().map(|(_, weight)| weight).sum::<f64>();
@@ -246,21 +245,21 @@ mod tests {
     #[test]
     fn a_parent_of_hits_gives_way() {
         let mut accounts = accounts(&[&[(1, 1)], &[(2, 1)]]);
-        for (parent, has_hit) in [(0, true), (1, false)] {
+        for (parent, has_known_hit) in [(0, true), (1, false)] {
             accounts.parent = Some(parent);
-            accounts.book(&map(&[]), TURN, has_hit);
+            accounts.book(&map(&[]), TURN, has_known_hit);
         }
         assert!(picks(&accounts, 0.9, 0) < 10);
     }
 
     #[test]
-    fn a_rare_entry_that_breeds_hits_is_given_up_with_age() {
+    fn a_rare_entry_that_breeds_hits_gives_way_with_age() {
         let mut accounts = accounts(&[&[(1, 1)], &[(2, 1)]]);
         accounts.book(&map(&[(2, 1)]), 100 * TURN, false);
         accounts.entries[0].charge(2 * TURN, true);
         assert!(picks(&accounts, 0.9, 0) > 90);
         accounts.total = OLDEST * AGEING;
-        assert!(picks(&accounts, 0.9, 0) < 5);
+        assert!(picks(&accounts, 0.9, 0) < 20);
     }
 
     #[test]

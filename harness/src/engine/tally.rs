@@ -64,7 +64,7 @@ impl Tally {
         covered.resize(covered.len().max(python.coverage.len()), false);
         let mut new = 0u16;
         for (is_covered, &count) in covered.iter_mut().zip(python.coverage.iter()) {
-            new += u16::from((count > 0) & !*is_covered);
+            new += u16::from(count > 0 && !*is_covered);
             *is_covered |= count > 0;
         }
         self.edges += usize::from(new);

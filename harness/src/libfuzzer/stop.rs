@@ -27,10 +27,11 @@ impl Stopper {
 
     /// Returns only if the search should go on.
     pub fn consider(&mut self, session: &mut Session, case: &Case, hit: &Hit) -> Result<()> {
-        let is_passed = |id: &str| self.passed.contains(id) || self.known.tolerates(id);
+        let alias = Lead::wider_id(case, hit);
+        let is_passed =
+            |id: &str| self.passed.contains(id) || self.known.tolerates(id, alias.as_deref());
         if hit.class() < Class::SecurityCandidate
             || Lead::id_by_cause(case, hit).is_some_and(|id| is_passed(&id))
-            || Lead::wider_id(case, hit).is_some_and(|id| self.known.tolerates(&id))
             || !self.queue.wants(case, hit, None)
         {
             return Ok(());

@@ -206,7 +206,7 @@ impl Session {
             let mut observation = ahead.map_or_else(|| worker.run(request), Ok)?;
             // An interrupt or a cold cache can cost one run that much, but hardly two.
             if work::is_slow_in_c(&observation, subject.weight)
-                && observation.usage.cpu_micros < work::NO_ACCIDENT
+                && work::unexplained_micros(&observation) < work::NO_ACCIDENT
             {
                 observation = worker.run(request)?;
             }
@@ -220,7 +220,7 @@ impl Session {
             .map(|request| anyhow::Ok((request.call.clone(), observe(&request, None)?)))
             .transpose()?;
         let reference = match reference_ahead.flatten() {
-            None => (for_reference(role, request, &python))
+            None => (for_reference(role, request, &python).filter(|_| subject.with_reference))
                 .map(|request| self.reference.run(&self.lab, self.format, &request))
                 .transpose()?,
             answered => answered,

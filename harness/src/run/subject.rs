@@ -20,6 +20,7 @@ pub struct Subject {
     effort: Effort,
     /// Whether each call is also compared with its twin, which doubles the work.
     pub(super) with_twins: bool,
+    pub(super) with_reference: bool,
     pub(super) seen: HashMap<Call, Rc<Observation>>,
     pub(super) seen_by_baseline: HashMap<Call, Rc<Observation>>,
     /// From a batch: what CPython and the reference did on the next call to be examined.
@@ -35,15 +36,19 @@ impl Subject {
             window: None,
             effort,
             with_twins: true,
+            with_reference: true,
             seen: HashMap::new(),
             seen_by_baseline: HashMap::new(),
             ahead: None,
         }
     }
 
-    /// Without twins, unless they are what shows `symptom`.
+    /// Without the runs that have no part in `symptom`.
     pub fn for_symptom(input: &dyn Model, effort: Effort, symptom: Symptom) -> Self {
-        Self { with_twins: symptom == Symptom::SelfDisagreement, ..Self::thorough(input, effort) }
+        let is_cost =
+            matches!(symptom, Symptom::OutOfMemory | Symptom::Hang | Symptom::Superlinear);
+        let with_twins = symptom == Symptom::SelfDisagreement;
+        Self { with_twins, with_reference: !is_cost, ..Self::thorough(input, effort) }
     }
 
     /// Gives the calls still to come the search's short budget.

@@ -164,7 +164,7 @@ fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Optio
 /// The public APIs through which the reduced input shows the same hit.
 fn entry_points(session: &mut Session, reduced: &Reduced, effort: Effort) -> Result<Vec<String>> {
     let case = &reduced.lead.case;
-    let mut subject = Subject::thorough(&*case.input, effort);
+    let mut subject = Subject::for_symptom(&*case.input, effort, reduced.lead.hit.symptom);
     let mut apis = Vec::new();
     for entry in case.format().entries {
         let call = stdfuzz_case::Call { entry: entry.name.into(), ..case.call.clone() };

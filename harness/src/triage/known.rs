@@ -101,7 +101,7 @@ impl Known {
 
     /// Of a finding that reproduces, unless its record says that it is gone.
     pub fn standing(&self, record: &Record) -> Standing {
-        match self.entries.get(&record.id).or_else(|| self.entries.get(record.alias.as_ref()?)) {
+        match self.entry(&record.id, record.alias.as_deref()) {
             None => Standing::NotAccepted,
             Some(entry) if entry.verdict == Acceptance::Fixed && !record.is_gone => {
                 Standing::Returned
@@ -112,8 +112,13 @@ impl Known {
     }
 
     /// Whether the cause is expected to show.
-    pub fn tolerates(&self, id: &str) -> bool {
-        self.entries.get(id).is_some_and(|entry| entry.verdict != Acceptance::Fixed)
+    pub fn tolerates(&self, id: &str, alias: Option<&str>) -> bool {
+        self.entry(id, alias).is_some_and(|entry| entry.verdict != Acceptance::Fixed)
+    }
+
+    /// A finding's own line goes before that of its alias.
+    fn entry(&self, id: &str, alias: Option<&str>) -> Option<&Entry> {
+        self.entries.get(id).or_else(|| self.entries.get(alias?))
     }
 
     pub fn class(&self, id: &str) -> Option<Class> {

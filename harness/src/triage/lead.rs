@@ -16,6 +16,8 @@ use crate::run::{Effort, Examination, Session, Subject};
 /// The most candidates that one reduction tries, and the most work that they may add up to.
 const ATTEMPTS: usize = 4000;
 const WORK: u64 = 3_000_000;
+/// In bytes. One of the first edits changes any codec to gzip.
+const GZIPPED_PER_STEP: u64 = 128;
 /// An excess of memory is not reduced below this, or below what it was, so that it stays plain to see.
 const TELLING_SIZE: u64 = 1 << 27;
 
@@ -42,6 +44,11 @@ pub struct Reduced {
 pub fn is_like(hit: &Hit, other: &Hit) -> bool {
     let is_same_field = hit.symptom.oracle() != Oracle::Validation || hit.subject == other.subject;
     (hit.symptom, &hit.cause) == (other.symptom, &other.cause) && is_same_field
+}
+
+/// Such an input can outlast the search's budget without any fault.
+pub fn is_large(case: &Case) -> bool {
+    case.input.weight() > 1 << 14
 }
 
 impl Lead {
@@ -143,7 +150,10 @@ impl Lead {
             // Most suspicions are only large inputs. One that took seconds is not run again yet.
             let is_in_c = again.python.ending == Ending::Unresponsive;
             if !is_in_c {
-                if is_hang && let Some(known) = self.as_settled_loop(session, is_settled)? {
+                if is_hang
+                    && !is_large(&self.case)
+                    && let Some(known) = self.as_settled_loop(session, is_settled)?
+                {
                     return Ok(Some(known.into_reduced(Effort::Search, true)));
                 }
                 again = session.examine_case(&self.case, effort)?;
@@ -155,7 +165,7 @@ impl Lead {
                 // to a long one, so its result is checked.
                 let quick =
                     Self { hit, ..self.clone() }.shrink(session, Effort::Search, is_settled)?;
-                if quick.is_settled(is_settled) {
+                if quick.is_settled(is_settled) && !is_large(&quick.case) {
                     return Ok(Some(quick.into_reduced(Effort::Search, true)));
                 }
                 // First, since a large enough input that does end outlasts any budget.
@@ -269,8 +279,9 @@ impl Lead {
                 if session.work > limit {
                     return Ok(false);
                 }
-                let subject = Subject::for_symptom(&*case.input, effort, hit.symptom);
-                let examination = session.examine(&mut { subject }, &case.call)?;
+                let mut subject = Subject::for_symptom(&*case.input, effort, hit.symptom);
+                let examination = session.examine(&mut subject, &case.call)?;
+                session.work += case.input.compressed_on_writing() / GZIPPED_PER_STEP;
                 let is_there = |it: &&Hit| {
                     let is_anywhere = it.cause.is_some() || it.symptom == Symptom::Superlinear;
                     is_like(it, hit)

@@ -7,13 +7,13 @@ use stdfuzz_oracles::{Class, Hit, Oracle, Symptom};
 use stdfuzz_targets::{Case, kinds_of, target_named};
 
 use super::baseline::Status;
+use super::lead::is_large;
 use super::{Lead, Record, Reduced};
 
 const MOST_WAITING_PER_BUCKET: usize = 3;
 /// A bucket's first hit above `hardening` needs no credit, unless its deposit is higher than this.
 const SMALL_DEPOSIT: u64 = 1 << 18;
 const LARGEST_DEPOSIT: u64 = 12 << 20;
-const LARGE: u64 = 1 << 14;
 
 /// Hits that look the same before they are reduced.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -48,7 +48,7 @@ struct Waiting {
     lead: Lead,
     file: Option<PathBuf>,
     was_unexplained: bool,
-    /// The credit that triage must have to begin on it, so that a long job holds up no short one.
+    /// What it is likely to cost. It waits for the credit, so that a long job holds up no short one.
     deposit: u64,
     /// What the leads that went before it count for. It pays towards the deposit, so none starves.
     waited: u64,
@@ -86,7 +86,7 @@ fn key(case: &Case, hit: &Hit, status: Option<Status>) -> Key {
         symptom: hit.symptom,
         place,
         status,
-        is_large: case.input.weight() > LARGE,
+        is_large: is_large(case),
     }
 }
 
@@ -178,9 +178,9 @@ impl Queue {
     /// The lower, the sooner.
     fn rank(&self, waiting: &Waiting) -> u64 {
         let hit = &waiting.lead.hit;
-        let class = match hit.symptom.class() {
+        let class = match hit.class() {
             // Most of these are only large.
-            _ if hit.symptom == Symptom::Hang && waiting.lead.case.input.weight() > LARGE / 2 => 3,
+            _ if hit.symptom == Symptom::Hang && waiting.key.is_large => 3,
             Class::Security => 0,
             Class::SecurityCandidate => 1,
             _ => 4,
@@ -194,14 +194,17 @@ impl Queue {
 
     /// The place of the most promising lead that `credit` pays for.
     fn best(&self, credit: u64) -> Option<usize> {
-        let is_first = |it: &Waiting| self.taken(it) == 0 && self.rank(it) <= 1;
-        // Otherwise the credit would be spent each time before it was enough for a costly one.
-        let is_saving = self.waiting.iter().any(is_first);
-        let may_begin = |it: &Waiting| match (is_first(it), it.deposit < SMALL_DEPOSIT) {
-            (true, true) => true,
-            (true, false) => (it.deposit / 3).saturating_sub(it.waited) < credit,
-            (false, false) if is_saving => false,
-            (false, _) => it.deposit.saturating_sub(it.waited) < credit,
+        let is_urgent = |it: &Waiting| self.taken(it) == 0 && self.rank(it) <= 1;
+        // Otherwise the credit would be spent each time before it was enough for an urgent one.
+        let is_saving = self.waiting.iter().any(is_urgent);
+        let may_begin = |it: &Waiting| {
+            let is_cheap = it.deposit < SMALL_DEPOSIT;
+            let is_paid = |part: u64| (it.deposit / part).saturating_sub(it.waited) < credit;
+            if is_urgent(it) {
+                is_cheap || is_paid(3) || it.waited > it.deposit / 2
+            } else {
+                (is_cheap || !is_saving) && is_paid(1)
+            }
         };
         let leads = self.waiting.iter().enumerate().filter(|(_, it)| may_begin(it));
         Some(leads.min_by_key(|(_, it)| (self.rank(it), it.deposit))?.0)
@@ -234,5 +237,44 @@ impl Queue {
                 known.push(signature);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn add(queue: &mut Queue, symptom: Symptom, cause: &str, cost: u64) {
+        let (site, detail, subject) = Default::default();
+        let cause = Some(cause.into());
+        let hit = Hit { symptom, site, cause, detail, subject, size: 0, ceiling: None };
+        let case = Case::lift(target_named("tar").unwrap(), b"");
+        queue.add(Lead { case, hit, seen_s: 0.0, status: None }, None, cost);
+    }
+
+    fn take(queue: &mut Queue, credit: u64) -> Option<String> {
+        queue.take(credit)?.lead.hit.cause
+    }
+
+    #[test]
+    fn credit_is_saved_for_a_costly_hit_that_matters() {
+        let mut queue = Queue::default();
+        add(&mut queue, Symptom::OutOfMemory, "matters", 500_000);
+        add(&mut queue, Symptom::UndocumentedException, "can wait", 50_000);
+        assert_eq!(take(&mut queue, 1_000_000), None);
+        assert_eq!(take(&mut queue, 2_000_001).unwrap(), "matters");
+        assert_eq!(take(&mut queue, 1_000_000).unwrap(), "can wait");
+    }
+
+    #[test]
+    fn cheap_hits_that_use_up_the_credit_starve_no_costly_one() {
+        let mut queue = Queue::default();
+        add(&mut queue, Symptom::OutOfMemory, "costly", 100_000);
+        let turn = (0..100).position(|number| {
+            add(&mut queue, Symptom::OutwardLink, &number.to_string(), 1000);
+            assert_eq!(take(&mut queue, 0), Some(number.to_string()));
+            take(&mut queue, 0).is_some()
+        });
+        assert_eq!(turn, Some(18));
     }
 }

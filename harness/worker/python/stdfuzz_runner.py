@@ -77,8 +77,10 @@ def note_memory() -> None:
 
 
 def note_time(*_: object) -> None:
-    try:  # noqa: SIM105 (entering a context manager takes stack too)
-        busy_chains.append((time.thread_time(), library_frames(stack())[::-1]))
+    try:
+        # First, since a missing sample would pass for a long call of C code.
+        busy_chains.append((time.thread_time(), []))
+        busy_chains[-1][1].extend(library_frames(stack())[::-1])
     except (RecursionError, MemoryError):
         pass
 
@@ -93,7 +95,7 @@ def busiest_chain() -> list[str]:
 
 
 def longest_stall() -> int:
-    """The most CPU time between two samples, in microseconds: that of the longest call of C code."""
+    """The most CPU time between two samples, in microseconds: the longest call of C code."""
     return int(1e6 * max(until - since for (since, _), (until, _) in pairwise(busy_chains)))
 
 
