@@ -56,7 +56,7 @@ impl Clock {
 
     /// Whether the last part of the time has begun, which is kept for the hits still waiting.
     pub fn is_closing(&self) -> bool {
-        self.elapsed() + (self.limit() / 6).min(Duration::from_secs(30)) >= self.limit()
+        self.elapsed() + (self.limit() / 6).min(Duration::from_secs(12)) >= self.limit()
     }
 
     pub fn stop(&self) {

@@ -19,6 +19,8 @@ pub struct Arena {
     /// The read-only mount of the interpreter's libraries, in the kind of jail that has one.
     mounts: Vec<CString>,
     fixtures: Rc<Fixtures>,
+    /// The limit that is in force.
+    file_size: u64,
 }
 
 pub struct Aftermath {
@@ -32,7 +34,7 @@ impl Arena {
     pub(crate) fn build(root: OwnedFd) -> io::Result<Self> {
         let mounts = sys::list(&root)?;
         let fixtures = Rc::new(Fixtures::create(&root)?);
-        Ok(Self { root, mounts, fixtures })
+        Ok(Self { root, mounts, fixtures, file_size: 0 })
     }
 
     /// Puts `input` at [`arena::INPUT`], runs `reader`, and restores the arena.
@@ -43,9 +45,12 @@ impl Arena {
         checksums: bool,
         reader: impl FnOnce() -> T,
     ) -> io::Result<(T, Aftermath)> {
-        let file_size = limits.written.max(input.len() as u64).min(OUTPUT_LIMIT);
-        let limit = Rlimit { current: Some(file_size), maximum: Some(OUTPUT_LIMIT) };
-        setrlimit(Resource::Fsize, limit)?;
+        // Rounded, so that it seldom changes. The journal keeps the exact account.
+        let file_size = limits.written.max(input.len() as u64).next_multiple_of(1 << 18);
+        if std::mem::replace(&mut self.file_size, file_size) != file_size {
+            let current = Some(file_size.min(OUTPUT_LIMIT));
+            setrlimit(Resource::Fsize, Rlimit { current, maximum: Some(OUTPUT_LIMIT) })?;
+        }
         Rc::get_mut(&mut self.fixtures).expect("no run is under way").set_input(input)?;
 
         journal::begin(Rc::clone(&self.fixtures), limits);

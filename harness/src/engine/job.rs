@@ -178,12 +178,12 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// A third of the first work is for triage, when most hits are new, and then a sixteenth.
+    /// A third of the first work is for triage, when most hits are new, and then a fortieth.
     fn triage_credit(&self) -> u64 {
         let sum =
             |part: fn(&Bench) -> u64| self.benches.iter().map(|it| part(&it.borrow())).sum::<u64>();
         let work = sum(|bench| bench.session.work);
-        let share = work.min(EARLY_WORK) / 3 + work.saturating_sub(EARLY_WORK) / 16;
+        let share = work.min(EARLY_WORK) / 3 + work.saturating_sub(EARLY_WORK) / 40;
         share.saturating_sub(sum(|bench| bench.triage_work))
     }
 

@@ -203,7 +203,8 @@ impl Queue {
             if is_urgent(it) {
                 is_cheap || is_paid(3) || it.waited > it.deposit / 2
             } else {
-                (is_cheap || !is_saving) && is_paid(1)
+                // Those that nothing explains come ever more rarely, and may hide a new cause.
+                (is_cheap && it.was_unexplained) || ((is_cheap || !is_saving) && is_paid(1))
             }
         };
         let leads = self.waiting.iter().enumerate().filter(|(_, it)| may_begin(it));

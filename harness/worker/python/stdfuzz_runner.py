@@ -31,7 +31,6 @@ samples: list[list[FrameType]] = []
 # Taken by CPU time, each with that time. A long call of C code gives only one, at its end.
 busy_chains: list[tuple[float, list[str]]] = []
 memory_chains: list[tuple[str, ...]] = []
-SAMPLE_SECONDS = 0.005
 
 
 def prepare(mode: str) -> list[str]:
@@ -99,12 +98,15 @@ def longest_stall() -> int:
     return int(1e6 * max(until - since for (since, _), (until, _) in pairwise(busy_chains)))
 
 
-def take_usage() -> tuple[int, int, int, list[str], list[str], int]:
-    signal.setitimer(signal.ITIMER_PROF, 0)
+def take_usage(cpu_micros: int) -> tuple[int, int, int, list[str], list[str], int]:
     account = reading.ACCOUNT
     # A note can come a few instructions late, in a caller, so the commonest one counts.
     growing = [*sorted(memory_chains, key=memory_chains.count)[-1]] if memory_chains else []
-    busy, stall = (busiest_chain(), longest_stall()) if len(busy_chains) > 1 else ([], 0)
+    busy: list[str] = []
+    stall = 0
+    if busy_chains:
+        busy_chains.insert(0, (time.thread_time() - cpu_micros / 1e6, []))
+        busy, stall = busiest_chain(), longest_stall()
     return account.largest_read, account.asked, account.output, growing, busy, stall
 
 
@@ -161,9 +163,8 @@ def run(
     if fault:
         entry = getattr(stdfuzz_faults, fault)(entry)
     reading.ACCOUNT.open(*allowance)
-    busy_chains[:] = [(time.thread_time(), [])]
+    busy_chains.clear()
     memory_chains.clear()
-    signal.setitimer(signal.ITIMER_PROF, 2 * SAMPLE_SECONDS, SAMPLE_SECONDS)
     members = []
     ending: Tagged = ("returned", None)
     try:

@@ -23,6 +23,8 @@ pub struct Measured {
     pub steps: u64,
     pub coverage: Vec<u8>,
     pub is_out_of_steps: bool,
+    /// Whether the runner holds samples of the stack.
+    pub is_sampled: bool,
 }
 
 pub fn start(budget: u64) {
@@ -40,7 +42,7 @@ pub fn finish() -> Measured {
     let counters = unsafe { &*COUNTERS.as_ptr().cast::<[[u8; 64]; COVERAGE_SIZE / 64]>() };
     let used = counters.iter().rposition(|line| *line != [0; 64]).map_or(0, |last| last + 1);
     let coverage = counters[..used].as_flattened().to_vec();
-    Measured { steps, coverage, is_out_of_steps: steps >= budget }
+    Measured { steps, coverage, is_out_of_steps: steps >= budget, is_sampled: steps >= budget / 2 }
 }
 
 fn stop() {

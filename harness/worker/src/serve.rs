@@ -133,22 +133,24 @@ fn observe(
     take_marks()?;
     // SAFETY: the GIL is held.
     unsafe { pyo3::ffi::Py_SetRecursionLimit(limits.recursion as i32) };
-    let (((outcome, usage), measured), aftermath) =
-        arena.run(&request.input, limits, request.checksums, || {
-            probes::start(limits.steps);
-            (
-                stdfuzz_jail::measure(limits.memory, || {
-                    runner.call_method1(intern!(py, "run"), arguments)
-                }),
-                probes::finish(),
-            )
-        })?;
-    let usage = convert::usage(&runner.call_method0(intern!(py, "take_usage"))?, &usage)?;
+    let run = || {
+        restart_sampling();
+        probes::start(limits.steps);
+        let call = || runner.call_method1(intern!(py, "run"), arguments);
+        let (outcome, usage) = stdfuzz_jail::measure(limits.memory, call);
+        let measured = probes::finish();
+        let noted = runner.call_method1(intern!(py, "take_usage"), (usage.cpu_micros,));
+        (outcome, noted, usage, measured)
+    };
+    let ((outcome, noted, usage, measured), aftermath) =
+        arena.run(&request.input, limits, request.checksums, run)?;
+    let usage = convert::usage(&noted?, &usage)?;
     let (ending, members) = convert::outcome(&outcome?)?;
-    let looping_in = runner.call_method0(intern!(py, "take_loop"))?;
+    let take_loop = || runner.call_method0("take_loop")?.extract();
+    let looping_in = if measured.is_sampled { take_loop()? } else { Vec::new() };
     let ending = match aftermath.interruption {
         Some(interruption) => interruption.into(),
-        None if measured.is_out_of_steps => Ending::OutOfSteps { chain: looping_in.extract()? },
+        None if measured.is_out_of_steps => Ending::OutOfSteps { chain: looping_in },
         None => ending,
     };
     let comparisons = match mode {
@@ -170,6 +172,14 @@ fn observe(
         marks: take_marks()?,
         is_worker_spent: false,
     })
+}
+
+/// The runner notes the stack at each signal. What comes between two calls is cleared by the second.
+fn restart_sampling() {
+    let after = |millis: libc::suseconds_t| libc::timeval { tv_sec: 0, tv_usec: 1000 * millis };
+    let timer = libc::itimerval { it_value: after(10), it_interval: after(5) };
+    // SAFETY: the timer is valid, and the runner has a handler for its signal.
+    unsafe { libc::setitimer(libc::ITIMER_PROF, &raw const timer, std::ptr::null_mut()) };
 }
 
 fn peak_memory() -> u64 {
