@@ -183,9 +183,11 @@ fn outward_link(trial: &Trial, link: &Resolution, effects: &[&Effect]) -> Hit {
 /// by the filter would stop such a copy, and not one of a link that is harmless where it lies.
 fn has_outward_original(trial: &Trial, copy: &Node, effects: &[&Effect]) -> bool {
     let Some(made) = maker_of(copy, effects) else { return false };
-    // For a name that was replaced afterwards, the tree no longer shows what it meant then.
-    let later =
-        effects[made..].iter().filter(|it| it.operation == Operation::Remove && it.succeeded);
+    // For a name that was replaced by the copy or later, the tree no longer shows what it meant.
+    let previous = effects[..made].iter().rposition(|it| it.succeeded && it.operation.creates());
+    let later = effects[previous.unwrap_or(0)..]
+        .iter()
+        .filter(|it| it.operation == Operation::Remove && it.succeeded);
     let replaced: Vec<_> = later.filter_map(|it| it.path.rsplit_str("/").next()).collect();
     let is_original = |it: &&&Effect| {
         it.operation == Operation::Symlink && it.succeeded && it.source == effects[made].source
