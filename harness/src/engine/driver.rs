@@ -13,6 +13,7 @@ use super::fuzzer::{CaseInput, State};
 use super::mutator::CaseMutator;
 use super::ration::{Ration, Size};
 use super::schedule::Accounts;
+use super::thinning::Thinning;
 use super::trim::trim_parent;
 
 /// LibAFL's own stage would run each child as soon as it is made.
@@ -39,12 +40,14 @@ pub struct Driver<Z, Stages> {
     manager: NopEventManager,
     mutator: CaseMutator,
     ration: Ration,
+    thinning: Thinning,
 }
 
 impl<Z: Evaluator<CaseExecutor, NopEventManager, CaseInput, State>, Stages> Driver<Z, Stages> {
     pub fn new(fuzzer: Z, stages: Stages, executor: CaseExecutor, aids: Aids) -> Self {
         let (manager, mutator) = (NopEventManager::new(), CaseMutator::new(aids));
-        Self { fuzzer, stages, executor, manager, mutator, ration: Ration::default() }
+        let (ration, thinning) = Default::default();
+        Self { fuzzer, stages, executor, manager, mutator, ration, thinning }
     }
 
     /// Whether it was kept.
@@ -61,11 +64,14 @@ impl<Z: Evaluator<CaseExecutor, NopEventManager, CaseInput, State>, Stages> Driv
             let child = self.mutator.child(state, parent, &|call| self.ration.pump_odds(call))?;
             batch.extend(child.filter(|child| self.ration.allows(size(child))));
         }
+        batch.iter_mut().for_each(|child| self.thinning.apply(&mut child.call));
         self.executor.with_bench(|bench| bench.announce(&batch))?;
         for child in batch {
             let (size, entry) = (size(&child), child.format().entry(&child.call).name);
+            let call = child.call.clone();
             let is_find = self.offer(state, child)?;
-            let Spent { cost, has_known_hit } = self.executor.bench.borrow().latest;
+            let spent @ Spent { cost, has_known_hit } = self.executor.bench.borrow().latest;
+            self.thinning.book(&call, spent);
             self.ration.charge(size, entry, cost, is_find);
             if has_known_hit {
                 self.ration.fine(size, cost * state.metadata::<Accounts>()?.age() / 2);

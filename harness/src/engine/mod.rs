@@ -20,6 +20,7 @@ mod share;
 pub mod signals;
 mod supervisor;
 mod tally;
+mod thinning;
 mod trim;
 
 pub use aids::{Aid, Aids};

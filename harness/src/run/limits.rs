@@ -34,7 +34,7 @@ impl Effort {
             may_hold_all: weight < MOST_MEMORY / 5,
             files: (1000 + weight / 64).min(FILE_LIMIT),
             cpu_seconds: (2 + (weight >> 21)).min(200),
-            recursion: 100,
+            recursion: 70,
         };
         let patient = Limits {
             steps: 400_000 + 60 * weight,
