@@ -64,7 +64,9 @@ impl<Z: Evaluator<CaseExecutor, NopEventManager, CaseInput, State>, Stages> Driv
             let child = self.mutator.child(state, parent, &|call| self.ration.pump_odds(call))?;
             batch.extend(child.filter(|child| self.ration.allows(size(child))));
         }
-        batch.iter_mut().for_each(|child| self.thinning.apply(&mut child.call));
+        for child in &mut batch {
+            self.thinning.apply(&mut child.call);
+        }
         self.executor.with_bench(|bench| bench.announce(&batch))?;
         for child in batch {
             let (size, entry) = (size(&child), child.format().entry(&child.call).name);
