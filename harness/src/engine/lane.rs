@@ -113,7 +113,9 @@ impl Lane {
         let finds = self.sweep_new()?;
         let work = self.bench.borrow().session.work - before;
         self.share.charge(work, finds);
-        self.shared.ledger().target(self.target.name).work += work;
+        let ledger = &mut *self.shared.ledger();
+        ledger.target(self.target.name).work += work;
+        ledger.queue.note_search(work);
         Ok(())
     }
 

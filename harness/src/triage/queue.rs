@@ -50,7 +50,7 @@ struct Waiting {
     was_unexplained: bool,
     /// What it is likely to cost. It waits for the credit, so that a long job holds up no short one.
     deposit: u64,
-    /// What the leads that went before it count for. It pays towards the deposit, so none starves.
+    /// A part of the work that went before it. It pays towards the deposit, so none starves.
     waited: u64,
 }
 
@@ -192,9 +192,20 @@ impl Queue {
         self.buckets.get(&waiting.key).map_or(0, |bucket| bucket.taken)
     }
 
+    fn is_urgent(&self, waiting: &Waiting) -> bool {
+        self.taken(waiting) == 0 && self.rank(waiting) <= 1
+    }
+
+    /// Cheap leads can leave triage in debt for minutes, which an urgent one must not wait out.
+    pub fn note_search(&mut self, work: u64) {
+        if let Some(at) = self.waiting.iter().position(|it| self.is_urgent(it)) {
+            self.waiting[at].waited += work / 2;
+        }
+    }
+
     /// The place of the most promising lead that `credit` pays for.
     fn best(&self, credit: u64) -> Option<usize> {
-        let is_urgent = |it: &Waiting| self.taken(it) == 0 && self.rank(it) <= 1;
+        let is_urgent = |it: &Waiting| self.is_urgent(it);
         // Otherwise the credit would be spent each time before it was enough for an urgent one.
         let is_saving = self.waiting.iter().any(is_urgent);
         let may_begin = |it: &Waiting| {
@@ -265,6 +276,19 @@ mod tests {
         assert_eq!(take(&mut queue, 1_000_000), None);
         assert_eq!(take(&mut queue, 2_000_001).unwrap(), "matters");
         assert_eq!(take(&mut queue, 1_000_000).unwrap(), "can wait");
+    }
+
+    #[test]
+    fn with_no_credit_only_a_hit_that_matters_goes_after_enough_search() {
+        let mut queue = Queue::default();
+        add(&mut queue, Symptom::UndocumentedException, "can wait", 50_000);
+        add(&mut queue, Symptom::OutOfMemory, "matters", 500_000);
+        queue.note_search(6_000_000);
+        assert_eq!(take(&mut queue, 0), None);
+        queue.note_search(2);
+        assert_eq!(take(&mut queue, 0).unwrap(), "matters");
+        queue.note_search(100_000_000);
+        assert_eq!(take(&mut queue, 0), None);
     }
 
     #[test]
