@@ -73,6 +73,7 @@ def seek_members(archive: str) -> Iterator[Member]:
 
     def rewound(info: zipfile.ZipInfo) -> IO[bytes]:
         file = cast(zipfile.ZipExtFile, open_member(zip_file, info))
+        file.read1(1)
         file.readline(100)
         file.read1(3)
         file.read1(100)
@@ -80,6 +81,11 @@ def seek_members(archive: str) -> Iterator[Member]:
         ACCOUNT.ask(min(info.file_size, 1 << 24))  # a seek reads up to this much at a time
         file.seek(-1, os.SEEK_END)
         file.seek(0)
+        # These ask for everything, so they are made only where that is known to be little.
+        if info.compress_type == zipfile.ZIP_STORED and info.compress_size < 1 << 16:
+            file.readline()
+            file.read1()
+            file.seek(0)
         return cast(IO[bytes], file)
 
     with zipfile.ZipFile(Source(archive)) as zip_file:
