@@ -109,7 +109,7 @@ fn the_python_builders_make_the_same_bytes() {
         for _ in 0..300 {
             let input = mutated(target, &entropy().new_tree(&mut runner).unwrap().current());
             // Another library's compressor makes other bytes of the same content.
-            if input.weight() < 1 << 16 && !input.python(false).contains("return compress(") {
+            if input.weight() < 1 << 16 && !input.python(false).contains("compress(plain") {
                 let body = input.python(false);
                 writeln!(script, "def build():\n{body}print(binascii.crc32(build()))").unwrap();
                 writeln!(expected, "{}", crc32fast::hash(&input.write())).unwrap();

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use stdfuzz::triage::reduce::{reduce_call, reduce_input};
 use stdfuzz_case::{Call, Member};
 use stdfuzz_targets::tar::{self, Entry, kind};
-use stdfuzz_targets::{Case, Dice, Model, targets_named};
+use stdfuzz_targets::{Case, Codec, Dice, Model, targets_named};
 
 fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -69,6 +69,31 @@ proptest! {
             prop_assert_eq!(&finding["class"], "security");
         }
     }
+}
+
+#[test]
+fn a_gzip_field_that_matters_is_kept_while_the_members_are_reduced() {
+    let members = ["a", "b", "c"].map(|name| Entry::file(name, "data"));
+    let mut packed = Codec::Gzip.compress(&tar::Archive::of(members).write());
+    packed[3] = 8 | 16;
+    packed.splice(10..10, *b"name\0comment\0");
+    let holds = |case: &Case| {
+        case.input.traits().contains("gzip comment field")
+            && listing(case).iter().any(|it| it.name == "b")
+    };
+
+    let reduced = reduce_input(&Case::lift(&tar::TAR, &packed), 4000, |it| Ok(holds(it))).unwrap();
+
+    assert_eq!(listing(&reduced).len(), 1);
+    let bytes = reduced.input.write();
+    assert_eq!((bytes[3], &bytes[10..12]), (16, &b"n\0"[..]));
+    let build = reduced.input.python(false);
+    let script = format!(
+        "{}\ndef build():\n{build}import io\nprint(tarfile.open(fileobj=io.BytesIO(build())).getnames(), build()[3])",
+        tar::TAR.format.builder
+    );
+    let output = std::process::Command::new("python3").args(["-c", &script]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "['b'] 16\n");
 }
 
 #[test]

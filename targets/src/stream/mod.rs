@@ -1,5 +1,6 @@
 //! The `gzip`, `zlib`, `bz2`, `lzma` and `zstd` targets: one model and one driver for five codecs.
 
+pub(crate) mod gzip_header;
 mod layout;
 mod lift;
 mod model;

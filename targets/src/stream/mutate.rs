@@ -97,6 +97,14 @@ fn change_field(stream: &mut Stream, dice: &mut Dice) {
 
 fn add_optional_field(stream: &mut Stream, dice: &mut Dice) {
     let Some(frame) = dice.pick_from(&mut stream.frames) else { return };
+    if matches!(frame.codec, Some(Codec::Gzip | Codec::Zlib | Codec::Zstd)) {
+        add_optional_field_to(frame, dice);
+    } else {
+        change_field(stream, dice);
+    }
+}
+
+pub fn add_optional_field_to(frame: &mut Frame, dice: &mut Dice) {
     let length = *dice.pick(&[0, 1, 4, 255, 9000]);
     let (field, flag, bytes): (_, _, BString) = match (frame.codec, *dice.pick(&GZIP_OPTIONS)) {
         (Some(Codec::Gzip), (Field::Extra, flag)) => (
@@ -109,7 +117,7 @@ fn add_optional_field(stream: &mut Stream, dice: &mut Dice) {
         (Some(Codec::Zstd), _) => {
             (Field::Size, 0x80, (frame.data.len() as u32).to_le_bytes().into())
         }
-        _ => return change_field(stream, dice),
+        _ => return,
     };
     if let Some([flags]) = frame.part(Field::Flags).map(|bytes| &mut bytes[..])
         && *flags & flag == 0

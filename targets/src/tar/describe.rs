@@ -11,6 +11,7 @@ pub fn archive(archive: &Archive) -> Vec<String> {
     let mut lines = Vec::new();
     lines
         .extend(archive.wrapper.iter().map(|wrapper| format!("compressed with {}", wrapper.codec)));
+    lines.extend(archive.gzip_fields().map(|field| format!("the gzip {field} field is present")));
     let mut offset = 0;
     let end = (archive.end_blocks > 0).then_some(Record::Zeros(archive.end_blocks));
     for record in write::lowered(archive).iter().chain(&end) {

@@ -11,6 +11,7 @@ use super::model::{
 use super::write;
 use crate::codec::Codec;
 use crate::data::Data;
+use crate::stream::gzip_header::GzipHeader;
 
 const MOST_UNPACKED: usize = 1 << 26;
 
@@ -25,7 +26,9 @@ pub fn archive(bytes: &[u8]) -> Archive {
         plain_crc: crc32fast::hash(&unpacked),
         is_oversized: unpacked.len() == MOST_UNPACKED,
     };
-    Archive { wrapper: Some(Wrapper { codec, original: Some(original) }), ..plain(&unpacked) }
+    let gzip_header = if codec == Codec::Gzip { GzipHeader::of(bytes) } else { None };
+    let wrapper = Wrapper { codec, original: Some(original), gzip_header };
+    Archive { wrapper: Some(wrapper), ..plain(&unpacked) }
 }
 
 fn plain(bytes: &[u8]) -> Archive {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::codec::Codec;
 use crate::data::Data;
 use crate::model::{is_default, offset_after_removal};
+use crate::stream::gzip_header::GzipHeader;
 
 pub const BLOCK: usize = 512;
 pub const END_BLOCKS: u32 = 2;
@@ -88,6 +89,9 @@ pub struct Wrapper {
     pub codec: Codec,
     /// The stream that a lifted file came in. It is written for as long as the records are unchanged.
     pub original: Option<Original>,
+    /// It replaces the plain one that the compressor writes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gzip_header: Option<GzipHeader>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -313,6 +317,10 @@ impl Archive {
     pub fn of(entries: impl IntoIterator<Item = Entry>) -> Self {
         let records = entries.into_iter().map(Record::from).collect();
         Self { records, end_blocks: END_BLOCKS, cut: 0, wrapper: None }
+    }
+
+    pub(super) fn gzip_fields(&self) -> impl Iterator<Item = crate::stream::Field> {
+        self.wrapper.iter().flat_map(|it| &it.gzip_header).flat_map(GzipHeader::optional_fields)
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {

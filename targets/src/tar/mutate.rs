@@ -11,6 +11,7 @@ use super::sketch::Sketch;
 use super::{generate, walk, write};
 use crate::codec::Codec;
 use crate::data::{BOMB, Data};
+use crate::stream::gzip_header::GzipHeader;
 use crate::{Dice, names, numbers};
 
 const MOST_RECORDS: usize = 96;
@@ -207,7 +208,11 @@ fn change_pax(archive: &mut Archive, dice: &mut Dice) {
             let value = generate::pax_value(&records[at], &known, dice);
             records.push(PaxRecord::new(records[at].key.clone(), value));
         }
-        _ => records[at].length_error = numbers::mutate(0, dice) as i64,
+        _ => {
+            records[at].length_error = 0;
+            let length = write::declared_length(&records[at]);
+            records[at].length_error = (numbers::mutate(length, dice) - length) as i64;
+        }
     }
 }
 
@@ -246,7 +251,7 @@ fn change_body(archive: &mut Archive, dice: &mut Dice) {
         0 => Data::generate(dice),
         // As plain bytes, which the byte mutators can damage in ways that the model cannot say.
         1 => Data::new(write::body(&entry.body)),
-        _ => Data { repeats: *dice.pick(&[1, 99, 511, 4096]), ..Data::generate(dice) },
+        _ => Data { repeats: *dice.pick(&[1, 99, 511, 4095, 4096]), ..Data::generate(dice) },
     });
 }
 
@@ -268,7 +273,10 @@ fn change_sparse(archive: &mut Archive, dice: &mut Dice) {
         4 => sparse.map[at].1 = numbers::mutate(sparse.map[at].1, dice),
         5 => drop(sparse.map.remove(at)),
         6 => sparse.map.swap(0, at),
-        _ => sparse.map.push(sparse.map[at]),
+        _ => {
+            let copies = if sparse.map.len() < 100 && dice.one_in(3) { 100 } else { 1 };
+            sparse.map.extend(vec![sparse.map[at]; copies]);
+        }
     }
 }
 
@@ -316,7 +324,9 @@ fn change_framing(archive: &mut Archive, dice: &mut Dice) {
 fn change_wrapper(archive: &mut Archive, dice: &mut Dice) {
     let codec =
         *dice.pick(&[Codec::Gzip, Codec::Gzip, Codec::Bzip2, Codec::Xz, Codec::Lzma, Codec::Zstd]);
-    archive.wrapper = archive.wrapper.is_none().then_some(Wrapper { codec, original: None });
+    let gzip_header = if codec == Codec::Gzip { GzipHeader::generate(dice) } else { None };
+    let wrapper = Wrapper { codec, original: None, gzip_header };
+    archive.wrapper = archive.wrapper.is_none().then_some(wrapper);
 }
 
 pub fn inflate(archive: &mut Archive, dice: &mut Dice) {

@@ -7,6 +7,7 @@ use super::model::{
 };
 use super::{header, write};
 use crate::python;
+use crate::stream::gzip_header::PLAIN_LENGTH;
 
 pub fn archive(archive: &Archive, rebase: bool) -> String {
     if let Some(original) = write::original(archive, &write::plain(archive)) {
@@ -29,10 +30,11 @@ pub fn archive(archive: &Archive, rebase: bool) -> String {
     match &archive.wrapper {
         None => format!("    return tar_archive(\n{lines}    )\n"),
         Some(wrapper) => {
-            format!(
-                "    plain = tar_archive(\n{lines}    )\n    return compress(plain, \"{}\")\n",
-                wrapper.codec
-            )
+            let mut packed = format!("compress(plain, \"{}\")", wrapper.codec);
+            if let Some(header) = &wrapper.gzip_header {
+                packed = format!("{} + {packed}[{PLAIN_LENGTH}:]", python::bytes(&header.bytes()));
+            }
+            format!("    plain = tar_archive(\n{lines}    )\n    return {packed}\n")
         }
     }
 }

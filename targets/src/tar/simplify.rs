@@ -2,12 +2,13 @@
 
 use super::model::{
     Archive, BLOCK, Body, Checksum, Dialect, END_BLOCKS, Entry, Field, PaxRecord, Record, Sparse,
-    SparseForm, kind,
+    SparseForm, Wrapper, kind,
 };
 use super::{header, lift, write};
 use crate::codec::Codec;
 use crate::data::{self, Data};
 use crate::model::{Edits, is_default, removals};
+use crate::stream::gzip_header::GzipHeader;
 use crate::{Simplification, names, numbers};
 
 type ArchiveEdits<'a> = Edits<'a, Archive>;
@@ -46,13 +47,17 @@ pub fn archive(archive: &Archive) -> Vec<Simplification<'_>> {
 fn framing(archive: &Archive, edits: &mut ArchiveEdits) {
     if let Some(wrapper) = &archive.wrapper {
         edits.add(|archive| archive.wrapper = None);
-        let rewrap = |codec| {
-            move |archive: &mut Archive| {
-                archive.wrapper = Some(super::model::Wrapper { codec, original: None });
-            }
+        let rewrap = |codec, gzip_header| {
+            let wrapper = Wrapper { codec, original: None, gzip_header };
+            move |archive: &mut Archive| archive.wrapper = Some(wrapper.clone())
         };
-        edits.add_if(wrapper.codec != Codec::Gzip, rewrap(Codec::Gzip));
-        edits.add_if(wrapper.original.is_some(), rewrap(wrapper.codec));
+        let is_plain = wrapper.codec == Codec::Gzip && wrapper.gzip_header.is_none();
+        edits.add_if(!is_plain, rewrap(Codec::Gzip, None));
+        edits
+            .add_if(wrapper.original.is_some(), rewrap(wrapper.codec, wrapper.gzip_header.clone()));
+        for header in wrapper.gzip_header.iter().flat_map(GzipHeader::simpler) {
+            edits.add(rewrap(Codec::Gzip, header));
+        }
     }
     let is_whole = archive.cut == 0 && archive.end_blocks == END_BLOCKS;
     edits.add_if(!is_whole, |archive| (archive.cut, archive.end_blocks) = (0, END_BLOCKS));

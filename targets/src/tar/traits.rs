@@ -86,6 +86,7 @@ pub fn archive(archive: &Archive) -> BTreeSet<String> {
         (archive.records.iter().any(|record| matches!(record, Record::Raw(_))), "stray bytes"),
     ];
     found.extend(facts.iter().filter(|(holds, _)| *holds).map(|(_, fact)| (*fact).to_owned()));
+    found.extend(archive.gzip_fields().map(|field| format!("gzip {field} field")));
     archive.entries().for_each(|it| entry(it, &mut found));
     if symlinks > 1 {
         found.remove("symlink");

@@ -8,6 +8,7 @@ use super::model::{
     SparseForm, kind,
 };
 use crate::data::{Data, LARGEST};
+use crate::stream::gzip_header;
 
 /// Stands in for the size of a stream that is too large to unpack into a model.
 const OVERSIZED_WEIGHT: u64 = 1 << 32;
@@ -16,7 +17,13 @@ pub fn archive(archive: &Archive) -> Vec<u8> {
     let plain = plain(archive);
     match (&archive.wrapper, original(archive, &plain)) {
         (_, Some(original)) => original.bytes.to_vec(),
-        (Some(wrapper), None) => wrapper.codec.compress(&plain),
+        (Some(wrapper), None) => {
+            let mut packed = wrapper.codec.compress(&plain);
+            if let Some(header) = &wrapper.gzip_header {
+                packed.splice(..gzip_header::PLAIN_LENGTH.min(packed.len()), header.bytes());
+            }
+            packed
+        }
         (None, None) => plain,
     }
 }
@@ -35,7 +42,9 @@ pub fn weight(archive: &Archive) -> u64 {
         return OVERSIZED_WEIGHT;
     }
     let packed = lifted_from.map_or(0, |original| original.bytes.len());
-    (packed + archive.records.iter().map(length).sum::<usize>()) as u64
+    let headers = archive.wrapper.iter().flat_map(|wrapper| &wrapper.gzip_header);
+    let header: usize = headers.map(|it| it.bytes().len()).sum();
+    (packed + header + archive.records.iter().map(length).sum::<usize>()) as u64
         + u64::from(archive.end_blocks) * BLOCK as u64
 }
 
