@@ -53,9 +53,10 @@ def outgrows(smaller: Callable[[bytes], bytes]) -> Check:
         with open(arena.archive + "-smaller", "wb") as file:
             file.write(smaller(os.fsencode(os.path.dirname(arena.archive))))
         # In turns, so that a busy spell of the machine cannot slow down only one of them.
-        rounds = [
-            (seconds(file.name), seconds(file.name), seconds(arena.archive)) for _ in range(3)
-        ]
+        # Long rounds even that out alone, and three of them could outlast the script's limit.
+        rounds: list[tuple[float, float, float]] = []
+        while len(rounds) < 3 and sum(map(sum, rounds)) < 1.5:
+            rounds.append((seconds(file.name), seconds(file.name), seconds(arena.archive)))
         short, long = min(min(it[:2]) for it in rounds), min(it[2] for it in rounds)
         exponent = math.log(long / short, 4)
         is_broken = exponent > 1.4 and long > 0.02
