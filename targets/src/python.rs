@@ -2,6 +2,8 @@
 
 const SHORTEST_RUN: usize = 24;
 const LITERAL_WIDTH: usize = 64;
+/// Trying every unit is slow, so it looks this far ahead, and is done at this many places.
+const MOST_SEARCHED: usize = 1 << 15;
 
 fn literal(bytes: &[u8]) -> String {
     let pieces: Vec<_> =
@@ -19,21 +21,25 @@ fn leading_run<T: PartialEq>(
     longest_unit: usize,
     shortest: usize,
 ) -> Option<(usize, usize)> {
-    let copies =
-        |unit: usize| bytes.chunks_exact(unit).take_while(|&c| c == &bytes[..unit]).count();
-    (1..=longest_unit.min(bytes.len() / 3))
+    let copies = |unit: usize, within: &[T]| {
+        within.chunks_exact(unit).take_while(|&c| c == &bytes[..unit]).count()
+    };
+    let start = &bytes[..bytes.len().min(MOST_SEARCHED)];
+    let (unit, _) = (1..=longest_unit.min(bytes.len() / 3))
         .rev()
-        .map(|unit| (unit, copies(unit)))
+        .map(|unit| (unit, copies(unit, start)))
         .filter(|&(unit, copies)| copies >= 3 && unit * copies >= shortest)
-        .max_by_key(|&(unit, copies)| unit * copies)
+        .max_by_key(|&(unit, copies)| unit * copies)?;
+    Some((unit, copies(unit, bytes)))
 }
 
 /// An expression for `bytes`, with long repetitions written as products.
 pub fn bytes(bytes: &[u8]) -> String {
-    let longest_unit = if bytes.len() > 1 << 15 { 4 } else { 300 };
     let mut terms = Vec::new();
-    let (mut start, mut at) = (0, 0);
+    let (mut start, mut at, mut places) = (0, 0, 0);
     while at < bytes.len() {
+        let longest_unit = if places < MOST_SEARCHED { 300 } else { 4 };
+        places += 1;
         let Some((unit, copies)) = leading_run(&bytes[at..], longest_unit, SHORTEST_RUN) else {
             at += 1;
             continue;
@@ -110,5 +116,11 @@ mod tests {
     fn repetition_is_a_product() {
         let name = [&b"../".repeat(16)[..], b"canary"].concat();
         assert_eq!(bytes(&name), r#"b"../" * 16 + b"canary""#);
+    }
+
+    #[test]
+    fn so_is_a_long_unit_in_a_large_input() {
+        let value = [&b"start"[..], &b"a unit of 18 bytes".repeat(20_000)].concat();
+        assert_eq!(bytes(&value), r#"b"start" + b"a unit of 18 bytes" * 20000"#);
     }
 }
