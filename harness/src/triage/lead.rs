@@ -9,7 +9,7 @@ use stdfuzz_targets::{Case, kinds_of};
 
 use super::baseline::{self, Status};
 use super::growth::{self, Growth};
-use super::reduce::{reduce_call, reduce_input};
+use super::reduce::{reduce_call, reduce_input_until};
 use crate::out::short_hash;
 use crate::run::{Effort, Examination, Session, Subject};
 
@@ -277,7 +277,7 @@ impl Lead {
             // Another entry point reaches the same fault by another chain of calls.
             let mut shows = |case: &Case, site: Option<&str>, hit: &mut Hit| {
                 if session.work > limit {
-                    return Ok(false);
+                    return Ok(None);
                 }
                 let mut subject = Subject::for_symptom(&*case.input, effort, hit.symptom);
                 let examination = session.examine(&mut subject, &case.call)?;
@@ -299,19 +299,28 @@ impl Lead {
                     && baseline::shows(&other.examine_case(case, effort)?, |it| is_like(it, hit))
                         != Some(false)
                 {
-                    return Ok(false);
+                    return Ok(Some(false));
                 }
-                Ok(found.map(|found| *hit = found).is_some())
+                anyhow::Ok(Some(found.map(|found| *hit = found).is_some()))
             };
-            let case = reduce_call(&lead.case, |case| shows(case, None, &mut lead.hit))?;
+            let case =
+                reduce_call(
+                    &lead.case,
+                    |case| Ok(shows(case, None, &mut lead.hit)? == Some(true)),
+                )?;
             if Self::id_by_cause(&case, &lead.hit).is_some_and(|id| is_settled(&id)) {
                 return Ok(Self { case, ..lead });
             }
             let site = lead.hit.site.clone();
-            let smaller = reduce_input(&case, attempts, |case| {
-                Ok(adds_no_ambiguity(case) && shows(case, Some(&site), &mut lead.hit)?)
+            let smaller = reduce_input_until(&case, attempts, |case| {
+                if adds_no_ambiguity(case) {
+                    shows(case, Some(&site), &mut lead.hit)
+                } else {
+                    Ok(Some(false))
+                }
             })?;
-            lead.case = reduce_call(&smaller, |case| shows(case, None, &mut lead.hit))?;
+            lead.case =
+                reduce_call(&smaller, |case| Ok(shows(case, None, &mut lead.hit)? == Some(true)))?;
             if lead.case.call == smaller.call {
                 return Ok(lead);
             }

@@ -28,8 +28,17 @@ pub fn reduce_call(case: &Case, mut holds: impl FnMut(&Case) -> Result<bool>) ->
 /// The simplest input found for which `holds`, after at most `attempts` candidates.
 pub fn reduce_input(
     case: &Case,
-    mut attempts: usize,
+    attempts: usize,
     mut holds: impl FnMut(&Case) -> Result<bool>,
+) -> Result<Case> {
+    reduce_input_until(case, attempts, |case| holds(case).map(Some))
+}
+
+/// The same, but it ends once `holds` gives no answer: even to write a large candidate is costly.
+pub fn reduce_input_until(
+    case: &Case,
+    mut attempts: usize,
+    mut holds: impl FnMut(&Case) -> Result<Option<bool>>,
 ) -> Result<Case> {
     let hasher = RandomState::new();
     let mut best = case.clone();
@@ -48,8 +57,9 @@ pub fn reduce_input(
             let Some(left) = attempts.checked_sub(1) else { return Ok(best.clone()) };
             attempts = left;
             let bytes = written(&candidate);
-            let answer =
-                answers.get(&bytes).map_or_else(|| holds(&candidate), |&known| Ok(known))?;
+            let known = answers.get(&bytes).copied();
+            let answer = if known.is_some() { known } else { holds(&candidate)? };
+            let Some(answer) = answer else { return Ok(best.clone()) };
             answers.insert(bytes, answer);
             if answer {
                 found = Some((index, candidate));

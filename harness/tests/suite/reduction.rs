@@ -3,7 +3,7 @@
 use crate::common::{Scratch, has_filters};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use stdfuzz::triage::reduce::{reduce_call, reduce_input};
+use stdfuzz::triage::reduce::{reduce_call, reduce_input, reduce_input_until};
 use stdfuzz_case::{Call, Member};
 use stdfuzz_targets::tar::{self, Entry, kind};
 use stdfuzz_targets::{Case, Codec, Dice, Model, targets_named};
@@ -94,6 +94,20 @@ fn a_gzip_field_that_matters_is_kept_while_the_members_are_reduced() {
     );
     let output = std::process::Command::new("python3").args(["-c", &script]).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stdout), "['b'] 16\n");
+}
+
+#[test]
+fn a_reduction_ends_with_what_it_has_once_no_answer_comes() {
+    let members = ["a", "b", "c", "d"].map(|name| Entry::file(name, "data"));
+    let case = Case::lift(&tar::TAR, &tar::Archive::of(members).write());
+    let (mut accepted, mut unanswered) = (None, 0);
+
+    let reduced = reduce_input_until(&case, 4000, |it| {
+        unanswered += usize::from(accepted.is_some());
+        Ok(accepted.is_none().then(|| accepted = Some(it.encode())).map(|()| true))
+    });
+
+    assert_eq!((Some(reduced.unwrap().encode()), unanswered), (accepted, 1));
 }
 
 #[test]
