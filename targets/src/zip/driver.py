@@ -84,7 +84,7 @@ def seek_members(archive: str) -> Iterator[Member]:
         # These ask for everything, so they are made only where that is known to be little.
         if info.compress_type == zipfile.ZIP_STORED and info.compress_size < 1 << 16:
             file.readline()
-            file.read1()
+            file.read1(-1)
             file.seek(0)
         return cast(IO[bytes], file)
 
