@@ -111,6 +111,17 @@ fn a_reduction_ends_with_what_it_has_once_no_answer_comes() {
 }
 
 #[test]
+fn one_attempt_takes_everything_from_around_a_large_member() {
+    let large = |name| Entry::file(name, vec![0; 1 << 20]);
+    let members = [Entry::file("b", "data"), large("c/d"), Entry::link("e", kind::SYMLINK, "b")];
+    let case = Case::lift(&tar::TAR, &tar::Archive::of(members).write());
+
+    let reduced = reduce_input(&case, 1, |it| Ok(it.input.weight() > 1 << 20)).unwrap();
+
+    assert!(reduced.input.write() == tar::Archive::of([large("a")]).write());
+}
+
+#[test]
 fn only_the_options_that_matter_are_kept() {
     let call =
         Call::new("extract").with("errorlevel", 0).with("stream", true).with("filter", "tar");

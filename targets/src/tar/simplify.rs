@@ -15,6 +15,7 @@ type ArchiveEdits<'a> = Edits<'a, Archive>;
 
 pub fn archive(archive: &Archive) -> Vec<Simplification<'_>> {
     let mut edits = Edits::of(archive);
+    large_member_alone(archive, &mut edits);
     framing(archive, &mut edits);
     for range in removals(archive.records.len()) {
         edits.add(move |archive| archive.remove(range.clone()));
@@ -42,6 +43,15 @@ pub fn archive(archive: &Archive) -> Vec<Simplification<'_>> {
     }
     member_names(archive, &mut edits);
     edits.list
+}
+
+/// Few edits of a large input can be afforded, so the boldest goes first.
+fn large_member_alone(archive: &Archive, edits: &mut ArchiveEdits) {
+    let is_large = |it: &&Entry| matches!(&it.body, Body::Data(data) if data.len() >= 1 << 20);
+    let Some(large) = archive.entries().find(is_large) else { return };
+    let alone = Archive::of([Entry { body: large.body.clone(), ..Entry::file("a", "") }]);
+    let alone = Archive { wrapper: archive.wrapper.clone(), ..alone };
+    edits.add_if(alone != *archive, move |archive| *archive = alone.clone());
 }
 
 fn framing(archive: &Archive, edits: &mut ArchiveEdits) {
