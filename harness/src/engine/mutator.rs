@@ -72,8 +72,9 @@ impl CaseMutator {
         }
         let pump_odds = pump_odds(&case.call);
         if dice.one_in(pump_odds) {
-            scale::pump(&mut *case.input, PUMPED_BYTES, dice);
-        } else if dice.one_in(pump_odds) && case.role() != Role::Starves {
+            return Ok(pumped(case, dice));
+        }
+        if dice.one_in(pump_odds) && case.role() != Role::Starves {
             case.input.inflate(dice);
         }
         Ok(Some(case))
@@ -110,6 +111,12 @@ impl CaseMutator {
     }
 }
 
+/// `None` if it grew a piece that the input repeats. Tens of megabytes of that take bzip2 a minute.
+fn pumped(mut case: Case, dice: &mut Dice) -> Option<Case> {
+    scale::pump(&mut *case.input, PUMPED_BYTES, dice);
+    (case.input.weight() <= 2 * MOST_WEIGHT).then_some(case)
+}
+
 fn mutate_bytes(
     mutator: &mut ByteMutator,
     state: &mut State,
@@ -141,5 +148,28 @@ fn substitute_operand(state: &State, case: &mut Case, dice: &mut Dice) {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use stdfuzz_targets::Data;
+    use stdfuzz_targets::tar::{self, Body, Entry};
+
+    use super::*;
+
+    #[test]
+    fn pumping_a_repeated_piece_makes_no_vast_input() {
+        let body = Body::Data(Data { unit: "data".into(), repeats: 4095 });
+        let archive = tar::Archive::of([Entry { body, ..Entry::file("a", "") }]);
+        let case = Case::lift(&tar::TAR, b"").with_input(Box::new(archive));
+        let mut random = libafl_bolts::rands::StdRand::with_seed(1);
+        let weight = |_| {
+            let entropy = [(); 16].map(|()| random.next().to_le_bytes());
+            Some(pumped(case.clone(), &mut Dice::new(entropy.as_flattened()))?.input.weight())
+        };
+        let weights: Vec<_> = (0..200).filter_map(weight).collect();
+        assert!((50..200).contains(&weights.len()), "{}", weights.len());
+        assert!(weights.iter().all(|&it| it <= 1 << 19));
     }
 }
