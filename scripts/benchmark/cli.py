@@ -24,6 +24,7 @@ from . import report
 from . import speed
 from .lab import Lab
 from .rows import ROWS
+from .rows import releases_of
 
 PARTS = {
     "bugs": bugs.run,
@@ -38,7 +39,10 @@ TOOLS = ["atheris", "stdfuzz"]
 
 def seconds(text: str) -> int:
     unit = {"s": 1, "m": 60, "h": 3600}.get(text[-1:])
-    return positive(text[:-1]) * unit if unit else positive(text)
+    number = text[:-1] if unit else text
+    if not number.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text} is not a time such as 90s, 5m or 1h")
+    return positive(number) * (unit or 1)
 
 
 def positive(text: str) -> int:
@@ -82,7 +86,8 @@ def parse() -> argparse.Namespace:
     add("--plots", type=path, metavar="DIR", help="for report: write the SVG plots there")
     given = parser.parse_args()
     if unknown := set(given.only) - {it for row in ROWS for it in (row.id, row.affected)}:
-        parser.error(f"--only: no row has the id or the affected release {', '.join(unknown)}")
+        known = ", ".join(releases_of(ROWS))
+        parser.error(f"--only: {', '.join(unknown)} is no row's id, and none of {known}")
     for part, releases in ("ablation", ablation.RELEASES), ("coverage", coverage.RELEASES.values()):
         names = {it for row in ROWS if row.affected in releases for it in (row.id, row.affected)}
         if part in given.parts and given.only and names.isdisjoint(given.only):

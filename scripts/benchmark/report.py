@@ -75,7 +75,8 @@ def time_to_bug(lab: Lab) -> Iterator[str]:
     if unjudged:
         yield f"Where Atheris missed, some saved hits were not judged ({', '.join(unjudged)})."
     for target in ("tar", "zip"):
-        if lab.load(f"atheris/setup/{target}") not in (None, peer.current_setup(lab, target)):
+        saved = lab.load(f"atheris/setup/{target}")
+        if saved and saved != peer.current_setup(lab, target):
             yield f"The {target} driver or its calls have changed since Atheris ran."
 
 

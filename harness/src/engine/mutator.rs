@@ -111,7 +111,7 @@ impl CaseMutator {
     }
 }
 
-/// `None` if it grew a piece that the input repeats. Tens of megabytes of that take bzip2 a minute.
+/// `None` if it came out vast, as a piece with a repeat count can. That takes bzip2 a minute.
 fn pumped(mut case: Case, dice: &mut Dice) -> Option<Case> {
     scale::pump(&mut *case.input, PUMPED_BYTES, dice);
     (case.input.weight() <= 2 * MOST_WEIGHT).then_some(case)
