@@ -1,6 +1,6 @@
 //! Reduction keeps the cause, and drops the rest.
 
-use crate::common::{Scratch, has_filters};
+use crate::common::{Scratch, ask, has_filters};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use stdfuzz::triage::reduce::{reduce_call, reduce_input, reduce_input_until};
@@ -92,8 +92,7 @@ fn a_gzip_field_that_matters_is_kept_while_the_members_are_reduced() {
         "{}\ndef build():\n{build}import io\nprint(tarfile.open(fileobj=io.BytesIO(build())).getnames(), build()[3])",
         tar::TAR.format.builder
     );
-    let output = std::process::Command::new("python3").args(["-c", &script]).output().unwrap();
-    assert_eq!(String::from_utf8_lossy(&output.stdout), "['b'] 16\n");
+    assert_eq!(ask("python3", &script), "['b'] 16");
 }
 
 #[test]

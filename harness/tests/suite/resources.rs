@@ -135,10 +135,10 @@ for unit in 0.01, 0.25:
     print(costs.outgrows(lambda _: b"1")(call, arena), len(calls))
 "#;
     let source = env!("CARGO_MANIFEST_DIR");
-    let output = std::process::Command::new("python3")
+    let output = scratch
+        .command("python3")
         .args(["-B", "-c", script])
         .env("PYTHONPATH", format!("{source}/src/triage/repro:{source}/../targets/python"))
-        .current_dir(scratch.path(""))
         .output()
         .unwrap();
     let expected = "0.010 s, then 0.160 s: exponent 2.0 9\n0.250 s, then 4.000 s: exponent 2.0 3\n";
