@@ -20,6 +20,7 @@ pub const RUN_OVERHEAD: u64 = 300;
 const FILE_OVERHEAD: u64 = 30;
 /// The bytes that the engine compresses in the time of one step.
 pub const COMPRESSED_PER_STEP: u64 = 32;
+const COPIED_PER_STEP: u64 = 8 << 10;
 const STEPS_PER_SECOND: u64 = 1_000_000;
 /// A batch that hangs is run again piece by piece, so the likeliest to hang stay out.
 const HEAVIEST_IN_A_BATCH: u64 = 10 << 10;
@@ -276,7 +277,7 @@ fn cost(observation: &Observation, request: &Request, weight: u64) -> u64 {
         Ending::Unresponsive => request.limits.cpu_seconds * STEPS_PER_SECOND,
         Ending::Died { .. } => STEPS_PER_SECOND / 10,
         _ if work::is_slow_in_c(observation, weight) => observation.usage.cpu_micros,
-        _ => weight.min(1 << 24) / 128,
+        _ => weight.min(1 << 24) / 128 + observation.usage.churn / COPIED_PER_STEP,
     };
     let files = FILE_OVERHEAD * observation.trace.len() as u64;
     observation.steps + RUN_OVERHEAD + files + request.input.len() as u64 / 32 + unprobed

@@ -3,13 +3,13 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use stdfuzz_case::protocol::{Mode, Ready, Request, ScriptResult};
-use stdfuzz_case::{Call, Ending, Observation};
-use stdfuzz_targets::{Case, Format, Role};
+use anyhow::Result;
+use stdfuzz_case::protocol::{Mode, Ready, Request};
+use stdfuzz_case::{Ending, Observation};
+use stdfuzz_targets::Format;
 
+use super::Lab;
 use super::process::{Answer, Killed, Patience, Process, outlast_kills};
-use super::{Effort, Lab};
 
 pub struct Worker {
     lab: Arc<Lab>,
@@ -97,49 +97,10 @@ pub fn find_the_fatal(
     Ok(all)
 }
 
-pub struct ScriptRun {
-    /// `None` if the interpreter itself died or hung.
-    pub result: Option<ScriptResult>,
-    pub output: String,
-}
-
-/// Runs a script that stdfuzz has just written, on the stock interpreter, in a jail of its own.
-pub fn run_script(
-    lab: &Lab,
-    case: &Case,
-    script: &str,
-    without_defences: bool,
-) -> Result<ScriptRun> {
-    let mode = if case.role() == Role::Starves { Mode::StockGuarded } else { Mode::Stock };
-    let request = Request {
-        input: script.into(),
-        call: Call::default(),
-        arguments: Vec::new(),
-        script: None,
-        outputs: Vec::new(),
-        has_destination: true,
-        checksums: false,
-        limits: Effort::Full.limits(0),
-        fault: without_defences.then(String::new),
-    };
-    let run = || {
-        let (mut process, _) = lab.start_worker(case.format(), mode)?;
-        process.send(&std::slice::from_ref(&request));
-        // The script caps its own children's time, and sleeps while it waits for them.
-        let result = process.receive(Patience { cpu_seconds: 60, asleep_seconds: 300 })?.ok();
-        let output = process.log();
-        let is_child_killed = output.contains("the interpreter died with status -9\n");
-        ensure!(!is_child_killed, Killed("SIGKILL".into()));
-        Ok(ScriptRun { result, output })
-    };
-    outlast_kills(run).or_else(|error| {
-        let Killed(output) = error.downcast()?;
-        Ok(ScriptRun { result: None, output })
-    })
-}
-
 #[cfg(test)]
 mod tests {
+    use stdfuzz_case::Call;
+
     use super::*;
     use crate::run::Subject;
 

@@ -11,11 +11,15 @@ use super::lead::{Reduced, is_like};
 use super::repro::{self, Sample};
 use super::{Blame, Bug, Cost};
 use crate::report::inert;
-use crate::run::{Effort, Examination, ScriptRun, Session, Subject, run_script};
+use crate::run::{COMPRESSED_PER_STEP, Effort, Examination, ScriptRun, Session, Stock, Subject};
 
-/// What starting an interpreter for one script costs, in steps.
-const SCRIPT_WORK: u64 = 60_000;
+/// What the runs of one script cost, in steps.
+const SCRIPT_WORK: u64 = 150_000;
 const CONTROLS_TRIED: usize = 60;
+/// After this much work on controls near the trigger, the plainest input serves.
+const CONTROL_WORK: u64 = 400_000;
+/// After this much, no further entry point is tried.
+const ENTRY_POINT_WORK: u64 = 2_500_000;
 
 pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let is_fixed = reduced.lead.status == Some(Status::Fixed);
@@ -108,11 +112,16 @@ fn control(
     // Each of these that fails costs a worker.
     let is_costly = reduced.lead.hit.symptom == Symptom::InterpreterDied;
     inputs.truncate(if is_costly { 6 } else { CONTROLS_TRIED });
+    let (near, limit) = (inputs.len(), session.work + CONTROL_WORK);
     inputs.extend([case.format().plainest_for(&case.call), b""].map(case.format().lift));
     let (mut refused, mut last) = (None, None);
-    for input in inputs {
+    for (at, input) in inputs.into_iter().enumerate() {
+        if at < near && session.work > limit {
+            continue;
+        }
         let control = case.with_input(input);
         let examination = session.examine_case(&control, effort)?;
+        session.work += control.input.compressed_on_writing() / COMPRESSED_PER_STEP;
         // The script's threshold is lower than the oracle's, so that it holds on other builds.
         let is_lean = examination.python.usage.peak < memory::allowance(&examination.trial()) / 3;
         let holds = examination.hits().all(|hit| hit.symptom.oracle() != oracle)
@@ -136,14 +145,12 @@ fn control(
 /// The step that failed, if one did.
 fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Option<String>> {
     let (case, is_hang) = (&reduced.lead.case, reduced.lead.hit.symptom == Symptom::Hang);
-    let mut run = |without_defences| {
-        session.work += SCRIPT_WORK * if is_hang { 10 } else { 1 };
-        run_script(&session.lab, case, script, without_defences)
-    };
+    session.work += SCRIPT_WORK * if is_hang { 5 } else { 1 };
+    let mut stock = Stock::new(&session.lab, case, script);
     let shows = |run: &ScriptRun| run.result.as_ref().is_some_and(|result| result.exit_code == 1);
     let said = |run: &ScriptRun| printable(run.output.trim().replace('\n', "; "));
 
-    let first = run(false)?;
+    let first = stock.run()?;
     if !shows(&first) {
         return Ok(Some(format!(
             "reproducer: repro.py did not show it on the stock interpreter: {}",
@@ -151,10 +158,10 @@ fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Optio
         )));
     }
     // A hang has been run out twice already, with the patient budget.
-    if !is_hang && !shows(&run(false)?) {
+    if !is_hang && !shows(&stock.run()?) {
         return Ok(Some("repeat: repro.py did not show it a second time".into()));
     }
-    let last = if case.role() == Role::Extracts { run(true)? } else { first };
+    let last = if case.role() == Role::Extracts { stock.run_without_defences()? } else { first };
     let is_harmless = last.result.is_some_and(|result| result.harmless);
     Ok((!is_harmless).then(|| {
         "reproducer: with the filters off, repro.py wrote outside its temporary folder".into()
@@ -165,11 +172,12 @@ fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Optio
 fn entry_points(session: &mut Session, reduced: &Reduced, effort: Effort) -> Result<Vec<String>> {
     let case = &reduced.lead.case;
     let mut subject = Subject::for_symptom(&*case.input, effort, reduced.lead.hit.symptom);
-    let mut apis = Vec::new();
+    let (mut apis, limit) = (Vec::new(), session.work + ENTRY_POINT_WORK);
     for entry in case.format().entries {
         let call = stdfuzz_case::Call { entry: entry.name.into(), ..case.call.clone() };
         if call == case.call
             || (case.format().knows(&call)
+                && session.work < limit
                 && session
                     .examine(&mut subject, &call)?
                     .hits()

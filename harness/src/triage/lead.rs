@@ -9,17 +9,9 @@ use stdfuzz_targets::{Case, kinds_of};
 
 use super::baseline::{self, Status};
 use super::growth::{self, Growth};
-use super::reduce::{reduce_call, reduce_input_until};
+use super::shrink::Shrinking;
 use crate::out::short_hash;
-use crate::run::{Effort, Examination, Session, Subject};
-
-/// The most candidates that one reduction tries, and the most work that they may add up to.
-const ATTEMPTS: usize = 4000;
-const WORK: u64 = 3_000_000;
-/// In bytes. One of the first edits changes any codec to gzip.
-const GZIPPED_PER_STEP: u64 = 128;
-/// An excess of memory is not reduced below this, or below what it was, so that it stays plain to see.
-const TELLING_SIZE: u64 = 1 << 27;
+use crate::run::{Effort, Examination, Session};
 
 #[derive(Clone)]
 pub struct Lead {
@@ -163,8 +155,8 @@ impl Lead {
             if self.find_in(&again).is_some() {
                 // The short budget makes for a quick reduction. It can slide from an endless input
                 // to a long one, so its result is checked.
-                let quick =
-                    Self { hit, ..self.clone() }.shrink(session, Effort::Search, is_settled)?;
+                let quick = Shrinking::new(session, Self { hit, ..self.clone() }, Effort::Search)
+                    .run(is_settled)?;
                 if quick.is_settled(is_settled) && !is_large(&quick.case) {
                     return Ok(Some(quick.into_reduced(Effort::Search, true)));
                 }
@@ -185,7 +177,8 @@ impl Lead {
             again = session.examine_case(&self.case, effort)?;
         }
         if let Some(hit) = self.find_in(&again) {
-            let lead = Self { hit, ..self }.shrink(session, effort, is_settled)?;
+            let shrinking = Shrinking::new(session, Self { hit, ..self }, effort);
+            let lead = shrinking.keeping_output_of(&again).run(is_settled)?;
             return Ok(Some(lead.into_reduced(effort, true)));
         }
         // With more room, or beside its twin, a run can turn out to be something else.
@@ -222,7 +215,8 @@ impl Lead {
             // Only a slow input can be told from a quick one, so the site is checked afterwards.
             let hit = Hit { site: String::new(), ..growth.hit.clone() };
             let smaller =
-                Self { hit, ..lead_of(&growth) }.shrink(session, Effort::Patient, is_settled)?;
+                Shrinking::new(session, Self { hit, ..lead_of(&growth) }, Effort::Patient)
+                    .run(is_settled)?;
             let again = growth::measure(session, &smaller.case)?;
             growth = again.filter(|it| it.hit.site == growth.hit.site).unwrap_or(growth);
         }
@@ -230,7 +224,7 @@ impl Lead {
         Ok(Some(Reduced { growth: Some(growth), ..reduced }))
     }
 
-    fn is_settled(&self, is_settled: &dyn Fn(&str) -> bool) -> bool {
+    pub(super) fn is_settled(&self, is_settled: &dyn Fn(&str) -> bool) -> bool {
         Self::id_by_cause(&self.case, &self.hit).is_some_and(|id| is_settled(&id))
     }
 
@@ -247,83 +241,6 @@ impl Lead {
             repeats,
             traits,
             growth: None,
-        }
-    }
-
-    /// Default options first, then the input, then whatever options that has made needless.
-    fn shrink(
-        &self,
-        session: &mut Session,
-        effort: Effort,
-        is_settled: &dyn Fn(&str) -> bool,
-    ) -> Result<Self> {
-        let mut lead = self.clone();
-        // Every candidate that is still slow costs as much as the input did.
-        let limit =
-            session.work + if self.hit.symptom == Symptom::Superlinear { WORK / 4 } else { WORK };
-        let is_one_sided = self.status.is_some_and(Status::is_one_sided);
-        // An edit can make readers disagree for a reason of its own, and so lose the first one.
-        let ambiguities = |case: &Case| kinds_of(case.format().ambiguities, &case.input.traits());
-        let original = self.hit.symptom.is_two_views().then(|| ambiguities(&self.case));
-        let adds_no_ambiguity = |case: &Case| {
-            original.iter().all(|original| ambiguities(case).iter().all(|it| original.contains(it)))
-        };
-        let least_size = self.hit.size.min(TELLING_SIZE) / 4 * 3;
-        // A member that can still be read makes the better case for a waste of memory.
-        let has_output = |it: &Examination| it.python.usage.output > 0;
-        let needs_output = least_size > 0 && has_output(&session.examine_case(&self.case, effort)?);
-        let attempts = ATTEMPTS.min((1 << 30) / self.case.input.weight().max(1) as usize).max(8);
-        loop {
-            // Another entry point reaches the same fault by another chain of calls.
-            let mut shows = |case: &Case, site: Option<&str>, hit: &mut Hit| {
-                if session.work > limit {
-                    return Ok(None);
-                }
-                let mut subject = Subject::for_symptom(&*case.input, effort, hit.symptom);
-                let examination = session.examine(&mut subject, &case.call)?;
-                session.work += case.input.compressed_on_writing() / GZIPPED_PER_STEP;
-                let is_there = |it: &&Hit| {
-                    let is_anywhere = it.cause.is_some() || it.symptom == Symptom::Superlinear;
-                    is_like(it, hit)
-                        && it.size >= least_size
-                        && site.is_none_or(|site| is_anywhere || it.site == site)
-                };
-                let found = examination
-                    .hits()
-                    .find(is_there)
-                    .filter(|_| !needs_output || has_output(&examination))
-                    .cloned();
-                // What is new must not be reduced to an older bug with the same symptom.
-                if let Some(other) =
-                    session.baseline.as_mut().filter(|_| found.is_some() && is_one_sided)
-                    && baseline::shows(&other.examine_case(case, effort)?, |it| is_like(it, hit))
-                        != Some(false)
-                {
-                    return Ok(Some(false));
-                }
-                anyhow::Ok(Some(found.map(|found| *hit = found).is_some()))
-            };
-            let case =
-                reduce_call(
-                    &lead.case,
-                    |case| Ok(shows(case, None, &mut lead.hit)? == Some(true)),
-                )?;
-            if Self::id_by_cause(&case, &lead.hit).is_some_and(|id| is_settled(&id)) {
-                return Ok(Self { case, ..lead });
-            }
-            let site = lead.hit.site.clone();
-            let smaller = reduce_input_until(&case, attempts, |case| {
-                if adds_no_ambiguity(case) {
-                    shows(case, Some(&site), &mut lead.hit)
-                } else {
-                    Ok(Some(false))
-                }
-            })?;
-            lead.case =
-                reduce_call(&smaller, |case| Ok(shows(case, None, &mut lead.hit)? == Some(true)))?;
-            if lead.case.call == smaller.call {
-                return Ok(lead);
-            }
         }
     }
 }

@@ -14,6 +14,7 @@ mod presence;
 mod queue;
 pub mod reduce;
 mod repro;
+mod shrink;
 mod store;
 
 pub(crate) use blame::Blame;

@@ -205,13 +205,12 @@ impl Queue {
 
     /// The place of the most promising lead that `credit` pays for.
     fn best(&self, credit: u64) -> Option<usize> {
-        let is_urgent = |it: &Waiting| self.is_urgent(it);
         // Otherwise the credit would be spent each time before it was enough for an urgent one.
-        let is_saving = self.waiting.iter().any(is_urgent);
+        let is_saving = self.waiting.iter().any(|it| self.is_urgent(it));
         let may_begin = |it: &Waiting| {
             let is_cheap = it.deposit < SMALL_DEPOSIT;
             let is_paid = |part: u64| (it.deposit / part).saturating_sub(it.waited) < credit;
-            if is_urgent(it) {
+            if self.is_urgent(it) {
                 is_cheap || is_paid(3) || it.waited > it.deposit / 2
             } else {
                 // Those that nothing explains come ever more rarely, and may hide a new cause.

@@ -110,14 +110,19 @@ fn a_reduction_ends_with_what_it_has_once_no_answer_comes() {
 }
 
 #[test]
-fn one_attempt_takes_everything_from_around_a_large_member() {
+fn the_first_attempts_take_everything_from_around_a_large_member() {
     let large = |name| Entry::file(name, vec![0; 1 << 20]);
     let members = [Entry::file("b", "data"), large("c/d"), Entry::link("e", kind::SYMLINK, "b")];
     let case = Case::lift(&tar::TAR, &tar::Archive::of(members).write());
 
-    let reduced = reduce_input(&case, 1, |it| Ok(it.input.weight() > 1 << 20)).unwrap();
+    let padded = reduce_input(&case, 1, |it| Ok(it.input.weight() > 1 << 20)).unwrap();
+    let declares_it = |it: &Case| it.input.write().windows(8).any(|it| it == b"4000000\0");
+    let alone = reduce_input(&case, 2, |it| Ok(declares_it(it))).unwrap();
 
-    assert!(reduced.input.write() == tar::Archive::of([large("a")]).write());
+    let (padded, small) = (padded.input.write(), tar::Archive::of([Entry::file("a", "x")]).write());
+    assert!(padded.strip_prefix(&small[..]).unwrap().iter().all(|&byte| byte == 0));
+    assert!(padded.len() > 1 << 20);
+    assert!(alone.input.write() == tar::Archive::of([large("a")]).write());
 }
 
 #[test]

@@ -8,6 +8,8 @@ use crate::Usage;
 
 /// Less than this is never out of proportion, so nobody asks where it went.
 const FIRST_ALARM: u64 = 1 << 21;
+/// Smaller requests depend on the state of the allocator.
+const LARGE: usize = 1 << 20;
 
 /// The counters are not updated atomically: a jailed reader has one thread.
 pub struct Meter {
@@ -15,6 +17,8 @@ pub struct Meter {
     live: AtomicI64,
     peak: AtomicU64,
     largest_request: AtomicU64,
+    /// The sum of the large requests that were granted.
+    granted: AtomicU64,
     cap: AtomicU64,
     next_alarm: AtomicU64,
     /// Called inside `malloc` each time that the peak has doubled.
@@ -27,6 +31,7 @@ impl Meter {
             live: AtomicI64::new(0),
             peak: AtomicU64::new(0),
             largest_request: AtomicU64::new(0),
+            granted: AtomicU64::new(0),
             cap: AtomicU64::new(u64::MAX),
             next_alarm: AtomicU64::new(u64::MAX),
             alarm: OnceLock::new(),
@@ -38,6 +43,7 @@ impl Meter {
         self.live.store(0, Relaxed);
         self.peak.store(0, Relaxed);
         self.largest_request.store(0, Relaxed);
+        self.granted.store(0, Relaxed);
         self.next_alarm.store(FIRST_ALARM, Relaxed);
         self.cap.store(cap, Relaxed);
     }
@@ -46,7 +52,9 @@ impl Meter {
         self.cap.store(u64::MAX, Relaxed);
         self.next_alarm.store(u64::MAX, Relaxed);
         let (peak, largest_request) = (self.peak.load(Relaxed), self.largest_request.load(Relaxed));
-        Usage { peak, largest_request, ..Usage::default() }
+        // What is asked for once, such as a dictionary, is often never touched.
+        let churn = self.granted.load(Relaxed).saturating_sub(peak);
+        Usage { peak, largest_request, churn, ..Usage::default() }
     }
 
     /// Notes a request for `size` bytes in place of `replaced`. A refused one counts too.
@@ -59,7 +67,12 @@ impl Meter {
             self.next_alarm.store(total.saturating_mul(2), Relaxed);
             self.alarm.get().inspect(|alarm| alarm());
         }
-        total <= self.cap.load(Relaxed)
+        let is_granted = total <= self.cap.load(Relaxed);
+        if is_granted && size >= LARGE {
+            let more = size.saturating_sub(replaced) as u64;
+            self.granted.store(self.granted.load(Relaxed).saturating_add(more), Relaxed);
+        }
+        is_granted
     }
 
     pub fn count(&self, taken: usize, returned: usize) {
@@ -80,5 +93,16 @@ mod tests {
         assert!(meter.admits(70, 60));
         let usage = meter.stop();
         assert_eq!((usage.peak, usage.largest_request), (110, 70));
+    }
+
+    #[test]
+    fn churn_is_what_was_taken_in_large_pieces_beyond_the_peak() {
+        let churn = |size: usize, times| {
+            let meter = super::Meter::stopped();
+            meter.start(1 << 30);
+            (0..times).for_each(|_| assert!(meter.admits(size, 0)));
+            meter.stop().churn
+        };
+        assert_eq!([churn(1 << 24, 1), churn(1 << 24, 5), churn(1000, 1 << 16)], [0, 4 << 24, 0]);
     }
 }

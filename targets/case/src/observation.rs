@@ -34,6 +34,9 @@ pub struct Usage {
     /// The most memory that it held or asked for, C libraries included.
     pub peak: u64,
     pub largest_request: u64,
+    /// What it took in large pieces beyond its peak, as when it copies one buffer again and again.
+    #[serde(default)]
+    pub churn: u64,
     /// The most that the library asked of the input file in one `read`.
     pub largest_read: u64,
     /// The most that the caller asked of the library at once.

@@ -49,9 +49,13 @@ pub fn archive(archive: &Archive) -> Vec<Simplification<'_>> {
 fn large_member_alone(archive: &Archive, edits: &mut ArchiveEdits) {
     let is_large = |it: &&Entry| matches!(&it.body, Body::Data(data) if data.len() >= 1 << 20);
     let Some(large) = archive.entries().find(is_large) else { return };
-    let alone = Archive::of([Entry { body: large.body.clone(), ..Entry::file("a", "") }]);
-    let alone = Archive { wrapper: archive.wrapper.clone(), ..alone };
-    edits.add_if(alone != *archive, move |archive| *archive = alone.clone());
+    let of = |entry| Archive { wrapper: archive.wrapper.clone(), ..Archive::of([entry]) };
+    // Bulk after the end is never read, which makes every later run quick.
+    let end_blocks = (write::weight(archive) / BLOCK as u64).min(u32::MAX.into()) as u32;
+    let padded = Archive { end_blocks, ..of(Entry::file("a", "x")) };
+    for plain in [padded, of(Entry { body: large.body.clone(), ..Entry::file("a", "") })] {
+        edits.add_if(plain != *archive, move |archive| *archive = plain.clone());
+    }
 }
 
 fn framing(archive: &Archive, edits: &mut ArchiveEdits) {

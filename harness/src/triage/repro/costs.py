@@ -5,6 +5,7 @@ import itertools
 import math
 import os
 import resource
+import signal
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -16,6 +17,10 @@ from sandbox import Call
 from sandbox import Check
 
 
+class Enough(BaseException):
+    """The call need not go on."""
+
+
 def takes_more_than(most: int) -> Check:
     """tracemalloc sees what is asked of Python, and the kernel what a C library touches."""
 
@@ -24,14 +29,31 @@ def takes_more_than(most: int) -> Check:
 
     def check(call: Call, arena: Arena) -> str | None:
         size, before = os.path.getsize(arena.archive), resident()
+
+        def peak() -> int:
+            return max(tracemalloc.get_traced_memory()[1], (resident() - before) // 4)
+
+        def stop_if_plain(*_: object) -> None:
+            if peak() > most:
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+                raise Enough
+
+        # A traced call can take many seconds.
+        signal.signal(signal.SIGVTALRM, stop_if_plain)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.5, 0.1)
         tracemalloc.start()
         try:
-            with contextlib.suppress(Unlisted):
+            try:
                 outcome(call, arena)
+            finally:
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        except Enough:
+            return f"an input of {size} bytes took {peak() >> 20} MiB, and was stopped there"
         except MemoryError:
             return f"an input of {size} bytes asked for more memory than this script allows"
-        peak = max(tracemalloc.get_traced_memory()[1], (resident() - before) // 4)
-        return f"an input of {size} bytes took {peak >> 20} MiB" if peak > most else None
+        except Unlisted:
+            pass
+        return f"an input of {size} bytes took {peak() >> 20} MiB" if peak() > most else None
 
     return check
 

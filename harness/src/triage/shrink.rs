@@ -1,0 +1,111 @@
+//! Makes a lead's call and input plainer, for as long as its hit shows and the work allows.
+
+use anyhow::Result;
+use stdfuzz_oracles::{Hit, Symptom};
+use stdfuzz_targets::{Case, kinds_of};
+
+use super::baseline::{self, Status};
+use super::lead::{Lead, is_like};
+use super::reduce::{reduce_call, reduce_input_until};
+use crate::run::{Effort, Examination, Session, Subject};
+
+/// The most candidates that one reduction tries, and the most work that they may add up to.
+const ATTEMPTS: usize = 4000;
+const WORK: u64 = 3_000_000;
+/// Each pass over the calls may take one part in this many of that work.
+const CALLS_PART: u64 = 3;
+/// In bytes. One of the first edits changes any codec to gzip.
+const GZIPPED_PER_STEP: u64 = 128;
+/// An excess of memory is not reduced below this, or below what it was, so that it stays plain to see.
+const TELLING_SIZE: u64 = 1 << 27;
+
+pub struct Shrinking<'a> {
+    session: &'a mut Session,
+    /// Its hit is that of the latest candidate which showed one.
+    lead: Lead,
+    effort: Effort,
+    least_size: u64,
+    needs_output: bool,
+}
+
+fn has_output(examination: &Examination) -> bool {
+    examination.python.usage.output > 0
+}
+
+fn ambiguities(case: &Case) -> Vec<&'static str> {
+    kinds_of(case.format().ambiguities, &case.input.traits())
+}
+
+impl<'a> Shrinking<'a> {
+    pub fn new(session: &'a mut Session, lead: Lead, effort: Effort) -> Self {
+        let least_size = lead.hit.size.min(TELLING_SIZE) / 4 * 3;
+        Self { session, lead, effort, least_size, needs_output: false }
+    }
+
+    /// A member that can still be read makes the better case for a waste of memory.
+    pub fn keeping_output_of(self, examination: &Examination) -> Self {
+        Self { needs_output: self.least_size > 0 && has_output(examination), ..self }
+    }
+
+    /// Default options first, then the input, then whatever options that has made needless.
+    pub fn run(mut self, is_settled: &dyn Fn(&str) -> bool) -> Result<Lead> {
+        let Lead { case, hit, .. } = &self.lead;
+        // Every candidate that is still slow costs as much as the input did.
+        let work = if hit.symptom == Symptom::Superlinear { WORK / 4 } else { WORK };
+        let limit = self.session.work + work;
+        // An edit can make readers disagree for a reason of its own, and so lose the first one.
+        let original = hit.symptom.is_two_views().then(|| ambiguities(case));
+        let attempts = ATTEMPTS.min((1 << 30) / case.input.weight().max(1) as usize).max(8);
+        self.shrink_call(work / CALLS_PART)?;
+        while !self.lead.is_settled(is_settled) {
+            let (case, site) = (self.lead.case.clone(), self.lead.hit.site.clone());
+            self.lead.case = reduce_input_until(&case, attempts, |case| {
+                let is_plainer = |it: &Vec<_>| ambiguities(case).iter().all(|a| it.contains(a));
+                if self.session.work > limit {
+                    return Ok(None);
+                }
+                Ok(Some(original.iter().all(is_plainer) && self.shows(case, Some(&site))?))
+            })?;
+            self.shrink_call(work / CALLS_PART)?;
+            if self.lead.case.call == case.call || self.session.work > limit {
+                break;
+            }
+        }
+        Ok(self.lead)
+    }
+
+    fn shrink_call(&mut self, work: u64) -> Result<()> {
+        let (case, limit) = (self.lead.case.clone(), self.session.work + work);
+        // Another entry point reaches the same fault by another chain of calls, so any site will do.
+        self.lead.case =
+            reduce_call(&case, |case| Ok(self.session.work <= limit && self.shows(case, None)?))?;
+        Ok(())
+    }
+
+    fn shows(&mut self, case: &Case, site: Option<&str>) -> Result<bool> {
+        let (effort, hit) = (self.effort, &self.lead.hit);
+        let mut subject = Subject::for_symptom(&*case.input, effort, hit.symptom);
+        let examination = self.session.examine(&mut subject, &case.call)?;
+        self.session.work += case.input.compressed_on_writing() / GZIPPED_PER_STEP;
+        let is_there = |it: &&Hit| {
+            let is_anywhere = it.cause.is_some() || it.symptom == Symptom::Superlinear;
+            is_like(it, hit)
+                && it.size >= self.least_size
+                && site.is_none_or(|site| is_anywhere || it.site == site)
+        };
+        let found = examination.hits().find(is_there);
+        let Some(found) = found.filter(|_| !self.needs_output || has_output(&examination)) else {
+            return Ok(false);
+        };
+        // What is new must not be reduced to an older bug with the same symptom.
+        let is_one_sided = self.lead.status.is_some_and(Status::is_one_sided);
+        if let Some(other) = self.session.baseline.as_mut().filter(|_| is_one_sided)
+            && baseline::shows(&other.examine_case(case, effort)?, |it| is_like(it, hit))
+                != Some(false)
+        {
+            return Ok(false);
+        }
+        self.lead.hit = found.clone();
+        Ok(true)
+    }
+}
