@@ -18,8 +18,9 @@ from .rows import seeds_of
 
 RELEASE = "3.13.3"
 ROUNDS = {"tar": 3, "zip": 15}
-REPEATS = 5
-SCALING_S = 30
+REPEATS = 9
+# Past the first minute, in which triage takes much of one job's time.
+SCALING_S = 120
 
 
 def stdfuzz(lab: Lab, folder: Path, *arguments: str | Path) -> Json:
