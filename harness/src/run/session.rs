@@ -11,17 +11,9 @@ use stdfuzz_targets::{Case, Format, Role};
 
 use super::reference::Reference;
 use super::worker::Worker;
-use super::{Effort, Examination, Lab, Subject};
+use super::{Effort, Examination, Lab, Subject, steps};
 use crate::machine;
 
-/// What a run costs besides its steps, in steps.
-pub const RUN_OVERHEAD: u64 = 300;
-/// The same for each file operation or audit event.
-const FILE_OVERHEAD: u64 = 30;
-/// The bytes that the engine compresses in the time of one step.
-pub const COMPRESSED_PER_STEP: u64 = 32;
-const COPIED_PER_STEP: u64 = 8 << 10;
-const STEPS_PER_SECOND: u64 = 1_000_000;
 /// A batch that hangs is run again piece by piece, so the likeliest to hang stay out.
 const HEAVIEST_IN_A_BATCH: u64 = 10 << 10;
 
@@ -126,7 +118,7 @@ impl Session {
         let subject = Subject::thorough(&*case.input, effort);
         let request = Request { checksums: false, ..self.request(&subject, &case.call) };
         let observation = self.python.run(&request)?;
-        self.work += cost(&observation, &request, subject.weight);
+        self.work += steps::of_python(&observation, &request, subject.weight);
         Ok(observation)
     }
 
@@ -211,7 +203,7 @@ impl Session {
             {
                 observation = worker.run(request)?;
             }
-            self.work += cost(&observation, request, subject.weight);
+            self.work += steps::of_python(&observation, request, subject.weight);
             let observation = Rc::new(observation);
             subject.seen.insert(request.call.clone(), Rc::clone(&observation));
             Ok(observation)
@@ -226,6 +218,7 @@ impl Session {
                 .transpose()?,
             answered => answered,
         };
+        self.work += reference.as_ref().map_or(0, steps::of_reference);
         let (format, weight, call) = (self.format, subject.weight, call.clone());
         let mut examination = Examination {
             format,
@@ -270,15 +263,4 @@ fn for_reference(role: Role, request: Request, python: &Observation) -> Option<R
         Role::Validates => Some(Request { outputs: validation::outputs(python), ..request }),
         _ => role.has_reference().then_some(request),
     }
-}
-
-fn cost(observation: &Observation, request: &Request, weight: u64) -> u64 {
-    let unprobed = match observation.ending {
-        Ending::Unresponsive => request.limits.cpu_seconds * STEPS_PER_SECOND,
-        Ending::Died { .. } => STEPS_PER_SECOND / 10,
-        _ if work::is_slow_in_c(observation, weight) => observation.usage.cpu_micros,
-        _ => weight.min(1 << 24) / 128 + observation.usage.churn / COPIED_PER_STEP,
-    };
-    let files = FILE_OVERHEAD * observation.trace.len() as u64;
-    observation.steps + RUN_OVERHEAD + files + request.input.len() as u64 / 32 + unprobed
 }

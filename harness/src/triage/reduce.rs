@@ -6,6 +6,10 @@ use std::hash::{BuildHasher, RandomState};
 use anyhow::Result;
 use stdfuzz_case::Call;
 use stdfuzz_targets::Case;
+use stdfuzz_targets::scale::{self, Part};
+
+/// The longest run of records that [`reduce_bulk`] takes for the one that was repeated.
+const LONGEST_PERIOD: usize = 96;
 
 /// The plainest call on this input for which `holds`: the earliest entry point, the fewest options.
 pub fn reduce_call(case: &Case, mut holds: impl FnMut(&Case) -> Result<bool>) -> Result<Case> {
@@ -20,6 +24,26 @@ pub fn reduce_call(case: &Case, mut holds: impl FnMut(&Case) -> Result<bool>) ->
         let candidate = case.with_call(call);
         if holds(&candidate)? {
             return Ok(candidate);
+        }
+    }
+    Ok(case.clone())
+}
+
+/// The input with a repeated part cut down at one stroke, if `holds` for that. Most hits on a large
+/// input have nothing to do with its size, and these candidates are cheap.
+pub fn reduce_bulk(case: &Case, mut holds: impl FnMut(&Case) -> Result<bool>) -> Result<Case> {
+    let count = case.input.repeatable();
+    for part in scale::suspect_parts(&*case.input) {
+        let periods = (1..=LONGEST_PERIOD.min(count / 2)).filter(|&it| count.is_multiple_of(it));
+        let factors = match part {
+            Part::Records => periods.map(|period| period as f64 / count as f64).collect(),
+            Part::Field(_) | Part::Fields => vec![0.0],
+        };
+        for factor in factors {
+            let candidate = case.with_input(scale::scaled(&*case.input, part, factor));
+            if 2 * candidate.input.weight() <= case.input.weight() && holds(&candidate)? {
+                return Ok(candidate);
+            }
         }
     }
     Ok(case.clone())

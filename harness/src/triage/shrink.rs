@@ -5,18 +5,18 @@ use stdfuzz_oracles::{Hit, Symptom};
 use stdfuzz_targets::{Case, kinds_of};
 
 use super::baseline::{self, Status};
-use super::lead::{Lead, is_like};
-use super::reduce::{reduce_call, reduce_input_until};
+use super::lead::{Lead, is_large, is_like};
+use super::reduce::{reduce_bulk, reduce_call, reduce_input_until};
 use crate::run::{Effort, Examination, Session, Subject};
 
 /// The most candidates that one reduction tries, and the most work that they may add up to.
 const ATTEMPTS: usize = 4000;
-const WORK: u64 = 3_000_000;
-/// Each pass over the calls may take one part in this many of that work.
-const CALLS_PART: u64 = 3;
+const WORK: u64 = 2_400_000;
+/// Each pass over the calls or the bulk may add one part in this many.
+const SIDE_PART: u64 = 3;
 /// In bytes. One of the first edits changes any codec to gzip.
 const GZIPPED_PER_STEP: u64 = 128;
-/// An excess of memory is not reduced below this, or below what it was, so that it stays plain to see.
+/// An excess of memory is not reduced far below this, or below what it was, so that it stays plain to see.
 const TELLING_SIZE: u64 = 1 << 27;
 
 pub struct Shrinking<'a> {
@@ -26,6 +26,8 @@ pub struct Shrinking<'a> {
     effort: Effort,
     least_size: u64,
     needs_output: bool,
+    /// An edit can make readers disagree for a reason of its own, and so lose the first one.
+    allowed_ambiguities: Option<Vec<&'static str>>,
 }
 
 fn has_output(examination: &Examination) -> bool {
@@ -38,8 +40,9 @@ fn ambiguities(case: &Case) -> Vec<&'static str> {
 
 impl<'a> Shrinking<'a> {
     pub fn new(session: &'a mut Session, lead: Lead, effort: Effort) -> Self {
-        let least_size = lead.hit.size.min(TELLING_SIZE) / 4 * 3;
-        Self { session, lead, effort, least_size, needs_output: false }
+        let least_size = lead.hit.size.min(TELLING_SIZE) / 8 * 5;
+        let allowed_ambiguities = lead.hit.symptom.is_two_views().then(|| ambiguities(&lead.case));
+        Self { session, lead, effort, least_size, needs_output: false, allowed_ambiguities }
     }
 
     /// A member that can still be read makes the better case for a waste of memory.
@@ -47,26 +50,27 @@ impl<'a> Shrinking<'a> {
         Self { needs_output: self.least_size > 0 && has_output(examination), ..self }
     }
 
-    /// Default options first, then the input, then whatever options that has made needless.
+    /// Needless bulk first, then options, then the input, then whatever options that has made needless.
     pub fn run(mut self, is_settled: &dyn Fn(&str) -> bool) -> Result<Lead> {
-        let Lead { case, hit, .. } = &self.lead;
+        let Lead { case, hit, .. } = self.lead.clone();
         // Every candidate that is still slow costs as much as the input did.
         let work = if hit.symptom == Symptom::Superlinear { WORK / 4 } else { WORK };
+        if is_large(&case) {
+            let limit = self.session.work + work / SIDE_PART;
+            self.lead.case = reduce_bulk(&case, |case| {
+                Ok(self.session.work <= limit && self.shows_at(case, &hit.site)?)
+            })?;
+        }
+        let weight = self.lead.case.input.weight().max(1) as usize;
+        let attempts = ATTEMPTS.min((1 << 30) / weight).max(8);
+        self.shrink_call(work / SIDE_PART)?;
         let limit = self.session.work + work;
-        // An edit can make readers disagree for a reason of its own, and so lose the first one.
-        let original = hit.symptom.is_two_views().then(|| ambiguities(case));
-        let attempts = ATTEMPTS.min((1 << 30) / case.input.weight().max(1) as usize).max(8);
-        self.shrink_call(work / CALLS_PART)?;
         while !self.lead.is_settled(is_settled) {
             let (case, site) = (self.lead.case.clone(), self.lead.hit.site.clone());
             self.lead.case = reduce_input_until(&case, attempts, |case| {
-                let is_plainer = |it: &Vec<_>| ambiguities(case).iter().all(|a| it.contains(a));
-                if self.session.work > limit {
-                    return Ok(None);
-                }
-                Ok(Some(original.iter().all(is_plainer) && self.shows(case, Some(&site))?))
+                (self.session.work <= limit).then(|| self.shows_at(case, &site)).transpose()
             })?;
-            self.shrink_call(work / CALLS_PART)?;
+            self.shrink_call(work / SIDE_PART)?;
             if self.lead.case.call == case.call || self.session.work > limit {
                 break;
             }
@@ -80,6 +84,11 @@ impl<'a> Shrinking<'a> {
         self.lead.case =
             reduce_call(&case, |case| Ok(self.session.work <= limit && self.shows(case, None)?))?;
         Ok(())
+    }
+
+    fn shows_at(&mut self, case: &Case, site: &str) -> Result<bool> {
+        let allows = |all: &Vec<_>| ambiguities(case).iter().all(|it| all.contains(it));
+        Ok(self.allowed_ambiguities.iter().all(allows) && self.shows(case, Some(site))?)
     }
 
     fn shows(&mut self, case: &Case, site: Option<&str>) -> Result<bool> {

@@ -3,10 +3,10 @@
 use crate::common::{Scratch, ask, has_filters};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use stdfuzz::triage::reduce::{reduce_call, reduce_input, reduce_input_until};
+use stdfuzz::triage::reduce::{reduce_bulk, reduce_call, reduce_input, reduce_input_until};
 use stdfuzz_case::{Call, Member};
 use stdfuzz_targets::tar::{self, Entry, kind};
-use stdfuzz_targets::{Case, Codec, Dice, Model, targets_named};
+use stdfuzz_targets::{Case, Codec, Dice, Model, target_named, targets_named};
 
 fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -123,6 +123,27 @@ fn the_first_attempts_take_everything_from_around_a_large_member() {
     assert!(padded.strip_prefix(&small[..]).unwrap().iter().all(|&byte| byte == 0));
     assert!(padded.len() > 1 << 20);
     assert!(alone.input.write() == tar::Archive::of([large("a")]).write());
+}
+
+#[test]
+fn a_repeated_part_that_plays_no_role_goes_in_a_few_attempts() {
+    let plist = |body: String| format!("<plist><array>{body}</array></plist>");
+    let pair = "<string>a</string><true/><date>2001Z</date>";
+    let long = |length| format!("<date>2001Z</date><string>{}</string>", "x".repeat(length));
+    let bodies = [(pair.repeat(767), pair.into()), (long(60_032), long(32))];
+    for (large, small) in bodies.map(|(large, small)| (plist(large), plist(small))) {
+        let case = Case::lift(target_named("plist").unwrap(), large.as_bytes());
+        let mut attempts = 0;
+
+        let reduced = reduce_bulk(&case, |it| {
+            attempts += 1;
+            Ok(it.input.write().windows(7).any(|it| it == b"</date>"))
+        });
+
+        assert_eq!(String::from_utf8(reduced.unwrap().input.write()).unwrap(), small);
+        assert!(attempts <= 2, "{attempts}");
+        assert!(reduce_bulk(&case, |_| Ok(false)).unwrap().input.write() == large.as_bytes());
+    }
 }
 
 #[test]

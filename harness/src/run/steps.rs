@@ -1,0 +1,62 @@
+//! What a run costs, in steps. The probes see only the library's Python code, so the rest is
+//! estimated from what is the same on every run.
+
+use stdfuzz_case::protocol::Request;
+use stdfuzz_case::{Ending, Limit, Observation};
+use stdfuzz_oracles::work;
+
+/// What any run costs.
+pub const RUN_OVERHEAD: u64 = 300;
+/// The bytes that the engine compresses in the time of one step.
+pub const COMPRESSED_PER_STEP: u64 = 32;
+const COPIED_PER_STEP: u64 = 8 << 10;
+const FILLED_PER_STEP: u64 = 512;
+/// For each file operation or audit event.
+const PER_ACTION: u64 = 30;
+/// For each member that a reader lists.
+const PER_MEMBER: u64 = 8;
+const PER_SECOND: u64 = 1_000_000;
+
+pub fn of_python(observation: &Observation, request: &Request, weight: u64) -> u64 {
+    let unprobed = match observation.ending {
+        Ending::Unresponsive => request.limits.cpu_seconds * PER_SECOND,
+        Ending::Died { .. } => PER_SECOND / 10,
+        _ if work::is_slow_in_c(observation, weight) => observation.usage.cpu_micros,
+        _ => weight.min(1 << 24) / 128 + of_data(observation),
+    };
+    let files = PER_ACTION * observation.trace.len() as u64;
+    observation.steps + RUN_OVERHEAD + files + request.input.len() as u64 / 32 + unprobed
+}
+
+pub fn of_reference(observation: &Observation) -> u64 {
+    match observation.ending {
+        Ending::Unresponsive | Ending::Limited(Limit::Memory) => PER_SECOND,
+        _ => of_data(observation),
+    }
+}
+
+fn of_data(observation: &Observation) -> u64 {
+    let usage = &observation.usage;
+    // One large request may never be touched. Less than 4 MiB depends on the allocator's state.
+    let filled = usage.peak.saturating_sub(usage.largest_request) >> 22 << 22;
+    let members = PER_MEMBER * observation.members.len() as u64;
+    members + filled / FILLED_PER_STEP + usage.churn / COPIED_PER_STEP
+}
+
+#[cfg(test)]
+mod tests {
+    use stdfuzz_case::Usage;
+
+    use super::*;
+
+    #[test]
+    fn memory_costs_work_when_it_is_filled_or_copied_and_not_when_it_is_only_asked_for() {
+        let cost = |peak, largest_request, churn| {
+            let usage = Usage { peak, largest_request, churn, ..Usage::default() };
+            of_reference(&Observation { usage, ..Observation::default() })
+        };
+        assert_eq!(cost((1 << 32) + 5000, 1 << 32, 0), 0);
+        assert_eq!(cost((1 << 28) + 5000, 100, 0), 1 << 19);
+        assert_eq!(cost(1 << 24, 1 << 24, 1 << 33), 1 << 20);
+    }
+}
