@@ -10,7 +10,7 @@ pub const RUN_OVERHEAD: u64 = 300;
 /// The bytes that the engine compresses in the time of one step.
 pub const COMPRESSED_PER_STEP: u64 = 32;
 const COPIED_PER_STEP: u64 = 8 << 10;
-const FILLED_PER_STEP: u64 = 512;
+const FILLED_PER_STEP: u64 = 2 << 10;
 /// For each file operation or audit event.
 const PER_ACTION: u64 = 30;
 /// For each member that a reader lists.
@@ -56,7 +56,7 @@ mod tests {
             of_reference(&Observation { usage, ..Observation::default() })
         };
         assert_eq!(cost((1 << 32) + 5000, 1 << 32, 0), 0);
-        assert_eq!(cost((1 << 28) + 5000, 100, 0), 1 << 19);
+        assert_eq!(cost((1 << 28) + 5000, 100, 0), 1 << 17);
         assert_eq!(cost(1 << 24, 1 << 24, 1 << 33), 1 << 20);
     }
 }

@@ -157,6 +157,10 @@ fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Optio
             said(&first)
         )));
     }
+    if reduced.lead.hit.symptom == Symptom::InterpreterDied {
+        // A crash can depend on where things lie in memory.
+        stock = Stock::new(&session.lab, case, script);
+    }
     // A hang has been run out twice already, with the patient budget.
     if !is_hang && !shows(&stock.run()?) {
         return Ok(Some("repeat: repro.py did not show it a second time".into()));

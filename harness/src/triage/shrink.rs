@@ -11,7 +11,9 @@ use crate::run::{Effort, Examination, Session, Subject};
 
 /// The most candidates that one reduction tries, and the most work that they may add up to.
 const ATTEMPTS: usize = 4000;
-const WORK: u64 = 2_400_000;
+const WORK: u64 = 3_000_000;
+/// Where the id follows from what is left of the input, ending early would give one cause two ids.
+const WORK_FOR_AN_ID: u64 = 4 * WORK;
 /// Each pass over the calls or the bulk may add one part in this many.
 const SIDE_PART: u64 = 3;
 /// In bytes. One of the first edits changes any codec to gzip.
@@ -53,8 +55,12 @@ impl<'a> Shrinking<'a> {
     /// Needless bulk first, then options, then the input, then whatever options that has made needless.
     pub fn run(mut self, is_settled: &dyn Fn(&str) -> bool) -> Result<Lead> {
         let Lead { case, hit, .. } = self.lead.clone();
-        // Every candidate that is still slow costs as much as the input did.
-        let work = if hit.symptom == Symptom::Superlinear { WORK / 4 } else { WORK };
+        let work = match hit.symptom {
+            // Every candidate that is still slow costs as much as the input did.
+            Symptom::Superlinear => WORK / 4,
+            _ if hit.named_cause().is_none() => WORK_FOR_AN_ID,
+            _ => WORK,
+        };
         if is_large(&case) {
             let limit = self.session.work + work / SIDE_PART;
             self.lead.case = reduce_bulk(&case, |case| {

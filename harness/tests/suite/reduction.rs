@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use stdfuzz::triage::reduce::{reduce_bulk, reduce_call, reduce_input, reduce_input_until};
 use stdfuzz_case::{Call, Member};
 use stdfuzz_targets::tar::{self, Entry, kind};
-use stdfuzz_targets::{Case, Codec, Dice, Model, target_named, targets_named};
+use stdfuzz_targets::{Case, Codec, Dice, Model, target_named, targets_named, zip};
 
 fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -123,6 +123,35 @@ fn the_first_attempts_take_everything_from_around_a_large_member() {
     assert!(padded.strip_prefix(&small[..]).unwrap().iter().all(|&byte| byte == 0));
     assert!(padded.len() > 1 << 20);
     assert!(alone.input.write() == tar::Archive::of([large("a")]).write());
+}
+
+#[test]
+fn one_attempt_takes_everything_from_around_a_large_zip_member() {
+    let large = "\0".repeat(1 << 20);
+    let members = [("b", "data"), ("../c/..", &*large), ("e", "")];
+    let case = Case::lift(target_named("zip").unwrap(), &zip::Archive::of(members).write());
+
+    let reduced = reduce_input(&case, 1, |it| Ok(it.input.weight() > 1 << 20)).unwrap();
+
+    assert!(reduced.input.write() == zip::Archive::of([("a", &*large)]).write());
+}
+
+#[test]
+fn a_crash_has_one_id_however_much_surrounds_it() {
+    let scratch = Scratch::new();
+    scratch.overlay("plistlib", "aborts_on_a_word");
+    let values = "<integer>1</integer><real>2.5</real><true/><data>eHg=</data>\
+                  <date>2001-01-01T00:00:00Z</date>";
+    let ids = [0, 8].map(|times| {
+        let others = values.repeat(times);
+        scratch.write(
+            "in",
+            format!("<plist><array>{others}<string>trigger</string>{others}</array></plist>"),
+        );
+        let run = scratch.stdfuzz(&format!("minimize in --stdlib lib --json --out out{times}"));
+        run.finding("kills the interpreter")["id"].clone()
+    });
+    assert_eq!(ids[0], ids[1]);
 }
 
 #[test]

@@ -63,6 +63,12 @@ fn memory_that_a_c_library_takes_is_counted() {
 }
 
 #[test]
+fn memory_that_an_operator_takes_is_blamed_on_its_own_function() {
+    let input = tar_of([Entry::file("trigger", "")]);
+    assert_found("tarfile", "multiplies_bytes", &input, ("resource", CANDIDATE, "tarfile._hoard"));
+}
+
+#[test]
 fn an_ordinary_dictionary_is_no_finding_wherever_its_header_lies() {
     let scratch = Scratch::new();
     // Zeros are empty .lzma streams. The third declares 16 MiB.

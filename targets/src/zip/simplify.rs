@@ -11,6 +11,7 @@ type ArchiveEdits<'a> = Edits<'a, Archive>;
 
 pub fn archive(archive: &Archive) -> Vec<Simplification<'_>> {
     let mut edits = Edits::of(archive);
+    large_member_alone(archive, &mut edits);
     edits.add_if(archive.cut > 0, |archive| archive.cut = 0);
     edits.add_if(!archive.stub.is_empty(), |archive| archive.stub.clear());
     edits.add_if(archive.stub.len() > 1, |archive| archive.stub = "#".into());
@@ -44,6 +45,16 @@ pub fn archive(archive: &Archive) -> Vec<Simplification<'_>> {
     }
     member_names(archive, &mut edits);
     edits.list
+}
+
+/// Few edits of a large input can be afforded, so the boldest goes first.
+fn large_member_alone(archive: &Archive, edits: &mut ArchiveEdits) {
+    let Some(large) = archive.records.iter().find(|it| it.body.plain_size() >= 1 << 20) else {
+        return;
+    };
+    let mut alone = Archive::of([("a", "")]);
+    alone.records[0].body = large.body.clone();
+    edits.add_if(alone != *archive, move |archive| *archive = alone.clone());
 }
 
 /// Moves what the ZIP64 end record says into the classic one.
