@@ -69,6 +69,16 @@ fn memory_that_an_operator_takes_is_blamed_on_its_own_function() {
 }
 
 #[test]
+fn memory_that_a_long_call_has_freed_is_not_counted() {
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "loops_with_a_buffer");
+    scratch.write("input", tar_of([Entry::file("trigger", "")]));
+    let findings = scratch.stdfuzz("replay input --stdlib lib --json").findings();
+    let titles: Vec<_> = findings.iter().map(|it| &it["title"]).collect();
+    assert_eq!(titles, ["tarfile does not finish: in tarfile._next"]);
+}
+
+#[test]
 fn an_ordinary_dictionary_is_no_finding_wherever_its_header_lies() {
     let scratch = Scratch::new();
     // Zeros are empty .lzma streams. The third declares 16 MiB.

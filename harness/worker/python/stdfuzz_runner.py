@@ -26,8 +26,16 @@ driver: Any = sys.modules["driver"]
 Tagged = tuple[str, object]
 LONGEST_MESSAGE = 300
 
-# Taken late in the step budget. The frames are held, so that no two of them are mistaken for one.
-samples: list[list[FrameType]] = []
+
+class Visit:
+    """Stands for one frame. To hold the frame itself would keep all its memory in use."""
+
+    def __init__(self, frame: FrameType) -> None:
+        self.names = library_frames([frame])
+
+
+# Taken late in the step budget.
+samples: list[list[Visit]] = []
 # Taken by CPU time, each with that time. A long call of C code gives only one, at its end.
 busy_chains: list[tuple[float, list[str]]] = []
 memory_chains: list[tuple[str, ...]] = []
@@ -68,7 +76,11 @@ def current_chain() -> list[str]:
 
 
 def sample_stack() -> None:
-    samples.append([*stack()][::-1])
+    frames: list[Any] = [*stack()][::-1]
+    for frame in frames:
+        # Nothing traces, so this is a free place for something that lasts as long as the frame.
+        frame.f_trace = frame.f_trace or Visit(frame)
+    samples.append([frame.f_trace for frame in frames])
 
 
 def note_memory() -> None:
@@ -114,10 +126,10 @@ def take_loop() -> list[str]:
     """The chain to the function that keeps looping: the frames that outlive many samples."""
     if not samples:
         return []
-    counts = Counter(frame for sample in samples for frame in sample)
-    lasting = [frame for frame, count in counts.items() if count > max(2, len(samples) // 3)]
+    counts = Counter(visit for sample in samples for visit in sample)
+    lasting = [visit for visit, count in counts.items() if count > max(2, len(samples) // 3)]
     samples.clear()
-    return library_frames(lasting)
+    return [name for visit in lasting for name in visit.names]
 
 
 def chain_of(error: BaseException) -> list[str]:
