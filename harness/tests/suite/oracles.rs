@@ -21,6 +21,19 @@ fn boundary_reports_an_escape() {
 }
 
 #[test]
+fn an_escape_whose_name_nearly_fills_a_path_is_confirmed() {
+    if has_filters() {
+        let name = ("n".repeat(199) + "/").repeat(19) + &"n".repeat(160);
+        let input = tar_of([Entry::link(&*name, kind::SYMLINK, &*[".."; 100].join("/"))]);
+        let scratch = Scratch::new();
+        scratch.overlay("tarfile", "trusts_a_long_name");
+        scratch.write("input", input);
+        let run = scratch.stdfuzz("minimize input --stdlib lib --json");
+        assert_eq!(run.finding("leaves a link that leads outside")["class"], "security");
+    }
+}
+
+#[test]
 fn differential_reports_another_name() {
     assert_found(
         "tarfile",

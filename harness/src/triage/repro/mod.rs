@@ -6,7 +6,7 @@ mod shake;
 
 use std::fmt::Write;
 
-use stdfuzz_case::{Content, Member, MemberKind};
+use stdfuzz_case::{Action, Content, Member, MemberKind};
 use stdfuzz_oracles::{Symptom, expected_view, memory, validation};
 use stdfuzz_targets::{Case, Role, python};
 
@@ -21,6 +21,8 @@ const VERSION_CHECK: &str = "if sys.version_info < (3, 10):\n    \
     print(\"cannot tell: this needs Python 3.10 or later\")\n    sys.exit(2)\n\n\n";
 /// Deeper folders would use up the path length that an input may rely on. The guard covers the rest.
 const MOST_LEVELS: usize = 200;
+/// What the path of the script's temporary folder may take, in bytes.
+const TEMPORARY_PATH: usize = 64;
 
 pub struct Sample<'a> {
     pub case: &'a Case,
@@ -106,18 +108,23 @@ fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
             own += &view_constant(&name.to_uppercase(), sample.examination);
         }
     }
-    let climb = if extracts {
-        case.input.climb().max(control.case.input.climb()).min(MOST_LEVELS)
-    } else {
-        0
-    };
+    let climb = case.input.climb().max(control.case.input.climb());
+    let climb = if extracts { climb.min(levels_left(trigger.examination)) } else { 0 };
     let cpu_seconds =
         if symptom == Symptom::Hang { 0.5 } else { 10.0 } + (case.input.weight() >> 19) as f64;
     let _ = write!(
         own,
-        "CLIMB = {climb}  # the most folders that the inputs can go up\nCPU_SECONDS = {cpu_seconds}\n"
+        "CLIMB = {climb}  # folders for the inputs to go up through\nCPU_SECONDS = {cpu_seconds}\n"
     );
     own
+}
+
+/// How many more folders fit above the destination before a path that was used becomes too long.
+fn levels_left(examination: &Examination) -> usize {
+    let effects = examination.python.trace.iter().filter_map(Action::effect);
+    let longest = effects.filter(|it| it.succeeded).map(|it| it.path.len()).max().unwrap_or(0);
+    let room = (libc::PATH_MAX as usize).saturating_sub(longest + TEMPORARY_PATH);
+    (room / "/d".len()).min(MOST_LEVELS)
 }
 
 fn attempt(reduced: &Reduced, sample: &str) -> String {
