@@ -1,6 +1,7 @@
 //! Each oracle reports a fault planted in the library, and is silent without it.
 
 use crate::common::{ACCEPTED, Scratch, assert_found, has_filters, tar_of};
+use bstr::ByteSlice;
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Model, TARGETS, zip};
 
@@ -41,6 +42,13 @@ fn differential_reports_another_name() {
         &tar_with_trigger(),
         ("differential", "security-candidate", "lists other files"),
     );
+}
+
+#[test]
+fn differential_confirms_an_accepted_member_beside_one_that_both_refuse() {
+    let archive = zip::Archive::of([("a", "data"), ("b", "data")]).write();
+    let expected = ("differential", "hardening", "accepts what the reference refuses");
+    assert_found("zipfile", "checks_one_crc", &archive.replace("data", "DATA"), expected);
 }
 
 #[test]

@@ -42,8 +42,15 @@ def refuses(call: Call, arena: Arena) -> str | None:
     return next(map(ascii, errors(call, arena)), None)
 
 
-def accepts(call: Call, arena: Arena) -> str | None:
-    return None if errors(call, arena) else "the archive was accepted"
+def accepts(refused_by_both: int) -> Check:
+    def check(call: Call, arena: Arena) -> str | None:
+        members = outcome(call, arena)
+        if isinstance(members, Exception):
+            return None
+        refused = sum(isinstance(member.content, Exception) for member in members)
+        return None if refused > refused_by_both else "the archive was accepted"
+
+    return check
 
 
 def raises(name: str) -> Check:

@@ -92,6 +92,11 @@ fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
         let _ = writeln!(own, "# The reference's view of it: {}", fault.read_as.describe());
         let _ = writeln!(own, "BAD_OUTPUT = (\n    {name},\n    {bytes},\n)");
     }
+    if symptom == Symptom::ReferenceRefuses {
+        let members = trigger.examination.python.members.iter();
+        let refused = members.filter(|it| matches!(it.content, Content::Refused(_))).count();
+        let _ = writeln!(own, "REFUSED_BY_BOTH = {refused}  # members");
+    }
     if symptom == Symptom::OutOfMemory {
         let most = memory::allowance(&trigger.examination.trial()).min(reduced.lead.hit.size) / 2;
         let _ = writeln!(own, "MOST_MEMORY = {} << 20", (most >> 20).clamp(4, 256));
@@ -259,7 +264,7 @@ fn check(reduced: &Reduced, sample: &str) -> String {
             "ends".into()
         }
         Symptom::CpythonRefuses => "refuses".into(),
-        Symptom::ReferenceRefuses => "accepts".into(),
+        Symptom::ReferenceRefuses => "accepts(REFUSED_BY_BOTH)".into(),
         Symptom::Hang | Symptom::InterpreterDied => "ends".into(),
         Symptom::OutOfMemory => "takes_more_than(MOST_MEMORY)".into(),
         Symptom::Superlinear => "outgrows(smaller)".into(),
