@@ -13,6 +13,7 @@ const HEAVIEST: u64 = 1 << 23;
 /// Less than these is mostly the fixed cost of a call; more is enough to be sure.
 const MEASURABLE: Work = Work { steps: 5_000.0, micros: 4_000.0 };
 const ENOUGH: Work = Work { steps: 1_200_000.0, micros: 160_000.0 };
+const TOO_MUCH_MICROS: f64 = 8.0 * ENOUGH.micros;
 /// Growth is a hardening matter unless an input of this size would take this long.
 const HARMFUL: (f64, f64) = (1_048_576.0, 10e6);
 const MICROS_PER_STEP: f64 = 0.2;
@@ -75,11 +76,17 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
             continue;
         }
         let Some(point) = point else { break };
-        let is_in_c = point.work.micros > point.work.steps;
-        let is_enough =
-            point.work.steps >= ENOUGH.steps || (is_in_c && point.work.micros >= ENOUGH.micros);
-        let is_too_much = point.work.micros > 8.0 * ENOUGH.micros;
         points.push(point);
+        if rests_on_one_timing(&points)
+            && let Some(again) = run(session, case, part, factor)?
+        {
+            let last = &mut points.last_mut().expect("one was just added").work;
+            last.micros = last.micros.min(again.work.micros);
+        }
+        let work = points[points.len() - 1].work;
+        let is_in_c = work.micros > work.steps;
+        let is_enough = work.steps >= ENOUGH.steps || (is_in_c && work.micros >= ENOUGH.micros);
+        let is_too_much = work.micros > TOO_MUCH_MICROS;
         // A linear part can hide a steeper one for a doubling or two.
         let steepest = exponents(&points).into_iter().flatten().reduce(f64::max);
         let is_telling = is_enough || factor >= 1.0;
@@ -91,11 +98,18 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
             break;
         }
         // A full doubling of steep work in C would take far longer than is needed.
-        let last = points[points.len() - 1].work.micros;
-        let needed = steepest.map_or(2.0, |it| (1.4 * ENOUGH.micros / last).powf(it.recip()));
+        let needed =
+            steepest.map_or(2.0, |it| (1.4 * ENOUGH.micros / work.micros).powf(it.recip()));
         factor *= if is_in_c && !is_enough { needed.clamp(1.4, 2.0) } else { 2.0 };
     }
     Ok(points)
+}
+
+/// Whether one slow spell of the machine, in the last run, could make linear work a finding.
+fn rests_on_one_timing(points: &[Point]) -> bool {
+    let is_decisive = |it: &Point| (ENOUGH.micros..TOO_MUCH_MICROS).contains(&it.work.micros);
+    let is_steep = exponents(points).map(|it| it.is_some_and(|it| it >= SUPERLINEAR));
+    is_steep == [false, true] && points.last().is_some_and(is_decisive)
 }
 
 fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Option<Point>> {
@@ -166,4 +180,26 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
     let shrunk = |by: f64| case.with_input(scale::scaled(&*case.input, part, larger.factor / by));
     let (pair, control) = ([shrunk(4.0), larger.case.clone()], shrunk(256.0));
     Some(Growth { exponent, suspect, hit, pair, control })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn growth_that_only_the_clock_shows_is_timed_again() {
+        let is_timed_again = |steps: [f64; 3], millis: [f64; 3]| {
+            let point = |at: usize| Point {
+                case: Case::lift(&stdfuzz_targets::tar::TAR, b""),
+                factor: f64::from(1 << at),
+                work: Work { steps: 1e5 * steps[at], micros: 1000.0 * millis[at] },
+                site: String::new(),
+                is_suspect: false,
+            };
+            rests_on_one_timing(&[0, 1, 2].map(point))
+        };
+        assert!(is_timed_again([5.0, 10.0, 20.0], [22.0, 45.0, 266.0]));
+        assert!(!is_timed_again([5.0, 10.0, 20.0], [50.0, 100.0, 200.0]));
+        assert!(!is_timed_again([1.0, 4.0, 16.0], [16.0, 64.0, 256.0]));
+    }
 }

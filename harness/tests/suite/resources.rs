@@ -30,7 +30,8 @@ fn inflating_more_than_was_asked_for_is_reported_with_its_figures() {
         ("resource", CANDIDATE, "more is inflated"),
     );
     let bytes = |reader: &str, figure: &str| finding["cost"][reader][figure].as_f64().unwrap();
-    assert_eq!(finding["cost"]["input_bytes"], input.len());
+    // Half of it still makes the waste plain.
+    assert_eq!(finding["cost"]["input_bytes"], compressed(Codec::Gzip, zeros(1 << 23)).len());
     assert!(
         bytes("cpython", "peak_bytes") > f64::from(1 << 24)
             && bytes("cpython", "peak_ratio") > 1000.0
@@ -41,7 +42,7 @@ fn inflating_more_than_was_asked_for_is_reported_with_its_figures() {
             &finding["cost"]["cpython"]["output_bytes"],
             &finding["cost"]["reference"]["output_bytes"]
         ],
-        [1 << 24; 2]
+        [1 << 23; 2]
     );
 }
 
