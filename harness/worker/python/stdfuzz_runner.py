@@ -75,12 +75,16 @@ def current_chain() -> list[str]:
     return library_frames(islice(stack(), 16))[::-1]
 
 
+def visit_of(frame: Any) -> Visit:
+    # Nothing traces, so this is a free place for something that lasts as long as the frame.
+    visit: Visit = frame.f_trace or Visit(frame)
+    frame.f_trace = visit
+    return visit
+
+
 def sample_stack() -> None:
-    frames: list[Any] = [*stack()][::-1]
-    for frame in frames:
-        # Nothing traces, so this is a free place for something that lasts as long as the frame.
-        frame.f_trace = frame.f_trace or Visit(frame)
-    samples.append([frame.f_trace for frame in frames])
+    # A list of the frames would hold this one too, and last until the next collection.
+    samples.append([*map(visit_of, stack())][::-1])
 
 
 def note_memory() -> None:
