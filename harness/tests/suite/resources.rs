@@ -140,6 +140,28 @@ fn quadratic_time_in_c_is_reported() {
 }
 
 #[test]
+fn time_that_several_calls_share_is_blamed_on_the_longest() {
+    let scratch = Scratch::new();
+    let script = r#"
+import itertools, sys
+sys.modules.update(_stdfuzz=sys, driver=sys, stdfuzz_faults=sys)
+import stdfuzz_runner as runner
+for chains in "ab ab ac d e", "ab ab c d e", "a - -":
+    samples = [[], *(list(it.strip("-")) for it in chains.split())]
+    runner.busy_chains[:] = zip(itertools.count(), samples)
+    print(runner.busiest_chain())
+"#;
+    let source = env!("CARGO_MANIFEST_DIR");
+    let output = scratch
+        .command("python3")
+        .args(["-B", "-c", script])
+        .env("PYTHONPATH", format!("{source}/worker/python:{source}/../targets/python"))
+        .output()
+        .unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "['a']\n['a', 'b']\n[]\n", "{output:?}");
+}
+
+#[test]
 fn the_check_for_growth_repeats_only_short_rounds() {
     let scratch = Scratch::new();
     let script = r#"

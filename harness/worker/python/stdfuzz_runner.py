@@ -106,7 +106,13 @@ def busiest_chain() -> list[str]:
     for (since, _), (until, chain) in pairwise(busy_chains):
         for start in (tuple(chain[:length]) for length in range(min(len(chain), 24) + 1)):
             shares[start] = shares.get(start, 0) + until - since
-    return [*sorted((it for it in shares if 2 * shares[it] >= shares[()]), key=len)[-1]]
+    calls = [it for it in shares if len(it) == 1]
+    times = [shares[it] for it in calls]
+    base: tuple[str, ...] = ()
+    if 2 * max(times, default=0) < shares[()] <= 2 * sum(times):
+        base = max(calls, key=shares.__getitem__)  # several calls of the library share the time
+    starts = (it for it in shares if it[: len(base)] == base and 2 * shares[it] >= shares[base])
+    return [*sorted(starts, key=len)[-1]]
 
 
 def longest_stall() -> int:
