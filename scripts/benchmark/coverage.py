@@ -17,6 +17,7 @@ from .lab import Json
 from .lab import Lab
 
 LIMIT_S = 10 * 60
+SEEDS = 3
 RELEASES = {"tar": "3.13.3", "zip": "3.13.9"}
 # The moments at which branches are counted, before the limit itself.
 MOMENTS = [*range(1, 10), *range(10, 30, 2), *range(30, 60, 5), *range(60, 600, 30)]
@@ -54,15 +55,15 @@ def measure_peer(lab: Lab, target: str, limit_s: float) -> None:
     lab.once(counted, branches)
 
 
-def measure_stdfuzz(lab: Lab, target: str, limit_s: float) -> None:
+def measure_stdfuzz(lab: Lab, target: str, limit_s: float, seed: int) -> None:
     release = RELEASES[target]
-    key = f"{lab.build}/long/{limit_s:g}s/{release}-{target}"
-    counted = f"{lab.build}/branches/{limit_s:g}s/{target}"
+    key = f"{lab.build}/long/{limit_s:g}s/{release}-{target}-{seed}"
+    counted = f"{lab.build}/branches/{limit_s:g}s/{target}-{seed}"
 
     def fuzz() -> Json:
         out, rows = lab.fresh(key), peer.rows_for(release, target)
         history, launched = History(out / "corpus" / target, out / "kept"), time.time()
-        result = campaign(lab, out, release, rows, 1, limit_s, meanwhile=history.update)
+        result = campaign(lab, out, release, rows, seed, limit_s, meanwhile=history.update)
         return {**result, "times": history.times(launched)}
 
     run = lab.once(key, fuzz)
@@ -78,9 +79,9 @@ def measure_stdfuzz(lab: Lab, target: str, limit_s: float) -> None:
 
 def run(lab: Lab) -> None:
     targets = [it for it, on in RELEASES.items() if lab.wants(on, peer.rows_for(on, it))]
-    tools = {"atheris": measure_peer, "stdfuzz": measure_stdfuzz}
-    lab.run(
-        partial(tools[tool], lab, target, lab.limit_s or LIMIT_S)
-        for tool in lab.tools
-        for target in targets
-    )
+    limit_s, seeds = lab.limit_s or LIMIT_S, lab.seeds_up_to(SEEDS)
+    tasks = {
+        "atheris": [partial(measure_peer, lab, it, limit_s) for it in targets],
+        "stdfuzz": [partial(measure_stdfuzz, lab, it, limit_s, n) for n in seeds for it in targets],
+    }
+    lab.run(task for tool in lab.tools for task in tasks[tool])

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Iterator
 
@@ -13,6 +14,7 @@ from .gaps import reading_branches
 from .lab import PACKAGES
 from .lab import Json
 from .lab import Lab
+from .results import branch_runs
 from .results import branch_times
 from .results import branches_of
 from .results import longest
@@ -36,6 +38,14 @@ def table(head: list[str], rows: Iterable[Iterable[object]]) -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
+def spread(values: list[float], spell: Callable[[float], str]) -> str:
+    """The median, and each seed's own figure."""
+    if not values:
+        return NOT_RUN
+    each = f" ({', '.join(map(spell, values))})" if len(values) > 1 else ""
+    return spell(statistics.median(values)) + each
 
 
 def median_cell(runs: list[Json], row: Row) -> str:
@@ -105,22 +115,22 @@ def speeds(lab: Lab) -> Iterator[str]:
 
 
 def other_speeds(lab: Lab) -> Iterator[tuple[str, str]]:
-    one, two = (longest(lab, f"{lab.build}/scaling", jobs) for jobs in "12")
-    gain = NOT_RUN
-    if one and two and one[0]["limit_s"] == two[0]["limit_s"]:
-        gain = f"{two[0]['stats']['execs'] / one[0]['stats']['execs']:.2f}"
-        gain += f" (in {one[0]['limit_s']:g} s)"
-    yield "Executions of two jobs over one", gain
-    yield "First execution", f"{one[0]['stats']['first_exec_s']:.2f} s" if one else NOT_RUN
+    def length(runs: list[Json]) -> str:
+        return f" of {runs[0]['limit_s']:g} s" if runs else ""
+
+    one, two = (longest(lab, f"{lab.build}/scaling", f"{jobs}-*") for jobs in "12")
+    pairs = [(a, b) for a, b in zip(one, two, strict=False) if a["limit_s"] == b["limit_s"]]
+    gains = [b["stats"]["execs"] / a["stats"]["execs"] for a, b in pairs]
+    label = f"Executions of two jobs over one, in a tar campaign{length(one)}"
+    yield label, spread(gains, "{:.2f}".format)
+    yield "First execution", spread([it["stats"]["first_exec_s"] for it in one], "{:.2f} s".format)
     for target in speed.ROUNDS:
         replay = lab.load(f"{lab.build}/speed/replay-{target}")
         yield f"`replay` of file.{target}", f"{replay['seconds']:.2f} s" if replay else NOT_RUN
-    share = NOT_RUN
-    for run in longest(lab, f"{lab.build}/long", "*-tar"):
-        stats = run["stats"]
-        share = f"{(stats['triage_s'] + stats['known_hits_s']) / stats['seconds']:.1%}"
-        share += f" of {run['limit_s']:g} s"
-    yield "Triage and known hits, in a tar campaign", share
+    runs = longest(lab, f"{lab.build}/long", "*-tar-*")
+    stats = [run["stats"] for run in runs]
+    shares = [(it["triage_s"] + it["known_hits_s"]) / it["seconds"] for it in stats]
+    yield f"Triage and known hits, in a tar campaign{length(runs)}", spread(shares, "{:.1%}".format)
 
 
 def branch_counts(lab: Lab) -> Iterator[str]:
@@ -130,10 +140,11 @@ def branch_counts(lab: Lab) -> Iterator[str]:
     lines = []
     for target, release in coverage.RELEASES.items():
         ours, theirs = branches_of(lab, "stdfuzz", target), branches_of(lab, "atheris", target)
-        level = NOT_RUN
-        if ours and theirs:
-            reached = branch_times(ours)[len(branch_times(theirs)) - 1 :]
-            level = f"{reached[0]:g} s" if reached else "never"
+        moments = []
+        if theirs:
+            runs, at = branch_runs(lab, "stdfuzz", target), len(branch_times(theirs)) - 1
+            moments = [min(branch_times(it)[at:], default=math.inf) for it in runs]
+        level = spread(moments, lambda it: "never" if it == math.inf else f"{it:g} s")
         if either := ours or theirs:
             counts = [len(either["branches"]), len(reading_branches(either))]
             lines.append([f"{target}file", release, *counts, final(theirs), final(ours), level])

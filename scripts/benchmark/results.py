@@ -29,9 +29,14 @@ def median_time(runs: list[Json], row: Row) -> float:
     return statistics.median(times(runs, row)) if runs else math.inf
 
 
+def branch_runs(lab: Lab, tool: str, target: str) -> list[Json]:
+    return longest(lab, f"{'atheris' if tool == 'atheris' else lab.build}/branches", f"{target}*")
+
+
 def branches_of(lab: Lab, tool: str, target: str) -> Json | None:
-    part = f"{'atheris' if tool == 'atheris' else lab.build}/branches"
-    return next(iter(longest(lab, part, target)), None)
+    """The run with the median number of branches."""
+    runs = sorted(branch_runs(lab, tool, target), key=lambda it: len(branch_times(it)))
+    return runs[(len(runs) - 1) // 2] if runs else None
 
 
 def branch_times(result: Json) -> list[float]:

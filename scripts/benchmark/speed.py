@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from . import jail
@@ -21,6 +22,7 @@ ROUNDS = {"tar": 3, "zip": 15}
 REPEATS = 9
 # Past the first minute, in which triage takes much of one job's time.
 SCALING_S = 120
+SCALING_SEEDS = 3
 
 
 def stdfuzz(lab: Lab, folder: Path, *arguments: str | Path) -> Json:
@@ -65,9 +67,9 @@ def replay(lab: Lab, key: str, target: str) -> Json:
     return {"seconds": statistics.median(times), "all": times}
 
 
-def search(lab: Lab, key: str, jobs: int, limit_s: float) -> Json:
+def search(lab: Lab, key: str, jobs: int, limit_s: float, seed: int) -> Json:
     os.sched_setaffinity(0, lab.cores[:jobs])
-    options = ["--time", f"{limit_s:.0f}s", "--jobs", str(jobs), "--seed", "1"]
+    options = ["--time", f"{limit_s:.0f}s", "--jobs", str(jobs), "--seed", str(seed)]
     stats = stdfuzz(lab, lab.fresh(key), "fuzz", "tar", *options)["stats"]
     return {"limit_s": limit_s, "stats": stats}
 
@@ -78,10 +80,10 @@ def measure(lab: Lab) -> None:
             key = f"{lab.build}/speed/{name}-{target}"
             lab.once(key, partial(work, lab, key, target))
     limit_s = lab.limit_s or SCALING_S
-    for jobs in (1, 2):
-        key = f"{lab.build}/scaling/{limit_s:g}s/{jobs}"
+    for seed, jobs in product(lab.seeds_up_to(SCALING_SEEDS), (1, 2)):
+        key = f"{lab.build}/scaling/{limit_s:g}s/{jobs}-{seed}"
         if jobs <= len(lab.cores):
-            lab.once(key, partial(search, lab, key, jobs, limit_s))
+            lab.once(key, partial(search, lab, key, jobs, limit_s, seed))
         else:
             say(f"{key} needs two cores in --cores, and is left out")
 
