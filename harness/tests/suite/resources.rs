@@ -20,6 +20,13 @@ fn array_of(count: usize) -> Vec<u8> {
     format!("<plist><array>{}</array></plist>", "<true/>".repeat(count)).into()
 }
 
+/// Runs `script` where it can import the drivers' modules, and those in a `folder` of the harness.
+fn run_with_sources(folder: &str, script: &str) -> std::process::Output {
+    let (scratch, source) = (Scratch::new(), env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{source}/{folder}:{source}/../targets/python");
+    scratch.command("python3").args(["-B", "-c", script]).env("PYTHONPATH", path).output().unwrap()
+}
+
 #[test]
 fn inflating_more_than_was_asked_for_is_reported_with_its_figures() {
     let input = compressed(Codec::Gzip, zeros(1 << 24));
@@ -141,7 +148,6 @@ fn quadratic_time_in_c_is_reported() {
 
 #[test]
 fn time_that_several_calls_share_is_blamed_on_the_longest() {
-    let scratch = Scratch::new();
     let script = r#"
 import itertools, sys
 sys.modules.update(_stdfuzz=sys, driver=sys, stdfuzz_faults=sys)
@@ -151,19 +157,12 @@ for chains in "ab ab ac d e", "ab ab c d e", "a - -":
     runner.busy_chains[:] = zip(itertools.count(), samples)
     print(runner.busiest_chain())
 "#;
-    let source = env!("CARGO_MANIFEST_DIR");
-    let output = scratch
-        .command("python3")
-        .args(["-B", "-c", script])
-        .env("PYTHONPATH", format!("{source}/worker/python:{source}/../targets/python"))
-        .output()
-        .unwrap();
+    let output = run_with_sources("worker/python", script);
     assert_eq!(String::from_utf8_lossy(&output.stdout), "['a']\n['a', 'b']\n[]\n", "{output:?}");
 }
 
 #[test]
 fn the_check_for_growth_repeats_only_short_rounds() {
-    let scratch = Scratch::new();
     let script = r#"
 import os, tempfile, time, costs, sandbox
 for unit in 0.01, 0.25:
@@ -173,13 +172,7 @@ for unit in 0.01, 0.25:
     call = lambda archive, _: calls.append(os.path.getsize(archive) ** 2) or []
     print(costs.outgrows(lambda _: b"1")(call, arena), len(calls))
 "#;
-    let source = env!("CARGO_MANIFEST_DIR");
-    let output = scratch
-        .command("python3")
-        .args(["-B", "-c", script])
-        .env("PYTHONPATH", format!("{source}/src/triage/repro:{source}/../targets/python"))
-        .output()
-        .unwrap();
+    let output = run_with_sources("src/triage/repro", script);
     let expected = "0.010 s, then 0.160 s: exponent 2.0 9\n0.250 s, then 4.000 s: exponent 2.0 3\n";
     assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{output:?}");
 }
