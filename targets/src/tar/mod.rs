@@ -12,6 +12,7 @@ mod simplify;
 mod sketch;
 mod traits;
 mod walk;
+mod wrapper;
 mod write;
 
 use std::collections::BTreeSet;
@@ -19,7 +20,7 @@ use std::collections::BTreeSet;
 use bstr::BString;
 use stdfuzz_case::Call;
 
-pub use model::{Archive, Body, Dialect, Entry, Field, Number, PaxRecord, Record, kind};
+pub use model::{Archive, Body, Dialect, Entry, Field, Number, PaxRecord, Record, Wrapper, kind};
 
 use crate::codec::{self, Codec};
 use crate::model::cycled;
@@ -159,7 +160,7 @@ impl Model for Archive {
     }
 
     fn inflate(&mut self, dice: &mut Dice) {
-        mutate::inflate(self, dice);
+        wrapper::inflate(self, dice);
     }
 
     fn repeatable(&self) -> usize {

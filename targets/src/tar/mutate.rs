@@ -5,13 +5,11 @@ use strum::VariantArray;
 
 use super::model::{
     Archive, BLOCK, Body, Checksum, Dialect, Entry, Field, Number, PaxRecord, Record, SparseForm,
-    Wrapper, kind,
+    kind,
 };
 use super::sketch::Sketch;
-use super::{generate, walk, write};
-use crate::codec::Codec;
-use crate::data::{BOMB, Data};
-use crate::stream::gzip_header::GzipHeader;
+use super::{generate, walk, wrapper, write};
+use crate::data::Data;
 use crate::{Dice, names, numbers};
 
 const MOST_RECORDS: usize = 96;
@@ -39,20 +37,32 @@ const MOVES: [(Move, usize); 23] = [
     (repeat_and_chain, 12),
     (change_dialect, 3),
     (change_framing, 3),
-    (change_wrapper, 2),
+    (wrapper::change, 2),
     (patch_header, 2),
     (change_checksum, 1),
 ];
 
 pub fn archive(archive: &mut Archive, dice: &mut Dice, donor: Option<&Archive>) {
-    match donor.filter(|_| dice.one_in(16)) {
-        Some(donor) => {
-            let (at, taken) = (place(archive, dice), dice.run(donor.records.len()));
-            archive.records.splice(at..at, donor.records[taken].iter().cloned());
-        }
-        None => dice.weighted(&MOVES, |(_, weight)| *weight).0(archive, dice),
+    if let Some(donor) = donor.filter(|_| dice.one_in(16)) {
+        let (at, taken) = (place(archive, dice), dice.run(donor.records.len()));
+        archive.records.splice(at..at, donor.records[taken].iter().cloned());
+    } else if let Some(change) = dice.pick_from(moves_on_layers(archive)).filter(|_| dice.one_in(4))
+    {
+        change(archive, dice);
+    } else {
+        dice.weighted(&MOVES, |(_, weight)| *weight).0(archive, dice);
     }
     archive.records.truncate(MOST_RECORDS);
+}
+
+/// Each of these has a parser of its own, which is likely why an archive that has it was picked.
+fn moves_on_layers(archive: &Archive) -> impl Iterator<Item = Move> + use<> {
+    let layers: [(bool, Move); 3] = [
+        (archive.wrapper.is_some(), wrapper::change),
+        (archive.entries().any(|entry| matches!(entry.body, Body::Pax(_))), change_pax),
+        (archive.entries().any(|entry| entry.sparse.is_some()), change_sparse),
+    ];
+    layers.into_iter().filter_map(|(is_there, change)| is_there.then_some(change))
 }
 
 /// Where to insert. The end is likeliest: a later member acts on what the earlier ones left.
@@ -211,7 +221,8 @@ fn change_pax(archive: &mut Archive, dice: &mut Dice) {
         _ => {
             records[at].length_error = 0;
             let length = write::declared_length(&records[at]);
-            records[at].length_error = (numbers::mutate(length, dice) - length) as i64;
+            let error = numbers::mutate(length, dice) - length;
+            records[at].length_error = error.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         }
     }
 }
@@ -321,24 +332,6 @@ fn change_framing(archive: &mut Archive, dice: &mut Dice) {
     }
 }
 
-fn change_wrapper(archive: &mut Archive, dice: &mut Dice) {
-    let codec =
-        *dice.pick(&[Codec::Gzip, Codec::Gzip, Codec::Bzip2, Codec::Xz, Codec::Lzma, Codec::Zstd]);
-    let gzip_header = if codec == Codec::Gzip { GzipHeader::generate(dice) } else { None };
-    let wrapper = Wrapper { codec, original: None, gzip_header };
-    archive.wrapper = archive.wrapper.is_none().then_some(wrapper);
-}
-
-pub fn inflate(archive: &mut Archive, dice: &mut Dice) {
-    if let Some(entry) =
-        dice.pick_from(archive.entries_mut().filter(|it| !kind::is_dataless(it.kind)))
-    {
-        entry.body = Body::Data(BOMB.clone());
-        archive.wrapper = None;
-        change_wrapper(archive, dice);
-    }
-}
-
 pub fn byte_fields(archive: &mut Archive) -> Vec<&mut BString> {
     let mut fields = Vec::new();
     for record in &mut archive.records {
@@ -377,4 +370,24 @@ pub fn replace_number(archive: &mut Archive, from: i128, to: i128, dice: &mut Di
     let Some((index, field)) = dice.pick_from(holders) else { return false };
     archive.entry_mut(index).numbers.insert(field, to.into());
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pax_length_past_64_bits_stays_vast() {
+        let lengths = (0..=u8::MAX).map(|boundary| {
+            let records = vec![PaxRecord::new("path", "name")];
+            let mut archive = Archive::of([Entry::pax(kind::PAX, records)]);
+            change_pax(&mut archive, &mut Dice::new(&[9, 0, boundary]));
+            let Body::Pax(records) = &archive.entry_mut(0).body else { unreachable!() };
+            let wanted = numbers::mutate(0, &mut Dice::new(&[0, boundary]));
+            (wanted, write::declared_length(&records[0]))
+        });
+        let (vast, others): (Vec<_>, Vec<_>) = lengths.partition(|it| it.0 > i64::MAX.into());
+        assert!(others.iter().all(|(wanted, written)| wanted == written));
+        assert!(!vast.is_empty() && vast.iter().all(|it| it.1 >= i64::MAX.into()));
+    }
 }
