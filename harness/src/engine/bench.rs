@@ -11,7 +11,7 @@ use super::Tally;
 use crate::error::Stopped;
 use crate::out::{Area, Out, Saved};
 use crate::report::{self, Context, TargetProgress};
-use crate::run::{COMPRESSED_PER_STEP, Effort, Examination, RUN_OVERHEAD, Session, Subject};
+use crate::run::{Effort, Examination, RUN_OVERHEAD, Session, Subject};
 use crate::terminal::say;
 use crate::triage::{self, Errand, Lead, Queue, Store, baseline};
 
@@ -125,8 +125,7 @@ impl Bench {
             Some(subject) => self.session.examine_both(subject, &case.call)?,
             None => self.session.examine_both(&mut Subject::quick(&*case.input), &case.call)?,
         };
-        let cost = (self.session.work - work_before).max(RUN_OVERHEAD + examination.python.steps)
-            + case.input.compressed_on_writing() / COMPRESSED_PER_STEP;
+        let cost = (self.session.work - work_before).max(RUN_OVERHEAD + examination.python.steps);
         let ledger = &mut *self.shared.ledger();
         let (edges, waiting) = (ledger.tally.edges, ledger.queue.len());
         ledger.tally.first_exec_s.get_or_insert_with(|| self.session.lab.clock.seconds());

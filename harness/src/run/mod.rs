@@ -22,7 +22,7 @@ pub use limits::{Effort, LARGEST_INPUT, MOST_MEMORY};
 pub use process::{hand_down, memory_file, own_command, preload_meter};
 pub use reference::{REFERENCE_COMMAND, serve as serve_reference};
 pub use session::Session;
-pub use steps::{COMPRESSED_PER_STEP, RUN_OVERHEAD};
+pub use steps::RUN_OVERHEAD;
 pub use stock::{ScriptRun, Stock};
 pub use subject::Subject;
 pub use tracer::Tracer;

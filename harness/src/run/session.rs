@@ -118,7 +118,8 @@ impl Session {
         let subject = Subject::thorough(&*case.input, effort);
         let request = Request { checksums: false, ..self.request(&subject, &case.call) };
         let observation = self.python.run(&request)?;
-        self.work += steps::of_python(&observation, &request, subject.weight);
+        self.work +=
+            subject.unpaid_steps + steps::of_python(&observation, &request, subject.weight);
         Ok(observation)
     }
 
@@ -186,6 +187,7 @@ impl Session {
         call: &Call,
         fault: Option<&str>,
     ) -> Result<Examination> {
+        self.work += std::mem::take(&mut subject.unpaid_steps);
         let request = Request { fault: fault.map(Into::into), ..self.request(subject, call) };
         let twin = (self.format.twin)(call).filter(|_| subject.with_twins);
         let twin_request = twin.map(|twin| self.request(subject, &twin));

@@ -4,11 +4,13 @@
 use stdfuzz_case::protocol::Request;
 use stdfuzz_case::{Ending, Limit, Observation};
 use stdfuzz_oracles::work;
+use stdfuzz_targets::{Codec, Model};
 
 /// What any run costs.
 pub const RUN_OVERHEAD: u64 = 300;
 /// The bytes that the engine compresses in the time of one step.
-pub const COMPRESSED_PER_STEP: u64 = 32;
+const COMPRESSED_PER_STEP: u64 = 32;
+const GZIPPED_PER_STEP: u64 = 128;
 const COPIED_PER_STEP: u64 = 8 << 10;
 const FILLED_PER_STEP: u64 = 2 << 10;
 /// For each file operation or audit event.
@@ -16,6 +18,12 @@ const PER_ACTION: u64 = 30;
 /// For each member that a reader lists.
 const PER_MEMBER: u64 = 8;
 const PER_SECOND: u64 = 1_000_000;
+
+/// `bytes` are what `input` wrote.
+pub fn of_writing(input: &dyn Model, bytes: &[u8]) -> u64 {
+    let is_gzip = Codec::of(bytes) == Some(Codec::Gzip);
+    input.compressed_on_writing() / if is_gzip { GZIPPED_PER_STEP } else { COMPRESSED_PER_STEP }
+}
 
 pub fn of_python(observation: &Observation, request: &Request, weight: u64) -> u64 {
     let unprobed = match observation.ending {
@@ -46,6 +54,7 @@ fn of_data(observation: &Observation) -> u64 {
 #[cfg(test)]
 mod tests {
     use stdfuzz_case::Usage;
+    use stdfuzz_targets::tar::{Archive, Entry, Wrapper};
 
     use super::*;
 
@@ -58,5 +67,17 @@ mod tests {
         assert_eq!(cost((1 << 32) + 5000, 1 << 32, 0), 0);
         assert_eq!(cost((1 << 28) + 5000, 100, 0), 1 << 17);
         assert_eq!(cost(1 << 24, 1 << 24, 1 << 33), 1 << 20);
+    }
+
+    #[test]
+    fn writing_costs_work_only_when_it_compresses_and_least_for_gzip() {
+        let cost = |codec: Option<Codec>| {
+            let mut archive = Archive::of([Entry::file("name", "x".repeat(1 << 16))]);
+            archive.wrapper =
+                codec.map(|it| Wrapper { codec: it, original: None, gzip_header: None });
+            of_writing(&archive, &archive.write())
+        };
+        let [plain, gzip, bzip2] = [None, Some(Codec::Gzip), Some(Codec::Bzip2)].map(cost);
+        assert!(plain == 0 && gzip > 500 && bzip2 == 4 * gzip, "{plain} {gzip} {bzip2}");
     }
 }

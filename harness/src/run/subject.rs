@@ -9,12 +9,14 @@ use stdfuzz_case::{Call, Observation, Script, Window};
 use stdfuzz_oracles::Symptom;
 use stdfuzz_targets::{Format, Model};
 
-use super::Effort;
+use super::{Effort, steps};
 
 pub struct Subject {
     pub bytes: BString,
     script: Script,
     pub(super) weight: u64,
+    /// What it cost to write, until a session has counted that.
+    pub(super) unpaid_steps: u64,
     /// Found when it is first needed.
     pub(super) window: Option<Window>,
     effort: Effort,
@@ -29,8 +31,10 @@ pub struct Subject {
 
 impl Subject {
     pub fn thorough(input: &dyn Model, effort: Effort) -> Self {
+        let bytes = input.write();
         Self {
-            bytes: input.write().into(),
+            unpaid_steps: steps::of_writing(input, &bytes),
+            bytes: bytes.into(),
             script: input.script(),
             weight: input.weight(),
             window: None,

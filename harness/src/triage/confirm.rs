@@ -11,7 +11,7 @@ use super::lead::{Reduced, is_like};
 use super::repro::{self, Sample};
 use super::{Blame, Bug, Cost};
 use crate::report::inert;
-use crate::run::{COMPRESSED_PER_STEP, Effort, Examination, ScriptRun, Session, Stock, Subject};
+use crate::run::{Effort, Examination, ScriptRun, Session, Stock, Subject};
 
 /// What the runs of one script cost, in steps.
 const SCRIPT_WORK: u64 = 150_000;
@@ -121,7 +121,6 @@ fn control(
         }
         let control = case.with_input(input);
         let examination = session.examine_case(&control, effort)?;
-        session.work += control.input.compressed_on_writing() / COMPRESSED_PER_STEP;
         // The script's threshold is lower than the oracle's, so that it holds on other builds.
         let is_lean = examination.python.usage.peak < memory::allowance(&examination.trial()) / 3;
         let holds = examination.hits().all(|hit| hit.symptom.oracle() != oracle)

@@ -16,8 +16,6 @@ const WORK: u64 = 3_000_000;
 const WORK_FOR_AN_ID: u64 = 4 * WORK;
 /// Each pass over the calls or the bulk may add one part in this many.
 const SIDE_PART: u64 = 3;
-/// In bytes. One of the first edits changes any codec to gzip.
-const GZIPPED_PER_STEP: u64 = 128;
 /// An excess of memory is not reduced far below this, or below what it was, so that it stays plain to see.
 const TELLING_SIZE: u64 = 1 << 27;
 
@@ -101,7 +99,6 @@ impl<'a> Shrinking<'a> {
         let (effort, hit) = (self.effort, &self.lead.hit);
         let mut subject = Subject::for_symptom(&*case.input, effort, hit.symptom);
         let examination = self.session.examine(&mut subject, &case.call)?;
-        self.session.work += case.input.compressed_on_writing() / GZIPPED_PER_STEP;
         let is_there = |it: &&Hit| {
             let is_anywhere = it.cause.is_some() || it.symptom == Symptom::Superlinear;
             is_like(it, hit)
