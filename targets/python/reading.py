@@ -83,8 +83,8 @@ def checksum(open_member: Callable[[], IO[bytes] | None], size: int, chunk: int)
                 length, crc, reads = length + len(data), binascii.crc32(data, crc), reads + 1
                 if length > left:
                     break  # more than was declared
-    except MemoryError:
-        raise
+    except (MemoryError, RecursionError):
+        raise  # To run out again on each member would multiply the work.
     except Exception as error:
         return error
     finally:

@@ -3,7 +3,7 @@
 use crate::common::{PYTHON, Scratch, ask, assert_found, release, skip, tar_of};
 use stdfuzz_case::Call;
 use stdfuzz_targets::stream::{self, Field, Frame};
-use stdfuzz_targets::tar::Entry;
+use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Case, Codec, Data, Model, zip};
 
 const CANDIDATE: &str = "security-candidate";
@@ -84,6 +84,17 @@ fn memory_that_a_long_call_has_freed_is_not_counted() {
     let findings = scratch.stdfuzz("replay input --stdlib lib --json").findings();
     let titles: Vec<_> = findings.iter().map(|it| &it["title"]).collect();
     assert_eq!(titles, ["tarfile does not finish: in tarfile._next"]);
+}
+
+#[test]
+fn a_driver_does_not_multiply_the_work_of_links_that_loop() {
+    let scratch = Scratch::new();
+    let links = (1..16).map(|depth| Entry::link("b/".repeat(depth), kind::SYMLINK, "b/.."));
+    scratch.write("input", tar_of(links));
+    let findings = scratch.stdfuzz("replay input --json").findings();
+    let titles: Vec<_> = findings.iter().map(|it| it["title"].as_str().unwrap()).collect();
+    assert!(titles.iter().any(|it| it.contains("RecursionError")), "{titles:?}");
+    assert!(findings.iter().all(|it| it["oracle"] != "resource"), "{titles:?}");
 }
 
 #[test]
