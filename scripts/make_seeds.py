@@ -9,6 +9,8 @@ import gzip
 import io
 import lzma
 import plistlib
+import random
+import struct
 import subprocess
 import tarfile
 import tempfile
@@ -100,6 +102,38 @@ def zip_of(names: list[str], method: int = 0, streamed: bool = False, zip64: boo
     return buffer.getvalue()
 
 
+def zip_of_data(data: bytes, method: int = 0) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("a"), data, method)
+    return buffer.getvalue()
+
+
+def zip_cipher(password: bytes, plain: bytes) -> bytes:
+    """The traditional cipher of APPNOTE 6.1, which zipfile reads and does not write."""
+    keys, output = [0x12345678, 0x23456789, 0x34567890], bytearray()
+
+    def crc_step(key: int, byte: int) -> int:
+        return zlib.crc32(bytes([byte]), key ^ 0xFFFFFFFF) ^ 0xFFFFFFFF
+
+    for byte in password + plain:
+        word = keys[2] | 2
+        output.append((byte ^ (word * (word ^ 1) >> 8)) & 0xFF)
+        keys[0] = crc_step(keys[0], byte)
+        keys[1] = ((keys[1] + (keys[0] & 0xFF)) * 134775813 + 1) & 0xFFFFFFFF
+        keys[2] = crc_step(keys[2], keys[1] >> 24)
+    return bytes(output[len(password) :])
+
+
+def encrypted_zip(password: bytes, data: bytes) -> bytes:
+    crc = zlib.crc32(data)
+    archive = bytearray(zip_of_data(zip_cipher(password, bytes([crc >> 24] * 12) + data)))
+    for flags_at in (6, archive.rindex(b"PK\1\2") + 8):
+        archive[flags_at] |= 1
+        struct.pack_into("<III", archive, flags_at + 8, crc, 12 + len(data), len(data))
+    return bytes(archive)
+
+
 def zip_seeds() -> dict[str, bytes]:
     return {
         "file.zip": zip_of(["a"]),
@@ -110,6 +144,10 @@ def zip_seeds() -> dict[str, bytes]:
         "streamed.zip": zip_of(["a"], zipfile.ZIP_DEFLATED, streamed=True),
         "zip64.zip": zip_of(["a", "b"], zip64=True),
         "prepended.zip": b"#!/bin/sh\n" + zip_of(["a"]),
+        # With the driver's password.
+        "encrypted.zip": encrypted_zip(b"password", b"data"),
+        # zipfile reads 4 KiB at a time.
+        "several-reads.zip": zip_of_data(random.Random(0).randbytes(4200), zipfile.ZIP_LZMA),
     }
 
 

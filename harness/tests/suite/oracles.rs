@@ -148,7 +148,7 @@ fn the_seeds_are_harmless() {
         .map(|it| format!(" {seeds}/{}", it.name));
     let replay = format!("replay --known {ACCEPTED} --json{}", folders.collect::<String>());
     let run = scratch.stdfuzz(&replay).exits(0);
-    assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 42);
+    assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 44);
     assert!(run.findings().iter().all(|it| it["known"] == "accepted"), "{}", run.stdout);
 }
 
