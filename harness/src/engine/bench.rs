@@ -121,11 +121,14 @@ impl Bench {
         let (mut announced, time_ahead) = self.ahead.pop_front().unzip();
         let start = Instant::now();
         let work_before = self.session.work;
-        let examination = match announced.as_mut().or(self.swept.as_mut()) {
-            Some(subject) => self.session.examine_both(subject, &case.call)?,
-            None => self.session.examine_both(&mut Subject::quick(&*case.input), &case.call)?,
+        let subject = match announced.as_mut().or(self.swept.as_mut()) {
+            Some(subject) => subject,
+            None => &mut Subject::quick(&*case.input),
         };
-        let cost = (self.session.work - work_before).max(RUN_OVERHEAD + examination.python.steps);
+        let examination = self.session.examine_both(subject, &case.call)?;
+        // A sweep writes its input once, but each mutant and each reduction writes it anew.
+        let cost = (self.session.work - work_before)
+            .max(RUN_OVERHEAD + examination.python.steps + subject.writing_steps);
         let ledger = &mut *self.shared.ledger();
         let (edges, waiting) = (ledger.tally.edges, ledger.queue.len());
         ledger.tally.first_exec_s.get_or_insert_with(|| self.session.lab.clock.seconds());

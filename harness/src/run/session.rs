@@ -119,7 +119,7 @@ impl Session {
         let request = Request { checksums: false, ..self.request(&subject, &case.call) };
         let observation = self.python.run(&request)?;
         self.work +=
-            subject.unpaid_steps + steps::of_python(&observation, &request, subject.weight);
+            subject.writing_steps + steps::of_python(&observation, &request, subject.weight);
         Ok(observation)
     }
 
@@ -187,7 +187,7 @@ impl Session {
         call: &Call,
         fault: Option<&str>,
     ) -> Result<Examination> {
-        self.work += std::mem::take(&mut subject.unpaid_steps);
+        self.work += subject.take_debt();
         let request = Request { fault: fault.map(Into::into), ..self.request(subject, call) };
         let twin = (self.format.twin)(call).filter(|_| subject.with_twins);
         let twin_request = twin.map(|twin| self.request(subject, &twin));

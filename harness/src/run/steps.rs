@@ -54,7 +54,7 @@ fn of_data(observation: &Observation) -> u64 {
 #[cfg(test)]
 mod tests {
     use stdfuzz_case::Usage;
-    use stdfuzz_targets::tar::{Archive, Entry, Wrapper};
+    use stdfuzz_targets::tar::{Archive, Entry, TAR, Wrapper};
 
     use super::*;
 
@@ -79,5 +79,7 @@ mod tests {
         };
         let [plain, gzip, bzip2] = [None, Some(Codec::Gzip), Some(Codec::Bzip2)].map(cost);
         assert!(plain == 0 && gzip > 500 && bzip2 == 4 * gzip, "{plain} {gzip} {bzip2}");
+        let copied = include_bytes!("../../../seeds/tar/file.tar.bz2");
+        assert_eq!(of_writing(&*(TAR.format.lift)(copied), copied), 0);
     }
 }

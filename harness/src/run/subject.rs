@@ -15,8 +15,8 @@ pub struct Subject {
     pub bytes: BString,
     script: Script,
     pub(super) weight: u64,
-    /// What it cost to write, until a session has counted that.
-    pub(super) unpaid_steps: u64,
+    pub writing_steps: u64,
+    is_paid_for: bool,
     /// Found when it is first needed.
     pub(super) window: Option<Window>,
     effort: Effort,
@@ -33,7 +33,8 @@ impl Subject {
     pub fn thorough(input: &dyn Model, effort: Effort) -> Self {
         let bytes = input.write();
         Self {
-            unpaid_steps: steps::of_writing(input, &bytes),
+            writing_steps: steps::of_writing(input, &bytes),
+            is_paid_for: false,
             bytes: bytes.into(),
             script: input.script(),
             weight: input.weight(),
@@ -62,6 +63,11 @@ impl Subject {
 
     pub fn quick(input: &dyn Model) -> Self {
         Self { with_twins: false, ..Self::thorough(input, Effort::Search) }
+    }
+
+    /// The steps of writing it, which only the first of its runs owes.
+    pub(super) fn take_debt(&mut self) -> u64 {
+        if std::mem::replace(&mut self.is_paid_for, true) { 0 } else { self.writing_steps }
     }
 
     /// CPython's time on the call that was made ahead, in microseconds.

@@ -139,7 +139,7 @@ impl Model for Archive {
     }
 
     fn compressed_on_writing(&self) -> u64 {
-        if self.wrapper.is_some() { self.weight().min(crate::data::LARGEST as u64) } else { 0 }
+        if write::compresses(self) { self.weight().min(crate::data::LARGEST as u64) } else { 0 }
     }
 
     fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model) {

@@ -28,6 +28,11 @@ pub fn archive(archive: &Archive) -> Vec<u8> {
     }
 }
 
+pub fn compresses(archive: &Archive) -> bool {
+    let is_copied = || original(archive, &plain(archive)).is_some();
+    archive.wrapper.as_ref().is_some_and(|it| it.original.is_none() || !is_copied())
+}
+
 /// The stream that the archive was lifted from, if it still decodes to `plain`.
 pub fn original<'a>(archive: &'a Archive, plain: &[u8]) -> Option<&'a Original> {
     archive.wrapper.as_ref()?.original.as_ref().filter(|original| {
