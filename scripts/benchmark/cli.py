@@ -23,6 +23,7 @@ from . import plots
 from . import report
 from . import speed
 from .lab import Lab
+from .rows import PEER_ROWS
 from .rows import ROWS
 from .rows import releases_of
 
@@ -33,6 +34,12 @@ PARTS = {
     "speed": speed.run,
     "ablation": ablation.run,
     "report": report.run,
+}
+# The parts that run on some releases only.
+PARTIAL = {
+    "peer": releases_of(PEER_ROWS),
+    "coverage": [*coverage.RELEASES.values()],
+    "ablation": ablation.RELEASES,
 }
 TOOLS = ["atheris", "stdfuzz"]
 
@@ -88,7 +95,9 @@ def parse() -> argparse.Namespace:
     if unknown := set(given.only) - {it for row in ROWS for it in (row.id, row.affected)}:
         known = ", ".join(releases_of(ROWS))
         parser.error(f"--only: {', '.join(unknown)} is no row's id, and none of {known}")
-    for part, releases in ("ablation", ablation.RELEASES), ("coverage", coverage.RELEASES.values()):
+    if given.plots and "report" not in given.parts:
+        parser.error("--plots needs the part report")
+    for part, releases in PARTIAL.items():
         names = {it for row in ROWS if row.affected in releases for it in (row.id, row.affected)}
         if part in given.parts and given.only and names.isdisjoint(given.only):
             parser.error(f"--only leaves nothing of {part}, which runs on {', '.join(releases)}")
@@ -115,5 +124,5 @@ def main() -> None:
         lab.prepare(with_bridge=not {"bugs", "ablation"}.issuperset(given.parts))
     for part in given.parts:
         PARTS[part](lab)
-    if "report" in given.parts and given.plots:
+    if given.plots:
         plots.draw(lab, given.plots)

@@ -40,7 +40,10 @@ def judge(lab: Lab, key: str, run: Json, rows: list[Row], sharers: int = 1) -> N
                 unjudged.update(fitting)
                 continue
             verdicts[hit["file"]] = examine(lab, key, run, hit["file"], open_rows)
-        for claim in verdicts.get(hit["file"], {}).get("claims", []):
+        verdict = verdicts.get(hit["file"], {"status": 0, "claims": []})
+        if verdict["status"] != 0:  # it failed, or ran out of time
+            unjudged.update(fitting)
+        for claim in verdict["claims"]:
             if claim["is_verified"]:
                 found[claim["id"]] = min(seconds, found.get(claim["id"], seconds))
     say(f"{key}: {run['stats']}, found {found}, not judged {dict(unjudged)}")

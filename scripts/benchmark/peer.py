@@ -30,8 +30,11 @@ GRACE_S = 10
 
 
 def current_setup(lab: Lab, target: str) -> Json:
-    driver = (ROOT / "targets/src" / format_of(target) / "driver.py").read_bytes()
-    return {"calls": lab.calls(format_of(target)), "driver": hashlib.sha256(driver).hexdigest()}
+    form = format_of(target)
+    files = [*seeds_of(form), ROOT / f"seeds/{form}.dict", ROOT / f"targets/src/{form}/driver.py"]
+    files += [*ROOT.glob("targets/python/*.py"), *ROOT.glob("scripts/benchmark/jailed/*.py")]
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files)))
+    return {"calls": lab.calls(form), "files": digest.hexdigest()}
 
 
 def setup(lab: Lab, target: str) -> Json:

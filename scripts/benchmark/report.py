@@ -87,11 +87,12 @@ def time_to_bug(lab: Lab) -> Iterator[str]:
     for target in ("tar", "zip"):
         saved = lab.load(f"atheris/setup/{target}")
         if saved and saved != peer.current_setup(lab, target):
-            yield f"The {target} driver or its calls have changed since Atheris ran."
+            yield f"The {target} seeds, driver, calls or checks have changed since Atheris ran."
 
 
 def failed_reproducers(lab: Lab) -> Iterator[str]:
-    runs = lab.load_all(f"{lab.build}/bugs/*/*")
+    parts = ("bugs", "long", "ablation")
+    runs = [run for part in parts for run in lab.load_all(f"{lab.build}/{part}/*/*")]
     lines = [
         (it["id"], run["seed"], duration(it["seconds"]), *it["exits"], it["repro"])
         for run in runs
