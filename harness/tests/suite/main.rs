@@ -1,6 +1,7 @@
 //! The tests of the built binary. They are one program, so that they share the cores and link once.
 
 mod audit;
+mod benchmark;
 mod campaign;
 mod cli;
 mod common;

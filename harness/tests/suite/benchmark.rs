@@ -1,0 +1,57 @@
+//! What `scripts/bench` makes of saved measurements. Nothing is timed here.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::common::{PYTHON, Run, Scratch};
+
+const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts");
+const BUG: &str = "CVE-2024-0450";
+
+fn save(scratch: &Scratch, key: &str, result: Value) {
+    scratch.write(&format!("work/results/{key}.json"), result.to_string());
+}
+
+/// Runs one part with no program behind it, so it can only use what is saved.
+fn bench(scratch: &Scratch, part: &str) -> Run {
+    scratch.write("program", "");
+    let code = "import sys; from benchmark import cli, jail; jail.require = int; cli.main()";
+    let options = "--releases none --work work --stdfuzz program --bridge program --only 3.12.1";
+    let mut command = scratch.command(&*PYTHON);
+    command.env("PYTHONPATH", SCRIPTS).args(["-B", "-c", code, part, "--seeds", "1"]);
+    Run::from(command.args(options.split(' ')).output().unwrap()).exits(0)
+}
+
+#[test]
+fn a_miss_counts_against_the_median() {
+    let scratch = Scratch::new();
+    bench(&scratch, "report");
+    let build = fs::read_dir(scratch.path("work/programs")).unwrap().next().unwrap().unwrap();
+    let row_after = |seed: u32, found: Value| {
+        let key = format!("{}/bugs/1200s/3.12.1-{seed}", build.file_name().display());
+        save(&scratch, &key, json!({"limit_s": 1200, "found": found, "failed": []}));
+        bench(&scratch, "report").stdout.lines().find(|it| it.contains(BUG)).unwrap().to_owned()
+    };
+    assert!(row_after(1, json!({BUG: 4.0})).contains("| 4.0 s | 0 of 1 | not run |"));
+    assert!(row_after(2, json!({})).contains("| miss (> 1200 s) | 1 of 2 |"));
+    assert!(row_after(3, json!({BUG: 30.0})).contains("| 30 s | 1 of 3 |"));
+}
+
+#[test]
+fn a_hit_of_the_peer_that_could_not_be_judged_is_no_certain_miss() {
+    for (status, is_certain) in [(json!(0), true), (json!(2), false), (Value::Null, false)] {
+        let scratch = Scratch::new();
+        let key = "atheris/peer/60s/3.12.1-zip-1";
+        let hit = json!({"file": "hit", "check": "overlap", "kind": "", "seconds": 1});
+        let verdict = json!({"status": status, "cost_s": 1, "claims": []});
+        save(&scratch, "atheris/selftest/3.12.1-zip", json!({}));
+        save(&scratch, key, json!({"limit_s": 60, "stats": {}, "hits": [hit]}));
+        save(&scratch, &format!("fixed/{key}"), json!({"hit": []}));
+        save(&scratch, &format!("judged/{key}"), json!({"verdicts": {"hit": verdict}}));
+        bench(&scratch, "peer");
+        let report = bench(&scratch, "report").stdout;
+        assert!(report.contains("| miss (> 60 s) | 1 of 1 |"), "{report}");
+        assert_eq!(report.contains(&format!("not judged ({BUG}: 1)")), !is_certain, "{report}");
+    }
+}
