@@ -9,7 +9,7 @@ use crate::common::{PYTHON, Run, Scratch};
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts");
 const BUG: &str = "CVE-2024-0450";
 
-fn save(scratch: &Scratch, key: &str, result: Value) {
+fn save(scratch: &Scratch, key: &str, result: &Value) {
     scratch.write(&format!("work/results/{key}.json"), result.to_string());
 }
 
@@ -30,7 +30,7 @@ fn a_miss_counts_against_the_median() {
     let build = fs::read_dir(scratch.path("work/programs")).unwrap().next().unwrap().unwrap();
     let row_after = |seed: u32, found: Value| {
         let key = format!("{}/bugs/1200s/3.12.1-{seed}", build.file_name().display());
-        save(&scratch, &key, json!({"limit_s": 1200, "found": found, "failed": []}));
+        save(&scratch, &key, &json!({"limit_s": 1200, "found": found, "failed": []}));
         bench(&scratch, "report").stdout.lines().find(|it| it.contains(BUG)).unwrap().to_owned()
     };
     assert!(row_after(1, json!({BUG: 4.0})).contains("| 4.0 s | 0 of 1 | not run |"));
@@ -45,10 +45,10 @@ fn a_hit_of_the_peer_that_could_not_be_judged_is_no_certain_miss() {
         let key = "atheris/peer/60s/3.12.1-zip-1";
         let hit = json!({"file": "hit", "check": "overlap", "kind": "", "seconds": 1});
         let verdict = json!({"status": status, "cost_s": 1, "claims": []});
-        save(&scratch, "atheris/selftest/3.12.1-zip", json!({}));
-        save(&scratch, key, json!({"limit_s": 60, "stats": {}, "hits": [hit]}));
-        save(&scratch, &format!("fixed/{key}"), json!({"hit": []}));
-        save(&scratch, &format!("judged/{key}"), json!({"verdicts": {"hit": verdict}}));
+        save(&scratch, "atheris/selftest/3.12.1-zip", &json!({}));
+        save(&scratch, key, &json!({"limit_s": 60, "stats": {}, "hits": [hit]}));
+        save(&scratch, &format!("fixed/{key}"), &json!({"hit": []}));
+        save(&scratch, &format!("judged/{key}"), &json!({"verdicts": {"hit": verdict}}));
         bench(&scratch, "peer");
         let report = bench(&scratch, "report").stdout;
         assert!(report.contains("| miss (> 60 s) | 1 of 1 |"), "{report}");
