@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::time::Duration;
@@ -19,6 +20,14 @@ impl Campaign {
     fn start(scratch: &Scratch, arguments: &str) -> Self {
         let mut command = scratch.command(STDFUZZ);
         command.args(["fuzz", "--time", "forever", "--json", "--python", &PYTHON]);
+        // Under `nohup`, a campaign would inherit that SIGHUP is ignored.
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                Ok(())
+            });
+        }
         let log = fs::File::create(scratch.path("log")).unwrap();
         Self(command.args(arguments.split(' ')).stdout(Stdio::piped()).stderr(log).spawn().ok())
     }
@@ -29,7 +38,12 @@ impl Campaign {
 
     fn end(mut self, with: Signal) -> Run {
         signal(self.id(), with);
-        self.0.take().unwrap().wait_with_output().unwrap().into()
+        let child = self.0.as_mut().unwrap();
+        let stdout = child.stdout.take().unwrap();
+        let reading = std::thread::spawn(|| std::io::read_to_string(stdout).unwrap());
+        eventually(|| child.try_wait().unwrap().is_some());
+        let run = self.0.take().unwrap().wait_with_output().unwrap().into();
+        Run { stdout: reading.join().unwrap(), ..run }
     }
 }
 
