@@ -124,15 +124,22 @@ class WindowsDisk:
         return Facade(os, kept, **windows, **makers, **lookups, **changes)
 
 
+def host_names(module: ModuleType) -> dict[str, object]:
+    """The globals through which it reaches the disk."""
+    scope = vars(module)
+    # It stays: each new or deleted global undoes the interpreter's tuning of the whole module.
+    is_built_in = scope.setdefault("open", open) is open  # tarfile's is not
+    return {it: scope[it] for it in ["os", "bltn_open", *["open"] * is_built_in] if it in scope}
+
+
 def on_windows(modules: list[ModuleType], extract: Callable[[str], None]) -> list[Member]:
     """The writes that extract(dest) tried, also if it ended in an error."""
     disk = WindowsDisk()
-    names = {"os": disk.as_os(), "open": disk.open, "bltn_open": disk.open}
-    saved = [(vars(module), dict(vars(module))) for module in modules]
+    stand_ins = {"os": disk.as_os(), "open": disk.open, "bltn_open": disk.open}
+    saved = [(vars(module), host_names(module)) for module in modules]
     try:
         for scope, before in saved:
-            # tarfile.open is not the built-in one.
-            scope.update({it: names[it] for it in names if it != "open" or it not in before})
+            scope.update({name: stand_ins[name] for name in before})
         extract(WINDOWS_DEST)
     except AttributeError as error:
         if isinstance(error.obj, Facade):
@@ -143,7 +150,5 @@ def on_windows(modules: list[ModuleType], extract: Callable[[str], None]) -> lis
         pass  # the other entry points judge how an archive is refused
     finally:
         for scope, before in saved:
-            for name in names.keys() - before.keys():
-                del scope[name]
-            scope.update({name: before[name] for name in names if name in before})
+            scope.update(before)
     return disk.writes

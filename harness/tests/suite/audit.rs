@@ -1,7 +1,7 @@
 //! Audit events, `io.open_code` and Windows paths: each check reports a planted fault, and is silent
 //! without it.
 
-use crate::common::{Scratch, assert_found, has_filters, tar_of};
+use crate::common::{Scratch, assert_found, has_filters, run_with_sources, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Model, zip};
 
@@ -60,6 +60,20 @@ fn each_way_out_on_windows_is_reported_as_modelled() {
         );
         assert_eq!(finding["class"], "security-candidate");
     }
+}
+
+#[test]
+fn the_windows_model_swaps_globals_and_adds_none_after_its_first_use() {
+    let script = "import shutil, tarfile, zipfile, windows
+for module, opener in (shutil, 'open'), (tarfile, 'bltn_open'), (zipfile, 'open'):
+    windows.on_windows([module], len)
+    before, during = dict(vars(module)), {}
+    windows.on_windows([module], lambda _: during.update(vars(module)))
+    swapped = {name for name in during if during[name] is not before.get(name)}
+    assert [*during] == [*before] and swapped == {'os', opener}, swapped
+    assert vars(module) == before and before[opener] is open";
+    let output = run_with_sources("", script);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 #[test]

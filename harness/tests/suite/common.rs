@@ -24,6 +24,13 @@ pub fn ask(python: &str, code: &str) -> String {
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 }
 
+/// Runs `script` where it can import the drivers' modules, and those in a `folder` of the harness.
+pub fn run_with_sources(folder: &str, script: &str) -> Output {
+    let (scratch, source) = (Scratch::new(), env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{source}/{folder}:{source}/../targets/python");
+    scratch.command("python3").args(["-B", "-c", script]).env("PYTHONPATH", path).output().unwrap()
+}
+
 /// Shown even when the test passes, which `println!` would not be.
 #[expect(clippy::explicit_write, reason = "the test harness captures eprintln!")]
 pub fn skip(why: &str) {

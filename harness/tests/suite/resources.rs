@@ -1,6 +1,6 @@
 //! Memory, growth and failed allocations: each check reports a planted fault, and is silent without it.
 
-use crate::common::{PYTHON, Scratch, ask, assert_found, release, skip, tar_of};
+use crate::common::{PYTHON, Scratch, ask, assert_found, release, run_with_sources, skip, tar_of};
 use stdfuzz_case::Call;
 use stdfuzz_targets::stream::{self, Field, Frame};
 use stdfuzz_targets::tar::{Entry, kind};
@@ -18,13 +18,6 @@ fn compressed(codec: Codec, data: Data) -> Vec<u8> {
 
 fn array_of(count: usize) -> Vec<u8> {
     format!("<plist><array>{}</array></plist>", "<true/>".repeat(count)).into()
-}
-
-/// Runs `script` where it can import the drivers' modules, and those in a `folder` of the harness.
-fn run_with_sources(folder: &str, script: &str) -> std::process::Output {
-    let (scratch, source) = (Scratch::new(), env!("CARGO_MANIFEST_DIR"));
-    let path = format!("{source}/{folder}:{source}/../targets/python");
-    scratch.command("python3").args(["-B", "-c", script]).env("PYTHONPATH", path).output().unwrap()
 }
 
 #[test]
