@@ -21,7 +21,7 @@ use crate::terminal::say;
 const CRAMPED_TURN: Duration = Duration::from_secs(3);
 /// The workers of one format take less when they are fresh.
 const WORTH_RESTARTING: u64 = 128 << 20;
-/// In steps: about a minute.
+/// In steps, for all the jobs together: about a minute of one.
 const EARLY_WORK: u64 = 90_000_000;
 
 pub struct Job<'a> {
@@ -178,12 +178,10 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// A third of the first work is for triage, when most hits are new, and then a fortieth.
     fn triage_credit(&self) -> u64 {
         let sum =
             |part: fn(&Bench) -> u64| self.benches.iter().map(|it| part(&it.borrow())).sum::<u64>();
-        let work = sum(|bench| bench.session.work);
-        let share = work.min(EARLY_WORK) / 3 + work.saturating_sub(EARLY_WORK) / 40;
+        let share = triage_share(sum(|bench| bench.session.work), self.plan.memory.jobs);
         share.saturating_sub(sum(|bench| bench.triage_work))
     }
 
@@ -216,5 +214,26 @@ impl<'a> Job<'a> {
             }
         }
         self.shared.ledger().resident[self.number] = held;
+    }
+}
+
+/// A third of the first work is for triage, when most hits are new, and then a fortieth. The jobs
+/// share their findings, so with more of them the hits are old sooner.
+fn triage_share(work: u64, jobs: usize) -> u64 {
+    let early = EARLY_WORK / jobs as u64;
+    work.min(early) / 3 + work.saturating_sub(early) / 40
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_same_work_pays_for_the_same_triage_however_many_jobs_do_it() {
+        for (work, share) in [(60_000_000, 20_000_000), (490_000_000, 40_000_000)] {
+            for jobs in [1, 2, 8] {
+                assert_eq!(jobs * triage_share(work / jobs, jobs as usize), share, "{jobs} jobs");
+            }
+        }
     }
 }
