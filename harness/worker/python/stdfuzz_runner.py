@@ -161,11 +161,11 @@ def describe_exception(error: BaseException) -> tuple[str, str, bool, list[str]]
 def describe_content(content: reading.Content) -> Tagged:
     if content is None:
         return "unread", None
+    if isinstance(content, tuple):
+        return "read", content
     if isinstance(content, Unavailable):
         return "skipped", str(content)
-    if isinstance(content, Exception):
-        return "refused", describe_exception(content)
-    return "read", content
+    return "refused", describe_exception(content)
 
 
 def describe_member(member: Member) -> tuple[object, ...]:

@@ -27,7 +27,7 @@ thread_local! {
 
 /// Frequent events that never announce a file operation.
 const UNRELATED: &[&str] =
-    &["object.", "sys.", "builtins.", "marshal.", "compile", "exec", "import"];
+    &["object.", "sys.", "builtins.", "marshal.", "compile", "exec", "import", "cpython."];
 
 pub fn install(py: Python<'_>) -> PyResult<()> {
     let data = std::ptr::null_mut();
@@ -48,10 +48,11 @@ unsafe extern "C" fn open_code(path: *mut PyObject, _: *mut c_void) -> *mut PyOb
 
 unsafe extern "C" fn hook(event: *const c_char, arguments: *mut PyObject, _: *mut c_void) -> c_int {
     // SAFETY: CPython passes a C string.
-    let name = unsafe { CStr::from_ptr(event) }.to_string_lossy();
-    if name.starts_with("cpython.") || UNRELATED.iter().any(|prefix| name.starts_with(prefix)) {
+    let event = unsafe { CStr::from_ptr(event) };
+    if UNRELATED.iter().any(|prefix| event.to_bytes().starts_with(prefix.as_bytes())) {
         return 0;
     }
+    let name = event.to_string_lossy();
     // SAFETY: CPython holds the GIL and passes a tuple, which outlives the hook.
     let arguments = unsafe {
         Bound::from_borrowed_ptr(Python::assume_attached(), arguments)

@@ -2,23 +2,23 @@
 
 use anyhow::{Result, bail};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
+use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::PyDict;
 use stdfuzz_case::protocol::Request;
 use stdfuzz_case::{Comparison, Content, Ending, Exception, Member, Usage, Value};
 
 type Pairs<T> = Vec<(T, T)>;
 type PyException = (String, String, bool, Vec<String>);
-type PyTagged<'py> = (String, Bound<'py, PyAny>);
+type PyTagged<'py> = (PyBackedStr, Bound<'py, PyAny>);
 type PyMember<'py> = (
     PyBackedBytes,
-    String,
+    PyBackedStr,
     PyBackedBytes,
     Bound<'py, PyAny>,
     PyTagged<'py>,
     Vec<String>,
     PyBackedBytes,
-    [Bound<'py, PyAny>; 2],
+    (Bound<'py, PyAny>, Bound<'py, PyAny>),
 );
 
 pub fn options<'py>(py: Python<'py>, request: &Request) -> PyResult<Bound<'py, PyDict>> {
@@ -45,7 +45,7 @@ pub fn usage(noted: &Bound<'_, PyAny>, measured: &Usage) -> PyResult<Usage> {
 
 pub fn outcome(outcome: &Bound<'_, PyAny>) -> Result<(Ending, Vec<Member>)> {
     let ((tag, detail), members): (PyTagged, Vec<PyMember>) = outcome.extract()?;
-    let ending = match tag.as_str() {
+    let ending = match &*tag {
         "returned" => Ending::Returned,
         "raised" => Ending::Raised(exception(&detail)?),
         "out-of-memory" => Ending::OutOfMemory { chain: detail.extract()? },
@@ -73,9 +73,9 @@ fn exception(detail: &Bound<'_, PyAny>) -> PyResult<Exception> {
 }
 
 fn member(
-    (name, kind, link, size, (tag, detail), notes, raw_name, extent): PyMember,
+    (name, kind, link, size, (tag, detail), notes, raw_name, (start, end)): PyMember,
 ) -> Result<Member> {
-    let content = match tag.as_str() {
+    let content = match &*tag {
         "unread" => Content::Unread,
         "read" => detail.extract().map(|(length, crc)| Content::Read { length, crc })?,
         "refused" => Content::Refused(exception(&detail)?),
@@ -83,7 +83,7 @@ fn member(
         _ => bail!("unknown content {tag}"),
     };
     let (name, link, raw_name) = (name[..].into(), link[..].into(), raw_name[..].into());
-    let (size, extent) = (clamped(&size), extent.map(|it| amount(&it)).into());
+    let (size, extent) = (clamped(&size), (amount(&start), amount(&end)));
     Ok(Member { name, kind: kind.parse()?, link, size, content, notes, raw_name, extent })
 }
 

@@ -5,6 +5,7 @@ mod audit;
 mod convert;
 mod memory;
 mod probes;
+mod sampling;
 mod serve;
 
 use pyo3::prelude::*;

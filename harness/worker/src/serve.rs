@@ -15,7 +15,7 @@ use stdfuzz_case::protocol::{self, Mark, Mode, Origin, Ready, Request, ScriptRes
 use stdfuzz_case::{Ending, Observation, arena};
 use stdfuzz_jail::{Arena, Hooks};
 
-use crate::{audit, convert, memory, probes};
+use crate::{audit, convert, memory, probes, sampling};
 
 /// These three import nothing that `--stdlib` could replace.
 const INSTRUMENT: &str = include_str!("../python/stdfuzz_instrument.py");
@@ -134,7 +134,7 @@ fn observe(
     // SAFETY: the GIL is held.
     unsafe { pyo3::ffi::Py_SetRecursionLimit(limits.recursion as i32) };
     let run = || {
-        restart_sampling();
+        sampling::restart();
         probes::start(limits.steps);
         let call = || runner.call_method1(intern!(py, "run"), arguments);
         let (outcome, usage) = stdfuzz_jail::measure(limits.memory, call);
@@ -172,14 +172,6 @@ fn observe(
         marks: take_marks()?,
         is_worker_spent: false,
     })
-}
-
-/// The runner notes the stack at each signal. What comes between two calls is cleared by the second.
-fn restart_sampling() {
-    let after = |millis: libc::suseconds_t| libc::timeval { tv_sec: 0, tv_usec: 1000 * millis };
-    let timer = libc::itimerval { it_value: after(10), it_interval: after(5) };
-    // SAFETY: the timer is valid, and the runner has a handler for its signal.
-    unsafe { libc::setitimer(libc::ITIMER_PROF, &raw const timer, std::ptr::null_mut()) };
 }
 
 fn peak_memory() -> u64 {

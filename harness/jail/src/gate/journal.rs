@@ -190,8 +190,11 @@ impl Journal {
     }
 
     fn is_import(&self, call: &FileCall, view: &View, opened: BorrowedFd) -> bool {
-        call.target.path.is_some_and(|path| view.is_library(path))
-            || sys::fstat(&opened).is_ok_and(|stat| stat.st_dev != self.fixtures.device())
+        match call.target.path {
+            Some(path) if path.to_bytes() == arena::INPUT.as_bytes() => false,
+            Some(path) if view.is_library(path) => true,
+            _ => sys::fstat(&opened).is_ok_and(|stat| stat.st_dev != self.fixtures.device()),
+        }
     }
 }
 
