@@ -119,11 +119,14 @@ def other_speeds(lab: Lab) -> Iterator[tuple[str, str]]:
     def length(runs: list[Json]) -> str:
         return f" of {runs[0]['limit_s']:g} s" if runs else ""
 
-    one, two = (longest(lab, f"{lab.build}/scaling", f"{jobs}-*") for jobs in "12")
-    pairs = [(a, b) for a, b in zip(one, two, strict=False) if a["limit_s"] == b["limit_s"]]
-    gains = [b["stats"]["execs"] / a["stats"]["execs"] for a, b in pairs]
-    label = f"Executions of two jobs over one, in a tar campaign{length(one)}"
-    yield label, spread(gains, "{:.2f}".format)
+    def gains(layout: str) -> str:
+        pairs = zip(one, longest(lab, f"{lab.build}/scaling", f"{layout}-*"), strict=False)
+        alike = [(a["stats"], b["stats"]) for a, b in pairs if a["limit_s"] == b["limit_s"]]
+        return spread([b["execs"] / a["execs"] for a, b in alike], "{:.2f}".format)
+
+    one = longest(lab, f"{lab.build}/scaling", "1-*")
+    yield f"Executions of two jobs over one, in a tar campaign{length(one)}", gains("2")
+    yield "The same for two separate campaigns, which share only the machine", gains("apart")
     yield "First execution", spread([it["stats"]["first_exec_s"] for it in one], "{:.2f} s".format)
     for target in speed.ROUNDS:
         replay = lab.load(f"{lab.build}/speed/replay-{target}")

@@ -6,6 +6,7 @@ import shutil
 import statistics
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -67,11 +68,18 @@ def replay(lab: Lab, key: str, target: str) -> Json:
     return {"seconds": statistics.median(times), "all": times}
 
 
-def search(lab: Lab, key: str, jobs: int, limit_s: float, seed: int) -> Json:
-    os.sched_setaffinity(0, lab.cores[:jobs])
-    options = ["--time", f"{limit_s:.0f}s", "--jobs", str(jobs), "--seed", str(seed)]
+def search(lab: Lab, key: str, cores: list[int], limit_s: float, seed: int) -> Json:
+    os.sched_setaffinity(0, cores)
+    options = ["--time", f"{limit_s:.0f}s", "--jobs", str(len(cores)), "--seed", str(seed)]
     stats = stdfuzz(lab, lab.fresh(key), "fuzz", "tar", *options)["stats"]
     return {"limit_s": limit_s, "stats": stats}
+
+
+def search_apart(lab: Lab, key: str, cores: list[int], limit_s: float, seed: int) -> Json:
+    """The same campaign on each core. They share only the machine, and so show what it allows."""
+    with ThreadPoolExecutor(len(cores)) as pool:
+        runs = pool.map(lambda it: search(lab, f"{key}/{it}", [it], limit_s, seed), cores)
+        return {"limit_s": limit_s, "stats": {"execs": sum(it["stats"]["execs"] for it in runs)}}
 
 
 def measure(lab: Lab) -> None:
@@ -80,10 +88,11 @@ def measure(lab: Lab) -> None:
             key = f"{lab.build}/speed/{name}-{target}"
             lab.once(key, partial(work, lab, key, target))
     limit_s = lab.limit_s or SCALING_S
-    for seed, jobs in product(lab.seeds_up_to(SCALING_SEEDS), (1, 2)):
-        key = f"{lab.build}/scaling/{limit_s:g}s/{jobs}-{seed}"
-        if jobs <= len(lab.cores):
-            lab.once(key, partial(search, lab, key, jobs, limit_s, seed))
+    layouts = [("1", search, 1), ("2", search, 2), ("apart", search_apart, 2)]
+    for seed, (name, layout, cores) in product(lab.seeds_up_to(SCALING_SEEDS), layouts):
+        key = f"{lab.build}/scaling/{limit_s:g}s/{name}-{seed}"
+        if cores <= len(lab.cores):
+            lab.once(key, partial(layout, lab, key, lab.cores[:cores], limit_s, seed))
         else:
             say(f"{key} needs two cores in --cores, and is left out")
 

@@ -23,13 +23,32 @@ fn bench(scratch: &Scratch, part: &str) -> Run {
     Run::from(command.args(options.split(' ')).output().unwrap()).exits(0)
 }
 
+/// The name under which the results of that program are kept.
+fn build_name(scratch: &Scratch) -> String {
+    bench(scratch, "report");
+    let folder = fs::read_dir(scratch.path("work/programs")).unwrap().next().unwrap().unwrap();
+    folder.file_name().into_string().unwrap()
+}
+
+#[test]
+fn two_jobs_and_two_campaigns_are_each_compared_with_one_job_of_the_same_seed() {
+    let scratch = Scratch::new();
+    let build = build_name(&scratch);
+    for (run, execs) in [("1-1", 10), ("1-2", 20), ("2-1", 19), ("2-2", 30), ("apart-1", 16)] {
+        let result = json!({"limit_s": 120, "stats": {"execs": execs, "first_exec_s": 1}});
+        save(&scratch, &format!("{build}/scaling/120s/{run}"), &result);
+    }
+    let report = bench(&scratch, "report").stdout;
+    assert!(report.contains("120 s | 1.70 (1.90, 1.50) |"), "{report}");
+    assert!(report.contains("only the machine | 1.60 |"), "{report}");
+}
+
 #[test]
 fn a_miss_counts_against_the_median() {
     let scratch = Scratch::new();
-    bench(&scratch, "report");
-    let build = fs::read_dir(scratch.path("work/programs")).unwrap().next().unwrap().unwrap();
+    let build = build_name(&scratch);
     let row_after = |seed: u32, found: Value| {
-        let key = format!("{}/bugs/1200s/3.12.1-{seed}", build.file_name().display());
+        let key = format!("{build}/bugs/1200s/3.12.1-{seed}");
         save(&scratch, &key, &json!({"limit_s": 1200, "found": found, "failed": []}));
         bench(&scratch, "report").stdout.lines().find(|it| it.contains(BUG)).unwrap().to_owned()
     };
