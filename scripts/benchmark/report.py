@@ -102,16 +102,23 @@ def failed_reproducers(lab: Lab) -> Iterator[str]:
     yield "None." if runs and not lines else table(head, lines)
 
 
+def by_turns(bare: list[float], ours: list[float]) -> str:
+    """One quiet spell can decide a ratio of bests, but not a median."""
+    ratios = [a / b for a, b in zip(bare, ours, strict=True)]
+    return f"{statistics.median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}"
+
+
 def speeds(lab: Lab) -> Iterator[str]:
     lines = []
     for target in speed.ROUNDS:
         if costs := lab.load(f"{lab.build}/speed/cost-{target}"):
             bare, theirs, ours = (min(costs[tool]) for tool in ("bare", "atheris", "stdfuzz"))
             cells = [f"{it:.0f} µs" for it in (bare, theirs, ours)]
-            lines.append([target, *cells, f"{bare / ours:.2f}", f"{theirs / ours:.2f}"])
+            ratios = [f"{bare / ours:.2f}", f"{theirs / ours:.2f}"]
+            lines.append([target, *cells, *ratios, by_turns(costs["bare"], costs["stdfuzz"])])
     yield f"CPU time for one execution on {speed.RELEASE}, the best of {speed.REPEATS}."
     head = ["Format", "Bare CPython", "Atheris", "stdfuzz", "Speed over bare", "Speed over Atheris"]
-    yield table(head, lines)
+    yield table([*head, "Over bare, turn by turn"], lines)
     yield table(["Measure", "Result"], other_speeds(lab))
 
 

@@ -20,7 +20,7 @@ from .rows import seeds_of
 
 RELEASE = "3.13.3"
 ROUNDS = {"tar": 3, "zip": 15}
-REPEATS = 9
+REPEATS = 15
 # Past the first minute, in which triage takes much of one job's time.
 SCALING_S = 120
 SCALING_SEEDS = 3

@@ -44,6 +44,16 @@ fn two_jobs_and_two_campaigns_are_each_compared_with_one_job_of_the_same_seed() 
 }
 
 #[test]
+fn speed_is_given_for_the_best_turns_and_turn_by_turn() {
+    let scratch = Scratch::new();
+    let costs =
+        json!({"bare": [40, 70, 90], "atheris": [150, 160, 170], "stdfuzz": [100, 100, 120]});
+    save(&scratch, &format!("{}/speed/cost-zip", build_name(&scratch)), &costs);
+    let report = bench(&scratch, "report").stdout;
+    assert!(report.contains("| 0.40 | 1.50 | 0.70, from 0.40 to 0.75 |"), "{report}");
+}
+
+#[test]
 fn a_miss_counts_against_the_median() {
     let scratch = Scratch::new();
     let build = build_name(&scratch);
