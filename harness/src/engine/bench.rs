@@ -8,6 +8,7 @@ use anyhow::Result;
 use stdfuzz_targets::Case;
 
 use super::Tally;
+use super::budget::Budget;
 use crate::error::Stopped;
 use crate::out::{Area, Out, Saved};
 use crate::report::{self, Context, TargetProgress};
@@ -24,6 +25,7 @@ pub struct Shared {
 pub struct Ledger {
     pub tally: Tally,
     pub queue: Queue,
+    pub budget: Budget,
     pub store: Store,
     pub context: Context,
     pub targets: BTreeMap<&'static str, TargetProgress>,
@@ -34,7 +36,8 @@ pub struct Ledger {
 impl Ledger {
     pub fn new(queue: Queue, store: Store, context: Context, jobs: usize) -> Self {
         let (tally, targets) = Default::default();
-        Self { tally, queue, store, context, targets, resident: vec![0; jobs] }
+        let (budget, resident) = (Budget::new(jobs), vec![0; jobs]);
+        Self { tally, queue, budget, store, context, targets, resident }
     }
 
     pub fn note_lack_of_room(&mut self) {

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use stdfuzz_targets::Target;
 
-use super::bench::{Bench, Shared};
+use super::bench::{Bench, Ledger, Shared};
+use super::budget::Worked;
 use super::lane::Lane;
 use super::{Plan, seeds};
 use crate::clock::Routine;
@@ -16,13 +17,12 @@ use crate::error::{Stopped, shown};
 use crate::out::Area;
 use crate::run::{Lab, Session, selftest};
 use crate::terminal::say;
+use crate::triage::Errand;
 
 /// When workers must make way for each other, a target keeps its turn for this long.
 const CRAMPED_TURN: Duration = Duration::from_secs(3);
 /// The workers of one format take less when they are fresh.
 const WORTH_RESTARTING: u64 = 128 << 20;
-/// In steps, for all the jobs together: about a minute of one.
-const EARLY_WORK: u64 = 90_000_000;
 
 pub struct Job<'a> {
     number: usize,
@@ -95,7 +95,7 @@ impl<'a> Job<'a> {
         let saved = self.lanes.iter_mut().try_for_each(|lane| lane.save_new().map(drop));
         match searched {
             // The runs are done. If it is the time that is up, this stops at once too.
-            Err(error) if error.is::<Stopped>() => saved.and_then(|()| self.triage(|_| u64::MAX)),
+            Err(error) if error.is::<Stopped>() => saved.and_then(|()| self.triage(|| true)),
             other => other,
         }
     }
@@ -164,7 +164,7 @@ impl<'a> Job<'a> {
     fn search(&mut self) -> Result<()> {
         let clock = self.lab.clock.clone();
         loop {
-            self.triage(|job| if clock.is_closing() { u64::MAX } else { job.triage_credit() })?;
+            self.triage(|| clock.is_closing())?;
             let debt = |&at: &usize| self.lanes[at].share.debt;
             let at = (0..self.lanes.len()).min_by(|a, b| debt(a).total_cmp(&debt(b)));
             let (at, start) = (at.expect("there is a target"), Instant::now());
@@ -178,16 +178,21 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn triage_credit(&self) -> u64 {
+    /// The next hit that the budget pays for, or any if `is_last_chance`.
+    fn next_errand(&self, is_last_chance: bool) -> Option<Errand> {
         let sum =
             |part: fn(&Bench) -> u64| self.benches.iter().map(|it| part(&it.borrow())).sum::<u64>();
-        let share = triage_share(sum(|bench| bench.session.work), self.plan.memory.jobs);
-        share.saturating_sub(sum(|bench| bench.triage_work))
+        let worked = Worked { all: sum(|it| it.session.work), on_triage: sum(|it| it.triage_work) };
+        let Ledger { budget, queue, .. } = &mut *self.shared.ledger();
+        budget.report(self.number, worked);
+        let errand = queue.take(if is_last_chance { u64::MAX } else { budget.credit() })?;
+        budget.reserve(self.number, errand.deposit);
+        Some(errand)
     }
 
-    fn triage(&mut self, credit: impl Fn(&Self) -> u64) -> Result<()> {
+    fn triage(&mut self, is_last_chance: impl Fn() -> bool) -> Result<()> {
         loop {
-            let Some(errand) = self.shared.ledger().queue.take(credit(self)) else { return Ok(()) };
+            let Some(errand) = self.next_errand(is_last_chance()) else { return Ok(()) };
             let format = errand.lead.case.format().name;
             let bench = self.benches.iter().find(|it| it.borrow().session.format.name == format);
             let bench = Rc::clone(bench.expect("every job has the same targets"));
@@ -214,26 +219,5 @@ impl<'a> Job<'a> {
             }
         }
         self.shared.ledger().resident[self.number] = held;
-    }
-}
-
-/// A third of the first work is for triage, when most hits are new, and then a fortieth. The jobs
-/// share their findings, so with more of them the hits are old sooner.
-fn triage_share(work: u64, jobs: usize) -> u64 {
-    let early = EARLY_WORK / jobs as u64;
-    work.min(early) / 3 + work.saturating_sub(early) / 40
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_same_work_pays_for_the_same_triage_however_many_jobs_do_it() {
-        for (work, share) in [(60_000_000, 20_000_000), (490_000_000, 40_000_000)] {
-            for jobs in [1, 2, 8] {
-                assert_eq!(jobs * triage_share(work / jobs, jobs as usize), share, "{jobs} jobs");
-            }
-        }
     }
 }

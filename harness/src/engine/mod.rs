@@ -3,6 +3,7 @@
 mod aids;
 mod bench;
 mod breeder;
+mod budget;
 mod campaign;
 mod driver;
 mod executor;
