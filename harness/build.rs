@@ -5,16 +5,25 @@ use std::path::PathBuf;
 use std::process::Command;
 
 fn main() {
-    for input in
-        ["worker", "meter", "jail", "../targets/case", "../Cargo.lock", "../crashes/published"]
-    {
+    for input in [
+        "worker",
+        "meter",
+        "jail",
+        "../targets/case",
+        "../Cargo.toml",
+        "../Cargo.lock",
+        "../crashes/published",
+    ] {
         println!("cargo::rerun-if-changed={input}");
     }
     let variable = |name: &str| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
     // Clippy and each set of features have their own `OUT_DIR`, so CI names one folder for all.
     println!("cargo::rerun-if-env-changed=STDFUZZ_WORKER_BUILD");
     let folder = env::var("STDFUZZ_WORKER_BUILD").unwrap_or_else(|_| variable("OUT_DIR"));
-    let (target, folder) = (variable("TARGET"), PathBuf::from(folder).join("worker"));
+    let (target, folder) = (
+        variable("TARGET"),
+        PathBuf::from(variable("CARGO_MANIFEST_DIR")).join(folder).join("worker"),
+    );
     let mut cargo = Command::new(variable("CARGO"));
     cargo
         .args([
