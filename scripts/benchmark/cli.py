@@ -4,7 +4,7 @@ parts:
   bugs      stdfuzz's time to each published bug (5 seeds, up to 20m each)
   peer      Atheris's time to the tar and zip bugs (5 seeds, 60s each)
   coverage  both tools' branches of tarfile and zipfile over time (10m each; 3 seeds for stdfuzz)
-  speed     CPU time for each execution, two jobs against one (3 seeds, 6m each), and start-up
+  speed     CPU time for each execution, two jobs against one (3 seeds, 2m each), and start-up
   ablation  the search with each of its parts switched off (3 seeds, 60s each)
   report    what is saved for this build, as Markdown
 """
@@ -70,6 +70,8 @@ def path(text: str) -> Path:
 
 def cores(text: str) -> list[int]:
     chosen = [int(core) for core in text.split(",")]
+    if len(set(chosen)) < len(chosen):
+        raise argparse.ArgumentTypeError(f"{text} names a core twice")
     if not os.sched_getaffinity(0).issuperset(chosen):
         raise argparse.ArgumentTypeError(f"the cores are {sorted(os.sched_getaffinity(0))}")
     return chosen

@@ -118,7 +118,9 @@ class Lab:
         return json.loads(file.read_text()) if file.exists() else None
 
     def load_all(self, pattern: str) -> list[Json]:
-        files = sorted((self.work / "results").glob(f"{pattern}.json"))
+        """In the order of their seeds, 10 after 9."""
+        found = (self.work / "results").glob(f"{pattern}.json")
+        files = sorted(found, key=lambda it: (it.parent, len(it.name), it.name))
         return [json.loads(file.read_text()) for file in files]
 
     def save(self, key: str, result: Json) -> None:

@@ -102,38 +102,50 @@ def failed_reproducers(lab: Lab) -> Iterator[str]:
     yield "None." if runs and not lines else table(head, lines)
 
 
-def by_turns(bare: list[float], ours: list[float]) -> str:
-    """One quiet spell can decide a ratio of bests, but not a median."""
-    ratios = [a / b for a, b in zip(bare, ours, strict=True)]
-    return f"{statistics.median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}"
+def speed_over(theirs: list[float], ours: list[float]) -> str:
+    """One quiet spell can decide the ratio of the bests, but not the median of the turns."""
+    ratios = [a / b for a, b in zip(theirs, ours, strict=True)]
+    turns = f"{statistics.median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}"
+    return f"{min(theirs) / min(ours):.2f} ({turns})"
 
 
 def speeds(lab: Lab) -> Iterator[str]:
     lines = []
     for target in speed.ROUNDS:
         if costs := lab.load(f"{lab.build}/speed/cost-{target}"):
-            bare, theirs, ours = (min(costs[tool]) for tool in ("bare", "atheris", "stdfuzz"))
-            cells = [f"{it:.0f} µs" for it in (bare, theirs, ours)]
-            ratios = [f"{bare / ours:.2f}", f"{theirs / ours:.2f}"]
-            lines.append([target, *cells, *ratios, by_turns(costs["bare"], costs["stdfuzz"])])
-    yield f"CPU time for one execution on {speed.RELEASE}, the best of {speed.REPEATS}."
-    head = ["Format", "Bare CPython", "Atheris", "stdfuzz", "Speed over bare", "Speed over Atheris"]
-    yield table([*head, "Over bare, turn by turn"], lines)
+            cells = [f"{min(costs[tool]):.0f} µs" for tool in ("bare", "atheris", "stdfuzz")]
+            cells += [speed_over(costs[tool], costs["stdfuzz"]) for tool in ("bare", "atheris")]
+            lines.append([target, len(costs["bare"]), *cells])
+    yield (
+        f"CPU time for one execution on {speed.RELEASE}, in the best turn."
+        " Brackets hold the median and the range of each turn's own ratio."
+    )
+    head = ["Format", "Turns", "Bare CPython", "Atheris", "stdfuzz"]
+    yield table([*head, "Speed over bare", "Speed over Atheris"], lines)
     yield table(["Measure", "Result"], other_speeds(lab))
+
+
+def execs_without_triage(stats: Json, jobs: int) -> float:
+    """What it would have made if the time of triage had gone to the search."""
+    return float(stats["execs"] / (1 - stats["triage_s"] / (jobs * stats["seconds"])))
 
 
 def other_speeds(lab: Lab) -> Iterator[tuple[str, str]]:
     def length(runs: list[Json]) -> str:
         return f" of {runs[0]['limit_s']:g} s" if runs else ""
 
-    def gains(layout: str) -> str:
-        pairs = zip(one, longest(lab, f"{lab.build}/scaling", f"{layout}-*"), strict=False)
-        alike = [(a["stats"], b["stats"]) for a, b in pairs if a["limit_s"] == b["limit_s"]]
-        return spread([b["execs"] / a["execs"] for a, b in alike], "{:.2f}".format)
+    def gains(layout: str, execs: Callable[[Json, int], float] = lambda it, _: it["execs"]) -> str:
+        ratios = [
+            execs(other["stats"], 2) / execs(run["stats"], 1)
+            for seed, run in enumerate(one, 1)
+            if (other := lab.load(f"{lab.build}/scaling/{run['limit_s']:g}s/{layout}-{seed}"))
+        ]
+        return spread(ratios, "{:.2f}".format)
 
     one = longest(lab, f"{lab.build}/scaling", "1-*")
     yield f"Executions of two jobs over one, in a tar campaign{length(one)}", gains("2")
-    yield "The same for two separate campaigns, which share only the machine", gains("apart")
+    yield "The same, with the time of triage left out", gains("2", execs_without_triage)
+    yield "Executions of two separate campaigns over one", gains("apart")
     yield "First execution", spread([it["stats"]["first_exec_s"] for it in one], "{:.2f} s".format)
     for target in speed.ROUNDS:
         replay = lab.load(f"{lab.build}/speed/replay-{target}")

@@ -21,7 +21,7 @@ from .rows import seeds_of
 RELEASE = "3.13.3"
 ROUNDS = {"tar": 3, "zip": 15}
 REPEATS = 15
-# Past the first minute, in which triage takes much of one job's time.
+# Past the first minute, in which triage takes much of the time.
 SCALING_S = 120
 SCALING_SEEDS = 3
 
@@ -79,7 +79,8 @@ def search_apart(lab: Lab, key: str, cores: list[int], limit_s: float, seed: int
     """The same campaign on each core. They share only the machine, and so show what it allows."""
     with ThreadPoolExecutor(len(cores)) as pool:
         runs = pool.map(lambda it: search(lab, f"{key}/{it}", [it], limit_s, seed), cores)
-        return {"limit_s": limit_s, "stats": {"execs": sum(it["stats"]["execs"] for it in runs)}}
+        execs = sum(it["stats"]["execs"] for it in runs)
+    return {"limit_s": limit_s, "stats": {"execs": execs}}
 
 
 def measure(lab: Lab) -> None:

@@ -34,13 +34,18 @@ fn build_name(scratch: &Scratch) -> String {
 fn two_jobs_and_two_campaigns_are_each_compared_with_one_job_of_the_same_seed() {
     let scratch = Scratch::new();
     let build = build_name(&scratch);
-    for (run, execs) in [("1-1", 10), ("1-2", 20), ("2-1", 19), ("2-2", 30), ("apart-1", 16)] {
-        let result = json!({"limit_s": 120, "stats": {"execs": execs, "first_exec_s": 1}});
-        save(&scratch, &format!("{build}/scaling/120s/{run}"), &result);
+    for (layout, seed, execs, triage_s) in
+        [("1", 1, 10, 60), ("1", 2, 20, 0), ("2", 1, 18, 0), ("2", 2, 30, 60), ("apart", 2, 32, 0)]
+    {
+        let stats =
+            json!({"execs": execs, "seconds": 120, "triage_s": triage_s, "first_exec_s": 1});
+        let result = json!({"limit_s": 120, "stats": stats});
+        save(&scratch, &format!("{build}/scaling/120s/{layout}-{seed}"), &result);
     }
     let report = bench(&scratch, "report").stdout;
-    assert!(report.contains("120 s | 1.70 (1.90, 1.50) |"), "{report}");
-    assert!(report.contains("only the machine | 1.60 |"), "{report}");
+    for row in ["120 s | 1.65 (1.80, 1.50) |", "out | 1.45 (0.90, 2.00) |", "over one | 1.60 |"] {
+        assert!(report.contains(row), "{report}");
+    }
 }
 
 #[test]
@@ -50,7 +55,8 @@ fn speed_is_given_for_the_best_turns_and_turn_by_turn() {
         json!({"bare": [40, 70, 90], "atheris": [150, 160, 170], "stdfuzz": [100, 100, 120]});
     save(&scratch, &format!("{}/speed/cost-zip", build_name(&scratch)), &costs);
     let report = bench(&scratch, "report").stdout;
-    assert!(report.contains("| 0.40 | 1.50 | 0.70, from 0.40 to 0.75 |"), "{report}");
+    let row = "| zip | 3 | 40 µs | 150 µs | 100 µs | 0.40 (0.70, from 0.40 to 0.75) | 1.50 (1.50, ";
+    assert!(report.contains(row), "{report}");
 }
 
 #[test]
