@@ -2,8 +2,8 @@
 
 use bstr::{BString, ByteSlice};
 use stdfuzz_case::{
-    Action, Change, ChangeKind, Effect, Node, NodeKind, Observation, Operation, Resolution, Role,
-    arena, printable,
+    Action, Change, ChangeKind, Effect, History, NodeKind, Observation, Operation, Resolution,
+    Role, arena, printable,
 };
 
 use crate::{Class, Hit, Symptom, Trial, Verdict, known, site};
@@ -164,16 +164,16 @@ fn stopped(effect: &Effect) -> Hit {
 }
 
 fn outward_link(trial: &Trial, link: &Resolution, effects: &[&Effect]) -> Hit {
-    let nodes = &trial.python.tree.nodes;
-    let detail = format!("{} leads outside", trial.python.tree.describe(link.node));
-    let hit = left_as(Hit::new(Symptom::OutwardLink, detail), &nodes[link.node], effects);
-    let made = |node: &usize| maker_of(&nodes[*node], effects);
+    let (tree, history) = (&trial.python.tree, History::after(effects));
+    let made = |node: &usize| history.maker_of(tree, *node);
+    let (detail, maker) = (format!("{} leads outside", tree.describe(link.node)), made(&link.node));
+    let hit = left_by(Hit::new(Symptom::OutwardLink, detail), maker, effects);
     if hit.cause.as_deref() == Some(FALLBACK)
-        && has_outward_original(trial, &nodes[link.node], effects)
+        && maker.is_some_and(|it| has_outward_original(effects[it], &effects[..it]))
     {
         return hit.caused_by(UNFILTERED_FALLBACK);
     }
-    if hit.cause.is_none() && link.via.iter().any(|other| made(other) > made(&link.node)) {
+    if hit.cause.is_none() && link.via.iter().any(|other| made(other) > maker) {
         return hit.caused_by(LATER_LINK);
     }
     hit
@@ -181,26 +181,19 @@ fn outward_link(trial: &Trial, link: &Resolution, effects: &[&Effect]) -> Hit {
 
 /// Whether the member that `copy` was made from leads outside under its own name too. A second look
 /// by the filter would stop such a copy, and not one of a link that is harmless where it lies.
-fn has_outward_original(trial: &Trial, copy: &Node, effects: &[&Effect]) -> bool {
-    let Some(made) = maker_of(copy, effects) else { return false };
-    // For a name that was replaced by the copy or later, the tree no longer shows what it meant.
-    let previous = effects[..made].iter().rposition(|it| it.succeeded && it.operation.creates());
-    let later = effects[previous.unwrap_or(0)..]
-        .iter()
-        .filter(|it| it.operation == Operation::Remove && it.succeeded);
-    let replaced: Vec<_> = later.filter_map(|it| it.path.rsplit_str("/").next()).collect();
+fn has_outward_original(copy: &Effect, earlier: &[&Effect]) -> bool {
+    // That look comes before the copy clears its place.
+    let is_clearing = |it: &&Effect| it.operation == Operation::Remove && it.path == copy.path;
+    let clearing = usize::from(earlier.last().is_some_and(is_clearing));
+    let history = History::after(&earlier[..earlier.len() - clearing]);
     let is_original = |it: &&&Effect| {
-        it.operation == Operation::Symlink && it.succeeded && it.source == effects[made].source
+        it.operation == Operation::Symlink && it.succeeded && it.source == copy.source
     };
-    let was_there =
-        |node: &Node| node.kind == NodeKind::Directory || maker_of(node, effects) < Some(made);
     let is_outward = |original: &&Effect| {
         let folder = original.path.rsplit_once_str("/").unwrap_or_default().0;
-        let path = [folder, b"/", &original.source].concat();
-        path.split_str("/").all(|part| !replaced.contains(&part))
-            && trial.python.tree.seems_outside(&path, was_there)
+        history.seems_outside(&[folder, b"/", &original.source].concat())
     };
-    let mut originals = effects[..made].iter().filter(is_original).peekable();
+    let mut originals = earlier.iter().filter(is_original).peekable();
     originals.peek().is_some() && originals.all(is_outward)
 }
 
@@ -213,7 +206,7 @@ fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     });
     if let Some(node) = made {
         let hit = Hit::new(Symptom::SpecialFile, tree.describe(node));
-        return Some(left_as(hit, &tree.nodes[node], effects));
+        return Some(left_by(hit, History::after(effects).maker_of(tree, node), effects));
     }
     let tried = effects.iter().find(|effect| effect.operation == Operation::Mknod)?;
     let hit = Hit::new(Symptom::SpecialFile, format!("only the jail stopped {}", tried.describe()));
@@ -226,17 +219,12 @@ fn refused_by_own_filter(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     let node = tree.nodes.iter().position(|node| matches!(node.kind, NodeKind::Symlink { .. }))?;
     let detail =
         format!("the caller's filter refuses \"{}\", yet it is there", printable(tree.path(node)));
-    Some(left_as(Hit::new(Symptom::RefusedExtracted, detail), &tree.nodes[node], effects))
+    let maker = History::after(effects).maker_of(tree, node);
+    Some(left_by(Hit::new(Symptom::RefusedExtracted, detail), maker, effects))
 }
 
-/// The last operation that made something with this node's name.
-fn maker_of(node: &Node, effects: &[&Effect]) -> Option<usize> {
-    let is_named = |path: &[u8]| path.rsplit(|&byte| byte == b'/').next() == Some(&node.name[..]);
-    effects.iter().rposition(|it| it.succeeded && it.operation.creates() && is_named(&it.path))
-}
-
-fn left_as(hit: Hit, node: &Node, effects: &[&Effect]) -> Hit {
-    match maker_of(node, effects) {
+fn left_by(hit: Hit, maker: Option<usize>, effects: &[&Effect]) -> Hit {
+    match maker {
         Some(maker) => made_by(hit, effects[maker], effects),
         None => hit,
     }

@@ -246,7 +246,7 @@ fn stale_paths(python: &Observation, outcomes: &mut Outcomes) {
     for effect in done().take(last.0).filter(|it| it.operation.creates()) {
         let folder = effect.path.rsplit_once_str("/").unwrap_or_default().0;
         let paths = [&effect.path[..], &[folder, b"/", &effect.source].concat()];
-        let is_outside = paths.map(|path| python.tree.seems_outside(path, |_| true));
+        let is_outside = paths.map(|path| python.tree.seems_outside(path));
         let is_clean = python.ending == Ending::Returned && python.changes.is_empty();
         outcomes.note(("stale", effect.operation, is_outside, is_clean));
     }

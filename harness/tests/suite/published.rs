@@ -103,6 +103,40 @@ fn an_input_that_needs_no_options_replaces_one_that_did() {
 }
 
 #[test]
+fn a_namesake_in_another_folder_changes_no_label() {
+    let Some(python) = release("3.13.3") else { return };
+    let scratch = Scratch::new();
+    let label = |links: [(&str, u8, &str); 3]| {
+        scratch.write("input", tar_of(links.map(|(name, kind, to)| Entry::link(name, kind, to))));
+        let run = scratch.stdfuzz(&format!("replay input --json --python {python}"));
+        run.finding("outside the destination [filter=\"data\"]: a l")["published"].clone()
+    };
+    for last in ["a", "z"] {
+        // The copied link is harmless where it lies, by way of `b/a`.
+        let (way, copied) = (("b/a", kind::SYMLINK, "b/b"), "../b/a/../../..");
+        let copy = [way, ("e/c", kind::SYMLINK, copied), (last, kind::HARDLINK, "e/c")];
+        assert_eq!(label(copy), Value::Null, "{last}");
+        let namesake = format!("b/{last}");
+        let namesake = (namesake.as_str(), kind::SYMLINK, "x");
+        let turned = [("a", kind::SYMLINK, "c/.."), ("c", kind::SYMLINK, "."), namesake];
+        assert_eq!(label(turned), "CVE-2025-4138", "{last}");
+    }
+}
+
+#[test]
+fn a_link_that_is_turned_afterwards_changes_no_cause() {
+    let Some(python) = release("3.13.3") else { return };
+    let scratch = Scratch::new();
+    let links = [("p", "."), ("p/a", "c/.."), ("c", "."), ("p", "e")];
+    let replaced = [Entry::file("f", ""), Entry::link("a", kind::HARDLINK, "f")];
+    let links = links.map(|(name, to)| Entry::link(name, kind::SYMLINK, to));
+    scratch.write("input", tar_of(replaced.into_iter().chain(links)));
+    let run = scratch.stdfuzz(&format!("replay input --json --python {python}"));
+    assert_eq!(run.finding("a later link changes")["published"], "CVE-2025-4138");
+    assert!(!run.stdout.contains("a hard link copies a symlink"), "{run:?}");
+}
+
+#[test]
 fn accepting_a_wider_cause_accepts_one_that_is_told_apart_from_it() {
     let Some(python) = release("3.13.3") else { return };
     let scratch = Scratch::new();

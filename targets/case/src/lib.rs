@@ -1,6 +1,7 @@
 //! The vocabulary shared by the engine, the jailed readers and the oracles.
 
 mod call;
+mod history;
 mod links;
 pub mod meter;
 mod observation;
@@ -10,6 +11,7 @@ mod trace;
 mod tree;
 
 pub use call::{Call, Role, Script, Value};
+pub use history::History;
 pub use links::Resolution;
 pub use observation::{
     Comparison, Content, Ending, Exception, Limit, Member, MemberKind, Observation, Usage, Window,

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use crate::{Node, NodeKind, Tree, arena};
 
 /// Where the kernel would end up when following a link.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Resolution {
     pub node: usize,
     pub outside: bool,
@@ -43,24 +43,38 @@ impl Tree {
         let walker = Walker::of(self);
         (0..self.nodes.len())
             .filter(|&index| is_link(&self.nodes[index]))
-            .map(|index| walker.follow(index))
+            .map(|index| walker.follow(index, &self.nodes[index].name))
             .collect()
     }
 
     /// Whether an absolute path ends outside, if what is missing is taken for folders, as by a filter.
-    pub fn seems_outside(&self, path: &[u8], is_there: impl Fn(&Node) -> bool) -> bool {
-        let mut found = Resolution { node: 0, outside: false, via: Vec::new(), longest_path: 0 };
-        let mut walker = Walker::of(self);
-        walker.children.retain(|_, &mut index| is_there(&self.nodes[index as usize]));
-        let end = walker.walk(Position::Above(Walker::ROOT), path, &mut found, true);
-        matches!(end, Ok(Position::Above(_) | Position::Astray(..)))
+    pub fn seems_outside(&self, path: &[u8]) -> bool {
+        Walker::of(self).seems_outside(path)
     }
 }
 
-struct Walker<'a> {
-    tree: &'a Tree,
-    children: HashMap<(Option<u32>, &'a [u8]), u32>,
-    lengths: Vec<usize>,
+/// A folder, or `None` for the destination, and a name in it.
+pub(crate) type Place<'a> = (Option<u32>, &'a [u8]);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Shape<'a> {
+    Folder,
+    Link(&'a [u8]),
+    Other,
+}
+
+/// What a walk needs to know of a node.
+pub(crate) struct Spot<'a> {
+    pub parent: Option<u32>,
+    pub shape: Shape<'a>,
+    /// Of its real path.
+    pub length: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Walker<'a> {
+    pub spots: Vec<Spot<'a>>,
+    pub children: HashMap<Place<'a>, u32>,
 }
 
 impl<'a> Walker<'a> {
@@ -71,26 +85,57 @@ impl<'a> Walker<'a> {
         let children = (tree.nodes.iter().zip(0..))
             .map(|(node, index)| ((node.parent, node.name.as_slice()), index))
             .collect();
-        Self { tree, children, lengths: tree.path_lengths() }
+        let spot = |(node, length): (&'a Node, usize)| {
+            let shape = match &node.kind {
+                NodeKind::Directory => Shape::Folder,
+                NodeKind::Symlink { target } => Shape::Link(target),
+                _ => Shape::Other,
+            };
+            Spot { parent: node.parent, shape, length }
+        };
+        Self { spots: tree.nodes.iter().zip(tree.path_lengths()).map(spot).collect(), children }
     }
 
     /// A path that breaks off inside the destination leads nowhere, so it is not outside.
-    fn follow(&self, node: usize) -> (Resolution, usize) {
-        let start = &self.tree.nodes[node];
-        let mut found = Resolution { node, outside: false, via: Vec::new(), longest_path: 0 };
-        let end = self.walk(Position::Inside(start.parent), &start.name, &mut found, false);
+    fn follow(&self, node: usize, name: &[u8]) -> (Resolution, usize) {
+        let mut found = Resolution { node, ..Resolution::default() };
+        let end = self.walk(Position::Inside(self.spots[node].parent), name, &mut found, false);
         found.outside = matches!(end, Ok(Position::Above(_) | Position::Astray(..)));
         match end {
-            Ok(Position::Inside(Some(at))) | Err(Some(at)) => (found, self.lengths[at as usize]),
+            Ok(Position::Inside(Some(at))) | Err(Some(at)) => {
+                (found, self.spots[at as usize].length)
+            }
             _ => (found, 0),
         }
+    }
+
+    pub fn seems_outside(&self, path: &[u8]) -> bool {
+        let end = self.walk(Position::Above(Self::ROOT), path, &mut Resolution::default(), true);
+        matches!(end, Ok(Position::Above(_) | Position::Astray(..)))
+    }
+
+    /// Where an absolute path would make something, if that is inside.
+    pub fn place(&self, mut path: &'a [u8], follows_last: bool) -> Option<Place<'a>> {
+        let (mut from, found) = (Position::Above(Self::ROOT), &mut Resolution::default());
+        for _ in 0..=Self::KERNEL_LINK_LIMIT {
+            let trimmed = path.trim_end_with(|it| it == '/');
+            let (folder, name) = trimmed.rsplit_once_str("/").unwrap_or((b"", trimmed));
+            let start = if path.starts_with(b"/") { Position::Above(Self::ROOT) } else { from };
+            from = self.walk(start, folder, found, false).ok()?;
+            let Position::Inside(parent) = from else { return None };
+            match self.children.get(&(parent, name)).map(|&it| self.spots[it as usize].shape) {
+                Some(Shape::Link(target)) if follows_last => path = target,
+                _ => return Some((parent, name)),
+            }
+        }
+        None
     }
 
     /// Where `path` ends, or else the folder in which it breaks off.
     fn walk(
         &self,
         mut position: Position,
-        path: &'a [u8],
+        path: &[u8],
         found: &mut Resolution,
         is_lenient: bool,
     ) -> Result<Position, Option<u32>> {
@@ -101,7 +146,7 @@ impl<'a> Walker<'a> {
                 (Position::Above(up), b"..") => Position::Above((up + 1).min(Self::ROOT)),
                 (Position::Inside(None), b"..") => Position::Above(1),
                 (Position::Inside(Some(at)), b"..") => {
-                    Position::Inside(self.tree.nodes[at as usize].parent)
+                    Position::Inside(self.spots[at as usize].parent)
                 }
                 (Position::Above(1), _) if name == arena::DEST_NAME.as_bytes() => {
                     Position::Inside(None)
@@ -123,12 +168,12 @@ impl<'a> Walker<'a> {
                 }
                 (Position::Inside(at), _) => {
                     let &child = self.children.get(&(at, name)).ok_or(at)?;
-                    found.longest_path = found.longest_path.max(self.lengths[child as usize]);
-                    match &self.tree.nodes[child as usize].kind {
-                        NodeKind::Directory => Position::Inside(Some(child)),
-                        NodeKind::Symlink { target }
-                            if found.via.len() < Self::KERNEL_LINK_LIMIT =>
-                        {
+                    let spot = &self.spots[child as usize];
+                    found.longest_path = found.longest_path.max(spot.length);
+                    match spot.shape {
+                        Shape::Folder => Position::Inside(Some(child)),
+                        Shape::Other if is_lenient => Position::Missing(at, 1),
+                        Shape::Link(target) if found.via.len() < Self::KERNEL_LINK_LIMIT => {
                             found.via.push(child as usize);
                             pending.extend(target.rsplit_str("/"));
                             if target.starts_with(b"/") {
@@ -180,11 +225,12 @@ mod tests {
     }
 
     #[test]
-    fn a_filter_takes_what_is_missing_for_folders() {
-        let seems_outside = |path| {
-            Tree::default().seems_outside(format!("{}/{path}", arena::DEST).as_bytes(), |_| true)
-        };
+    fn a_filter_takes_files_and_what_is_missing_for_folders() {
+        let kind = NodeKind::File { size: 0, crc: None };
+        let tree = Tree { nodes: vec![Node { parent: None, name: "file".into(), kind, mode: 0 }] };
+        let seems_outside = |path| tree.seems_outside(format!("{}/{path}", arena::DEST).as_bytes());
         assert!(seems_outside("missing/../..") && !seems_outside("missing/x/../.."));
+        assert!(seems_outside("file/../..") && !seems_outside("file/.."));
     }
 
     #[test]
