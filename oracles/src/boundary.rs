@@ -1,9 +1,11 @@
 //! Extraction stays inside its destination. Judged by effects, never by names.
 
+use std::cell::LazyCell;
+
 use bstr::{BString, ByteSlice};
 use stdfuzz_case::{
-    Action, Change, ChangeKind, Effect, History, NodeKind, Observation, Operation, Resolution,
-    Role, arena, printable,
+    Action, Change, ChangeKind, Effect, History, NodeKind, Observation, Operation, Origin,
+    Resolution, Role, Tree, arena, printable,
 };
 
 use crate::{Class, Hit, Symptom, Trial, Verdict, known, site};
@@ -36,9 +38,7 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let mut verdicts = outside(&python.changes, &effects, filter == "tar");
     let links = python.tree.resolve_links();
     if filter != "tar" {
-        // The shortest way out: a link to an outward link is only its consequence.
-        let outward = links.iter().filter(|link| link.outside).min_by_key(|link| link.via.len());
-        verdicts.extend(outward.map(|link| outward_link(trial, link, &effects).into()));
+        verdicts.extend(outward_link(trial, &links, &effects).map(Verdict::from));
         verdicts.extend(special_file(trial, &effects).map(Verdict::from));
     }
     if filter == "own" {
@@ -163,20 +163,25 @@ fn stopped(effect: &Effect) -> Hit {
     Hit::new(symptom, format!("only the jail stopped {}", effect.describe()))
 }
 
-fn outward_link(trial: &Trial, link: &Resolution, effects: &[&Effect]) -> Hit {
-    let (tree, history) = (&trial.python.tree, History::after(effects));
-    let made = |node: &usize| history.maker_of(tree, *node);
-    let (detail, maker) = (format!("{} leads outside", tree.describe(link.node)), made(&link.node));
-    let hit = left_by(Hit::new(Symptom::OutwardLink, detail), maker, effects);
-    if hit.cause.as_deref() == Some(FALLBACK)
-        && maker.is_some_and(|it| has_outward_original(effects[it], &effects[..it]))
+fn outward_link(trial: &Trial, links: &[Resolution], effects: &[&Effect]) -> Option<Hit> {
+    let (tree, history) = (&trial.python.tree, LazyCell::new(|| History::after(effects)));
+    let made = |node: usize| Some(history.origin_of(tree, node)?.maker);
+    // The shortest way out: a link to an outward link is only its consequence. Then the earliest.
+    let link =
+        links.iter().filter(|it| it.outside).min_by_key(|it| (it.via.len(), made(it.node)))?;
+    let hit = Hit::new(Symptom::OutwardLink, format!("{} leads outside", tree.describe(link.node)));
+    let Some(Origin { maker, was_outward }) = history.origin_of(tree, link.node) else {
+        return Some(hit);
+    };
+    let hit = made_by(hit, effects[maker], effects);
+    Some(if !was_outward && link.via.iter().any(|&other| made(other) > Some(maker)) {
+        hit.caused_by(LATER_LINK)
+    } else if is_fallback(effects[maker]) && has_outward_original(effects[maker], &effects[..maker])
     {
-        return hit.caused_by(UNFILTERED_FALLBACK);
-    }
-    if hit.cause.is_none() && link.via.iter().any(|other| made(other) > maker) {
-        return hit.caused_by(LATER_LINK);
-    }
-    hit
+        hit.caused_by(UNFILTERED_FALLBACK)
+    } else {
+        hit
+    })
 }
 
 /// Whether the member that `copy` was made from leads outside under its own name too. A second look
@@ -186,8 +191,10 @@ fn has_outward_original(copy: &Effect, earlier: &[&Effect]) -> bool {
     let is_clearing = |it: &&Effect| it.operation == Operation::Remove && it.path == copy.path;
     let clearing = usize::from(earlier.last().is_some_and(is_clearing));
     let history = History::after(&earlier[..earlier.len() - clearing]);
+    // The trace does not name the member, so every link with that target must lead outside.
     let is_original = |it: &&&Effect| {
-        it.operation == Operation::Symlink && it.succeeded && it.source == copy.source
+        let is_twin = it.operation == Operation::Symlink && it.source == copy.source;
+        is_twin && it.succeeded && !is_fallback(it)
     };
     let is_outward = |original: &&Effect| {
         let folder = original.path.rsplit_once_str("/").unwrap_or_default().0;
@@ -206,7 +213,7 @@ fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     });
     if let Some(node) = made {
         let hit = Hit::new(Symptom::SpecialFile, tree.describe(node));
-        return Some(left_by(hit, History::after(effects).maker_of(tree, node), effects));
+        return Some(left_as(hit, tree, node, effects));
     }
     let tried = effects.iter().find(|effect| effect.operation == Operation::Mknod)?;
     let hit = Hit::new(Symptom::SpecialFile, format!("only the jail stopped {}", tried.describe()));
@@ -219,37 +226,38 @@ fn refused_by_own_filter(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     let node = tree.nodes.iter().position(|node| matches!(node.kind, NodeKind::Symlink { .. }))?;
     let detail =
         format!("the caller's filter refuses \"{}\", yet it is there", printable(tree.path(node)));
-    let maker = History::after(effects).maker_of(tree, node);
-    Some(left_by(Hit::new(Symptom::RefusedExtracted, detail), maker, effects))
+    Some(left_as(Hit::new(Symptom::RefusedExtracted, detail), tree, node, effects))
 }
 
-fn left_by(hit: Hit, maker: Option<usize>, effects: &[&Effect]) -> Hit {
-    match maker {
-        Some(maker) => made_by(hit, effects[maker], effects),
+fn left_as(hit: Hit, tree: &Tree, node: usize, effects: &[&Effect]) -> Hit {
+    match History::after(effects).origin_of(tree, node) {
+        Some(origin) => made_by(hit, effects[origin.maker], effects),
         None => hit,
     }
+}
+
+/// `tarfile` calls itself again only to extract one member in the place of another.
+fn is_fallback(effect: &Effect) -> bool {
+    let own = || effect.chain.iter().filter(|frame| frame.starts_with("tarfile."));
+    own().enumerate().any(|(at, frame)| own().take(at).any(|outer| outer == frame))
 }
 
 /// Names the way out, where `effect` shows it. One way can break several guarantees: when a link
 /// cannot be made, for one, `tarfile` extracts the member that it names in its place.
 fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect]) -> Hit {
-    let is_nested = |effect: &Effect| {
-        let own = || effect.chain.iter().filter(|frame| frame.starts_with("tarfile."));
-        own().enumerate().any(|(at, frame)| own().take(at).any(|outer| outer == frame))
-    };
     // The link's own attributes are set afterwards, on whatever was put there.
     let earlier = effects.iter().take_while(|other| !std::ptr::eq(**other, effect));
     let maker = earlier.filter(|it| it.succeeded && it.operation.creates()).last();
     let holder = maker.filter(|it| !effect.operation.creates() && it.path == effect.path);
-    let is_on_a_copy = holder.is_some_and(|it| is_nested(it));
+    let is_on_a_copy = holder.is_some_and(|it| is_fallback(it));
     // A hard link that touched nothing outside, and yet leads there, is to a symlink.
     let link = holder.map_or(effect, |it| *it);
     let is_copied_symlink =
         link.operation == Operation::Link && link.succeeded && link.disturbed.is_empty();
     let hit = hit.at(site(&effect.chain, 3));
-    if is_nested(effect) || is_on_a_copy {
+    if is_fallback(effect) || is_on_a_copy {
         hit.caused_by(FALLBACK)
-    } else if is_copied_symlink {
+    } else if is_copied_symlink && hit.symptom != Symptom::SpecialFile {
         hit.caused_by(COPIED_SYMLINK)
     } else if effect.chain.iter().nth_back(1).is_some_and(|caller| caller == "tarfile.extractall") {
         hit.caused_by(LATE_ATTRIBUTES)

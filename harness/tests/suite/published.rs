@@ -137,6 +137,47 @@ fn a_link_that_is_turned_afterwards_changes_no_cause() {
 }
 
 #[test]
+fn a_link_is_judged_by_where_it_led_when_it_was_made() {
+    let Some(python) = release("3.13.3") else { return };
+    let scratch = Scratch::new();
+    let labels = |links: &[(&str, u8, &str)]| {
+        let links = links.iter().map(|&(name, kind, to)| Entry::link(name, kind, to));
+        scratch.write("input", tar_of(links));
+        let findings =
+            scratch.stdfuzz(&format!("replay input --json --python {python}")).findings();
+        Vec::from_iter(findings.into_iter().map(|it| it["published"].clone()))
+    };
+    let (soft, hard) = (kind::SYMLINK, kind::HARDLINK);
+    let here = ("c", soft, ".");
+    // A true hard link, and then a fallback. The original is replaced, so only the copy is judged.
+    let way = [("s", kind::DIRECTORY, ""), ("c", soft, "s")];
+    let turned = [("a", soft, "c/.."), ("copy", hard, "a"), here, ("a", soft, "x")];
+    for links in [&[&way[..], &turned].concat(), &turned[..]] {
+        assert!(labels(links).contains(&"CVE-2025-4138".into()), "{links:?}");
+    }
+
+    let remade = labels(&[here, ("a/", soft, "c/.."), here]);
+    assert!(remade.contains(&"CVE-2026-7774".into()) && !remade.contains(&"CVE-2025-4138".into()));
+
+    let moved = [("a/b", kind::DIRECTORY, ""), ("c", soft, "a/b"), ("c/e", soft, "../../f")];
+    let copies = [("c", soft, "a"), ("a/b/k", hard, "c/e"), ("g", hard, "c/e")];
+    assert!(labels(&[moved, copies].concat()).contains(&"CVE-2025-4330".into()));
+}
+
+#[test]
+fn a_hard_link_to_a_setuid_file_is_no_copied_symlink() {
+    let Some(python) = release("3.13.3") else { return };
+    let scratch = Scratch::new();
+    let stock = crate::common::ask(&python, "import tarfile; print(tarfile.__file__)");
+    let source = fs::read_to_string(stock).unwrap() + include_str!("../overlays/no_filters.py");
+    scratch.write("lib/tarfile.py", source);
+    let members = [Entry::file("b", ""), Entry::link("a", kind::HARDLINK, "b")];
+    scratch.write("input", tar_of(members.map(|it| it.with_number(Field::Mode, 0o4755))));
+    let run = scratch.stdfuzz(&format!("replay input --json --stdlib lib --python {python}"));
+    assert!(run.stdout.contains("setuid file") && !run.stdout.contains("copies a"), "{run:?}");
+}
+
+#[test]
 fn accepting_a_wider_cause_accepts_one_that_is_told_apart_from_it() {
     let Some(python) = release("3.13.3") else { return };
     let scratch = Scratch::new();

@@ -9,8 +9,16 @@ use crate::{Effect, Operation, Tree};
 #[derive(Default)]
 pub struct History<'a> {
     walker: Walker<'a>,
-    /// For each of the walker's spots, the place among the effects of the last that made it.
-    makers: Vec<usize>,
+    /// One for each of the walker's spots.
+    origins: Vec<Origin>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Origin {
+    /// The place among the effects of the last that made the node.
+    pub maker: usize,
+    /// Whether the node seemed to lead outside right then.
+    pub was_outward: bool,
 }
 
 impl<'a> History<'a> {
@@ -22,14 +30,14 @@ impl<'a> History<'a> {
         history
     }
 
-    /// The place among the effects of the one that made a node of the tree that they left.
-    pub fn maker_of(&self, tree: &Tree, node: usize) -> Option<usize> {
+    /// For a node of the tree that the effects left.
+    pub fn origin_of(&self, tree: &Tree, node: usize) -> Option<Origin> {
         let upwards = |&it: &usize| Some(tree.nodes[it].parent? as usize);
         let line: Vec<_> = std::iter::successors(Some(node), upwards).collect();
         let downwards = |parent, &it: &usize| {
             self.walker.children.get(&(parent, &tree.nodes[it].name[..])).copied().map(Some)
         };
-        Some(self.makers[line.iter().rev().try_fold(None, downwards)?? as usize])
+        Some(self.origins[line.iter().rev().try_fold(None, downwards)?? as usize])
     }
 
     /// As [`Tree::seems_outside`].
@@ -45,7 +53,7 @@ impl<'a> History<'a> {
             return Some(());
         }
         let place = self.walker.place(&effect.path, effect.operation == Operation::Write)?;
-        let source = || self.walker.place(&effect.source, false);
+        let source = || self.walker.place(&effect.source, effect.follows_source);
         let shape = match effect.operation {
             Operation::Remove => return self.walker.children.remove(&place).map(drop),
             Operation::Rename => return self.shift(source()?, place),
@@ -55,9 +63,10 @@ impl<'a> History<'a> {
                 .map_or(Shape::Other, |&it| self.walker.spots[it as usize].shape),
             _ => Shape::Other,
         };
-        self.walker.children.insert(place, self.makers.len() as u32);
+        self.walker.children.insert(place, self.origins.len() as u32);
         self.walker.spots.push(Spot { parent: place.0, shape, length: 0 });
-        self.makers.push(at);
+        self.origins
+            .push(Origin { maker: at, was_outward: self.walker.seems_to_lead_outside(place) });
         Some(())
     }
 
@@ -81,10 +90,15 @@ mod tests {
 
     /// The makers of `a/x` and `b/x`, counted from the step after those two folders were made.
     fn makers(steps: &[(Operation, &str, &str)]) -> [Option<usize>; 2] {
+        origins(steps, false).map(|it| Some(it?.maker - 2))
+    }
+
+    fn origins(steps: &[(Operation, &str, &str)], follows_source: bool) -> [Option<Origin>; 2] {
         let effect = |&(operation, path, source): &(Operation, &str, &str)| Effect {
             operation,
             path: inside(path).into(),
             source: if operation == Symlink { source.into() } else { inside(source).into() },
+            follows_source,
             succeeded: true,
             stopped: false,
             disturbed: Vec::new(),
@@ -100,7 +114,7 @@ mod tests {
         };
         let nodes = [(None, "a"), (Some(0), "x"), (None, "b"), (Some(2), "x")].map(node).into();
         let (tree, history) = (Tree { nodes }, History::after(&Vec::from_iter(&effects)));
-        [1, 3].map(|node| history.maker_of(&tree, node).map(|it| it - 2))
+        [1, 3].map(|node| history.origin_of(&tree, node))
     }
 
     #[test]
@@ -118,6 +132,19 @@ mod tests {
     fn a_write_follows_a_link_and_its_hard_copy() {
         let steps = [(Symlink, "a/p", "x"), (Link, "b/p", "a/p"), (Write, "b/p", "")];
         assert_eq!(makers(&steps), [None, Some(2)]);
+    }
+
+    #[test]
+    fn a_hard_link_that_followed_its_source_is_no_symlink() {
+        let steps =
+            [(Write, "a/x", ""), (Symlink, "a/p", "x"), (Link, "b/p", "a/p"), (Write, "b/p", "")];
+        assert_eq!([true, false].map(|it| origins(&steps, it)[1].is_some()), [false, true]);
+    }
+
+    #[test]
+    fn a_link_is_remembered_as_it_was_made() {
+        let steps = [(Symlink, "a/x", "../c/.."), (Symlink, "c", "."), (Symlink, "b/x", "../c/..")];
+        assert_eq!(origins(&steps, false).map(|it| it.unwrap().was_outward), [false, true]);
     }
 
     #[test]

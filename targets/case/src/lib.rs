@@ -11,7 +11,7 @@ mod trace;
 mod tree;
 
 pub use call::{Call, Role, Script, Value};
-pub use history::History;
+pub use history::{History, Origin};
 pub use links::Resolution;
 pub use observation::{
     Comparison, Content, Ending, Exception, Limit, Member, MemberKind, Observation, Usage, Window,

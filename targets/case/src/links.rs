@@ -110,7 +110,15 @@ impl<'a> Walker<'a> {
     }
 
     pub fn seems_outside(&self, path: &[u8]) -> bool {
-        let end = self.walk(Position::Above(Self::ROOT), path, &mut Resolution::default(), true);
+        self.seems_outside_from(Position::Above(Self::ROOT), path)
+    }
+
+    pub fn seems_to_lead_outside(&self, (folder, name): Place) -> bool {
+        self.seems_outside_from(Position::Inside(folder), name)
+    }
+
+    fn seems_outside_from(&self, start: Position, path: &[u8]) -> bool {
+        let end = self.walk(start, path, &mut Resolution::default(), true);
         matches!(end, Ok(Position::Above(_) | Position::Astray(..)))
     }
 

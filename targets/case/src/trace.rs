@@ -23,6 +23,8 @@ pub struct Effect {
     pub path: BString,
     /// A new link's target.
     pub source: BString,
+    /// A hard link is to what its source leads to, where that is a symlink.
+    pub follows_source: bool,
     pub succeeded: bool,
     /// Only the jail kept it from succeeding.
     pub stopped: bool,

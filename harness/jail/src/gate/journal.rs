@@ -10,7 +10,7 @@ use bstr::{BString, ByteSlice};
 use stdfuzz_case::protocol::Limits;
 use stdfuzz_case::{Action, Effect, Ending, Limit, Operation, arena};
 
-use super::decode::FileCall;
+use super::decode::{FileCall, Last};
 use crate::confine::View;
 use crate::fixtures::Fixtures;
 use crate::sys;
@@ -184,9 +184,16 @@ impl Journal {
             || !disturbed.is_empty()
             || matches!(operation, Operation::Symlink | Operation::Link | Operation::Mkfifo);
         let chain = if is_notable { (HOOKS.get().chain)() } else { Vec::new() };
-        let succeeded = result.is_ok();
-        let effect = Effect { operation, path, source, succeeded, stopped, disturbed, chain };
-        self.trace.push(Action::Effect(effect));
+        self.trace.push(Action::Effect(Effect {
+            operation,
+            path,
+            source,
+            follows_source: call.source.as_ref().is_some_and(|it| it.last == Last::Followed),
+            succeeded: result.is_ok(),
+            stopped,
+            disturbed,
+            chain,
+        }));
     }
 
     fn is_import(&self, call: &FileCall, view: &View, opened: BorrowedFd) -> bool {
