@@ -86,12 +86,30 @@ def parse() -> argparse.Namespace:
     add("--work", type=path, required=True, metavar="DIR", help="for the runs and their results")
     add("--stdfuzz", type=program, metavar="EXE", help="default: build it")
     add("--bridge", type=program, metavar="EXE", help="the example bench_bridge; default: build it")
-    add("--cores", type=cores, default=all_cores, metavar="0,1", help="one campaign on each")
+    add(
+        "--cores",
+        type=cores,
+        default=all_cores,
+        metavar="0,1",
+        help="one campaign on each; default: all",
+    )
     add("--seeds", type=positive, metavar="N", help="run the seeds from 1 to N")
     add("--limit", type=seconds, metavar="TIME", help="for each campaign: 90s, 5m or 1h")
-    add("--only", action="append", default=[], metavar="RELEASE|ID", help="only its campaigns")
+    add(
+        "--only",
+        action="append",
+        default=[],
+        metavar="RELEASE|ID",
+        help="only its campaigns; repeatable",
+    )
     add("--tool", choices=TOOLS, help="for coverage: only this one")
-    add("--judging", type=seconds, default=10, metavar="TIME", help="of an Atheris run's hits")
+    add(
+        "--judging",
+        type=seconds,
+        default=10,
+        metavar="TIME",
+        help="to judge the hits of each Atheris run; default: 10s",
+    )
     add("--plots", type=path, metavar="DIR", help="for report: write the SVG plots there")
     given = parser.parse_args()
     if unknown := set(given.only) - {it for row in ROWS for it in (row.id, row.affected)}:
