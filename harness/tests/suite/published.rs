@@ -145,7 +145,7 @@ fn a_link_is_judged_by_where_it_led_when_it_was_made() {
         scratch.write("input", tar_of(links));
         let findings =
             scratch.stdfuzz(&format!("replay input --json --python {python}")).findings();
-        Vec::from_iter(findings.into_iter().map(|it| it["published"].clone()))
+        findings.into_iter().map(|it| it["published"].clone()).collect::<Vec<_>>()
     };
     let (soft, hard) = (kind::SYMLINK, kind::HARDLINK);
     let here = ("c", soft, ".");
