@@ -145,10 +145,7 @@ fn no_escape_reaches_the_host_for_an_ordinary_user() {
     // Root's own python3 may be in its home, where nobody else can reach it.
     let Some(python) = crate::common::release("3.13.16") else { return };
     let scratch = Scratch::new();
-    let stock =
-        fs::read_to_string(crate::common::ask(&python, "import tarfile; print(tarfile.__file__)"))
-            .unwrap();
-    scratch.write("lib/tarfile.py", stock + include_str!("../overlays/no_filters.py"));
+    scratch.overlay_of(&python, "tarfile", "no_filters");
     fs::copy(STDFUZZ, scratch.path("stdfuzz")).unwrap();
     let mut jails = available_jails(&scratch);
     jails.retain(|jail| jail != "chroot");

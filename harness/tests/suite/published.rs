@@ -168,9 +168,7 @@ fn a_link_is_judged_by_where_it_led_when_it_was_made() {
 fn a_hard_link_to_a_setuid_file_is_no_copied_symlink() {
     let Some(python) = release("3.13.3") else { return };
     let scratch = Scratch::new();
-    let stock = crate::common::ask(&python, "import tarfile; print(tarfile.__file__)");
-    let source = fs::read_to_string(stock).unwrap() + include_str!("../overlays/no_filters.py");
-    scratch.write("lib/tarfile.py", source);
+    scratch.overlay_of(&python, "tarfile", "no_filters");
     let members = [Entry::file("b", ""), Entry::link("a", kind::HARDLINK, "b")];
     scratch.write("input", tar_of(members.map(|it| it.with_number(Field::Mode, 0o4755))));
     let run = scratch.stdfuzz(&format!("replay input --json --stdlib lib --python {python}"));
