@@ -6,10 +6,12 @@ use std::ffi::c_long;
 use anyhow::Result;
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
+    SeccompRule, sock_filter,
 };
 
 use crate::sys::PASS;
+
+const X32_BIT: u32 = 0x4000_0000;
 
 /// The same on every architecture, and missing from `libc` for some.
 pub const SYS_FCHMODAT2: c_long = 452;
@@ -120,5 +122,37 @@ fn add(calls: &[c_long], rules: &[SeccompRule], action: SeccompAction) -> Result
     let rules: BTreeMap<_, _> = calls.iter().map(|&call| (call, rules.to_vec())).collect();
     let architecture = std::env::consts::ARCH.try_into()?;
     let filter = SeccompFilter::new(rules, SeccompAction::Allow, action, architecture)?;
-    Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+    let program = [&refuse_x32()[..], &BpfProgram::try_from(filter)?].concat();
+    Ok(seccompiler::apply_filter(&program)?)
+}
+
+/// An x32 call passes for x86-64, under a number that no rule names. No other ABI has such numbers.
+fn refuse_x32() -> [sock_filter; 3] {
+    let step = |code: u32, k, jf| sock_filter { code: code as u16, jt: 0, jf, k };
+    [
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        step(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, X32_BIT, 1),
+        step(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_filters_refuse_a_call_by_its_x32_number() {
+        for install in [|| apply(false), allow_only_opening] {
+            // A filter holds for the thread that installs it.
+            let thread = std::thread::spawn(move || {
+                install().unwrap();
+                [0, X32_BIT].map(|bit| {
+                    // SAFETY: `getpid` takes no arguments.
+                    let result = unsafe { libc::syscall(libc::SYS_getpid | c_long::from(bit)) };
+                    (result < 0).then(|| std::io::Error::last_os_error().raw_os_error().unwrap())
+                })
+            });
+            assert_eq!(thread.join().unwrap(), [None, Some(libc::EPERM)]);
+        }
+    }
 }
