@@ -45,11 +45,16 @@ pub struct Installed {
 
 fn folder_from(variable: &str, under_home: &str) -> PathBuf {
     env::var_os(variable)
+        .filter(|it| !it.is_empty())
         .map_or_else(|| env::home_dir().unwrap_or_default().join(under_home), PathBuf::from)
 }
 
+fn data_home() -> PathBuf {
+    folder_from("XDG_DATA_HOME", ".local/share")
+}
+
 fn own_folder() -> PathBuf {
-    folder_from("XDG_DATA_HOME", ".local/share").join("stdfuzz/python")
+    data_home().join("stdfuzz/python")
 }
 
 /// From its header, so that nothing is run. A free-threaded build's folder ends in `t`, and is passed over.
@@ -70,6 +75,7 @@ pub fn list() -> Vec<Installed> {
     let homes = [
         own_folder(),
         folder_from("PYENV_ROOT", ".pyenv").join("versions"),
+        data_home().join("uv/python"),
         folder_from("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
         folder_from("MAMBA_ROOT_PREFIX", "micromamba").join("envs"),
     ];
