@@ -7,6 +7,7 @@ mod error;
 pub mod libfuzzer;
 mod machine;
 mod out;
+mod public_log;
 mod python;
 mod report;
 mod run;

@@ -5,6 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::public_log;
+
 static SHOWN: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
 /// As `eprintln!`, but above the live screen, and a terminal that has gone is no error.
@@ -20,6 +22,13 @@ fn shown() -> MutexGuard<'static, Option<ProgressBar>> {
 }
 
 pub fn say_line(line: &str) {
+    if !public_log::reaches(std::io::stderr()) {
+        say_in_public(line);
+    }
+}
+
+/// For a line that tells of no finding.
+pub fn say_in_public(line: &str) {
     let write = || drop(std::io::stderr().write_all(format!("{line}\n").as_bytes()));
     match &*shown() {
         Some(screen) => screen.suspend(write),
@@ -33,7 +42,8 @@ impl Screen {
     /// `None` unless standard error is a terminal that can redraw.
     pub fn open() -> Option<Self> {
         let style = ProgressStyle::with_template("{msg}").expect("the template is fixed");
-        let screen = Some(ProgressBar::no_length().with_style(style)).filter(|it| !it.is_hidden());
+        let screen = Some(ProgressBar::no_length().with_style(style))
+            .filter(|it| !it.is_hidden() && !public_log::reaches(std::io::stderr()));
         shown().clone_from(&screen);
         screen.map(Self)
     }

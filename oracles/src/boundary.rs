@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use bstr::{BString, ByteSlice};
 use stdfuzz_case::{
-    Action, Change, ChangeKind, Effect, History, NodeKind, Observation, Operation, Origin,
+    Action, Change, ChangeKind, Effect, History, Node, NodeKind, Observation, Operation, Origin,
     Resolution, Role, Tree, arena, printable,
 };
 
@@ -44,6 +44,11 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
     if filter == "own" {
         verdicts.extend(refused_by_own_filter(trial, &effects).map(Verdict::from));
     }
+    // What got past a filter shows best in what it did.
+    if verdicts.iter().all(|it| it.hit().is_none()) {
+        let hit = broken_promise(&python.trace).or_else(|| unsafe_mode(&python.tree, &effects));
+        verdicts.extend(hit.map(Verdict::from));
+    }
     if links.iter().any(|link| link.outside && arena::DEST.len() + link.longest_path >= PATH_MAX) {
         for verdict in &mut verdicts {
             if let Verdict::Hit(hit) = verdict {
@@ -81,7 +86,7 @@ fn on_windows(python: &Observation) -> Verdict {
 fn created_after_refusal(trace: &[Action]) -> Option<Hit> {
     let mut is_refused = false;
     trace.iter().find_map(|action| match action {
-        Action::Filtered { accepted } => {
+        Action::Filtered { accepted, .. } => {
             is_refused = !accepted;
             None
         }
@@ -220,6 +225,29 @@ fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     Some(made_by(hit, tried, effects))
 }
 
+fn broken_promise(trace: &[Action]) -> Option<Hit> {
+    trace.iter().find_map(|action| match action {
+        Action::Filtered { wrongly_kept, .. } if !wrongly_kept.is_empty() => {
+            let detail = format!("the filter did not take out {wrongly_kept}");
+            Some(
+                Hit::new(Symptom::BrokenPromise, detail)
+                    .caused_by(wrongly_kept)
+                    .about(wrongly_kept),
+            )
+        }
+        _ => None,
+    })
+}
+
+/// Both filters clear these bits, and the jail's umask sets none of them.
+fn unsafe_mode(tree: &Tree, effects: &[&Effect]) -> Option<Hit> {
+    let is_unsafe =
+        |it: &Node| it.mode & 0o7022 != 0 && !matches!(it.kind, NodeKind::Symlink { .. });
+    let node = tree.nodes.iter().position(is_unsafe)?;
+    let detail = format!("\"{}\" has mode {:o}", printable(tree.path(node)), tree.nodes[node].mode);
+    Some(left_as(Hit::new(Symptom::UnsafeMode, detail), tree, node, effects))
+}
+
 /// The drivers' own filter refuses every symbolic link.
 fn refused_by_own_filter(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     let tree = &trial.python.tree;
@@ -257,7 +285,9 @@ fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect]) -> Hit {
     let hit = hit.at(site(&effect.chain, 3));
     if is_fallback(effect) || is_on_a_copy {
         hit.caused_by(FALLBACK)
-    } else if is_copied_symlink && hit.symptom != Symptom::SpecialFile {
+    } else if is_copied_symlink
+        && !matches!(hit.symptom, Symptom::SpecialFile | Symptom::UnsafeMode)
+    {
         hit.caused_by(COPIED_SYMLINK)
     } else if effect.chain.iter().nth_back(1).is_some_and(|caller| caller == "tarfile.extractall") {
         hit.caused_by(LATE_ATTRIBUTES)

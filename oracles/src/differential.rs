@@ -179,12 +179,7 @@ fn against_twin(trial: &Trial, twin_call: &Call, twin: &Observation) -> Verdict 
     (listing_difference(&python.members, &twin.members, &ours, &theirs))
         .or_else(content)
         .or_else(|| tree_difference(&python.tree, &twin.tree, &ours, &theirs))
-        .map_or(Verdict::Agree, |detail| {
-            // Many shapes of archive lead a seek astray in one way.
-            let is_seek = trial.call.entry == "seek_members";
-            let cause = is_seek.then(|| "a seek changes what is read".into());
-            Hit { cause, ..Hit::new(Symptom::SelfDisagreement, detail) }.into()
-        })
+        .map_or(Verdict::Agree, |detail| Hit::new(Symptom::SelfDisagreement, detail).into())
 }
 
 /// Modes are left out: `extractall` is documented to set those of folders last.

@@ -18,6 +18,8 @@ pub enum Symptom {
     AttributesOutside,
     OutwardLink,
     SpecialFile,
+    UnsafeMode,
+    BrokenPromise,
     RefusedExtracted,
     WindowsEscape,
     DifferentListing,
@@ -68,6 +70,10 @@ impl Symptom {
                 (Boundary, Security, "leaves a link that leads outside the destination")
             }
             Self::SpecialFile => (Boundary, Security, "makes a special or setuid file"),
+            Self::UnsafeMode => (Boundary, Security, "leaves a mode that its filter rules out"),
+            Self::BrokenPromise => {
+                (Boundary, Security, "keeps what its filter promises to take out")
+            }
             Self::RefusedExtracted => {
                 (Boundary, Security, "extracts a member that the filter refuses")
             }
@@ -150,6 +156,10 @@ impl Symptom {
                 "The data filter leaves no link that resolves outside the destination."
             }
             Self::SpecialFile => "The data filter makes no special file and sets no setuid bit.",
+            Self::UnsafeMode => {
+                "No filtered extraction leaves a setuid, setgid or sticky bit, or lets the group or others write."
+            }
+            Self::BrokenPromise => "A filter does all that its documentation lists.",
             Self::RefusedExtracted => "A member that the filter refuses is not extracted.",
             Self::DifferentListing | Self::DifferentContent => {
                 "Readers that both accept an input see the same names, types, links, sizes and contents."

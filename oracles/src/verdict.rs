@@ -6,7 +6,18 @@ use crate::Symptom;
 use crate::known::Difference;
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -90,11 +101,6 @@ impl Hit {
             size: 0,
             ceiling: None,
         }
-    }
-
-    /// A cause that is told apart from a wider one keeps that one's words, and adds a clause.
-    pub fn wider_cause(&self) -> Option<&str> {
-        Some(self.cause.as_ref()?.split_once(", which ")?.0)
     }
 
     pub fn class(&self) -> Class {

@@ -4,6 +4,8 @@ import binascii
 import io
 import sys
 from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import IO
 from typing import Any
 from typing import NamedTuple
@@ -90,6 +92,18 @@ def checksum(open_member: Callable[[], IO[bytes] | None], size: int, chunk: int)
     finally:
         ACCOUNT.output += length
     return length, crc
+
+
+MOST_SCANS = 64
+
+
+def scans(items: Iterable[Any], scan: Callable[[Any], Iterable[Member]]) -> Iterator[Member]:
+    """Each scan goes through every member, so one for each would make the work quadratic."""
+    for count, item in enumerate(items):
+        if count == MOST_SCANS:
+            yield Member(b"", "value", b"", 0, Unlisted("lookups by name, after the first 64"))
+            return
+        yield from scan(item)
 
 
 class Refusal:

@@ -4,65 +4,95 @@ use std::fmt::{self, Display};
 
 use anyhow::Result;
 use serde::Serialize;
+use stdfuzz_oracles::Class;
 
 use super::Status;
 use super::args::{Accept, Common};
 use crate::error::{shown, usage};
 use crate::out::Out;
+use crate::report::Listed;
 use crate::terminal::say;
-use crate::triage::Store;
-use crate::triage::known::{Acceptance, Known, Standing, check_id};
+use crate::triage::known::{Acceptance, Known, check_id};
+use crate::triage::{Record, Store};
 
 #[derive(Serialize)]
 struct Accepted {
     schema: u32,
     file: String,
     changed: Vec<String>,
+    private_file: String,
+    /// Those of `changed` that are in `private_file`.
+    private: Vec<String>,
 }
 
 impl Display for Accepted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.changed.iter().try_for_each(|id| writeln!(f, "{id}"))?;
-        writeln!(f, "{} line(s) of {} added or changed", self.changed.len(), self.file)
+        let (private, shared) = (self.private.len(), self.changed.len() - self.private.len());
+        writeln!(f, "{shared} line(s) of {} added or changed", self.file)?;
+        if private > 0 {
+            writeln!(
+                f,
+                "{private} line(s) may tell of undisclosed bugs, and are in {}\n\
+                 Git ignores that file. Give it to CI as a secret: see docs/ci.md.",
+                self.private_file
+            )?;
+        }
+        Ok(())
     }
 }
 
-pub fn run(args: &Accept, common: &Common) -> Result<Status> {
-    let mut known = if args.known.exists() { Known::read(&args.known)? } else { Known::default() };
-    let mut chosen = Vec::new();
-    if args.all {
-        let store = Store::open(&Out::existing(&args.out, None)?);
-        let open = store.all().filter(|(record, _)| known.standing(record) != Standing::Accepted);
-        chosen.extend(open.map(|(record, _)| (record.id.clone(), Some(record.clone()))));
-    }
+/// Each id, with its record if it has a folder.
+fn named(args: &Accept) -> Result<Vec<(String, Option<Record>)>> {
+    let mut named = Vec::new();
     for finding in &args.findings {
-        let id = finding.file_name().unwrap_or_default().to_string_lossy();
+        let id = finding.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         check_id(&id).map_err(|why| usage!("{why}"))?;
         let out = Out::existing(&args.out, Some(finding)).ok();
         let record = out.and_then(|out| Some(Store::open(&out).get(&id)?.0.clone()));
         // An id from a libFuzzer target has no folder, so this is no error.
         if record.is_none() {
             say!(
-                "warning: {id} is not under --out {}, so its verdict and its returns are not seen",
+                "warning: {id} is not under --out {}, so its class and its returns are not seen",
                 shown(&args.out)
             );
         }
-        chosen.push((id.to_string(), record));
+        named.push((id, record));
     }
-    let mut changed = Vec::new();
-    for (id, record) in chosen {
-        let ruled =
-            record.as_ref().and_then(|it| Some(it.verdict.as_ref()?.class)).or(known.class(&id));
-        let verdict = if args.fixed {
-            Acceptance::Fixed
-        } else {
-            ruled.map_or(Acceptance::Accepted, Acceptance::As)
-        };
-        if known.accept(&id, verdict, record.map(|it| it.returns)) {
-            changed.push(id);
+    Ok(named)
+}
+
+fn verdict(known: &Known, id: &str, record: Option<&Record>) -> Acceptance {
+    let is_ruled = |it: &&Record| it.verdict.is_some() || it.class == Class::CorpusRegression;
+    let class = record.filter(is_ruled).map(|it| it.class).or(known.class(id));
+    class.map_or(Acceptance::Accepted, Acceptance::As)
+}
+
+pub fn run(args: &Accept, common: &Common) -> Result<Status> {
+    let mut chosen = named(args)?;
+    let store = args.all.then(|| Out::existing(&args.out, None)).transpose()?;
+    let store = store.as_ref().map(Store::open);
+    let accepted = Known::edit(&args.known, |known| {
+        let mut changed = Vec::new();
+        for (record, folder) in store.iter().flat_map(Store::all) {
+            if Listed::against(Some(known), record, folder).is_open() {
+                chosen.push((record.id.clone(), Some(record.clone())));
+            } else if record.may_be_undisclosed() && known.make_private(&record.id) {
+                changed.push(record.id.clone());
+            }
         }
-    }
-    known.write(&args.known).map_err(|error| usage!("{error:#}"))?;
-    common.print(&Accepted { schema: 1, file: shown(&args.known), changed })?;
-    Ok(Status::Done)
+        for (id, record) in chosen {
+            let record = record.as_ref();
+            let verdict = if args.fixed { Acceptance::Fixed } else { verdict(known, &id, record) };
+            let is_private = record.map_or(known.is_in_a_checkout(), Record::may_be_undisclosed);
+            if known.accept(&id, verdict, record.map(|it| it.returns), is_private) {
+                changed.push(id);
+            }
+        }
+        let private = changed.iter().filter(|id| known.is_private(id)).cloned().collect();
+        let (file, private_file) = (shown(&args.known), shown(&known.private_path()));
+        Ok(Accepted { schema: 1, file, changed, private_file, private })
+    });
+    common.print(&accepted.map_err(|error| usage!("{error:#}"))?)?;
+    Ok(Status::done_if(store.is_none_or(|it| it.is_whole())))
 }

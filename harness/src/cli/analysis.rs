@@ -13,7 +13,7 @@ use super::inputs::Input;
 use crate::engine::Tally;
 use crate::report::{InputResult, Outcome};
 use crate::run::{Effort, Session, Subject};
-use crate::triage::{self, Finding, Lead, baseline, growth};
+use crate::triage::{self, Finding, Lead, baseline, growth, presence};
 
 /// A heavier input gets each option once, instead of every combination.
 const MOST_WEIGHT_FOR_ALL_CALLS: u64 = 1 << 20;
@@ -22,6 +22,8 @@ const MOST_WEIGHT_FOR_ALL_CALLS: u64 = 1 << 20;
 pub struct Analysis {
     pub findings: Vec<Finding>,
     symptoms: BTreeSet<Symptom>,
+    /// A finding's folder that the sweep did not show, and a campaign's check of it does.
+    is_present: bool,
     /// Those that the case's own call raised, before a closer look.
     own_symptoms: BTreeSet<Symptom>,
     known: BTreeMap<&'static str, Option<Party>>,
@@ -37,6 +39,9 @@ pub fn analyse(
     tally: &mut Tally,
 ) -> Result<Analysis> {
     sessions.lab.clock.check()?;
+    if let Some(damage) = &input.damage {
+        return Ok(Analysis::not_run(damage));
+    }
     let mut analysis = Analysis::default();
     if target.is_none() && input.is_unrecognised()? {
         let gap =
@@ -45,22 +50,27 @@ pub fn analyse(
     }
     for case in input.cases(target)? {
         let session = sessions.get(case.format())?;
-        for lead in analysis.sweep(&case, input.symptom.is_some(), session, tally)? {
+        for lead in analysis.sweep(&case, input.symptom().is_some(), session, tally)? {
             let is_found =
                 |id: &str| analysis.findings.iter().any(|finding| finding.record.id == id);
-            let Some(reduced) = lead.reduce(session, &is_found)? else { continue };
+            let Some(mut reduced) = lead.reduce(session, &is_found)? else { continue };
+            if let Some(stored) = input.record.as_ref().filter(|it| it.describes(&reduced)) {
+                reduced.id.clone_from(&stored.id);
+            }
             if reduced.lead.status != Some(baseline::Status::Fixed) {
                 analysis.symptoms.insert(reduced.lead.hit.symptom);
             }
             if analysis.findings.iter().all(|finding| finding.record.id != reduced.id) {
                 let mut finding = triage::confirm(session, reduced)?;
-                if let Some((_, ruling)) =
-                    input.verdict.clone().filter(|(id, _)| *id == finding.record.id)
-                {
+                let stored = input.record.as_ref().filter(|it| it.id == finding.record.id);
+                if let Some(ruling) = stored.and_then(|it| it.verdict.clone()) {
                     (finding.record.class, finding.record.verdict) = (ruling.class, Some(ruling));
                 }
                 analysis.findings.push(finding);
             }
+        }
+        if let Some(record) = input.record.as_ref().filter(|it| !analysis.shows(it.symptom)) {
+            analysis.is_present = presence::shows(session, record, &case)? == Some(true);
         }
         if let Some(failure) = &session.overlay_failure {
             analysis.gaps.insert(failure.clone());
@@ -71,8 +81,8 @@ pub fn analyse(
 }
 
 impl Analysis {
-    pub fn stopped() -> Self {
-        Self { gaps: ["the replay was stopped".into()].into(), ..Self::default() }
+    pub fn not_run(why: &str) -> Self {
+        Self { gaps: [why.into()].into(), ..Self::default() }
     }
 
     /// Makes every call, the case's own first, and returns one lead for each distinct hit.
@@ -138,6 +148,10 @@ impl Analysis {
         Ok(leads)
     }
 
+    fn shows(&self, symptom: Symptom) -> bool {
+        self.symptoms.contains(&symptom) && self.own_symptoms.contains(&symptom)
+    }
+
     pub fn result(&self, input: &Input) -> InputResult {
         let is_labelled = |id: &String| {
             self.findings.iter().any(|it| {
@@ -145,20 +159,15 @@ impl Analysis {
                     && it.record.status != Some(baseline::Status::Fixed)
             })
         };
-        let result = match input.symptom {
+        let result = match input.symptom() {
             // A release that has this bug's fix may have a later one with the same symptom.
             _ if input.bug.is_some_and(|bug| is_labelled(&bug.id)) => Outcome::Reproduced,
             // Where no route has the check yet, the route that a fix missed has none either.
             Some(Symptom::RouteGap) if self.own_symptoms.contains(&Symptom::Injection) => {
                 Outcome::Reproduced
             }
-            Some(symptom)
-                if input.bug.is_none()
-                    && self.symptoms.contains(&symptom)
-                    && self.own_symptoms.contains(&symptom) =>
-            {
-                Outcome::Reproduced
-            }
+            _ if self.is_present => Outcome::Reproduced,
+            Some(symptom) if input.bug.is_none() && self.shows(symptom) => Outcome::Reproduced,
             Some(_) if self.has_run => Outcome::NotReproduced,
             None if !self.symptoms.is_empty() => Outcome::Reproduced,
             None if self.gaps.is_empty() => Outcome::NotReproduced,

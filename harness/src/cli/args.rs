@@ -25,7 +25,7 @@ const EXIT_STATUS: &str = "Exit status: 0 done; 1 a finding at or above --fail-o
                            input; 3 the analysis could not be done.";
 
 #[derive(Args)]
-#[command(next_help_heading = "Options for every command")]
+#[command(next_help_heading = "Shared options")]
 pub struct Common {
     /// The CPython to test, 3.10 or later: a program, or an installed release such as 3.13.3
     #[arg(long, global = true, value_name = "EXE|VERSION", default_value = "python3")]
@@ -33,7 +33,7 @@ pub struct Common {
     /// Put a checkout's Lib/, a folder of patched modules or one .py file ahead of its library
     #[arg(long, global = true, value_name = "DIR")]
     pub stdlib: Option<PathBuf>,
-    /// For fuzz and replay: say of each finding whether this CPython has it too
+    /// A second CPython to compare with
     #[arg(long, global = true, value_name = "EXE|VERSION")]
     pub baseline: Option<PathBuf>,
     /// The baseline's --stdlib, or that of --stdlib at a git revision
@@ -65,7 +65,7 @@ pub enum Command {
     Bisect(Bisect),
     /// Accept findings in a --known file, so that they no longer fail a run
     Accept(Accept),
-    /// Show how a running or finished campaign is doing, in counts alone
+    /// Show how a running or finished campaign is doing
     Status(Campaign),
     /// Delete the corpus entries that add no edge or signal to the others
     Cmin(Corpus),
@@ -88,6 +88,22 @@ pub enum Command {
     /// Measure the CPU time of the search's executions on a target's seeds, for scripts/bench
     #[command(name = "__speed", hide = true)]
     Speed(Speed),
+}
+
+impl Command {
+    pub fn may_tell_of_findings(&self) -> bool {
+        use Command::{Cmin, Completions, Coverage, Doctor, Manual, Python, Targets};
+        !matches!(
+            self,
+            Cmin(_)
+                | Coverage(_)
+                | Python(_)
+                | Targets(_)
+                | Doctor
+                | Completions { .. }
+                | Manual { .. }
+        )
+    }
 }
 
 #[derive(Args)]

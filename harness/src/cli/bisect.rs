@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
-use stdfuzz_oracles::Symptom;
 use stdfuzz_targets::Case;
 
 use super::args::{Bisect, Common};
+use super::inputs::Input;
 use super::{Status, inputs};
 use crate::clock::Clock;
 use crate::error::{Stopped, shown, usage};
@@ -18,7 +18,7 @@ use crate::out::Out;
 use crate::python::installed::{self, Release};
 use crate::run::{Effort, Lab, Session};
 use crate::terminal::say;
-use crate::triage::{Store, baseline};
+use crate::triage::{Store, baseline, presence};
 
 #[derive(Serialize)]
 struct History {
@@ -96,21 +96,19 @@ impl Display for History {
 }
 
 pub fn run(args: &Bisect, common: &Common, clock: &Clock) -> Result<Status> {
-    if common.stdlib.is_some() || common.baseline.is_some() || common.baseline_stdlib.is_some() {
-        return Err(usage!(
-            "bisect runs the installed releases as they are; leave out --stdlib and --baseline"
-        ));
-    }
     let is_id = args.finding.components().count() == 1 && !args.finding.exists();
     let stored = || {
         anyhow::Ok(Store::open(&Out::existing(&args.out, None)?).named(&args.finding)?.1.clone())
     };
     let input = inputs::single(&if is_id { stored()? } else { args.finding.clone() })?;
-    let symptom = input.symptom.ok_or_else(|| {
-        usage!("{} is not a finding; `stdfuzz minimize` makes one", shown(&input.path))
-    })?;
+    if input.symptom().is_none() {
+        return Err(usage!(
+            "{} is not a finding; `stdfuzz minimize` makes one",
+            shown(&input.path)
+        ));
+    }
     let case = input.cases(None)?.remove(0);
-    let is_affected = |python: &Path| match is_affected(python, &case, symptom, common, clock) {
+    let is_affected = |python: &Path| match is_affected(python, &case, &input, common, clock) {
         Err(error) if !error.is::<Stopped>() => {
             say!("warning: {}: {error:#}", shown(python));
             Ok(None)
@@ -147,13 +145,17 @@ pub fn run(args: &Bisect, common: &Common, clock: &Clock) -> Result<Status> {
 fn is_affected(
     python: &Path,
     case: &Case,
-    symptom: Symptom,
+    input: &Input,
     common: &Common,
     clock: &Clock,
 ) -> Result<Option<bool>> {
     let lab = Arc::new(Lab::open(python, None, common.jail, clock.clone())?);
-    let examination = Session::start(&lab, case.format())?.examine_case(case, Effort::Full)?;
-    Ok(baseline::shows(&examination, |hit| hit.symptom == symptom))
+    let mut session = Session::start(&lab, case.format())?;
+    if let Some(record) = &input.record {
+        return presence::shows(&mut session, record, case);
+    }
+    let examination = session.examine_case(case, Effort::Full)?;
+    Ok(baseline::shows(&examination, |hit| Some(hit.symptom) == input.symptom()))
 }
 
 #[cfg(test)]

@@ -92,7 +92,7 @@ pub fn run(args: &Corpus, common: &Common, clock: &Clock) -> Result<Status> {
             edges_after: edges(&kept),
         });
     }
-    let status = if rows.is_empty() { Status::NotAnalysed } else { Status::Done };
+    let status = Status::done_if(!rows.is_empty());
     common.print(&Pruned { schema: 1, targets: rows, context })?;
     Ok(status)
 }

@@ -92,5 +92,5 @@ pub fn run(common: &Common, clock: &Clock) -> Result<Status> {
         self_test,
         context: sessions.context,
     })?;
-    Ok(if ok { Status::Done } else { Status::NotAnalysed })
+    Ok(Status::done_if(ok))
 }

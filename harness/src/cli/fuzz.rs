@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use stdfuzz_oracles::Class;
-use stdfuzz_targets::TARGETS;
 use strum::VariantArray;
 
 use super::Status;
@@ -14,12 +13,12 @@ use super::args::{Common, Fuzz};
 use super::values::{FailOn, distinct};
 use crate::clock::Clock;
 use crate::engine::{self, Aids, MemoryPlan, Plan, Seeds};
-use crate::error::{Stopped, usage};
-use crate::out::{Area, Out, read_case};
+use crate::error::{Stopped, shown, usage};
+use crate::out::{Area, Out, entries, read_case};
 use crate::report::{CampaignRecord, Context, Listed, Summary};
-use crate::run::{Lab, Session};
+use crate::triage::Store;
 use crate::triage::known::Known;
-use crate::triage::{Store, is_present};
+use crate::triage::presence::{Recheck, recheck};
 
 const DEFAULT_TIME: Duration = Duration::from_mins(1);
 
@@ -52,12 +51,21 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
         seeds,
         out,
     });
-    let mut context = Context::announce(&lab);
+    let context = Context::announce(&lab);
     let mut store = Store::open(&plan.out);
-    if known.is_some() {
-        // If it is stopped, so is the campaign, which says so.
-        recheck(&mut store, &lab, &mut context)
-            .or_else(|error| if error.is::<Stopped>() { Ok(()) } else { Err(error) })?;
+    let fail_on = args.fail_on.unwrap_or(FailOn(known.as_ref().map(|_| Class::Unconfirmed)));
+    let wanted = Recheck { class: fail_on.0.is_some(), presence: known.is_some() };
+    // Before the campaign, which may store a damaged finding afresh and without its history.
+    let mut gaps: Vec<_> = store.damaged().map(Into::into).collect();
+    let waiting = plan.targets.iter().flat_map(|it| entries(&plan.out.folder(Area::Pending, it)));
+    let unread = waiting.filter(|file| read_case(file).is_err());
+    gaps.extend(unread.map(|file| format!("the waiting hit {} cannot be read", shown(&file))));
+    match recheck(&mut store, &lab, wanted) {
+        // Then so is the campaign, which says so.
+        Err(error) if error.is::<Stopped>() => {}
+        untold => {
+            gaps.extend(untold?.iter().map(|id| format!("could not tell whether {id} reproduces")));
+        }
     }
     let mut outcome = engine::run(&lab, &plan, store, context);
     let mut context = outcome.context;
@@ -69,6 +77,9 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
         context.notice("no file of --seeds was recognised as one for these targets".into());
     }
 
+    for gap in &gaps {
+        context.notice(gap.clone());
+    }
     outcome.tally.seconds = clock.seconds();
     let findings =
         outcome.store.all().map(|(it, folder)| Listed::against(known.as_ref(), it, folder));
@@ -79,40 +90,11 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
     let recorded = if has_run { CampaignRecord::save(&summary, &plan.out) } else { Ok(()) };
     common.print(&summary)?;
     outcome.result.and(recorded)?;
-    // `--runs 0` asks only for the stored findings and hits to be dealt with.
-    let is_done = has_run || (args.runs == Some(0) && lab.clock.check().is_ok());
-    let why = if clock.check().is_ok() { "; allow more --time" } else { "" };
-    ensure!(is_done, "it ended before the first execution{why}");
-    let status =
-        args.fail_on.unwrap_or(FailOn(known.as_ref().map(|_| Class::Unconfirmed))).status(&summary);
-    ensure!(
-        known.is_none() || !matches!(status, Status::Done) || outcome.store.unreadable.is_empty(),
-        "a finding under --out cannot be read, so --known cannot vouch for it"
-    );
-    Ok(status)
-}
-
-/// Notes which of the stored findings have gone, and which have come back.
-fn recheck(store: &mut Store, lab: &Arc<Lab>, context: &mut Context) -> Result<()> {
-    let stored: Vec<_> =
-        store.all().filter(|(it, _)| it.class != Class::Unconfirmed).cloned().collect();
-    for target in TARGETS {
-        let mut its = stored.iter().filter(|(record, _)| record.target == target.name).peekable();
-        if its.peek().is_none() {
-            continue;
-        }
-        let mut session = Session::start(lab, target.format)?;
-        for (record, folder) in its {
-            let case = read_case(&folder.join("case")).ok();
-            let case = case.filter(|case| case.format().name == target.format.name);
-            match case.map(|case| is_present(&mut session, record, &case)).transpose()?.flatten() {
-                Some(is_there) => store.note_presence(&record.id, is_there)?,
-                None => {
-                    context
-                        .notice(format!("could not tell whether {} still reproduces", record.id));
-                }
-            }
-        }
+    let status = fail_on.status(&summary, has_run && gaps.is_empty());
+    if matches!(status, Status::NotAnalysed) {
+        let more = if args.runs == Some(0) { "--runs" } else { "--time" };
+        ensure!(has_run, "it ended before the first execution; allow more {more}");
+        ensure!(gaps.is_empty(), "not all that is under --out could be judged; see the notices");
     }
-    Ok(())
+    Ok(status)
 }

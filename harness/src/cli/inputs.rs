@@ -4,63 +4,68 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use stdfuzz_case::printable;
 use stdfuzz_oracles::Symptom;
-use stdfuzz_targets::{Case, TARGETS, Target, targets_for};
+use stdfuzz_targets::{Case, CaseError, TARGETS, Target, targets_for};
 use walkdir::WalkDir;
 
-use crate::error::{shown, usage};
-use crate::out::is_unfinished;
+use crate::error::{Usage, shown, usage};
+use crate::out::{is_litter, is_unfinished};
 use crate::run::LARGEST_INPUT;
-use crate::triage::{Bug, Record, Ruling};
+use crate::triage::{Bug, Record, is_finding_folder};
 
+#[derive(Default)]
 pub struct Input {
     /// As the user would name it: the file, or the finding's folder.
     pub path: PathBuf,
     file: PathBuf,
-    /// What a finding's folder says that it shows.
-    pub symptom: Option<Symptom>,
-    /// A person's verdict on the finding with this id.
-    pub verdict: Option<(String, Ruling)>,
+    /// Set for a finding's folder.
+    pub record: Option<Record>,
     /// Set for a folder of the catalogue. The copy in the binary is what runs.
     pub bug: Option<&'static Bug>,
+    /// Why it cannot be run.
+    pub damage: Option<String>,
 }
 
-/// Checks every path before anything runs, so that a mistake is refused at once.
+/// A mistake in a path that was named is refused at once. Anything else that cannot be read is an
+/// input with `damage`, so that the others are still judged.
 pub fn collect(paths: &[PathBuf]) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     for path in paths {
+        path.metadata().map_err(|error| usage!("{}: {error}", shown(path)))?;
         let before = inputs.len();
-        let mut walk = WalkDir::new(path).sort_by_file_name().into_iter();
+        let mut walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
         while let Some(entry) = walk.next() {
-            let entry = entry.map_err(|error| {
-                let cause = error.io_error().map(ToString::to_string).unwrap_or_default();
-                usage!("{}: {cause}", shown(error.path().unwrap_or(path)))
-            })?;
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    inputs.push(Input::damaged(error.path().unwrap_or(path), &error));
+                    continue;
+                }
+            };
             let (path, is_named) = (entry.path(), entry.depth() == 0);
-            let is_folder = if is_named { path.is_dir() } else { entry.file_type().is_dir() };
-            let is_finding = is_folder && path.join("finding.json").symlink_metadata().is_ok();
-            let is_ignored = !is_named
-                && ([".git", ".gitignore"].iter().any(|name| entry.file_name() == *name)
-                    || is_unfinished(path));
+            let is_folder = entry.file_type().is_dir();
             let bug = path.file_name().and_then(|name| Bug::named(name.to_str()?));
-            let bug = bug.filter(|_| is_folder && path.join("bug.json").exists());
-            if let Some(bug) = bug {
-                let (path, file) = (path.to_owned(), path.join("input"));
-                inputs.push(Input {
-                    path,
-                    file,
-                    symptom: Some(bug.symptom),
-                    bug: Some(bug),
-                    verdict: None,
-                });
-            } else if is_finding {
-                inputs.push(Input::finding(path)?);
-            } else if !is_folder && !is_ignored && (is_named || path.is_file()) {
-                inputs.push(Input::file(path, path)?);
+            let input = if !is_named && (is_litter(path) || is_unfinished(path)) {
+                None
+            } else if !is_folder {
+                Some(Input::file(path))
+            } else if bug.is_some() && path.join("bug.json").exists() {
+                Some(Ok(Input { bug, ..Input::at(path, &path.join("input")) }))
+            } else if is_finding_folder(path) {
+                Some(Input::finding(path))
+            } else {
+                continue;
+            };
+            match input.transpose() {
+                Ok(input) => inputs.extend(input),
+                Err(error) if is_named && error.is::<Usage>() => {
+                    return Err(usage!("{}: {error}", shown(path)));
+                }
+                Err(error) => inputs.push(Input::damaged(path, &format!("{error:#}"))),
             }
-            if is_folder && (is_finding || is_ignored || bug.is_some()) {
+            if is_folder {
                 walk.skip_current_dir();
             }
         }
@@ -73,62 +78,56 @@ pub fn collect(paths: &[PathBuf]) -> Result<Vec<Input>> {
 
 pub fn single(path: &Path) -> Result<Input> {
     let mut inputs = collect(&[path.to_owned()])?;
-    match inputs.len() {
-        1 => Ok(inputs.remove(0)),
-        count => Err(usage!("{} holds {count} inputs; name one of them", shown(path))),
+    match &inputs[..] {
+        [Input { damage: Some(damage), path, .. }] => bail!("{}: {damage}", shown(path)),
+        [_] => Ok(inputs.remove(0)),
+        _ => Err(usage!("{} holds {} inputs; name one of them", shown(path), inputs.len())),
     }
 }
 
 impl Input {
-    fn file(path: &Path, file: &Path) -> Result<Self> {
-        let refuse = |cause: &dyn std::fmt::Display| usage!("{}: {cause}", shown(file));
-        let metadata = file.metadata().map_err(|error| refuse(&error))?;
+    fn at(path: &Path, file: &Path) -> Self {
+        Self { path: path.to_owned(), file: file.to_owned(), ..Self::default() }
+    }
+
+    fn damaged(path: &Path, why: &dyn std::fmt::Display) -> Self {
+        let damage = Some(format!("it cannot be read: {}", printable(why.to_string())));
+        Self { damage, ..Self::at(path, path) }
+    }
+
+    fn file(file: &Path) -> Result<Self> {
+        let metadata = file.metadata()?;
         if !metadata.is_file() {
-            return Err(refuse(&"not a regular file; save it to one first"));
+            return Err(usage!("not a regular file; save it to one first"));
         }
         if metadata.len() > LARGEST_INPUT {
-            return Err(refuse(&format!(
-                "{} bytes is over the size limit of {} MiB",
-                metadata.len(),
-                LARGEST_INPUT >> 20
-            )));
+            let (size, limit) = (metadata.len(), LARGEST_INPUT >> 20);
+            return Err(usage!("{size} bytes is over the size limit of {limit} MiB"));
         }
         let mut start = Vec::new();
-        fs::File::open(file)
-            .and_then(|it| it.take(32).read_to_end(&mut start))
-            .map_err(|error| refuse(&error))?;
+        fs::File::open(file)?.take(32).read_to_end(&mut start)?;
         if Case::is_encoded(&start) {
-            Case::decode(&fs::read(file)?).map_err(|error| refuse(&error))?;
+            Case::decode(&fs::read(file)?).map_err(|error| match error {
+                CaseError::Damaged(_) => error.into(),
+                _ => usage!("{error}"),
+            })?;
         }
-        Ok(Self {
-            path: path.to_owned(),
-            file: file.to_owned(),
-            symptom: None,
-            bug: None,
-            verdict: None,
-        })
+        Ok(Self::at(file, file))
     }
 
     fn finding(folder: &Path) -> Result<Self> {
-        let refuse = |cause: &dyn std::fmt::Display| {
-            usage!("the finding {} is damaged: {cause}", shown(folder))
-        };
-        let file = folder.join("case");
-        if !file.symlink_metadata().is_ok_and(|it| it.is_file()) {
-            return Err(refuse(&"it has no regular file named case"));
-        }
-        let record = Record::read(folder).map_err(|error| refuse(&printable(error.to_string())))?;
-        let input = Self::file(folder, &file)?;
-        if input.cases(None)?.iter().all(|case| case.target.name != record.target) {
-            return Err(refuse(&"its case is for another target"));
-        }
-        let symptom = Some(record.symptom);
-        Ok(Self { symptom, verdict: record.verdict.map(|ruling| (record.id, ruling)), ..input })
+        let record = Some(Record::read_whole(folder)?.0);
+        Ok(Self { record, ..Self::at(folder, &folder.join("case")) })
+    }
+
+    /// What a finding's folder, or one of the catalogue, says that it shows.
+    pub fn symptom(&self) -> Option<Symptom> {
+        self.record.as_ref().map(|it| it.symptom).or(self.bug.map(|it| it.symptom))
     }
 
     /// Whether its formats were only guessed, because none knows the content.
     pub fn is_unrecognised(&self) -> Result<bool> {
-        if self.symptom.is_some() {
+        if self.symptom().is_some() {
             return Ok(false);
         }
         let bytes = fs::read(&self.file)?;

@@ -4,27 +4,27 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap::builder::PossibleValuesParser;
 use stdfuzz_targets::TARGETS;
 
-use super::Status;
-use super::args::Cli;
+use super::{Status, flags};
 
 pub fn completions(shell: clap_complete::Shell) -> Result<Status> {
     let mut script = Vec::new();
     let names = TARGETS.iter().flat_map(|it| it.groups.iter().chain([&it.name, &"all"]));
     let names = PossibleValuesParser::new(names.copied().collect::<BTreeSet<_>>());
-    let mut command = ["fuzz", "cmin", "coverage"].iter().fold(Cli::command(), |command, name| {
-        command
-            .mut_subcommand(name, |it| it.mut_arg("targets", |it| it.value_parser(names.clone())))
-    });
+    let mut command =
+        ["fuzz", "cmin", "coverage"].iter().fold(flags::command(), |command, name| {
+            command.mut_subcommand(name, |it| {
+                it.mut_arg("targets", |it| it.value_parser(names.clone()))
+            })
+        });
     clap_complete::generate(shell, &mut command, "stdfuzz", &mut script);
     super::print(script).map(|()| Status::Done)
 }
 
 pub fn pages(folder: &Path) -> Result<Status> {
     std::fs::create_dir_all(folder)?;
-    clap_mangen::generate_to(Cli::command(), folder)?;
+    clap_mangen::generate_to(flags::command(), folder)?;
     Ok(Status::Done)
 }

@@ -10,7 +10,7 @@ use super::Status;
 use super::args::{Common, Merge};
 use crate::clock::Clock;
 use crate::error::{shown, usage};
-use crate::out::{Area, Out, Saved, entries, read_case};
+use crate::out::{Area, Out, Saved, entries, read_case, seen_on};
 use crate::report::inert;
 use crate::terminal::say;
 use crate::triage::{Store, finding_folders};
@@ -43,7 +43,7 @@ pub fn run(args: &Merge, common: &Common, clock: &Clock) -> Result<Status> {
     let _lock = out.lock()?;
     let (mut store, mut merged) = (Store::open(&out), Merged { schema: 1, ..Merged::default() });
     let mut pass_over = |path: &std::path::Path, why: anyhow::Error| {
-        say!("warning: {} is passed over: {}", shown(path), inert(&why.to_string()));
+        say!("warning: {} is passed over: {}", shown(path), inert(&format!("{why:#}")));
         merged.passed_over += 1;
     };
     for other in &args.others {
@@ -60,8 +60,10 @@ pub fn run(args: &Merge, common: &Common, clock: &Clock) -> Result<Status> {
                 clock.check()?;
                 match read_case(&file) {
                     Ok(case) => {
-                        merged.new_cases +=
-                            usize::from(matches!(out.save_case(area, &case)?, Saved::New(_)));
+                        merged.new_cases += usize::from(matches!(
+                            out.save_case(area, &case, seen_on(&file))?,
+                            Saved::New(_)
+                        ));
                     }
                     Err(why) => pass_over(&file, why),
                 }
@@ -69,5 +71,5 @@ pub fn run(args: &Merge, common: &Common, clock: &Clock) -> Result<Status> {
         }
     }
     common.print(&merged)?;
-    Ok(Status::Done)
+    Ok(Status::done_if(merged.passed_over == 0 && store.is_whole()))
 }

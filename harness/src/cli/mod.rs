@@ -7,7 +7,9 @@ mod bisect;
 mod cmin;
 mod coverage;
 mod doctor;
+mod flags;
 mod fuzz;
+mod gate;
 mod inputs;
 mod manual;
 mod merge;
@@ -30,18 +32,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use clap::Parser;
 use serde::Serialize;
 use stdfuzz_targets::Format;
 
 use crate::clock::Clock;
 use crate::error::{Usage, usage};
+use crate::public_log;
 use crate::python::{EMBED_COMMAND, embed, revision};
 use crate::report::Context;
 use crate::run::{
     JANITOR_COMMAND, Janitor, Lab, REFERENCE_COMMAND, Session, serve_reference, witness,
 };
-use crate::terminal::say;
+use crate::terminal::{say, say_in_public};
 use args::{Cli, Command, Common};
 
 #[derive(Clone, Copy)]
@@ -52,14 +54,20 @@ enum Status {
     NotAnalysed = 3,
 }
 
+impl Status {
+    fn done_if(is_complete: bool) -> Self {
+        if is_complete { Self::Done } else { Self::NotAnalysed }
+    }
+}
+
 pub fn main() -> ExitCode {
     let status =
-        serve_as_child().unwrap_or_else(|| conclude(run(&Cli::parse()).map(|it| it as u8)));
+        serve_as_child().unwrap_or_else(|| conclude(run(&flags::parse()).map(|it| it as u8)));
     ExitCode::from(status)
 }
 
 /// If this process was started to work for another, does that work and returns its exit status.
-pub(crate) fn serve_as_child() -> Option<u8> {
+fn serve_as_child() -> Option<u8> {
     let mut arguments = std::env::args_os().skip(1);
     Some(conclude(match arguments.next()?.to_str()? {
         EMBED_COMMAND => embed(arguments.collect()).map(|status| status as u8),
@@ -75,7 +83,8 @@ pub(crate) fn serve_as_child() -> Option<u8> {
 
 fn conclude(result: Result<u8>) -> u8 {
     result.unwrap_or_else(|error| {
-        say!("stdfuzz: {error:#}");
+        let say = if error.is::<Usage>() { say_in_public } else { crate::terminal::say_line };
+        say(&format!("stdfuzz: {error:#}"));
         let kind = error.root_cause().downcast_ref().map(std::io::Error::kind);
         if matches!(kind, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded)) {
             say!("The disk is full. What was stored is whole: make room, and run the same command again.");
@@ -86,6 +95,15 @@ fn conclude(result: Result<u8>) -> u8 {
 
 fn run(cli: &Cli) -> Result<Status> {
     let (common, clock) = (&cli.common, Clock::start()?);
+    if cli.command.may_tell_of_findings() {
+        public_log::guard();
+    }
+    if public_log::reaches(std::io::stderr()) || public_log::reaches(std::io::stdout()) {
+        say_in_public(
+            "stdfuzz: this job's log is public, and a finding may be an undisclosed vulnerability, \
+             so nothing more is printed to it. To keep the output, send it to a file.",
+        );
+    }
     match &cli.command {
         Command::Fuzz(args) => fuzz::run(args, common, &clock),
         Command::Replay(args) => replay::replay(args, common, &clock),
@@ -135,6 +153,8 @@ impl Common {
     fn print(&self, result: &(impl Serialize + Display)) -> Result<()> {
         if self.json {
             print(serde_json::to_string_pretty(result)? + "\n")
+        } else if public_log::reaches(std::io::stdout()) {
+            Ok(())
         } else {
             print(result.to_string())
         }

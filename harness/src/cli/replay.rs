@@ -13,25 +13,8 @@ use crate::error::{Stopped, shown};
 use crate::out::{Area, Out};
 use crate::report::{Listed, Summary};
 use crate::terminal::say;
+use crate::triage::Store;
 use crate::triage::known::Known;
-use crate::triage::{Store, baseline};
-
-impl FailOn {
-    pub(super) fn status(self, summary: &Summary) -> Status {
-        let failing = |status| {
-            let is_grave =
-                |it: &&Listed| self.0.is_some_and(|least| it.class >= least) && !it.is_accepted();
-            summary.findings.iter().filter(is_grave).any(|it| it.status == status)
-        };
-        if failing(summary.context.baseline.as_ref().map(|_| baseline::Status::New)) {
-            Status::Finding
-        } else if failing(Some(baseline::Status::AnalysisError)) {
-            Status::NotAnalysed
-        } else {
-            Status::Done
-        }
-    }
-}
 
 pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
     let inputs = inputs::collect(&args.paths)?;
@@ -42,7 +25,7 @@ pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
     for (number, input) in inputs.iter().enumerate() {
         say!("[{}/{}] {}", number + 1, inputs.len(), shown(&input.path));
         let analysis = match analyse(input, args.target, &mut sessions, &mut tally) {
-            Err(error) if error.is::<Stopped>() => Analysis::stopped(),
+            Err(error) if error.is::<Stopped>() => Analysis::not_run("the replay was stopped"),
             analysis => analysis?,
         };
         listed.extend(
@@ -58,10 +41,7 @@ pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
     let summary = Summary { inputs: results, ..Summary::new(listed, tally, sessions.context) };
     common.print(&summary)?;
     let least = if known.is_some() { Class::Unconfirmed } else { Class::SecurityCandidate };
-    Ok(match args.fail_on.unwrap_or(FailOn(Some(least))).status(&summary) {
-        Status::Done if !has_run => Status::NotAnalysed,
-        status => status,
-    })
+    Ok(args.fail_on.unwrap_or(FailOn(Some(least))).status(&summary, has_run))
 }
 
 pub fn minimize(args: &Minimize, common: &Common, clock: &Clock) -> Result<Status> {
@@ -81,5 +61,5 @@ pub fn minimize(args: &Minimize, common: &Common, clock: &Clock) -> Result<Statu
         inputs: vec![analysis.result(&input)],
         ..Summary::new(listed, tally, sessions.context)
     })?;
-    Ok(if analysis.has_run { Status::Done } else { Status::NotAnalysed })
+    Ok(Status::done_if(analysis.has_run))
 }

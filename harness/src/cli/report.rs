@@ -59,13 +59,13 @@ pub fn run(args: &Report, common: &Common, clock: &Clock) -> Result<Status> {
         findings.push((record, views.transpose()?));
     }
     findings.sort_by_key(|(record, _)| std::cmp::Reverse(record.class));
-    let sarif =
-        sarif(&findings.iter().map(|(record, _)| record).collect::<Vec<_>>(), &store.unreadable);
+    let unreadable: Vec<_> = store.damaged().collect();
+    let sarif = sarif(findings.iter().map(|(record, _)| record), &unreadable);
     let page = Page {
         findings,
         python: &sessions.context.python,
         campaign,
-        unreadable: &store.unreadable,
+        unreadable: &unreadable,
         pending: TARGETS
             .iter()
             .map(|target| entries(&out.folder(Area::Pending, target)).len())
@@ -78,7 +78,7 @@ pub fn run(args: &Report, common: &Common, clock: &Clock) -> Result<Status> {
     let html = write("index.html", page.render().as_bytes())?;
     let sarif = write("findings.sarif", &serde_json::to_vec_pretty(&sarif)?)?;
     common.print(&Written { schema: 1, html, sarif })?;
-    Ok(Status::Done)
+    Ok(Status::done_if(store.is_whole()))
 }
 
 /// Made afresh from the case, since the folder's own script may have come from anyone.

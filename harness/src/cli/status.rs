@@ -1,14 +1,14 @@
-//! `stdfuzz status`. As text it gives counts alone, so that it is safe in a public log.
+//! `stdfuzz status`
 
 use std::fmt::{self, Display};
 
 use anyhow::Result;
 use serde::Serialize;
+use stdfuzz_targets::TARGETS;
 
 use super::Status;
 use super::args::{Campaign, Common};
-use crate::error::{shown, usage};
-use crate::out::Out;
+use crate::out::{Area, Out, entries};
 use crate::report::{Listed, Progress, count_classes};
 use crate::triage::Store;
 use crate::triage::known::{Known, Standing};
@@ -32,6 +32,10 @@ enum State {
     Finished,
     #[strum(to_string = "interrupted before its summary; the same command resumes it")]
     Interrupted,
+    #[strum(to_string = "no search has run here")]
+    Idle,
+    #[strum(to_string = "not known: its status file is damaged, and the next run rewrites it")]
+    Unknown,
 }
 
 impl Display for Report {
@@ -61,21 +65,26 @@ pub fn run(args: &Campaign, common: &Common) -> Result<Status> {
     let progress = Progress::load(&out);
     let state = match &progress {
         // If the lock is held, then by `cmin` or `merge`, or by a campaign that is still starting.
-        Some(progress) if progress.has_ended => State::Finished,
+        Ok(Some(progress)) if progress.has_ended => State::Finished,
         _ if out.is_locked() => State::Running,
-        Some(_) => State::Interrupted,
-        None => {
-            return Err(usage!(
-                "no campaign has run on --out {}; `stdfuzz triage` lists findings",
-                shown(&args.out)
-            ));
-        }
+        Ok(Some(_)) => State::Interrupted,
+        Ok(None) => State::Idle,
+        Err(_) => State::Unknown,
     };
     let store = Store::open(&out);
     let findings: Vec<_> =
         store.all().map(|(it, folder)| Listed::against(known.as_ref(), it, folder)).collect();
     let classes = count_classes(findings.iter().map(|it| it.class));
-    let stats = Progress { classes, ..progress.unwrap_or_default() };
+    let is_whole = progress.is_ok() && store.is_whole();
+    let stats = progress.ok().flatten().unwrap_or_else(|| {
+        let count = |area| TARGETS.iter().map(|it| entries(&out.folder(area, it)).len()).sum();
+        Progress {
+            corpus: count(Area::Corpus),
+            pending: count(Area::Pending),
+            ..Progress::default()
+        }
+    });
+    let stats = Progress { classes, ..stats };
     common.print(&Report { schema: 1, state, stats, findings, has_known: known.is_some() })?;
-    Ok(Status::Done)
+    Ok(Status::done_if(is_whole))
 }

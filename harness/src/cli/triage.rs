@@ -35,5 +35,5 @@ pub fn run(args: &Triage, common: &Common) -> Result<Status> {
     let mut findings: Vec<_> = wanted.map(|(record, folder)| Listed::new(record, folder)).collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.class));
     common.print(&Listing { schema: 1, findings })?;
-    Ok(Status::Done)
+    Ok(Status::done_if(id.is_some() || store.is_whole()))
 }

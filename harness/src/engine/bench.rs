@@ -10,7 +10,7 @@ use stdfuzz_targets::Case;
 use super::Tally;
 use super::budget::Budget;
 use crate::error::Stopped;
-use crate::out::{Area, Out, Saved};
+use crate::out::{Area, Out, Saved, seen_on};
 use crate::report::{self, Context, TargetProgress};
 use crate::run::{Effort, Examination, RUN_OVERHEAD, Session, Subject};
 use crate::terminal::say;
@@ -31,13 +31,15 @@ pub struct Ledger {
     pub targets: BTreeMap<&'static str, TargetProgress>,
     /// What the workers of each job hold, in bytes.
     pub resident: Vec<u64>,
+    /// The files in `pending/` that wait for other code.
+    pub waiting_elsewhere: usize,
 }
 
 impl Ledger {
     pub fn new(queue: Queue, store: Store, context: Context, jobs: usize) -> Self {
         let (tally, targets) = Default::default();
         let (budget, resident) = (Budget::new(jobs), vec![0; jobs]);
-        Self { tally, queue, budget, store, context, targets, resident }
+        Self { tally, queue, budget, store, context, targets, resident, waiting_elsewhere: 0 }
     }
 
     pub fn note_lack_of_room(&mut self) {
@@ -92,6 +94,12 @@ impl Bench {
             triage_work: 0,
             failure: None,
         }
+    }
+
+    /// Of both sides, for the names of waiting hits.
+    fn fingerprint(&self) -> String {
+        let baseline = self.session.baseline.as_ref().map_or("", |it| it.fingerprint());
+        [self.session.fingerprint(), baseline].concat()
     }
 
     pub fn begin_sweep(&mut self, case: &Case) {
@@ -152,7 +160,8 @@ impl Bench {
                     status,
                     seen_s: self.session.lab.clock.seconds(),
                 };
-                let saved = self.shared.out.save_case(Area::Pending, case)?;
+                let saved =
+                    self.shared.out.save_case(Area::Pending, case, Some(&self.fingerprint()))?;
                 if matches!(saved, Saved::NoRoom) {
                     ledger.note_lack_of_room();
                 }
@@ -172,22 +181,28 @@ impl Bench {
         Ok(examination)
     }
 
-    /// Queues the hits of a case that an earlier run stored and had no time for.
+    /// Queues the hits of a case that an earlier run stored and had no time for. One that was seen
+    /// on other code stays for that code, where it may show something else.
     pub fn resume(&mut self, case: &Case, file: std::path::PathBuf) -> Result<()> {
         let examination = self
             .session
             .examine_both(&mut Subject::thorough(&*case.input, Effort::Search), &case.call)?;
-        for (hit, status) in baseline::hits(&examination) {
-            let lead = Lead {
-                case: case.clone(),
-                hit: hit.clone(),
-                status,
-                seen_s: self.session.lab.clock.seconds(),
-            };
-            self.shared.ledger().queue.add(lead, Some(file.clone()), 0);
+        let hits = baseline::hits(&examination);
+        let is_ours = seen_on(&file).map_or(!hits.is_empty(), |it| it == self.fingerprint());
+        let ledger = &mut *self.shared.ledger();
+        for &(hit, status) in &hits {
+            let seen_s = self.session.lab.clock.seconds();
+            let lead = Lead { case: case.clone(), hit: hit.clone(), status, seen_s };
+            ledger.queue.add(lead, is_ours.then(|| file.clone()), 0);
         }
-        if baseline::hits(&examination).is_empty() && examination.python.ending.is_answer() {
-            std::fs::remove_file(file)?;
+        if !is_ours {
+            ledger.waiting_elsewhere += 1;
+            ledger
+                .context
+                .notice("pending/ keeps hits for the code on which they were seen".into());
+        } else if hits.is_empty() && examination.python.ending.is_answer() {
+            // Another job may have been first.
+            let _ = std::fs::remove_file(file);
         }
         Ok(())
     }

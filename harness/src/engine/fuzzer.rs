@@ -96,13 +96,13 @@ pub struct Search {
 }
 
 impl Search {
-    /// `shared` are the folders that other jobs and hosts write to. The caller loads what they hold now.
+    /// Other jobs write to `corpus` too. The caller loads what it holds now.
     pub fn new(
         target: &'static Target,
         seed: u64,
         aids: Aids,
         bench: &Rc<RefCell<Bench>>,
-        shared: Vec<PathBuf>,
+        corpus: PathBuf,
     ) -> Result<Self> {
         // LibAFL numbers its stages through a global that it does not guard.
         static BUILDING: Mutex<()> = Mutex::new(());
@@ -136,7 +136,7 @@ impl Search {
                 }
                 Ok(())
             }),
-            SyncFromDiskStage::new(shared, load, SYNC_OVERLAP + SYNC_INTERVAL, target.name),
+            SyncFromDiskStage::new(vec![corpus], load, SYNC_OVERLAP + SYNC_INTERVAL, target.name),
             ClosureStage::new(
                 |_: &mut _, executor: &mut CaseExecutor, state: &mut State, _: &mut _| {
                     executor.log_comparisons(state)

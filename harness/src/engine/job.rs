@@ -84,7 +84,6 @@ impl<'a> Job<'a> {
             selftest::require(&mut session)?;
             if let Some(baseline) = &mut session.baseline {
                 selftest::require(baseline)?;
-                self.shared.ledger().store.compare_with_baseline(&mut session)?;
             }
         }
         Ok(Some(session))

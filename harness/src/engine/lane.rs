@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use stdfuzz_targets::{Case, Target};
@@ -14,6 +15,7 @@ use super::fuzzer::Search;
 use super::seeds::Seed;
 use super::share::Share;
 use super::{Aids, MOST_WEIGHT};
+use crate::clock::Routine;
 use crate::error::shown;
 use crate::out::{Area, Saved, entries, make_private_folder, short_hash};
 
@@ -35,6 +37,7 @@ pub struct Lane {
     unswept: VecDeque<Case>,
     /// The work that sweeps may take before they wait for more search.
     sweep_credit: i64,
+    receiving: Routine,
 }
 
 impl Lane {
@@ -45,19 +48,18 @@ impl Lane {
         bench: &Rc<RefCell<Bench>>,
         shared: &Arc<Shared>,
     ) -> Result<Self> {
-        let folders = [shared.out.folder(Area::Corpus, target), shared.out.received_corpus(target)];
-        for folder in &folders {
-            make_private_folder(folder).with_context(|| format!("making {}", shown(folder)))?;
-        }
+        let folder = shared.out.folder(Area::Corpus, target);
+        make_private_folder(&folder).with_context(|| format!("making {}", shown(&folder)))?;
         Ok(Self {
             target,
             bench: Rc::clone(bench),
             share: Share::default(),
-            search: Search::new(target, seed, aids, bench, folders.into())?,
+            search: Search::new(target, seed, aids, bench, folder)?,
             shared: Arc::clone(shared),
             swept: HashSet::new(),
             unswept: VecDeque::new(),
             sweep_credit: 0,
+            receiving: Routine::every(Duration::from_secs(5)),
         })
     }
 
@@ -76,11 +78,7 @@ impl Lane {
         }
         self.unswept.extend(newest.into_values());
         self.search.take_new()?;
-        for file in entries(&out.received_corpus(target)) {
-            if let Some(case) = self.search.files.read_new(&file) {
-                self.search.obey(Order::Offer(case))?;
-            }
-        }
+        self.receive()?;
         for bytes in target.seeds() {
             self.sow(&Seed { case: Case::lift(target, bytes), is_recognised: true })?;
         }
@@ -89,6 +87,18 @@ impl Lane {
         }
         let new = self.save_new()?;
         self.unswept.extend(new);
+        Ok(())
+    }
+
+    /// Runs what other hosts have sent, and deletes it: the corpus keeps what does something new.
+    fn receive(&mut self) -> Result<()> {
+        for file in entries(&self.shared.out.received_corpus(self.target)) {
+            if let Some(case) = self.search.files.read_new(&file) {
+                self.search.obey(Order::Offer(case))?;
+            }
+            // Another job may have been first.
+            let _ = std::fs::remove_file(file);
+        }
         Ok(())
     }
 
@@ -108,6 +118,9 @@ impl Lane {
 
     pub fn take_turn(&mut self) -> Result<()> {
         let before = self.bench.borrow().session.work;
+        if self.receiving.is_due() {
+            self.receive()?;
+        }
         self.search.mutate()?;
         self.sweep_credit += (self.bench.borrow().session.work - before) as i64 / SEARCH_PER_SWEEP;
         let finds = self.sweep_new()?;
@@ -123,7 +136,7 @@ impl Lane {
     pub fn save_new(&mut self) -> Result<Vec<Case>> {
         let mut new = Vec::new();
         for case in self.search.take_new()? {
-            let saved = self.shared.out.save_case(Area::Corpus, &case)?;
+            let saved = self.shared.out.save_case(Area::Corpus, &case, None)?;
             let ledger = &mut *self.shared.ledger();
             match saved {
                 Saved::AlreadyThere => continue,

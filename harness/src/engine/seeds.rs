@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 use super::{MOST_WEIGHT, MemoryPlan};
 use crate::clock::Clock;
 use crate::error::{shown, usage};
+use crate::out::is_litter;
 use crate::run::LARGEST_INPUT;
 use crate::terminal::say;
 
@@ -35,8 +36,7 @@ impl Seeds {
         let is_wanted = |entry: &walkdir::DirEntry| {
             let is_beside_a_case = entry.path().with_file_name("finding.json").exists();
             entry.depth() == 0
-                || ![".git", ".gitignore"].iter().any(|name| entry.file_name() == *name)
-                    && (!is_beside_a_case || entry.file_name() == "case")
+                || !is_litter(entry.path()) && (!is_beside_a_case || entry.file_name() == "case")
         };
         let mut files = Vec::new();
         for entry in WalkDir::new(top)

@@ -1,9 +1,7 @@
 //! What a campaign does beside its jobs: it shows progress, keeps to its bounds, and takes in the
 //! findings of other hosts.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -31,8 +29,6 @@ pub struct Supervisor<'a> {
     recording: Routine,
     measuring: Routine,
     next_line_s: f64,
-    /// The inbox's findings, each with the time at which it had last changed when it was read.
-    received: HashMap<PathBuf, SystemTime>,
 }
 
 impl<'a> Supervisor<'a> {
@@ -47,7 +43,6 @@ impl<'a> Supervisor<'a> {
             recording: Routine::every(Duration::from_secs(2)),
             measuring: Routine::every(Duration::from_secs(30)),
             next_line_s: 5.0,
-            received: HashMap::new(),
         }
     }
 
@@ -95,7 +90,8 @@ impl<'a> Supervisor<'a> {
         let counts: Vec<_> =
             self.plan.targets.iter().map(|it| (it.name, count(Area::Corpus, it))).collect();
         let ledger = &mut *self.shared.ledger();
-        ledger.tally.pending = self.plan.targets.iter().map(|it| count(Area::Pending, it)).sum();
+        let pending: usize = self.plan.targets.iter().map(|it| count(Area::Pending, it)).sum();
+        ledger.tally.pending = pending.saturating_sub(ledger.waiting_elsewhere);
         ledger.tally.corpus = counts.iter().map(|(_, count)| count).sum();
         for (name, count) in counts.into_iter().filter(|&(_, count)| count > 0) {
             ledger.target(name).corpus = count;
@@ -127,32 +123,29 @@ impl<'a> Supervisor<'a> {
         };
     }
 
-    fn receive_findings(&mut self) -> Result<()> {
-        for host in entries(&self.plan.out.area(Area::Inbox).join("crashes")) {
-            for theirs in finding_folders(&host) {
-                let Ok(changed) = theirs.symlink_metadata().and_then(|it| it.modified()) else {
-                    continue;
-                };
-                // The rest is still on its way.
-                let is_whole =
-                    ["finding.json", "case", "repro.py"].iter().all(|it| theirs.join(it).exists());
-                if !is_whole || self.received.insert(theirs.clone(), changed) == Some(changed) {
-                    continue;
+    fn receive_findings(&self) -> Result<()> {
+        for theirs in finding_folders(&self.plan.out.area(Area::Inbox).join("crashes")) {
+            // The rest is still on its way.
+            if !["finding.json", "case", "repro.py"].iter().all(|it| theirs.join(it).exists()) {
+                continue;
+            }
+            let store = &mut self.shared.ledger().store;
+            match store.merge(&theirs)? {
+                Ok(None) => {}
+                Ok(Some(folder)) => {
+                    let (record, _) = store.named(&folder)?;
+                    say!("received: {}", report::finding_lines(record, &folder));
                 }
-                let store = &mut self.shared.ledger().store;
-                match store.merge(&theirs)? {
-                    Ok(None) => {}
-                    Ok(Some(folder)) => {
-                        let (record, _) = store.named(&folder)?;
-                        say!("received: {}", report::finding_lines(record, &folder));
-                    }
-                    Err(why) => say!(
+                Err(why) => {
+                    say!(
                         "warning: {} is passed over: {}",
                         shown(&theirs),
-                        inert(&why.to_string())
-                    ),
+                        inert(&format!("{why:#}"))
+                    );
                 }
             }
+            // It is a copy of what the other host keeps.
+            let _ = std::fs::remove_dir_all(&theirs);
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The libFuzzer flags that the target must know of too.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::time::Duration;
 
 /// How far past `-max_total_time` one input may go. ClusterFuzz allows 10 s.
@@ -13,11 +14,17 @@ pub struct Flags {
     total_time: Option<u64>,
     pub is_merging: bool,
     pub is_minimising: bool,
+    /// It was given files to run, and no corpus.
+    pub is_reproducing: bool,
+    has_run_limit: bool,
 }
 
 impl Flags {
     pub fn read(arguments: impl Iterator<Item = OsString>) -> Self {
-        let arguments: Vec<_> = arguments.filter_map(|it| it.into_string().ok()).collect();
+        let arguments: Vec<_> = arguments.skip(1).collect();
+        let is_reproducing = arguments.iter().any(|it| Path::new(it).is_file());
+        let arguments: Vec<_> =
+            arguments.into_iter().filter_map(|it| it.into_string().ok()).collect();
         let value = |name: &str| {
             let value = |it: &String| {
                 it.strip_prefix('-')?.strip_prefix(name)?.strip_prefix('=')?.parse::<u64>().ok()
@@ -31,7 +38,15 @@ impl Flags {
             total_time: positive(value("max_total_time")),
             is_merging: positive(value("merge_inner")).is_some(),
             is_minimising: positive(value("minimize_crash_internal_step")).is_some(),
+            is_reproducing,
+            has_run_limit: value("runs").is_some(),
         }
+    }
+
+    /// Until when a search goes on past its findings: nearly to its end, if that is known.
+    pub fn report_time(&self) -> Duration {
+        let is_timed = !self.has_run_limit && !self.is_reproducing;
+        Duration::from_secs(self.total_time.filter(|_| is_timed).unwrap_or(0) / 10 * 9)
     }
 
     /// When work that starts `now` must end, so that libFuzzer never takes our triage for a hang.

@@ -6,6 +6,7 @@ mod shipped;
 mod stop;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use stdfuzz_targets::{Case, Target};
@@ -19,7 +20,7 @@ use crate::run::{Effort, Lab, Session, Subject, selftest};
 use crate::terminal::say;
 use flags::Flags;
 use shipped::Shipped;
-use stop::Stopper;
+use stop::{Stop, Stopper};
 
 pub const COUNTERS: usize = MAP_SIZE;
 /// What ClusterFuzz takes for a fault of the engine. For a bug in the target, libFuzzer gives 77.
@@ -35,6 +36,9 @@ pub struct Runner {
     session: Session,
     breeder: Breeder,
     stopper: Stopper,
+    /// Found, and not reported yet. On OSS-Fuzz no list of accepted findings can be private, so
+    /// this is what keeps a shallow finding from blocking the search.
+    held: Vec<Stop>,
     /// What comes before any mutant, last first. `None` until it is known whether there is a corpus.
     unsown: Option<Vec<Case>>,
 }
@@ -52,12 +56,8 @@ fn is_placeholder(data: &[u8]) -> bool {
 }
 
 impl Runner {
-    /// Call it first, while the process has one thread. It exits on an error, and in a process
-    /// that was started as a worker.
+    /// Call it first, while the process has one thread. It exits on an error.
     pub fn start() -> Self {
-        if let Some(status) = crate::cli::serve_as_child() {
-            std::process::exit(status.into());
-        }
         std::panic::set_hook(Box::new(|panic| or_exit(Err(anyhow::anyhow!("{panic}")))));
         or_exit(Self::try_start())
     }
@@ -78,6 +78,7 @@ impl Runner {
             session,
             breeder: Breeder::new(target)?,
             stopper: Stopper::new(known),
+            held: Vec::new(),
             unsown: None,
         })
     }
@@ -97,7 +98,13 @@ impl Runner {
 
     fn restart_the_clock(&self) {
         let clock = &self.session.lab.clock;
-        clock.set_limit(self.flags.deadline(clock.elapsed()));
+        let report_time =
+            if self.held.is_empty() { Duration::MAX } else { self.flags.report_time() };
+        clock.set_limit(self.flags.deadline(clock.elapsed()).min(report_time));
+    }
+
+    fn is_time_to_report(&self) -> bool {
+        self.session.lab.clock.elapsed() >= self.flags.report_time()
     }
 
     /// Fills in `counters`, and aborts on a finding that should stop the fuzzer. False if `data`
@@ -109,6 +116,11 @@ impl Runner {
             );
             return false;
         };
+        if self.is_time_to_report() && !self.held.is_empty() {
+            // Any other is from a corpus that is still being loaded, and would use up the time.
+            self.held.iter().find(|it| it.case.encode() == data).map(Stop::abort);
+            return false;
+        }
         self.restart_the_clock();
         match self.examine(&case, !Case::is_encoded(data), counters) {
             Err(error) if error.is::<Stopped>() => {
@@ -116,6 +128,9 @@ impl Runner {
             }
             result => or_exit(result),
         }
+        // ClusterFuzz closes and publishes a bug whose file no longer crashes, so an accepted one
+        // still does. It waits until here so that it hides no other in the same file.
+        self.held.first().filter(|_| self.flags.is_reproducing).map(Stop::abort);
         true
     }
 
@@ -131,10 +146,14 @@ impl Runner {
                 .iter_mut()
                 .zip(&map)
                 .for_each(|(counter, &cell)| *counter = cell.max(*counter));
-            if !self.flags.is_merging {
-                examination
-                    .hits()
-                    .try_for_each(|hit| self.stopper.consider(&mut self.session, &case, hit))?;
+            for hit in examination.hits().filter(|_| !self.flags.is_merging) {
+                match self.stopper.consider(&mut self.session, &case, hit)? {
+                    Some(stop) if !stop.is_accepted && self.is_time_to_report() => stop.abort(),
+                    Some(stop) if !stop.is_accepted || self.flags.is_reproducing => {
+                        self.held.push(stop)
+                    }
+                    _ => {}
+                }
             }
         }
         Ok(())
@@ -142,6 +161,13 @@ impl Runner {
 
     /// A child of `data`, of at least one byte and at most `most`.
     pub fn mutate(&mut self, data: &[u8], most: usize, seed: u32) -> Vec<u8> {
+        if self.is_time_to_report() && !self.held.is_empty() {
+            // By chance, so that each is reported by some run.
+            let stop = &self.held[seed as usize % self.held.len()];
+            return Some(stop.case.encode())
+                .filter(|it| it.len() <= most)
+                .unwrap_or_else(|| stop.abort());
+        }
         if let Some(seed) = self.next_seed(data, most) {
             return seed;
         }

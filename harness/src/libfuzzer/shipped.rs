@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use stdfuzz_targets::{Target, target_named};
 
+use crate::run::WORKER_PROGRAM;
 use crate::triage::known::Known;
 
 pub struct Shipped {
@@ -22,6 +23,8 @@ impl Shipped {
             name.and_then(target_named).context("this program must be named fuzz_<target>")?;
         // SAFETY: no other thread reads the environment yet.
         unsafe { std::env::set_var("LD_LIBRARY_PATH", program.with_file_name("python/lib")) };
+        // This program may be built with a sanitizer, whose allocator a worker cannot measure.
+        WORKER_PROGRAM.get_or_init(|| program.with_file_name("python/bin/stdfuzz"));
         Ok(Self {
             target,
             python: program.with_file_name("python/bin/python3"),

@@ -1,4 +1,4 @@
-//! Which hits stop the fuzzer: those above `hardening` that are neither accepted nor published.
+//! Which hits stop the fuzzer, and when: those above `hardening` that are not published.
 
 use std::collections::HashSet;
 
@@ -13,71 +13,89 @@ use crate::terminal::say;
 use crate::triage::known::Known;
 use crate::triage::{Bug, Lead, Queue, Reduced, confirm};
 
+/// A finding that the fuzzer should stop at.
+pub struct Stop {
+    id: String,
+    description: String,
+    pub case: Case,
+    pub is_accepted: bool,
+}
+
 pub struct Stopper {
     known: Known,
-    /// Samples the hits that look like a cause already passed, as in a campaign.
+    /// Samples the hits that look like a cause already judged, as in a campaign.
     queue: Queue,
-    passed: HashSet<String>,
+    judged: HashSet<String>,
 }
 
 impl Stopper {
     pub fn new(known: Known) -> Self {
-        Self { known, queue: Queue::default(), passed: HashSet::new() }
+        Self { known, queue: Queue::default(), judged: HashSet::new() }
     }
 
-    /// Returns only if the search should go on.
-    pub fn consider(&mut self, session: &mut Session, case: &Case, hit: &Hit) -> Result<()> {
-        let alias = Lead::wider_id(case, hit);
-        let is_passed =
-            |id: &str| self.passed.contains(id) || self.known.tolerates(id, alias.as_deref());
+    /// Each cause gives a stop once at most.
+    pub fn consider(
+        &mut self,
+        session: &mut Session,
+        case: &Case,
+        hit: &Hit,
+    ) -> Result<Option<Stop>> {
+        let is_judged = |id: &str| self.judged.contains(id);
         if hit.class() < Class::SecurityCandidate
-            || Lead::id_by_cause(case, hit).is_some_and(|id| is_passed(&id))
+            || Lead::id_by_cause(case, hit).is_some_and(|id| is_judged(&id))
             || !self.queue.wants(case, hit, None)
         {
-            return Ok(());
+            return Ok(None);
         }
         let lead = Lead { case: case.clone(), hit: hit.clone(), seen_s: 0.0, status: None };
-        let reduced = lead.clone().reduce(session, &is_passed);
+        let reduced = lead.clone().reduce(session, &is_judged);
         let known = reduced.as_ref().ok().and_then(Option::as_ref);
-        let is_new = known.is_some_and(|it| !is_passed(&it.id));
+        let is_new = known.is_some_and(|it| !is_judged(&it.id));
         self.queue.settle(&lead, known, is_new);
         match reduced? {
             Some(reduced) if is_new => self.judge(session, reduced),
-            _ => Ok(()),
+            _ => Ok(None),
         }
     }
 
-    fn judge(&mut self, session: &mut Session, reduced: Reduced) -> Result<()> {
+    fn judge(&mut self, session: &mut Session, reduced: Reduced) -> Result<Option<Stop>> {
         let (id, title) = (reduced.id.clone(), reduced.title());
         if let Some(bug) = Bug::behind(&reduced, session)?
-            && !bug.should_be_fixed_in(&session.lab.interpreter.version)
+            && !bug.is_owed_by(session)?
         {
             say!("stdfuzz: {id} is published as {}; going on", bug.id);
-            self.passed.insert(id);
-            return Ok(());
+            self.judged.insert(id);
+            return Ok(None);
         }
-        let (repeats, effect) = (reduced.repeats, reduced.lead.hit.detail.clone());
-        match confirm(session, reduced) {
-            Ok(finding) if finding.record.class >= Class::SecurityCandidate => {
-                abort(&id, &format!("{}: {title}\n    {}", finding.record.class, inert(&effect)))
-            }
-            Ok(finding) => say!("stdfuzz: {id} is {}; going on", finding.record.class),
+        let (repeats, Lead { case, hit, .. }) = (reduced.repeats, reduced.lead.clone());
+        let (class, label) = match confirm(session, reduced) {
+            Ok(finding) => (finding.record.class, finding.record.class.to_string()),
             // It has shown on every run of the reduction, and going on would lose it.
             Err(error) if error.is::<Stopped>() && repeats => {
-                abort(&id, &format!("no time to confirm: {title}\n    {}", inert(&effect)))
+                (hit.class(), "no time to confirm".into())
             }
             Err(error) => return Err(error),
+        };
+        if class < Class::SecurityCandidate {
+            say!("stdfuzz: {id} is {class}; going on");
+            return Ok(None);
         }
-        Ok(())
+        self.judged.insert(id.clone());
+        let description = format!("{label}: {title}\n    {}", inert(&hit.detail));
+        Ok(Some(Stop { is_accepted: self.known.tolerates(&id, class), id, description, case }))
     }
 }
 
-fn abort(id: &str, description: &str) -> ! {
-    say!("stdfuzz: {description}\n    `stdfuzz minimize FILE` reduces it and writes repro.py");
-    // ClusterFuzz takes an assertion's text as the crash state, and compares one with `FuzzerHash=`
-    // exactly. It blanks digits that end a word, so the id comes again with a letter after it.
-    say!("ASSERTION FAILED: FuzzerHash={id} ({id}h)");
-    // `-minimize_crash` keeps to inputs with the same token.
-    say!("DEDUP_TOKEN: {id}");
-    std::process::abort()
+impl Stop {
+    pub fn abort(&self) -> ! {
+        let Self { id, description, .. } = self;
+        say!("stdfuzz: {description}\n    `stdfuzz minimize FILE` reduces it and writes repro.py");
+        // ClusterFuzz takes an assertion's text as the crash state, and compares one with
+        // `FuzzerHash=` exactly. It blanks digits that end a word, so the id comes again with a
+        // letter after it.
+        say!("ASSERTION FAILED: FuzzerHash={id} ({id}h)");
+        // `-minimize_crash` keeps to inputs with the same token.
+        say!("DEDUP_TOKEN: {id}");
+        std::process::abort()
+    }
 }

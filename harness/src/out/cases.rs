@@ -21,9 +21,11 @@ pub enum Saved {
 }
 
 impl Out {
-    pub fn save_case(&self, area: Area, case: &Case) -> Result<Saved> {
+    /// `seen_on` ends the name of a waiting hit; see [`seen_on`].
+    pub fn save_case(&self, area: Area, case: &Case, seen_on: Option<&str>) -> Result<Saved> {
         let (folder, bytes) = (self.folder(area, case.target), case.encode());
-        let path = folder.join(short_hash(&bytes));
+        let path = folder
+            .join(short_hash(&bytes) + &seen_on.map(|it| format!("-{it}")).unwrap_or_default());
         if path.exists() {
             return Ok(Saved::AlreadyThere);
         }
@@ -69,6 +71,11 @@ impl Out {
             Err(_) => say!("warning: {} is passed over: {why}", shown(path)),
         }
     }
+}
+
+/// The fingerprint of the code on which a waiting hit was seen, if its file's name has one.
+pub fn seen_on(file: &Path) -> Option<&str> {
+    Some(file.file_name()?.to_str()?.split_once('-')?.1).filter(|it| hex::decode(it).is_ok())
 }
 
 pub fn read_case(path: &Path) -> Result<Case> {

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use stdfuzz_targets::Target;
 
 use crate::error::{shown, usage};
-pub use cases::{Saved, read_case};
+pub use cases::{Saved, read_case, seen_on};
 
 /// Starts the name of a file or folder that is still being written.
 pub const UNFINISHED: &str = ".unfinished-";
@@ -38,8 +38,12 @@ pub struct Out {
     room: Option<Arc<room::Room>>,
 }
 
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
 pub fn short_hash(bytes: &[u8]) -> String {
-    hex::encode(&Sha256::digest(bytes)[..8])
+    sha256(bytes)[..16].into()
 }
 
 impl Out {
@@ -126,10 +130,19 @@ pub fn is_unfinished(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(UNFINISHED.as_bytes()))
 }
 
-/// Sorted, and empty if there is no such folder.
+/// What git, a file manager or an archiver leaves in any folder.
+pub fn is_litter(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let known = [".ds_store", "__macosx", "thumbs.db", "desktop.ini", ".directory", ".git"];
+    known.contains(&&*name)
+        || ["._", ".gitignore", ".gitkeep"].iter().any(|it| name.starts_with(it))
+}
+
+/// Sorted, without litter, and empty if there is no such folder.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    paths.retain(|path| !is_litter(path));
     paths.sort();
     paths
 }

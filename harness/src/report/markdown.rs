@@ -1,6 +1,5 @@
 //! A finding's `report.md`: a few plain sentences, as CPython's security team asks.
 
-use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Symptom};
 use stdfuzz_targets::Case;
 
@@ -23,13 +22,13 @@ pub(super) fn destination(record: &Record) -> String {
         (Class::FalsePositive, _) => "A person judged this to be no bug.".into(),
         _ if record.symptom == Symptom::ReferenceFault => "This is for the Rust crate's maintainers, not for CPython.".into(),
         (Class::Unconfirmed, _) => "Do not report this: a step of its confirmation failed.".into(),
-        (Class::CorpusRegression, Some(id)) => format!("This is {id}, on a release that should have its fix. Tell whoever built it, privately."),
+        (Class::CorpusRegression, Some(id)) => format!("This is {id}, in code that should have its fix. If that code is python/cpython's, report it privately, through a GitHub security advisory there. Otherwise tell whoever built or patched it, privately."),
         (_, Some(id)) => format!("This is {id}, which is public and fixed. Upgrade; there is nothing to report."),
-        _ if record.blame.as_ref().is_some_and(|it| it.party == Party::Crate) => "The other readers agree with CPython, so this is for the Rust crate's maintainers. Tell them privately if the readers see different files.".into(),
-        _ if record.symptom == Symptom::CpythonRefuses => "CPython is the stricter reader here, often on purpose. Go to the public tracker only if real tools write such files.".into(),
+        _ if record.is_the_references() => "The other readers agree with CPython, so this is for the Rust crate's maintainers. Tell them privately if the readers see different files.".into(),
+        (Class::Hardening, None) if record.symptom == Symptom::CpythonRefuses => "CPython is the stricter reader here, often on purpose. Go to the public tracker only if real tools write such files.".into(),
         (Class::Hardening, None) => "This is a missing defence, not a vulnerability. It can go to the public tracker.".into(),
-        (Class::SecurityCandidate, None) => "A person must judge the impact. Check it on the newest release and on main, and ask a core developer whom you trust, or security@python.org, before anything is public.".into(),
-        (Class::Security | Class::CorpusRegression, None) => "This may be a vulnerability. Check it on the newest release and on main, and report it privately, through a security advisory on python/cpython.".into(),
+        (Class::SecurityCandidate, None) => "This may be a vulnerability, and a person must judge the impact. Check it on the newest release and on main, and report it privately, through a GitHub security advisory on python/cpython. If you are unsure, write to security@python.org.".into(),
+        (Class::Security | Class::CorpusRegression, None) => "This may be a vulnerability. Check it on the newest release and on main, and report it privately, through a GitHub security advisory on python/cpython.".into(),
     }
 }
 
@@ -47,13 +46,18 @@ pub fn markdown(record: &Record, case: &Case) -> String {
             format!("The reference is {}. At fault: {blame}.\n\n", case.format().reference.name)
         })
         .unwrap_or_default();
+    let script = match record.unconfirmed_because {
+        Some(_) => "",
+        None => {
+            "`repro.py` builds this input and a harmless control. It exits 1 if the bug is there, and 0 if not.\n\n"
+        }
+    };
     let standing = format!("{blame}{}\n{}", destination(record), doubt.unwrap_or_default());
     format!(
         "{}.\n\n\
          The invariant: {} On CPython {}, through {}:\n\n{}\n\
          {options} The input's author controls all of it:\n\n{}\n\
-         `repro.py` builds this input and a harmless control. It exits 1 if the bug is there, and 0 if not.\n\n\
-         {standing}",
+         {script}{standing}",
         record.title.replace('[', "(").replace(']', ")"),
         record.invariant,
         record.interpreter.version,

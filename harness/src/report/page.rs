@@ -19,7 +19,7 @@ pub struct Page<'a> {
     pub python: &'a str,
     pub campaign: Option<CampaignRecord>,
     pub pending: usize,
-    pub unreadable: &'a [String],
+    pub unreadable: &'a [&'a str],
 }
 
 pub(super) fn frame(title: &str, body: &Markup) -> String {

@@ -1,5 +1,4 @@
 //! How a campaign is going: its live screen, its plain lines, and what `stdfuzz status` reads.
-//! It holds counts only, so that it is safe in a public log.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -70,8 +69,12 @@ impl Progress {
         out.replace(Area::Reports, &path(out), &serde_json::to_vec(self)?)
     }
 
-    pub fn load(out: &Out) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(path(out)).ok()?).ok()
+    /// `None` if no campaign has run there.
+    pub fn load(out: &Out) -> Result<Option<Self>> {
+        match std::fs::read(path(out)) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            content => Ok(Some(serde_json::from_slice(&content?)?)),
+        }
     }
 
     fn since(&self, last_new_s: Option<f64>) -> String {
@@ -107,6 +110,13 @@ impl Progress {
 impl Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { jobs, execs, execs_per_second, edges, corpus, pending, .. } = self;
+        if *jobs == 0 {
+            return writeln!(
+                f,
+                "corpus    {corpus}\nfindings  {}; {pending} hits waiting",
+                self.findings()
+            );
+        }
         writeln!(
             f,
             "campaign  {} on CPython {}, {jobs} job(s)",

@@ -54,6 +54,8 @@ pub struct Listed {
     pub is_received: bool,
     /// The version of CPython.
     pub found_on: String,
+    #[serde(skip)]
+    is_the_references: bool,
 }
 
 #[derive(Serialize)]
@@ -85,6 +87,7 @@ impl Listed {
     pub fn new(record: &Record, path: &Path) -> Self {
         let record = record.clone();
         Self {
+            is_the_references: record.is_the_references(),
             id: record.id,
             title: record.title,
             target: record.target,
@@ -108,9 +111,11 @@ impl Listed {
         }
     }
 
-    /// With what the `--known` file says of it. A verdict given here stands above the file's.
+    /// With what the `--known` file says of it. A verdict given here stands above the file's, and
+    /// so does a regression.
     pub fn against(known: Option<&Known>, record: &Record, path: &Path) -> Self {
-        let class = known.filter(|_| record.verdict.is_none()).and_then(|it| it.class(&record.id));
+        let is_decided = record.verdict.is_some() || record.class == Class::CorpusRegression;
+        let class = known.filter(|_| !is_decided).and_then(|it| it.class(&record.id));
         Self {
             known: known.map(|known| known.standing(record)),
             class: class.unwrap_or(record.class),
@@ -118,8 +123,9 @@ impl Listed {
         }
     }
 
-    pub fn is_accepted(&self) -> bool {
-        self.known == Some(Standing::Accepted)
+    /// Whether it can fail a run.
+    pub fn is_open(&self) -> bool {
+        self.known != Some(Standing::Accepted) && !self.is_the_references
     }
 }
 
@@ -151,7 +157,11 @@ impl Display for Listed {
         if let Some(doubt) = &self.unconfirmed_because {
             writeln!(f, "    not confirmed, at the step {}", inert(doubt))?;
         }
-        self.known.iter().try_for_each(|standing| writeln!(f, "    --known: {standing}"))?;
+        if self.is_the_references {
+            writeln!(f, "    it is the reference's fault, and fails no run")?;
+        } else if let Some(standing) = self.known {
+            writeln!(f, "    --known: {standing}")?;
+        }
         if self.is_gone {
             writeln!(f, "    it no longer reproduces")?;
         }
@@ -252,7 +262,7 @@ impl Display for Summary {
             })?;
         }
         if self.findings.iter().any(|it| it.known.is_some()) {
-            let open = self.findings.iter().filter(|it| !it.is_accepted()).count();
+            let open = self.findings.iter().filter(|it| it.is_open()).count();
             writeln!(f, "{open} finding(s) are not accepted in --known")?;
         }
         if stats.pending > 0 {

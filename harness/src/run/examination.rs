@@ -39,13 +39,15 @@ impl Examination {
             Ending::OutOfMemory { .. } => self.hits().next().is_none(),
             _ => false,
         };
-        let skipped = self.python.members.iter().find_map(|member| match &member.content {
-            Content::Skipped(reason) => Some(reason.clone()),
-            Content::Refused(exception) if exception.message.contains("is encrypted") => {
-                Some("the member is encrypted".into())
-            }
-            _ => None,
-        });
+        let members = self.reference.iter().flat_map(|it| &it.members);
+        let skipped =
+            self.python.members.iter().chain(members).find_map(|member| match &member.content {
+                Content::Skipped(reason) => Some(reason.clone()),
+                Content::Refused(exception) if exception.message.contains("is encrypted") => {
+                    Some("the member is encrypted".into())
+                }
+                _ => None,
+            });
         let is_partly_compared = self.python.ending == Ending::Returned
             && self.hits().next().is_none()
             && self.reference.iter().any(|it| {
@@ -55,6 +57,12 @@ impl Examination {
         let reference = self.reference.iter().map(|it| &it.ending).find(is_cut_short);
         (Some(&self.python.ending).filter(is_cut_short).map(Ending::describe))
             .or(skipped)
+            .or_else(|| {
+                self.verdicts.iter().find_map(|(_, verdict)| match verdict {
+                    Verdict::Known(known) => known.gap().map(Into::into),
+                    _ => None,
+                })
+            })
             .or_else(|| {
                 Some(format!(
                     "the baseline: {}",

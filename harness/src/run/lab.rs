@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
 use bstr::BString;
@@ -28,6 +28,8 @@ pub struct Lab {
     pub overlay_copy: Option<tempfile::TempDir>,
     /// Probing a module takes longer than the rest of a worker's start, so it is done once.
     pub compiled: Mutex<HashMap<(&'static str, Mode), BString>>,
+    /// The hash of the interpreter's compiled files, once it is needed.
+    pub machine_code: OnceLock<String>,
 }
 
 impl Lab {
@@ -50,6 +52,7 @@ impl Lab {
             baseline: None,
             overlay_copy: None,
             compiled: Mutex::default(),
+            machine_code: OnceLock::new(),
         })
     }
 
@@ -64,6 +67,7 @@ impl Lab {
             baseline: None,
             overlay_copy: None,
             compiled: Mutex::default(),
+            machine_code: OnceLock::new(),
         }
     }
 

@@ -6,7 +6,9 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{Child, Command};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -64,9 +66,11 @@ pub fn preload_meter(command: &mut Command) -> io::Result<()> {
     Ok(())
 }
 
-/// This program again, even if its file has been replaced since.
+/// By default this program again, even if its file has been replaced since.
+pub static WORKER_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+
 pub fn own_command(hidden_subcommand: &str) -> Command {
-    let mut command = Command::new("/proc/self/exe");
+    let mut command = Command::new(WORKER_PROGRAM.get_or_init(|| "/proc/self/exe".into()));
     command.arg0("stdfuzz").arg(hidden_subcommand).env_clear();
     command
 }
@@ -108,7 +112,7 @@ impl Process {
         mut command: Command,
         kind: JailKind,
         clock: &Clock,
-        setup: impl FnOnce(std::path::PathBuf) -> Setup,
+        setup: impl FnOnce(PathBuf) -> Setup,
     ) -> Result<(Self, Ready)> {
         let folder = JailFolder::for_kind(kind).context("making the jail's folder")?;
         let (ours, theirs) = UnixStream::pair()?;

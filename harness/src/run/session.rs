@@ -1,5 +1,6 @@
 //! One format's readers, and the verdicts on what they do.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ pub struct Session {
     /// Set if `--stdlib` fails on an ordinary archive: silence then proves nothing.
     pub overlay_failure: Option<String>,
     pub baseline: Option<Box<Session>>,
+    pub(super) fingerprint: OnceCell<String>,
     python: Worker,
     comparing: Worker,
     guarded: Worker,
@@ -48,6 +50,7 @@ impl Session {
             format,
             ready,
             work: 0,
+            fingerprint: OnceCell::new(),
             python,
             comparing,
             guarded: Worker::new(lab, format, Mode::Guarded),

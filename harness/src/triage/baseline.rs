@@ -23,7 +23,7 @@ pub enum Status {
 
 impl Status {
     /// `here` and `there` say whether each side shows the hit; `None` if it could not tell.
-    fn of(here: Option<bool>, there: Option<bool>) -> Self {
+    pub fn of(here: Option<bool>, there: Option<bool>) -> Self {
         match (here, there) {
             (Some(true), Some(false)) => Self::New,
             (Some(false), Some(true)) => Self::Fixed,

@@ -1,6 +1,6 @@
 //! The published bugs in `crashes/published/`, and which of them a finding is.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
@@ -9,7 +9,7 @@ use stdfuzz_case::Call;
 use stdfuzz_oracles::Symptom;
 use stdfuzz_targets::{Case, target_named};
 
-use super::{Lead, Reduced};
+use super::{Lead, Reduced, baseline};
 use crate::run::{Effort, Session};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../crashes/published");
@@ -41,10 +41,10 @@ pub struct Bug {
     input: &'static [u8],
 }
 
-/// The branch, and the release on it. A pre-release or a checkout (`3.14.0a1+`) lies between two.
-fn release(version: &str) -> Option<(&str, u32)> {
-    let (branch, micro) = version.rsplit_once('.')?;
-    Some((branch, micro.trim_end_matches('+').parse().ok()?))
+/// The minor and the micro number. A pre-release comes before the release of its number.
+fn release(version: &str) -> Option<(u32, Option<u32>)> {
+    let (minor, micro) = version.strip_prefix("3.")?.split_once('.')?;
+    Some((minor.parse().ok()?, micro.trim_end_matches('+').parse().ok()))
 }
 
 impl Bug {
@@ -67,19 +67,39 @@ impl Bug {
                     || bug.any_trait.iter().any(|it| reduced.traits.contains(it)))
         };
         for bug in BUGS.iter().filter(is_alike) {
-            let effort =
-                if bug.symptom == Symptom::Hang { Effort::Search } else { Effort::Patient };
-            let own = bug.case();
-            let examination = if own.format().name == session.format.name {
-                session.examine_case(&own, effort)?
-            } else {
-                Session::start(&session.lab, own.format())?.examine_case(&own, effort)?
-            };
-            if examination.hits().any(|it| bug.shows_as(it.symptom)) {
+            if bug.is_in(session)? {
                 return Ok(Some(bug));
             }
         }
         Ok(None)
+    }
+
+    /// Whether its own input shows it.
+    pub fn is_in(&self, session: &mut Session) -> Result<bool> {
+        if self.case().format().name == session.format.name {
+            return Ok(self.shows(session)? == Some(true));
+        }
+        self.is_in(&mut Session::start(&session.lab, self.case().format())?)
+    }
+
+    fn shows(&self, session: &mut Session) -> Result<Option<bool>> {
+        let effort = if self.symptom == Symptom::Hang { Effort::Search } else { Effort::Patient };
+        let examination = session.examine_case(&self.case(), effort)?;
+        Ok(baseline::shows(&examination, |it| self.shows_as(it.symptom)))
+    }
+
+    /// Whether this code should have the fix: by its version, or since the interpreter under
+    /// `--stdlib` has it.
+    pub fn is_owed_by(&self, session: &Session) -> Result<bool> {
+        let lab = &session.lab;
+        if self.is_due_in(&lab.interpreter.version) {
+            return Ok(true);
+        }
+        let start = |_| Session::start(&Arc::new(lab.without_overlay()), self.case().format());
+        let Some(mut stock) = lab.overlay.as_ref().map(start).transpose()? else {
+            return Ok(false);
+        };
+        Ok(self.shows(&mut stock)? == Some(false))
     }
 
     /// Where no route has the check yet, the route that a fix missed has none either.
@@ -93,30 +113,32 @@ impl Bug {
         Case::lift(target, self.input).with_call(self.call.clone())
     }
 
-    pub fn should_be_fixed_in(&self, version: &str) -> bool {
-        let Some((branch, micro)) = release(version) else { return false };
-        self.fixed
-            .iter()
-            .filter_map(|fixed| release(fixed))
-            .any(|fixed| fixed.0 == branch && fixed.1 <= micro)
+    /// A branch that is newer than any in the list was made after the fix.
+    fn is_due_in(&self, version: &str) -> bool {
+        let Some((minor, micro)) = release(version) else { return false };
+        let mut fixed = self.fixed.iter().filter_map(|fixed| release(fixed));
+        fixed.clone().all(|it| it.0 < minor) || fixed.any(|it| it.0 == minor && it.1 <= micro)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Bug;
+    use super::{BUGS, Bug};
 
     #[test]
-    fn a_fix_is_expected_only_by_the_history_of_the_same_branch() {
+    fn a_fix_is_due_in_what_came_after_it() {
         let bug = Bug::named("CVE-2025-8291").unwrap();
         for (version, expected) in [
             ("3.13.9", false),
             ("3.13.10", true),
             ("3.13.16+", true),
+            ("3.14.0rc1", false),
             ("3.14.0", false),
-            ("3.16.0a1", false),
+            ("3.14.1", true),
+            ("3.15.0a7+", true),
         ] {
-            assert_eq!(bug.should_be_fixed_in(version), expected, "{version}");
+            assert_eq!(bug.is_due_in(version), expected, "{version}");
         }
+        assert!(BUGS.iter().all(|bug| bug.is_due_in("3.15.1") && bug.is_due_in("3.16.0a0")));
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use stdfuzz_case::{Ending, printable};
-use stdfuzz_oracles::{Class, Oracle, Symptom, memory, validation};
+use stdfuzz_oracles::{Class, Hit, Oracle, Symptom, memory, validation};
 use stdfuzz_targets::{Case, Role};
 
 use super::baseline::Status;
@@ -33,12 +33,16 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let effort = if is_hang { Effort::Search } else { reduced.effort };
     let trigger = session.examine_case(case, effort)?;
     let (control, has_control) = control(session, &reduced, effort)?;
-    let scripts = repro::scripts(
+    let mut scripts = repro::scripts(
         &reduced,
         &Sample { case, examination: &trigger },
         &Sample { case: &control.0, examination: &control.1 },
     );
-    let doubt = if !reduced.repeats {
+    let trial = try_script(session, &reduced, &scripts.repro)?;
+    let doubt = if !trial.is_harmless {
+        scripts = repro::withheld(&reduced);
+        Some("reproducer: repro.py is withheld, since it was not seen to stay in its folder".into())
+    } else if !reduced.repeats {
         Some("repeat: the hit did not show a second time".to_owned())
     } else if reduced.lead.hit.symptom == Symptom::ReferenceFault {
         Some(
@@ -46,17 +50,14 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
                 .to_owned(),
         )
     } else if has_control {
-        doubt(session, &reduced, &scripts.repro)?
+        trial.doubt
     } else {
         Some("control: every simpler input breaks the invariant too".to_owned())
     };
     let bug = Bug::behind(&reduced, session)?;
     let class = match bug {
         _ if doubt.is_some() => Class::Unconfirmed,
-        Some(bug)
-            if bug.should_be_fixed_in(&session.lab.interpreter.version)
-                && reduced.lead.status != Some(Status::Fixed) =>
-        {
+        Some(bug) if reduced.lead.status != Some(Status::Fixed) && bug.is_owed_by(session)? => {
             Class::CorpusRegression
         }
         _ => reduced.lead.hit.class(),
@@ -85,7 +86,7 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         routes,
         ..Record::new(&reduced, class, doubt, entry_points, session)
     };
-    Ok(Finding { record, case: reduced.lead.case, scripts, last_words })
+    Ok(Finding { record: record.classed_by_blame(), case: reduced.lead.case, scripts, last_words })
 }
 
 /// The input nearest to the trigger on which the invariant holds, and whether there is one.
@@ -114,6 +115,11 @@ fn control(
     inputs.truncate(if is_costly { 6 } else { CONTROLS_TRIED });
     let (near, limit) = (inputs.len(), session.work + CONTROL_WORK);
     inputs.extend([case.format().plainest_for(&case.call), b""].map(case.format().lift));
+    // A filter that does nothing breaks some promise on every member.
+    let spoils = |hit: &Hit| match hit.symptom {
+        Symptom::BrokenPromise => is_like(hit, &reduced.lead.hit),
+        other => other.oracle() == oracle,
+    };
     let (mut refused, mut last) = (None, None);
     for (at, input) in inputs.into_iter().enumerate() {
         if at < near && session.work > limit {
@@ -123,7 +129,7 @@ fn control(
         let examination = session.examine_case(&control, effort)?;
         // The script's threshold is lower than the oracle's, so that it holds on other builds.
         let is_lean = examination.python.usage.peak < memory::allowance(&examination.trial()) / 3;
-        let holds = examination.hits().all(|hit| hit.symptom.oracle() != oracle)
+        let holds = !examination.hits().any(spoils)
             && examination.gap().is_none()
             && (is_lean || reduced.lead.hit.symptom != Symptom::OutOfMemory);
         match &examination.python.ending {
@@ -141,34 +147,38 @@ fn control(
     Ok((refused.or(last).expect("one input at least was tried"), has_control))
 }
 
-/// The step that failed, if one did.
-fn doubt(session: &mut Session, reduced: &Reduced, script: &str) -> Result<Option<String>> {
+struct ScriptTrial {
+    /// The step that failed, if one did.
+    doubt: Option<String>,
+    /// It changed nothing outside its temporary folder, even with the filters off.
+    is_harmless: bool,
+}
+
+fn try_script(session: &mut Session, reduced: &Reduced, script: &str) -> Result<ScriptTrial> {
     let (case, is_hang) = (&reduced.lead.case, reduced.lead.hit.symptom == Symptom::Hang);
     session.work += SCRIPT_WORK * if is_hang { 5 } else { 1 };
     let mut stock = Stock::new(&session.lab, case, script);
     let shows = |run: &ScriptRun| run.result.as_ref().is_some_and(|result| result.exit_code == 1);
     let said = |run: &ScriptRun| printable(run.output.trim().replace('\n', "; "));
+    let is_harmless = |run: &ScriptRun| run.result.as_ref().is_some_and(|it| it.harmless);
 
-    let first = stock.run()?;
-    if !shows(&first) {
-        return Ok(Some(format!(
-            "reproducer: repro.py did not show it on the stock interpreter: {}",
-            said(&first)
-        )));
-    }
-    if reduced.lead.hit.symptom == Symptom::InterpreterDied {
-        // A crash can depend on where things lie in memory.
-        stock = Stock::new(&session.lab, case, script);
-    }
+    let mut runs = vec![stock.run()?];
+    let mut doubt = (!shows(&runs[0])).then(|| {
+        format!("reproducer: repro.py did not show it on the stock interpreter: {}", said(&runs[0]))
+    });
     // A hang has been run out twice already, with the patient budget.
-    if !is_hang && !shows(&stock.run()?) {
-        return Ok(Some("repeat: repro.py did not show it a second time".into()));
+    if doubt.is_none() && !is_hang {
+        if reduced.lead.hit.symptom == Symptom::InterpreterDied {
+            // A crash can depend on where things lie in memory.
+            stock = Stock::new(&session.lab, case, script);
+        }
+        runs.push(stock.run()?);
+        doubt = (!shows(&runs[1])).then(|| "repeat: repro.py did not show it a second time".into());
     }
-    let last = if case.role() == Role::Extracts { stock.run_without_defences()? } else { first };
-    let is_harmless = last.result.is_some_and(|result| result.harmless);
-    Ok((!is_harmless).then(|| {
-        "reproducer: with the filters off, repro.py wrote outside its temporary folder".into()
-    }))
+    if case.role() == Role::Extracts {
+        runs.push(stock.run_without_defences()?);
+    }
+    Ok(ScriptTrial { doubt, is_harmless: runs.iter().all(is_harmless) })
 }
 
 /// The public APIs through which the reduced input shows the same hit.

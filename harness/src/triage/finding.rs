@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use stdfuzz_case::Value;
 use stdfuzz_case::protocol::JailKind;
+use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Oracle, Symptom};
 use stdfuzz_targets::{Case, Role};
 
 use super::baseline::Status;
 use super::repro::Scripts;
 use super::{Blame, Cost, Lead, Reduced};
+use crate::out::sha256;
 use crate::run::Session;
 
 pub struct Finding {
@@ -63,12 +64,15 @@ pub struct Record {
     /// How often it has come back since.
     #[serde(default)]
     pub returns: u32,
+    /// The fingerprint of the code on which it was found, came back, or was last seen to be gone.
+    #[serde(default)]
+    pub checked_on: Option<String>,
     /// Its `repro.py` was written by another campaign.
     #[serde(default)]
     pub is_received: bool,
-    /// The id of a wider cause that this one is told apart from. Accepting that accepts this too.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub alias: Option<String>,
+    /// Of the file `case`, so that a damaged one is not taken for a fix.
+    #[serde(default)]
+    pub case_sha256: Option<String>,
 }
 
 /// A person's verdict.
@@ -130,6 +134,35 @@ impl Reduced {
 }
 
 impl Record {
+    /// Whether nothing is wrong with CPython, unless a person or a public report says otherwise.
+    pub fn is_the_references(&self) -> bool {
+        self.blame.as_ref().is_some_and(|it| it.party == Party::Crate)
+            && self.verdict.is_none()
+            && self.published.is_none()
+    }
+
+    /// A fault of the reference is no security matter for CPython.
+    pub(super) fn classed_by_blame(self) -> Self {
+        let most = if self.is_the_references() { Class::Hardening } else { self.class };
+        Self { class: self.class.min(most), ..self }
+    }
+
+    /// Whether it must stay out of tracked files.
+    pub fn may_be_undisclosed(&self) -> bool {
+        let is_judged = self.class != Class::Unconfirmed && !self.is_the_references();
+        let class = if is_judged { self.class } else { self.symptom.class() };
+        class == Class::CorpusRegression || (class > Class::Hardening && self.published.is_none())
+    }
+
+    /// Whether `reduced` is this finding again, whatever id it would get today.
+    pub fn describes(&self, reduced: &Reduced) -> bool {
+        let Lead { case, hit, .. } = &reduced.lead;
+        (self.symptom, &self.cause, &self.traits)
+            == (hit.symptom, &hit.named_cause(), &reduced.traits)
+            && self.call.entry == case.call.entry
+            && self.call.needs.iter().eq(case.call.options.keys())
+    }
+
     pub(super) fn new(
         reduced: &Reduced,
         class: Class,
@@ -160,8 +193,9 @@ impl Record {
             routes: BTreeMap::new(),
             is_gone: false,
             returns: 0,
+            checked_on: Some(session.fingerprint().into()),
             is_received: false,
-            alias: Lead::wider_id(case, hit),
+            case_sha256: None,
             published: None,
             first_seen_s: reduced.lead.seen_s,
             symptom: hit.symptom,
@@ -200,9 +234,7 @@ impl ModuleRecord {
         let record = |origin: &stdfuzz_case::protocol::Origin| Self {
             name: origin.module.clone(),
             path: origin.path.to_string_lossy().into(),
-            sha256: std::fs::read(&origin.path)
-                .ok()
-                .map(|source| hex::encode(Sha256::digest(source))),
+            sha256: std::fs::read(&origin.path).ok().map(|source| sha256(&source)),
             overlaid: origin.overlaid,
         };
         session.ready.modules.iter().map(record).collect()

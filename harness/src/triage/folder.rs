@@ -3,34 +3,89 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
+use stdfuzz_oracles::Oracle;
+use stdfuzz_targets::Case;
+use walkdir::{DirEntry, WalkDir};
 
+use super::known::check_id;
 use super::repro::Scripts;
 use super::{Finding, Record};
 use crate::error::shown;
-use crate::out::{Area, Out, UNFINISHED, make_private_folder, read_case};
+use crate::out::{
+    Area, Out, UNFINISHED, is_litter, is_unfinished, make_private_folder, read_case, sha256,
+};
 use crate::report;
 
 pub fn is_id(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
+/// Whether it is meant to be a finding's folder, however little of that is there.
+pub fn is_finding_folder(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let has_oracle = name.split('-').next().is_some_and(|it| it.parse::<Oracle>().is_ok());
+    let has = |name| path.join(name).symlink_metadata().is_ok();
+    (has_oracle && check_id(&name).is_ok())
+        || has("finding.json")
+        || (has("case") && ["input", "repro.py", "report.md"].into_iter().any(has))
+}
+
+/// What should be findings in a `crashes/`, at any depth, and whatever could hide one.
+pub fn finding_folders(crashes: &Path) -> Vec<PathBuf> {
+    let is_wanted = |it: &DirEntry| {
+        !is_litter(it.path()) && !is_unfinished(it.path()) && it.path() != crashes.join("published")
+    };
+    let mut walk =
+        WalkDir::new(crashes).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_wanted);
+    let mut folders = Vec::new();
+    while let Some(entry) = walk.next() {
+        match entry {
+            Ok(entry) if is_finding_folder(entry.path()) || entry.path_is_symlink() => {
+                if entry.file_type().is_dir() {
+                    walk.skip_current_dir();
+                }
+                folders.push(entry.into_path());
+            }
+            Ok(_) => {}
+            Err(error) => folders.extend(error.path().filter(|it| it.exists()).map(Into::into)),
+        }
+    }
+    folders
+}
+
 fn read_text(folder: &Path, name: &str) -> Result<String> {
     let path = folder.join(name);
-    ensure!(path.symlink_metadata()?.is_file(), "{name} is not a regular file");
-    Ok(fs::read_to_string(path)?)
+    let read = || {
+        ensure!(path.symlink_metadata()?.is_file(), "it is not a regular file");
+        Ok(fs::read_to_string(&path)?)
+    };
+    read().context(name.to_owned())
 }
 
 impl Record {
     pub fn read(folder: &Path) -> Result<Self> {
-        let record: Self = serde_json::from_str(&read_text(folder, "finding.json")?)?;
+        let text = read_text(folder, "finding.json")?;
+        let mut record: Self = serde_json::from_str(&text).context("finding.json")?;
         ensure!(is_id(&record.id), "its id is not one that stdfuzz gives");
         ensure!(record.schema == 1, "it has schema {}; upgrade stdfuzz", record.schema);
-        Ok(record)
+        // Stored findings have this, and it names no one cause.
+        record.cause.take_if(|it| it == "a seek changes what is read");
+        Ok(record.classed_by_blame())
+    }
+
+    /// With its case, which must be the one that it was written with.
+    pub fn read_whole(folder: &Path) -> Result<(Self, Case)> {
+        let (record, file) = (Self::read(folder)?, folder.join("case"));
+        let case = read_case(&file).context("case")?;
+        ensure!(case.target.name == record.target, "its case is for another target");
+        let hash = sha256(&fs::read(file)?);
+        ensure!(record.case_sha256.iter().all(|it| *it == hash), "its case has been changed");
+        Ok((record, case))
     }
 
     fn json(&self) -> Result<Vec<u8>> {
@@ -51,9 +106,7 @@ impl Record {
 
 impl Finding {
     /// One that another campaign wrote. Its script is carried along as text.
-    pub(super) fn received(record: Record, folder: &Path) -> Result<Self> {
-        let case = read_case(&folder.join("case"))?;
-        ensure!(case.target.name == record.target, "its case is for another target");
+    pub(super) fn received(record: Record, case: Case, folder: &Path) -> Result<Self> {
         Ok(Self {
             record: Record { is_received: true, status: None, ..record },
             case,
@@ -63,9 +116,11 @@ impl Finding {
     }
 
     /// What was at `folder` is kept inside it, as `replaced`.
-    pub(super) fn write(&self, out: &Out, folder: &Path) -> Result<()> {
+    pub(super) fn write(&mut self, out: &Out, folder: &Path) -> Result<()> {
+        let case = self.case.encode();
+        self.record.case_sha256 = Some(sha256(&case));
         let mut files = vec![
-            ("case", self.case.encode()),
+            ("case", case),
             ("input", self.case.input.write()),
             ("repro.py", self.scripts.repro.clone().into_bytes()),
             ("report.md", report::markdown(&self.record, &self.case).into_bytes()),

@@ -49,11 +49,6 @@ impl Lead {
         hit.named_cause().map(|_| Self::id(case, hit, &BTreeSet::new()))
     }
 
-    /// The id of the wider cause that this one is told apart from, if there is one.
-    pub fn wider_id(case: &Case, hit: &Hit) -> Option<String> {
-        Self::id_by_cause(case, &Hit { cause: Some(hit.wider_cause()?.into()), ..hit.clone() })
-    }
-
     /// Whether `hit`, from another call on the same input, is this one again.
     pub fn covers(&self, call: &Call, hit: &Hit) -> bool {
         let has_these_options =

@@ -6,44 +6,64 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use stdfuzz_case::Call;
 use stdfuzz_oracles::Class;
-use stdfuzz_targets::{TARGETS, target_named};
+use stdfuzz_targets::{Case, target_named};
 
-use super::baseline::{self, Status};
-use super::{Finding, Record, Ruling};
+use super::baseline::Status;
+use super::{Finding, Record, Ruling, finding_folders};
 use crate::error::{shown, usage};
-use crate::out::{Area, Out, entries, read_case};
-use crate::run::{Effort, Session};
+use crate::out::{Area, Out};
 use crate::terminal::say;
 
 #[derive(Clone)]
 pub struct Store {
     out: Out,
     findings: BTreeMap<String, (Record, PathBuf)>,
-    /// Each folder that is not a finding, and why.
-    pub unreadable: Vec<String>,
+    damage: Vec<Damage>,
+}
+
+/// A folder that should be a finding.
+#[derive(Clone)]
+struct Damage {
+    id: String,
+    /// If that much can be read. A repair keeps its verdict and its history.
+    record: Option<Record>,
+    message: String,
 }
 
 impl Store {
     pub fn open(out: &Out) -> Self {
-        let mut store =
-            Self { out: out.clone(), findings: BTreeMap::new(), unreadable: Vec::new() };
+        let mut store = Self { out: out.clone(), findings: BTreeMap::new(), damage: Vec::new() };
         for folder in finding_folders(&out.area(Area::Crashes)) {
             if let Err(error) = store.admit(&folder) {
-                let why = stdfuzz_case::printable(error.to_string());
-                let warning = format!("{} is not a readable finding: {why}", shown(&folder));
-                say!("warning: {warning}");
-                store.unreadable.push(warning);
+                let why = stdfuzz_case::printable(format!("{error:#}"));
+                let message = format!("{} is not a readable finding: {why}", shown(&folder));
+                say!("warning: {message}");
+                let record = Record::read(&folder).ok();
+                let name = || folder.file_name().unwrap_or_default().to_string_lossy().into();
+                let id = record.as_ref().map_or_else(name, |it| it.id.clone());
+                store.damage.push(Damage { id, record, message });
             }
         }
         store
     }
 
     fn admit(&mut self, folder: &Path) -> Result<()> {
-        let record = read_in_place(folder)?;
+        let (record, case) = read_unlinked(folder)?;
+        let place = self.out.folder(Area::Crashes, case.target).join(&record.id);
+        ensure!(folder == place, "it belongs at {}", shown(&place));
         ensure!(self.get(&record.id).is_none(), "another folder has the same id");
         // A status holds only for the baseline that it was measured against.
         self.findings.insert(record.id.clone(), (Record { status: None, ..record }, folder.into()));
         Ok(())
+    }
+
+    /// What is wrong with each folder that no whole finding stands in for.
+    pub fn damaged(&self) -> impl Iterator<Item = &str> {
+        self.damage.iter().filter(|it| self.get(&it.id).is_none()).map(|it| &*it.message)
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.damaged().next().is_none()
     }
 
     pub fn all(&self) -> impl Iterator<Item = &(Record, PathBuf)> {
@@ -71,25 +91,18 @@ impl Store {
                 && record.status >= status
                 && !needs_less
                 && !record.is_gone
+                // On another input with this cause, CPython may be the one at fault.
+                && !(record.is_the_references() && record.symptom.is_two_views())
         })
     }
 
-    /// Measures the stored findings of this session's format against its baseline.
-    pub fn compare_with_baseline(&mut self, session: &mut Session) -> Result<()> {
-        for (record, folder) in self.findings.values_mut() {
-            if target_named(&record.target).is_some_and(|it| it.format.name == session.format.name)
-            {
-                record.status = match read_case(&folder.join("case")) {
-                    Ok(case) if case.format().name == session.format.name => {
-                        baseline::status(session, &case, Effort::Patient, |hit| {
-                            hit.symptom == record.symptom
-                        })?
-                    }
-                    _ => Some(Status::AnalysisError),
-                };
-            }
-        }
-        Ok(())
+    /// It holds for this run alone.
+    pub(super) fn set_status(&mut self, id: &str, status: Status) {
+        self.findings.entry(id.into()).and_modify(|(record, _)| record.status = Some(status));
+    }
+
+    pub(super) fn reclassify(&mut self, id: &str, class: Class) -> Result<()> {
+        self.update(id, |record| record.class = class)
     }
 
     /// Records a person's verdict, which holds for this cause from now on.
@@ -98,12 +111,18 @@ impl Store {
     }
 
     /// Records whether the finding still reproduces.
-    pub fn note_presence(&mut self, id: &str, is_there: bool) -> Result<()> {
-        if self.get(id).is_some_and(|(record, _)| record.is_gone != is_there) {
+    pub(super) fn note_presence(&mut self, id: &str, is_there: bool, code: &str) -> Result<()> {
+        let is_noted = |it: &Record| {
+            it.is_gone != is_there && (is_there || it.checked_on.as_deref() == Some(code))
+        };
+        if self.get(id).is_some_and(|(record, _)| is_noted(record)) {
             return Ok(());
         }
         self.update(id, |record| {
-            (record.is_gone, record.returns) = (!is_there, record.returns + u32::from(is_there));
+            if is_there {
+                record.returns = record.returns_if_seen_on(Some(code));
+            }
+            (record.is_gone, record.checked_on) = (!is_there, Some(code.into()));
         })
     }
 
@@ -127,20 +146,22 @@ impl Store {
 
     /// Returns the folder if anything was written. A finding that exists stays, unless this other
     /// input for the same cause is confirmed where it was not, has a more pressing status,
-    /// needs no options where it did, or shows a cause that had gone.
+    /// needs no options where it did, shows a cause that had gone, or is CPython's fault where it
+    /// was the reference's. A damaged one is replaced.
     pub fn save(&mut self, finding: &mut Finding) -> Result<Option<PathBuf>> {
         let record = &mut finding.record;
         let mut folder = self.out.folder(Area::Crashes, finding.case.target).join(&record.id);
         self.reread_verdicts();
         if let Some((earlier, its_folder)) = self.get(&record.id) {
-            let is_no_better =
-                record.class == Class::Unconfirmed && earlier.status >= record.status;
+            let is_weak = record.class == Class::Unconfirmed
+                || (record.is_the_references()
+                    && earlier.class != Class::Unconfirmed
+                    && !earlier.is_gone);
+            let is_no_better = is_weak && earlier.status >= record.status;
             if is_no_better || self.is_settled(&record.id, record.status, &finding.case.call) {
                 return Ok(None);
             }
-            record.verdict.clone_from(&earlier.verdict);
-            record.class = record.verdict.as_ref().map_or(record.class, |ruling| ruling.class);
-            record.returns = earlier.returns + u32::from(earlier.is_gone);
+            record.take_history(earlier);
             // It stays where it is, even if another target of the same format found it this time.
             let format = finding.case.format().name;
             if let Some(target) =
@@ -149,6 +170,10 @@ impl Store {
                 (finding.case.target, record.target) = (target, target.name.into());
             }
             folder.clone_from(its_folder);
+        } else if let Some(earlier) =
+            self.damage.iter().find_map(|it| it.record.as_ref().filter(|_| it.id == record.id))
+        {
+            record.take_history(earlier);
         }
         finding.write(&self.out, &folder)?;
         self.findings.insert(finding.record.id.clone(), (finding.record.clone(), folder.clone()));
@@ -158,8 +183,8 @@ impl Store {
     /// Takes in another campaign's finding, by its id. Returns the folder if it is new or better.
     /// `Ok(Err(_))` is what is wrong with theirs, and `Err(_)` a failure to write ours.
     pub fn merge(&mut self, theirs: &Path) -> Result<Result<Option<PathBuf>>> {
-        let record = match read_in_place(theirs) {
-            Ok(record) => record,
+        let (record, case) = match read_unlinked(theirs) {
+            Ok(whole) => whole,
             Err(error) => return Ok(Err(error)),
         };
         if let Some((ours, _)) = self.get(&record.id) {
@@ -173,21 +198,33 @@ impl Store {
                 return Ok(Ok(None));
             }
         }
-        match Finding::received(record, theirs) {
+        match Finding::received(record, case, theirs) {
             Ok(mut finding) => self.save(&mut finding).map(Ok),
             Err(error) => Ok(Err(error)),
         }
     }
 }
 
-/// The folders in a `crashes/` that should be findings.
-pub fn finding_folders(crashes: &Path) -> impl Iterator<Item = PathBuf> {
-    TARGETS.iter().flat_map(move |target| entries(&crashes.join(target.name)))
+impl Record {
+    fn take_history(&mut self, earlier: &Self) {
+        self.verdict = earlier.verdict.clone().or(self.verdict.take());
+        self.class = self.verdict.as_ref().map_or(self.class, |ruling| ruling.class);
+        // A copy from elsewhere does not show that it has come back here.
+        if self.is_received {
+            (self.is_gone, self.returns) = (earlier.is_gone, earlier.returns);
+            self.checked_on.clone_from(&earlier.checked_on);
+        } else {
+            self.returns = earlier.returns_if_seen_on(self.checked_on.as_deref());
+        }
+    }
+
+    /// What goes and comes back on the same code was never fixed.
+    fn returns_if_seen_on(&self, code: Option<&str>) -> u32 {
+        self.returns + u32::from(self.is_gone && self.checked_on.as_deref() != code)
+    }
 }
 
-fn read_in_place(folder: &Path) -> Result<Record> {
-    ensure!(!folder.ancestors().take(2).any(Path::is_symlink), "it is behind a symbolic link");
-    let record = Record::read(folder)?;
-    ensure!(folder.ends_with(&record.id), "its id is not its folder's name");
-    Ok(record)
+fn read_unlinked(folder: &Path) -> Result<(Record, Case)> {
+    ensure!(!folder.is_symlink(), "it is a symbolic link");
+    Record::read_whole(folder)
 }

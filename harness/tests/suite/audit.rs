@@ -1,30 +1,28 @@
 //! Audit events, `io.open_code` and Windows paths: each check reports a planted fault, and is silent
 //! without it.
 
-use crate::common::{Scratch, assert_found, has_filters, run_with_sources, tar_of};
+use crate::common::{Scratch, assert_found, need_filters, run_with_sources, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Model, zip};
 
 #[test]
 fn an_event_that_names_another_path_is_reported() {
-    if has_filters() {
-        let input = tar_of([Entry::new("trigger", kind::DIRECTORY)]);
-        assert_found(
-            "tarfile",
-            "announces_another_path",
-            &input,
-            ("audit", "hardening", "names another path"),
-        );
-    }
+    need_filters();
+    let input = tar_of([Entry::new("trigger", kind::DIRECTORY)]);
+    assert_found(
+        "tarfile",
+        "announces_another_path",
+        &input,
+        ("audit", "hardening", "names another path"),
+    );
 }
 
 #[test]
 fn an_effect_that_a_hook_refused_is_reported() {
-    if has_filters() {
-        let input = tar_of([Entry::new("trigger", kind::DIRECTORY)]);
-        let expected = ("audit", "security-candidate", "although an audit hook refused");
-        assert_found("tarfile", "ignores_the_hook", &input, expected);
-    }
+    need_filters();
+    let input = tar_of([Entry::new("trigger", kind::DIRECTORY)]);
+    let expected = ("audit", "security-candidate", "although an audit hook refused");
+    assert_found("tarfile", "ignores_the_hook", &input, expected);
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn corpus(scratch: &Scratch, out: &str) -> BTreeSet<String> {
 #[test]
 fn the_same_seed_gives_the_same_campaign() {
     // Slowness in C is judged by CPU time, so the promise holds only on a release that has none.
-    let Some(python) = release("3.13.16") else { return };
+    let python = release("3.13.16");
     let scratch = Scratch::new();
     let fuzz = |seed, out| {
         let options = format!("--seed {seed} --out {out} --python {python}");

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::{PYTHON, Scratch, has_filters, tar_of};
+use crate::common::{PYTHON, Scratch, need_filters, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Model, zip};
 
@@ -11,7 +11,6 @@ fn wrong_usage_exits_2_and_names_the_cause() {
     let scratch = Scratch::new();
     scratch.write("file", "text");
     scratch.write("newer", "stdfuzz-case 99\n");
-    scratch.write("damaged", "stdfuzz-case 1\nx");
     scratch.write("checkout/Lib/os.py", "");
     scratch.write("checkout/Include/patchlevel.h", "#define PY_MINOR_VERSION        99\n");
     scratch.write("broken/tarfile.py", "def");
@@ -42,7 +41,12 @@ fn wrong_usage_exits_2_and_names_the_cause() {
         ("doctor --stdlib file", "neither a folder nor a .py file"),
         ("doctor --stdlib empty", "holds no module of the standard library"),
         ("doctor --stdlib checkout", "is the library of CPython 3.99"),
-        ("replay file damaged", "the case is damaged"),
+        ("show file --baseline python3", "show takes no --baseline"),
+        ("--baseline-stdlib lib report", "report takes no --baseline-stdlib"),
+        ("status --stdlib lib", "status takes no --stdlib"),
+        ("bisect file --python python3", "bisect takes no --python"),
+        ("python list --jail chroot", "python takes no --jail"),
+        ("completions bash --json", "completions takes no --json"),
         ("doctor --stdlib broken", "SyntaxError"),
     ] {
         let run = scratch.stdfuzz(arguments).exits(2);
@@ -132,9 +136,7 @@ fn a_stored_finding_replays_and_its_script_is_never_run() {
 
 #[test]
 fn an_overlay_replaces_a_frozen_module_and_is_not_written_to() {
-    if !has_filters() {
-        return;
-    }
+    need_filters();
     let scratch = Scratch::new();
     scratch.overlay("posixpath", "blind_commonpath");
     scratch.write("input", tar_of([Entry::link("a", kind::SYMLINK, "..")]));
@@ -172,9 +174,7 @@ fn an_overlay_reaches_the_import_system_itself() {
 
 #[test]
 fn what_an_interpreter_lacks_is_never_shown_as_clean() {
-    if !has_filters() {
-        return;
-    }
+    need_filters();
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "without_filters");
     scratch.overlay("bz2", "no_codec");
@@ -226,9 +226,7 @@ fn encryption_is_not_shown_as_clean() {
 
 #[test]
 fn a_patch_that_breaks_everything_does_not_look_like_a_fix() {
-    if !has_filters() {
-        return;
-    }
+    need_filters();
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "refuses_everything");
     scratch.write("input", tar_of([Entry::file("a", "data")]));
@@ -241,7 +239,7 @@ fn a_patch_that_breaks_everything_does_not_look_like_a_fix() {
 
 #[test]
 fn a_broken_patch_fixes_no_published_bug() {
-    let Some(python) = crate::common::release("3.13.3") else { return };
+    let python = crate::common::release("3.13.3");
     let scratch = Scratch::new();
     let stock =
         fs::read_to_string(crate::common::ask(&python, "import tarfile; print(tarfile.__file__)"));
@@ -276,4 +274,11 @@ fn completions_and_man_pages_know_the_commands_and_targets() {
     assert!(["--max-disk", "http-client", "protocol"].iter().all(|word| script.contains(word)));
     scratch.stdfuzz("manual man").exits(0);
     assert!(std::fs::read_to_string(scratch.path("man/stdfuzz-fuzz.1")).unwrap().contains("seeds"));
+}
+
+#[test]
+fn help_lists_only_the_flags_that_a_command_honours() {
+    let help = |command: &str| Scratch::new().stdfuzz(&format!("{command} --help")).exits(0).stdout;
+    assert!(help("fuzz").contains("--baseline <") && help("show").contains("--python <"));
+    assert!(!help("show").contains("--baseline <") && !help("triage").contains("--python <"));
 }

@@ -9,14 +9,13 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use stdfuzz_targets::{Model, tar};
 
+pub use crate::runner::{skip, skip_part};
+
 pub const STDFUZZ: &str = env!("CARGO_BIN_EXE_stdfuzz");
 
 /// The machine's own python3, behind any shim.
 pub static PYTHON: LazyLock<String> =
     LazyLock::new(|| ask("python3", "import sys; print(sys.executable)"));
-
-/// The true findings that this project's own campaigns have accepted.
-pub const ACCEPTED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../known-findings.txt");
 
 pub fn ask(python: &str, code: &str) -> String {
     let output = Command::new(python).args(["-c", code]).output().expect("python3 is on PATH");
@@ -31,14 +30,6 @@ pub fn run_with_sources(folder: &str, script: &str) -> Output {
     scratch.command("python3").args(["-B", "-c", script]).env("PYTHONPATH", path).output().unwrap()
 }
 
-/// Shown even when the test passes, which `println!` would not be.
-#[expect(clippy::explicit_write, reason = "the test harness captures eprintln!")]
-pub fn skip(why: &str) {
-    use std::io::Write;
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {test}: {why}").unwrap();
-}
-
 /// The limit only keeps a broken build from waiting for ever.
 #[track_caller]
 pub fn eventually(mut holds: impl FnMut() -> bool) {
@@ -50,25 +41,29 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
 }
 
 /// Debian 12's 3.11.2, for one, has none.
-pub fn has_filters() -> bool {
+pub fn need_filters() {
     static HAS: LazyLock<bool> = LazyLock::new(|| {
         ask(&PYTHON, "import tarfile; print(hasattr(tarfile, 'data_filter'))") == "True"
     });
     if !*HAS {
         skip("this python3 has no extraction filters");
     }
-    *HAS
+}
+
+pub fn need_program(name: &str) {
+    if which::which(name).is_err() {
+        skip(&format!("{name} is not installed"));
+    }
 }
 
 /// An interpreter from `scripts/install-releases`.
-pub fn release(version: &str) -> Option<String> {
+pub fn release(version: &str) -> String {
     let Some(folder) = std::env::var_os("STDFUZZ_TEST_RELEASES") else {
-        skip("STDFUZZ_TEST_RELEASES is not set; see docs/development.md");
-        return None;
+        skip("STDFUZZ_TEST_RELEASES is not set; see docs/development.md")
     };
     let python = Path::new(&folder).join(version).join("bin/python3");
     assert!(python.exists(), "{} is missing", python.display());
-    Some(python.to_str().unwrap().to_owned())
+    python.to_str().unwrap().to_owned()
 }
 
 pub fn tar_of(entries: impl IntoIterator<Item = tar::Entry>) -> Vec<u8> {
@@ -99,30 +94,55 @@ impl Scratch {
     }
 
     pub fn overlay_of(&self, python: &str, module: &str, patch: &str) {
-        let code = format!("import {module} as m; print(m.__file__)");
-        let stock = ask(python, &code);
-        let patch =
-            fs::read_to_string(format!("{}/tests/overlays/{patch}.py", env!("CARGO_MANIFEST_DIR")))
-                .unwrap();
+        let patch = format!("{}/tests/overlays/{patch}.py", env!("CARGO_MANIFEST_DIR"));
+        self.edit(python, module, |stock| {
+            format!("{stock}\n{}", fs::read_to_string(patch).unwrap())
+        });
+    }
+
+    /// The same with one text replaced by another.
+    pub fn patch(&self, python: &str, module: &str, (old, new): (&str, &str)) {
+        self.edit(python, module, |stock| {
+            assert!(stock.contains(old), "{module} does not hold {old}");
+            stock.replace(old, new)
+        });
+    }
+
+    fn edit(&self, python: &str, module: &str, change: impl FnOnce(String) -> String) {
+        let stock = ask(python, &format!("import {module} as m; print(m.__file__)"));
         let module = module.replace('.', "/");
         let name =
             if stock.ends_with("__init__.py") { format!("{module}/__init__") } else { module };
-        self.write(
-            &format!("lib/{name}.py"),
-            format!("{}\n{patch}", fs::read_to_string(stock).unwrap()),
-        );
+        self.write(&format!("lib/{name}.py"), change(fs::read_to_string(stock).unwrap()));
+    }
+
+    /// Stores the finding of a fault in `lib/` that `seeds/input` shows, and returns its id.
+    pub fn plant(&self) -> String {
+        self.overlay("tarfile", "aborts");
+        self.write("seeds/input", tar_of([tar::Entry::file("trigger", "data")]));
+        let run = self.stdfuzz("minimize seeds/input --stdlib lib --json");
+        run.finding("kills the interpreter")["id"].as_str().unwrap().into()
+    }
+
+    pub fn shell(&self, script: &str) -> Run {
+        self.command("sh").args(["-c", script]).output().unwrap().into()
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path());
+        // In a public job, stdfuzz would print nothing.
+        command.env_remove("GITHUB_ACTIONS").env_remove("CI_PROJECT_VISIBILITY");
         command
     }
 
     /// Splits `arguments` at spaces.
     pub fn stdfuzz(&self, arguments: &str) -> Run {
-        let python =
-            if arguments.contains("--python") { vec![] } else { vec!["--python", &PYTHON] };
+        let runs_one =
+            ["fuzz", "replay", "minimize", "show", "report", "cmin", "coverage", "doctor"];
+        let needs_one =
+            runs_one.iter().any(|it| arguments.starts_with(it)) && !arguments.contains("--python");
+        let python = if needs_one { vec!["--python", &PYTHON] } else { vec![] };
         self.command(STDFUZZ).args(arguments.split(' ')).args(python).output().unwrap().into()
     }
 
@@ -165,6 +185,15 @@ impl Run {
 
     pub fn findings(&self) -> Vec<Value> {
         self.json()["findings"].as_array().unwrap().clone()
+    }
+
+    /// Those above `hardening`, apart from a true one of tar's `differential` oracle.
+    pub fn grave_findings(&self) -> Vec<Value> {
+        let is_stock = |it: &Value| {
+            it["target"] == "tar" && it["title"].as_str().unwrap().contains("two results")
+        };
+        let is_grave = |it: &Value| it["class"] != "hardening" && !is_stock(it);
+        self.findings().into_iter().filter(is_grave).collect()
     }
 
     /// The one finding whose title holds `words`.

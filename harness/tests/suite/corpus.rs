@@ -77,7 +77,7 @@ fn findings_merge_by_id_and_bring_their_verdicts() {
         .exits(0);
     scratch.write("two/crashes/tar/audit-0123456789/finding.json", "{");
 
-    let merged = scratch.stdfuzz("merge one two --out all --json").exits(0).json();
+    let merged = scratch.stdfuzz("merge one two --out all --json").exits(3).json();
     assert_eq!((&merged["new_findings"], &merged["passed_over"]), (&found.len().into(), &1.into()));
     let listed = scratch.stdfuzz(&format!("triage {id} --out all --json")).findings();
     assert_eq!(
@@ -85,4 +85,16 @@ fn findings_merge_by_id_and_bring_their_verdicts() {
         (&"false-positive".into(), &true.into())
     );
     scratch.stdfuzz("replay all/crashes --stdlib lib --fail-on never").exits(0);
+}
+
+#[test]
+fn the_inbox_is_emptied_as_it_is_taken_in() {
+    let scratch = Scratch::new();
+    let id = scratch.plant();
+    let case = Case::lift(target_named("zlib").unwrap(), b"x");
+    scratch.write("out/inbox/corpus/zlib/0123456789abcdef", case.encode());
+    scratch.shell("mkdir out/inbox/crashes && cp -a crashes out/inbox/crashes/host").exits(0);
+    let run = scratch.stdfuzz("fuzz zlib --runs 50 --jobs 1 --out out --json").exits(0);
+    assert_eq!(run.findings()[0]["id"], id);
+    assert_eq!(scratch.shell("find out/inbox -type f ! -name .gitignore").stdout, "");
 }

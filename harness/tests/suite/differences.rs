@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::common::{Scratch, has_filters, tar_of};
+use crate::common::{Scratch, need_filters, tar_of};
 use stdfuzz_case::Call;
 use stdfuzz_targets::tar::{self, Entry, PaxRecord, kind};
 use stdfuzz_targets::zip::{self, Field, Value};
@@ -42,7 +42,7 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
         ("tar-global-header-applied", tar_of([pax(kind::PAX_GLOBAL, "path", "b"), file()])),
         ("zip-nul-in-name", zip_with("a\0b", |_| ())),
         ("tar-solaris-header", tar_of([pax(kind::SOLARIS_PAX, "path", "b"), file()])),
-        ("tar-pax-sparse", include_bytes!("../../../seeds/pax/sparse-1.0.tar").to_vec()),
+        ("tar-pax-sparse", tar_of([pax(kind::PAX, "GNU.sparse.name", "b"), file()])),
         ("tar-old-style-directory", tar_of([Entry::new("a/", kind::OLD_FILE)])),
         ("tar-trailing-slash", tar_of([Entry::new("a/", kind::DIRECTORY)])),
         ("tar-bad-later-header", bad_checksum),
@@ -85,9 +85,7 @@ fn every_known_difference_has_a_fixture_and_a_line_in_the_manual() {
 
 #[test]
 fn each_fixture_shows_its_difference_and_nothing_above_hardening() {
-    if !has_filters() {
-        return;
-    }
+    need_filters();
     let scratch = Scratch::new();
     for (name, archive) in fixtures() {
         scratch.write(&format!("in/{name}"), archive);
@@ -96,6 +94,9 @@ fn each_fixture_shows_its_difference_and_nothing_above_hardening() {
     for input in run.json()["inputs"].as_array().unwrap() {
         let name = &input["path"].as_str().unwrap()["in/".len()..];
         assert!(input["known_differences"].as_array().unwrap().contains(&name.into()), "{input:#}");
+        if ["tar-global-header-applied", "tar-solaris-header", "tar-pax-sparse"].contains(&name) {
+            assert_eq!(input["result"], "could-not-tell", "{input:#}");
+        }
     }
     // Releases before mid-2025 extract what the filter refused when errorlevel is 0, and none
     // announces a FIFO.
@@ -139,4 +140,11 @@ fn one_ambiguity_has_one_id_whatever_members_show_it() {
     let mut findings = scratch.stdfuzz("replay in --json").findings();
     findings.retain(|finding| finding["oracle"] == "differential");
     assert!(findings.len() == 3 && findings.iter().all(|it| it["id"] == findings[0]["id"]));
+}
+
+#[test]
+fn data_after_a_stream_is_a_finding_where_the_specification_rules_it_out() {
+    let scratch = Scratch::new();
+    scratch.write("input", [stdfuzz_targets::Codec::Xz.compress(b"data"), vec![b'x'; 32]].concat());
+    scratch.stdfuzz("replay input --json").exits(0).finding("accepts what the reference refuses");
 }

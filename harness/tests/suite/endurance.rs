@@ -218,7 +218,7 @@ fn a_full_disk_stops_it_with_nothing_damaged() {
     );
     let output = scratch.command("unshare").args(["-Urm", "sh", "-c", &script]).output();
     let Some(run) = output.ok().map(Run::from).filter(|run| ![1, 99].contains(&run.code)) else {
-        return skip("a file system of its own needs user namespaces");
+        skip("a file system of its own needs user namespaces");
     };
     let run = run.exits(3);
     assert!(

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use crate::common::{PYTHON, Run, STDFUZZ, Scratch, has_filters, release, tar_of};
-use stdfuzz_targets::tar::{Entry, kind};
+use crate::common::{PYTHON, Run, STDFUZZ, Scratch, need_filters, release, tar_of};
+use stdfuzz_targets::Case;
+use stdfuzz_targets::tar::{Entry, TAR, kind};
 
 fn scratch_with_fault() -> Scratch {
     let scratch = Scratch::new();
@@ -33,15 +34,13 @@ fn only_a_new_finding_fails_a_replay_against_a_baseline() {
 
 #[test]
 fn a_baseline_that_cannot_make_the_call_is_not_clean() {
-    if has_filters() {
-        let scratch = scratch_with_fault();
-        scratch.overlay("tarfile", "without_filters");
-        fs::rename(scratch.path("lib"), scratch.path("old")).unwrap();
-        scratch.overlay("tarfile", "escapes");
-        let run =
-            scratch.stdfuzz("replay input --json --stdlib lib --baseline-stdlib old").exits(3);
-        assert_eq!(run.finding("creates something outside")["status"], "analysis-error");
-    }
+    need_filters();
+    let scratch = scratch_with_fault();
+    scratch.overlay("tarfile", "without_filters");
+    fs::rename(scratch.path("lib"), scratch.path("old")).unwrap();
+    scratch.overlay("tarfile", "escapes");
+    let run = scratch.stdfuzz("replay input --json --stdlib lib --baseline-stdlib old").exits(3);
+    assert_eq!(run.finding("creates something outside")["status"], "analysis-error");
 }
 
 #[test]
@@ -93,6 +92,33 @@ fn a_campaign_finds_what_is_new_and_nothing_new_against_itself() {
 }
 
 #[test]
+fn a_new_finding_stays_new_when_the_campaign_is_resumed() {
+    let scratch = Scratch::new();
+    // The baseline fails on the same input with the same symptom, for another cause.
+    scratch.overlay("tarfile", "raises");
+    let raises = fs::read_to_string(scratch.path("lib/tarfile.py")).unwrap();
+    scratch.write("old/tarfile.py", raises.replace("raise ZeroDivisionError", "raise IndexError"));
+    scratch.write("input", tar_of([Entry::file("trigger", "data")]));
+    let sides = "--stdlib lib --baseline-stdlib old --fail-on hardening --runs 1 --jobs 1 --json";
+    for targets in ["tar --seeds input", "tar", "zlib"] {
+        let run = scratch.stdfuzz(&format!("fuzz {targets} {sides}")).exits(1);
+        assert_eq!(run.finding("ZeroDivisionError")["status"], "new");
+    }
+}
+
+#[test]
+fn a_waiting_hit_outlasts_a_run_on_other_code() {
+    let scratch = scratch_with_fault();
+    let case = Case::lift(&TAR, &fs::read(scratch.path("input")).unwrap());
+    for name in ["0123456789abcdef", "0123456789abcdef-00"] {
+        let file = scratch.write(&format!("pending/tar/{name}"), case.encode());
+        let run = scratch.stdfuzz("fuzz tar --runs 1 --jobs 1 --json").exits(0);
+        assert!(file.exists() && run.json()["stats"]["pending"] == 0, "{run:?}");
+    }
+    scratch.stdfuzz("fuzz tar --runs 1 --jobs 1 --stdlib lib --json").finding("lists other files");
+}
+
+#[test]
 fn a_verdict_holds_in_later_runs() {
     let scratch = scratch_with_fault();
     let id =
@@ -106,7 +132,7 @@ fn a_verdict_holds_in_later_runs() {
     for command in [
         "triage",
         "minimize input --stdlib lib",
-        "fuzz tar --runs 0",
+        "fuzz tar --runs 1",
         "replay crashes --stdlib lib",
     ] {
         let finding =
@@ -123,7 +149,7 @@ fn bisect_names_the_fix_among_the_installed_releases() {
     let scratch = Scratch::new();
     fs::create_dir_all(scratch.path(".pyenv/versions")).unwrap();
     for version in ["3.13.3", "3.13.5", "3.13.16"] {
-        let Some(python) = release(version) else { return };
+        let python = release(version);
         let prefix = python.strip_suffix("/bin/python3").unwrap();
         std::os::unix::fs::symlink(prefix, scratch.path(&format!(".pyenv/versions/{version}")))
             .unwrap();
@@ -156,4 +182,16 @@ fn bisect_names_the_fix_among_the_installed_releases() {
         ),
         "{history}"
     );
+}
+
+#[test]
+fn what_uv_installs_under_the_data_home_is_found() {
+    let scratch = Scratch::new();
+    scratch.write("data/uv/python/cpython/bin/python3.13", "");
+    scratch.write(
+        "data/uv/python/cpython/include/python3.13/patchlevel.h",
+        "#define PY_VERSION \"3.13.99\"",
+    );
+    let listed = scratch.shell(&format!("XDG_DATA_HOME=$PWD/data {STDFUZZ} python list")).exits(0);
+    assert!(listed.stdout.contains("3.13.99"), "{listed:?}");
 }

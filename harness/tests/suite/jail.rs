@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
-use crate::common::{PYTHON, Run, STDFUZZ, Scratch, has_filters, skip, tar_of};
+use crate::common::{PYTHON, Run, STDFUZZ, Scratch, need_filters, skip, skip_part, tar_of};
 use stdfuzz_targets::tar::{Entry, Field, kind};
 
 const NOBODY: u32 = 65534;
@@ -15,7 +15,9 @@ fn available_jails(scratch: &Scratch) -> Vec<String> {
     let report = scratch.stdfuzz("doctor --json").exits(0).json();
     let is_available = |jail: &&serde_json::Value| {
         let reason = jail["unavailable_because"].as_str();
-        reason.inspect(|reason| skip(&format!("the {} jail: {reason}", jail["kind"]))).is_none()
+        reason
+            .inspect(|reason| skip_part(&format!("the {} jail: {reason}", jail["kind"])))
+            .is_none()
     };
     report["jails"]
         .as_array()
@@ -66,9 +68,7 @@ fn verdicts(run: &Run) -> BTreeMap<String, Vec<String>> {
 
 #[test]
 fn every_escape_to_a_canary_is_reported_alike_in_each_jail() {
-    if !has_filters() {
-        return;
-    }
+    need_filters();
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "no_filters");
     let attacks = attacks("/d/canary", "../canary");
@@ -128,22 +128,21 @@ fn assert_host_is_untouched(scratch: &Scratch, jails: &[String], replay: impl Fn
 
 #[test]
 fn no_escape_reaches_the_host() {
-    if has_filters() {
-        let scratch = Scratch::new();
-        scratch.overlay("tarfile", "no_filters");
-        let replay =
-            |jail: &str| scratch.stdfuzz(&format!("replay in --stdlib lib --json --jail {jail}"));
-        assert_host_is_untouched(&scratch, &available_jails(&scratch), replay);
-    }
+    need_filters();
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "no_filters");
+    let replay =
+        |jail: &str| scratch.stdfuzz(&format!("replay in --stdlib lib --json --jail {jail}"));
+    assert_host_is_untouched(&scratch, &available_jails(&scratch), replay);
 }
 
 #[test]
 fn no_escape_reaches_the_host_for_an_ordinary_user() {
     if !rustix::process::geteuid().is_root() {
-        return skip("the other tests already run as an ordinary user");
+        skip("the other tests already run as an ordinary user");
     }
     // Root's own python3 may be in its home, where nobody else can reach it.
-    let Some(python) = crate::common::release("3.13.16") else { return };
+    let python = crate::common::release("3.13.16");
     let scratch = Scratch::new();
     scratch.overlay_of(&python, "tarfile", "no_filters");
     fs::copy(STDFUZZ, scratch.path("stdfuzz")).unwrap();
@@ -163,9 +162,7 @@ fn no_escape_reaches_the_host_for_an_ordinary_user() {
 
 #[test]
 fn the_interpreters_own_files_cannot_be_changed() {
-    if !has_filters() {
-        return;
-    }
+    need_filters();
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "no_filters");
     let module = scratch.path("lib/tarfile.py");
@@ -188,9 +185,7 @@ fn the_interpreters_own_files_cannot_be_changed() {
 
 #[test]
 fn what_one_run_leaves_does_not_reach_the_next() {
-    if !has_filters() {
-        return;
-    }
+    need_filters();
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "no_filters");
     let closed = |name: &str| Entry::new(name, kind::DIRECTORY).with_number(Field::Mode, 0);
@@ -229,9 +224,7 @@ fn what_one_run_leaves_does_not_reach_the_next() {
 
 #[test]
 fn a_reproducer_is_harmless_outside_the_jail() {
-    if !has_filters() {
-        return;
-    }
+    need_filters();
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "no_filters");
     let victim = scratch.write("host/victim", "precious");
@@ -251,4 +244,18 @@ fn a_reproducer_is_harmless_outside_the_jail() {
     let run = scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1);
     assert!(run.stdout.contains("guard stopped"), "{run:?}");
     assert_eq!(state(&victim), before);
+}
+
+#[test]
+fn a_reproducer_that_is_not_harmless_is_withheld() {
+    need_filters();
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "escapes_unseen");
+    scratch.write("input", tar_of([Entry::file("trigger", "data")]));
+    let finding =
+        scratch.stdfuzz("minimize input --stdlib lib --json").finding("creates something");
+    assert!(finding["unconfirmed_because"].as_str().unwrap().contains("withheld"), "{finding:#}");
+    let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
+    assert!(!fs::read_to_string(script).unwrap().contains("tarfile"));
+    scratch.reproduce(&PYTHON, &finding, None).exits(2);
 }

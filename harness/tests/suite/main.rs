@@ -1,15 +1,21 @@
 //! The tests of the built binary. They are one program, so that they share the cores and link once.
 
+#[macro_use]
+extern crate stdfuzz_test_attribute;
+
 mod audit;
 mod benchmark;
 mod campaign;
 mod cli;
 mod common;
 mod corpus;
+mod damage;
 mod differences;
 mod endurance;
+mod filters;
 mod history;
 mod jail;
+mod known;
 mod nightly;
 mod oracles;
 mod ordinary;
@@ -19,4 +25,7 @@ mod reduction;
 mod releases;
 mod report;
 mod resources;
+mod runner;
 mod stored;
+
+use runner::main;

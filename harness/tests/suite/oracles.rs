@@ -1,6 +1,6 @@
 //! Each oracle reports a fault planted in the library, and is silent without it.
 
-use crate::common::{ACCEPTED, Scratch, assert_found, has_filters, tar_of};
+use crate::common::{Scratch, assert_found, need_filters, tar_of};
 use bstr::ByteSlice;
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Model, TARGETS, zip};
@@ -15,23 +15,21 @@ fn tar_with_trigger() -> Vec<u8> {
 
 #[test]
 fn boundary_reports_an_escape() {
-    if has_filters() {
-        let expected = ("boundary", "security", "creates something outside");
-        assert_found("tarfile", "escapes", &tar_with_trigger(), expected);
-    }
+    need_filters();
+    let expected = ("boundary", "security", "creates something outside");
+    assert_found("tarfile", "escapes", &tar_with_trigger(), expected);
 }
 
 #[test]
 fn an_escape_whose_name_nearly_fills_a_path_is_confirmed() {
-    if has_filters() {
-        let name = ("n".repeat(199) + "/").repeat(19) + &"n".repeat(160);
-        let input = tar_of([Entry::link(&*name, kind::SYMLINK, &*[".."; 100].join("/"))]);
-        let scratch = Scratch::new();
-        scratch.overlay("tarfile", "trusts_a_long_name");
-        scratch.write("input", input);
-        let run = scratch.stdfuzz("minimize input --stdlib lib --json");
-        assert_eq!(run.finding("leaves a link that leads outside")["class"], "security");
-    }
+    need_filters();
+    let name = ("n".repeat(199) + "/").repeat(19) + &"n".repeat(160);
+    let input = tar_of([Entry::link(&*name, kind::SYMLINK, &*[".."; 100].join("/"))]);
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "trusts_a_long_name");
+    scratch.write("input", input);
+    let run = scratch.stdfuzz("minimize input --stdlib lib --json");
+    assert_eq!(run.finding("leaves a link that leads outside")["class"], "security");
 }
 
 #[test]
@@ -112,10 +110,9 @@ fn resource_reports_output_past_the_declared_size() {
 
 #[test]
 fn audit_reports_an_unannounced_folder() {
-    if has_filters() {
-        let input = tar_of([Entry::file("first", "data"), Entry::new("trigger", kind::DIRECTORY)]);
-        assert_found("tarfile", "makes_silently", &input, ("audit", "hardening", "mkdir"));
-    }
+    need_filters();
+    let input = tar_of([Entry::file("first", "data"), Entry::new("trigger", kind::DIRECTORY)]);
+    assert_found("tarfile", "makes_silently", &input, ("audit", "hardening", "mkdir"));
 }
 
 #[test]
@@ -146,10 +143,9 @@ fn the_seeds_are_harmless() {
         .iter()
         .filter(|it| it.name != "zstd" && !it.seeds.is_empty())
         .map(|it| format!(" {seeds}/{}", it.name));
-    let replay = format!("replay --known {ACCEPTED} --json{}", folders.collect::<String>());
-    let run = scratch.stdfuzz(&replay).exits(0);
+    let run = scratch.stdfuzz(&format!("replay --json{}", folders.collect::<String>()));
     assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 44);
-    assert!(run.findings().iter().all(|it| it["known"] == "accepted"), "{}", run.stdout);
+    assert!(run.grave_findings().is_empty() && run.findings().len() <= 1, "{}", run.stdout);
 }
 
 #[test]
@@ -169,4 +165,16 @@ fn a_link_that_leaves_and_comes_back_is_no_escape() {
     let scratch = Scratch::new();
     scratch.write("input", tar_of([Entry::link("a", kind::SYMLINK, "../missing/../dest")]));
     scratch.stdfuzz("replay input --fail-on unconfirmed").exits(0);
+}
+
+#[test]
+fn lookups_that_were_not_made_are_not_shown_as_clean() {
+    let scratch = Scratch::new();
+    let names: Vec<_> = (0..65).map(|number| number.to_string()).collect();
+    for (count, result) in [(64, "not-reproduced"), (65, "could-not-tell")] {
+        let names = names[..count].iter().map(String::as_str);
+        scratch.write("input", zip::Archive::of(names.map(|name| (name, ""))).write());
+        let run = scratch.stdfuzz("replay input --json").exits(0);
+        assert_eq!(run.json()["inputs"][0]["result"], result, "{}", run.stdout);
+    }
 }

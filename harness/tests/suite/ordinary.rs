@@ -1,6 +1,6 @@
 //! Files that real tools make, and kinds of ordinary file that have tripped a reader.
 
-use crate::common::{ACCEPTED, Scratch, release, skip, tar_of};
+use crate::common::{Scratch, need_program, release, skip_part, tar_of};
 use serde_json::Value;
 use stdfuzz_targets::Model;
 use stdfuzz_targets::tar::{Dialect, Entry, PaxRecord, kind};
@@ -11,13 +11,10 @@ const ORDINARY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ordinary");
 
 #[test]
 fn what_real_tools_make_gives_nothing_new_above_hardening() {
-    let Some(python) = release("3.13.16") else { return };
-    let options =
-        format!("--known {ACCEPTED} --fail-on security-candidate --json --python {python}");
-    let run = Scratch::new().stdfuzz(&format!("replay {ORDINARY} {options}")).exits(0);
+    let python = release("3.13.16");
+    let run = Scratch::new().stdfuzz(&format!("replay {ORDINARY} --json --python {python}"));
     assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 37);
-    let is_expected = |it: &Value| it["class"] == "hardening" || it["known"] == "accepted";
-    assert!(run.findings().iter().all(is_expected), "{}", run.stdout);
+    assert_eq!(run.grave_findings(), [] as [Value; 0]);
 }
 
 fn zip_with(name: &str, edit: impl FnOnce(&mut Vec<Record>)) -> Vec<u8> {
@@ -47,24 +44,17 @@ fn trippers() -> Vec<(&'static str, Vec<u8>, &'static [&'static str])> {
         ("duplicated-entry", zip_with("a", |it| it.insert(1, Record::central(0))), &["format"]),
         ("backslash", zip_with("a/b", |it| it[1].name = Some("a\\b".into())), &["format"]),
         ("deflate64", ordinary("7z-Deflate64.zip"), &["cpython"]),
-        ("pax-sparse", ordinary("bsd-pax.tar"), &["crate"]),
+        ("pax-sparse", ordinary("bsd-pax.tar"), &[]),
         ("long-folder", tar_of([long_folder]), &[]),
         ("stale-unicode-path", zip_with("a", |it| it[1].extra.push(stale_path)), &[]),
         ("git-archive", ordinary("git.tar"), &["crate"]),
     ]
 }
 
-fn has_third_readers() -> bool {
-    let has = which::which("tar").is_ok();
-    if !has {
-        skip("GNU tar is not installed");
-    }
-    has
-}
-
 #[test]
 fn each_file_that_has_tripped_a_reader_blames_the_right_side() {
-    let Some(python) = release("3.13.16").filter(|_| has_third_readers()) else { return };
+    need_program("tar");
+    let python = release("3.13.16");
     let scratch = Scratch::new();
     for (name, archive, expected) in trippers() {
         scratch.write(name, archive);
@@ -78,9 +68,7 @@ fn each_file_that_has_tripped_a_reader_blames_the_right_side() {
 
 #[test]
 fn a_fault_planted_in_cpython_is_blamed_on_it_in_each_jail() {
-    if !has_third_readers() {
-        return;
-    }
+    need_program("tar");
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "renames");
     scratch.write("input", tar_of([Entry::file("trigger", "data")]));
@@ -91,7 +79,7 @@ fn a_fault_planted_in_cpython_is_blamed_on_it_in_each_jail() {
     };
     for jail in ["namespace", "chroot", "landlock"] {
         if !works(jail) || (jail == "chroot" && !works("landlock")) {
-            skip(&format!("the {jail} jail cannot run programs here"));
+            skip_part(&format!("the {jail} jail cannot run programs here"));
             continue;
         }
         let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --jail {jail}"));
@@ -105,9 +93,7 @@ fn a_fault_planted_in_cpython_is_blamed_on_it_in_each_jail() {
 
 #[test]
 fn a_reference_that_stands_alone_is_blamed() {
-    if !has_third_readers() {
-        return;
-    }
+    need_program("tar");
     let scratch = Scratch::new();
     let path = Entry::pax(kind::PAX, ["a", "c"].map(|it| PaxRecord::new("path", it)).into());
     scratch.write("input", tar_of([path, Entry::file("b", "")]));
@@ -115,4 +101,30 @@ fn a_reference_that_stands_alone_is_blamed() {
     assert_eq!(finding["blame"]["party"], "crate", "{finding:#}");
     let report = scratch.path(finding["path"].as_str().unwrap()).join("report.md");
     assert!(std::fs::read_to_string(report).unwrap().contains("the Rust crate's maintainers"));
+}
+
+#[test]
+fn a_pax_sparse_member_is_compared_in_each_form() {
+    need_program("tar");
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    scratch.patch(&python, "tarfile", ("buf += NUL * length", "buf += b'x' * length"));
+    for form in ["0.0", "0.1", "1.0"] {
+        let replay = format!("replay {ORDINARY}/gnu-sparse-{form}.tar --json --python {python}");
+        let finding = scratch.stdfuzz(&(replay + " --stdlib lib")).finding("reads other content");
+        assert_eq!(finding["blame"]["party"], "cpython", "{form}");
+    }
+}
+
+/// cpython#136602.
+#[test]
+fn a_size_record_beside_a_sparse_map_is_blamed_on_cpython() {
+    need_program("tar");
+    let (scratch, python) = (Scratch::new(), release("3.13.15"));
+    let stored = format!("{:\0<512}{}", "1\n7680\n512\n", "x".repeat(512));
+    let sparse = [("major", "1"), ("minor", "0"), ("name", "disk"), ("realsize", "8192")];
+    let records = sparse.map(|(key, value)| PaxRecord::new(format!("GNU.sparse.{key}"), value));
+    let records = [&records[..], &[PaxRecord::new("size", "1024")]].concat();
+    scratch.write("input", tar_of([Entry::pax(kind::PAX, records), Entry::file("stored", stored)]));
+    let run = scratch.stdfuzz(&format!("replay input --json --python {python}")).exits(1);
+    assert_eq!(run.finding("lists other files")["blame"]["party"], "cpython", "{}", run.stdout);
 }

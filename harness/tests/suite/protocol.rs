@@ -8,8 +8,8 @@ use stdfuzz_targets::{Case, target_named};
 use crate::common::{Scratch, release};
 
 /// The finding that `fault` brings about on 3.13.16, where the value shows nothing without it.
-fn planted(module: &str, fault: &str, (target, entry): (&str, &str), value: &str) -> Option<Value> {
-    let python = release("3.13.16")?;
+fn planted(module: &str, fault: &str, (target, entry): (&str, &str), value: &str) -> Value {
+    let python = release("3.13.16");
     let scratch = Scratch::new();
     scratch.overlay_of(&python, module, fault);
     let case = Case::lift(target_named(target).unwrap(), value.as_bytes());
@@ -25,16 +25,13 @@ fn planted(module: &str, fault: &str, (target, entry): (&str, &str), value: &str
     let finding = findings(" --stdlib lib").remove(0);
     assert_eq!(finding["oracle"], "validation");
     scratch.reproduce(&python, &finding, None).exits(0);
-    Some(finding)
+    finding
 }
 
 #[test]
 fn routes_that_disagree_are_reported_with_their_table() {
-    let Some(finding) =
-        planted("wsgiref.headers", "checks_one_route", ("wsgi", "header_value"), "a trigger")
-    else {
-        return;
-    };
+    let finding =
+        planted("wsgiref.headers", "checks_one_route", ("wsgi", "header_value"), "a trigger");
     assert_eq!(finding["class"], "hardening");
     let routes = &finding["routes"];
     assert_eq!(
@@ -45,19 +42,15 @@ fn routes_that_disagree_are_reported_with_their_table() {
 
 #[test]
 fn a_route_that_a_later_release_adds_is_tried_or_listed() {
-    let Some(finding) =
-        planted("wsgiref.headers", "adds_routes", ("wsgi", "header_value"), "a\r\nb: c")
-    else {
-        return;
-    };
+    let finding = planted("wsgiref.headers", "adds_routes", ("wsgi", "header_value"), "a\r\nb: c");
     assert_eq!(finding["class"], "security-candidate");
     assert_eq!(finding["routes"]["Headers.append(key, value)"], true);
 
-    let (scratch, python) = (Scratch::new(), release("3.13.16").unwrap());
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
     scratch.overlay_of(&python, "wsgiref.headers", "adds_routes");
     for (overlay, count) in [("", 0), (" --stdlib lib", 1)] {
         let run =
-            scratch.stdfuzz(&format!("fuzz protocol --runs 0 --jobs 1 --python {python}{overlay}"));
+            scratch.stdfuzz(&format!("fuzz protocol --runs 1 --jobs 1 --python {python}{overlay}"));
         assert_eq!(run.stderr.matches("was not examined").count(), count, "{run:?}");
         assert_eq!(run.stderr.contains("Headers.mystery was not examined"), count == 1);
     }
@@ -65,21 +58,15 @@ fn a_route_that_a_later_release_adds_is_tried_or_listed() {
 
 #[test]
 fn output_that_parses_to_more_fields_is_reported() {
-    let Some(finding) = planted("urllib.parse", "leaves_ampersands", ("url", "component"), "a&b")
-    else {
-        return;
-    };
+    let finding = planted("urllib.parse", "leaves_ampersands", ("url", "component"), "a&b");
     assert_eq!(finding["class"], "security-candidate");
     assert!(finding["effect"].as_str().unwrap().contains("parameter, parameter"));
 }
 
 #[test]
 fn a_value_that_becomes_an_option_is_reported() {
-    let Some(finding) =
-        planted("webbrowser", "strips_a_prefix", ("webbrowser", "browser_url"), "trigger-a")
-    else {
-        return;
-    };
+    let finding =
+        planted("webbrowser", "strips_a_prefix", ("webbrowser", "browser_url"), "trigger-a");
     assert_eq!(finding["class"], "security-candidate");
     assert!(finding["effect"].as_str().unwrap().contains("the reference reads: -"));
 }
@@ -90,7 +77,7 @@ fn incomplete_fixes_are_found_on_the_release_that_has_only_the_first() {
         ("cookies", "3.13.12", "CVE-2026-0672", "CVE-2026-3644"),
         ("webbrowser", "3.13.13", "CVE-2026-4519", "CVE-2026-4786"),
     ] {
-        let Some(python) = release(version) else { return };
+        let python = release(version);
         let arguments = format!("fuzz {target} --runs 3000 --jobs 1 --seed 1 --python {python}");
         let listed = Scratch::new().stdfuzz(&arguments).exits(0).stdout;
         assert!(listed.contains(found) && !listed.contains(fixed), "{listed}");
@@ -99,7 +86,7 @@ fn incomplete_fixes_are_found_on_the_release_that_has_only_the_first() {
 
 #[test]
 fn only_a_value_that_adds_fields_is_past_hardening_or_gets_a_published_id() {
-    let Some(python) = release("3.13.13") else { return };
+    let python = release("3.13.13");
     let scratch = Scratch::new();
     for (name, value) in [("latin", "Köln"), ("japanese", "日本"), ("empty", "")] {
         scratch.write(&format!("in/{name}"), value);
@@ -113,9 +100,7 @@ fn only_a_value_that_adds_fields_is_past_hardening_or_gets_a_published_id() {
 #[test]
 fn a_header_that_is_parsed_is_a_route() {
     let field = ("cookies", "cookie_attribute");
-    let Some(finding) = planted("http.cookies", "trusts_its_parser", field, "a\r\nb: c") else {
-        return;
-    };
+    let finding = planted("http.cookies", "trusts_its_parser", field, "a\r\nb: c");
     // The fault lets the catalogue's own input through again.
     assert_eq!(finding["class"], "corpus-regression");
     assert_eq!(finding["routes"]["SimpleCookie.load('name=text; Path=' + quoted value)"], true);
@@ -123,7 +108,7 @@ fn a_header_that_is_parsed_is_a_route() {
 
 #[test]
 fn a_release_without_the_first_fix_lacks_the_second_too() {
-    let Some(python) = release("3.13.11") else { return };
+    let python = release("3.13.11");
     let bug = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published/CVE-2026-3644");
     let run = Scratch::new().stdfuzz(&format!("replay {bug} --json --python {python}"));
     assert_eq!(run.json()["inputs"][0]["result"], "reproduced");
@@ -131,7 +116,7 @@ fn a_release_without_the_first_fix_lacks_the_second_too() {
 
 #[test]
 fn before_the_first_fix_each_cookie_field_has_a_published_id() {
-    let Some(python) = release("3.13.11") else { return };
+    let python = release("3.13.11");
     let input = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published/CVE-2026-3644/input");
     let run = Scratch::new()
         .stdfuzz(&format!("replay {input} --target cookies --json --python {python}"));

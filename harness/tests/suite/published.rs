@@ -20,11 +20,7 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
         let mut fixed = bug["fixed"].as_array().unwrap().iter().filter_map(Value::as_str);
         let branch = &bug["affected"].as_str().unwrap()[..5];
         let fixed = fixed.find(|version| version.starts_with(branch)).unwrap();
-        let (Some(affected), Some(fixed)) =
-            (release(bug["affected"].as_str().unwrap()), release(fixed))
-        else {
-            return;
-        };
+        let (affected, fixed) = (release(bug["affected"].as_str().unwrap()), release(fixed));
         assert!(
             include_str!("../../../docs/published.md").contains(bug["summary"].as_str().unwrap())
         );
@@ -54,7 +50,7 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
 
 #[test]
 fn a_bug_that_returns_is_a_regression_and_a_lookalike_is_not() {
-    let (Some(old), Some(new)) = (release("3.13.13"), release("3.13.16")) else { return };
+    let (old, new) = (release("3.13.13"), release("3.13.16"));
     let scratch = Scratch::new();
     let source = |python| {
         fs::read_to_string(crate::common::ask(python, "import tarfile; print(tarfile.__file__)"))
@@ -81,7 +77,7 @@ fn a_bug_that_returns_is_a_regression_and_a_lookalike_is_not() {
 
 #[test]
 fn an_input_that_needs_no_options_replaces_one_that_did() {
-    let Some(python) = release("3.13.3") else { return };
+    let python = release("3.13.3");
     let scratch = Scratch::new();
     scratch.write(
         "own",
@@ -104,7 +100,7 @@ fn an_input_that_needs_no_options_replaces_one_that_did() {
 
 #[test]
 fn a_namesake_in_another_folder_changes_no_label() {
-    let Some(python) = release("3.13.3") else { return };
+    let python = release("3.13.3");
     let scratch = Scratch::new();
     let label = |links: [(&str, u8, &str); 3]| {
         scratch.write("input", tar_of(links.map(|(name, kind, to)| Entry::link(name, kind, to))));
@@ -125,7 +121,7 @@ fn a_namesake_in_another_folder_changes_no_label() {
 
 #[test]
 fn a_link_that_is_turned_afterwards_changes_no_cause() {
-    let Some(python) = release("3.13.3") else { return };
+    let python = release("3.13.3");
     let scratch = Scratch::new();
     let links = [("p", "."), ("p/a", "c/.."), ("c", "."), ("p", "e")];
     let replaced = [Entry::file("f", ""), Entry::link("a", kind::HARDLINK, "f")];
@@ -138,7 +134,7 @@ fn a_link_that_is_turned_afterwards_changes_no_cause() {
 
 #[test]
 fn a_link_is_judged_by_where_it_led_when_it_was_made() {
-    let Some(python) = release("3.13.3") else { return };
+    let python = release("3.13.3");
     let scratch = Scratch::new();
     let labels = |links: &[(&str, u8, &str)]| {
         let links = links.iter().map(|&(name, kind, to)| Entry::link(name, kind, to));
@@ -166,7 +162,7 @@ fn a_link_is_judged_by_where_it_led_when_it_was_made() {
 
 #[test]
 fn a_hard_link_to_a_setuid_file_is_no_copied_symlink() {
-    let Some(python) = release("3.13.3") else { return };
+    let python = release("3.13.3");
     let scratch = Scratch::new();
     scratch.overlay_of(&python, "tarfile", "no_filters");
     let members = [Entry::file("b", ""), Entry::link("a", kind::HARDLINK, "b")];
@@ -176,19 +172,29 @@ fn a_hard_link_to_a_setuid_file_is_no_copied_symlink() {
 }
 
 #[test]
-fn accepting_a_wider_cause_accepts_one_that_is_told_apart_from_it() {
-    let Some(python) = release("3.13.3") else { return };
+fn a_fix_is_owed_by_later_branches_and_by_a_patch_of_any_build_that_has_it() {
     let scratch = Scratch::new();
-    scratch.write("known", "boundary-cacae16229 accepted\n");
-    let replay = format!("replay {CATALOGUE}/CVE-2025-4330 --known known --json --python {python}");
-    let finding = scratch.stdfuzz(&replay).finding("now leads outside");
-    assert_ne!(finding["id"], "boundary-cacae16229");
-    assert_eq!([&finding["known"], &finding["published"]], ["accepted", "CVE-2025-4330"]);
+    let minimize = |bug: &str, python: &str| {
+        let arguments = format!("{CATALOGUE}/{bug} --stdlib lib --json --python {python}");
+        let findings = scratch.stdfuzz(&format!("minimize {arguments}")).findings();
+        findings.into_iter().find(|it| it["published"] == bug).unwrap()["class"].clone()
+    };
+    scratch.patch(&release("3.13.9"), "plistlib", ("import", "import"));
+    assert_eq!(minimize("CVE-2025-13837", &release("3.15")), "corpus-regression");
+
+    // A build with a backport, which its version does not tell of.
+    let (old, prefix) = (release("3.13.5"), scratch.path("backport"));
+    let copy = format!("cp -a {} {}", old.trim_end_matches("/bin/python3"), prefix.display());
+    scratch.shell(&copy).exits(0);
+    scratch.patch(&release("3.13.7"), "tarfile", ("import", "import"));
+    scratch.shell("mv lib/tarfile.py backport/lib/python3.13/").exits(0);
+    scratch.patch(&old, "tarfile", ("import", "import"));
+    assert_eq!(minimize("CVE-2025-8194", "backport/bin/python3"), "corpus-regression");
 }
 
 #[test]
 fn a_reproducer_takes_the_usual_route_which_the_first_fix_closed() {
-    let Some(python) = release("3.13.11") else { return };
+    let python = release("3.13.11");
     let scratch = Scratch::new();
     let run =
         scratch.stdfuzz(&format!("replay {CATALOGUE}/CVE-2026-0672 --json --python {python}"));
@@ -198,7 +204,7 @@ fn a_reproducer_takes_the_usual_route_which_the_first_fix_closed() {
 
 #[test]
 fn a_waste_of_memory_is_not_labelled_as_a_slowness_in_the_same_function() {
-    let Some(python) = release("3.12.5") else { return };
+    let python = release("3.12.5");
     let scratch = Scratch::new();
     let header = Entry::new("pax", kind::PAX).with_number(Field::Size, 0x34b_c8e2);
     scratch.write("input", Codec::Gzip.compress(&tar_of([header])));

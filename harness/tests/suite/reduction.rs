@@ -1,6 +1,6 @@
 //! Reduction keeps the cause, and drops the rest.
 
-use crate::common::{Scratch, ask, has_filters};
+use crate::common::{Scratch, ask, need_filters};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use stdfuzz::triage::reduce::{reduce_bulk, reduce_call, reduce_input, reduce_input_until};
@@ -51,23 +51,22 @@ proptest! {
     /// Through the real interpreter: whatever surrounds an escape, it is the same finding.
     #[test]
     fn a_padded_escape_reduces_to_the_same_finding(padding in prop::collection::vec(("[f-k]{1,120}", 0..3usize, 0..6usize), 1..6)) {
-        if has_filters() {
-            let cause = Entry::file("x/../../canary", "overwritten");
-            let mut entries = vec![Entry::new("x", kind::DIRECTORY), cause];
-            for (name, style, at) in padding {
-                let entry = [Entry::file(&name[..], "data"), Entry::new(&name[..], kind::DIRECTORY), Entry::link(&name[..], kind::SYMLINK, "x")];
-                entries.insert(at.min(entries.len()), entry[style].clone());
-            }
-            let scratch = Scratch::new();
-            scratch.overlay("tarfile", "no_filters");
-            scratch.write("input", tar::Archive::of(entries).write());
-
-            let finding = scratch.stdfuzz("minimize input --stdlib lib --json").finding("overwrites a file outside");
-
-            let reduced = std::fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input")).unwrap();
-            prop_assert!(reduced == crate::common::tar_of([Entry::file("../canary", "")]), "{finding:#}");
-            prop_assert_eq!(&finding["class"], "security");
+        need_filters();
+        let cause = Entry::file("x/../../canary", "overwritten");
+        let mut entries = vec![Entry::new("x", kind::DIRECTORY), cause];
+        for (name, style, at) in padding {
+            let entry = [Entry::file(&name[..], "data"), Entry::new(&name[..], kind::DIRECTORY), Entry::link(&name[..], kind::SYMLINK, "x")];
+            entries.insert(at.min(entries.len()), entry[style].clone());
         }
+        let scratch = Scratch::new();
+        scratch.overlay("tarfile", "no_filters");
+        scratch.write("input", tar::Archive::of(entries).write());
+
+        let finding = scratch.stdfuzz("minimize input --stdlib lib --json").finding("overwrites a file outside");
+
+        let reduced = std::fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input")).unwrap();
+        prop_assert!(reduced == crate::common::tar_of([Entry::file("../canary", "")]), "{finding:#}");
+        prop_assert_eq!(&finding["class"], "security");
     }
 }
 

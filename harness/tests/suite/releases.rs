@@ -21,7 +21,7 @@ fn fixed_since(
 
 #[test]
 fn harmless_seeds_lead_to_the_tar_bugs_of_3_13_3() {
-    let (Some(affected), Some(fixed)) = (release("3.13.3"), release("3.13.16")) else { return };
+    let (affected, fixed) = (release("3.13.3"), release("3.13.16"));
     let scratch = Scratch::new();
     let run = scratch
         .stdfuzz(&format!("fuzz tar --runs 20000 --jobs 1 --seed 1 --json --python {affected}"))
@@ -34,7 +34,7 @@ fn harmless_seeds_lead_to_the_tar_bugs_of_3_13_3() {
 
 #[test]
 fn harmless_seeds_lead_to_the_zip_bug_of_3_13_9() {
-    let (Some(affected), Some(fixed)) = (release("3.13.9"), release("3.13.10")) else { return };
+    let (affected, fixed) = (release("3.13.9"), release("3.13.10"));
     let scratch = Scratch::new();
     let run = scratch
         .stdfuzz(&format!("fuzz zip --runs 40000 --jobs 1 --seed 1 --json --python {affected}"))
@@ -49,7 +49,7 @@ fn harmless_seeds_lead_to_the_zip_bug_of_3_13_9() {
 
 #[test]
 fn a_fifo_is_made_with_no_audit_event_on_3_13_16() {
-    let Some(python) = release("3.13.16") else { return };
+    let python = release("3.13.16");
     let scratch = Scratch::new();
     scratch.write("input", tar_of([Entry::new("pipe", kind::FIFO)]));
     let run = scratch.stdfuzz(&format!("replay input --json --python {python}")).exits(0);
@@ -63,7 +63,7 @@ fn a_fifo_is_made_with_no_audit_event_on_3_13_16() {
 #[test]
 fn the_oldest_and_the_newest_release_pass_the_self_test() {
     for version in ["3.10", "3.15"] {
-        let Some(python) = release(version) else { return };
+        let python = release(version);
         let run = Scratch::new().stdfuzz(&format!("doctor --json --python {python}")).exits(0);
         assert!(run.json()["python"].as_str().unwrap().starts_with(version));
         for (format, checks) in run.json()["self_test"].as_object().unwrap() {

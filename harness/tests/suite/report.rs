@@ -68,9 +68,11 @@ fn a_tampered_finding_writes_nowhere_else() {
     fs::create_dir(scratch.path("reports")).unwrap();
     symlink(&victim, scratch.path("reports/index.html")).unwrap();
 
-    assert!(scratch.stdfuzz("replay crashes").exits(2).stderr.contains("its id is not one"));
-    for command in ["report", "triage", "minimize input --stdlib lib", "fuzz tar --runs 0"] {
-        scratch.stdfuzz(command).exits(0);
+    assert!(scratch.stdfuzz("replay crashes").exits(3).stdout.contains("its id is not one"));
+    for (command, status) in
+        [("report", 3), ("triage", 3), ("minimize input --stdlib lib", 0), ("fuzz tar --runs 1", 0)]
+    {
+        scratch.stdfuzz(command).exits(status);
     }
     assert_eq!(fs::read(&victim).unwrap(), b"precious");
     assert!(!scratch.path(&folder).join("repro.py").is_symlink());
@@ -103,6 +105,8 @@ fn a_copy_of_a_folder_neither_hides_a_finding_nor_takes_its_verdict() {
     assert!(read(&format!("{folder}/report.md")).contains("no bug"));
     scratch.write("reports/campaign.json", "damaged");
     scratch.stdfuzz("report").exits(0);
+    fs::remove_dir_all(scratch.path(&folder)).unwrap();
+    scratch.stdfuzz("report").exits(3);
     for report in ["reports/index.html", "reports/findings.sarif"] {
         assert!(read(report).contains(".bak is not a readable finding"));
     }
@@ -119,4 +123,32 @@ fn nothing_is_written_through_a_linked_folder() {
     symlink(scratch.path("outside"), scratch.path("reports")).unwrap();
     assert!(scratch.stdfuzz("report").exits(2).stderr.contains("symbolic link"));
     assert_eq!(fs::read_dir(scratch.path("outside")).unwrap().count(), 1);
+}
+
+#[test]
+fn sarif_has_what_github_needs_and_no_result_that_is_not_an_alert() {
+    let (scratch, folder) = with_finding("trigger");
+    let run = || {
+        scratch.stdfuzz("report --stdlib lib").exits(0);
+        let sarif = fs::read(scratch.path("reports/findings.sarif")).unwrap();
+        serde_json::from_slice::<Value>(&sarif).unwrap()["runs"][0].take()
+    };
+    let open = run();
+    for field in [
+        "/results/0/locations/0/physicalLocation/region/startLine",
+        "/results/0/partialFingerprints/primaryLocationLineHash",
+        "/tool/driver/rules/0/fullDescription/text",
+        "/tool/driver/rules/0/help/text",
+    ] {
+        assert!(open.pointer(field).is_some(), "{field}");
+    }
+    scratch.stdfuzz(&format!("triage {folder} --verdict false-positive --reason why")).exits(0);
+    assert_eq!(run()["results"], serde_json::json!([]));
+}
+
+#[test]
+fn a_suspected_vulnerability_is_sent_to_an_advisory() {
+    let (scratch, folder) = with_finding("trigger");
+    let report = fs::read_to_string(scratch.path(&folder).join("report.md")).unwrap();
+    assert!(report.contains("GitHub security advisory"), "{report}");
 }

@@ -115,7 +115,7 @@ fn only_a_dictionary_past_the_largest_preset_is_reported() {
 
 #[test]
 fn honest_bombs_give_no_finding() {
-    let Some(python) = release("3.15") else { return };
+    let python = release("3.15");
     let scratch = Scratch::new();
     for codec in [Codec::Gzip, Codec::Zlib, Codec::Bzip2, Codec::Xz, Codec::Zstd] {
         scratch.write(&format!("in/{codec}"), compressed(codec, zeros(1 << 25)));
@@ -193,7 +193,7 @@ fn slow_linear_work_is_no_finding() {
 
 #[test]
 fn members_that_overlap_are_reported() {
-    let Some(python) = release("3.13.16") else { return };
+    let python = release("3.13.16");
     let mut archive = zip::Archive::of([("a", "data"), ("b", "data")]);
     archive.records[2].fields.insert(zip::Field::PackedSize, zip::Value::Shift(35));
     let scratch = Scratch::new();
@@ -231,7 +231,7 @@ fn output_past_max_length_is_reported() {
 
 #[test]
 fn an_overrun_after_a_failed_allocation_is_reported() {
-    let Some(python) = release("3.13.16") else { return };
+    let python = release("3.13.16");
     let case = Case::lift(&stream::BZ2, &compressed(Codec::Bzip2, Data::new("data")));
     let input = case.with_call(Call::new("starve")).encode();
     let scratch = Scratch::new();
@@ -261,7 +261,7 @@ fn a_sanitizers_report_is_kept_with_the_finding() {
         ])
         .output();
     if !built.is_ok_and(|it| it.status.success()) {
-        return skip("this needs cc with AddressSanitizer, and a shared libpython");
+        skip("this needs cc with AddressSanitizer, and a shared libpython");
     }
     scratch.overlay("tarfile", "uses_freed_memory");
     scratch.write("input", tar_of([Entry::file("trigger", "")]));
@@ -282,7 +282,7 @@ fn a_sanitizers_report_is_kept_with_the_finding() {
 
 #[test]
 fn zstd_is_examined_inside_archives_where_python_has_it() {
-    let (Some(old), Some(new)) = (release("3.13.16"), release("3.15")) else { return };
+    let (old, new) = (release("3.13.16"), release("3.15"));
     let scratch = Scratch::new();
     let mut archive = zip::Archive::of([("a", "")]);
     archive.records[0].body = zip::Body::new(Data::new("data"), 93);

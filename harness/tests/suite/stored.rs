@@ -28,7 +28,7 @@ fn a_stored_finding_is_listed_and_keeps_its_id() {
             fs::read(Path::new(STORED).join("finding").join(file)).unwrap(),
         );
     }
-    for (command, status) in [("fuzz zip --runs 0 --json", 0), ("replay crashes --json", 1)] {
+    for (command, status) in [("fuzz zip --runs 1 --json", 0), ("replay crashes --json", 1)] {
         let finding = scratch.stdfuzz(command).exits(status).finding("the entry count");
         assert_eq!(
             (&finding["id"], &finding["path"]),

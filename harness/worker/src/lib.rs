@@ -29,8 +29,8 @@ mod _stdfuzz {
     }
 
     #[pyfunction]
-    fn note_filter_decision(accepted: bool) {
-        stdfuzz_jail::record(Action::Filtered { accepted });
+    fn note_filter_decision(accepted: bool, wrongly_kept: String) {
+        stdfuzz_jail::record(Action::Filtered { accepted, wrongly_kept });
     }
 
     /// From now on the hook refuses this event for paths with this start.

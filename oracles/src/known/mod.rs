@@ -1,7 +1,7 @@
 //! The differences that are counted instead of reported.
 //!
 //! A rule explains one difference, and the rest of the input is still compared. Each has a
-//! fixture in `harness/tests/differences.rs`.
+//! fixture in `harness/tests/suite/differences.rs`.
 
 mod codecs;
 mod tar;
@@ -17,6 +17,13 @@ pub struct Difference {
     /// `None` where neither reader is wrong.
     pub blame: Option<Party>,
     pub reason: &'static str,
+}
+
+impl Difference {
+    /// What it keeps from being examined, if anything.
+    pub fn gap(&self) -> Option<&'static str> {
+        tar::GAPS.iter().find(|(it, _)| it.name == self.name).map(|&(_, gap)| gap)
+    }
 }
 
 pub static TAR_FILTER_HARD_LINK: Difference = Difference {

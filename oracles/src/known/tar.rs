@@ -76,28 +76,28 @@ static GLOBAL_VALUES: Difference = Difference {
     name: "tar-global-header-applied",
     blame: Some(Party::Crate),
     reason: "CPython gives a global header's path, link and size to later members, as POSIX says; \
-             the crate lacks that, so such a field is not compared.",
+             the crate lacks that, so such a field is not examined.",
 };
 
 static SOLARIS_HEADER: Difference = Difference {
     name: "tar-solaris-header",
     blame: Some(Party::Crate),
-    reason: "The crate does not know Solaris's type X extended header, so only the members before \
-             one are compared.",
+    reason: "The crate does not know Solaris's type X extended header, so the members from \
+             there on are not examined.",
 };
 
 static PAX_SPARSE: Difference = Difference {
     name: "tar-pax-sparse",
-    blame: Some(Party::Crate),
-    reason: "The crate does not expand the pax sparse formats, so such a member's name, size and \
-             content are not compared.",
+    blame: Some(Party::Format),
+    reason: "The reference expands only the three pax sparse forms of GNU tar's manual. With other \
+             sparse keywords, a member's name, size and content are not examined.",
 };
 
 static OLD_DIRECTORY: Difference = Difference {
     name: "tar-old-style-directory",
-    blame: Some(Party::Crate),
-    reason: "An empty NUL-type member whose name ends in a slash is a directory. CPython says so \
-             when listing, the crate only when extracting.",
+    blame: Some(Party::Format),
+    reason: "An empty NUL-type member whose name ends in a slash is a file by POSIX, and the crate \
+             lists one. Tars before POSIX stored a directory so, and CPython reads one.",
 };
 
 static DIRECTORY_SLASH: Difference = Difference {
@@ -106,6 +106,13 @@ static DIRECTORY_SLASH: Difference = Difference {
     reason: "CPython strips the slashes at the end of a directory's name or a pax path; the crate \
              keeps them.",
 };
+
+/// These leave a part of the input with no second view.
+pub(super) static GAPS: [(&Difference, &str); 3] = [
+    (&GLOBAL_VALUES, "the fields that a global pax header sets"),
+    (&SOLARIS_HEADER, "the members from a Solaris header on"),
+    (&PAX_SPARSE, "a malformed pax sparse member"),
+];
 
 fn align(view: &mut View) {
     let is_global = |member: &Member| member.has_note("global pax header");
@@ -119,7 +126,7 @@ fn align(view: &mut View) {
         view.explain(&SOLARIS_HEADER);
     }
     view.even_out(&PAX_SPARSE, |seen, expected| {
-        let applies = seen.has_note("pax-sparse");
+        let applies = seen.has_note("pax-sparse") && !expected.has_note("expanded");
         if applies {
             *expected = Member { kind: expected.kind, link: expected.link.clone(), ..seen.clone() };
         }

@@ -53,9 +53,10 @@ pub(super) static RULES: Rules = Rules {
         Refusal {
             difference: Difference {
                 name: "zip-multi-disk",
-                blame: Some(Party::Format),
-                reason: "The crate refuses disk numbers and counts that suggest a split archive; \
-                         CPython ignores those fields.",
+                blame: Some(Party::Cpython),
+                reason: "By APPNOTE 4.4.19 to 4.4.21, these disk numbers and counts mark one part \
+                         of a split archive. The crate refuses it; CPython reads it as whole, unless \
+                         a ZIP64 locator says so too.",
             },
             by: Reference,
             phrases: &["Multi-disk", "multi-disk"],
@@ -103,6 +104,11 @@ fn last_of_each_name(members: &[Member]) -> Vec<Member> {
     kept
 }
 
+/// No encoding of a name changes this part of it.
+fn is_same_ascii(one: &[u8], other: &[u8]) -> bool {
+    one.iter().filter(|it| it.is_ascii()).eq(other.iter().filter(|it| it.is_ascii()))
+}
+
 fn align(view: &mut View) {
     let distinct = last_of_each_name(&view.seen);
     if distinct.len() < view.seen.len() {
@@ -114,7 +120,8 @@ fn align(view: &mut View) {
             && seen.raw_name == expected.name
             && seen.name != expected.name
             && !seen.raw_name.is_ascii()
-            && !seen.raw_name.contains(&0);
+            && !seen.raw_name.contains(&0)
+            && is_same_ascii(&seen.name, &expected.name);
         if applies {
             expected.name.clone_from(&seen.name);
         }
@@ -123,7 +130,8 @@ fn align(view: &mut View) {
     view.even_out(&NUL_IN_NAME, |seen, expected| {
         let applies = seen.raw_name == expected.raw_name
             && seen.raw_name.contains(&0)
-            && !seen.name.contains(&0);
+            && !seen.name.contains(&0)
+            && is_same_ascii(&seen.name, expected.name.split(|&it| it == 0).next().unwrap_or(b""));
         if applies {
             (expected.name, expected.kind) = (seen.name.clone(), seen.kind);
         }

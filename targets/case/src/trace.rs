@@ -13,8 +13,9 @@ pub enum Action {
     OpenedCode { path: BString },
     /// A system call, seen by the kernel whether or not CPython announced it.
     Effect(Effect),
-    /// An extraction filter's decision on a member.
-    Filtered { accepted: bool },
+    /// An extraction filter's decision on a member, and anything that it promises to take out
+    /// and did not.
+    Filtered { accepted: bool, wrongly_kept: String },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

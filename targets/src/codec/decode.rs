@@ -89,6 +89,11 @@ impl Read for Streams<'_> {
                 rest if matches!(self.codec, Codec::Xz | Codec::Lzma) && may_be_lzma(rest) => {
                     return Err(io::Error::other("a stream in another container follows"));
                 }
+                _ if matches!(self.codec, Codec::Gzip | Codec::Xz | Codec::Zstd) => {
+                    return Err(io::Error::other(
+                        "the format allows no data after its last stream",
+                    ));
+                }
                 _ => return Err(io::Error::other("other data follows the last stream")),
             }
         }

@@ -21,6 +21,7 @@ from reading import checksum
 from reading import codec_gaps
 from reading import is_codec_error
 from reading import require_module
+from reading import scans
 from windows import on_windows
 
 SPARSE_KEYS = {"GNU.sparse.name", "GNU.sparse.size", "GNU.sparse.realsize"}
@@ -84,13 +85,15 @@ def read_members(archive: str, stream: bool = False, chunk: int = 0) -> Iterator
 
 
 def seek_members(archive: str) -> Iterator[Member]:
-    """Move about in the first members before reading them. Each step back decompresses anew."""
+    """Move about in each member before reading it."""
 
     def rewound(info: tarfile.TarInfo) -> IO[bytes] | None:
         file = tar.extractfile(info)
-        if file and 0 <= info.offset_data < 1 << 14 and 0 < info.size < 1 << 20:
+        if file and info.offset_data >= 0 and info.size > 0:
             file.seek(-1, os.SEEK_END)
-            file.read(1)
+            # After a read, the step back decompresses all that is before the member again.
+            if isinstance(tar.fileobj, Source) or info.offset_data < max(1 << 14, info.size):
+                file.read(1)
             file.seek(-file.tell(), os.SEEK_CUR)
         return file
 
@@ -103,23 +106,24 @@ def seek_members(archive: str) -> Iterator[Member]:
 
 
 def look_up(archive: str) -> Iterator[Member]:
-    """Recognise the file, print its table, and find members by name. Each search scans them all."""
+    """Recognise the file, print its table, and find members by name."""
     require_codec(Source(archive))
     if not tarfile.is_tarfile(Source(archive)):
         return
     with open_tar(archive, stream=False) as tar:
         with contextlib.redirect_stdout(io.StringIO()):
-            tar.list(verbose=True, members=tar.getmembers()[:64])
-        for name in tar.getnames()[:8]:
-            yield describe(tar, tar.getmember(name), None)
+            tar.list(verbose=True)
+        yield from scans(tar.getnames(), lambda name: [describe(tar, tar.getmember(name), None)])
 
 
 def read_links(archive: str) -> Iterator[Member]:
     """extractfile() follows a link to the member that it names."""
+
+    def read(info: tarfile.TarInfo) -> Iterator[Member]:
+        yield describe(tar, info, checksum(partial(tar.extractfile, info), 0, 512))
+
     with open_tar(archive, stream=False) as tar:
-        for info in tar.getmembers()[:64]:
-            if info.islnk() or info.issym():
-                yield describe(tar, info, checksum(partial(tar.extractfile, info), 0, 512))
+        yield from scans([it for it in tar.getmembers() if it.islnk() or it.issym()], read)
 
 
 def own_filter(info: tarfile.TarInfo, dest: str) -> tarfile.TarInfo | None:
@@ -176,23 +180,58 @@ def gaps() -> Iterator[str]:
     yield from codec_gaps("tar files")
 
 
-def watch_filters(note: Callable[[bool], None]) -> None:
-    """Report each decision of a filter, whichever way tarfile reaches it."""
+def broken_promise(filter: str, info: tarfile.TarInfo) -> str:
+    """The first thing in a filter's result that the filter's documentation rules out."""
+    mode, is_data = info.mode or 0, filter == "data"
+    is_file = is_data and info.mode is not None and (info.isreg() or info.islnk())
+    is_link = is_data and (info.islnk() or info.issym())
+    owner = info.uid, info.gid, info.uname, info.gname
+    # The releases that have this exception promise to normalise.
+    normalises = is_link and hasattr(tarfile, "LinkFallbackError")
+    if info.name.startswith("/"):
+        return "a slash at the start of a name"
+    if mode & 0o7000:
+        return "a setuid, setgid or sticky bit"
+    if mode & 0o022:
+        return "write permission for the group or others"
+    if is_data and info.isdev():
+        return "a device or a pipe"
+    if is_link and info.linkname.startswith("/"):
+        return "a link to an absolute path"
+    if normalises and info.linkname != os.path.normpath(info.linkname):
+        return "a link target that is not normalised"
+    if is_file and mode & 0o600 != 0o600:
+        return "a file that its owner cannot read and write"
+    if is_file and mode & 0o011 and not mode & 0o100:
+        return "a file that only others may execute"
+    if is_data and info.isdir() and info.mode is not None:
+        return "a folder's mode"
+    return "an owner or a group" if is_data and owner != (None,) * 4 else ""
 
-    def watched(function: Callable[..., object]) -> Callable[..., object]:
+
+def watch_filters(note: Callable[[bool, str], None]) -> None:
+    """Report whether a filter accepted a member and which promise it broke, by whichever way."""
+
+    def watched(name: str, function: Callable[..., Any]) -> Callable[..., object]:
         def decide(info: tarfile.TarInfo, dest: str) -> object:
-            result = None
+            result, broken = None, ""
+            # The model of Windows has paths of another kind.
+            has_promises = name in ("data", "tar") and dest.startswith("/")
             try:
                 result = function(info, dest)
+                broken = broken_promise(name, result) if result and has_promises else ""
+            except tarfile.AbsolutePathError:
+                broken = "a slash at the start of a name" if has_promises else ""
+                raise
             finally:
-                note(result is not None)
+                note(result is not None, broken)
             return result
 
         return decide
 
     named = getattr(tarfile, "_NAMED_FILTERS", {})
-    vars(tarfile)["_NAMED_FILTERS"] = {name: watched(function) for name, function in named.items()}
-    globals()["own_filter"] = watched(own_filter)
+    vars(tarfile)["_NAMED_FILTERS"] = {name: watched(name, it) for name, it in named.items()}
+    globals()["own_filter"] = watched("own", own_filter)
 
 
 def disable_defences() -> None:

@@ -10,6 +10,7 @@ mod reference;
 mod render;
 mod simplify;
 mod sketch;
+mod sparse;
 mod traits;
 mod walk;
 mod wrapper;

@@ -1,13 +1,15 @@
 //! The `tar` crate's view, over the Rust decoders.
 
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
+use bstr::BString;
 use stdfuzz_case::{Call, Content, Ending, Exception, Member, MemberKind};
 use tar::EntryType;
 
 use super::header;
 use super::model::kind;
+use super::sparse::{self, Sparse};
 use crate::codec::Codec;
 use crate::reference::checksum;
 
@@ -36,7 +38,7 @@ fn read_into(
     let mut archive = tar::Archive::new(unwrapped(bytes)?);
     archive.set_ignore_zeros(ignore_zeros);
     for entry in archive.entries()? {
-        let entry = entry?;
+        let mut entry = entry?;
         let entry_type = entry.header().entry_type();
         let kind = match entry_type {
             EntryType::Directory => MemberKind::Directory,
@@ -55,15 +57,40 @@ fn read_into(
             notes: vec![kind::words(entry.header().as_bytes()[header::KIND]).into()],
             ..Member::default()
         };
-        member.content = match &mut allowance {
-            Some(allowance) if kind == MemberKind::File => {
-                checksum(entry, member.size as u64, allowance)
-            }
+        let records = sparse_records(&mut entry);
+        let mut read = |data: &mut dyn Read, size: i128| match &mut allowance {
+            Some(allowance) if kind == MemberKind::File => checksum(data, size as u64, allowance),
             _ => Content::Unread,
         };
+        if records.is_empty() || entry_type != EntryType::Regular {
+            member.content = read(&mut entry, member.size);
+        } else {
+            let mut stored = BufReader::new(entry);
+            member.content = match Sparse::parse(&records, &mut stored, member.size as u64) {
+                Some(mut sparse) => {
+                    member.name = sparse.name.take().unwrap_or(member.name);
+                    member.size = sparse.size.into();
+                    member.notes.push("expanded".into());
+                    read(&mut sparse.expand(stored), member.size)
+                }
+                None => Content::Skipped("a malformed pax sparse member".into()),
+            };
+        }
         members.push(member);
     }
     Ok(())
+}
+
+fn sparse_records(entry: &mut tar::Entry<impl Read>) -> Vec<(BString, BString)> {
+    // On a header that it lists, the crate would read the header's own data.
+    if kind::is_extension(entry.header().as_bytes()[header::KIND]) {
+        return Vec::new();
+    }
+    let records = entry.pax_extensions().ok().flatten().into_iter().flatten().map_while(Result::ok);
+    let own = |it: tar::PaxExtension| {
+        Some((it.key_bytes().strip_prefix(sparse::PREFIX)?.into(), it.value_bytes().into()))
+    };
+    records.filter_map(own).collect()
 }
 
 pub fn extract(bytes: &[u8], dest: &Path) -> io::Result<()> {

@@ -6,12 +6,12 @@ import shutil
 import zipfile
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from typing import IO
 from typing import Any
 from typing import cast
 
 from reading import ACCOUNT
+from reading import MOST_SCANS
 from reading import REFUSAL
 from reading import Content
 from reading import Member
@@ -21,6 +21,7 @@ from reading import checksum
 from reading import codec_gaps
 from reading import is_codec_error
 from reading import require_module
+from reading import scans
 from windows import on_windows
 
 METHOD_CODECS = {8: "zlib", 12: "bz2", 14: "lzma", 93: "compression.zstd"}
@@ -115,33 +116,38 @@ def open_path(path: zipfile.Path) -> IO[bytes]:
 
 
 def walk_path(archive: str) -> Iterator[Member]:
-    """Browse with zipfile.Path. Listing one folder scans every name, so only a few are entered."""
+    """Browse with zipfile.Path."""
+
+    def enter(folder: zipfile.Path) -> Iterator[Member]:
+        for path in folder.iterdir():
+            if not path.is_dir():
+                size = zip_file.getinfo(path.at).file_size
+                content = checksum(partial(open_path, path), size, 0)
+                yield Member(path.at.encode(), "file", b"", size, content)
+            elif len(folders) <= MOST_SCANS and path.exists():
+                folders.append(path)
+
     with open_zip(archive) as zip_file:
         folders = [zipfile.Path(zip_file)]
-        for folder in folders:
-            for path in folder.iterdir():
-                name = path.at.encode()
-                if not path.is_dir():
-                    size = zip_file.getinfo(path.at).file_size
-                    yield Member(
-                        name, "file", b"", size, checksum(partial(open_path, path), size, 0)
-                    )
-                elif len(folders) < 16 and path.exists():
-                    folders.append(path)
+        yield from scans(folders, enter)
 
 
 def search_path(archive: str) -> Iterator[Member]:
-    """Ask zipfile.Path about the first names, with the methods that this release has."""
+    """Ask zipfile.Path about each name, with the methods that this release has."""
+
+    def ask(name: str) -> Iterator[Member]:
+        path = root / name
+        if path.at and path.exists():
+            facts = [getattr(path, it, "") for it in ("name", "stem", "suffix", "parent")]
+            facts += [path.is_symlink(), path.match("*.txt")] if can_glob else []
+            kind = "file" if path.is_file() else "directory"
+            yield Member(path.at.encode(), kind, b"", 0, None, tuple(map(ascii, facts)))
+
     with open_zip(archive) as zip_file:
         root: Any = zipfile.Path(zip_file)
         can_glob = hasattr(root, "glob")
-        matches = [*islice(root.rglob("*"), 4)] if can_glob else []
-        for path in [*matches, *(root / name for name in zip_file.namelist()[:4])]:
-            if path.at and path.exists():
-                facts = [getattr(path, it, "") for it in ("name", "stem", "suffix", "parent")]
-                facts += [path.is_symlink(), path.match("*.txt")] if can_glob else []
-                kind = "file" if path.is_file() else "directory"
-                yield Member(path.at.encode(), kind, b"", 0, None, tuple(map(ascii, facts)))
+        matches = [path.at for path in root.rglob("*")] if can_glob else []
+        yield from scans([*dict.fromkeys(zip_file.namelist() + matches)], ask)
 
 
 def extractall(archive: str, dest: str) -> None:

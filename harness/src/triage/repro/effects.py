@@ -117,11 +117,26 @@ def special_file(effects: Effects) -> list[tuple[str, ...]]:
     return [path for path, node in effects.inside().items() if is_special(node.status.st_mode)]
 
 
+def unsafe_mode(effects: Effects) -> list[tuple[str, ...]]:
+    modes = {path: node.status.st_mode for path, node in effects.inside().items()}
+    return [path for path, mode in modes.items() if mode & 0o7022 and not stat.S_ISLNK(mode)]
+
+
+def filter_keeps(watch: Callable[[Callable[[bool, str], None]], None], what: str) -> Check:
+    def check(call: Call, arena: Arena) -> str | None:
+        kept: list[str] = []
+        watch(lambda _, wrongly_kept: kept.append(wrongly_kept))
+        outcome(call, arena)
+        return f"the filter did not take out {what}" if what in kept else None
+
+    return check
+
+
 def refused_by_own_filter(effects: Effects) -> list[tuple[str, ...]]:
     return [path for path, node in effects.inside().items() if stat.S_ISLNK(node.status.st_mode)]
 
 
-def created_after_refusal(watch: Callable[[Callable[[bool], None]], None]) -> Check:
+def created_after_refusal(watch: Callable[[Callable[[bool, str], None]], None]) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
         decisions, created = [True], []
         creations = ("os.mkdir", "os.link", "os.symlink", "mkfifo", "mknod")
@@ -141,7 +156,7 @@ def created_after_refusal(watch: Callable[[Callable[[bool], None]], None]) -> Ch
             return call_announced
 
         vars(os).update(mkfifo=announced(os.mkfifo), mknod=announced(os.mknod))
-        watch(decisions.append)
+        watch(lambda accepted, _: decisions.append(accepted))
         sys.addaudithook(hook)
         outcome(call, arena)
         return next(iter(created), None)

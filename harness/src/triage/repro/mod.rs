@@ -61,6 +61,12 @@ pub fn scripts(reduced: &Reduced, trigger: &Sample, control: &Sample) -> Scripts
     }
 }
 
+/// In the place of scripts that are not safe to run.
+pub fn withheld(reduced: &Reduced) -> Scripts {
+    let script = include_str!("withheld.py").replace("ID", &reduced.id);
+    Scripts { repro: script.clone(), unittest: script }
+}
+
 /// The part that is particular to this finding.
 fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
     let (case, symptom) = (trigger.case, reduced.lead.hit.symptom);
@@ -247,6 +253,8 @@ fn check(reduced: &Reduced, sample: &str) -> String {
         Symptom::AttributesOutside => "escape(attributes_outside)".into(),
         Symptom::OutwardLink => "escape(outward_link)".into(),
         Symptom::SpecialFile => "escape(special_file)".into(),
+        Symptom::UnsafeMode => "escape(unsafe_mode)".into(),
+        Symptom::BrokenPromise => format!("filter_keeps(watch_filters, {subject})"),
         Symptom::RefusedExtracted if !hit.subject.is_empty() => {
             "created_after_refusal(watch_filters)".into()
         }

@@ -147,6 +147,7 @@ def limit_resources() -> None:
     for kind, most in limits:
         if not 0 <= resource.getrlimit(kind)[0] <= most:
             resource.setrlimit(kind, (most, most))
+    os.umask(0o022)
     signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
     signal.alarm(int(20 * CPU_SECONDS))  # for a call that sleeps
 
