@@ -1,4 +1,4 @@
-# Needs the variable AGE_RECIPIENT and the secret AGE_IDENTITY: see docs/ci.md.
+# Needs the variable AGE_RECIPIENT and the secrets AGE_IDENTITY and PRIVATE_KNOWN: see docs/ci.md.
 name: nightly
 
 on:
@@ -18,10 +18,10 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 330
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.x"
           check-latest: true
@@ -34,7 +34,7 @@ jobs:
           rustup update stable
           cargo install --locked --path harness
       - name: Restore the corpus and findings
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: state.tar.gz.age
           key: stdfuzz-state-${{ github.run_id }}-${{ github.run_attempt }}
@@ -44,8 +44,10 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
+          # A fork's pull request can run a workflow of this name, on a branch of this name.
+          own='.[] | select(.event == "schedule" or .event == "workflow_dispatch") | .databaseId'
           runs=$(gh run list --workflow nightly.yml --branch "$GITHUB_REF_NAME" --status completed \
-            --limit 30 --json databaseId --jq '.[].databaseId')
+            --limit 100 --json databaseId,event --jq "$own")
           for run in $runs; do
             if gh run download "$run" --name state; then break; fi
           done
@@ -53,18 +55,29 @@ jobs:
         env:
           AGE_RECIPIENT: ${{ vars.AGE_RECIPIENT }}
           AGE_IDENTITY: ${{ secrets.AGE_IDENTITY }}
+          PRIVATE_KNOWN: ${{ secrets.PRIVATE_KNOWN }}
         run: exec scripts/nightly state.tar.gz.age known-findings.txt all --time 4h --max-disk 1G
       - name: Store them for the next night
         if: always() && hashFiles('state.tar.gz.age') != ''
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: state.tar.gz.age
           key: stdfuzz-state-${{ github.run_id }}-${{ github.run_attempt }}
       - name: Store them for the owner
         if: always() && hashFiles('state.tar.gz.age') != ''
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: state
           path: state.tar.gz.age
           retention-days: 30
           overwrite: true
+
+  # GitHub turns a schedule off after 60 days without activity. Enabling it again counts as some.
+  keep-scheduled:
+    runs-on: ubuntu-24.04
+    permissions:
+      actions: write
+    steps:
+      - env:
+          GH_TOKEN: ${{ github.token }}
+        run: gh api --method PUT "repos/$GITHUB_REPOSITORY/actions/workflows/nightly.yml/enable"

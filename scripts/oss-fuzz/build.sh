@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Builds fuzz_<target> for each target into $OUT, with CPython beside them.
-#   PYTHON   the interpreter to ship (default: python3)
-#   KNOWN    the accepted findings (default: known-findings.txt in the checkout)
-#   PROFILE  the cargo profile (default: release)
+#   PYTHON     the interpreter to ship (default: python3)
+#   KNOWN      the accepted findings (default: known-findings.txt in the checkout)
+#   PROFILE    the cargo profile (default: release)
+#   SANITIZER  address, as OSS-Fuzz sets it, builds them with AddressSanitizer
 set -euo pipefail
 
 : "${OUT:?set OUT to the folder to build into}"
@@ -15,16 +16,31 @@ profile=${PROFILE:-release}
 
 rm -rf "$OUT/python"
 "${PYTHON:-python3}" -I "$checkout/scripts/oss-fuzz/ship_python.py" "$OUT/python"
-cp "${KNOWN:-$checkout/known-findings.txt}" "$OUT/known-findings.txt"
+known=$(realpath "${KNOWN:-$checkout/known-findings.txt}")
+cp "$known" "$OUT/known-findings.txt"
+# A clone never has the private list, so no public build does.
+private=${known%/*}/.stdfuzz-private/${known##*/}
+rm -rf "$OUT/.stdfuzz-private"
+[ ! -e "$private" ] || install -D -m 600 "$private" "$OUT/.stdfuzz-private/known-findings.txt"
 
-# The code under test is CPython's, in other processes. Sanitizers and coverage on ours would only
-# mislead libFuzzer, and would replace the allocator that measures the references.
+# The code under test is CPython's, in other processes. Coverage of ours would only mislead libFuzzer.
 cd "$checkout"
 unset RUSTFLAGS CARGO_ENCODED_RUSTFLAGS CFLAGS CXXFLAGS CARGO_BUILD_TARGET
 unset CUSTOM_LIBFUZZER_PATH CUSTOM_LIBFUZZER_STD_CXX
-cargo build --locked --profile "$profile" --package stdfuzz --bin stdfuzz \
-  --package stdfuzz-libfuzzer --example fuzz
-built=${CARGO_TARGET_DIR:-target}/${profile/#dev/debug}
+build() { cargo build --locked --profile "$profile" "$@"; }
+top=${CARGO_TARGET_DIR:-target}
+built=$top/${profile/#dev/debug}
+if [ "${SANITIZER:-}" = address ]; then
+  # For the mutators and the oracles. The workers are a program of their own, built without it.
+  host=$(rustc --print host-tuple)
+  build --package stdfuzz --bin stdfuzz
+  RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address build --target "$host" --package stdfuzz-libfuzzer --example fuzz
+  program=$top/$host/${profile/#dev/debug}/examples/fuzz
+else
+  build --package stdfuzz --bin stdfuzz --package stdfuzz-libfuzzer --example fuzz
+  program=$built/examples/fuzz
+fi
+cp "$built/stdfuzz" "$OUT/python/bin/"
 
 seeds=$(mktemp -d)
 trap 'rm -rf "$seeds"' EXIT
@@ -33,7 +49,7 @@ for dictionary in "$seeds"/*.dict; do
   target=$(basename "$dictionary" .dict)
   fuzzer=$OUT/fuzz_$target
   rm -f "$fuzzer" "$fuzzer".{dict,options} "${fuzzer}_seed_corpus.zip"
-  cp "$built/examples/fuzz" "$fuzzer"
+  cp "$program" "$fuzzer"
   if ! said=$("$fuzzer" -help=1 2>&1); then
     rm "$fuzzer"
     # Such as zstd before 3.14. Any other failure is a broken build.
