@@ -14,9 +14,9 @@ pub(super) static RULES: Rules = Rules {
             difference: Difference {
                 name: "codec-trailing-data",
                 blame: Some(Party::Format),
-                reason: "For zlib, bzip2 and .lzma, no specification says what may follow the last \
-                         stream. CPython ignores it; the reference reports it. The specifications \
-                         of gzip, xz and zstd allow no such data, so there it is a finding.",
+                reason: "For zlib, bzip2 and .lzma, CPython ignores what follows the last stream, \
+                         and the reference reports it. The specifications of gzip, xz and zstd \
+                         allow no such data, so there it is a finding.",
             },
             by: Reference,
             phrases: &["other data follows the last stream"],
