@@ -1,9 +1,11 @@
 //! Makes a lead's call and input plainer, for as long as its hit shows and the work allows.
 
 use anyhow::Result;
+use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Hit, Symptom};
 use stdfuzz_targets::{Case, kinds_of};
 
+use super::Blame;
 use super::baseline::{self, Status};
 use super::lead::{Lead, is_large, is_like};
 use super::reduce::{reduce_bulk, reduce_call, reduce_input_until};
@@ -28,6 +30,8 @@ pub struct Shrinking<'a> {
     needs_output: bool,
     /// An edit can make readers disagree for a reason of its own, and so lose the first one.
     allowed_ambiguities: Option<Vec<&'static str>>,
+    /// Each candidate must leave CPython standing alone among the readers.
+    keeps_blame: bool,
 }
 
 fn has_output(examination: &Examination) -> bool {
@@ -42,7 +46,8 @@ impl<'a> Shrinking<'a> {
     pub fn new(session: &'a mut Session, lead: Lead, effort: Effort) -> Self {
         let least_size = lead.hit.size.min(TELLING_SIZE) / 8 * 5;
         let allowed_ambiguities = lead.hit.symptom.is_two_views().then(|| ambiguities(&lead.case));
-        Self { session, lead, effort, least_size, needs_output: false, allowed_ambiguities }
+        let (needs_output, keeps_blame) = (false, false);
+        Self { session, lead, effort, least_size, needs_output, allowed_ambiguities, keeps_blame }
     }
 
     /// A member that can still be read makes the better case for a waste of memory.
@@ -50,8 +55,28 @@ impl<'a> Shrinking<'a> {
         Self { needs_output: self.least_size > 0 && has_output(examination), ..self }
     }
 
-    /// Needless bulk first, then options, then the input, then whatever options that has made needless.
+    /// The third readers are slow to ask, so they guide it only where it has gone astray without them.
     pub fn run(mut self, is_settled: &dyn Fn(&str) -> bool) -> Result<Lead> {
+        let original = self.lead.clone();
+        self.shrink(is_settled)?;
+        if original.hit.symptom.is_two_views()
+            && self.blames_cpython(&original.case)?
+            && !self.blames_cpython(&self.lead.case.clone())?
+        {
+            (self.lead, self.keeps_blame) = (original, true);
+            self.shrink(is_settled)?;
+        }
+        Ok(self.lead)
+    }
+
+    fn blames_cpython(&mut self, case: &Case) -> Result<bool> {
+        let examination = self.session.examine_case(case, self.effort)?;
+        let blame = Blame::assign(self.session, case, self.lead.hit.symptom, &examination)?;
+        Ok(blame.party == Party::Cpython)
+    }
+
+    /// Needless bulk first, then options, then the input, then whatever options that has made needless.
+    fn shrink(&mut self, is_settled: &dyn Fn(&str) -> bool) -> Result<()> {
         let Lead { case, hit, .. } = self.lead.clone();
         let work = match hit.symptom {
             // Every candidate that is still slow costs as much as the input did.
@@ -79,7 +104,7 @@ impl<'a> Shrinking<'a> {
                 break;
             }
         }
-        Ok(self.lead)
+        Ok(())
     }
 
     fn shrink_call(&mut self, work: u64) -> Result<()> {
@@ -115,6 +140,9 @@ impl<'a> Shrinking<'a> {
             && baseline::shows(&other.examine_case(case, effort)?, |it| is_like(it, hit))
                 != Some(false)
         {
+            return Ok(false);
+        }
+        if self.keeps_blame && !self.blames_cpython(case)? {
             return Ok(false);
         }
         self.lead.hit = found.clone();

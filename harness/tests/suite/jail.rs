@@ -216,9 +216,12 @@ fn what_one_run_leaves_does_not_reach_the_next() {
     for jail in available_jails(&scratch) {
         let report = scratch
             .stdfuzz(&format!("replay in --stdlib lib --json --jail {jail}"))
-            .exits(1)
-            .json();
-        assert_eq!(report["inputs"][3]["result"], "not-reproduced", "{jail}");
+            .exits(1);
+        assert_eq!(report.json()["inputs"][3]["not_examined"], serde_json::json!([]), "{jail}");
+        // With no filter, even a plain file keeps its owner.
+        for finding in report.findings().iter().filter(|it| it["path"] == "in/4") {
+            assert!(finding["title"].as_str().unwrap().contains("an owner"), "{jail}: {finding}");
+        }
     }
 }
 

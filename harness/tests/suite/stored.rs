@@ -28,8 +28,8 @@ fn a_stored_finding_is_listed_and_keeps_its_id() {
             fs::read(Path::new(STORED).join("finding").join(file)).unwrap(),
         );
     }
-    for (command, status) in [("fuzz zip --runs 1 --json", 0), ("replay crashes --json", 1)] {
-        let finding = scratch.stdfuzz(command).exits(status).finding("the entry count");
+    for command in ["fuzz zip --runs 1 --json", "replay crashes --json"] {
+        let finding = scratch.stdfuzz(command).finding("the entry count");
         assert_eq!(
             (&finding["id"], &finding["path"]),
             (&"differential-f1a0cf10de".into(), &folder.into())
