@@ -214,9 +214,8 @@ fn what_one_run_leaves_does_not_reach_the_next() {
     scratch.write("in/3", tar_of(past_path_max));
     scratch.write("in/4", tar_of([Entry::file("a", "data")]));
     for jail in available_jails(&scratch) {
-        let report = scratch
-            .stdfuzz(&format!("replay in --stdlib lib --json --jail {jail}"))
-            .exits(1);
+        let report =
+            scratch.stdfuzz(&format!("replay in --stdlib lib --json --jail {jail}")).exits(1);
         assert_eq!(report.json()["inputs"][3]["not_examined"], serde_json::json!([]), "{jail}");
         // With no filter, even a plain file keeps its owner.
         for finding in report.findings().iter().filter(|it| it["path"] == "in/4") {

@@ -91,3 +91,12 @@ fn the_workflow_restores_no_artifact_of_a_pull_request() {
     }"#;
     assert_eq!(scratch.shell(&format!("{gh}\n{script}")).exits(0).stdout, "1\n");
 }
+
+/// `.ci/run` builds with the oldest.
+#[test]
+fn the_readme_and_the_oss_fuzz_image_name_the_oldest_rust_that_builds() {
+    let oldest = env!("CARGO_PKG_RUST_VERSION");
+    assert!(include_str!("../../../README.md").contains(&format!("With Rust {oldest} or later")));
+    assert!(include_str!("../../../scripts/oss-fuzz/Dockerfile").contains(oldest));
+    assert!(include_str!("../../../scripts/oss-fuzz/project.yaml").contains("- address"));
+}

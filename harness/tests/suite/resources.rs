@@ -298,3 +298,11 @@ fn zstd_is_examined_inside_archives_where_python_has_it() {
         scratch.stdfuzz(&format!("fuzz resource --runs 1 --jobs 1 --python {old}")).exits(0);
     assert!(group.stderr.contains("the zstd target was not examined"));
 }
+
+#[test]
+fn a_python_without_testcapi_is_not_shown_as_clean() {
+    let scratch = Scratch::new();
+    scratch.overlay("bz2", "hides_testcapi");
+    let run = scratch.stdfuzz("fuzz bz2 --runs 100 --jobs 1 --stdlib lib --json").exits(0);
+    assert!(run.json()["notices"].to_string().contains("no _testcapi module"), "{run:?}");
+}

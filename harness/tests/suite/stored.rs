@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::common::Scratch;
+use crate::common::{Scratch, need_program, release};
 use stdfuzz_targets::Case;
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/v1");
@@ -35,4 +35,32 @@ fn a_stored_finding_is_listed_and_keeps_its_id() {
             (&"differential-f1a0cf10de".into(), &folder.into())
         );
     }
+}
+
+/// On 3.13.3: four published bugs, one with a verdict, and a fault planted in `zipfile`. It also
+/// holds 20 corpus entries, a waiting hit, the reports and an accepted list.
+#[test]
+fn a_stored_campaign_opens_whole_and_its_list_still_accepts() {
+    need_program("tar");
+    let (scratch, python) = (Scratch::new(), release("3.13.3"));
+    scratch.shell(&format!("tar -xzf {STORED}/campaign.tar.gz")).exits(0);
+    scratch.overlay_of(&python, "zipfile", "misreads_after_a_seek");
+    let status = scratch.stdfuzz("status --known accepted.txt --json").exits(0);
+    assert_eq!(status.json()["state"], "finished");
+    assert_eq!(status.findings().iter().filter(|it| it["known"] == "accepted").count(), 5);
+    let judged = status.finding("cookie attribute");
+    assert_eq!(judged["verdict"]["reason"], "We filter these ourselves");
+
+    let on = format!("--python {python} --stdlib lib --json");
+    let replay = scratch.stdfuzz(&format!("replay crashes --known accepted.txt {on}"));
+    for input in replay.json()["inputs"].as_array().unwrap() {
+        let id = input["path"].as_str().unwrap().rsplit('/').next().unwrap();
+        assert_eq!(input["result"], "reproduced", "{input}");
+        assert!(input["findings"].as_array().unwrap().contains(&id.into()), "{input}");
+    }
+    assert_eq!(scratch.stdfuzz(&format!("coverage {on}")).exits(0).json()["cases"], 20);
+    let resumed = scratch.stdfuzz(&format!("fuzz tar --runs 1 --known accepted.txt {on}")).exits(0);
+    assert_eq!(resumed.json()["stats"]["pending"], 0);
+    assert!(resumed.findings().iter().all(|it| it["is_gone"] == false), "{}", resumed.stdout);
+    scratch.stdfuzz("report").exits(0);
 }
