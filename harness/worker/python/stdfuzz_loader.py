@@ -145,7 +145,7 @@ class Library:
 
     def relocate(self, prefix: str) -> None:
         """Point later imports at where the jail shows the libraries."""
-        packages = [vars(module).get("__path__") for module in sys.modules.values()]
+        packages = [vars(module).get("__path__") for module in sys.modules.values() if module]
         lists = {id(paths): paths for paths in [sys.path, *packages] if isinstance(paths, list)}
         for paths in lists.values():
             paths[:] = [prefix + path for path in paths]
