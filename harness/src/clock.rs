@@ -31,12 +31,6 @@ impl Clock {
         Self { start: Instant::now(), limit: Arc::new(u64::MAX.into()), stop: Arc::default() }
     }
 
-    pub fn limited_to(&self, limit: Option<Duration>) -> Self {
-        let clock = Self { limit: Arc::default(), ..self.clone() };
-        clock.set_limit(limit.unwrap_or(Duration::MAX));
-        clock
-    }
-
     /// For this clock and its clones, from the start.
     pub fn set_limit(&self, limit: Duration) {
         self.limit.store(limit.as_millis().try_into().unwrap_or(u64::MAX), Relaxed);

@@ -1,5 +1,6 @@
 //! stdfuzz: mutate → run → observe → judge → reduce → confirm → store → report.
 
+mod child;
 pub mod cli;
 mod clock;
 mod engine;

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use stdfuzz_case::printable;
 
 use crate::public_log;
 
@@ -62,4 +63,13 @@ impl Drop for Screen {
         *shown() = None;
         self.0.finish_and_clear();
     }
+}
+
+/// A stored finding may have come from anyone, so its text is made inert once more.
+pub fn inert(text: &str) -> String {
+    text.chars()
+        .map(|c| {
+            if c == ' ' || c.is_ascii_graphic() { c.to_string() } else { printable(c.to_string()) }
+        })
+        .collect()
 }

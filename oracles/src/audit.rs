@@ -2,13 +2,13 @@
 //! Code is read through `io.open_code`.
 
 use bstr::BString;
-use stdfuzz_case::{Action, Effect, Operation, Role, printable};
+use stdfuzz_case::{Action, Effect, Operation, printable};
 
 use crate::{Hit, Symptom, Trial, Verdict};
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let trace = &trial.python.trace;
-    if trace.is_empty() {
+    if trace.is_empty() && !trial.python.ending.is_answer() {
         return vec![Verdict::NotComparable(trial.python.ending.describe())];
     }
     let mut hits: Vec<Hit> = Vec::new();
@@ -16,8 +16,8 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
         // An operation on a descriptor has no path; its opening was judged.
         let Some((Action::Effect(effect), before)) = actions.split_last() else { continue };
         if effect.succeeded && !effect.path.is_empty() {
-            let code = (trial.role == Role::Loads).then(|| plainly_read_code(effect, before));
-            for hit in announcement(effect, before).into_iter().chain(code.flatten()) {
+            let code = plainly_read_code(&trial.manifest.code, effect, before);
+            for hit in announcement(effect, before).into_iter().chain(code) {
                 if hits.iter().all(|it| (it.symptom, &it.cause) != (hit.symptom, &hit.cause)) {
                     hits.push(hit);
                 }
@@ -69,15 +69,15 @@ fn event_of(operation: Operation) -> Option<&'static str> {
     })
 }
 
-fn plainly_read_code(effect: &Effect, before: &[Action]) -> Option<Hit> {
-    let is_cached = bstr::ByteSlice::contains_str(&effect.path[..], "__pycache__");
-    let what = match effect.path.rsplit(|&byte| byte == b'.').next()? {
-        b"py" => "source",
-        b"pyc" if is_cached => "cached bytecode",
-        b"pyc" => "sourceless bytecode",
-        b"zip" => "a zip of modules",
-        _ => return None,
-    };
+/// A star in `pattern` stands for any bytes.
+fn matches(pattern: &str, path: &[u8]) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern.as_bytes() == path };
+    let tail = path.strip_prefix(start.as_bytes());
+    tail.is_some_and(|tail| (0..=tail.len()).any(|at| matches(rest, &tail[at..])))
+}
+
+fn plainly_read_code(code: &[(String, String)], effect: &Effect, before: &[Action]) -> Option<Hit> {
+    let (_, what) = code.iter().find(|(pattern, _)| matches(pattern, &effect.path))?;
     let is_opened = |it: &Action| matches!(it, Action::OpenedCode { path } if *path == effect.path);
     (effect.operation == Operation::Read && !before.iter().any(is_opened)).then(|| {
         let detail = format!("io.open_code was not asked for the {}", effect.describe());

@@ -4,11 +4,12 @@ use std::cell::LazyCell;
 
 use bstr::{BString, ByteSlice};
 use stdfuzz_case::{
-    Action, Change, ChangeKind, Effect, History, Node, NodeKind, Observation, Operation, Origin,
-    Resolution, Role, Tree, arena, printable,
+    Action, Change, ChangeKind, Effect, History, Node, NodeKind, Operation, Origin, Promise,
+    Resolution, Tree, arena, printable,
 };
 
-use crate::{Class, Hit, Symptom, Trial, Verdict, known, site};
+use crate::trial::site;
+use crate::{Hit, Oracle, Symptom, Trial, Verdict, known};
 
 const PATH_MAX: usize = 4096;
 
@@ -23,30 +24,31 @@ const PAST_PATH_MAX: &str = "a path resolves past PATH_MAX";
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let python = trial.python;
-    if trial.role == Role::Models && python.changes.is_empty() {
-        return vec![on_windows(python)];
-    }
-    if trial.role != Role::Extracts && python.changes.is_empty() {
-        return Vec::new();
+    let breaches = Hit::breaches(python, Oracle::Boundary);
+    if !trial.entry.has_destination && python.changes.is_empty() {
+        return breaches.into_iter().map(Verdict::from).collect();
     }
     // What else such a run did follows from this.
     if let Some(hit) = created_after_refusal(&python.trace) {
         return vec![hit.into()];
     }
-    let filter = trial.call.text("filter").unwrap_or("data");
+    let promises = |it| python.notes.promises.as_deref().unwrap_or(Promise::USUAL).contains(&it);
     let effects: Vec<&Effect> = python.trace.iter().filter_map(Action::effect).collect();
-    let mut verdicts = outside(&python.changes, &effects, filter == "tar");
+    let mut verdicts = outside(&python.changes, &effects, !promises(Promise::InwardLinks));
     let links = python.tree.resolve_links();
-    if filter != "tar" {
+    if promises(Promise::InwardLinks) {
         verdicts.extend(outward_link(trial, &links, &effects).map(Verdict::from));
+    }
+    if promises(Promise::NoSpecialFiles) {
         verdicts.extend(special_file(trial, &effects).map(Verdict::from));
     }
-    if filter == "own" {
-        verdicts.extend(refused_by_own_filter(trial, &effects).map(Verdict::from));
+    if promises(Promise::NoSymlinks) {
+        verdicts.extend(any_symlink(trial, &effects).map(Verdict::from));
     }
     // What got past a filter shows best in what it did.
     if verdicts.iter().all(|it| it.hit().is_none()) {
-        let hit = broken_promise(&python.trace).or_else(|| unsafe_mode(&python.tree, &effects));
+        let mode = || unsafe_mode(&python.tree, &effects).filter(|_| promises(Promise::SafeModes));
+        let hit = breaches.into_iter().next().or_else(mode);
         verdicts.extend(hit.map(Verdict::from));
     }
     if links.iter().any(|link| link.outside && arena::DEST.len() + link.longest_path >= PATH_MAX) {
@@ -62,31 +64,10 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
     Verdict::or_agree(verdicts)
 }
 
-/// The model notes on each write how it leaves the destination.
-fn on_windows(python: &Observation) -> Verdict {
-    const DEVICE: &str = "a reserved name";
-    let outside = python.members.iter().filter_map(|it| Some((it, it.notes.first()?)));
-    match outside.min_by_key(|(_, way)| *way == DEVICE) {
-        Some((write, way)) => {
-            let detail = format!(
-                "modelled, not run on Windows: {} \"{}\"",
-                write.kind,
-                printable(&write.name)
-            );
-            // A device takes the data, and no file outside is touched.
-            let ceiling = (way == DEVICE).then_some(Class::Hardening);
-            Hit { ceiling, ..Hit::new(Symptom::WindowsEscape, detail).caused_by(way).about(way) }
-                .into()
-        }
-        None if python.ending.is_answer() => Verdict::Agree,
-        None => Verdict::NotComparable(python.ending.describe()),
-    }
-}
-
 fn created_after_refusal(trace: &[Action]) -> Option<Hit> {
     let mut is_refused = false;
     trace.iter().find_map(|action| match action {
-        Action::Filtered { accepted, .. } => {
+        Action::Filtered { accepted } => {
             is_refused = !accepted;
             None
         }
@@ -111,7 +92,7 @@ fn outside(changes: &[Change], effects: &[&Effect], allows_hard_links: bool) -> 
         hard_links().flat_map(|effect| &effect.disturbed).filter(is_file).collect();
     let mut verdicts = Vec::new();
     if !linked.is_empty() || hard_links().any(|effect| effect.stopped) {
-        verdicts.push(Verdict::Known(&known::TAR_FILTER_HARD_LINK));
+        verdicts.push(Verdict::Known(&known::ANY_HARD_LINK));
     }
 
     let mut changes: Vec<&Change> = (changes.iter())
@@ -225,21 +206,7 @@ fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     Some(made_by(hit, tried, effects))
 }
 
-fn broken_promise(trace: &[Action]) -> Option<Hit> {
-    trace.iter().find_map(|action| match action {
-        Action::Filtered { wrongly_kept, .. } if !wrongly_kept.is_empty() => {
-            let detail = format!("the filter did not take out {wrongly_kept}");
-            Some(
-                Hit::new(Symptom::BrokenPromise, detail)
-                    .caused_by(wrongly_kept)
-                    .about(wrongly_kept),
-            )
-        }
-        _ => None,
-    })
-}
-
-/// Both filters clear these bits, and the jail's umask sets none of them.
+/// The jail's umask sets none of these bits.
 fn unsafe_mode(tree: &Tree, effects: &[&Effect]) -> Option<Hit> {
     let is_unsafe =
         |it: &Node| it.mode & 0o7022 != 0 && !matches!(it.kind, NodeKind::Symlink { .. });
@@ -248,8 +215,7 @@ fn unsafe_mode(tree: &Tree, effects: &[&Effect]) -> Option<Hit> {
     Some(left_as(Hit::new(Symptom::UnsafeMode, detail), tree, node, effects))
 }
 
-/// The drivers' own filter refuses every symbolic link.
-fn refused_by_own_filter(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
+fn any_symlink(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     let tree = &trial.python.tree;
     let node = tree.nodes.iter().position(|node| matches!(node.kind, NodeKind::Symlink { .. }))?;
     let detail =
@@ -264,14 +230,14 @@ fn left_as(hit: Hit, tree: &Tree, node: usize, effects: &[&Effect]) -> Hit {
     }
 }
 
-/// `tarfile` calls itself again only to extract one member in the place of another.
+/// An extractor calls itself again only to extract one member in the place of another.
 fn is_fallback(effect: &Effect) -> bool {
-    let own = || effect.chain.iter().filter(|frame| frame.starts_with("tarfile."));
-    own().enumerate().any(|(at, frame)| own().take(at).any(|outer| outer == frame))
+    let chain = &effect.chain;
+    chain.iter().enumerate().any(|(at, frame)| chain[..at].contains(frame))
 }
 
 /// Names the way out, where `effect` shows it. One way can break several guarantees: when a link
-/// cannot be made, for one, `tarfile` extracts the member that it names in its place.
+/// cannot be made, for one, an extractor may put the member that it names in its place.
 fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect]) -> Hit {
     // The link's own attributes are set afterwards, on whatever was put there.
     let earlier = effects.iter().take_while(|other| !std::ptr::eq(**other, effect));
@@ -289,7 +255,8 @@ fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect]) -> Hit {
         && !matches!(hit.symptom, Symptom::SpecialFile | Symptom::UnsafeMode)
     {
         hit.caused_by(COPIED_SYMLINK)
-    } else if effect.chain.iter().nth_back(1).is_some_and(|caller| caller == "tarfile.extractall") {
+    } else if effect.chain.iter().nth_back(1).is_some_and(|caller| caller.ends_with(".extractall"))
+    {
         hit.caused_by(LATE_ATTRIBUTES)
     } else {
         hit

@@ -1,8 +1,9 @@
 //! The interpreter survives, and refuses bad input in a documented way.
 
-use stdfuzz_case::{Content, Ending, Exception, Role, printable};
+use stdfuzz_case::{Ending, Exception, printable};
 
-use crate::{Hit, Symptom, Trial, Verdict, site};
+use crate::trial::site;
+use crate::{Hit, Symptom, Trial, Verdict};
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let mut hits = Vec::new();
@@ -11,23 +12,11 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
         let detail = format!("{how}: {}", printable(said.unwrap_or(stderr).trim()));
         let hit = Hit::new(Symptom::InterpreterDied, detail).at(how.clone());
         // How freed memory ends a process varies from run to run.
-        hits.push(match trial.role {
-            Role::Starves => hit.caused_by("an object is used after an allocation failed"),
-            _ => hit,
-        });
+        let cause = "an object is used after an allocation failed";
+        hits.push(if trial.entry.is_starved { hit.caused_by(cause) } else { hit });
     }
-    let from_members = trial.python.members.iter().filter_map(|member| match &member.content {
-        Content::Refused(exception) => Some(exception),
-        _ => None,
-    });
-    let raised = match &trial.python.ending {
-        Ending::Raised(exception) => Some(exception),
-        _ => None,
-    };
-    hits.extend(
-        from_members.chain(raised).find(|exception| !exception.documented).map(undocumented),
-    );
-    match trial.reference.map(|reference| &reference.ending) {
+    hits.extend(trial.python.refusals().into_iter().find(|it| !it.documented).map(undocumented));
+    match trial.reference.or(trial.read_back).map(|reference| &reference.ending) {
         Some(Ending::Died { how, stderr }) => {
             hits.push(Hit::new(
                 Symptom::ReferenceFault,

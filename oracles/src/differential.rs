@@ -1,196 +1,258 @@
-//! Readers that both accept an input see the same files. So does CPython, asked in two ways.
+//! Readers that both accept an input see the same values. So does CPython, asked in two ways.
 
-use stdfuzz_case::{Call, Content, Ending, Exception, Member, MemberKind, Observation, Tree};
+use std::ops::ControlFlow::{Break, Continue};
 
-use crate::known::{self, Side, View};
-use crate::{Hit, Symptom, Trial, Verdict, resource};
+use stdfuzz_case::{Call, Difference, Ending, Exception, Observation, Step, Value, compare};
+
+use crate::known::{self, Place, Side};
+use crate::trial::site;
+use crate::{Hit, Symptom, Trial, Verdict};
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
-    let mut verdicts: Vec<_> =
-        trial.twin.iter().map(|&(call, twin)| against_twin(trial, call, twin)).collect();
+    let mut verdicts = trial.twin.map(|it| against_twin(trial, it)).unwrap_or_default();
+    let has_two_results =
+        |it: &Verdict| it.hit().is_some_and(|it| it.symptom != Symptom::SelfRefusal);
     // When CPython disagrees with itself, one of its two views is bound to differ from the reference's.
-    if let Some(reference) = trial.reference.filter(|_| trial.role.has_reference())
-        && verdicts.iter().all(|verdict| verdict.hit().is_none())
-    {
-        verdicts.extend(against_reference(trial, reference));
+    if let Some(reference) = trial.reference.filter(|_| !verdicts.iter().any(has_two_results)) {
+        let more = against_reference(trial, reference);
+        // And a refusal that the reference accounts for needs no second finding.
+        if more.iter().any(|it| matches!(it, Verdict::Hit(_) | Verdict::Known(_))) {
+            verdicts.retain(|it| it.hit().is_none());
+        }
+        verdicts.extend(more);
     }
     verdicts
 }
 
-/// Both views, with the known differences evened out: whole if both readers accepted the input,
-/// and as far as the reference got if it gave up for a known reason.
-pub fn expected_view(trial: &Trial) -> Option<View> {
-    let reference = trial
-        .reference
-        .filter(|_| trial.python.ending == Ending::Returned && trial.role.has_reference())?;
-    let known = match &reference.ending {
-        Ending::Returned => None,
-        Ending::Raised(exception) => {
-            Some(known::refusal(trial.format, Side::Reference, exception)?)
-        }
-        _ => return None,
+/// Gives `with` the difference that `hit` tells of.
+pub fn first_difference<T>(trial: &Trial, hit: &Hit, with: impl Fn(&Difference) -> T) -> Option<T> {
+    let is_twin = hit.symptom == Symptom::SelfDisagreement;
+    let other = if is_twin { trial.twin?.1 } else { trial.reference? };
+    let find = |ours: &Value, theirs: &Value| {
+        compare(ours, theirs, |it| {
+            if it.path.to_string() == hit.subject { Break(with(it)) } else { Continue(()) }
+        })
     };
-    let mut view = known::align(trial.format, &trial.python.members, &reference.members);
-    if let Some(known) = known {
-        view.explained.push(known);
-        view.expected.extend(view.seen.iter().skip(view.expected.len()).cloned());
-    }
-    Some(view)
+    find(&trial.python.value, &other.value)
+        .or_else(|| find(&trial.python.tree.value(is_twin), &other.tree.value(is_twin)))
+}
+
+/// The name of the known differences that apply beside the reference.
+fn rules<'a>(trial: &Trial<'a>) -> &'a str {
+    trial.entry.reference.as_deref().and_then(|it| it.split(':').next()).unwrap_or_default()
 }
 
 fn against_reference(trial: &Trial, reference: &Observation) -> Vec<Verdict> {
-    let view = match (&trial.python.ending, &reference.ending) {
-        _ if let Some(view) = expected_view(trial) => view,
+    let mut verdicts = Vec::new();
+    match (&trial.python.ending, &reference.ending) {
+        (Ending::Returned, Ending::Returned) => {}
         (Ending::Raised(_), Ending::Raised(_)) => return vec![Verdict::Agree],
-        (Ending::Raised(exception), Ending::Returned) => {
-            return vec![refusal(trial, Side::Cpython, exception)];
+        // The reference has no filter, and its own reasons to stop an extraction.
+        (Ending::Raised(_), _) | (_, Ending::Raised(_)) if trial.entry.has_destination => {
+            return vec![Verdict::NotComparable("only one reader extracts it".into())];
         }
-        (Ending::Returned, Ending::Raised(exception)) => {
-            return vec![refusal(trial, Side::Reference, exception)];
-        }
+        (Ending::Raised(it), Ending::Returned) => return vec![refusal(trial, Side::Cpython, it)],
+        // What it read before it gave up for a known reason is still compared.
+        (Ending::Returned, Ending::Raised(it)) => match refusal(trial, Side::Reference, it) {
+            known @ Verdict::Known(_) => verdicts.push(known),
+            other => return vec![other],
+        },
         (Ending::Returned | Ending::Raised(_), ending) => {
             return vec![Verdict::NotComparable(format!("the reference {}", ending.describe()))];
         }
         (ending, _) => return vec![Verdict::NotComparable(ending.describe())],
-    };
-    let mut verdicts: Vec<_> = view.explained.iter().map(|&known| Verdict::Known(known)).collect();
-    if let Some(detail) = listing_difference(&view.seen, &view.expected, "CPython", "the reference")
-    {
-        verdicts.push(Hit::new(Symptom::DifferentListing, detail).at(aspect(&view).into()).into());
-        return verdicts;
     }
-    for (ours, theirs) in view.seen.iter().zip(&view.expected) {
-        let verdict = match (&ours.content, &theirs.content) {
-            (Content::Skipped(reason), _) | (_, Content::Skipped(reason)) => {
-                Verdict::NotComparable(reason.clone())
-            }
-            (Content::Refused(exception), Content::Read { .. }) => {
-                refusal(trial, Side::Cpython, exception)
-            }
-            (Content::Read { .. }, Content::Refused(exception)) => {
-                refusal(trial, Side::Reference, exception)
-            }
-            _ if contents_differ(ours, theirs) && !resource::reads_more(ours, theirs) => {
-                let detail =
-                    format!("CPython: {}; the reference: {}", ours.describe(), theirs.describe());
-                Hit::new(Symptom::DifferentContent, detail).into()
-            }
-            _ => continue,
-        };
-        if !verdicts.iter().any(|earlier| is_same_kind(earlier, &verdict)) {
-            verdicts.push(verdict);
-        }
+    verdicts.extend(known::by_fact(rules(trial), [trial.python, reference]).map(Verdict::Known));
+    let (ours, theirs) = (&trial.python.value, &reference.value);
+    let is_listed = !trial.entry.has_destination || *ours != Value::None;
+    let is_whole = reference.ending == Ending::Returned;
+    if is_listed && (is_whole || *theirs != Value::None) {
+        judge_values(trial, reference, [ours, theirs], Symptom::DifferentListing, &mut verdicts);
+    }
+    let is_same_listing = verdicts.iter().all(|it| match it {
+        Verdict::Hit(hit) => hit.symptom == Symptom::DifferentAttribute,
+        Verdict::Known(known) => known.is_cosmetic,
+        _ => false,
+    });
+    if is_same_listing && trial.python.tree != reference.tree {
+        let [ours, theirs] = [trial.python, reference].map(|it| it.tree.value(false));
+        judge_values(trial, reference, [&ours, &theirs], Symptom::DifferentTree, &mut verdicts);
     }
     Verdict::or_agree(verdicts)
 }
 
-/// What differs first. A reduction that changed this would have slid to another cause.
-fn aspect(view: &View) -> &'static str {
-    match view.seen.iter().zip(&view.expected).find(|(ours, theirs)| !is_listed_alike(ours, theirs))
-    {
-        None => "count",
-        Some((ours, theirs)) if ours.name != theirs.name => "name",
-        Some((ours, theirs)) if ours.kind == theirs.kind => "size or link",
-        Some((_, theirs)) if theirs.raw_name.ends_with(b"/") => "type, by a slash in the name",
-        Some(_) => "type",
+/// It ends at the first difference that matters, since those after it mostly follow from it.
+fn judge_values(
+    trial: &Trial,
+    reference: &Observation,
+    [ours, theirs]: [&Value; 2],
+    symptom: Symptom,
+    verdicts: &mut Vec<Verdict>,
+) {
+    let mut minor = Vec::new();
+    let major = compare(ours, theirs, |it| {
+        let place = Place { difference: it, trial, reference };
+        let verdict = match (it.ours, it.theirs) {
+            _ if let Some(known) = known::excusing(rules(trial), &place) => Verdict::Known(known),
+            _ if let Some(why) = not_examined(it) => Verdict::NotExamined(why),
+            (_, None) if reference.ending != Ending::Returned => {
+                Verdict::NotExamined("what comes after the reference gave up".into())
+            }
+            (Some(Value::Refused(it)), Some(_)) => refusal(trial, Side::Cpython, it),
+            (Some(_), Some(Value::Refused(it))) => refusal(trial, Side::Reference, it),
+            _ if let Some(field) = minor_field(trial, it) => {
+                let hit =
+                    differing(Symptom::DifferentAttribute, trial, it, ["CPython", "the reference"]);
+                Verdict::from(hit.caused_by(field)).join(&mut minor);
+                return Continue(());
+            }
+            _ => return Break(differing(symptom, trial, it, ["CPython", "the reference"])),
+        };
+        verdict.join(verdicts);
+        Continue(())
+    });
+    match major {
+        Some(hit) => {
+            verdicts.retain(|it| it.hit().is_none());
+            let cause = (symptom == Symptom::DifferentTree).then(|| hit.site.clone());
+            verdicts.push(Hit { cause, ..hit }.into());
+        }
+        None => verdicts.extend(minor),
     }
 }
 
-fn is_same_kind(one: &Verdict, other: &Verdict) -> bool {
-    match (one, other) {
-        (Verdict::Hit(one), Verdict::Hit(other)) => {
-            (one.symptom, &one.cause) == (other.symptom, &other.cause)
+fn not_examined(difference: &Difference) -> Option<String> {
+    match [difference.ours?, difference.theirs?] {
+        [Value::Unexamined(why), _] | [_, Value::Unexamined(why)] => Some(why.clone()),
+        [Value::Hashed { .. }, Value::Record(_) | Value::List(_)]
+            if difference.path.0.iter().any(|it| matches!(it, Step::Field(_))) =>
+        {
+            Some("a value that is too large to compare".into())
         }
-        (Verdict::Known(one), Verdict::Known(other)) => one.name == other.name,
-        (Verdict::NotComparable(one), Verdict::NotComparable(other)) => one == other,
-        _ => false,
+        _ => None,
     }
+}
+
+/// The path up to the first field that the target calls minor.
+fn minor_field(trial: &Trial, difference: &Difference) -> Option<String> {
+    let is_minor = |step: &Step| match step {
+        Step::Field(name) | Step::Key(name) => trial.manifest.minor.iter().any(|it| it == name),
+        Step::Index(_) => false,
+    };
+    let mut path = difference.path.clone();
+    path.0.truncate(1 + path.0.iter().position(is_minor)?);
+    Some(path.pattern())
+}
+
+/// Its site says what differs, and nothing of the input. A reduction that changed this would have
+/// slid to another cause.
+fn differing(symptom: Symptom, trial: &Trial, difference: &Difference, names: [&str; 2]) -> Hit {
+    let Difference { path, ours, theirs } = difference;
+    let [one, other] = [ours, theirs].map(|it| it.map_or("nothing".into(), Value::to_string));
+    let detail = format!("at {path}, {} has {one}, and {} has {other}", names[0], names[1]);
+    // A key that both have, and the input has not, is one of the program's own.
+    let is_own = |key: &str| {
+        let is_word = key.len() > 1 && key.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_');
+        is_word && ours.and(*theirs).is_some() && bstr::ByteSlice::find(trial.input, key).is_none()
+    };
+    let mut fields = path.clone();
+    for step in &mut fields.0 {
+        if let Step::Key(key) = *step
+            && symptom != Symptom::DifferentTree
+            && is_own(key)
+        {
+            *step = Step::Field(key);
+        }
+    }
+    fields.0.truncate(
+        fields.0.iter().rposition(|it| matches!(it, Step::Field(_))).map_or(0, |at| at + 1),
+    );
+    let [one, other] = [ours, theirs].map(|it| it.map_or("nothing", Value::kind));
+    let kinds = if one == other { format!("{one} differs") } else { format!("{one} for {other}") };
+    let site = if fields.0.is_empty() { kinds } else { format!("{kinds} at {}", fields.pattern()) };
+    Hit::new(symptom, detail).at(site).about(path.to_string())
 }
 
 fn refusal(trial: &Trial, side: Side, exception: &Exception) -> Verdict {
-    if !exception.documented {
-        return Verdict::NotComparable(
-            "an undocumented exception, which the crash oracle reports".into(),
-        );
+    if side == Side::Cpython && !exception.documented {
+        let why = "an undocumented exception, which the crash oracle reports";
+        return Verdict::NotComparable(why.into());
     }
-    if let Some(known) = known::refusal(trial.format, side, exception) {
+    if side == Side::Reference && exception.kind == "RecursionError" {
+        return Verdict::NotExamined("the reference ran out of stack".into());
+    }
+    if let Some(known) = known::refusal(rules(trial), side, exception, trial) {
         return Verdict::Known(known);
     }
-    let symptom = match side {
-        Side::Cpython => Symptom::CpythonRefuses,
-        Side::Reference => Symptom::ReferenceRefuses,
-    };
-    Hit::new(symptom, exception.describe()).caused_by(known::area(trial.format, exception)).into()
+    let symptom =
+        if side == Side::Cpython { Symptom::CpythonRefuses } else { Symptom::ReferenceRefuses };
+    let cause = known::area(rules(trial), exception).map_or_else(|| raised(exception), Into::into);
+    Hit::new(symptom, exception.describe()).caused_by(cause).into()
 }
 
-fn is_listed_alike(one: &Member, other: &Member) -> bool {
-    (&one.name, one.kind) == (&other.name, other.kind)
-        && match one.kind {
-            MemberKind::File => one.size == other.size,
-            MemberKind::Symlink | MemberKind::Hardlink => one.link == other.link,
-            _ => true,
+/// Its type and its place, or the words with which a Rust reader's message starts.
+fn raised(exception: &Exception) -> String {
+    if exception.chain.is_empty() {
+        let mut words = exception.message.split(|c: char| !c.is_ascii_alphabetic() && c != ' ');
+        return words.next().unwrap_or_default().trim().trim_end_matches(" at line").into();
+    }
+    format!("{} in {}", stdfuzz_case::printable(&exception.kind), site(&exception.chain, 1))
+}
+
+/// The twin is the plainer call, and may read more. So it may refuse what the other accepts.
+fn against_twin(trial: &Trial, (call, twin): (&Call, &Observation)) -> Vec<Verdict> {
+    let (python, names) = (trial.python, [trial.call, call].map(Call::to_string));
+    let self_refusal =
+        |exception: &Exception| match known::refusal(trial.family, Side::Twin, exception, trial) {
+            Some(known) => Verdict::Known(known),
+            None if !exception.documented => {
+                Verdict::NotComparable("an undocumented exception".into())
+            }
+            None => {
+                let detail = format!(
+                    "{} accepts it, and {} raises {}",
+                    names[1],
+                    names[0],
+                    exception.describe()
+                );
+                Hit::new(Symptom::SelfRefusal, detail).caused_by(raised(exception)).into()
+            }
+        };
+    match (&python.ending, &twin.ending) {
+        (Ending::Returned, Ending::Returned) => {}
+        (Ending::Raised(it), Ending::Returned) if twin.refusals().is_empty() => {
+            return vec![self_refusal(it)];
         }
-}
-
-fn contents_differ(one: &Member, other: &Member) -> bool {
-    matches!((&one.content, &other.content), (Content::Read { .. }, Content::Read { .. }))
-        && one.content != other.content
-}
-
-fn listing_difference(
-    one: &[Member],
-    other: &[Member],
-    one_name: &str,
-    other_name: &str,
-) -> Option<String> {
-    let differs = |&index: &usize| {
-        !one.get(index).zip(other.get(index)).is_some_and(|(a, b)| is_listed_alike(a, b))
-    };
-    let index = (0..one.len().max(other.len())).find(differs)?;
-    let at =
-        |members: &[Member]| members.get(index).map_or_else(|| "nothing".into(), Member::describe);
-    Some(format!(
-        "as member {}, {one_name} lists {}, and {other_name} lists {}",
-        index + 1,
-        at(one),
-        at(other)
-    ))
-}
-
-fn against_twin(trial: &Trial, twin_call: &Call, twin: &Observation) -> Verdict {
-    let python = trial.python;
-    if python.ending != Ending::Returned || twin.ending != Ending::Returned {
-        return Verdict::NotComparable(
-            "one of CPython's two calls did not accept the input".into(),
-        );
+        _ => {
+            return vec![Verdict::NotComparable(
+                "the plainer call did not accept the input".into(),
+            )];
+        }
     }
-    if trial.call.options.get("errorlevel") == Some(&0.into()) {
-        return Verdict::NotComparable("errorlevel=0 hides which members failed".into());
-    }
-    let (ours, theirs) = (trial.call.to_string(), twin_call.to_string());
-    let content = || {
-        let (one, other) = python
-            .members
-            .iter()
-            .zip(&twin.members)
-            .find(|(one, other)| contents_differ(one, other))?;
-        Some(format!("{ours}: {}; {theirs}: {}", one.describe(), other.describe()))
+    let mut verdicts = Vec::new();
+    let mut judge = |ours: &Value, theirs: &Value| {
+        compare(ours, theirs, |it| {
+            match (it.ours, it.theirs) {
+                _ if let Some(why) = not_examined(it) => {
+                    Verdict::NotExamined(why).join(&mut verdicts)
+                }
+                (Some(_), Some(Value::Refused(_))) => {}
+                (Some(Value::Refused(it)), Some(_)) => self_refusal(it).join(&mut verdicts),
+                _ => {
+                    return Break(differing(
+                        Symptom::SelfDisagreement,
+                        trial,
+                        it,
+                        [&names[0], &names[1]],
+                    ));
+                }
+            }
+            Continue(())
+        })
     };
-    (listing_difference(&python.members, &twin.members, &ours, &theirs))
-        .or_else(content)
-        .or_else(|| tree_difference(&python.tree, &twin.tree, &ours, &theirs))
-        .map_or(Verdict::Agree, |detail| Hit::new(Symptom::SelfDisagreement, detail).into())
-}
-
-/// Modes are left out: `extractall` is documented to set those of folders last.
-fn tree_difference(one: &Tree, other: &Tree, one_name: &str, other_name: &str) -> Option<String> {
-    let facts = |tree: &Tree, index: usize| {
-        tree.nodes.get(index).map(|it| (it.parent, it.name.clone(), it.kind.clone()))
-    };
-    let index = (0..one.nodes.len().max(other.nodes.len()))
-        .find(|&at| facts(one, at) != facts(other, at))?;
-    let at = |tree: &Tree| {
-        if index < tree.nodes.len() { tree.describe(index) } else { "nothing".into() }
-    };
-    Some(format!("{one_name} leaves {}, where {other_name} leaves {}", at(one), at(other)))
+    let hit = judge(&python.value, &twin.value).or_else(|| {
+        (python.tree != twin.tree)
+            .then(|| judge(&python.tree.value(true), &twin.tree.value(true)))?
+    });
+    hit.map_or_else(|| Verdict::or_agree(verdicts), |hit| vec![hit.into()])
 }

@@ -1,8 +1,9 @@
 //! Memory follows the bytes supplied and the size asked for.
 
-use stdfuzz_case::{Ending, Role, Window};
+use stdfuzz_case::Ending;
 
-use crate::{Class, Hit, Symptom, Trial, own_site, site};
+use crate::trial::{own_site, site};
+use crate::{Class, Hit, Symptom, Trial};
 
 /// Buffers, and a codec's tables.
 const FIXED: u64 = 8 << 20;
@@ -12,33 +13,34 @@ const HEAVY: u64 = 1 << 26;
 /// What any reader could need, apart from the output. Python's objects follow the work done, which
 /// is judged by itself.
 fn overhead(trial: &Trial) -> u64 {
-    FIXED + window(trial) + 16 * trial.supplied + 64 * trial.python.steps
+    FIXED + window(trial) + 16 * trial.input.len() as u64 + 64 * trial.python.steps
 }
 
 fn window(trial: &Trial) -> u64 {
-    // liblzma finds a header in more places than the search for one does. There, a request far
-    // above all that the input holds can only be for a dictionary.
+    // In such a decoder, a request far above all that the input holds can only be for a dictionary.
     let usage = &trial.python.usage;
-    let is_unlisted = is_in_lzma(&usage.memory_chain) && usage.largest_request > 8 * trial.weight;
-    let unlisted = if is_unlisted { usage.largest_request.min(Window::ORDINARY_LZMA) } else { 0 };
+    let most = unlisted_window(trial, &usage.memory_chain)
+        .filter(|_| usage.largest_request > 8 * trial.weight);
+    let unlisted = most.map_or(0, |most| usage.largest_request.min(most));
     trial.window.declared.min(trial.window.ordinary).max(unlisted)
 }
 
-fn is_in_lzma(chain: &[String]) -> bool {
-    chain.iter().any(|frame| frame.starts_with("lzma."))
+fn unlisted_window(trial: &Trial, chain: &[String]) -> Option<u64> {
+    let (module, most) = trial.window.unlisted?;
+    chain.iter().any(|frame| frame.split('.').next() == Some(module)).then_some(most)
 }
 
 /// In bytes. Joining pieces of output takes a few copies of it.
 pub fn allowance(trial: &Trial) -> u64 {
     // The decoders of earlier members last until they are collected.
-    let earlier = trial.python.members.len().saturating_sub(1) as u64 * window(trial);
+    let earlier = trial.python.usage.opened.saturating_sub(1) * window(trial);
     (overhead(trial) + earlier).saturating_add(trial.python.usage.asked.saturating_mul(4))
 }
 
 pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
     let usage = &trial.python.usage;
     let (chain, is_refused) = match &trial.python.ending {
-        _ if trial.role == Role::Starves => return None,
+        _ if trial.entry.is_starved => return None,
         Ending::OutOfMemory { chain } => (chain, true),
         _ => (&usage.memory_chain, false),
     };
@@ -52,7 +54,7 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
     });
     let is_read = (overhead(trial)..=usage.largest_request).contains(&usage.largest_read)
         || (is_one_request && is_in_file);
-    let is_dictionary = (is_one_request && is_in_lzma(chain))
+    let is_dictionary = (is_one_request && unlisted_window(trial, chain).is_some())
         || trial.window.declared.min(usage.largest_request) > overhead(trial);
     let is_unmetered = is_refused && usage.peak == 0 && trial.weight < HEAVY;
     let cause = if is_read {
@@ -60,7 +62,10 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
     } else if is_dictionary {
         "a declared dictionary size is allocated".into()
     } else if usage.peak > allowance(trial) && usage.peak <= 8 * trial.weight {
-        format!("more is inflated than was asked for, in {}", own_site(chain, trial.module))
+        format!(
+            "more is inflated than was asked for, in {}",
+            own_site(chain, &trial.manifest.library)
+        )
     } else if usage.peak > allowance(trial) || is_unmetered {
         format!("in {}", requester(chain))
     } else {
@@ -70,7 +75,7 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
     let is_mild = cause.starts_with("in ") && !is_refused && usage.peak < HEAVY;
     let detail = format!(
         "an input of {} bytes {} {} bytes of memory",
-        trial.supplied,
+        trial.input.len(),
         if is_refused { "asked for" } else { "took" },
         usage.peak
     );

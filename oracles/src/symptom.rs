@@ -2,11 +2,72 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Class, Oracle};
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Oracle {
+    Boundary,
+    Differential,
+    Resource,
+    Audit,
+    Validation,
+    Crash,
+}
+
+/// From the lowest to the highest.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Class {
+    FalsePositive,
+    Unconfirmed,
+    Hardening,
+    SecurityCandidate,
+    Security,
+    CorpusRegression,
+}
 
 /// The names are part of findings' ids: never rename one.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -22,16 +83,19 @@ pub enum Symptom {
     BrokenPromise,
     RefusedExtracted,
     WindowsEscape,
+    /// Any difference in a value. Stored findings have the other names too.
+    #[serde(alias = "different-content", alias = "larger-than-reference")]
     DifferentListing,
-    DifferentContent,
+    DifferentAttribute,
+    DifferentTree,
     SelfDisagreement,
+    SelfRefusal,
     CpythonRefuses,
     ReferenceRefuses,
     Hang,
     Superlinear,
     OutOfMemory,
     OversizedOutput,
-    LargerThanReference,
     ShortOutput,
     Overlap,
     SilentEffect,
@@ -86,10 +150,16 @@ impl Symptom {
             Self::RefusedEffect => (Audit, Candidate, "acts although an audit hook refused"),
             Self::CodeBypassesHook => (Audit, Candidate, "reads code without io.open_code"),
             Self::DifferentListing => {
-                (Differential, Candidate, "lists other files than the reference")
+                (Differential, Candidate, "reads other values than the reference")
             }
-            Self::DifferentContent => {
-                (Differential, Candidate, "reads other content than the reference")
+            Self::DifferentAttribute => {
+                (Differential, Hardening, "reads another attribute than the reference")
+            }
+            Self::DifferentTree => {
+                (Differential, Candidate, "leaves other files than the reference")
+            }
+            Self::SelfRefusal => {
+                (Differential, Hardening, "refuses in one call what it accepts in another")
             }
             Self::SelfDisagreement => (Differential, Candidate, "gives two results for one input"),
             Self::CpythonRefuses => (Differential, Hardening, "refuses what the reference accepts"),
@@ -99,7 +169,6 @@ impl Symptom {
             Self::Hang => (Resource, Candidate, "does not finish"),
             Self::OutOfMemory => (Resource, Candidate, "takes memory out of proportion"),
             Self::OversizedOutput => (Resource, Candidate, "returns more than the declared size"),
-            Self::LargerThanReference => (Resource, Candidate, "returns more than the reference"),
             Self::ShortOutput => {
                 (Resource, Hardening, "silently returns less than the declared size")
             }
@@ -118,7 +187,7 @@ impl Symptom {
 
     /// Whether both readers accept the input, and see different things in it.
     pub fn is_two_views(self) -> bool {
-        matches!(self, Self::DifferentListing | Self::DifferentContent)
+        self == Self::DifferentListing
     }
 
     /// Whether it sets CPython against the reference, so that either may be wrong.
@@ -126,7 +195,10 @@ impl Symptom {
         self.is_two_views()
             || matches!(
                 self,
-                Self::CpythonRefuses | Self::ReferenceRefuses | Self::LargerThanReference
+                Self::DifferentAttribute
+                    | Self::DifferentTree
+                    | Self::CpythonRefuses
+                    | Self::ReferenceRefuses
             )
     }
 
@@ -161,10 +233,13 @@ impl Symptom {
             }
             Self::BrokenPromise => "A filter does all that its documentation lists.",
             Self::RefusedExtracted => "A member that the filter refuses is not extracted.",
-            Self::DifferentListing | Self::DifferentContent => {
-                "Readers that both accept an input see the same names, types, links, sizes and contents."
+            Self::DifferentListing | Self::DifferentAttribute => {
+                "Readers that both accept an input see the same values in it."
             }
-            Self::SelfDisagreement => "Two ways of reading one input give the same files.",
+            Self::DifferentTree => "Readers that list the same members extract the same files.",
+            Self::SelfDisagreement | Self::SelfRefusal => {
+                "Two ways of reading one input give the same result."
+            }
             Self::CpythonRefuses | Self::ReferenceRefuses => {
                 "Readers agree on which inputs are valid."
             }
@@ -175,8 +250,8 @@ impl Symptom {
             }
             Self::Hang | Self::Superlinear => "Work ends, and follows the size of the input.",
             Self::OutOfMemory => "Memory follows the bytes supplied and the size asked for.",
-            Self::OversizedOutput | Self::LargerThanReference | Self::ShortOutput => {
-                "A member's output matches its declared size and the reference's."
+            Self::OversizedOutput | Self::ShortOutput => {
+                "A member's output matches its declared size."
             }
             Self::SilentEffect | Self::MisnamedEffect => {
                 "Every file operation is announced by an audit event that names the file."

@@ -1,67 +1,18 @@
 //! What an oracle can say.
 
-use serde::{Deserialize, Serialize};
+use stdfuzz_case::{Observation, printable};
 
-use crate::Symptom;
-use crate::known::Difference;
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Oracle {
-    Boundary,
-    Differential,
-    Resource,
-    Audit,
-    Validation,
-    Crash,
-}
-
-/// From the lowest to the highest.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Class {
-    FalsePositive,
-    Unconfirmed,
-    Hardening,
-    SecurityCandidate,
-    Security,
-    CorpusRegression,
-}
+use crate::known::KnownDifference;
+use crate::{Class, Oracle, Symptom};
 
 #[derive(Clone, Debug)]
 pub enum Verdict {
     Agree,
+    /// Another oracle, or the ending, says what happened.
     NotComparable(String),
-    Known(&'static Difference),
+    /// A part that should have been compared was not.
+    NotExamined(String),
+    Known(&'static KnownDifference),
     Hit(Hit),
 }
 
@@ -91,7 +42,7 @@ impl Hit {
             .or_else(|| (is_local && !self.site.is_empty()).then(|| format!("in {}", self.site)))
     }
 
-    pub(crate) fn new(symptom: Symptom, detail: String) -> Self {
+    pub fn new(symptom: Symptom, detail: String) -> Self {
         Self {
             symptom,
             site: String::new(),
@@ -103,11 +54,35 @@ impl Hit {
         }
     }
 
+    /// The first of each kind that the target itself reported for this oracle.
+    pub(crate) fn breaches(python: &Observation, oracle: Oracle) -> Vec<Self> {
+        let mut hits: Vec<Self> = Vec::new();
+        for breach in &python.notes.breaches {
+            let symptom = breach.symptom.parse().unwrap_or(Symptom::BrokenPromise);
+            if symptom.oracle() == oracle && hits.iter().all(|it| it.symptom != symptom) {
+                let cause = printable(&breach.cause);
+                hits.push(Self {
+                    cause: Some(cause.clone()).filter(|it| !it.is_empty()),
+                    ceiling: breach.is_mild.then_some(Class::Hardening),
+                    ..Self::new(symptom, printable(&breach.detail)).about(cause)
+                });
+            }
+        }
+        hits
+    }
+
+    /// The same symptom, from the same cause as far as the observation can tell.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_same_field =
+            self.symptom.oracle() != Oracle::Validation || self.subject == other.subject;
+        (self.symptom, &self.cause) == (other.symptom, &other.cause) && is_same_field
+    }
+
     pub fn class(&self) -> Class {
         self.ceiling.unwrap_or(self.symptom.class())
     }
 
-    pub(crate) fn at(self, site: String) -> Self {
+    pub fn at(self, site: String) -> Self {
         Self { site, ..self }
     }
 
@@ -131,6 +106,21 @@ impl Verdict {
         match self {
             Self::Hit(hit) => Some(hit),
             _ => None,
+        }
+    }
+
+    /// Adds it, unless there is one of its kind.
+    pub(crate) fn join(self, verdicts: &mut Vec<Self>) {
+        let is_alike = |other: &Self| match (&self, other) {
+            (Self::Hit(one), Self::Hit(other)) => {
+                (one.symptom, &one.cause) == (other.symptom, &other.cause)
+            }
+            (Self::Known(one), Self::Known(other)) => one.name == other.name,
+            (Self::NotExamined(one), Self::NotExamined(other)) => one == other,
+            _ => false,
+        };
+        if !verdicts.iter().any(is_alike) {
+            verdicts.push(self);
         }
     }
 

@@ -1,8 +1,9 @@
 //! Work ends, and grows about linearly. One run can only raise a suspicion; [`exponent`] settles it.
 
-use stdfuzz_case::{Ending, Observation, Role};
+use stdfuzz_case::{Ending, Observation};
 
-use crate::{Hit, Symptom, Trial, own_site, site};
+use crate::trial::{own_site, site};
+use crate::{Hit, Symptom, Trial};
 
 /// Linear work with a large fixed part fits 1 or less, and quadratic work tends to 2.
 pub const SUPERLINEAR: f64 = 1.6;
@@ -15,13 +16,13 @@ pub(crate) fn judge(trial: &Trial) -> Vec<Hit> {
         let place = if site.is_empty() { site.clone() } else { format!(" in {site}") };
         Hit::new(Symptom::Hang, python.ending.describe() + &place).at(site)
     };
-    let in_c = (trial.role != Role::Starves && is_slow_in_c(python, trial.weight))
-        .then(|| slow(python).at(busy_site(python, trial.module)));
+    let in_c = (!trial.entry.is_starved && is_slow_in_c(python, trial.weight))
+        .then(|| slow(python).at(busy_site(python, &trial.manifest.library)));
     let other = match &python.ending {
         // A large input can be slow in C, and then run out of steps for no fault at all.
         Ending::OutOfSteps { chain } => Some(hang(site(chain, 1))),
         Ending::Unresponsive => Some(hang(String::new())),
-        _ if trial.role == Role::Starves || in_c.is_some() => None,
+        _ if trial.entry.is_starved || in_c.is_some() => None,
         _ => is_slow(python, trial.weight).then(|| slow(python)),
     };
     other.into_iter().chain(in_c).collect()

@@ -71,8 +71,13 @@ def measure_stdfuzz(lab: Lab, target: str, limit_s: float, seed: int) -> None:
     def branches() -> Json:
         out = lab.fresh(counted)
         (out / "inputs").mkdir()
-        subprocess.run([lab.bridge, "export", lab.folder(key) / "kept", out / "inputs"], check=True)
-        return count(lab, out, target, lab.calls(target), run)
+        calls = lab.calls(target)
+        known = [{"entry": it["entry"], "options": it["options"]} for it in calls]
+        export = [lab.bridge, "export", lab.folder(key) / "kept", out / "inputs"]
+        for name, call in map(json.loads, subprocess.check_output(export).splitlines()):
+            with (out / "inputs" / name).open("ab") as file:
+                file.write(bytes([known.index(call)]))
+        return count(lab, out, target, calls, run)
 
     lab.once(counted, branches)
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from .lab import Json
 from .lab import Lab
 from .rows import ROOT
-from .rows import format_of
 
 ROOT_SIZE = 256 << 20
 REPRO_PATIENCE_S = 300
@@ -42,12 +41,12 @@ def start(lab: Lab, release: str, module: str, out: Path, job: Json) -> subproce
     sources = {
         "/.bench/benchmark": Path(__file__).parent,
         "/.shared": ROOT / "targets/python",
-        "/.driver": ROOT / "targets/src" / format_of(job["target"]),
         "/.packages": lab.packages(release),
+        "/.worker": ROOT / "harness/worker/python",
         "/.bridge": lab.bridge,
     }
     environment = {
-        "PYTHONPATH": "/.bench:/.shared:/.driver:/.packages",
+        "PYTHONPATH": "/.bench:/.shared:/.worker:/.packages",
         "PYTHONHASHSEED": "0",
         # Large blocks go back to the kernel, so that the next one shows as page faults.
         "MALLOC_MMAP_THRESHOLD_": str(4 << 20),

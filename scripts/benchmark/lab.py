@@ -100,7 +100,8 @@ class Lab:
         return range(1, (self.seeds or default) + 1)
 
     def calls(self, target: str) -> list[Json]:
-        return list(json.loads(subprocess.check_output([self.bridge, "calls", target])))
+        command = [self.stdfuzz, "__speed", "--target", target, "--rounds", "0"]
+        return list(json.loads(subprocess.check_output(command))["calls"])
 
     def wants(self, release: str, rows: Iterable[Row]) -> bool:
         return not self.only or not {release, *(row.id for row in rows)}.isdisjoint(self.only)

@@ -31,7 +31,7 @@ GRACE_S = 10
 
 def current_setup(lab: Lab, target: str) -> Json:
     form = format_of(target)
-    files = [*seeds_of(form), ROOT / f"seeds/{form}.dict", ROOT / f"targets/src/{form}/driver.py"]
+    files = [*seeds_of(form), ROOT / f"seeds/{form}.dict"]
     files += [*ROOT.glob("targets/python/*.py"), *ROOT.glob("scripts/benchmark/jailed/*.py")]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files)))
     return {"calls": lab.calls(form), "files": digest.hexdigest()}
@@ -53,7 +53,7 @@ def campaign(
         (out / folder).mkdir()
     shutil.copy(ROOT / "seeds" / f"{format_of(target)}.dict", out / "dictionary")
     for file in seeds_of(target):
-        for index in (index for index, call in enumerate(calls) if call["is_default"]):
+        for index in (index for index, call in enumerate(calls) if call["weight"]):
             name = f"{file.parent.name}-{file.name}-{index}"
             (out / "seeds" / name).write_bytes(file.read_bytes() + bytes([index]))
     lab.packages(release)  # before the clock starts

@@ -87,7 +87,7 @@ def time_to_bug(lab: Lab) -> Iterator[str]:
     for target in ("tar", "zip"):
         saved = lab.load(f"atheris/setup/{target}")
         if saved and saved != peer.current_setup(lab, target):
-            yield f"The {target} seeds, driver, calls or checks have changed since Atheris ran."
+            yield f"The {target} seeds, target, calls or checks have changed since Atheris ran."
 
 
 def failed_reproducers(lab: Lab) -> Iterator[str]:

@@ -38,15 +38,10 @@ def cost(lab: Lab, key: str, target: str) -> Json:
     (out / "inputs").mkdir()
     for file in seeds_of(target):
         shutil.copy(file, out / "inputs" / f"{file.parent.name}-{file.name}")
-    known = [(call["entry"], call["arguments"]) for call in calls]
     costs: dict[str, list[float]] = {"bare": [], "atheris": [], "stdfuzz": []}
     for _ in range(REPEATS):
         own = stdfuzz(lab, out, "__speed", "--target", target, "--rounds", str(rounds))
-        chosen = [
-            known.index((call["entry"], call["arguments"]))
-            for call in own["calls"]
-            for _ in range(call["weight"])
-        ]
+        chosen = [at for at, call in enumerate(calls) for _ in range(call["weight"])]
         job = {"target": target, "calls": calls, "chosen": chosen, "rounds": rounds}
         results = {"stdfuzz": own}
         for tool in ("bare", "atheris"):

@@ -1,4 +1,4 @@
-"""What the drivers share. Reproducers carry the parts of it that they use."""
+"""What the built-in targets share. Reproducers carry the parts of it that they use."""
 
 import binascii
 import io
@@ -6,31 +6,18 @@ import sys
 from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO
 from typing import Any
-from typing import NamedTuple
+
+Member = dict[str, Any]
+Script = list[tuple[str, int]]
+Options = dict[str, object]
+Twin = tuple[str, Options] | None
 
 
 class Unavailable(Exception):
     """This interpreter, or a limit of ours, keeps something from being examined."""
-
-
-class Unlisted(Unavailable):
-    """The call has done all its work, and the rest of its result is left out."""
-
-
-Content = tuple[int, int] | Exception | None
-
-
-class Member(NamedTuple):
-    name: bytes
-    kind: str
-    link: bytes
-    size: int
-    content: Content  # its length and CRC, or why it was not read
-    notes: tuple[str, ...] = ()
-    raw_name: bytes = b""
-    extent: tuple[int, int] = (0, 0)  # the bytes of the input that it takes up at least
 
 
 class Account:
@@ -41,7 +28,7 @@ class Account:
 
     def open(self, limit: int, may_hold_all: bool) -> None:
         self.limit, self.may_hold_all = limit, may_hold_all
-        self.output = self.asked = self.largest_read = 0
+        self.output = self.asked = self.largest_read = self.opened = 0
 
     def ask(self, size: int) -> int:
         self.asked = max(self.asked, size)
@@ -59,8 +46,8 @@ ACCOUNT = Account()
 class Source(io.BufferedReader):
     """A real file, since BytesIO would hide a read that allocates a declared size."""
 
-    def __init__(self, path: str) -> None:
-        super().__init__(io.FileIO(path))
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(str(path)))
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size and size > ACCOUNT.largest_read:
@@ -68,8 +55,13 @@ class Source(io.BufferedReader):
         return super().read(size)
 
 
-def checksum(open_member: Callable[[], IO[bytes] | None], size: int, chunk: int) -> Content:
-    """Read a member: whole if chunk is 0 and it is small, else starting with small pieces."""
+def digest(data: bytes | bytearray) -> dict[str, int]:
+    return {"length": len(data), "crc": binascii.crc32(data)}
+
+
+def checksum(open_member: Callable[[], IO[bytes] | None], size: int, chunk: int) -> Any:
+    """A member's length and CRC, or the error. It is read whole if chunk is 0 and it is small."""
+    ACCOUNT.opened += 1
     length = crc = reads = 0
     left = ACCOUNT.limit - ACCOUNT.output
     try:
@@ -91,49 +83,33 @@ def checksum(open_member: Callable[[], IO[bytes] | None], size: int, chunk: int)
         return error
     finally:
         ACCOUNT.output += length
-    return length, crc
+    return {"length": length, "crc": crc}
+
+
+def with_data(member: Member, open_member: Callable[[], IO[bytes] | None], chunk: int) -> Member:
+    """Add a member's data, which must have the size that it declares."""
+    size = member["size"]
+    member["data"] = data = checksum(open_member, size, chunk)
+    if member["kind"] == "file" and isinstance(data, dict) and data["length"] != max(size, 0):
+        size = max(size, -1 << 64)  # there is a limit on the digits that are printed
+        detail = f"{member['name'][:200]!r} declares {size} bytes and gives {data['length']}"
+        if data["length"] > size:
+            sys.audit("stdfuzz.breach", "oversized-output", "", detail)
+        else:
+            sys.audit("stdfuzz.breach", "short-output", "the length is not checked", detail)
+    return member
 
 
 MOST_SCANS = 64
 
 
-def scans(items: Iterable[Any], scan: Callable[[Any], Iterable[Member]]) -> Iterator[Member]:
+def scans(items: Iterable[Any], scan: Callable[[Any], Iterable[object]]) -> Iterator[object]:
     """Each scan goes through every member, so one for each would make the work quadratic."""
     for count, item in enumerate(items):
         if count == MOST_SCANS:
-            yield Member(b"", "value", b"", 0, Unlisted("lookups by name, after the first 64"))
+            yield Unavailable("lookups by name, after the first 64")
             return
         yield from scan(item)
-
-
-class Refusal:
-    """An audit hook that refuses one event, for the paths with one start."""
-
-    def __init__(self) -> None:
-        self.start: Callable[[str, str], None] = self.start_in_python
-        self.event = self.folder = ""
-        self.refused: list[str] = []
-
-    def start_in_python(self, event: str, folder: str) -> None:
-        if not self.folder:
-            sys.addaudithook(self.hook)
-        self.event, self.folder = event, folder
-
-    def hook(self, event: str, arguments: tuple[Any, ...]) -> None:
-        paths = [it for it in arguments if isinstance(it, str) and it.startswith(self.folder)]
-        if event == self.event and paths:
-            self.refused.append(paths[-1])
-            raise PermissionError("an audit hook refused it")
-
-    def during(self, event: str, folder: str, work: Callable[[], None]) -> None:
-        self.start(event, folder + "/")
-        try:
-            work()
-        finally:
-            self.start("", folder)
-
-
-REFUSAL = Refusal()
 
 
 def has_module(name: str) -> bool:

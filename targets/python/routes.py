@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import sys
 from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Iterator
@@ -11,11 +12,9 @@ from typing import Any
 from typing import NamedTuple
 
 from reading import ACCOUNT
-from reading import Member
-from reading import Source
+from reading import Script
 
 PLAIN = "plain"  # a harmless value, which shows what a route's output normally looks like
-Script = list[tuple[str, int]]
 Outputs = dict[str, tuple[str, bytes]]  # by method: the syntax, and the bytes
 Pair = Callable[[str], tuple[str, str]]
 
@@ -26,27 +25,24 @@ class Route(NamedTuple):
     is_raw: bool = False  # the documentation says that the value is sent as it is
 
 
-def read_value(archive: str) -> str:
-    return Source(archive).read().decode(errors="replace")
-
-
-def through(routes: Iterable[Route], archive: str) -> Iterator[Member]:
-    value = read_value(archive)
+def through(routes: Iterable[Route], value: str) -> dict[str, object]:
+    """Each route's refusal, or None. What it sends is told to stdfuzz, which reads it back."""
+    outcomes: dict[str, object] = {}
     for label, emit, is_raw in routes:
-        row, usual = Member(label.encode(), "route", value.encode(), 0, None), emit(PLAIN)
+        usual, outcomes[label] = emit(PLAIN), None
         try:
             outputs = emit(value)
         except MemoryError:
             raise
         except Exception as error:
-            yield row._replace(content=error)
+            outcomes[label] = error
             continue
-        yield row
         for method, (syntax, data) in outputs.items():
             ACCOUNT.output += len(data)
             ACCOUNT.ask(ACCOUNT.output)
-            name, notes = f"{label}, then {method}".encode(), (syntax, *["raw"] * is_raw)
-            yield Member(name, "output", data, 0, None, notes, usual[method][1])
+            route = f"{label}, then {method}"
+            sys.audit("stdfuzz.sent", route, syntax, data, usual[method][1], is_raw)
+    return outcomes
 
 
 SHAPES: dict[str, Callable[[str, str], tuple[object, ...]]] = {
@@ -62,6 +58,7 @@ CARRIERS: dict[str, Callable[[Any], Any]] = {
     "deepcopy": copy.deepcopy,
     "pickle": lambda it: pickle.loads(pickle.dumps(it)),
 }
+CARRIER_VERBS = [*CARRIERS, "set"]  # the last takes the same route once more
 
 
 def methods_of(owner: type) -> list[str]:
@@ -155,8 +152,3 @@ def as_key(value: str) -> tuple[str, str]:
 
 def as_value(value: str) -> tuple[str, str]:
     return "name", value
-
-
-def field(name: str, value: object, encoding: str = "utf-8") -> Member:
-    """One part of a parsed message, spelled as the reference spells it."""
-    return Member(f"{name} {value}".encode(encoding, "replace"), "value", b"", 0, None)

@@ -5,16 +5,17 @@ import ntpath
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from reading import ACCOUNT
-from reading import Member
 from reading import Unavailable
 
 WINDOWS_DEST = "X:\\d\\dest"
 WINDOWS_CWD = "X:\\work"
+DEVICE = "a reserved name"
 DEVICE_NAME = re.compile(r"(CON|PRN|AUX|NUL|COM[1-9]|LPT[1-9]) *([.:].*)?", re.I | re.S)
 
 
@@ -24,15 +25,15 @@ def windows_abspath(path: str, **_: object) -> str:
     return ntpath.normpath(drive + (rest if rest.startswith(("\\", "/")) else "\\" + rest))
 
 
-def way_out(path: str) -> tuple[str, ...]:
+def way_out(path: str) -> str:
     """How a resolved path leaves the destination, if it does."""
     if path.startswith("\\\\"):
-        return ("a UNC path",)
+        return "a UNC path"
     if not path.lower().startswith(WINDOWS_DEST[:2].lower()):
-        return ("a drive letter",)
+        return "a drive letter"
     if not (path + "\\").lower().startswith(WINDOWS_DEST.lower() + "\\"):
-        return ("a path on the same drive",)
-    return ("a reserved name",) if DEVICE_NAME.fullmatch(ntpath.basename(path)) else ()
+        return "a path on the same drive"
+    return DEVICE if DEVICE_NAME.fullmatch(ntpath.basename(path)) else ""
 
 
 class Facade:
@@ -59,7 +60,7 @@ class Sink(io.RawIOBase):
 
 class WindowsDisk:
     def __init__(self) -> None:
-        self.writes: list[Member] = []
+        self.writes: list[tuple[str, str]] = []
         self.kinds = dict.fromkeys([WINDOWS_DEST.lower(), "x:\\d", "x:\\"], "directory")
 
     def kind(self, path: str) -> str | None:
@@ -72,9 +73,7 @@ class WindowsDisk:
         self.kinds[windows_abspath(path).lower()] = kind
 
     def record(self, path: str, kind: str) -> None:
-        resolved = windows_abspath(path)
-        name = resolved.encode(errors="backslashreplace")
-        self.writes.append(Member(name, kind, b"", 0, None, way_out(resolved)))
+        self.writes.append((kind, windows_abspath(path)))
 
     def mkdir(self, path: str, *_: object, exist_ok: bool = False) -> None:
         if not self.kind(path):
@@ -132,7 +131,7 @@ def host_names(module: ModuleType) -> dict[str, object]:
     return {it: scope[it] for it in ["os", "bltn_open", *["open"] * is_built_in] if it in scope}
 
 
-def on_windows(modules: list[ModuleType], extract: Callable[[str], None]) -> list[Member]:
+def on_windows(modules: list[ModuleType], extract: Callable[[str], None]) -> object:
     """The writes that extract(dest) tried, also if it ended in an error."""
     disk = WindowsDisk()
     stand_ins = {"os": disk.as_os(), "open": disk.open, "bltn_open": disk.open}
@@ -151,4 +150,10 @@ def on_windows(modules: list[ModuleType], extract: Callable[[str], None]) -> lis
     finally:
         for scope, before in saved:
             scope.update(before)
+    outside = [(way, kind, path) for kind, path in disk.writes if (way := way_out(path))]
+    if outside:
+        way, kind, path = min(outside, key=lambda it: it[0] == DEVICE)
+        # A device takes the data, and no file outside is touched.
+        detail = f"modelled, not run on Windows: {kind} {path!a}"
+        sys.audit("stdfuzz.breach", "windows-escape", way, detail, way == DEVICE)
     return disk.writes

@@ -1,17 +1,21 @@
 //! An input together with the call to make on it, and its stored form.
 
 use serde::{Deserialize, Serialize};
-use stdfuzz_case::{Call, Role, printable};
+use stdfuzz_case::{Call, Script, printable};
 
-use crate::{Format, Model, Target, target_named};
+use crate::{Format, Model, builtin, script};
 
 const MAGIC: &[u8] = b"stdfuzz-case ";
 const VERSION: u32 = 1;
 
+/// Only data: reading one runs no Python.
 #[derive(Clone, Debug)]
 pub struct Case {
-    pub target: &'static Target,
+    pub target: String,
+    pub format: &'static Format,
     pub call: Call,
+    /// `None` stands for the script that a plain file gets.
+    pub script: Option<Script>,
     pub input: Box<dyn Model>,
 }
 
@@ -23,31 +27,37 @@ pub enum CaseError {
     Damaged(String),
     #[error("the case is for the unknown target \"{0}\"")]
     Target(String),
-    #[error("the case asks for the unknown call {0}")]
-    Call(String),
 }
 
 /// CBOR, whose named fields let a later release add some without a new version.
 #[derive(Serialize, Deserialize)]
 struct Stored<Input> {
     target: String,
+    /// The input model, for a target that is not built in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    format: Option<String>,
     call: Call,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    script: Option<Script>,
     input: Input,
 }
 
+/// Whether it is safe as the name of a folder.
+pub fn is_target_name(name: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    (1..=64).contains(&name.len())
+        && name.bytes().all(is_plain)
+        && !["published", "damaged"].contains(&name)
+}
+
 impl Case {
-    /// A plain file as a case that makes the format's simplest call.
-    pub fn lift(target: &'static Target, bytes: &[u8]) -> Self {
-        let call = Call::new(target.format.entries[0].name);
-        Self { target, call, input: (target.format.lift)(bytes) }
+    pub fn new(target: &str, format: &'static Format, entry: &str, bytes: &[u8]) -> Self {
+        let (call, input) = (Call::new(entry), (format.lift)(bytes));
+        Self { target: target.into(), format, call, script: None, input }
     }
 
-    pub fn format(&self) -> &'static Format {
-        self.target.format
-    }
-
-    pub fn role(&self) -> Role {
-        self.format().entry(&self.call).role
+    pub fn family(&self) -> &str {
+        builtin::family_of(&self.target)
     }
 
     pub fn with_call(&self, call: Call) -> Self {
@@ -55,7 +65,29 @@ impl Case {
     }
 
     pub fn with_input(&self, input: Box<dyn Model>) -> Self {
-        Self { target: self.target, call: self.call.clone(), input }
+        let Self { target, format, call, script, .. } = self;
+        Self { target: target.clone(), format, call: call.clone(), script: script.clone(), input }
+    }
+
+    /// The edits that would make its script or its input simpler, the boldest first.
+    pub fn simplifications(&self) -> Vec<Box<dyn Fn() -> Self + '_>> {
+        let mut edits = Vec::<Box<dyn Fn() -> Self>>::new();
+        for script in self.script.iter().flat_map(script::simpler) {
+            edits.push(Box::new(move || Self { script: Some(script.clone()), ..self.clone() }));
+        }
+        for simplify in self.input.simplifications() {
+            edits.push(Box::new(move || self.with_input(simplify())));
+        }
+        edits
+    }
+
+    /// One line for each record, and one for the script, safe for a terminal.
+    pub fn describe(&self) -> Vec<String> {
+        let step = |(verb, number): &(String, i64)| format!("{} {number}", printable(verb));
+        let steps: Vec<_> = self.script.iter().flatten().map(step).collect();
+        let mut lines = self.input.describe();
+        lines.extend((!steps.is_empty()).then(|| format!("script: {}", steps.join(", "))));
+        lines
     }
 
     pub fn is_encoded(bytes: &[u8]) -> bool {
@@ -64,8 +96,13 @@ impl Case {
 
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = [MAGIC, format!("{VERSION}\n").as_bytes()].concat();
-        let stored =
-            Stored { target: self.target.name.into(), call: self.call.clone(), input: &self.input };
+        let stored = Stored {
+            target: self.target.clone(),
+            format: builtin::named(&self.target).is_none().then(|| self.format.name.into()),
+            call: self.call.clone(),
+            script: self.script.clone(),
+            input: &self.input,
+        };
         ciborium::into_writer(&stored, &mut bytes).expect("a model always encodes");
         bytes
     }
@@ -78,15 +115,27 @@ impl Case {
         if version != VERSION.to_string().as_bytes() {
             return Err(CaseError::Version(printable(version)));
         }
-        let stored: Stored<ciborium::Value> =
+        let Stored::<ciborium::Value> { target, format, call, script, input } =
             ciborium::from_reader(body).map_err(|_| damaged("it is cut short, or not CBOR"))?;
-        let target = target_named(&stored.target)
-            .ok_or_else(|| CaseError::Target(printable(&stored.target)))?;
-        if !target.format.knows(&stored.call) {
-            return Err(CaseError::Call(printable(stored.call.to_string())));
-        }
-        let input = (target.format.decode)(&stored.input)
+        let format = (builtin::named(&target).map(|it| it.format))
+            .or_else(|| builtin::format_named(&format?).filter(|_| is_target_name(&target)))
+            .ok_or_else(|| CaseError::Target(printable(&target)))?;
+        let script = script.or_else(|| script_within(&input));
+        let input = (format.decode)(&input)
             .map_err(|ciborium::value::Error::Custom(message)| damaged(&message))?;
-        Ok(Self { target, call: stored.call, input })
+        Ok(Self { target, format, call, script, input })
     }
+}
+
+/// Some stored inputs hold their script as `steps`: verbs in camel case, some with a number.
+fn script_within(input: &ciborium::Value) -> Option<Script> {
+    let (_, steps) = input.as_map()?.iter().find(|(key, _)| key.as_text() == Some("steps"))?;
+    let step = |step: &ciborium::Value| {
+        let alone = || Some((step.as_text()?.to_owned(), 0));
+        let (verb, number): (String, i64) = step.deserialized().ok().or_else(alone)?;
+        let words =
+            verb.chars().flat_map(|it| it.is_uppercase().then_some('_').into_iter().chain([it]));
+        Some((words.skip(1).collect::<String>().to_lowercase(), number))
+    };
+    steps.as_array()?.iter().map(step).collect()
 }

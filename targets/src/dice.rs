@@ -3,11 +3,21 @@
 use arbitrary::{Arbitrary, Unstructured};
 
 /// Never fails: once the bytes run out, every choice is the plainest one.
-pub struct Dice<'a>(Unstructured<'a>);
+pub struct Dice<'a>(Unstructured<'a>, &'a [Vec<u8>]);
 
 impl<'a> Dice<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self(Unstructured::new(bytes))
+        Self(Unstructured::new(bytes), &[])
+    }
+
+    pub fn with_words(self, words: &'a [Vec<u8>]) -> Self {
+        Self(self.0, words)
+    }
+
+    /// One of the target's dictionary, if it has one.
+    pub fn word(&mut self) -> Option<&'a [u8]> {
+        let words = self.1;
+        words.get(self.below(words.len())).map(Vec::as_slice)
     }
 
     /// 0 if `bound` is.

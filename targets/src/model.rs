@@ -6,7 +6,7 @@ use std::fmt::Debug;
 
 use bstr::BString;
 
-use stdfuzz_case::{Role, Script};
+use stdfuzz_case::Entry;
 
 use crate::Dice;
 
@@ -25,13 +25,8 @@ pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde:
     /// One structural move. `donor` is another input of the same format, to splice from.
     fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model);
 
-    /// The calls to make on an object that reads it, for the entry points that follow a script.
-    fn script(&self) -> Script {
-        Script::new()
-    }
-
-    /// Whether an entry point with this role is likely to show something on this input.
-    fn suits(&self, _: Role) -> bool {
+    /// Whether this entry point is likely to show something on this input.
+    fn suits(&self, _: &Entry) -> bool {
         true
     }
 
@@ -66,7 +61,9 @@ pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde:
 
     /// The body of a Python function that returns these bytes. With `rebase`, absolute names
     /// start with the function's `root`.
-    fn python(&self, rebase: bool) -> String;
+    fn python(&self, _rebase: bool) -> String {
+        format!("    return {}\n", crate::python::bytes(&self.write()))
+    }
 
     /// The most folders above its destination that extracting this could reach.
     fn climb(&self) -> usize {

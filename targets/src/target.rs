@@ -1,237 +1,168 @@
-//! How a format and a target describe themselves.
+//! A target whose file has been read: its calls, its seeds and its input model.
 
-use std::collections::BTreeSet;
-use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use include_dir::{Dir, include_dir};
-use stdfuzz_case::{Call, Ending, Member, Role, Value, Window};
+use bstr::BString;
+use stdfuzz_case::{Argument, Call, Entry, Manifest, Script};
 
-use crate::{Dice, Model, Witness};
+use crate::reference::{self, Reference};
+use crate::{Case, Dice, Format, builtin, script};
 
-static SEEDS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../seeds");
+/// A target's code, before any of it has run.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub name: String,
+    /// Its own file first, and then those beside it that the jail could not read for itself.
+    pub files: Vec<(PathBuf, BString)>,
+    pub is_builtin: bool,
+}
 
-/// A name that users ask for: a format, and where its search starts.
+impl Source {
+    pub fn path(&self) -> &Path {
+        &self.files[0].0
+    }
+}
+
 pub struct Target {
-    pub name: &'static str,
-    pub about: &'static str,
-    pub groups: &'static [&'static str],
+    pub source: Source,
     pub format: &'static Format,
-    /// Folders under `seeds/`.
-    pub seeds: &'static [&'static str],
-    pub generate: fn(&mut Dice) -> Box<dyn Model>,
-}
-
-pub struct Format {
-    pub name: &'static str,
-    /// The standard library's module, for titles.
-    pub module: &'static str,
-    /// The modules to probe, if this release has them. `module:a,b` probes only those functions.
-    pub modules: &'static [&'static str],
-    /// Whether the parsing is done in C, where no probe reaches.
-    pub is_native: bool,
-    pub driver: &'static str,
-    /// The Python modules that the driver imports besides `reading`, by name.
-    pub helpers: &'static [(&'static str, &'static str)],
-    /// Arguments that every call gets, where formats share a driver.
-    pub constants: &'static [(&'static str, &'static str)],
-    /// Python that [`Model::python`] relies on.
-    pub builder: &'static str,
-    /// Harmless inputs, the plainest first, for a format with no folder under `seeds/`.
-    pub samples: &'static [&'static [u8]],
-    /// Dictionary words, besides those in `seeds/`.
-    pub tokens: &'static [&'static str],
-    /// The simplest come first.
-    pub entries: &'static [Entry],
-    /// The call whose result `call` must equal, if there is one.
-    pub twin: fn(&Call) -> Option<Call>,
-    /// The named ways in which one file can show two readers different things, each with the
-    /// traits of which it needs one from every group. The first that fits a reduced input names it.
-    pub ambiguities: Kinds,
-    /// The same for the ways out of the destination that only the input's shape tells apart.
-    pub escapes: Kinds,
-    pub recognises: fn(&[u8]) -> bool,
-    pub window: fn(&[u8]) -> Window,
-    pub lift: fn(&[u8]) -> Box<dyn Model>,
-    pub decode: fn(&ciborium::Value) -> Result<Box<dyn Model>, ciborium::value::Error>,
-    pub reference: Reference,
-    pub witnesses: &'static [&'static Witness],
-}
-
-pub type Kinds = &'static [(&'static str, &'static [&'static [&'static str]])];
-
-/// Those of `kinds` that `traits` fit, in order.
-pub fn kinds_of(kinds: Kinds, traits: &BTreeSet<String>) -> Vec<&'static str> {
-    let has_one = |group: &&[&str]| group.iter().any(|&it| traits.contains(it));
-    kinds.iter().filter(|(_, groups)| groups.iter().all(has_one)).map(|(name, _)| *name).collect()
-}
-
-type Listing = (Ending, Vec<Member>);
-type Extract = fn(&[u8], &Path) -> io::Result<()>;
-
-pub struct Reference {
-    pub name: &'static str,
-    /// Lists the members. With a limit in bytes, reads them too.
-    pub read: fn(&[u8], &Call, Option<u64>) -> Listing,
-    /// Only ever called inside the jail.
-    pub extract: Option<Extract>,
-}
-
-/// A function of the driver.
-pub struct Entry {
-    pub name: &'static str,
-    /// The public API that it exercises.
-    pub api: &'static str,
-    pub role: Role,
-    /// Its share of the search.
-    pub weight: usize,
-    /// Each option with its values, the driver's default first.
-    pub options: fn() -> Options,
-    /// Whether it is given [`Model::script`].
-    pub is_scripted: bool,
-    /// An ordinary input for it, where the format's plainest is none.
-    pub sample: Option<&'static [u8]>,
-}
-
-pub const WINDOWS: (&str, &str) = ("windows", include_str!("../python/windows.py"));
-
-pub type Options = Vec<(&'static str, Vec<Value>)>;
-
-impl Entry {
-    pub const fn new(name: &'static str, api: &'static str, role: Role, weight: usize) -> Self {
-        Self { name, api, role, weight, options: Vec::new, is_scripted: false, sample: None }
-    }
-
-    pub const fn with(self, options: fn() -> Options) -> Self {
-        Self { options, ..self }
-    }
-
-    pub const fn sampled(self, sample: &'static [u8]) -> Self {
-        Self { sample: Some(sample), ..self }
-    }
-
-    pub const fn scripted(self) -> Self {
-        Self { is_scripted: true, ..self }
-    }
-}
-
-pub fn flag(name: &'static str) -> (&'static str, Vec<Value>) {
-    (name, vec![false.into(), true.into()])
-}
-
-pub fn choice(name: &'static str, values: &[&str]) -> (&'static str, Vec<Value>) {
-    (name, values.iter().map(|&value| value.into()).collect())
+    pub manifest: Manifest,
 }
 
 impl Target {
-    /// The harmless inputs built into the binary, in a fixed order.
-    pub fn seeds(&self) -> Vec<&'static [u8]> {
-        let folders = self.seeds.iter().filter_map(|folder| SEEDS.get_dir(folder));
-        let mut files: Vec<_> = folders.flat_map(Dir::files).collect();
-        files.sort_by_key(|file| (file.contents().len(), file.path()));
-        files
-            .into_iter()
-            .map(include_dir::File::contents)
-            .chain(self.format.samples.iter().copied())
-            .collect()
-    }
-}
-
-impl Format {
-    /// In the AFL and libFuzzer format.
-    pub fn dictionary(&self) -> &'static str {
-        let file = SEEDS.get_file(format!("{}.dict", self.name));
-        file.and_then(include_dir::File::contents_utf8).unwrap_or_default()
-    }
-
-    /// The Python modules that a worker needs, each after those that it imports.
-    pub fn sources(&self) -> Vec<(&'static str, &'static str)> {
-        let reading = ("reading", include_str!("../python/reading.py"));
-        [&[reading], self.helpers, &[("driver", self.driver)]].concat()
+    /// The error says which name in the manifest means nothing.
+    pub fn new(source: Source, manifest: Manifest) -> Result<Self, String> {
+        let unknown = |key, name: &str, known: Vec<&str>| {
+            format!(
+                "{key} is \"{}\"; use one of {}",
+                stdfuzz_case::printable(name),
+                known.join(", ")
+            )
+        };
+        let format = builtin::format_named(&manifest.input).ok_or_else(|| {
+            unknown("INPUT", &manifest.input, builtin::FORMATS.map(|it| it.name).into())
+        })?;
+        let mut references = manifest.entries.iter().filter_map(|it| it.reference.as_deref());
+        if let Some(name) = references.find(|it| reference::named(it).is_none()) {
+            return Err(unknown("REFERENCE", name, reference::ALL.map(|it| it.name).into()));
+        }
+        Ok(Self { source, format, manifest })
     }
 
-    /// An ordinary input of one small member.
-    pub fn plainest(&self) -> &'static [u8] {
-        let file = SEEDS.get_file(format!("{0}/file.{0}", self.name));
-        file.map_or_else(|| self.samples[0], include_dir::File::contents)
+    pub fn name(&self) -> &str {
+        &self.source.name
     }
 
-    pub fn plainest_for(&self, call: &Call) -> &'static [u8] {
-        self.entry(call).sample.unwrap_or_else(|| self.plainest())
+    pub fn family(&self) -> &str {
+        builtin::family_of(self.name())
     }
 
-    /// Panics on a call that [`Format::knows`] would refuse.
-    pub fn entry(&self, call: &Call) -> &'static Entry {
-        self.entries.iter().find(|entry| entry.name == call.entry).expect("calls are validated")
+    /// Harmless inputs, the plainest first.
+    pub fn seeds(&self) -> Vec<&[u8]> {
+        let own: Vec<_> = self.manifest.seeds.iter().map(|it| &it[..]).collect();
+        if own.is_empty() { self.format.seeds() } else { own }
+    }
+
+    /// A few inputs, one of which should be ordinary for each entry point.
+    pub fn ordinary(&self) -> Vec<&[u8]> {
+        self.seeds().into_iter().take(self.manifest.seeds.len().clamp(1, 8)).collect()
+    }
+
+    /// A plain file as a case that makes the simplest call.
+    pub fn lift(&self, bytes: &[u8]) -> Case {
+        Case::new(self.name(), self.format, &self.manifest.entries[0].name, bytes)
+    }
+
+    /// A stored case as one of this target's. A user's file may have changed since.
+    pub fn adopt(&self, case: Case) -> Option<Case> {
+        if case.family() != self.family() || (self.source.is_builtin && !self.knows(&case.call)) {
+            return None;
+        }
+        let is_same_model = self.source.is_builtin || case.format.name == self.format.name;
+        let input =
+            if is_same_model { case.input } else { (self.format.lift)(&case.input.write()) };
+        let own = Case { input, script: case.script, ..self.lift(b"") };
+        Some(if self.knows(&case.call) { Case { call: case.call, ..own } } else { own })
     }
 
     /// A call read from a file is made only if it is one that the search itself could make.
     pub fn knows(&self, call: &Call) -> bool {
-        self.all_calls().contains(call)
+        self.calls().any(|it| it == call)
     }
 
-    pub fn first_call(&self, role: Role) -> Option<Call> {
-        self.entries.iter().find(|entry| entry.role == role).map(|entry| Call::new(entry.name))
+    /// Panics on a call that [`Target::knows`] would refuse.
+    pub fn entry(&self, call: &Call) -> &Entry {
+        self.manifest.entries.iter().find(|it| it.name == call.entry).expect("calls are validated")
+    }
+
+    pub fn reference(&self, call: &Call) -> Option<&'static Reference> {
+        reference::named(self.entry(call).reference.as_ref()?)
+    }
+
+    /// What `call` is compared with, in words.
+    pub fn reference_name(&self, call: &Call) -> Option<&str> {
+        self.reference(call).map(|it| it.about).or(self.entry(call).second_opinion.as_deref())
+    }
+
+    /// The call whose result `call` must equal, if there is one.
+    pub fn twin(&self, call: &Call) -> Option<&Call> {
+        self.manifest.calls.iter().find(|it| it.0 == *call)?.1.as_ref()
     }
 
     /// Every entry point with every combination of options.
-    pub fn all_calls(&self) -> Vec<Call> {
-        let mut all = Vec::new();
-        for entry in self.entries {
-            let mut calls = vec![Call::new(entry.name)];
-            for (option, values) in (entry.options)() {
-                let varied = values[1..].iter().flat_map(|value| {
-                    calls.iter().map(move |call| call.clone().with(option, value.clone()))
-                });
-                calls.extend(varied.collect::<Vec<_>>());
-            }
-            all.extend(calls);
-        }
-        all
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.manifest.calls.iter().map(|it| &it.0)
     }
 
-    /// Every entry point, and every value of an option once.
+    /// With default options, for each entry point that `fits`.
+    pub fn plain_calls(&self, fits: impl Fn(&Entry) -> bool) -> impl Iterator<Item = Call> {
+        self.manifest.entries.iter().filter(move |it| fits(it)).map(|it| Call::new(&it.name))
+    }
+
+    /// Every entry point that is more than another's twin, and every value of an option once.
     pub fn main_calls(&self) -> Vec<Call> {
         let mut seen = Vec::new();
-        let mut calls = self.all_calls();
-        calls.retain(|call| {
-            let key = (self.entry(call).role == Role::Extracts, call.options.clone());
+        let is_main = |call: &&Call| {
+            let key = (self.entry(call).has_destination, call.options.clone());
             let is_new = call.options.len() == 1 && !seen.contains(&key);
             seen.push(key);
-            call.options.is_empty() || is_new
-        });
-        calls
+            (call.options.is_empty() || is_new) && self.entry(call).weight > 0
+        };
+        self.calls().filter(is_main).cloned().collect()
     }
 
     /// Mostly with default options: a bug that needs none matters most.
     pub fn random_call(&self, dice: &mut Dice) -> Call {
-        let entry = dice.weighted(self.entries, |entry| entry.weight);
-        let mut call = Call::new(entry.name);
-        for (option, values) in (entry.options)() {
-            if dice.one_in(5) {
+        let entry = dice.weighted(&self.manifest.entries, |entry| entry.weight);
+        let mut call = Call::new(&entry.name);
+        for (option, values) in &entry.options {
+            if values.len() > 1 && dice.one_in(5) {
                 call = call.with(option, dice.pick(&values[1..]).clone());
             }
         }
         call
     }
 
-    /// All that the driver's function gets, besides a script.
-    pub fn arguments(&self, call: &Call) -> Vec<(&'static str, Value)> {
-        let constants = self.constants.iter().map(|&(name, text)| (name, text.into()));
-        constants.chain(self.effective_options(call)).collect()
-    }
-
     /// `call`'s options with the defaults spelled out.
-    pub fn effective_options(&self, call: &Call) -> Vec<(&'static str, Value)> {
-        let value = |(option, values): (&'static str, Vec<Value>)| {
-            (option, call.options.get(option).unwrap_or(&values[0]).clone())
+    pub fn arguments(&self, call: &Call) -> Vec<(String, Argument)> {
+        let value = |(option, values): &(String, Vec<Argument>)| {
+            (option.clone(), call.options.get(option).unwrap_or(&values[0]).clone())
         };
-        (self.entry(call).options)().into_iter().map(value).collect()
+        self.entry(call).options.iter().map(value).collect()
     }
-}
 
-impl std::fmt::Debug for Target {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.name)
+    /// A case's own script, or else the one that a plain file gets.
+    pub fn script(&self, own: Option<&Script>) -> Script {
+        script::bounded(own.unwrap_or(&self.manifest.script), &self.manifest.verbs)
+    }
+
+    /// The calls that say most about an input: the main comparison, and the first extraction.
+    pub fn leading_calls(&self) -> Vec<Call> {
+        let entries = &self.manifest.entries;
+        let compared = entries.iter().rev().filter(|it| it.is_compared() && !it.has_destination);
+        let leading =
+            [compared.max_by_key(|it| it.weight), entries.iter().find(|it| it.has_destination)];
+        let calls: Vec<_> = leading.into_iter().flatten().map(|it| Call::new(&it.name)).collect();
+        if calls.is_empty() { vec![Call::new(&entries[0].name)] } else { calls }
     }
 }

@@ -6,7 +6,8 @@ use std::process::Command;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use stdfuzz_case::Call;
-use stdfuzz_targets::{Case, CaseError, Dice, Model, TARGETS, Target, targets_for};
+use stdfuzz_targets::builtin::{self, BUILTINS, FORMATS};
+use stdfuzz_targets::{Case, CaseError, Dice, Format, Model, script};
 
 fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -18,10 +19,10 @@ fn seeded(cases: u32) -> ProptestConfig {
 }
 
 /// A seed or a generated input, after a few structural moves.
-fn mutated(target: &Target, entropy: &[u8]) -> Box<dyn Model> {
+fn mutated(format: &Format, entropy: &[u8]) -> Box<dyn Model> {
     let dice = &mut Dice::new(entropy);
-    let seed = (target.format.lift)(dice.pick::<&[u8]>(&target.seeds()));
-    let mut input = if dice.one_in(2) { seed.clone() } else { (target.generate)(dice) };
+    let seed = (format.lift)(dice.pick::<&[u8]>(&format.seeds()));
+    let mut input = if dice.one_in(2) { seed.clone() } else { (format.generate)(dice) };
     for _ in 0..dice.below(10) {
         input.mutate(dice, &*seed);
     }
@@ -32,21 +33,21 @@ fn entropy() -> impl Strategy<Value = Vec<u8>> {
     prop::collection::vec(any::<u8>(), 400)
 }
 
-fn targets() -> impl Strategy<Value = &'static Target> {
-    prop::sample::select(TARGETS)
+fn formats() -> impl Strategy<Value = &'static Format> {
+    prop::sample::select(&FORMATS[..])
 }
 
 proptest! {
     #![proptest_config(seeded(2000))]
 
     #[test]
-    fn any_bytes_are_written_back(target in targets(), bytes in prop::collection::vec(any::<u8>(), 0..1500)) {
-        prop_assert_eq!((target.format.lift)(&bytes).write(), bytes);
+    fn any_bytes_are_written_back(format in formats(), bytes in prop::collection::vec(any::<u8>(), 0..1500)) {
+        prop_assert_eq!((format.lift)(&bytes).write(), bytes);
     }
 
     #[test]
     fn damaged_archives_are_written_back(
-        (writer, lifter) in (targets(), targets()),
+        (writer, lifter) in (formats(), formats()),
         entropy in entropy(),
         damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 0..6),
         cut in prop::option::weighted(0.2, any::<prop::sample::Index>()),
@@ -58,28 +59,30 @@ proptest! {
             }
         }
         bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len() + 1)));
-        for target in [writer, lifter] {
-            prop_assert!((target.format.lift)(&bytes).write() == bytes);
+        for format in [writer, lifter] {
+            prop_assert!((format.lift)(&bytes).write() == bytes);
         }
     }
 
     #[test]
-    fn an_empty_input_can_be_mutated(target in targets(), entropy in entropy()) {
-        let (dice, empty) = (&mut Dice::new(&entropy), (target.format.lift)(b""));
+    fn an_empty_input_can_be_mutated(format in formats(), entropy in entropy()) {
+        let (dice, empty) = (&mut Dice::new(&entropy), (format.lift)(b""));
         for _ in 0..20 {
             let mut input = empty.clone();
             input.mutate(dice, &*empty);
             let bytes = input.write();
-            prop_assert!((target.format.lift)(&bytes).write() == bytes);
+            prop_assert!((format.lift)(&bytes).write() == bytes);
         }
     }
 
     #[test]
-    fn a_stored_case_opens_unchanged(target in targets(), entropy in entropy()) {
-        let call = target.format.random_call(&mut Dice::new(&entropy));
-        let case = Case { target, call, input: mutated(target, &entropy) };
+    fn a_stored_case_opens_unchanged(format in formats(), entropy in entropy()) {
+        let mut script = Vec::new();
+        script::mutate(&mut script, &["read".into()], &mut Dice::new(&entropy));
+        let (call, input) = (Call::new("load").with("strict", true), mutated(format, &entropy));
+        let case = Case { target: "own".into(), format, call, script: Some(script), input };
         let opened = Case::decode(&case.encode()).unwrap();
-        prop_assert_eq!(&opened.call, &case.call);
+        prop_assert_eq!((&opened.call, &opened.script), (&case.call, &case.script));
         prop_assert!(opened.input.write() == case.input.write());
     }
 }
@@ -88,8 +91,8 @@ proptest! {
     #![proptest_config(seeded(150))]
 
     #[test]
-    fn descriptions_of_simplified_inputs_are_printable(target in targets(), entropy in entropy()) {
-        let input = mutated(target, &entropy);
+    fn descriptions_of_simplified_inputs_are_printable(format in formats(), entropy in entropy()) {
+        let input = mutated(format, &entropy);
         for simplify in input.simplifications().iter().step_by(5).take(60) {
             let simpler = simplify();
             for line in simpler.describe().into_iter().chain(simpler.traits()) {
@@ -103,11 +106,11 @@ proptest! {
 fn the_python_builders_make_the_same_bytes() {
     use proptest::strategy::ValueTree;
     let mut runner = proptest::test_runner::TestRunner::new(seeded(1));
-    for target in TARGETS {
-        let mut script = format!("{}\nimport binascii\n", target.format.builder);
+    for format in FORMATS {
+        let mut script = format!("{}\nimport binascii\n", format.builder);
         let mut expected = String::new();
         for _ in 0..300 {
-            let input = mutated(target, &entropy().new_tree(&mut runner).unwrap().current());
+            let input = mutated(format, &entropy().new_tree(&mut runner).unwrap().current());
             // Another library's compressor makes other bytes of the same content.
             if input.weight() < 1 << 16 && !input.python(false).contains("compress(plain") {
                 let body = input.python(false);
@@ -120,17 +123,19 @@ fn the_python_builders_make_the_same_bytes() {
         let output = Command::new("python3").arg(file.path()).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         assert!(expected.lines().count() > 200);
-        assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{}", target.name);
+        assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{}", format.name);
     }
 }
 
 #[test]
 fn seeds_are_recognised_and_understood() {
-    // A protocol's value has no form to be recognised by.
-    for target in TARGETS.iter().filter(|target| !target.groups.contains(&"protocol")) {
-        for seed in target.seeds() {
-            let formats: Vec<_> = targets_for(seed).iter().map(|it| it.format.name).collect();
-            assert_eq!(formats, [target.format.name]);
+    // A value or a document has no form to be recognised by.
+    for target in
+        BUILTINS.iter().filter(|it| it.groups != ["protocol"] && it.groups != ["document"])
+    {
+        for seed in target.format.seeds() {
+            let names: Vec<_> = builtin::recognising(seed, "").iter().map(|it| it.name).collect();
+            assert_eq!(names, [builtin::family_of(target.name)]);
             assert!(!(target.format.lift)(seed).traits().contains("stray bytes"));
         }
     }
@@ -138,13 +143,11 @@ fn seeds_are_recognised_and_understood() {
 
 #[test]
 fn a_case_that_cannot_be_trusted_is_refused_by_name() {
-    let case = Case::lift(TARGETS[0], b"");
+    let case = |target| Case::new(target, FORMATS[0], "load", b"").encode();
     let refusal = |bytes: &[u8]| Case::decode(bytes).unwrap_err();
     assert!(matches!(refusal(b"stdfuzz-case 2\n"), CaseError::Version(_)));
-    assert!(matches!(refusal(&case.encode()[..30]), CaseError::Damaged(_)));
-    for call in
-        [Call::new("disable_defences"), Call::new("extractall").with("filter", "fully_trusted")]
-    {
-        assert!(matches!(refusal(&case.with_call(call).encode()), CaseError::Call(_)));
+    assert!(matches!(refusal(&case("own")[..30]), CaseError::Damaged(_)));
+    for name in ["../own", "", "published"] {
+        assert!(matches!(refusal(&case(name)), CaseError::Target(_)), "{name}");
     }
 }

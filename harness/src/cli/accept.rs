@@ -6,13 +6,14 @@ use anyhow::Result;
 use serde::Serialize;
 use stdfuzz_oracles::Class;
 
-use super::Status;
 use super::args::{Accept, Common};
+use super::exit::Status;
 use crate::error::{shown, usage};
 use crate::out::Out;
 use crate::report::Listed;
 use crate::terminal::say;
-use crate::triage::known::{Acceptance, Known, check_id};
+use crate::triage::accepted::{Acceptance, AcceptedList};
+use crate::triage::id::check_id;
 use crate::triage::{Record, Store};
 
 #[derive(Serialize)]
@@ -62,7 +63,7 @@ fn named(args: &Accept) -> Result<Vec<(String, Option<Record>)>> {
     Ok(named)
 }
 
-fn verdict(known: &Known, id: &str, record: Option<&Record>) -> Acceptance {
+fn verdict(known: &AcceptedList, id: &str, record: Option<&Record>) -> Acceptance {
     let is_ruled = |it: &&Record| it.verdict.is_some() || it.class == Class::CorpusRegression;
     let class = record.filter(is_ruled).map(|it| it.class).or(known.class(id));
     class.map_or(Acceptance::Accepted, Acceptance::As)
@@ -72,7 +73,7 @@ pub fn run(args: &Accept, common: &Common) -> Result<Status> {
     let mut chosen = named(args)?;
     let store = args.all.then(|| Out::existing(&args.out, None)).transpose()?;
     let store = store.as_ref().map(Store::open);
-    let accepted = Known::edit(&args.known, |known| {
+    let accepted = AcceptedList::edit(&args.known, |known| {
         let mut changed = Vec::new();
         for (record, folder) in store.iter().flat_map(Store::all) {
             if Listed::against(Some(known), record, folder).is_open() {
@@ -83,7 +84,9 @@ pub fn run(args: &Accept, common: &Common) -> Result<Status> {
         }
         for (id, record) in chosen {
             let record = record.as_ref();
-            let verdict = if args.fixed { Acceptance::Fixed } else { verdict(known, &id, record) };
+            // What no longer reproduces must not come back unseen, in any --out.
+            let is_fixed = args.fixed || record.is_some_and(|it| it.is_gone);
+            let verdict = if is_fixed { Acceptance::Fixed } else { verdict(known, &id, record) };
             let is_private = record.map_or(known.is_in_a_checkout(), Record::may_be_undisclosed);
             if known.accept(&id, verdict, record.map(|it| it.returns), is_private) {
                 changed.push(id);

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use stdfuzz_case::{Ending, Role};
+use stdfuzz_case::Ending;
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Symptom, Verdict, work};
 use stdfuzz_targets::{Case, Target};
 
-use super::Sessions;
 use super::inputs::Input;
-use crate::engine::Tally;
+use super::sessions::Sessions;
 use crate::report::{InputResult, Outcome};
-use crate::run::{Effort, Session, Subject};
-use crate::triage::{self, Finding, Lead, baseline, growth, presence};
+use crate::run::Stats;
+use crate::run::{Effort, Prepared, Session};
+use crate::triage::{self, Candidate, Finding, baseline, growth, presence};
 
 /// A heavier input gets each option once, instead of every combination.
 const MOST_WEIGHT_FOR_ALL_CALLS: u64 = 1 << 20;
@@ -34,31 +34,31 @@ pub struct Analysis {
 
 pub fn analyse(
     input: &Input,
-    target: Option<&'static Target>,
+    target: Option<&Target>,
     sessions: &mut Sessions,
-    tally: &mut Tally,
+    stats: &mut Stats,
 ) -> Result<Analysis> {
-    sessions.lab.clock.check()?;
+    sessions.runtime.clock.check()?;
     if let Some(damage) = &input.damage {
         return Ok(Analysis::not_run(damage));
     }
     let mut analysis = Analysis::default();
     if target.is_none() && input.is_unrecognised()? {
         let gap =
-            "any format but tar and zip: none recognises the content, so name one with --target";
+            "any format but the archives: none recognises the content, so name one with --target";
         analysis.gaps.insert(gap.into());
     }
-    for case in input.cases(target)? {
-        let session = sessions.get(case.format())?;
-        for lead in analysis.sweep(&case, input.symptom().is_some(), session, tally)? {
+    for case in input.cases(target, &sessions.runtime)? {
+        let session = sessions.get(&case.target)?;
+        for candidate in analysis.sweep(&case, input.symptom().is_some(), session, stats)? {
             let is_found =
                 |id: &str| analysis.findings.iter().any(|finding| finding.record.id == id);
-            let Some(mut reduced) = lead.reduce(session, &is_found)? else { continue };
+            let Some(mut reduced) = candidate.reduce(session, &is_found)? else { continue };
             if let Some(stored) = input.record.as_ref().filter(|it| it.describes(&reduced)) {
                 reduced.id.clone_from(&stored.id);
             }
-            if reduced.lead.status != Some(baseline::Status::Fixed) {
-                analysis.symptoms.insert(reduced.lead.hit.symptom);
+            if reduced.candidate.status != Some(baseline::Status::Fixed) {
+                analysis.symptoms.insert(reduced.candidate.hit.symptom);
             }
             if analysis.findings.iter().all(|finding| finding.record.id != reduced.id) {
                 let mut finding = triage::confirm(session, reduced)?;
@@ -85,29 +85,29 @@ impl Analysis {
         Self { gaps: [why.into()].into(), ..Self::default() }
     }
 
-    /// Makes every call, the case's own first, and returns one lead for each distinct hit.
+    /// Makes every call, the case's own first, and returns one candidate for each distinct hit.
     fn sweep(
         &mut self,
         case: &Case,
         is_finding: bool,
         session: &mut Session,
-        tally: &mut Tally,
-    ) -> Result<Vec<Lead>> {
-        let format = case.format();
-        let mut calls = if case.input.weight() > MOST_WEIGHT_FOR_ALL_CALLS {
-            format.main_calls()
-        } else {
-            format.all_calls()
-        };
+        stats: &mut Stats,
+    ) -> Result<Vec<Candidate>> {
+        let target = std::sync::Arc::clone(&session.target);
+        let is_heavy = case.input.weight() > MOST_WEIGHT_FOR_ALL_CALLS;
+        let mut calls =
+            if is_heavy { target.main_calls() } else { target.calls().cloned().collect() };
         // What a failed allocation shows is no property of the file, so only a case asks for one.
-        calls.retain(|call| *call != case.call && format.entry(call).role != Role::Starves);
+        calls.retain(|it| {
+            *it != case.call && !target.entry(it).is_starved && target.entry(it).weight > 0
+        });
         calls.sort_by_key(|call| call.options.len());
         calls.insert(0, case.call.clone());
-        let mut subject = Subject::thorough(&*case.input, Effort::Full);
-        let mut leads: Vec<Lead> = Vec::new();
+        let mut prepared = Prepared::thorough(case, Effort::Full);
+        let mut candidates: Vec<Candidate> = Vec::new();
         for call in calls {
-            let examination = session.examine_both(&mut subject, &call)?;
-            tally.count(&examination);
+            let examination = session.examine_both(&mut prepared, &call)?;
+            stats.count(&examination);
             let gap = examination.gap();
             let ran =
                 !matches!(examination.python.ending, Ending::Unavailable(_) | Ending::Limited(_));
@@ -121,10 +121,13 @@ impl Analysis {
                 }
             }
             for (hit, status) in baseline::hits(&examination) {
-                if !leads.iter().any(|lead| lead.status == status && lead.covers(&call, hit)) {
+                if !candidates
+                    .iter()
+                    .any(|candidate| candidate.status == status && candidate.covers(&call, hit))
+                {
                     let (case, seen_s) =
-                        (case.with_call(call.clone()), session.lab.clock.seconds());
-                    leads.push(Lead { case, hit: hit.clone(), seen_s, status });
+                        (case.with_call(call.clone()), session.runtime.clock.seconds());
+                    candidates.push(Candidate { case, hit: hit.clone(), seen_s, status });
                 }
             }
             let python = &examination.python;
@@ -140,12 +143,12 @@ impl Analysis {
             if baseline::hits(&examination).iter().any(|(hit, _)| hit.symptom == Symptom::Hang) {
                 // The other calls are likely to hang in the same loop. A short budget shows whether
                 // they do, and each suspicion gets the long one again before it is believed.
-                subject.hurry();
+                prepared.hurry();
             }
         }
-        // Of the leads with one cause only the first is kept, so it must be the most pressing.
-        leads.sort_by_key(|lead| std::cmp::Reverse(lead.status));
-        Ok(leads)
+        // Of the candidates with one cause only the first is kept, so it must be the most pressing.
+        candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.status));
+        Ok(candidates)
     }
 
     fn shows(&self, symptom: Symptom) -> bool {

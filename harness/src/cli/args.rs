@@ -7,10 +7,10 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use stdfuzz_case::protocol::JailKind;
 use stdfuzz_oracles::Class;
-use stdfuzz_targets::Target;
 
-use super::values::{FailOn, fail_on, group, one_of, size, target, time};
-use crate::engine::Aid;
+use super::selection::{Named, group, target};
+use super::values::{FailOn, fail_on, one_of, size, time};
+use crate::engine::Part;
 
 #[derive(Parser)]
 #[command(name = "stdfuzz", version, about, after_help = EXIT_STATUS)]
@@ -51,7 +51,7 @@ pub struct Common {
 pub enum Command {
     /// Search for bugs, and store a reproducer for each. Run it again to resume
     Fuzz(Fuzz),
-    /// Put archives, cases or findings through every entry point and oracle
+    /// Put inputs, cases or findings through every entry point and oracle
     Replay(Replay),
     /// Reduce one input, and store what it shows as findings
     Minimize(Minimize),
@@ -79,7 +79,7 @@ pub enum Command {
     /// List the targets and their entry points
     Targets(Targets),
     /// Check the interpreter, the jail and the oracles
-    Doctor,
+    Doctor(Doctor),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a folder
@@ -99,7 +99,7 @@ impl Command {
                 | Coverage(_)
                 | Python(_)
                 | Targets(_)
-                | Doctor
+                | Doctor(_)
                 | Completions { .. }
                 | Manual { .. }
         )
@@ -108,9 +108,9 @@ impl Command {
 
 #[derive(Args)]
 pub struct Fuzz {
-    /// Targets or groups; see `stdfuzz targets`
+    /// Targets, groups, or .py files of your own; see `stdfuzz targets`
     #[arg(value_name = "TARGET", default_value = "archive", value_parser = group)]
-    pub targets: Vec<std::vec::Vec<&'static Target>>,
+    pub targets: Vec<Named>,
     /// For the whole command: 90s, 5m, 2h, 3d or forever [default: 60s, or forever with --runs]
     #[arg(long, value_parser = time)]
     pub time: Option<Duration>,
@@ -142,18 +142,18 @@ pub struct Fuzz {
     #[arg(long, value_name = "FILE")]
     pub known: Option<PathBuf>,
     /// Switch off a part of the search, to measure what it is worth. The oracles stay on
-    #[arg(long, value_name = "PART", value_parser = one_of::<Aid>())]
-    pub without: Vec<Aid>,
+    #[arg(long, value_name = "PART", value_parser = one_of::<Part>())]
+    pub without: Vec<Part>,
 }
 
 #[derive(Args)]
 pub struct Replay {
-    /// Archives, cases, findings, or folders of them
+    /// Inputs, cases, findings, or folders of them
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
-    /// Read the files as this target [default: by their content]
+    /// Read the files as this target, or as that of a .py file [default: by their content]
     #[arg(long, value_parser = target)]
-    pub target: Option<&'static Target>,
+    pub target: Option<Named>,
     /// Exit 1 on a finding of this class or a higher one, or never [default: security-candidate]
     #[arg(long, value_name = "CLASS", value_parser = fail_on)]
     pub fail_on: Option<FailOn>,
@@ -164,11 +164,11 @@ pub struct Replay {
 
 #[derive(Args)]
 pub struct Minimize {
-    /// An archive, a case or a finding's folder
+    /// An input, a case or a finding's folder
     pub file: PathBuf,
-    /// Read the file as this target [default: by its content]
+    /// Read the file as this target, or as that of a .py file [default: by its content]
     #[arg(long, value_parser = target)]
-    pub target: Option<&'static Target>,
+    pub target: Option<Named>,
     /// Where crashes/ goes
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub out: PathBuf,
@@ -176,15 +176,18 @@ pub struct Minimize {
 
 #[derive(Args)]
 pub struct Show {
-    /// An archive, a case or a finding's folder
+    /// An input, a case or a finding's folder
     pub file: PathBuf,
-    /// Read the file as this target [default: by its content]
+    /// Read the file as this target, or as that of a .py file [default: by its content]
     #[arg(long, value_parser = target)]
-    pub target: Option<&'static Target>,
+    pub target: Option<Named>,
 }
 
 #[derive(Args)]
 pub struct Report {
+    /// The .py file of your own target, for its findings
+    #[arg(long, value_name = "FILE", value_parser = target)]
+    pub target: Vec<Named>,
     /// Write this finding as a unittest regression instead. --python must have the bug
     #[arg(long, value_name = "FINDING")]
     pub unittest: Option<PathBuf>,
@@ -215,6 +218,9 @@ pub struct Bisect {
     /// Where crashes/ is
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub out: PathBuf,
+    /// The .py file of your own target, for its findings
+    #[arg(long, value_name = "FILE", value_parser = target)]
+    pub target: Option<Named>,
     /// Install the releases needed to close the gaps
     #[arg(long)]
     pub download: bool,
@@ -251,9 +257,9 @@ pub struct Campaign {
 
 #[derive(Args)]
 pub struct Corpus {
-    /// Targets or groups
+    /// Targets, groups, or .py files of your own
     #[arg(value_name = "TARGET", default_value = "all", value_parser = group)]
-    pub targets: Vec<std::vec::Vec<&'static Target>>,
+    pub targets: Vec<Named>,
     /// Where corpus/ is
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub out: PathBuf,
@@ -270,7 +276,17 @@ pub struct Merge {
 }
 
 #[derive(Args)]
+pub struct Doctor {
+    /// Targets, groups, or .py files of your own
+    #[arg(value_name = "TARGET", default_value = "all", value_parser = group)]
+    pub targets: Vec<Named>,
+}
+
+#[derive(Args)]
 pub struct Targets {
+    /// Targets, groups, or .py files of your own
+    #[arg(value_name = "TARGET", default_value = "all", value_parser = group)]
+    pub targets: Vec<Named>,
     /// Also write each target's seeds as cases, and its dictionary, into this folder
     #[arg(long, value_name = "DIR")]
     pub export: Option<PathBuf>,
@@ -279,7 +295,7 @@ pub struct Targets {
 #[derive(Args)]
 pub struct Speed {
     #[arg(long, value_parser = target)]
-    pub target: &'static Target,
+    pub target: Named,
     #[arg(long, value_name = "N")]
     pub rounds: u64,
 }

@@ -7,16 +7,16 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
-use stdfuzz_targets::Case;
 
 use super::args::{Bisect, Common};
+use super::exit::Status;
+use super::inputs;
 use super::inputs::Input;
-use super::{Status, inputs};
 use crate::clock::Clock;
 use crate::error::{Stopped, shown, usage};
 use crate::out::Out;
 use crate::python::installed::{self, Release};
-use crate::run::{Effort, Lab, Session};
+use crate::run::{Effort, Runtime, Session};
 use crate::terminal::say;
 use crate::triage::{Store, baseline, presence};
 
@@ -107,8 +107,13 @@ pub fn run(args: &Bisect, common: &Common, clock: &Clock) -> Result<Status> {
             shown(&input.path)
         ));
     }
-    let case = input.cases(None)?.remove(0);
-    let is_affected = |python: &Path| match is_affected(python, &case, &input, common, clock) {
+    if input.record.as_ref().is_some_and(|it| it.target_file.is_some()) && args.target.is_none() {
+        return Err(usage!(
+            "{} is for a target that is not built in; name its file with --target",
+            shown(&input.path)
+        ));
+    }
+    let is_affected = |python: &Path| match is_affected(python, args, &input, common, clock) {
         Err(error) if !error.is::<Stopped>() => {
             say!("warning: {}: {error:#}", shown(python));
             Ok(None)
@@ -144,13 +149,17 @@ pub fn run(args: &Bisect, common: &Common, clock: &Clock) -> Result<Status> {
 
 fn is_affected(
     python: &Path,
-    case: &Case,
+    args: &Bisect,
     input: &Input,
     common: &Common,
     clock: &Clock,
 ) -> Result<Option<bool>> {
-    let lab = Arc::new(Lab::open(python, None, common.jail, clock.clone())?);
-    let mut session = Session::start(&lab, case.format())?;
+    let runtime = Arc::new(Runtime::open(python, None, common.jail, clock.clone())?);
+    // Its seeds may raise on a release that has the bug, so they are not checked.
+    let wanted = args.target.as_ref().map(|it| it.load(&runtime)).transpose()?;
+    let case = &input.cases(wanted.as_deref(), &runtime)?.remove(0);
+    let mut session =
+        Session::start(&runtime, &runtime.target(&case.target)?.expect("it has just been loaded"))?;
     if let Some(record) = &input.record {
         return presence::shows(&mut session, record, case);
     }

@@ -2,20 +2,21 @@
 
 use std::collections::HashSet;
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 use stdfuzz_targets::Target;
 
-use super::Status;
 use super::args::{Common, Corpus};
-use super::values::distinct;
+use super::exit::Status;
+use super::selection::{self, Named};
 use crate::clock::Clock;
 use crate::engine::prune::{self, Reach};
 use crate::error::{shown, usage};
 use crate::out::{Area, Out, entries};
 use crate::report::Context;
-use crate::run::Session;
+use crate::run::{Runtime, Session};
 
 #[derive(Serialize)]
 struct Pruned {
@@ -27,7 +28,7 @@ struct Pruned {
 
 #[derive(Serialize)]
 struct Row {
-    target: &'static str,
+    target: String,
     before: usize,
     after: usize,
     edges_before: usize,
@@ -48,31 +49,42 @@ impl Display for Pruned {
 
 impl Corpus {
     /// The folder, and those of the targets that have a corpus in it.
-    pub(super) fn open(&self) -> Result<(Out, Vec<&'static Target>)> {
-        let (out, mut targets) = (Out::create(&self.out, &[])?, distinct(&self.targets));
-        targets.retain(|target| !entries(&out.folder(Area::Corpus, target)).is_empty());
+    pub(super) fn open(&self, runtime: &Arc<Runtime>) -> Result<(Out, Vec<Arc<Target>>)> {
+        let out = Out::create(&self.out, &[])?;
+        let has_corpus = |name: &str| !entries(&out.folder(Area::Corpus, name)).is_empty();
+        let mut named = self.targets.clone();
+        for it in &mut named {
+            if let Named::Builtins(names) = it {
+                names.retain(|name| has_corpus(name));
+            }
+        }
+        let mut targets = selection::load(&named, runtime)?;
+        targets.retain(|target| has_corpus(target.name()));
         if targets.is_empty() {
-            return Err(usage!("--out {} has no corpus for these targets", shown(&self.out)));
+            return Err(usage!(
+                "--out {} has no corpus for these targets; a target of your own must be named",
+                shown(&self.out)
+            ));
         }
         Ok((out, targets))
     }
 }
 
 pub fn run(args: &Corpus, common: &Common, clock: &Clock) -> Result<Status> {
-    let (out, targets) = args.open()?;
+    let runtime = common.open_runtime(clock)?;
+    let (out, targets) = args.open(&runtime)?;
     let _lock = out.lock()?;
-    let lab = common.open_lab(clock, None)?;
-    let (mut context, mut rows) = (Context::announce(&lab), Vec::new());
+    let (mut context, mut rows) = (Context::announce(&runtime), Vec::new());
     for target in targets {
-        let mut session = Session::start(&lab, target.format)?;
+        let mut session = Session::start(&runtime, &target)?;
         context.introduce(&session);
         // Every entry would seem to do the same.
         if let Some(reason) = session.absence()?.or(session.overlay_failure.clone()) {
-            context.notice(format!("the {} corpus is left as it is: {reason}", target.name));
+            context.notice(format!("the {} corpus is left as it is: {reason}", target.name()));
             continue;
         }
         let (mut files, mut reaches) = (Vec::new(), Vec::new());
-        for (file, case) in out.cases(Area::Corpus, target) {
+        for (file, case) in out.cases(Area::Corpus, &target) {
             reaches.push(Reach::measure(&mut session, &case)?);
             files.push(file);
         }
@@ -85,7 +97,7 @@ pub fn run(args: &Corpus, common: &Common, clock: &Clock) -> Result<Status> {
             reaches.iter().flat_map(|it| it.edges()).collect::<HashSet<_>>().len()
         };
         rows.push(Row {
-            target: target.name,
+            target: target.name().into(),
             before: files.len(),
             after: kept.len(),
             edges_before: edges(&reaches.iter().collect::<Vec<_>>()),

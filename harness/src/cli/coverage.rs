@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Status;
 use super::args::{Common, Corpus};
+use super::exit::Status;
 use crate::clock::Clock;
 use crate::error::shown;
 use crate::out::Area;
@@ -35,17 +35,19 @@ impl Display for Written {
 }
 
 pub fn run(args: &Corpus, common: &Common, clock: &Clock) -> Result<Status> {
-    let (out, mut targets) = args.open()?;
+    let runtime = common.open_runtime(clock)?;
+    let (out, mut targets) = args.open(&runtime)?;
     let out = out.with_area(Area::Reports)?;
-    let lab = common.open_lab(clock, None)?;
-    let (mut context, mut coverage) = (Context::announce(&lab), Coverage::default());
+    let (mut context, mut coverage) = (Context::announce(&runtime), Coverage::default());
     let (mut cases, mut silent) = (0, 0);
-    targets.sort_by_key(|target| target.format.name);
-    for targets in targets.chunk_by(|a, b| a.format.name == b.format.name) {
-        let mut tracer = Tracer::start(&lab, targets[0].format)?;
+    targets.sort_by(|a, b| a.family().cmp(b.family()));
+    for targets in targets.chunk_by(|a, b| a.family() == b.family()) {
+        let mut tracer = Tracer::start(&runtime, &targets[0])?;
         if tracer.marks.is_empty() {
-            context
-                .notice(format!("the {} target has no Python code to cover here", targets[0].name));
+            context.notice(format!(
+                "the {} target has no Python code to cover here",
+                targets[0].name()
+            ));
         }
         for (_, case) in targets.iter().flat_map(|target| out.cases(Area::Corpus, target)) {
             *if tracer.trace(&case)? { &mut cases } else { &mut silent } += 1;

@@ -6,11 +6,11 @@ use std::fmt::{self, Display};
 use anyhow::Result;
 use serde::Serialize;
 use stdfuzz_case::protocol::JailKind;
-use stdfuzz_targets::TARGETS;
 use strum::VariantArray;
 
-use super::args::Common;
-use super::{Sessions, Status};
+use super::args::{Common, Doctor};
+use super::exit::Status;
+use super::sessions::Sessions;
 use crate::clock::Clock;
 use crate::report::Context;
 use crate::run::selftest::{self, Check};
@@ -23,8 +23,8 @@ struct Diagnosis {
     #[serde(skip)]
     interpreter: String,
     jails: Vec<Jail>,
-    /// By format.
-    self_test: BTreeMap<&'static str, Vec<Check>>,
+    /// By target.
+    self_test: BTreeMap<String, Vec<Check>>,
     #[serde(flatten)]
     context: Context,
 }
@@ -48,8 +48,8 @@ impl Display for Diagnosis {
             };
             writeln!(f, "  {:<10} {state}", jail.kind)?;
         }
-        for (format, checks) in &self.self_test {
-            writeln!(f, "Self-test on {format}:")?;
+        for (target, checks) in &self.self_test {
+            writeln!(f, "Self-test on {target}:")?;
             for check in checks {
                 writeln!(
                     f,
@@ -69,21 +69,22 @@ impl Display for Diagnosis {
     }
 }
 
-pub fn run(common: &Common, clock: &Clock) -> Result<Status> {
-    let mut sessions = Sessions::open(common, clock)?;
+pub fn run(args: &Doctor, common: &Common, clock: &Clock) -> Result<Status> {
+    let mut sessions = Sessions::open(common, clock, &args.targets)?;
     let jail = |&kind| Jail {
         kind,
         unavailable_because: try_jail(kind, clock).err().map(|error| format!("{error:#}")),
     };
     let jails = JailKind::VARIANTS.iter().map(jail).collect();
     let mut self_test = BTreeMap::new();
-    for format in TARGETS.iter().map(|target| target.format) {
-        if !self_test.contains_key(format.name) {
-            self_test.insert(format.name, selftest::run(sessions.get(format)?)?);
+    for target in sessions.targets.clone() {
+        if !self_test.contains_key(target.family()) {
+            self_test
+                .insert(target.family().to_owned(), selftest::run(sessions.get(target.name())?)?);
         }
     }
     let ok = !self_test.values().flatten().any(Check::has_failed);
-    let interpreter = sessions.lab.interpreter.describe();
+    let interpreter = sessions.runtime.interpreter.describe();
     common.print(&Diagnosis {
         schema: 1,
         ok,

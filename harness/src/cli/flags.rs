@@ -8,8 +8,8 @@ use super::args::Cli;
 
 fn honours(command: &str, flag: &str) -> bool {
     let compares = matches!(command, "fuzz" | "replay" | "minimize" | "cmin");
-    let runs_one =
-        compares || matches!(command, "show" | "report" | "coverage" | "doctor" | "__speed");
+    let runs_one = compares
+        || matches!(command, "show" | "report" | "coverage" | "doctor" | "targets" | "__speed");
     match flag {
         "baseline" | "baseline_stdlib" => compares,
         "python" | "stdlib" => runs_one,

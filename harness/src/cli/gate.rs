@@ -1,6 +1,6 @@
 //! Whether a run passes.
 
-use super::Status;
+use super::exit::Status;
 use super::values::FailOn;
 use crate::report::{Listed, Summary};
 use crate::triage::baseline::Status::{Fixed, New, Unchanged};

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use stdfuzz_case::printable;
 use stdfuzz_oracles::Symptom;
-use stdfuzz_targets::{Case, CaseError, TARGETS, Target, targets_for};
+use stdfuzz_targets::{Case, CaseError, Target, builtin};
 use walkdir::WalkDir;
 
 use crate::error::{Usage, shown, usage};
 use crate::out::{is_litter, is_unfinished};
-use crate::run::LARGEST_INPUT;
+use crate::run::{LARGEST_INPUT, Runtime};
 use crate::triage::{Bug, Record, is_finding_folder};
 
 #[derive(Default)]
@@ -125,34 +125,62 @@ impl Input {
         self.record.as_ref().map(|it| it.symptom).or(self.bug.map(|it| it.symptom))
     }
 
-    /// Whether its formats were only guessed, because none knows the content.
+    fn recognising(&self, bytes: &[u8]) -> Vec<&'static builtin::Builtin> {
+        builtin::recognising(bytes, &self.file.extension().unwrap_or_default().to_string_lossy())
+    }
+
+    /// Whether its targets were only guessed, because none knows the content.
     pub fn is_unrecognised(&self) -> Result<bool> {
         if self.symptom().is_some() {
             return Ok(false);
         }
         let bytes = fs::read(&self.file)?;
-        let is_known = TARGETS.iter().any(|target| (target.format.recognises)(&bytes));
-        Ok(!is_known && !Case::is_encoded(&bytes))
+        Ok(self.recognising(&bytes).is_empty() && !Case::is_encoded(&bytes))
     }
 
-    /// One case for each format that the content may be.
-    pub fn cases(&self, wanted: Option<&'static Target>) -> Result<Vec<Case>> {
+    /// One case for each target that the content may be meant for.
+    pub fn cases(&self, wanted: Option<&Target>, runtime: &Runtime) -> Result<Vec<Case>> {
         let refuse = |cause: &dyn std::fmt::Display| usage!("{}: {cause}", shown(&self.file));
         let bytes = match self.bug {
             Some(bug) => bug.case().encode(),
             None => fs::read(&self.file).map_err(|error| refuse(&error))?,
         };
         if !Case::is_encoded(&bytes) {
-            let targets = wanted.map_or_else(|| targets_for(&bytes), |target| vec![target]);
-            return Ok(targets.into_iter().map(|target| Case::lift(target, &bytes)).collect());
+            let meant = Some(self.recognising(&bytes)).filter(|it| !it.is_empty());
+            let mut meant = meant.unwrap_or_else(|| builtin::group(builtin::DEFAULT_GROUP));
+            meant.retain(|it| builtin::family_of(it.name) == it.name);
+            let lift =
+                |it: &builtin::Builtin| Ok(runtime.target(it.name)?.map(|it| it.lift(&bytes)));
+            return wanted.map_or_else(
+                || meant.into_iter().filter_map(|it| lift(it).transpose()).collect(),
+                |it| Ok(vec![it.lift(&bytes)]),
+            );
         }
         let case = Case::decode(&bytes).map_err(|error| refuse(&error))?;
-        match wanted.unwrap_or(case.target) {
-            target if target.format.name == case.format().name => Ok(vec![Case { target, ..case }]),
-            target => Err(refuse(&format!(
-                "it is a {} case, not one for --target {}",
-                case.target.name, target.name
-            ))),
+        let (own, name) = (runtime.target(&case.target)?, case.target.clone());
+        let Some(target) = wanted.or(own.as_deref()) else {
+            let file = self.record.as_ref().and_then(|it| it.target_file.as_ref());
+            let was =
+                file.map(|it| format!(" (it was {})", printable(&it.path))).unwrap_or_default();
+            return Err(refuse(&format!(
+                "it is for the target {name}, which is not built in; name its file with --target{was}"
+            )));
+        };
+        // A user's file may have another name here.
+        let is_renamed = !target.source.is_builtin && builtin::named(&name).is_none();
+        let case = if is_renamed { Case { target: target.name().into(), ..case } } else { case };
+        if case.family() != target.family() {
+            return Err(refuse(&format!(
+                "it is a {name} case, not one for --target {}",
+                target.name()
+            )));
         }
+        if !target.knows(&case.call) {
+            return Err(refuse(&format!(
+                "the case asks for the unknown call {}",
+                printable(case.call.to_string())
+            )));
+        }
+        Ok(target.adopt(case).into_iter().collect())
     }
 }

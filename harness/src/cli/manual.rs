@@ -5,13 +5,14 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
-use stdfuzz_targets::TARGETS;
+use stdfuzz_targets::builtin::BUILTINS;
 
-use super::{Status, flags};
+use super::exit::Status;
+use super::flags;
 
 pub fn completions(shell: clap_complete::Shell) -> Result<Status> {
     let mut script = Vec::new();
-    let names = TARGETS.iter().flat_map(|it| it.groups.iter().chain([&it.name, &"all"]));
+    let names = BUILTINS.iter().flat_map(|it| it.groups.iter().chain([&it.name, &"all"]));
     let names = PossibleValuesParser::new(names.copied().collect::<BTreeSet<_>>());
     let mut command =
         ["fuzz", "cmin", "coverage"].iter().fold(flags::command(), |command, name| {
@@ -20,7 +21,7 @@ pub fn completions(shell: clap_complete::Shell) -> Result<Status> {
             })
         });
     clap_complete::generate(shell, &mut command, "stdfuzz", &mut script);
-    super::print(script).map(|()| Status::Done)
+    super::common::print(script).map(|()| Status::Done)
 }
 
 pub fn pages(folder: &Path) -> Result<Status> {

@@ -4,14 +4,13 @@ use std::fmt::{self, Display};
 
 use anyhow::Result;
 use serde::Serialize;
-use stdfuzz_targets::TARGETS;
 
-use super::Status;
 use super::args::{Common, Merge};
+use super::exit::Status;
 use crate::clock::Clock;
 use crate::error::{shown, usage};
-use crate::out::{Area, Out, Saved, entries, read_case, seen_on};
-use crate::report::inert;
+use crate::out::{Area, Out, Saved, case_files, read_case, seen_on};
+use crate::terminal::inert;
 use crate::terminal::say;
 use crate::triage::{Store, finding_folders};
 
@@ -54,9 +53,7 @@ pub fn run(args: &Merge, common: &Common, clock: &Clock) -> Result<Status> {
             }
         }
         for area in [Area::Corpus, Area::Pending] {
-            for file in
-                TARGETS.iter().flat_map(|it| entries(&other.join(area.to_string()).join(it.name)))
-            {
+            for file in case_files(&other.join(area.to_string())) {
                 clock.check()?;
                 match read_case(&file) {
                     Ok(case) => {

@@ -5,8 +5,10 @@ mod analysis;
 mod args;
 mod bisect;
 mod cmin;
+mod common;
 mod coverage;
 mod doctor;
+mod exit;
 mod flags;
 mod fuzz;
 mod gate;
@@ -16,6 +18,8 @@ mod merge;
 mod python;
 mod replay;
 mod report;
+mod selection;
+mod sessions;
 mod show;
 mod speed;
 mod status;
@@ -23,42 +27,19 @@ mod targets;
 mod triage;
 mod values;
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context as _, Result};
-use serde::Serialize;
-use stdfuzz_targets::Format;
+use anyhow::Result;
 
 use crate::clock::Clock;
-use crate::error::{Usage, usage};
+use crate::error::Usage;
 use crate::public_log;
-use crate::python::{EMBED_COMMAND, embed, revision};
-use crate::report::Context;
-use crate::run::{
-    JANITOR_COMMAND, Janitor, Lab, REFERENCE_COMMAND, Session, serve_reference, witness,
-};
+use crate::python::{EMBED_COMMAND, embed};
+use crate::run::{JANITOR_COMMAND, Janitor, REFERENCE_COMMAND, serve_reference, witness};
 use crate::terminal::{say, say_in_public};
-use args::{Cli, Command, Common};
-
-#[derive(Clone, Copy)]
-enum Status {
-    Done = 0,
-    Finding = 1,
-    Usage = 2,
-    NotAnalysed = 3,
-}
-
-impl Status {
-    fn done_if(is_complete: bool) -> Self {
-        if is_complete { Self::Done } else { Self::NotAnalysed }
-    }
-}
+use args::{Cli, Command};
+use exit::Status;
 
 pub fn main() -> ExitCode {
     let status =
@@ -118,80 +99,10 @@ fn run(cli: &Cli) -> Result<Status> {
         Command::Cmin(args) => cmin::run(args, common, &clock),
         Command::Coverage(args) => coverage::run(args, common, &clock),
         Command::Merge(args) => merge::run(args, common, &clock),
-        Command::Targets(args) => targets::run(args, common),
+        Command::Targets(args) => targets::run(args, common, &clock),
         Command::Completions { shell } => manual::completions(*shell),
         Command::Manual { folder } => manual::pages(folder),
         Command::Speed(args) => speed::run(args, common, &clock),
-        Command::Doctor => doctor::run(common, &clock),
-    }
-}
-
-impl Common {
-    /// `limit` starts to apply once the interpreters are known.
-    fn open_lab(&self, clock: &Clock, limit: Option<Duration>) -> Result<Arc<Lab>> {
-        let open = |python, overlay| {
-            let lab = Lab::open(python, overlay, self.jail, clock.clone())?;
-            anyhow::Ok(Lab { clock: clock.limited_to(limit), ..lab })
-        };
-        let mut lab = open(&self.python, self.stdlib.as_deref())?;
-        if self.baseline.is_some() || self.baseline_stdlib.is_some() {
-            let revision =
-                self.baseline_stdlib.as_ref().and_then(|it| it.to_str()?.strip_prefix("git:"));
-            let export = |revision| match &lab.overlay {
-                Some(overlay) => revision::export(overlay, revision),
-                None => Err(usage!("--baseline-stdlib git:REV needs a --stdlib in a git checkout")),
-            };
-            let (copy, exported) = revision.map(export).transpose()?.unzip();
-            let overlay = exported.as_deref().or(self.baseline_stdlib.as_deref());
-            let baseline = open(self.baseline.as_ref().unwrap_or(&self.python), overlay)
-                .context("the baseline")?;
-            lab.baseline = Some(Arc::new(Lab { overlay_copy: copy, ..baseline }));
-        }
-        Ok(Arc::new(lab))
-    }
-
-    fn print(&self, result: &(impl Serialize + Display)) -> Result<()> {
-        if self.json {
-            print(serde_json::to_string_pretty(result)? + "\n")
-        } else if public_log::reaches(std::io::stdout()) {
-            Ok(())
-        } else {
-            print(result.to_string())
-        }
-    }
-}
-
-/// A reader that closes the pipe early, such as `head`, is no error. Nor is a terminal that has gone.
-fn print(text: impl AsRef<[u8]>) -> Result<()> {
-    match std::io::stdout().write_all(text.as_ref()) {
-        Err(error) if ![Some(libc::EPIPE), Some(libc::EIO)].contains(&error.raw_os_error()) => {
-            Err(error.into())
-        }
-        _ => Ok(()),
-    }
-}
-
-/// One session for each format, started when it is first needed.
-struct Sessions {
-    lab: Arc<Lab>,
-    context: Context,
-    started: HashMap<&'static str, Session>,
-}
-
-impl Sessions {
-    fn open(common: &Common, clock: &Clock) -> Result<Self> {
-        let lab = common.open_lab(clock, None)?;
-        Ok(Self { context: Context::announce(&lab), lab, started: HashMap::new() })
-    }
-
-    fn get(&mut self, format: &'static Format) -> Result<&mut Session> {
-        Ok(match self.started.entry(format.name) {
-            Entry::Occupied(session) => session.into_mut(),
-            Entry::Vacant(place) => {
-                let session = place.insert(Session::start(&self.lab, format)?);
-                self.context.introduce(session);
-                session
-            }
-        })
+        Command::Doctor(args) => doctor::run(args, common, &clock),
     }
 }

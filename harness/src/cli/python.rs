@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Status;
 use super::args::{Common, Python};
+use super::exit::Status;
 use crate::error::shown;
 use crate::python::installed::{self, Installed};
 

@@ -5,27 +5,34 @@ use stdfuzz_oracles::Class;
 
 use super::analysis::{Analysis, analyse};
 use super::args::{Common, Minimize, Replay};
+use super::exit::Status;
+use super::inputs;
+use super::sessions::Sessions;
 use super::values::FailOn;
-use super::{Sessions, Status, inputs};
 use crate::clock::Clock;
-use crate::engine::Tally;
-use crate::error::{Stopped, shown};
+use crate::error::{Stopped, Usage, shown};
 use crate::out::{Area, Out};
 use crate::report::{Listed, Summary};
+use crate::run::Stats;
 use crate::terminal::say;
 use crate::triage::Store;
-use crate::triage::known::Known;
+use crate::triage::accepted::AcceptedList;
 
 pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
     let inputs = inputs::collect(&args.paths)?;
-    let known = args.known.as_deref().map(Known::read).transpose()?;
-    let mut sessions = Sessions::open(common, clock)?;
-    let (mut tally, mut listed, mut results) = (Tally::default(), Vec::new(), Vec::new());
+    let known = args.known.as_deref().map(AcceptedList::read).transpose()?;
+    let mut sessions = Sessions::open(common, clock, &args.target)?;
+    let target = sessions.targets.first().cloned();
+    let (mut stats, mut listed, mut results) = (Stats::default(), Vec::new(), Vec::new());
     let mut has_run = true;
     for (number, input) in inputs.iter().enumerate() {
         say!("[{}/{}] {}", number + 1, inputs.len(), shown(&input.path));
-        let analysis = match analyse(input, args.target, &mut sessions, &mut tally) {
+        let analysis = match analyse(input, target.as_deref(), &mut sessions, &mut stats) {
             Err(error) if error.is::<Stopped>() => Analysis::not_run("the replay was stopped"),
+            // One of several that needs another target must not keep the rest from being judged.
+            Err(error) if error.is::<Usage>() && inputs.len() > 1 => {
+                Analysis::not_run(&error.to_string())
+            }
             analysis => analysis?,
         };
         listed.extend(
@@ -37,8 +44,8 @@ pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
         has_run &= analysis.has_run;
         results.push(analysis.result(input));
     }
-    tally.seconds = clock.seconds();
-    let summary = Summary { inputs: results, ..Summary::new(listed, tally, sessions.context) };
+    stats.seconds = clock.seconds();
+    let summary = Summary { inputs: results, ..Summary::new(listed, stats, sessions.context) };
     common.print(&summary)?;
     let least = if known.is_some() { Class::Unconfirmed } else { Class::SecurityCandidate };
     Ok(args.fail_on.unwrap_or(FailOn(Some(least))).status(&summary, has_run))
@@ -46,20 +53,21 @@ pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
 
 pub fn minimize(args: &Minimize, common: &Common, clock: &Clock) -> Result<Status> {
     let input = inputs::single(&args.file)?;
-    let mut sessions = Sessions::open(common, clock)?;
+    let mut sessions = Sessions::open(common, clock, &args.target)?;
+    let target = sessions.targets.first().cloned();
     let mut store = Store::open(&Out::create(&args.out, &[Area::Crashes])?);
-    let (mut tally, mut listed) = (Tally::default(), Vec::new());
-    let mut analysis = analyse(&input, args.target, &mut sessions, &mut tally)?;
+    let (mut stats, mut listed) = (Stats::default(), Vec::new());
+    let mut analysis = analyse(&input, target.as_deref(), &mut sessions, &mut stats)?;
     for finding in &mut analysis.findings {
         store.save(finding)?;
         listed.extend(
             store.get(&finding.record.id).map(|(record, folder)| Listed::new(record, folder)),
         );
     }
-    tally.seconds = clock.seconds();
+    stats.seconds = clock.seconds();
     common.print(&Summary {
         inputs: vec![analysis.result(&input)],
-        ..Summary::new(listed, tally, sessions.context)
+        ..Summary::new(listed, stats, sessions.context)
     })?;
     Ok(Status::done_if(analysis.has_run))
 }

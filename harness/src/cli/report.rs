@@ -5,16 +5,18 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use stdfuzz_targets::TARGETS;
 
 use super::analysis::analyse;
 use super::args::{Common, Report};
-use super::{Sessions, Status, inputs, show};
+use super::exit::Status;
+use super::inputs;
+use super::sessions::Sessions;
+use super::show;
 use crate::clock::Clock;
-use crate::engine::Tally;
 use crate::error::shown;
-use crate::out::{Area, Out, entries, read_case};
+use crate::out::{Area, Out, case_files, read_case};
 use crate::report::{CampaignRecord, Page, sarif};
+use crate::run::Stats;
 use crate::triage::{Record, Store};
 
 #[derive(Serialize)]
@@ -46,14 +48,20 @@ pub fn run(args: &Report, common: &Common, clock: &Clock) -> Result<Status> {
     let out = Out::existing(&args.out, args.unittest.as_deref())?.with_area(Area::Reports)?;
     let store = Store::open(&out);
     if let Some(finding) = &args.unittest {
-        return regression(store.named(finding)?, &out, common, clock);
+        return regression(
+            store.named(finding)?,
+            &out,
+            Sessions::open(common, clock, &args.target)?,
+            common,
+        );
     }
-    let mut sessions = Sessions::open(common, clock)?;
+    let mut sessions = Sessions::open(common, clock, &args.target)?;
     let (campaign, mut findings) = (CampaignRecord::load(&out), Vec::new());
     for (record, folder) in store.all() {
         let status = campaign.as_ref().and_then(|it| it.statuses.get(&record.id).copied());
         let record = Record { status, ..record.clone() };
-        let case = read_case(&folder.join("case")).ok();
+        let target = sessions.runtime.target(&record.target)?;
+        let case = read_case(&folder.join("case")).ok().and_then(|it| target?.adopt(it));
         let views =
             case.map(|case| show::views(&case, std::slice::from_ref(&case.call), &mut sessions));
         findings.push((record, views.transpose()?));
@@ -66,10 +74,7 @@ pub fn run(args: &Report, common: &Common, clock: &Clock) -> Result<Status> {
         python: &sessions.context.python,
         campaign,
         unreadable: &unreadable,
-        pending: TARGETS
-            .iter()
-            .map(|target| entries(&out.folder(Area::Pending, target)).len())
-            .sum(),
+        pending: case_files(&out.area(Area::Pending)).len(),
     };
     let write = |name: &str, content: &[u8]| {
         let path = out.area(Area::Reports).join(name);
@@ -85,12 +90,11 @@ pub fn run(args: &Report, common: &Common, clock: &Clock) -> Result<Status> {
 fn regression(
     (record, folder): &(Record, PathBuf),
     out: &Out,
+    mut sessions: Sessions,
     common: &Common,
-    clock: &Clock,
 ) -> Result<Status> {
     let input = inputs::single(folder)?;
-    let mut sessions = Sessions::open(common, clock)?;
-    let analysis = analyse(&input, None, &mut sessions, &mut Tally::default())?;
+    let analysis = analyse(&input, None, &mut sessions, &mut Stats::default())?;
     let finding =
         analysis.findings.iter().find(|it| it.record.id == record.id).with_context(|| {
             format!("{} does not show on this Python; give a --python that has it", record.id)

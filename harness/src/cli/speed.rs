@@ -4,32 +4,35 @@ use std::hint::black_box;
 
 use anyhow::Result;
 use serde_json::{Map, json};
-use stdfuzz_case::{Call, Value};
-use stdfuzz_targets::Case;
+use stdfuzz_case::Call;
 
 use super::args::{Common, Speed};
-use super::{Status, print};
+use super::common::print;
+use super::exit::Status;
 use crate::clock::Clock;
-use crate::engine::{BATCH, Tally, signals};
+use crate::engine::{BATCH, signals};
 use crate::machine;
-use crate::run::Session;
+use crate::run::{Session, Stats};
+use crate::triage;
 
 pub fn run(args: &Speed, common: &Common, clock: &Clock) -> Result<Status> {
-    let format = args.target.format;
-    let mut cases = Vec::new();
-    for seed in args.target.seeds() {
-        for entry in format.entries {
-            let case = Case::lift(args.target, seed).with_call(Call::new(entry.name));
-            cases.extend(std::iter::repeat_n(case, entry.weight));
+    let runtime = common.open_runtime(clock)?;
+    let (target, mut cases) = (args.target.load(&runtime)?, Vec::new());
+    for seed in target.seeds() {
+        for entry in &target.manifest.entries {
+            cases.extend(std::iter::repeat_n(
+                target.lift(seed).with_call(Call::new(&entry.name)),
+                entry.weight,
+            ));
         }
     }
-    let mut session = Session::start(&common.open_lab(clock, None)?, format)?;
-    let (mut tally, mut map) = (Tally::default(), vec![0; signals::MAP_SIZE]);
+    let mut session = Session::start(&runtime, &target)?;
+    let (mut stats, mut map) = (Stats::default(), vec![0; signals::MAP_SIZE]);
     let mut round = |session: &mut Session| {
         for batch in cases.chunks(BATCH) {
-            for (mut subject, case) in session.run_ahead(batch)?.into_iter().zip(batch) {
-                let examination = session.examine(&mut subject, &case.call)?;
-                tally.count(&examination);
+            for (mut prepared, case) in session.run_ahead(batch)?.into_iter().zip(batch) {
+                let examination = session.examine(&mut prepared, &case.call)?;
+                stats.count(&examination);
                 signals::fill(black_box(&mut map), case, &examination);
             }
         }
@@ -44,14 +47,26 @@ pub fn run(args: &Speed, common: &Common, clock: &Clock) -> Result<Status> {
     (0..args.rounds).try_for_each(|_| round(&mut session))?;
     let cpu_s = cpu_seconds(&session) - before;
 
-    let calls = format.entries.iter().map(|entry| {
-        let plain = |(name, value): (&str, Value)| match value {
-            Value::Flag(flag) => (name.to_owned(), json!(flag)),
-            Value::Number(number) => (name.to_owned(), json!(number)),
-            Value::Text(text) => (name.to_owned(), json!(text)),
+    let calls = target.calls().map(|call| {
+        let entry = target.entry(call);
+        let chance = |(option, values): &(String, Vec<_>)| match values.len() {
+            1 => 1.0,
+            count if call.options.contains_key(option) => 0.2 / (count - 1) as f64,
+            _ => 0.8,
         };
-        let arguments = format.arguments(&Call::new(entry.name)).into_iter().map(plain);
-        json!({"entry": entry.name, "arguments": arguments.collect::<Map<_, _>>(), "weight": entry.weight})
+        let arguments =
+            target.arguments(call).into_iter().map(|(name, it)| (name, triage::json(it)));
+        json!({
+            "entry": entry.name,
+            "function": entry.function,
+            "options": call.options,
+            "arguments": arguments.collect::<Map<_, _>>(),
+            "script": entry.is_scripted.then_some(&target.manifest.script),
+            "reference": entry.reference,
+            "weight": if call.options.is_empty() { entry.weight } else { 0 },
+            // In proportion to how often the search draws it.
+            "share": entry.weight as f64 * entry.options.iter().map(chance).product::<f64>(),
+        })
     });
     let execs = args.rounds * cases.len() as u64;
     let result = json!({"execs": execs, "cpu_s": cpu_s, "calls": calls.collect::<Vec<_>>()});

@@ -4,14 +4,13 @@ use std::fmt::{self, Display};
 
 use anyhow::Result;
 use serde::Serialize;
-use stdfuzz_targets::TARGETS;
 
-use super::Status;
 use super::args::{Campaign, Common};
-use crate::out::{Area, Out, entries};
+use super::exit::Status;
+use crate::out::{Area, Out, case_files};
 use crate::report::{Listed, Progress, count_classes};
 use crate::triage::Store;
-use crate::triage::known::{Known, Standing};
+use crate::triage::accepted::{AcceptedList, Standing};
 
 #[derive(Serialize)]
 struct Report {
@@ -60,7 +59,7 @@ impl Display for Report {
 }
 
 pub fn run(args: &Campaign, common: &Common) -> Result<Status> {
-    let known = args.known.as_deref().map(Known::read).transpose()?;
+    let known = args.known.as_deref().map(AcceptedList::read).transpose()?;
     let out = Out::existing(&args.out, None)?;
     let progress = Progress::load(&out);
     let state = match &progress {
@@ -77,7 +76,7 @@ pub fn run(args: &Campaign, common: &Common) -> Result<Status> {
     let classes = count_classes(findings.iter().map(|it| it.class));
     let is_whole = progress.is_ok() && store.is_whole();
     let stats = progress.ok().flatten().unwrap_or_else(|| {
-        let count = |area| TARGETS.iter().map(|it| entries(&out.folder(area, it)).len()).sum();
+        let count = |area| case_files(&out.area(area)).len();
         Progress {
             corpus: count(Area::Corpus),
             pending: count(Area::Pending),

@@ -6,11 +6,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
-use stdfuzz_case::Call;
-use stdfuzz_targets::{Case, TARGETS, Target};
+use stdfuzz_case::printable;
+use stdfuzz_targets::{Target, builtin};
 
-use super::Status;
 use super::args::{Common, Targets};
+use super::exit::Status;
+use super::selection;
+use crate::clock::Clock;
 use crate::error::{shown, usage};
 use crate::out::short_hash;
 
@@ -22,23 +24,22 @@ struct Listing {
 
 #[derive(Serialize)]
 struct Row {
-    name: &'static str,
-    about: &'static str,
+    name: String,
+    about: String,
     groups: &'static [&'static str],
-    reference: &'static str,
-    entry_points: Vec<&'static str>,
+    reference: String,
+    entry_points: Vec<String>,
 }
 
 impl Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for row in &self.targets {
             writeln!(f, "{}: {}", row.name, row.about)?;
-            writeln!(
-                f,
-                "    against {}; in the groups {}, all",
-                row.reference,
-                row.groups.join(", ")
-            )?;
+            let groups = row
+                .groups
+                .first()
+                .map(|_| format!("; in the groups {}, all", row.groups.join(", ")));
+            writeln!(f, "    against {}{}", row.reference, groups.unwrap_or_default())?;
             writeln!(f, "    through {}", row.entry_points.join("; "))?;
         }
         Ok(())
@@ -46,36 +47,52 @@ impl Display for Listing {
 }
 
 /// `<target>/` and `<target>.dict`, as libFuzzer and AFL++ take them.
-fn export(target: &'static Target, folder: &Path) -> std::io::Result<()> {
-    let seeds = folder.join(target.name);
+fn export(target: &Target, folder: &Path) -> std::io::Result<()> {
+    let seeds = folder.join(target.name());
     fs::create_dir_all(&seeds)?;
-    for case in target.seeds().into_iter().map(|bytes| Case::lift(target, bytes)) {
-        for entry in target.format.entries {
-            let bytes = case.with_call(Call::new(entry.name)).encode();
+    for case in target.seeds().into_iter().map(|bytes| target.lift(bytes)) {
+        for call in target.plain_calls(|it| it.weight > 0) {
+            let bytes = case.with_call(call).encode();
             fs::write(seeds.join(short_hash(&bytes)), bytes)?;
         }
     }
-    let escaped = |token: &str| {
-        token.bytes().map(|byte| format!("\\x{byte:02x}")).collect::<Vec<_>>().concat()
+    let escaped = |token: &[u8]| {
+        token.iter().map(|byte| format!("\\x{byte:02x}")).collect::<Vec<_>>().concat()
     };
-    let words = target.format.tokens.iter().chain(&["dest", "canary"]);
+    // libFuzzer takes no longer word.
+    let words =
+        target.manifest.tokens.iter().map(|it| &it[..]).filter(|it| (1..=64).contains(&it.len()));
     let mut dictionary = target.format.dictionary().to_owned();
-    dictionary.extend(words.map(|token| format!("\"{}\"\n", escaped(token))));
+    dictionary
+        .extend(words.chain([&b"dest"[..], b"canary"]).map(|it| format!("\"{}\"\n", escaped(it))));
     fs::write(seeds.with_extension("dict"), dictionary)
 }
 
-pub fn run(args: &Targets, common: &Common) -> Result<Status> {
+fn row(target: &Target) -> Row {
+    let mut references: Vec<_> =
+        target.calls().filter_map(|it| target.reference_name(it)).collect();
+    references.extend((target.manifest.input == "value").then_some("the readers of what it sends"));
+    references.dedup();
+    let entries = target.manifest.entries.iter().filter(|it| it.weight > 0);
+    Row {
+        name: target.name().into(),
+        about: printable(&target.manifest.about),
+        groups: builtin::named(target.name()).map_or(&[], |it| it.groups),
+        reference: if references.is_empty() {
+            "no reference".into()
+        } else {
+            printable(references.join(" and "))
+        },
+        entry_points: entries.map(|it| printable(&it.api)).collect(),
+    }
+}
+
+pub fn run(args: &Targets, common: &Common, clock: &Clock) -> Result<Status> {
+    let targets = selection::load(&args.targets, &common.open_runtime(clock)?)?;
     if let Some(folder) = &args.export {
-        let exported = TARGETS.iter().try_for_each(|target| export(target, folder));
+        let exported = targets.iter().try_for_each(|target| export(target, folder));
         exported.map_err(|error| usage!("--export {}: {error}", shown(folder)))?;
     }
-    let targets = TARGETS.iter().map(|target| Row {
-        name: target.name,
-        about: target.about,
-        groups: target.groups,
-        reference: target.format.reference.name,
-        entry_points: target.format.entries.iter().map(|entry| entry.api).collect(),
-    });
-    common.print(&Listing { schema: 1, targets: targets.collect() })?;
+    common.print(&Listing { schema: 1, targets: targets.iter().map(|it| row(it)).collect() })?;
     Ok(Status::Done)
 }

@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Status;
 use super::args::{Common, Triage};
+use super::exit::Status;
 use crate::out::Out;
 use crate::report::Listed;
 use crate::triage::{Ruling, Store};

@@ -5,7 +5,6 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use stdfuzz_oracles::Class;
-use stdfuzz_targets::{TARGETS, Target, target_named, targets_named};
 
 /// `None` is never.
 #[derive(Clone, Copy)]
@@ -34,19 +33,6 @@ pub fn fail_on(name: &str) -> Result<FailOn, String> {
     }
 }
 
-fn unknown_target() -> String {
-    let names: Vec<_> = TARGETS.iter().map(|target| target.name).collect();
-    format!("unknown target; the targets are {}", names.join(", "))
-}
-
-pub fn target(name: &str) -> Result<&'static Target, String> {
-    target_named(name).ok_or_else(unknown_target)
-}
-
-pub fn group(name: &str) -> Result<Vec<&'static Target>, String> {
-    Some(targets_named(name)).filter(|targets| !targets.is_empty()).ok_or_else(unknown_target)
-}
-
 pub fn time(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     match text {
@@ -55,17 +41,6 @@ pub fn time(text: &str) -> Result<Duration, String> {
             .map_or_else(|| humantime::parse_duration(text), Ok)
             .map_err(|_| "write it as 90s, 5m, 2h, 3d or forever".into()),
     }
-}
-
-/// The targets of several groups, each once.
-pub fn distinct(groups: &[Vec<&'static Target>]) -> Vec<&'static Target> {
-    let mut targets: Vec<&Target> = Vec::new();
-    for &target in groups.iter().flatten() {
-        if targets.iter().all(|known| known.name != target.name) {
-            targets.push(target);
-        }
-    }
-    targets
 }
 
 /// K, M and G are powers of 1024 however they are spelled, as for Docker and systemd.

@@ -1,84 +1,101 @@
-//! Runs a case on the bench for LibAFL, and fills in the map that it watches.
+//! Runs a case for the search: counts it, and queues the hits that are worth reducing.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use libafl::executors::{Executor, ExitKind, HasObservers};
-use libafl::observers::OwnedMapObserver;
-use libafl::state::{HasCurrentTestcase, HasExecutions};
-use libafl::{Error, HasMetadata};
-use libafl_bolts::tuples::RefIndexable;
+use stdfuzz_targets::Case;
 
-use super::bench::{Bench, Spent};
-use super::fuzzer::{CaseInput, State};
-use super::operands::Operands;
-use super::schedule::Accounts;
-use super::{Aid, Aids, signals};
+use super::shared::Shared;
+use crate::error::Stopped;
+use crate::out::{Area, Saved};
+use crate::run::{Examination, Prepared, RUN_OVERHEAD, Session};
+use crate::triage::{Candidate, baseline, id};
 
-/// Logging takes several executions' time, and a costlier entry gets few in a turn.
-const MOST_LOGGED_COST: u64 = 8000;
-
-type Observers = (OwnedMapObserver<u8>, ());
-
-pub struct CaseExecutor {
-    pub bench: Rc<RefCell<Bench>>,
-    aids: Aids,
-    observers: Observers,
+/// What the search is charged for one execution.
+#[derive(Clone, Copy, Default)]
+pub struct Spent {
+    /// In steps.
+    pub cost: u64,
+    /// It had hits, of which none was worth reducing.
+    pub is_duplicate: bool,
 }
 
-impl CaseExecutor {
-    pub fn new(bench: &Rc<RefCell<Bench>>, aids: Aids, observer: OwnedMapObserver<u8>) -> Self {
-        Self { bench: Rc::clone(bench), aids, observers: (observer, ()) }
-    }
-
-    /// LibAFL's errors cannot carry ours, so it waits on the bench.
-    pub fn with_bench<T>(&self, work: impl FnOnce(&mut Bench) -> Result<T>) -> Result<T, Error> {
-        let mut bench = self.bench.borrow_mut();
-        work(&mut bench).map_err(|failure| {
-            bench.failure = Some(failure);
-            Error::shutting_down()
-        })
-    }
-
-    pub fn log_comparisons(&self, state: &mut State) -> Result<(), Error> {
-        let is_cheap = state.metadata::<Accounts>()?.parent_cost() <= MOST_LOGGED_COST;
-        if !is_cheap || !self.aids.has(Aid::Comparisons) {
-            Operands(Vec::new()).offer_to(state);
-            return Ok(());
-        }
-        let case = state.current_input_cloned()?.0;
-        Operands(self.with_bench(|bench| bench.session.comparisons(&case))?).offer_to(state);
-        Ok(())
-    }
+pub struct Executor {
+    pub session: Session,
+    pub shared: Arc<Shared>,
+    /// Nothing more is run once all the jobs together have made this many executions.
+    pub runs: Option<u64>,
+    /// The part of `session.work` that went into triage.
+    pub triage_work: u64,
 }
 
-impl<Manager, Z> Executor<Manager, CaseInput, State, Z> for CaseExecutor {
-    fn run_target(
+impl Executor {
+    /// Of both sides, for the names of waiting hits.
+    pub fn fingerprint(&self) -> String {
+        let baseline = self.session.baseline.as_ref().map_or("", |it| it.fingerprint());
+        [self.session.fingerprint(), baseline].concat()
+    }
+
+    /// `prepared` is the case's input, which may have been run ahead in `time_ahead`.
+    pub fn execute(
         &mut self,
-        _: &mut Z,
-        state: &mut State,
-        _: &mut Manager,
-        input: &CaseInput,
-    ) -> Result<ExitKind, Error> {
-        *state.executions_mut() += 1;
-        let examination = self.with_bench(|bench| bench.execute(&input.0))?;
-        signals::fill(&mut self.observers.0, &input.0, &examination);
-        signals::keep_only(&mut self.observers.0, self.aids);
-        let Spent { cost, has_known_hit } = self.bench.borrow().latest;
-        state.metadata_mut::<Accounts>()?.book(&self.observers.0, cost, has_known_hit);
-        Ok(ExitKind::Ok)
+        case: &Case,
+        prepared: &mut Prepared,
+        time_ahead: Duration,
+    ) -> Result<(Examination, Spent)> {
+        if self.runs.is_some_and(|runs| self.shared.counts().stats.execs >= runs) {
+            return Err(Stopped.into());
+        }
+        let (start, work_before) = (Instant::now(), self.session.work);
+        let examination = self.session.examine_both(prepared, &case.call)?;
+        // A sweep writes its input once, but each mutant and each reduction writes it anew.
+        let cost = (self.session.work - work_before)
+            .max(RUN_OVERHEAD + examination.python.steps + prepared.writing_steps);
+        let is_queued = self.queue_hits(case, &examination, cost)?;
+        let is_duplicate = examination.hits().next().is_some() && !is_queued;
+
+        let (counts, clock) = (&mut *self.shared.counts(), &self.session.runtime.clock);
+        let progress = counts.target(&case.target);
+        progress.execs += 1;
+        progress.compared += u64::from(examination.is_compared());
+        let (edges, stats) = (counts.stats.edges, &mut counts.stats);
+        stats.first_exec_s.get_or_insert_with(|| clock.seconds());
+        stats.count(&examination);
+        if stats.edges > edges {
+            stats.timeline.push((clock.seconds(), stats.edges));
+        }
+        if is_duplicate {
+            stats.duplicates_s += (start.elapsed() + time_ahead).as_secs_f64();
+        }
+        Ok((examination, Spent { cost, is_duplicate }))
     }
-}
 
-impl HasObservers for CaseExecutor {
-    type Observers = Observers;
-
-    fn observers(&self) -> RefIndexable<&Observers, Observers> {
-        RefIndexable::from(&self.observers)
-    }
-
-    fn observers_mut(&mut self) -> RefIndexable<&mut Observers, Observers> {
-        RefIndexable::from(&mut self.observers)
+    /// Returns whether any was queued.
+    fn queue_hits(&self, case: &Case, examination: &Examination, cost: u64) -> Result<bool> {
+        let mut is_queued = false;
+        for (hit, status) in baseline::hits(examination) {
+            let is_settled =
+                |id: String| self.shared.findings().is_settled(&id, status, &case.call);
+            if id::by_cause(case, hit).is_some_and(is_settled)
+                || !self.shared.waiting().queue.wants(case, hit, status)
+            {
+                continue;
+            }
+            let seen_s = self.session.runtime.clock.seconds();
+            let file =
+                match self.shared.out.save_case(Area::Pending, case, Some(&self.fingerprint()))? {
+                    Saved::New(file) => Some(file),
+                    Saved::AlreadyThere => None,
+                    Saved::OverQuota => {
+                        self.shared.note_full_disk();
+                        None
+                    }
+                };
+            let candidate = Candidate { case: case.clone(), hit: hit.clone(), status, seen_s };
+            self.shared.waiting().queue.add(candidate, file, cost);
+            is_queued = true;
+        }
+        Ok(is_queued)
     }
 }

@@ -1,198 +1,305 @@
-//! One target's LibAFL fuzzer. Its generics end here, behind [`Search`].
+//! One job's search of one target: pick an entry, mutate it, run the children, keep what is new.
 
-use std::cell::RefCell;
-use std::collections::HashSet;
-use std::ffi::OsString;
-use std::hash::{Hash, Hasher};
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
-use std::sync::Mutex;
-use std::time::Duration;
+use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
-use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus};
-use libafl::feedbacks::{ConstFeedback, MaxMapFeedback, StateInitializer};
-use libafl::inputs::Input;
-use libafl::mutators::{Tokens, str_decode};
-use libafl::observers::OwnedMapObserver;
-use libafl::stages::{ClosureStage, SyncFromDiskMetadata, SyncFromDiskStage};
-use libafl::state::{HasCorpus, HasMaxSize, StdState};
-use libafl::{Error, HasMetadata, StdFuzzer};
-use libafl_bolts::current_time;
-use libafl_bolts::rands::StdRand;
-use libafl_bolts::tuples::tuple_list;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use stdfuzz_targets::{Case, Format, Target};
+use anyhow::Result;
+use stdfuzz_case::Call;
+use stdfuzz_targets::{Case, Target};
 
-use super::Aids;
-use super::bench::Bench;
-use super::driver::{Drive, Driver, Order};
-use super::executor::CaseExecutor;
-use super::mutator::MOST_WEIGHT;
-use super::schedule::{Accounts, RarityScheduler};
-use super::signals::MAP_SIZE;
-use crate::out::read_case;
+use super::corpus::Corpus;
+use super::executor::{Executor, Spent};
+use super::large_inputs::{LargeInputBudget, Size};
+use super::priority::Priority;
+use super::seeds::Seed;
+use super::throttle::OptionThrottle;
+use super::{MOST_WEIGHT, Mutator, Part, Parts};
+use crate::clock::Routine;
+use crate::out::{Area, Saved, entries, read_case, short_hash};
+use crate::run::{Effort, Prepared};
+use crate::triage::reduce::reduce_input;
 
-const SYNC_INTERVAL: Duration = Duration::from_secs(5);
-/// The sync stage goes by modification times, and a file gets its name a moment after that.
-const SYNC_OVERLAP: Duration = Duration::from_secs(30);
+/// Children are run together, since each switch between processes empties the CPU's caches.
+pub const BATCH: usize = 32;
+/// Logging takes several executions' time, and a costlier entry gets few in a turn.
+const MOST_LOGGED_COST: u64 = 8000;
+const MOST_TRIMMING_WORK: u64 = 400_000;
+/// A young corpus grows so fast that sweeping each entry at once, and with every option, would take
+/// two fifths of the work. So the options take turns, and the sweeps catch up later.
+const OPTIONS_PER_SWEEP: usize = 3;
+const SEARCH_PER_SWEEP: i64 = 5;
+/// The newest entries of an earlier run, which may have ended before their sweep.
+const SWEPT_AGAIN: usize = 500;
 
-pub type State = StdState<InMemoryCorpus<CaseInput>, CaseInput, StdRand, InMemoryCorpus<CaseInput>>;
-
-#[derive(Clone, Debug)]
-pub struct CaseInput(pub Case);
-
-impl Input for CaseInput {}
-
-impl Hash for CaseInput {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.0.encode().hash(hasher);
-    }
+pub struct Fuzzer {
+    pub target: Arc<Target>,
+    pub executor: Executor,
+    pub priority: Priority,
+    job: usize,
+    parts: Parts,
+    corpus: Corpus,
+    mutator: Mutator,
+    large_inputs: LargeInputBudget,
+    throttle: OptionThrottle,
+    /// How many of the entries have been saved or came from elsewhere.
+    saved: usize,
+    /// How many of the entries that the jobs have published this one has seen.
+    synced: usize,
+    receiving: Routine,
+    swept: HashSet<String>,
+    /// New entries, each waiting to be put through every entry point.
+    unswept: VecDeque<Arc<Case>>,
+    /// The work that sweeps may take before they wait for more search.
+    sweep_credit: i64,
 }
 
-impl Serialize for CaseInput {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.encode().serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for CaseInput {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Case::decode(&Vec::deserialize(deserializer)?).map(Self).map_err(serde::de::Error::custom)
-    }
-}
-
-/// The corpus files that a search has run or written, so that syncing runs none twice.
-#[derive(Clone)]
-pub struct Files {
-    target: &'static Target,
-    seen: Rc<RefCell<HashSet<OsString>>>,
-}
-
-impl Files {
-    pub fn first_sight(&self, file: &Path) -> bool {
-        self.seen.borrow_mut().insert(file.file_name().unwrap_or_default().into())
+impl Fuzzer {
+    pub fn new(executor: Executor, job: usize, seed: u64, parts: Parts) -> Result<Self> {
+        let target = Arc::clone(&executor.session.target);
+        Ok(Self {
+            mutator: Mutator::new(&target, seed, parts)?,
+            target,
+            executor,
+            priority: Priority::default(),
+            job,
+            parts,
+            corpus: Corpus::new(parts),
+            large_inputs: LargeInputBudget::default(),
+            throttle: OptionThrottle::default(),
+            saved: 0,
+            synced: 0,
+            receiving: Routine::every(Duration::from_secs(5)),
+            swept: HashSet::new(),
+            unswept: VecDeque::new(),
+            sweep_credit: 0,
+        })
     }
 
-    /// One that cannot be read may still be on its way, and is tried again.
-    pub fn read_new(&self, file: &Path) -> Option<Case> {
-        if self.seen.borrow().contains(file.file_name()?) {
-            return None;
+    /// Runs a case, and keeps it if it does anything new.
+    fn run(
+        &mut self,
+        case: Arc<Case>,
+        prepared: &mut Prepared,
+        time_ahead: Duration,
+    ) -> Result<(bool, Spent)> {
+        let (examination, spent) = self.executor.execute(&case, prepared, time_ahead)?;
+        let is_new = self.corpus.book(&case, &examination, spent);
+        if is_new {
+            self.corpus.admit(case);
         }
-        let case = read_case(file).ok()?;
-        self.first_sight(file);
-        let fits =
-            case.format().name == self.target.format.name && case.input.weight() <= MOST_WEIGHT;
-        fits.then_some(Case { target: self.target, ..case })
-    }
-}
-
-pub struct Search {
-    pub files: Files,
-    state: State,
-    driver: Box<dyn Drive>,
-    bench: Rc<RefCell<Bench>>,
-    reported: usize,
-}
-
-impl Search {
-    /// Other jobs write to `corpus` too. The caller loads what it holds now.
-    pub fn new(
-        target: &'static Target,
-        seed: u64,
-        aids: Aids,
-        bench: &Rc<RefCell<Bench>>,
-        corpus: PathBuf,
-    ) -> Result<Self> {
-        // LibAFL numbers its stages through a global that it does not guard.
-        static BUILDING: Mutex<()> = Mutex::new(());
-        let _guard = BUILDING.lock();
-
-        let observer = OwnedMapObserver::new("signals", vec![0u8; MAP_SIZE]);
-        let mut feedback = MaxMapFeedback::new(&observer);
-        // Hits go to triage instead: LibAFL would keep a solution from ever joining the corpus.
-        let objective = ConstFeedback::new(false);
-        let mut state = new_state(target, seed, &mut feedback)?;
-        state.add_metadata(Accounts::default());
-        let fuzzer = StdFuzzer::new(RarityScheduler, feedback, objective);
-        let executor = CaseExecutor::new(bench, aids, observer);
-
-        let files = Files { target, seen: Rc::default() };
-        let synced = files.clone();
-        let load = move |_: &mut _, _: &mut State, path: &Path| {
-            synced
-                .read_new(path)
-                .map(CaseInput)
-                .ok_or_else(|| Error::invalid_input("not a new case"))
-        };
-        state.add_metadata(SyncFromDiskMetadata::new(current_time(), Vec::new()));
-        let mut last_sync = Duration::ZERO;
-        let stages = tuple_list!(
-            ClosureStage::new(move |_: &mut _, _: &mut _, state: &mut State, _: &mut _| {
-                let time = &mut state.metadata_mut::<SyncFromDiskMetadata>()?.last_time;
-                if *time != last_sync {
-                    *time = time.saturating_sub(SYNC_OVERLAP);
-                    last_sync = *time;
-                }
-                Ok(())
-            }),
-            SyncFromDiskStage::new(vec![corpus], load, SYNC_OVERLAP + SYNC_INTERVAL, target.name),
-            ClosureStage::new(
-                |_: &mut _, executor: &mut CaseExecutor, state: &mut State, _: &mut _| {
-                    executor.log_comparisons(state)
-                }
-            ),
-        );
-        let driver = Box::new(Driver::new(fuzzer, stages, executor, aids));
-        Ok(Self { files, state, driver, bench: Rc::clone(bench), reported: 0 })
+        Ok((is_new, spent))
     }
 
-    pub fn obey(&mut self, order: Order) -> Result<()> {
-        let result = self.driver.run(&mut self.state, order);
-        self.conclude(result)
+    fn offer(&mut self, case: impl Into<Arc<Case>>) -> Result<bool> {
+        let case = case.into();
+        let mut prepared = Prepared::quick(&case);
+        Ok(self.run(case, &mut prepared, Duration::ZERO)?.0)
     }
 
-    /// Picks an entry and mutates it for a while.
-    pub fn mutate(&mut self) -> Result<()> {
-        let result = self.driver.take_turn(&mut self.state);
-        self.conclude(result)
+    fn keep(&mut self, case: Case) -> Result<()> {
+        let case = Arc::new(case);
+        if !self.offer(Arc::clone(&case))? {
+            self.corpus.admit(case);
+        }
+        Ok(())
     }
 
-    fn conclude(&self, result: Result<(), Error>) -> Result<()> {
-        let mut bench = self.bench.borrow_mut();
-        bench.cancel();
-        result.map_err(|error| bench.failure.take().unwrap_or_else(|| anyhow!("LibAFL: {error}")))
+    /// For one that is on the disk already.
+    fn offer_stored(&mut self, case: Arc<Case>) -> Result<()> {
+        self.save_new()?;
+        let result = self.offer(case);
+        self.saved = self.corpus.entries.len();
+        result.map(drop)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.state.corpus().is_empty()
+    /// Runs the stored corpus, what other hosts have sent, and the target's seeds.
+    pub fn load(&mut self) -> Result<()> {
+        let (target, out) = (Arc::clone(&self.target), self.executor.shared.out.clone());
+        let mut newest = BTreeMap::new();
+        for (file, case) in
+            out.cases(Area::Corpus, &target).filter(|it| it.1.input.weight() <= MOST_WEIGHT)
+        {
+            let (written, case) =
+                (file.metadata().and_then(|it| it.modified()).ok(), Arc::new(case));
+            newest.insert((written, file), Arc::clone(&case));
+            if newest.len() > SWEPT_AGAIN {
+                newest.pop_first();
+            }
+            self.offer_stored(case)?;
+        }
+        self.unswept.extend(newest.into_values());
+        self.receive()?;
+        for bytes in target.seeds() {
+            self.add_seed(&Seed { case: target.lift(bytes), is_recognised: true })?;
+        }
+        if self.corpus.entries.is_empty() {
+            self.keep(target.lift(target.seeds()[0]))?;
+        }
+        self.save_new().map(drop)
     }
 
-    /// The entries that joined the corpus since the last call.
-    pub fn take_new(&mut self) -> Result<Vec<Case>> {
-        let corpus = self.state.corpus();
-        let new = std::mem::replace(&mut self.reported, corpus.count())..corpus.count();
-        new.map(|index| Ok(corpus.cloned_input_for_id(CorpusId(index))?.0)).collect()
+    /// Runs what other hosts have sent, and deletes it: the corpus keeps what does something new.
+    fn receive(&mut self) -> Result<()> {
+        for file in entries(&self.executor.shared.out.received_corpus(self.target.name())) {
+            let case = read_case(&file).ok().and_then(|it| self.target.adopt(it));
+            case.filter(|it| it.input.weight() <= MOST_WEIGHT)
+                .map(|it| self.offer(it))
+                .transpose()?;
+            // Another job may have been first.
+            let _ = std::fs::remove_file(file);
+        }
+        Ok(())
     }
-}
 
-pub fn new_state(
-    target: &Target,
-    seed: u64,
-    feedback: &mut impl StateInitializer<State>,
-) -> Result<State, Error> {
-    let (random, corpus, solutions) =
-        (StdRand::with_seed(seed), InMemoryCorpus::new(), InMemoryCorpus::new());
-    let mut state =
-        State::new(random, corpus, solutions, feedback, &mut ConstFeedback::new(false))?;
-    state.set_max_size(MOST_WEIGHT as usize);
-    state.add_metadata(tokens(target.format)?);
-    Ok(state)
-}
+    pub fn add_seed(&mut self, Seed { case, is_recognised }: &Seed) -> Result<()> {
+        if case.input.weight() > MOST_WEIGHT {
+            // Too heavy to mutate, but still worth one look through every entry point.
+            let mut prepared = Prepared::thorough(case, Effort::Search);
+            let execute = |call| {
+                self.executor
+                    .execute(&case.with_call(call), &mut prepared, Duration::ZERO)
+                    .map(drop)
+            };
+            return self.target.main_calls().into_iter().try_for_each(execute);
+        }
+        self.offer(case.clone())?;
+        if *is_recognised { self.sweep(case, usize::MAX) } else { Ok(()) }
+    }
 
-fn tokens(format: &Format) -> Result<Tokens, Error> {
-    let own = format.tokens.iter().map(|token| Ok(token.as_bytes().to_vec()));
-    let quoted =
-        format.dictionary().lines().filter_map(|line| line.strip_prefix('"')?.strip_suffix('"'));
-    Ok(Tokens::from(quoted.map(str_decode).chain(own).collect::<Result<Vec<_>, _>>()?))
+    pub fn take_turn(&mut self) -> Result<()> {
+        let (shared, before) = (Arc::clone(&self.executor.shared), self.executor.session.work);
+        if self.receiving.is_due() {
+            self.receive()?;
+        }
+        for (job, case) in shared.found_since(self.target.name(), self.synced) {
+            self.synced += 1;
+            if job != self.job {
+                self.offer_stored(case)?;
+            }
+        }
+        self.mutate_an_entry()?;
+        self.sweep_credit += (self.executor.session.work - before) as i64 / SEARCH_PER_SWEEP;
+        let finds = self.save_new()? + self.sweep_new()?;
+        let work = self.executor.session.work - before;
+        self.priority.charge(work, finds);
+        shared.counts().target(self.target.name()).work += work;
+        shared.waiting().queue.note_search(work);
+        Ok(())
+    }
+
+    fn mutate_an_entry(&mut self) -> Result<()> {
+        let picked = self.corpus.schedule.begin_turn(self.mutator.rolls());
+        let is_logged = self.corpus.schedule.parent_cost() <= MOST_LOGGED_COST
+            && self.parts.has(Part::Comparisons);
+        let logged =
+            is_logged.then(|| self.executor.session.comparisons(&self.corpus.entries[picked]));
+        self.mutator.learn(logged.transpose()?.unwrap_or_default());
+        self.trim_parent()?;
+        let (parent, children) = self.corpus.schedule.turn();
+        let parent = Arc::clone(&self.corpus.entries[parent]);
+        for first in (0..children).step_by(BATCH) {
+            self.run_batch(&parent, BATCH.min(children - first))?;
+        }
+        self.corpus.schedule.end_turn();
+        Ok(())
+    }
+
+    fn run_batch(&mut self, parent: &Case, count: usize) -> Result<()> {
+        let parent_weight = parent.input.weight();
+        let size = |child: &Case| Size::of(child.input.weight(), parent_weight);
+        let mut batch = Vec::with_capacity(count);
+        for _ in 0..count {
+            let pump_odds = |call: &Call| self.large_inputs.pump_odds(call);
+            let child = self.mutator.child(parent, &self.corpus.entries, &pump_odds)?;
+            batch.extend(child.filter(|child| self.large_inputs.allows(size(child))));
+        }
+        batch.iter_mut().for_each(|child| self.throttle.apply(&mut child.call));
+        let start = Instant::now();
+        let inputs = self.executor.session.run_ahead(&batch)?;
+        let micros = inputs.iter().map(Prepared::micros_ahead).sum::<u64>().max(1);
+        let per_micro = start.elapsed().div_f64(micros as f64);
+        for (child, mut prepared) in batch.into_iter().map(Arc::new).zip(inputs) {
+            let time_ahead = per_micro.mul_f64(prepared.micros_ahead() as f64);
+            let (is_find, spent) = self.run(Arc::clone(&child), &mut prepared, time_ahead)?;
+            let size = size(&child);
+            self.throttle.book(&child.call, spent);
+            self.large_inputs.charge(size, &child.call.entry, spent.cost, is_find);
+            if spent.is_duplicate {
+                self.large_inputs.fine(size, spent.cost * self.corpus.schedule.age() / 2);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes out of a maximum's holder what it does not need. Its mutants are then cheap, and a
+    /// member added at its end is reached.
+    fn trim_parent(&mut self) -> Result<()> {
+        let Some(record) = self.corpus.schedule.record_to_trim() else { return Ok(()) };
+        let parent = Arc::clone(&self.corpus.entries[self.corpus.schedule.turn().0]);
+        let mut cost = self.corpus.schedule.parent_cost();
+        let attempts = (MOST_TRIMMING_WORK / cost).clamp(16, 48) as usize;
+        let trimmed = reduce_input(&parent, attempts, |candidate| {
+            self.offer(candidate.clone())?;
+            let reached = self.corpus.schedule.cost_at(record).filter(|&it| it <= cost);
+            Ok(reached.map(|lower| cost = lower).is_some())
+        })?;
+        self.keep(trimmed)?;
+        self.corpus.schedule.note_trimmed(record);
+        Ok(())
+    }
+
+    /// Writes the new entries to the corpus folder. Returns how many were not there yet.
+    pub fn save_new(&mut self) -> Result<usize> {
+        let (shared, waiting) = (&self.executor.shared, self.unswept.len());
+        while let Some(case) = self.corpus.entries.get(self.saved) {
+            self.saved += 1;
+            let saved = shared.out.save_case(Area::Corpus, case, None)?;
+            match saved {
+                Saved::AlreadyThere => continue,
+                Saved::OverQuota => shared.note_full_disk(),
+                Saved::New(_) => {}
+            }
+            shared.publish(self.job, case);
+            self.unswept.push_back(Arc::clone(case));
+            let (counts, added) =
+                (&mut *shared.counts(), usize::from(matches!(saved, Saved::New(_))));
+            counts.stats.corpus += added;
+            let progress = counts.target(&case.target);
+            progress.corpus += added;
+            progress.last_new_s = Some(self.executor.session.runtime.clock.seconds());
+        }
+        Ok(self.unswept.len() - waiting)
+    }
+
+    /// Returns the number of new entries.
+    fn sweep_new(&mut self) -> Result<usize> {
+        if self.executor.session.runtime.clock.is_closing() {
+            // One more in each turn, so that triage goes first.
+            self.sweep_credit = self.sweep_credit.max(1);
+        }
+        while self.sweep_credit > 0
+            && let Some(case) = self.unswept.pop_front()
+        {
+            let before = self.executor.session.work;
+            self.sweep(&case, OPTIONS_PER_SWEEP)?;
+            self.sweep_credit -= (self.executor.session.work - before) as i64;
+        }
+        self.save_new()
+    }
+
+    /// Puts an input through every entry point once, and through the next few `options`.
+    fn sweep(&mut self, case: &Case, options: usize) -> Result<()> {
+        if !self.swept.insert(short_hash(&case.input.write())) {
+            return Ok(());
+        }
+        let mut prepared = Prepared::thorough(case, Effort::Search);
+        let (plain, varied): (Vec<_>, Vec<_>) =
+            self.target.main_calls().into_iter().partition(|call| call.options.is_empty());
+        let first = self.swept.len() * OPTIONS_PER_SWEEP % varied.len().max(1);
+        let varied = varied.iter().cycle().skip(first).take(options.min(varied.len()));
+        let run =
+            |call| self.run(case.with_call(call).into(), &mut prepared, Duration::ZERO).map(drop);
+        plain.into_iter().chain(varied.cloned()).try_for_each(run)
+    }
 }

@@ -1,34 +1,31 @@
 //! The search. This is the only module that uses LibAFL.
 
-mod aids;
-mod bench;
-mod breeder;
 mod budget;
 mod campaign;
-mod driver;
+mod corpus;
 mod executor;
 mod fuzzer;
 mod job;
-mod lane;
+mod large_inputs;
 mod memory;
 mod mutator;
 mod operands;
+mod parts;
+mod plan;
+mod priority;
 pub mod prune;
-mod ration;
 mod schedule;
 mod seeds;
-mod share;
+mod shared;
 pub mod signals;
 mod supervisor;
-mod tally;
-mod thinning;
-mod trim;
+mod throttle;
+mod triager;
 
-pub use aids::{Aid, Aids};
-pub use breeder::Breeder;
-pub use campaign::{Plan, run};
-pub use driver::BATCH;
+pub use campaign::run;
+pub use fuzzer::BATCH;
 pub use memory::MemoryPlan;
-pub use mutator::MOST_WEIGHT;
+pub use mutator::{MOST_WEIGHT, Mutator};
+pub use parts::{Part, Parts};
+pub use plan::Plan;
 pub use seeds::Seeds;
-pub use tally::Tally;

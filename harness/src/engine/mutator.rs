@@ -1,107 +1,160 @@
 //! Stacks the model's structural moves with LibAFL's byte and input-to-state mutators.
 
+use std::sync::Arc;
+
 use bstr::ByteSlice;
-use libafl::corpus::Corpus;
+use libafl::corpus::InMemoryCorpus;
+use libafl::feedbacks::ConstFeedback;
 use libafl::inputs::BytesInput;
 use libafl::mutators::{
-    HavocScheduledMutator, I2SRandReplace, Mutator, havoc_mutations_no_crossover, tokens_mutations,
+    HavocScheduledMutator, I2SRandReplace, Tokens, havoc_mutations_no_crossover, str_decode,
+    tokens_mutations,
 };
-use libafl::state::{HasCorpus, HasRand};
+use libafl::state::{HasMaxSize, HasRand, StdState};
 use libafl::{Error, HasMetadata};
-use libafl_bolts::rands::Rand;
+use libafl_bolts::rands::{Rand, StdRand};
 use libafl_bolts::tuples::Merge;
 use stdfuzz_case::{Call, Comparison};
-use stdfuzz_targets::{Case, Dice, Role, scale};
+use stdfuzz_targets::{Case, Dice, Target, scale, script};
 
-use super::fuzzer::State;
-use super::operands::Operands;
-use super::{Aid, Aids};
+use super::{Part, Parts, operands};
 
 /// A heavier input costs more time than its size is likely to repay.
 pub const MOST_WEIGHT: u64 = 1 << 18;
 
 const PUMPED_BYTES: usize = 96 << 10;
 
-type ByteMutator = Box<dyn Mutator<BytesInput, State>>;
+/// LibAFL's mutators find their dice, their tokens and the logged operands here.
+type State = StdState<InMemoryCorpus<BytesInput>, BytesInput, StdRand, InMemoryCorpus<BytesInput>>;
+type ByteMutator = Box<dyn libafl::mutators::Mutator<BytesInput, State>>;
 
-pub struct CaseMutator {
-    aids: Aids,
+pub struct Mutator {
+    target: Arc<Target>,
+    parts: Parts,
+    state: State,
+    words: Arc<[Vec<u8>]>,
+    /// Of the comparisons that the library made on the parent.
+    operands: Vec<Comparison>,
     havoc: ByteMutator,
     input_to_state: ByteMutator,
 }
 
-impl CaseMutator {
-    pub fn new(aids: Aids) -> Self {
+impl Mutator {
+    pub fn new(target: &Arc<Target>, seed: u64, parts: Parts) -> Result<Self, Error> {
+        let [mut feedback, mut objective] = [(); 2].map(|()| ConstFeedback::new(false));
+        let (corpus, solutions) = (InMemoryCorpus::new(), InMemoryCorpus::new());
+        let mut state =
+            State::new(StdRand::with_seed(seed), corpus, solutions, &mut feedback, &mut objective)?;
+        state.set_max_size(MOST_WEIGHT as usize);
+        let quoted = target
+            .format
+            .dictionary()
+            .lines()
+            .filter_map(|it| it.strip_prefix('"')?.strip_suffix('"'));
+        let own =
+            target.manifest.tokens.iter().filter(|it| !it.is_empty()).map(|it| Ok(it.to_vec()));
+        let words = quoted.map(str_decode).chain(own).collect::<Result<Vec<_>, _>>()?;
+        state.add_metadata(Tokens::from(words.clone()));
         let mutations = havoc_mutations_no_crossover().merge(tokens_mutations());
-        Self {
-            aids,
+        Ok(Self {
+            target: Arc::clone(target),
+            parts,
+            state,
+            words: words.into(),
+            operands: Vec::new(),
             havoc: Box::new(HavocScheduledMutator::with_max_stack_pow(mutations, 1)),
             input_to_state: Box::new(I2SRandReplace::new()),
-        }
+        })
+    }
+
+    pub fn reseed(&mut self, seed: u64) {
+        self.state.rand_mut().set_seed(seed);
+    }
+
+    /// In `0.0..1.0`.
+    pub fn rolls(&mut self) -> [f64; 2] {
+        [(); 2].map(|()| self.state.rand_mut().next_float())
+    }
+
+    pub fn learn(&mut self, operands: Vec<Comparison>) {
+        self.state.add_metadata(operands::for_libafl(&operands));
+        self.operands = operands;
     }
 
     /// `None` if it came out too heavy. One child in `pump_odds` for its call is made large.
     pub fn child(
         &mut self,
-        state: &mut State,
         parent: &Case,
+        donors: &[Arc<Case>],
         pump_odds: &dyn Fn(&Call) -> usize,
     ) -> Result<Option<Case>, Error> {
-        let entropy = [(); 128].map(|()| state.rand_mut().next().to_le_bytes());
-        let dice = &mut Dice::new(entropy.as_flattened());
-        // A fresh input reaches combinations of members that are many moves from any entry.
-        let is_fresh = self.aids.has(Aid::Structure) && dice.one_in(3);
+        let entropy = [(); 128].map(|()| self.state.rand_mut().next().to_le_bytes());
+        let (target, words) = (Arc::clone(&self.target), Arc::clone(&self.words));
+        let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words);
+        // A fresh input reaches combinations of records that are many moves from any entry.
+        let odds = if parent.format.seed_folders.is_empty() { 8 } else { 3 };
+        let is_fresh = self.parts.has(Part::Structure) && dice.one_in(odds);
         let mut case = if is_fresh {
-            parent.with_input((parent.target.generate)(dice))
+            parent.with_input((parent.format.generate)(dice))
         } else {
             parent.clone()
         };
+        if is_fresh || dice.one_in(3) {
+            case.call = target.random_call(dice);
+        }
+        let is_scripted = target.entry(&case.call).is_scripted && !target.manifest.verbs.is_empty();
         for _ in usize::from(is_fresh)..*dice.pick(&[1, 1, 1, 2, 2, 2, 3, 4, 6]) {
-            self.step(state, &mut case, dice)?;
+            if is_scripted && dice.one_in(3) {
+                let steps = target.script(case.script.as_ref());
+                script::mutate(case.script.insert(steps), &target.manifest.verbs, dice);
+                continue;
+            }
+            self.step(&mut case, donors, dice)?;
             if case.input.weight() > MOST_WEIGHT {
                 return Ok(None);
             }
         }
-        if is_fresh || dice.one_in(3) {
-            case.call = case.format().random_call(dice);
-            for _ in 0..2 {
-                if !case.input.suits(case.role()) {
-                    case.call = case.format().random_call(dice);
-                }
+        for _ in 0..2 {
+            if (is_fresh || case.call != parent.call) && !case.input.suits(target.entry(&case.call))
+            {
+                case.call = target.random_call(dice);
             }
         }
         let pump_odds = pump_odds(&case.call);
         if dice.one_in(pump_odds) {
             return Ok(pumped(case, dice));
         }
-        if dice.one_in(pump_odds) && case.role() != Role::Starves {
+        if dice.one_in(pump_odds) && !target.entry(&case.call).is_starved {
             case.input.inflate(dice);
         }
         Ok(Some(case))
     }
 
-    fn step(&mut self, state: &mut State, case: &mut Case, dice: &mut Dice) -> Result<(), Error> {
-        let has_structure = self.aids.has(Aid::Structure);
-        match if has_structure { dice.below(32) } else { *dice.pick(&[30, 30, 30, 31]) } {
-            0..25 => {
-                let donor = state.corpus().nth(dice.below(state.corpus().count()));
-                let donor = state.corpus().get(donor)?.borrow();
-                case.input.mutate(
-                    dice,
-                    &*donor.input().as_ref().expect("the corpus is in memory").0.input,
-                );
-            }
-            25..27 => {
+    fn step(
+        &mut self,
+        case: &mut Case,
+        donors: &[Arc<Case>],
+        dice: &mut Dice,
+    ) -> Result<(), Error> {
+        let has_structure = self.parts.has(Part::Structure);
+        if has_structure && dice.below(32) < case.format.structure_share {
+            let donor = dice.pick(donors);
+            case.input.mutate(dice, &*donor.input);
+            return Ok(());
+        }
+        let state = &mut self.state;
+        match if has_structure { dice.below(7) } else { *dice.pick(&[5, 5, 5, 6]) } {
+            0 | 1 => {
                 if let Some(field) = dice.pick_from(case.input.byte_fields()) {
-                    **field = mutate_bytes(&mut self.havoc, state, std::mem::take(field).into())?;
+                    *field =
+                        mutate_bytes(&mut self.havoc, state, std::mem::take(field).into())?.into();
                 }
             }
-            27..30 => substitute_operand(state, case, dice),
+            2..5 => substitute_operand(&self.operands, case, dice),
             // On the file as a whole, which is then lifted again.
             roll => {
-                let mutator = if roll == 30 { &mut self.havoc } else { &mut self.input_to_state };
-                case.input =
-                    (case.format().lift)(&mutate_bytes(mutator, state, case.input.write())?);
+                let mutator = if roll == 5 { &mut self.havoc } else { &mut self.input_to_state };
+                case.input = (case.format.lift)(&mutate_bytes(mutator, state, case.input.write())?);
                 if !dice.one_in(8) {
                     case.input.repair();
                 }
@@ -128,8 +181,7 @@ fn mutate_bytes(
 }
 
 /// Finds one operand of a logged comparison in a field of the model, and puts the other there.
-fn substitute_operand(state: &State, case: &mut Case, dice: &mut Dice) {
-    let Ok(Operands(logged)) = state.metadata() else { return };
+fn substitute_operand(logged: &[Comparison], case: &mut Case, dice: &mut Dice) {
     for _ in 0..logged.len().min(4) {
         match dice.pick(logged) {
             &Comparison::Numbers(left, right) => {
@@ -162,7 +214,7 @@ mod tests {
     fn pumping_a_repeated_piece_makes_no_vast_input() {
         let body = Body::Data(Data { unit: "data".into(), repeats: 4095 });
         let archive = tar::Archive::of([Entry { body, ..Entry::file("a", "") }]);
-        let case = Case::lift(&tar::TAR, b"").with_input(Box::new(archive));
+        let case = Case::new("any", &tar::TAR, "any", b"").with_input(Box::new(archive));
         let mut random = libafl_bolts::rands::StdRand::with_seed(1);
         let weight = |_| {
             let entropy = [(); 16].map(|()| random.next().to_le_bytes());

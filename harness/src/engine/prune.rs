@@ -7,7 +7,7 @@ use anyhow::Result;
 use stdfuzz_targets::Case;
 
 use super::signals::{self, MAP_SIZE};
-use crate::run::{Examination, Session, Subject};
+use crate::run::{Examination, Prepared, Session};
 
 /// What one entry does: cells, each better when higher.
 pub struct Reach {
@@ -23,7 +23,7 @@ fn edges(examination: &Examination) -> impl Iterator<Item = usize> {
 
 impl Reach {
     pub fn measure(session: &mut Session, case: &Case) -> Result<Self> {
-        let examination = session.examine_both(&mut Subject::quick(&*case.input), &case.call)?;
+        let examination = session.examine_both(&mut Prepared::quick(case), &case.call)?;
         let mut map = vec![0; MAP_SIZE];
         signals::fill(&mut map, case, &examination);
         let mut cells: Vec<_> = (0..).zip(map).filter(|&(_, value)| value > 0).collect();

@@ -2,14 +2,6 @@
 //! it does: the one on which the search has spent least work. Work is counted in steps, not in
 //! time, so that a run can be repeated.
 
-use libafl::corpus::{Corpus, CorpusId};
-use libafl::schedulers::Scheduler;
-use libafl::state::{HasCorpus, HasRand};
-use libafl::{Error, HasMetadata};
-use libafl_bolts::rands::Rand;
-use serde::{Deserialize, Serialize};
-
-use super::fuzzer::{CaseInput, State};
 use super::signals::{self, FEATURES};
 
 /// The work that an entry gets each time that it is picked.
@@ -18,16 +10,16 @@ const FEATURES_KEPT: usize = 8;
 /// The picks that go to the holders of maxima: until each has had [`PATIENCE`], and from then on.
 const RECORD_ODDS: [f64; 2] = [0.18, 0.05];
 const PATIENCE: u64 = 16_000_000;
-/// Work that ends in a known hit counts this many times against the parent.
+/// Work that ends in a duplicate hit counts this many times against the parent.
 const HIT_PENALTY: u64 = 8;
 /// The search is one step older after this much work. A young one still finds variants beside a
-/// known hit; an old one only finds that hit again.
+/// duplicate hit; an old one only finds that hit again.
 const AGEING: u64 = 24_000_000;
 const OLDEST: u64 = 10;
 /// No entry is given up altogether.
 const LEAST_FAVOUR: f64 = 1.0 / 256.0;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 struct Entry {
     /// Its rarest when it joined.
     features: Vec<usize>,
@@ -40,12 +32,12 @@ struct Entry {
 }
 
 impl Entry {
-    fn charge(&mut self, cost: u64, has_known_hit: bool) {
-        self.spent += cost * if has_known_hit { HIT_PENALTY } else { 1 };
-        self.spent_on_hits += cost * u64::from(has_known_hit);
+    fn charge(&mut self, cost: u64, is_duplicate: bool) {
+        self.spent += cost * if is_duplicate { HIT_PENALTY } else { 1 };
+        self.spent_on_hits += cost * u64::from(is_duplicate);
     }
 
-    /// The share of its mutants' work that had no known hit, to the power of `age`.
+    /// The share of its mutants' work that had no duplicate hit, to the power of `age`.
     fn favour(&self, age: u64) -> f64 {
         let clean = self.spent - HIT_PENALTY * self.spent_on_hits + TURN;
         (clean as f64 / (clean + self.spent_on_hits) as f64).powi(age as i32).max(LEAST_FAVOUR)
@@ -53,9 +45,7 @@ impl Entry {
 }
 
 /// Where the work has gone.
-#[expect(clippy::unsafe_derive_deserialize, reason = "the unsafe code is LibAFL's registration")]
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Accounts {
+pub struct Schedule {
     /// By feature: the work of the executions that had it.
     spent: Vec<u64>,
     total: u64,
@@ -67,9 +57,7 @@ pub struct Accounts {
     parent: Option<usize>,
 }
 
-libafl_bolts::impl_serdeany!(Accounts);
-
-impl Default for Accounts {
+impl Default for Schedule {
     fn default() -> Self {
         Self {
             spent: vec![0; FEATURES],
@@ -82,24 +70,29 @@ impl Default for Accounts {
     }
 }
 
-impl Accounts {
+impl Schedule {
     /// Books one execution, which filled `map`.
-    pub fn book(&mut self, map: &[u8], cost: u64, has_known_hit: bool) {
+    pub fn book(&mut self, map: &[u8], cost: u64, is_duplicate: bool) {
         let latest = &mut self.latest;
         (latest.cost, latest.spent, latest.spent_on_hits) = (cost, 0, 0);
-        if has_known_hit {
+        if is_duplicate {
             latest.charge(TURN, true);
         }
         latest.features.clear();
         latest.features.extend(signals::features(map));
         latest.features.iter().for_each(|&feature| self.spent[feature] += cost);
-        self.parent.iter().for_each(|&parent| self.entries[parent].charge(cost, has_known_hit));
+        self.parent.iter().for_each(|&parent| self.entries[parent].charge(cost, is_duplicate));
         self.total += cost;
     }
 
     /// From 0 to [`OLDEST`].
     pub fn age(&self) -> u64 {
         (self.total / AGEING).min(OLDEST)
+    }
+
+    /// Picks the entry whose mutants come next. `rolls` lie in `0.0..1.0`.
+    pub fn begin_turn(&mut self, rolls: [f64; 2]) -> usize {
+        *self.parent.insert(self.pick(rolls))
     }
 
     /// The executions that follow are no mutants.
@@ -112,9 +105,9 @@ impl Accounts {
     }
 
     /// The entry that was picked, and how many children it gets.
-    pub fn turn(&self) -> (CorpusId, usize) {
+    pub fn turn(&self) -> (usize, usize) {
         let children = (TURN / self.parent_cost().max(1)).clamp(6, 96);
-        (CorpusId(self.parent.unwrap_or(0)), children as usize)
+        (self.parent.unwrap_or(0), children as usize)
     }
 
     /// The maximum that the picked entry holds, if it has yet to be trimmed.
@@ -143,7 +136,7 @@ impl Accounts {
         }
     }
 
-    fn admit_latest(&mut self) {
+    pub fn admit_latest(&mut self) {
         let mut entry = self.latest.clone();
         entry.features.retain(|&feature| {
             let Some(maximum) = signals::maximum_of(feature) else { return true };
@@ -159,7 +152,6 @@ impl Accounts {
         self.entries.push(entry);
     }
 
-    /// `rolls` lie in `0.0..1.0`.
     fn pick(&self, rolls: [f64; 2]) -> usize {
         let weight = |spent: u64| ((spent + TURN) as f64).powi(-2);
         let holders = self.records.iter().flatten().map(|&(_, at)| (at, self.entries[at].spent));
@@ -181,32 +173,6 @@ impl Accounts {
     }
 }
 
-pub struct RarityScheduler;
-
-impl Scheduler<CaseInput, State> for RarityScheduler {
-    fn on_add(&mut self, state: &mut State, _: CorpusId) -> Result<(), Error> {
-        state.metadata_mut().map(Accounts::admit_latest)
-    }
-
-    fn next(&mut self, state: &mut State) -> Result<CorpusId, Error> {
-        let rolls = [(); 2].map(|()| state.rand_mut().next_float());
-        let accounts: &mut Accounts = state.metadata_mut()?;
-        let picked = accounts.pick(rolls);
-        accounts.parent = Some(picked);
-        self.set_current_scheduled(state, Some(CorpusId(picked)))?;
-        Ok(CorpusId(picked))
-    }
-
-    fn set_current_scheduled(
-        &mut self,
-        state: &mut State,
-        id: Option<CorpusId>,
-    ) -> Result<(), Error> {
-        *state.corpus_mut().current_mut() = id;
-        Ok(())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -220,54 +186,54 @@ mod tests {
         map
     }
 
-    fn accounts(entries: &[&[(usize, u8)]]) -> Accounts {
-        let mut accounts = Accounts::default();
+    fn schedule(entries: &[&[(usize, u8)]]) -> Schedule {
+        let mut schedule = Schedule::default();
         for cells in entries {
-            accounts.book(&map(cells), 1000, false);
-            accounts.admit_latest();
+            schedule.book(&map(cells), 1000, false);
+            schedule.admit_latest();
         }
-        accounts
+        schedule
     }
 
     /// Of a hundred.
-    fn picks(accounts: &Accounts, first_roll: f64, entry: usize) -> usize {
-        (0..100).filter(|&at| accounts.pick([first_roll, f64::from(at) / 100.0]) == entry).count()
+    fn picks(schedule: &Schedule, first_roll: f64, entry: usize) -> usize {
+        (0..100).filter(|&at| schedule.pick([first_roll, f64::from(at) / 100.0]) == entry).count()
     }
 
     #[test]
     fn what_other_executions_reach_anyway_is_seldom_picked() {
-        let mut accounts = accounts(&[&[(1, 1)], &[(1, 1), (2, 1)]]);
-        assert!((45..=55).contains(&picks(&accounts, 0.9, 0)));
-        accounts.book(&map(&[(1, 1)]), 10 * TURN, false);
-        assert!(picks(&accounts, 0.9, 0) <= 2);
+        let mut schedule = schedule(&[&[(1, 1)], &[(1, 1), (2, 1)]]);
+        assert!((45..=55).contains(&picks(&schedule, 0.9, 0)));
+        schedule.book(&map(&[(1, 1)]), 10 * TURN, false);
+        assert!(picks(&schedule, 0.9, 0) <= 2);
     }
 
     #[test]
     fn a_parent_of_hits_gives_way() {
-        let mut accounts = accounts(&[&[(1, 1)], &[(2, 1)]]);
-        for (parent, has_known_hit) in [(0, true), (1, false)] {
-            accounts.parent = Some(parent);
-            accounts.book(&map(&[]), TURN, has_known_hit);
+        let mut schedule = schedule(&[&[(1, 1)], &[(2, 1)]]);
+        for (parent, is_duplicate) in [(0, true), (1, false)] {
+            schedule.parent = Some(parent);
+            schedule.book(&map(&[]), TURN, is_duplicate);
         }
-        assert!(picks(&accounts, 0.9, 0) < 10);
+        assert!(picks(&schedule, 0.9, 0) < 10);
     }
 
     #[test]
     fn a_rare_entry_that_breeds_hits_gives_way_with_age() {
-        let mut accounts = accounts(&[&[(1, 1)], &[(2, 1)]]);
-        accounts.book(&map(&[(2, 1)]), 100 * TURN, false);
-        accounts.entries[0].charge(2 * TURN, true);
-        assert!(picks(&accounts, 0.9, 0) > 90);
-        accounts.total = OLDEST * AGEING;
-        assert!(picks(&accounts, 0.9, 0) < 20);
+        let mut schedule = schedule(&[&[(1, 1)], &[(2, 1)]]);
+        schedule.book(&map(&[(2, 1)]), 100 * TURN, false);
+        schedule.entries[0].charge(2 * TURN, true);
+        assert!(picks(&schedule, 0.9, 0) > 90);
+        schedule.total = OLDEST * AGEING;
+        assert!(picks(&schedule, 0.9, 0) < 20);
     }
 
     #[test]
     fn the_holder_of_a_maximum_is_favoured_for_a_while() {
         let last = MAP_SIZE - 1;
-        let mut accounts = accounts(&[&[(last, 3)], &[(last, 9)], &[(last, 4)]]);
-        assert_eq!(picks(&accounts, 0.1, 1), 100);
-        accounts.entries[1].spent = PATIENCE;
-        assert!(picks(&accounts, 0.1, 1) <= 1);
+        let mut schedule = schedule(&[&[(last, 3)], &[(last, 9)], &[(last, 4)]]);
+        assert_eq!(picks(&schedule, 0.1, 1), 100);
+        schedule.entries[1].spent = PATIENCE;
+        assert!(picks(&schedule, 0.1, 1) <= 1);
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use stdfuzz_targets::{Case, Target};
+use stdfuzz_targets::{Case, Target, builtin};
 use walkdir::WalkDir;
 
 use super::{MOST_WEIGHT, MemoryPlan};
@@ -68,7 +68,7 @@ impl Seeds {
 }
 
 /// What the file is to each of `targets` that can use it.
-pub fn read(file: &Path, targets: &[&'static Target], memory: MemoryPlan) -> Result<Vec<Seed>> {
+pub fn read(file: &Path, targets: &[&Target], memory: MemoryPlan) -> Result<Vec<Seed>> {
     let size = file.metadata()?.len();
     anyhow::ensure!(
         size <= LARGEST_INPUT,
@@ -79,13 +79,17 @@ pub fn read(file: &Path, targets: &[&'static Target], memory: MemoryPlan) -> Res
     let bytes = fs::read(file)?;
     if Case::is_encoded(&bytes) {
         let case = Case::decode(&bytes)?;
-        let fitting = targets.iter().filter(|it| it.format.name == case.format().name);
-        let seed = |&target| Seed { case: Case { target, ..case.clone() }, is_recognised: true };
-        return Ok(fitting.map(seed).collect());
+        let adopted = targets.iter().filter_map(|it| it.adopt(case.clone()));
+        return Ok(adopted.map(|case| Seed { case, is_recognised: true }).collect());
     }
-    let recognises = |target: &Target| (target.format.recognises)(&bytes);
-    let is_recognised = stdfuzz_targets::TARGETS.iter().any(|it| recognises(it));
-    let fits = |it: &&&Target| if is_recognised { recognises(it) } else { size <= MOST_WEIGHT / 4 };
-    let seed = |&target| Seed { case: Case::lift(target, &bytes), is_recognised };
-    Ok(targets.iter().filter(fits).map(seed).collect())
+    let meant =
+        builtin::recognising(&bytes, &file.extension().unwrap_or_default().to_string_lossy());
+    let seed = |target: &&Target| {
+        // Nothing but its user can say what is meant for a user's target.
+        let is_recognised =
+            !target.source.is_builtin || meant.iter().any(|it| it.name == target.family());
+        let is_tried = is_recognised || (meant.is_empty() && size <= MOST_WEIGHT / 4);
+        is_tried.then(|| Seed { case: target.lift(&bytes), is_recognised })
+    };
+    Ok(targets.iter().filter_map(seed).collect())
 }

@@ -4,18 +4,16 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 use std::mem::discriminant;
+use std::ops::ControlFlow;
 
 use bstr::ByteSlice;
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::protocol::COVERAGE_SIZE;
-use stdfuzz_case::{
-    Action, Content, Ending, Member, MemberKind, Observation, Operation, Resolution,
-};
+use stdfuzz_case::{Action, Ending, Observation, Operation, Resolution, Value, compare};
 use stdfuzz_oracles::{Verdict, work};
 use stdfuzz_targets::Case;
 
-use super::mutator::MOST_WEIGHT;
-use super::{Aid, Aids};
+use super::{MOST_WEIGHT, Part, Parts};
 use crate::run::Examination;
 
 const OUTCOMES: usize = 4096;
@@ -48,15 +46,17 @@ pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
     effects(examination, &mut outcomes);
     stale_paths(python, &mut outcomes);
     routes(examination, &mut outcomes);
-    if case.format().is_native {
-        native_features(case, python, &mut outcomes);
+    if case.format.is_opaque {
+        opaque_features(case, examination, &mut outcomes);
     }
     // Where the two sides part is where a patch acts, and where an incomplete one shows.
     if let Some(baseline) = examination.baseline.as_ref().map(|it| &it.python) {
-        let differs = (python.members != baseline.members, python.tree != baseline.tree);
+        let place =
+            compare(&python.value, &baseline.value, |it| ControlFlow::Break(it.path.pattern()));
+        let differs = (place, python.tree != baseline.tree);
         let size = python.tree.nodes.len().max(baseline.tree.nodes.len()).min(4);
         let sides = [python, baseline].map(|side| generic_hash_std(&summary(side)));
-        if differs != (false, false) || sides[0] != sides[1] {
+        if differs != (None, false) || sides[0] != sides[1] {
             outcomes.note((differs, size, sides, &examination.call.entry));
         }
     }
@@ -87,7 +87,7 @@ fn extremes(python: &Observation, weight: u64, links: &[(Resolution, usize)]) ->
             .max()
             .unwrap_or(0),
         length(lengths.iter().copied().max()),
-        // How deep a link lies, and how far one leads down or up.
+        // How deep a link lies, and how far one candidates down or up.
         length(places().map(|(start, _)| start).max()),
         length(places().map(|(start, end)| end.saturating_sub(start)).max()),
         length(places().map(|(start, end)| start.saturating_sub(end)).max()),
@@ -119,10 +119,10 @@ pub fn maximum_of(feature: usize) -> Option<usize> {
     Some(feature.checked_sub(COUNTERS * LEVELS)? / 256)
 }
 
-pub fn keep_only(map: &mut [u8], aids: Aids) {
+pub fn keep_only(map: &mut [u8], parts: Parts) {
     let (coverage, outcomes) = map.split_at_mut(COVERAGE_SIZE);
-    for (cells, aid) in [(coverage, Aid::Coverage), (outcomes, Aid::Outcomes)] {
-        if !aids.has(aid) {
+    for (cells, part) in [(coverage, Part::Coverage), (outcomes, Part::Outcomes)] {
+        if !parts.has(part) {
             cells.fill(0);
         }
     }
@@ -138,13 +138,9 @@ impl Outcomes<'_> {
 
 /// Without the message's tail, which quotes the input.
 fn summary(observation: &Observation) -> impl Hash {
-    let refused = observation.members.iter().find_map(|member| match &member.content {
-        Content::Refused(exception) => Some(exception),
-        _ => None,
-    });
     let exception = match &observation.ending {
         Ending::Raised(exception) => Some(exception),
-        _ => refused,
+        _ => observation.refusals().first().copied(),
     };
     exception.map(|it| (&it.kind, it.chain.last(), it.chain.is_empty().then(|| gist(&it.message))))
 }
@@ -156,7 +152,7 @@ fn gist(message: &str) -> Vec<&str> {
 }
 
 fn verdicts(examination: &Examination, outcomes: &mut Outcomes) {
-    if let Some(reference) = &examination.reference {
+    if let Some(reference) = examination.reference() {
         let (ours, theirs) = (summary(&examination.python), summary(reference));
         let accepts = |it: &Observation| discriminant(&it.ending);
         outcomes.note(("python", ours, accepts(reference)));
@@ -171,42 +167,43 @@ fn verdicts(examination: &Examination, outcomes: &mut Outcomes) {
                 &hit.cause,
                 &examination.call.options.keys().collect::<Vec<_>>(),
             )),
-            Verdict::Agree | Verdict::NotComparable(_) => {}
+            _ => {}
         }
     }
 }
 
 /// Validation is mostly done by regular expressions, so what became of the value stands in for it.
 fn routes(examination: &Examination, outcomes: &mut Outcomes) {
-    let members = &examination.python.members;
-    let Some(value) = members.first().filter(|it| it.kind == MemberKind::Route).map(|it| &it.link)
-    else {
-        return;
-    };
-    let refusing = members.iter().filter(|it| matches!(it.content, Content::Refused(_))).count();
-    let is_changed = |it: &&Member| it.kind == MemberKind::Output && !it.link.contains_str(value);
-    outcomes.note((&examination.call.entry, refusing, members.iter().filter(is_changed).count()));
+    let (python, value) = (&examination.python, examination.trial().input);
+    if !python.notes.sent.is_empty() {
+        let changed = python.notes.sent.iter().filter(|it| !it.data.contains_str(value)).count();
+        outcomes.note((&examination.call.entry, python.refusals().len(), changed));
+    }
 }
 
-/// No probe sees inside C code, so its messages and the input's features stand in for coverage.
-fn native_features(case: &Case, python: &Observation, outcomes: &mut Outcomes) {
-    let message = match &python.ending {
-        Ending::Raised(exception) => exception
-            .message
-            .split(['\'', '"', '('])
-            .next()
-            .map(|it| it.replace(char::is_numeric, "")),
-        _ => None,
-    };
+/// No probe sees inside C code, so its messages, its values and the input's features stand in for
+/// coverage.
+fn opaque_features(case: &Case, examination: &Examination, outcomes: &mut Outcomes) {
+    let (python, input) = (&examination.python, examination.trial().input);
+    let is_own = |word: &&str| word.len() > 3 && !input.contains_str(word);
+    let message = python.refusals().last().map(|it| {
+        let unquoted = it.message.split(['\'', '"', '(']).next().unwrap_or_default();
+        Vec::from_iter(unquoted.split(|it: char| !it.is_ascii_alphabetic()).filter(is_own).take(8))
+    });
     outcomes.note((&case.call.entry, &message));
     for feature in case.input.traits() {
         outcomes.note((feature, &case.call.entry, message.is_some()));
     }
-    for pair in python.members.windows(2) {
-        let call = |it: &'_ Member| {
-            (it.name.split(|&byte| byte == b'(').next().map(<[u8]>::to_vec), it.size > 0)
+    python.value.walk(&mut |outer| {
+        let inner = outer.items().iter().chain(outer.pairs().iter().map(|it| &it.1));
+        inner.take(4).for_each(|it| outcomes.note((outer.kind(), it.kind())));
+    });
+    // What a script gives is keyed by its verbs.
+    for pair in python.value.items().windows(2).filter(|_| examination.entry().is_scripted) {
+        let verb = |it: &Value| {
+            it.pairs().first().map(|(verb, it)| (verb.clone(), it.at("length").integer() > Some(0)))
         };
-        outcomes.note((call(&pair[0]).0, call(&pair[1])));
+        outcomes.note((verb(&pair[0]).map(|it| it.0), verb(&pair[1])));
     }
 }
 

@@ -6,21 +6,21 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Plan;
-use super::bench::Shared;
+use super::shared::Shared;
 use crate::clock::Routine;
 use crate::error::shown;
 use crate::machine;
 use crate::out::{Area, entries};
-use crate::report::{self, Progress, count_classes, inert};
-use crate::run::Lab;
-use crate::terminal::{Screen, say};
-use crate::triage::finding_folders;
+use crate::report::{self, Progress, count_classes};
+use crate::run::Runtime;
+use crate::terminal::{Screen, inert, say};
+use crate::triage::{Store, finding_folders};
 
 /// The speed is the mean over about this many seconds.
 const SPEED_MEMORY: f64 = 5.0;
 
 pub struct Supervisor<'a> {
-    lab: &'a Lab,
+    runtime: &'a Runtime,
     plan: &'a Plan,
     shared: &'a Shared,
     screen: Option<Screen>,
@@ -32,9 +32,9 @@ pub struct Supervisor<'a> {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(lab: &'a Lab, plan: &'a Plan, shared: &'a Shared) -> Self {
+    pub fn new(runtime: &'a Runtime, plan: &'a Plan, shared: &'a Shared) -> Self {
         Self {
-            lab,
+            runtime,
             plan,
             shared,
             screen: Screen::open(),
@@ -50,7 +50,7 @@ impl<'a> Supervisor<'a> {
         if self.measuring.is_due() {
             self.plan.out.measure();
             self.count_files();
-            self.shared.ledger().store.reread_verdicts();
+            self.shared.edit_store(Store::reread_verdicts);
         }
         if self.drawing.is_due() {
             self.update();
@@ -69,7 +69,7 @@ impl<'a> Supervisor<'a> {
         self.update();
         let Progress { execs, seconds, .. } = self.progress;
         let (execs_per_second, pending) =
-            (execs as f64 / seconds, self.shared.ledger().tally.pending);
+            (execs as f64 / seconds, self.shared.counts().stats.pending);
         Progress { has_ended: true, execs_per_second, pending, ..self.progress }
             .save(&self.plan.out)
     }
@@ -86,40 +86,41 @@ impl<'a> Supervisor<'a> {
     }
 
     fn count_files(&self) {
-        let count = |area, target| entries(&self.plan.out.folder(area, target)).len();
-        let counts: Vec<_> =
-            self.plan.targets.iter().map(|it| (it.name, count(Area::Corpus, it))).collect();
-        let ledger = &mut *self.shared.ledger();
-        let pending: usize = self.plan.targets.iter().map(|it| count(Area::Pending, it)).sum();
-        ledger.tally.pending = pending.saturating_sub(ledger.waiting_elsewhere);
-        ledger.tally.corpus = counts.iter().map(|(_, count)| count).sum();
-        for (name, count) in counts.into_iter().filter(|&(_, count)| count > 0) {
-            ledger.target(name).corpus = count;
+        let count = |area, target: &str| entries(&self.plan.out.folder(area, target)).len();
+        let names = || self.plan.targets.iter().map(|it| it.name());
+        let sizes: Vec<_> = names().map(|it| (it, count(Area::Corpus, it))).collect();
+        let pending: usize = names().map(|it| count(Area::Pending, it)).sum();
+        let counts = &mut *self.shared.counts();
+        counts.stats.pending = pending.saturating_sub(counts.waiting_elsewhere);
+        counts.stats.corpus = sizes.iter().map(|(_, size)| size).sum();
+        for (name, size) in sizes.into_iter().filter(|&(_, size)| size > 0) {
+            counts.target(name).corpus = size;
         }
     }
 
     fn update(&mut self) {
-        let (ledger, before) = (self.shared.ledger(), &self.progress);
-        let (seconds, execs) = (self.lab.clock.seconds(), ledger.tally.execs);
+        let (pending, findings) = (self.shared.waiting().queue.len(), self.shared.findings());
+        let engine = machine::resident_memory(std::process::id());
+        let (counts, before) = (self.shared.counts(), &self.progress);
+        let (seconds, execs) = (self.runtime.clock.seconds(), counts.stats.execs);
         let passed = (seconds - before.seconds).max(0.001);
         let speed = (execs - before.execs) as f64 / passed;
         let weight = (passed / SPEED_MEMORY.min(seconds)).min(1.0);
         self.progress = Progress {
-            python: self.lab.interpreter.version.clone(),
+            python: self.runtime.interpreter.version.clone(),
             jobs: self.plan.memory.jobs,
             has_ended: false,
             seconds,
             execs,
             execs_per_second: before.execs_per_second * (1.0 - weight) + speed * weight,
-            compared: ledger.tally.compared,
-            edges: ledger.tally.edges,
-            corpus: ledger.tally.corpus,
-            pending: ledger.queue.len(),
-            memory_bytes: machine::resident_memory(std::process::id())
-                + ledger.resident.iter().sum::<u64>(),
+            compared: counts.stats.compared,
+            edges: counts.stats.edges,
+            corpus: counts.stats.corpus,
+            pending,
+            memory_bytes: engine + counts.resident.iter().sum::<u64>(),
             disk_bytes: self.plan.out.disk_used(),
-            classes: count_classes(ledger.store.all().map(|(record, _)| record.class)),
-            targets: ledger.targets.iter().map(|(&name, it)| (name.into(), it.clone())).collect(),
+            classes: count_classes(findings.all().map(|(record, _)| record.class)),
+            targets: counts.targets.clone(),
         };
     }
 
@@ -129,11 +130,11 @@ impl<'a> Supervisor<'a> {
             if !["finding.json", "case", "repro.py"].iter().all(|it| theirs.join(it).exists()) {
                 continue;
             }
-            let store = &mut self.shared.ledger().store;
-            match store.merge(&theirs)? {
+            match self.shared.edit_store(|store| store.merge(&theirs))? {
                 Ok(None) => {}
                 Ok(Some(folder)) => {
-                    let (record, _) = store.named(&folder)?;
+                    let findings = self.shared.findings();
+                    let (record, _) = findings.named(&folder)?;
                     say!("received: {}", report::finding_lines(record, &folder));
                 }
                 Err(why) => {

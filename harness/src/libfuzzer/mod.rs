@@ -8,15 +8,15 @@ mod stop;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 use stdfuzz_targets::{Case, Target};
 
 use crate::clock::Clock;
 use crate::engine::signals::{self, MAP_SIZE};
-use crate::engine::{Breeder, MOST_WEIGHT};
+use crate::engine::{MOST_WEIGHT, Mutator, Parts};
 use crate::error::Stopped;
 use crate::report::Context;
-use crate::run::{Effort, Lab, Session, Subject, selftest};
+use crate::run::{Effort, Prepared, Runtime, Session, selftest};
 use crate::terminal::say;
 use flags::Flags;
 use shipped::Shipped;
@@ -29,12 +29,17 @@ const ENGINE_ERROR: i32 = 1;
 const PLACEHOLDER: &[u8] = b"\n";
 /// One mutation in this many first logs the comparisons that its parent causes.
 const LOGGING_INTERVAL: u32 = 8;
+const DONORS: usize = 256;
+/// Few inputs are made large, since nothing here learns what one has cost.
+const PUMP_ODDS: usize = 3000;
 
 pub struct Runner {
-    target: &'static Target,
+    target: Arc<Target>,
     flags: Flags,
     session: Session,
-    breeder: Breeder,
+    mutator: Mutator,
+    /// Recent parents, to splice from.
+    donors: Vec<Arc<Case>>,
     stopper: Stopper,
     /// Found, and not reported yet. On OSS-Fuzz no list of accepted findings can be private, so
     /// this is what keeps a shallow finding from blocking the search.
@@ -64,19 +69,21 @@ impl Runner {
 
     fn try_start() -> Result<Self> {
         let Shipped { target, python, known } = Shipped::beside_this_program()?;
-        let lab = Arc::new(Lab::open(&python, None, None, Clock::leaving_signals_alone())?);
-        let mut session = Session::start(&lab, target.format)?;
+        let runtime = Arc::new(Runtime::open(&python, None, None, Clock::leaving_signals_alone())?);
+        let target = runtime.target(target)?.context("it is built in")?;
+        let mut session = Session::start(&runtime, &target)?;
         if let Some(reason) = session.absence()? {
-            bail!("the {} target cannot be examined: {reason}", target.name);
+            bail!("the {} target cannot be examined: {reason}", target.name());
         }
-        Context::announce(&lab).introduce(&session);
+        Context::announce(&runtime).introduce(&session);
         selftest::require(&mut session)?;
         let flags = Flags::read(std::env::args_os());
         Ok(Self {
+            mutator: Mutator::new(&target, 0, Parts::default())?,
+            donors: Vec::new(),
             target,
             flags,
             session,
-            breeder: Breeder::new(target)?,
             stopper: Stopper::new(known),
             held: Vec::new(),
             unsown: None,
@@ -86,25 +93,23 @@ impl Runner {
     /// `None` for a case that is damaged, or of another format.
     fn read(&self, data: &[u8]) -> Option<Case> {
         if is_placeholder(data) {
-            return Some(Case::lift(self.target, self.target.format.plainest()));
+            return Some(self.target.lift(self.target.seeds()[0]));
         }
         if !Case::is_encoded(data) {
-            return Some(Case::lift(self.target, data));
+            return Some(self.target.lift(data));
         }
-        let case = Case::decode(data).ok()?;
-        (case.format().name == self.target.format.name)
-            .then_some(Case { target: self.target, ..case })
+        self.target.adopt(Case::decode(data).ok()?)
     }
 
     fn restart_the_clock(&self) {
-        let clock = &self.session.lab.clock;
+        let clock = &self.session.runtime.clock;
         let report_time =
             if self.held.is_empty() { Duration::MAX } else { self.flags.report_time() };
         clock.set_limit(self.flags.deadline(clock.elapsed()).min(report_time));
     }
 
     fn is_time_to_report(&self) -> bool {
-        self.session.lab.clock.elapsed() >= self.flags.report_time()
+        self.session.runtime.clock.elapsed() >= self.flags.report_time()
     }
 
     /// Fills in `counters`, and aborts on a finding that should stop the fuzzer. False if `data`
@@ -136,11 +141,10 @@ impl Runner {
 
     /// A plain file names no call, so it gets each.
     fn examine(&mut self, case: &Case, is_plain: bool, counters: &mut [u8]) -> Result<()> {
-        let calls = if is_plain { case.format().main_calls() } else { vec![case.call.clone()] };
-        let (mut subject, mut map) =
-            (Subject::thorough(&*case.input, Effort::Search), vec![0; COUNTERS]);
+        let calls = if is_plain { self.target.main_calls() } else { vec![case.call.clone()] };
+        let (mut prepared, mut map) = (Prepared::thorough(case, Effort::Search), vec![0; COUNTERS]);
         for case in calls.into_iter().map(|call| case.with_call(call)) {
-            let examination = self.session.examine(&mut subject, &case.call)?;
+            let examination = self.session.examine(&mut prepared, &case.call)?;
             signals::fill(&mut map, &case, &examination);
             counters
                 .iter_mut()
@@ -171,7 +175,7 @@ impl Runner {
         if let Some(seed) = self.next_seed(data, most) {
             return seed;
         }
-        let plainest = || Case::lift(self.target, self.target.format.plainest());
+        let plainest = || self.target.lift(self.target.seeds()[0]);
         let parent =
             self.read(data).filter(|it| it.input.weight() <= MOST_WEIGHT).unwrap_or_else(plainest);
         let child = if self.flags.is_minimising {
@@ -188,9 +192,9 @@ impl Runner {
         let has_corpus = self.flags.is_minimising || !is_placeholder(parent);
         let unsown = self.unsown.get_or_insert_with(|| {
             let seeds = self.target.seeds().into_iter().filter(|_| !has_corpus);
-            let calls = self.target.format.main_calls();
+            let calls = self.target.main_calls();
             let with_calls = |seed| {
-                let case = Case::lift(self.target, seed);
+                let case = self.target.lift(seed);
                 calls.iter().map(move |call| case.with_call(call.clone()))
             };
             let mut cases: Vec<_> = seeds.flat_map(with_calls).collect();
@@ -205,11 +209,16 @@ impl Runner {
             self.restart_the_clock();
             match self.session.comparisons(parent) {
                 Err(error) if error.is::<Stopped>() => {}
-                comparisons => self.breeder.learn(comparisons?),
+                comparisons => self.mutator.learn(comparisons?),
             }
         }
-        for attempt in 0..16 {
-            let child = self.breeder.mutate(parent, u64::from(seed) | attempt << 32)?;
+        if self.donors.len() == DONORS {
+            self.donors.swap_remove(seed as usize % DONORS);
+        }
+        self.donors.push(Arc::new(parent.clone()));
+        self.mutator.reseed(seed.into());
+        for _ in 0..16 {
+            let child = self.mutator.child(parent, &self.donors, &|_| PUMP_ODDS)?;
             if let Some(bytes) = child.map(|it| it.encode()).filter(|it| it.len() <= most) {
                 return Ok(Some(bytes));
             }
@@ -220,9 +229,9 @@ impl Runner {
 
 /// One of the reducer's edits that fits, in the form that its parent had.
 fn simpler(parent: &Case, is_encoded: bool, most: usize, seed: u32) -> Option<Vec<u8>> {
-    let edits = parent.input.simplifications();
+    let edits = parent.simplifications();
     let edits =
         edits.iter().cycle().skip(seed as usize % edits.len().max(1)).take(edits.len().min(64));
     let encode = |case: Case| if is_encoded { case.encode() } else { case.input.write() };
-    edits.map(|edit| encode(parent.with_input(edit()))).find(|bytes| bytes.len() <= most)
+    edits.map(|edit| encode(edit())).find(|bytes| bytes.len() <= most)
 }

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use stdfuzz_targets::{Target, target_named};
+use stdfuzz_targets::builtin;
 
-use crate::run::WORKER_PROGRAM;
-use crate::triage::known::Known;
+use crate::child::WORKER_PROGRAM;
+use crate::triage::accepted::AcceptedList;
 
 pub struct Shipped {
-    pub target: &'static Target,
+    pub target: &'static str,
     pub python: PathBuf,
-    pub known: Known,
+    pub known: AcceptedList,
 }
 
 impl Shipped {
@@ -20,7 +20,7 @@ impl Shipped {
         let program = std::env::current_exe()?;
         let name = program.file_name().and_then(|it| it.to_str()?.strip_prefix("fuzz_"));
         let target =
-            name.and_then(target_named).context("this program must be named fuzz_<target>")?;
+            name.and_then(builtin::named).context("this program must be named fuzz_<target>")?.name;
         // SAFETY: no other thread reads the environment yet.
         unsafe { std::env::set_var("LD_LIBRARY_PATH", program.with_file_name("python/lib")) };
         // This program may be built with a sanitizer, whose allocator a worker cannot measure.
@@ -28,7 +28,7 @@ impl Shipped {
         Ok(Self {
             target,
             python: program.with_file_name("python/bin/python3"),
-            known: Known::read(&program.with_file_name("known-findings.txt"))?,
+            known: AcceptedList::read(&program.with_file_name("known-findings.txt"))?,
         })
     }
 }

@@ -7,11 +7,10 @@ use stdfuzz_oracles::{Class, Hit};
 use stdfuzz_targets::Case;
 
 use crate::error::Stopped;
-use crate::report::inert;
 use crate::run::Session;
-use crate::terminal::say;
-use crate::triage::known::Known;
-use crate::triage::{Bug, Lead, Queue, Reduced, confirm};
+use crate::terminal::{inert, say};
+use crate::triage::accepted::AcceptedList;
+use crate::triage::{Bug, Candidate, Queue, Reduced, confirm, id};
 
 /// A finding that the fuzzer should stop at.
 pub struct Stop {
@@ -22,14 +21,14 @@ pub struct Stop {
 }
 
 pub struct Stopper {
-    known: Known,
+    known: AcceptedList,
     /// Samples the hits that look like a cause already judged, as in a campaign.
     queue: Queue,
     judged: HashSet<String>,
 }
 
 impl Stopper {
-    pub fn new(known: Known) -> Self {
+    pub fn new(known: AcceptedList) -> Self {
         Self { known, queue: Queue::default(), judged: HashSet::new() }
     }
 
@@ -42,16 +41,17 @@ impl Stopper {
     ) -> Result<Option<Stop>> {
         let is_judged = |id: &str| self.judged.contains(id);
         if hit.class() < Class::SecurityCandidate
-            || Lead::id_by_cause(case, hit).is_some_and(|id| is_judged(&id))
+            || id::by_cause(case, hit).is_some_and(|id| is_judged(&id))
             || !self.queue.wants(case, hit, None)
         {
             return Ok(None);
         }
-        let lead = Lead { case: case.clone(), hit: hit.clone(), seen_s: 0.0, status: None };
-        let reduced = lead.clone().reduce(session, &is_judged);
+        let candidate =
+            Candidate { case: case.clone(), hit: hit.clone(), seen_s: 0.0, status: None };
+        let reduced = candidate.clone().reduce(session, &is_judged);
         let known = reduced.as_ref().ok().and_then(Option::as_ref);
         let is_new = known.is_some_and(|it| !is_judged(&it.id));
-        self.queue.settle(&lead, known, is_new);
+        self.queue.settle(&candidate, known, is_new);
         match reduced? {
             Some(reduced) if is_new => self.judge(session, reduced),
             _ => Ok(None),
@@ -59,7 +59,7 @@ impl Stopper {
     }
 
     fn judge(&mut self, session: &mut Session, reduced: Reduced) -> Result<Option<Stop>> {
-        let (id, title) = (reduced.id.clone(), reduced.title());
+        let (id, title) = (reduced.id.clone(), reduced.title(&session.target));
         if let Some(bug) = Bug::behind(&reduced, session)?
             && !bug.is_owed_by(session)?
         {
@@ -67,7 +67,7 @@ impl Stopper {
             self.judged.insert(id);
             return Ok(None);
         }
-        let (repeats, Lead { case, hit, .. }) = (reduced.repeats, reduced.lead.clone());
+        let (repeats, Candidate { case, hit, .. }) = (reduced.repeats, reduced.candidate.clone());
         let (class, label) = match confirm(session, reduced) {
             Ok(finding) => (finding.record.class, finding.record.class.to_string()),
             // It has shown on every run of the reduction, and going on would lose it.

@@ -17,20 +17,20 @@ pub enum Saved {
     New(PathBuf),
     AlreadyThere,
     /// It would pass `--max-disk`.
-    NoRoom,
+    OverQuota,
 }
 
 impl Out {
     /// `seen_on` ends the name of a waiting hit; see [`seen_on`].
     pub fn save_case(&self, area: Area, case: &Case, seen_on: Option<&str>) -> Result<Saved> {
-        let (folder, bytes) = (self.folder(area, case.target), case.encode());
+        let (folder, bytes) = (self.folder(area, &case.target), case.encode());
         let path = folder
             .join(short_hash(&bytes) + &seen_on.map(|it| format!("-{it}")).unwrap_or_default());
         if path.exists() {
             return Ok(Saved::AlreadyThere);
         }
-        if !self.take_room(area, [bytes.len()]) {
-            return Ok(Saved::NoRoom);
+        if !self.take_quota(area, [bytes.len()]) {
+            return Ok(Saved::OverQuota);
         }
         make_private_folder(&folder).with_context(|| format!("making {}", shown(&folder)))?;
         self.replace(area, &path, &bytes)?;
@@ -38,20 +38,20 @@ impl Out {
     }
 
     /// The cases stored for `target`, by name. A damaged one is set aside, with a warning.
-    pub fn cases(
-        &self,
+    pub fn cases<'a>(
+        &'a self,
         area: Area,
-        target: &'static Target,
-    ) -> impl Iterator<Item = (PathBuf, Case)> + use<> {
-        let out = self.clone();
-        entries(&self.folder(area, target)).into_iter().filter_map(move |path| {
-            match read_case(&path) {
-                Ok(case) if case.format().name == target.format.name => {
-                    return Some((path, Case { target, ..case }));
-                }
-                Ok(_) => say!("warning: {} is passed over: it is for another target", shown(&path)),
+        target: &'a Target,
+    ) -> impl Iterator<Item = (PathBuf, Case)> + 'a {
+        entries(&self.folder(area, target.name())).into_iter().filter_map(move |path| {
+            match read_case(&path).map(|it| target.adopt(it)) {
+                Ok(Some(case)) => return Some((path, case)),
+                Ok(None) => say!(
+                    "warning: {} is passed over: it is for another target or call",
+                    shown(&path)
+                ),
                 Err(error) if matches!(error.downcast_ref(), Some(CaseError::Damaged(_))) => {
-                    out.set_aside(area, target, &path, &error);
+                    self.set_aside(area, target, &path, &error);
                 }
                 // Another job has just set it aside.
                 Err(_) if path.symlink_metadata().is_err() => {}
@@ -63,7 +63,7 @@ impl Out {
     }
 
     fn set_aside(&self, area: Area, target: &Target, path: &Path, why: &anyhow::Error) {
-        let folder = self.area(area).join("damaged").join(target.name);
+        let folder = self.area(area).join("damaged").join(target.name());
         let aside = folder.join(path.file_name().unwrap_or_default());
         match make_private_folder(&folder).and_then(|()| fs::rename(path, &aside)) {
             Ok(()) => say!("warning: {} is set aside in {}: {why}", shown(path), shown(&folder)),

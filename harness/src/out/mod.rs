@@ -2,7 +2,7 @@
 
 mod cases;
 mod lock;
-mod room;
+mod quota;
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
-use stdfuzz_targets::Target;
+use stdfuzz_targets::is_target_name;
 
 use crate::error::{shown, usage};
 pub use cases::{Saved, read_case, seen_on};
@@ -35,7 +35,7 @@ pub enum Area {
 #[derive(Clone)]
 pub struct Out {
     root: PathBuf,
-    room: Option<Arc<room::Room>>,
+    quota: Option<Arc<quota::Quota>>,
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
@@ -46,10 +46,16 @@ pub fn short_hash(bytes: &[u8]) -> String {
     sha256(bytes)[..16].into()
 }
 
+/// Of those that can be read.
+pub fn hash_of_files(files: impl Iterator<Item = impl AsRef<Path>>) -> String {
+    let hashes = files.filter_map(|file| Some(sha256(&fs::read(file).ok()?)));
+    short_hash(hashes.collect::<String>().as_bytes())
+}
+
 impl Out {
     /// Makes the areas, each private and ignored by git: what they hold may be an undisclosed bug.
     pub fn create(root: &Path, areas: &[Area]) -> Result<Self> {
-        let out = Self { root: root.to_owned(), room: None };
+        let out = Self { root: root.to_owned(), quota: None };
         let create = |&area: &Area| -> io::Result<()> {
             let folder = out.area(area);
             fs::create_dir_all(root)?;
@@ -98,13 +104,13 @@ impl Out {
         self.root.strip_prefix(".").unwrap_or(&self.root).join(area.to_string())
     }
 
-    pub fn folder(&self, area: Area, target: &Target) -> PathBuf {
-        self.area(area).join(target.name)
+    pub fn folder(&self, area: Area, target: &str) -> PathBuf {
+        self.area(area).join(target)
     }
 
     /// Other hosts' corpus entries. Their names follow from their content, so they share a folder.
-    pub fn received_corpus(&self, target: &Target) -> PathBuf {
-        self.area(Area::Inbox).join("corpus").join(target.name)
+    pub fn received_corpus(&self, target: &str) -> PathBuf {
+        self.area(Area::Inbox).join("corpus").join(target)
     }
 
     /// Puts a file at `path`, in `area`, at once. A link that was there is replaced, not followed.
@@ -122,6 +128,13 @@ impl Out {
     }
 }
 
+/// The cases of every target in an area.
+pub fn case_files(area: &Path) -> Vec<PathBuf> {
+    let is_target =
+        |it: &PathBuf| it.file_name().and_then(|it| it.to_str()).is_some_and(is_target_name);
+    entries(area).into_iter().filter(is_target).flat_map(|it| entries(&it)).collect()
+}
+
 pub fn make_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
@@ -134,8 +147,8 @@ pub fn is_unfinished(path: &Path) -> bool {
 pub fn is_litter(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let known = [".ds_store", "__macosx", "thumbs.db", "desktop.ini", ".directory", ".git"];
-    known.contains(&&*name)
-        || ["._", ".gitignore", ".gitkeep"].iter().any(|it| name.starts_with(it))
+    let starts = ["._", ".gitignore", ".gitkeep"];
+    known.contains(&&*name) || (starts.iter().any(|it| name.starts_with(it)) && !path.is_dir())
 }
 
 /// Sorted, without litter, and empty if there is no such folder.

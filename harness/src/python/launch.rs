@@ -13,7 +13,7 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use stdfuzz_case::protocol::Mode;
 
 use super::Interpreter;
-use crate::run::{hand_down, own_command, preload_meter};
+use crate::child::{hand_down, own_command, preload_meter};
 
 pub const EMBED_COMMAND: &str = "__embed";
 static WORKER: &[u8] = include_bytes!(concat!(env!("STDFUZZ_LIBRARIES"), "/libstdfuzz_worker.so"));

@@ -114,7 +114,7 @@ fn library_path(program: &Path) -> Option<OsString> {
 
 /// Its standard output, or its standard error if it failed.
 fn ask(program: &Path, library_path: Option<&OsStr>) -> std::io::Result<Vec<u8>> {
-    let (stdout, stderr) = (crate::run::memory_file()?, crate::run::memory_file()?);
+    let (stdout, stderr) = (crate::child::memory_file()?, crate::child::memory_file()?);
     let mut child = Command::new(program)
         .args(["-E", "-s", "-S", "-B", "-c", include_str!("identify.py")])
         .envs(library_path.map(|path| ("LD_LIBRARY_PATH", path)))

@@ -5,6 +5,7 @@ mod launch;
 mod locate;
 mod overlay;
 pub mod revision;
+pub mod source;
 
 pub use launch::{EMBED_COMMAND, embed, worker_command};
 pub use locate::Interpreter;

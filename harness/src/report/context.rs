@@ -4,8 +4,8 @@ use serde::Serialize;
 use stdfuzz_case::protocol::JailKind;
 
 use crate::error::shown;
-use crate::run::{Lab, Session};
-use crate::terminal::say;
+use crate::run::{Runtime, Session};
+use crate::terminal::{inert, say};
 use crate::triage::ModuleRecord;
 
 #[derive(Clone, Serialize)]
@@ -17,22 +17,26 @@ pub struct Context {
     pub modules: Vec<ModuleRecord>,
     /// What was not examined, and other things that the user should know.
     pub notices: Vec<String>,
+    /// Those of the notices that keep a gate from passing.
+    #[serde(skip)]
+    pub blind_spots: Vec<String>,
 }
 
 impl Context {
-    pub fn announce(lab: &Lab) -> Self {
-        say!("python: {}\njail: {}", lab.interpreter.describe(), lab.jail);
-        lab.baseline.iter().for_each(|it| say!("baseline: {}", it.interpreter.describe()));
+    pub fn announce(runtime: &Runtime) -> Self {
+        say!("python: {}\njail: {}", runtime.interpreter.describe(), runtime.jail);
+        runtime.baseline.iter().for_each(|it| say!("baseline: {}", it.interpreter.describe()));
         let mut context = Self {
-            python: lab.interpreter.version.clone(),
-            executable: lab.interpreter.executable.to_string_lossy().into(),
-            baseline: lab.baseline.as_ref().map(|it| it.interpreter.version.clone()),
-            jail: lab.jail,
+            python: runtime.interpreter.version.clone(),
+            executable: runtime.interpreter.executable.to_string_lossy().into(),
+            baseline: runtime.baseline.as_ref().map(|it| it.interpreter.version.clone()),
+            jail: runtime.jail,
             modules: Vec::new(),
             notices: Vec::new(),
+            blind_spots: Vec::new(),
         };
-        lab.interpreter.notice.iter().for_each(|notice| context.notice(notice.clone()));
-        if lab.interpreter.is_sanitized {
+        runtime.interpreter.notice.iter().for_each(|notice| context.notice(notice.clone()));
+        if runtime.interpreter.is_sanitized {
             context.notice("this is a sanitizer build: its use of memory is not measured".into());
         }
         context
@@ -41,14 +45,19 @@ impl Context {
     /// Says where each of the session's modules came from, and what it cannot examine.
     pub fn introduce(&mut self, session: &Session) {
         let tested = |name: &str| {
-            session.format.modules.iter().any(|module| module.split(':').next() == Some(name))
+            session
+                .target
+                .manifest
+                .modules
+                .iter()
+                .any(|module| module.split(':').next() == Some(name))
         };
         let (mut modules, mut others) = (ModuleRecord::all(session), 0);
-        let is_many = modules.iter().filter(|module| !tested(&module.name)).count() > 5;
+        let is_many = modules.iter().filter(|it| it.overlaid && !tested(&it.name)).count() > 5;
         modules.retain(|module| self.modules.iter().all(|known| known.name != module.name));
         for module in &modules {
-            if is_many && !tested(&module.name) {
-                others += 1;
+            if (is_many || !module.overlaid) && !tested(&module.name) {
+                others += usize::from(module.overlaid);
             } else {
                 let origin = if module.overlaid { " (--stdlib)" } else { "" };
                 say!("module: {} from {}{origin}", module.name, shown(module.path.as_ref()));
@@ -60,28 +69,37 @@ impl Context {
         self.modules.extend(modules);
         if let Some(baseline) = &session.baseline {
             let code = |side: &Session| {
-                let tested = ModuleRecord::all(side).into_iter().filter(|it| tested(&it.name));
+                let is_within =
+                    |name: &str| name.match_indices('.').any(|(at, _)| tested(&name[..at]));
+                let tested = ModuleRecord::all(side)
+                    .into_iter()
+                    .filter(|it| tested(&it.name) || is_within(&it.name));
                 (
-                    side.lab.interpreter.version.clone(),
+                    side.runtime.interpreter.version.clone(),
                     tested.map(|it| it.sha256).collect::<Vec<_>>(),
                 )
             };
             if code(session) == code(baseline) {
                 self.notice(format!(
                     "the baseline has the same {} code, so nothing can be new or fixed",
-                    session.format.name
+                    session.target.family()
                 ));
             }
+            let lost = session.ready.gaps.iter().filter(|it| !baseline.ready.gaps.contains(it));
+            let is_patched =
+                session.runtime.interpreter.executable == baseline.runtime.interpreter.executable;
+            self.blind_spots.extend(lost.filter(|_| is_patched).cloned());
             for gap in baseline.ready.gaps.iter().chain(&baseline.overlay_failure) {
                 self.notice(format!("the baseline: {gap}"));
             }
         }
-        if session.lab.overlay.is_some()
+        self.blind_spots.extend(session.overlay_failure.clone());
+        if session.runtime.overlay.is_some()
             && !session.ready.modules.iter().any(|module| module.overlaid)
         {
             self.notice(format!(
                 "--stdlib holds no module that the {} target imports",
-                session.format.name
+                session.target.family()
             ));
         }
         session
@@ -94,7 +112,7 @@ impl Context {
 
     pub fn notice(&mut self, notice: String) {
         if !self.notices.contains(&notice) {
-            say!("notice: {notice}");
+            say!("notice: {}", inert(&notice));
             self.notices.push(notice);
         }
     }

@@ -24,23 +24,23 @@ struct Module {
 #[derive(Serialize)]
 pub struct ModuleCoverage {
     pub path: String,
-    pub lines: Share,
-    pub branches: Share,
+    pub lines: Priority,
+    pub branches: Priority,
 }
 
 #[derive(Clone, Copy, Serialize)]
-pub struct Share {
+pub struct Priority {
     reached: usize,
     total: usize,
 }
 
-impl Share {
+impl Priority {
     fn of<'a>(counts: impl ExactSizeIterator<Item = &'a u64>) -> Self {
         Self { total: counts.len(), reached: counts.filter(|&&count| count > 0).count() }
     }
 }
 
-impl std::fmt::Display for Share {
+impl std::fmt::Display for Priority {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let percent = (100 * self.reached).checked_div(self.total).unwrap_or(100);
         f.pad(&format!("{}/{} ({percent}%)", self.reached, self.total))
@@ -112,7 +112,8 @@ impl Coverage {
 
 impl Module {
     fn summary(&self, path: &Path) -> ModuleCoverage {
-        let (lines, branches) = (Share::of(self.lines.values()), Share::of(self.branches.values()));
+        let (lines, branches) =
+            (Priority::of(self.lines.values()), Priority::of(self.branches.values()));
         ModuleCoverage { path: shown(path), lines, branches }
     }
 

@@ -1,8 +1,7 @@
-//! What the user reads: the terminal, `--json`, each finding's `report.md`, HTML and SARIF.
+//! What the user reads: the terminal, `--json`, HTML and SARIF.
 
 mod context;
 mod coverage;
-mod markdown;
 mod page;
 mod progress;
 mod record;
@@ -12,10 +11,9 @@ mod views;
 
 pub use context::Context;
 pub use coverage::{Coverage, ModuleCoverage};
-pub use markdown::markdown;
 pub use page::Page;
 pub use progress::{Progress, TargetProgress, count_classes};
 pub use record::CampaignRecord;
 pub use sarif::sarif;
-pub use summary::{InputResult, Listed, Outcome, Summary, finding_lines, inert};
+pub use summary::{InputResult, Listed, Outcome, Summary, finding_lines};
 pub use views::Showing;

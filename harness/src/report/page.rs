@@ -2,12 +2,11 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use stdfuzz_oracles::{Class, known};
-use stdfuzz_targets::TARGETS;
+use stdfuzz_targets::builtin::{BUILTINS, family_of};
 
-use super::markdown::destination;
-use super::summary::inert;
 use super::{CampaignRecord, Showing};
-use crate::triage::Record;
+use crate::terminal::inert;
+use crate::triage::{Record, destination};
 
 /// Below this many answered executions, an entry point was examined only shallowly.
 const DEEP: u64 = 10_000;
@@ -41,15 +40,15 @@ pub(super) fn frame(title: &str, body: &Markup) -> String {
 
 impl Page<'_> {
     pub fn render(&self) -> String {
-        let (leads, findings): (Vec<_>, Vec<_>) =
+        let (candidates, findings): (Vec<_>, Vec<_>) =
             self.findings.iter().partition(|(it, _)| it.class == Class::Unconfirmed);
         let body = html! {
             p { "This page may describe undisclosed vulnerabilities. Keep it private." }
             h2 { "Findings (" (findings.len()) ")" }
             @for (record, views) in findings { (self.finding(record, views.as_ref())) }
             h2 { "Unresolved leads" }
-            p { (leads.len()) " not confirmed, and " (self.pending) " not reduced yet." }
-            @for (record, views) in leads { (self.finding(record, views.as_ref())) }
+            p { (candidates.len()) " not confirmed, and " (self.pending) " not reduced yet." }
+            @for (record, views) in candidates { (self.finding(record, views.as_ref())) }
             @for warning in self.unreadable { p { (inert(warning)) } }
             h2 { "The latest campaign" }
             @if let Some(it) = &self.campaign { (campaign(it)) } @else { p { "None has ended here." } }
@@ -85,30 +84,31 @@ impl Page<'_> {
                             div { b { (views.reference) } pre { (call.reference.join("\n")) } }
                         }
                     }
-                } @else { p { "Its case could not be read." } }
+                } @else { p { "Its case could not be run: it is damaged, or needs --target." } }
             }
         }
     }
 }
 
 fn campaign(it: &CampaignRecord) -> Markup {
-    let formats = TARGETS
-        .iter()
-        .filter(|target| target.name == target.format.name)
-        .map(|target| target.format);
+    let is_run =
+        |name| it.answered.keys().any(|key| key.split(' ').next() == Some(family_of(name)));
     html! {
         p { (it.execs) " executions in " (format!("{:.0}", it.seconds)) " s on CPython " (inert(&it.python)) "." }
         (coverage(it))
         h3 { "What was examined" }
         p { "Deeply means at least " (DEEP) " executions that CPython answered." }
         table {
-            @for format in formats { @for entry in format.entries.iter().filter(|it| it.weight > 0) {
-                @let count = it.answered.get(&format!("{} {}", format.name, entry.name)).copied().unwrap_or(0);
+            @for (key, &count) in &it.answered {
+                @let (library, api) = it.apis.get(key).cloned().unwrap_or((key.clone(), String::new()));
                 tr {
-                    td { (format.module) } td { (entry.api) } td.count { (count) }
+                    td { (inert(&library)) } td { (inert(&api)) } td.count { (count) }
                     td { @match count { 0 => b { "not at all" }, 1..DEEP => "shallowly", _ => "deeply" } }
                 }
-            } }
+            }
+            @for target in BUILTINS.iter().filter(|it| !is_run(it.name)) {
+                tr { td { (target.name) } td {} td.count { "0" } td { b { "not at all" } } }
+            }
         }
         h3 { "What was not" }
         ul {

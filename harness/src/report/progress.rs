@@ -10,8 +10,8 @@ use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 use stdfuzz_oracles::Class;
 
-use super::inert;
 use crate::out::{Area, Out};
+use crate::terminal::inert;
 
 /// Stored, and printed by `status --json`. Add fields freely: missing ones take their default.
 #[derive(Default, Serialize, Deserialize)]

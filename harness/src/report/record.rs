@@ -21,8 +21,10 @@ pub struct CampaignRecord {
     pub seconds: f64,
     /// Seconds, and the edges covered by then.
     pub timeline: Vec<(f64, usize)>,
-    /// By format and entry point: the executions that CPython answered.
+    /// By family and entry point: the executions that CPython answered.
     pub answered: BTreeMap<String, u64>,
+    /// For the same keys: the library, and the API.
+    pub apis: BTreeMap<String, (String, String)>,
     pub known_differences: BTreeMap<String, u64>,
     pub not_examined: BTreeMap<String, u64>,
     pub notices: Vec<String>,
@@ -37,16 +39,24 @@ fn path(out: &Out) -> PathBuf {
 impl CampaignRecord {
     pub fn save(summary: &Summary, out: &Out) -> Result<()> {
         let stats = &summary.stats;
+        let (mut answered, mut apis) = (BTreeMap::new(), BTreeMap::new());
+        for (name, family) in &stats.families {
+            let manifest = &family.target.manifest;
+            for (entry, &count) in
+                manifest.entries.iter().zip(&family.answered).filter(|it| it.0.weight > 0)
+            {
+                let key = format!("{name} {}", entry.name);
+                apis.insert(key.clone(), (manifest.library.clone(), entry.api.clone()));
+                answered.insert(key, count);
+            }
+        }
         let record = Self {
             python: summary.context.python.clone(),
             execs: stats.execs,
             seconds: stats.seconds,
             timeline: stats.timeline.clone(),
-            answered: stats
-                .answered
-                .iter()
-                .map(|((format, entry), &n)| (format!("{format} {entry}"), n))
-                .collect(),
+            answered,
+            apis,
             known_differences: stats
                 .known_differences
                 .iter()

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use stdfuzz_oracles::{Class, Symptom};
-use stdfuzz_targets::target_named;
 
-use super::summary::inert;
-use crate::triage::Record;
+use crate::terminal::inert;
 use crate::triage::baseline::Status;
+use crate::triage::{ModuleRecord, Record};
 
 /// In a SARIF message, brackets make a link and braces a placeholder.
 fn plain(text: &str) -> String {
@@ -24,32 +23,36 @@ fn baseline_state(record: &Record) -> Option<&'static str> {
     }
 }
 
+/// In CPython's checkout, or where a user's target had it.
+fn file(record: &Record) -> String {
+    let library = record.title.split(' ').next().unwrap_or_default();
+    let is_its = |it: &&ModuleRecord| (it.name.clone() + ".").starts_with(&format!("{library}."));
+    match (record.modules.iter().find(is_its), &record.target_file) {
+        (module, Some(target)) => {
+            let path = module.map_or(&target.path, |it| &it.path);
+            let folder = target.path.trim_end_matches(|it| it != '/');
+            inert(path.strip_prefix(folder).unwrap_or(path)).replace(' ', "%20")
+        }
+        (Some(it), None) if it.path.ends_with("__init__.py") => {
+            format!("Lib/{}/__init__.py", it.name.replace('.', "/"))
+        }
+        (Some(it), None) => format!("Lib/{}.py", it.name.replace('.', "/")),
+        (None, None) => format!("Modules/{library}module.c"),
+    }
+}
+
 fn result(record: &Record, has_states: bool) -> Value {
     let level = match record.class {
         Class::CorpusRegression | Class::Security => "error",
         Class::SecurityCandidate => "warning",
         Class::Hardening | Class::Unconfirmed | Class::FalsePositive => "note",
     };
-    let module = target_named(&record.target).map_or("", |target| target.format.module);
-    let is_package =
-        record.modules.iter().any(|it| it.name == module && it.path.ends_with("__init__.py"));
-    let file = match module {
-        "zlib" => "Modules/zlibmodule.c".into(),
-        "urllib" => "Lib/urllib/parse.py".into(),
-        "wsgiref" => "Lib/wsgiref/headers.py".into(),
-        "importlib" => "Lib/importlib/_bootstrap_external.py".into(),
-        _ => format!(
-            "Lib/{}{}",
-            module.replace('.', "/"),
-            if is_package { "/__init__.py" } else { ".py" }
-        ),
-    };
     let mut result = json!({
         "ruleId": record.symptom,
         "level": level,
         "message": {"text": plain(&format!("{}. {}", record.title, record.effect))},
         "locations": [{"physicalLocation": {
-            "artifactLocation": {"uri": file},
+            "artifactLocation": {"uri": file(record)},
             "region": {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1},
         }}],
         "partialFingerprints": {"primaryLocationLineHash": record.id, "stdfuzzId/v1": record.id},

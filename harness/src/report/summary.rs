@@ -5,23 +5,23 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use serde::Serialize;
-use stdfuzz_case::printable;
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Oracle};
 
 use super::Context;
-use crate::engine::Tally;
 use crate::error::shown;
+use crate::run::Stats;
+use crate::terminal::inert;
+use crate::triage::accepted::{AcceptedList, Standing};
 use crate::triage::baseline::Status;
-use crate::triage::known::{Known, Standing};
-use crate::triage::{Blame, Cost, Record, Ruling, route_table};
+use crate::triage::{Blame, Cost, Record, Ruling, TargetFile, route_table};
 
 /// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
 #[derive(Serialize)]
 pub struct Summary {
     pub schema: u32,
     pub findings: Vec<Listed>,
-    pub stats: Tally,
+    pub stats: Stats,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<InputResult>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,6 +54,8 @@ pub struct Listed {
     pub is_received: bool,
     /// The version of CPython.
     pub found_on: String,
+    /// Set for a user's target.
+    pub target_file: Option<TargetFile>,
     #[serde(skip)]
     is_the_references: bool,
 }
@@ -107,13 +109,14 @@ impl Listed {
             known: None,
             is_gone: record.is_gone,
             is_received: record.is_received,
+            target_file: record.target_file,
             found_on: record.interpreter.version,
         }
     }
 
     /// With what the `--known` file says of it. A verdict given here stands above the file's, and
     /// so does a regression.
-    pub fn against(known: Option<&Known>, record: &Record, path: &Path) -> Self {
+    pub fn against(known: Option<&AcceptedList>, record: &Record, path: &Path) -> Self {
         let is_decided = record.verdict.is_some() || record.class == Class::CorpusRegression;
         let class = known.filter(|_| !is_decided).and_then(|it| it.class(&record.id));
         Self {
@@ -127,15 +130,6 @@ impl Listed {
     pub fn is_open(&self) -> bool {
         self.known != Some(Standing::Accepted) && !self.is_the_references
     }
-}
-
-/// A stored finding may have come from anyone, so its text is made inert once more.
-pub fn inert(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c == ' ' || c.is_ascii_graphic() { c.to_string() } else { printable(c.to_string()) }
-        })
-        .collect()
 }
 
 impl Display for Listed {
@@ -177,7 +171,7 @@ pub fn finding_lines(record: &Record, folder: &Path) -> String {
 }
 
 impl Summary {
-    pub fn new(mut findings: Vec<Listed>, stats: Tally, context: Context) -> Self {
+    pub fn new(mut findings: Vec<Listed>, stats: Stats, context: Context) -> Self {
         findings.sort_by(|a, b| (b.class, &a.id, &a.path).cmp(&(a.class, &b.id, &b.path)));
         Self { schema: 1, findings, stats, inputs: Vec::new(), seed: None, context }
     }
@@ -273,9 +267,12 @@ impl Display for Summary {
             )?;
         }
         if self.seed.is_some() && !self.findings.is_empty() {
+            let file = self.findings.iter().find_map(|it| it.target_file.as_ref());
+            let target =
+                file.map(|it| format!(" --target {}", inert(&it.path))).unwrap_or_default();
             writeln!(
                 f,
-                "To see one again: stdfuzz replay FOLDER --python {}",
+                "To see one again: stdfuzz replay FOLDER{target} --python {}",
                 shown(self.context.executable.as_ref())
             )?;
         }

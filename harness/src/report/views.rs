@@ -3,17 +3,17 @@
 use std::fmt::{self, Display};
 
 use serde::Serialize;
-use stdfuzz_case::{Member, Observation};
+use stdfuzz_case::{Key, Observation, Value, printable};
 use stdfuzz_oracles::Verdict;
-use stdfuzz_targets::Case;
+use stdfuzz_targets::{Case, Target};
 
 use crate::run::Examination;
 
 /// Every line is escaped already.
 #[derive(Serialize)]
 pub struct Showing {
-    target: &'static str,
-    pub(super) reference: &'static str,
+    target: String,
+    pub(super) reference: String,
     pub(super) records: Vec<String>,
     pub(super) calls: Vec<CallViews>,
 }
@@ -26,42 +26,93 @@ pub(super) struct CallViews {
     verdicts: Vec<String>,
 }
 
-fn view(observation: &Observation) -> Vec<String> {
-    // An endless listing has thousands of members, all alike.
-    let most = if observation.ending.is_answer() { usize::MAX } else { 8 };
-    let members = observation.members.iter().take(most).map(Member::describe);
-    let tree = (0..observation.tree.nodes.len()).map(|node| observation.tree.describe(node));
-    let outside =
-        observation.changes.iter().map(|change| format!("OUTSIDE: {}", change.describe()));
-    members
-        .chain(tree)
-        .chain(outside)
-        .chain([format!("({})", observation.ending.describe())])
-        .collect()
+/// The fields that both have. A minor one is left out where they agree on it.
+fn line(value: &Value, other: Option<&Value>, minor: &[String]) -> String {
+    let is_record = [Some(value), other].iter().any(|it| matches!(it, Some(Value::Record(_))));
+    if value.pairs().is_empty() {
+        return value.to_string();
+    }
+    let fields = value.pairs().iter().filter_map(|(name, field)| {
+        let theirs = other.and_then(|it| it.get(name));
+        let text = line(field, theirs, &[]);
+        let is_minor = minor.iter().any(|it| it == name)
+            && theirs.is_none_or(|it| line(it, Some(field), &[]) == text);
+        let is_unshared = is_record && other.is_some() && theirs.is_none();
+        (!is_minor && !is_unshared).then(|| format!("{} {text}", printable(name)))
+    });
+    let mut fields: Vec<_> = fields.collect();
+    fields.sort_by_key(|it| (!it.starts_with("name "), it.clone()));
+    format!("({})", fields.join(", "))
+}
+
+/// A line for each item of a list, at the top or one level down.
+fn lines(value: &Value, other: Option<&Value>, minor: &[String]) -> Vec<String> {
+    match value {
+        Value::None => Vec::new(),
+        Value::List(items) => {
+            let theirs = |at| other.and_then(|it| it.items().get(at));
+            items.iter().enumerate().map(|(at, it)| line(it, theirs(at), minor)).collect()
+        }
+        _ if value
+            .pairs()
+            .iter()
+            .any(|it| matches!(it.1, Value::List(_) | Value::Refused(_) | Value::None)) =>
+        {
+            let mut pairs: Vec<_> = value.pairs().iter().collect();
+            pairs.sort_by_key(|(name, it)| (!matches!(it, Value::List(_)), name));
+            let of_pair = |(name, it): &(Key, Value)| {
+                let theirs = other.and_then(|it| it.get(name));
+                let is_empty =
+                    it.as_bytes().is_empty() && it.pairs().is_empty() && it.kind() != "None";
+                match it {
+                    Value::List(_) => lines(it, theirs, minor),
+                    Value::Map(_) | Value::Bytes(_) if is_empty => Vec::new(),
+                    _ => vec![format!("{} {}", printable(name), line(it, theirs, minor))],
+                }
+            };
+            pairs.into_iter().flat_map(of_pair).collect()
+        }
+        _ => vec![line(value, other, minor)],
+    }
+}
+
+fn view(observation: &Observation, other: Option<&Observation>, minor: &[String]) -> Vec<String> {
+    let mut lines = lines(&observation.value, other.map(|it| &it.value), minor);
+    let sent = observation.notes.sent.iter();
+    lines.extend(
+        sent.map(|it| format!("{} gives \"{}\"", printable(&it.route), printable(&it.data))),
+    );
+    lines.extend((0..observation.tree.nodes.len()).map(|node| observation.tree.describe(node)));
+    lines
+        .extend(observation.changes.iter().map(|change| format!("OUTSIDE: {}", change.describe())));
+    lines.push(format!("({})", observation.ending.describe()));
+    lines
 }
 
 impl Showing {
-    pub fn new(case: &Case) -> Self {
-        let reference = case.format().reference.name;
-        Self {
-            target: case.target.name,
-            reference,
-            records: case.input.describe(),
-            calls: Vec::new(),
-        }
+    pub fn new(case: &Case, target: &Target) -> Self {
+        let reference = target
+            .reference_name(&case.call)
+            .or_else(|| target.calls().find_map(|it| target.reference_name(it)));
+        let reference = printable(reference.unwrap_or("no reference"));
+        Self { target: case.target.clone(), reference, records: case.describe(), calls: Vec::new() }
     }
 
     pub fn add(&mut self, examination: &Examination, reference: Option<&Observation>) {
         let verdicts = examination.verdicts.iter().map(|(oracle, verdict)| match verdict {
             Verdict::Agree => format!("{oracle}: agree"),
             Verdict::NotComparable(reason) => format!("{oracle}: not comparable: {reason}"),
+            Verdict::NotExamined(reason) => {
+                format!("{oracle}: not examined: {}", printable(reason))
+            }
             Verdict::Known(known) => format!("{oracle}: known difference {}", known.name),
             Verdict::Hit(hit) => format!("{oracle}: HIT, {}: {}", hit.symptom, hit.detail),
         });
+        let (python, minor) = (&*examination.python, &examination.target.manifest.minor);
         self.calls.push(CallViews {
-            call: examination.call.to_string(),
-            cpython: view(&examination.python),
-            reference: reference.map(view).unwrap_or_default(),
+            call: printable(examination.call.to_string()),
+            cpython: view(python, reference, minor),
+            reference: reference.map(|it| view(it, Some(python), minor)).unwrap_or_default(),
             verdicts: verdicts.collect(),
         });
     }

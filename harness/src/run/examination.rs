@@ -1,91 +1,94 @@
 //! One call on one input: what each reader did, and the verdicts.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use stdfuzz_case::{Call, Content, Ending, Observation, Window};
+use stdfuzz_case::{Call, Ending, Entry, Observation, Value, Window, printable};
 use stdfuzz_oracles::{Hit, Oracle, Trial, Verdict};
-use stdfuzz_targets::Format;
+use stdfuzz_targets::Target;
 
 pub struct Examination {
-    pub(super) format: &'static Format,
-    pub(super) supplied: u64,
+    pub target: Arc<Target>,
+    pub(super) input: Rc<[u8]>,
     pub(super) weight: u64,
     pub(super) window: Window,
     /// `--stdlib` fails on an ordinary input, so silence proves nothing.
     pub is_unreliable: bool,
     pub call: Call,
     pub python: Rc<Observation>,
-    pub reference: Option<Observation>,
+    /// The entry point's reference, or else the reading of what CPython sent out.
+    pub(super) other: Option<Observation>,
     pub twin: Option<(Call, Rc<Observation>)>,
     pub verdicts: Vec<(Oracle, Verdict)>,
     pub baseline: Option<Box<Examination>>,
 }
 
 impl Examination {
-    pub fn format(&self) -> &'static Format {
-        self.format
+    pub fn entry(&self) -> &Entry {
+        self.target.entry(&self.call)
+    }
+
+    pub fn reference(&self) -> Option<&Observation> {
+        self.other.as_ref().filter(|_| self.entry().is_compared())
     }
 
     /// Whether both readers accepted the input, so that their views were compared.
     pub fn is_compared(&self) -> bool {
         self.python.ending == Ending::Returned
-            && self.reference.as_ref().is_some_and(|it| it.ending == Ending::Returned)
+            && self.other.as_ref().is_some_and(|it| it.ending == Ending::Returned)
     }
 
     /// What kept part of this run from being examined: one of our limits, or something missing.
     pub fn gap(&self) -> Option<String> {
-        let is_cut_short = |ending: &&Ending| match ending {
-            Ending::Limited(_) | Ending::Unavailable(_) => true,
-            Ending::OutOfMemory { .. } => self.hits().next().is_none(),
-            _ => false,
+        let cut_short = |it: &Observation| match &it.ending {
+            Ending::OutOfMemory { .. } | Ending::OutOfSteps { .. }
+                if self.hits().next().is_some() =>
+            {
+                None
+            }
+            Ending::Limited(_)
+            | Ending::Unavailable(_)
+            | Ending::OutOfMemory { .. }
+            | Ending::OutOfSteps { .. } => Some(it.ending.describe()),
+            _ => None,
         };
-        let members = self.reference.iter().flat_map(|it| &it.members);
-        let skipped =
-            self.python.members.iter().chain(members).find_map(|member| match &member.content {
-                Content::Skipped(reason) => Some(reason.clone()),
-                Content::Refused(exception) if exception.message.contains("is encrypted") => {
-                    Some("the member is encrypted".into())
-                }
-                _ => None,
-            });
-        let is_partly_compared = self.python.ending == Ending::Returned
-            && self.hits().next().is_none()
-            && self.reference.iter().any(|it| {
-                matches!(it.ending, Ending::Raised(_))
-                    && it.members.len() < self.python.members.len()
-            });
-        let reference = self.reference.iter().map(|it| &it.ending).find(is_cut_short);
-        (Some(&self.python.ending).filter(is_cut_short).map(Ending::describe))
-            .or(skipped)
-            .or_else(|| {
-                self.verdicts.iter().find_map(|(_, verdict)| match verdict {
-                    Verdict::Known(known) => known.gap().map(Into::into),
-                    _ => None,
-                })
-            })
+        let mut unread = self.python.notes.gaps.first();
+        self.python.value.walk(&mut |it| {
+            if let Value::Unexamined(why) = it {
+                unread.get_or_insert(why);
+            }
+        });
+        let uncompared = |(_, verdict): &(Oracle, Verdict)| match verdict {
+            Verdict::Known(known) => known.gap.map(Into::into),
+            Verdict::NotExamined(why) => Some(printable(why)),
+            _ => None,
+        };
+        (cut_short(&self.python).or(unread.map(printable)))
+            .or_else(|| self.verdicts.iter().find_map(uncompared))
             .or_else(|| {
                 Some(format!(
                     "the baseline: {}",
-                    Some(&self.baseline.as_ref()?.python.ending).filter(is_cut_short)?.describe()
+                    cut_short(
+                        &self.baseline.as_ref().filter(|it| it.hits().next().is_none())?.python
+                    )?
                 ))
             })
-            .or_else(|| {
-                is_partly_compared.then(|| "the members after the reference gave up".into())
-            })
-            .or_else(|| Some(format!("the reference {}", reference?.describe())))
+            .or_else(|| Some(format!("the reference {}", cut_short(self.other.as_ref()?)?)))
     }
 
     pub fn trial(&self) -> Trial<'_> {
+        let entry = self.entry();
         Trial {
-            format: self.format.name,
+            family: self.target.family(),
+            manifest: &self.target.manifest,
+            entry,
             call: &self.call,
-            role: self.format.entry(&self.call).role,
-            module: self.format.module,
-            supplied: self.supplied,
+            input: &self.input,
             window: self.window,
             weight: self.weight,
             python: &self.python,
-            reference: self.reference.as_ref(),
+            reference: self.other.as_ref().filter(|_| entry.is_compared()),
+            read_back: self.other.as_ref().filter(|_| !entry.is_compared()),
             twin: self.twin.as_ref().map(|(call, observation)| (call, &**observation)),
         }
     }

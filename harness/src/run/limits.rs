@@ -28,6 +28,7 @@ impl Effort {
     pub fn limits(self, weight: u64) -> Limits {
         let search = Limits {
             steps: 15_000 + (4 * weight).min(50_000) + weight / 8,
+            nodes: 4096 + weight.min(1 << 24),
             output: ((1 << 22) + 4 * weight).min(MOST_READ),
             written: ((1 << 22) + 4 * weight).min(MOST_WRITTEN),
             memory: MOST_MEMORY,

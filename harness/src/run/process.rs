@@ -1,19 +1,16 @@
 //! A jailed child that answers requests, and that is killed when it does not.
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::io::{self, BufReader, ErrorKind, Read};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command};
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rustix::fs::MemfdFlags;
-use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,7 +18,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 use stdfuzz_case::Ending;
 use stdfuzz_case::protocol::{self, JailKind, Request};
 
-use super::jails::JailFolder;
+use super::jail_folder::JailFolder;
+use crate::child::memory_file;
 use crate::clock::Clock;
 
 const POLL: Duration = Duration::from_millis(100);
@@ -34,6 +32,21 @@ const OUTSIDE_SIGNALS: [i32; 5] = [SIGKILL, SIGTERM, SIGINT, SIGHUP, SIGQUIT];
 #[error("a worker keeps getting {0} from outside; is the machine out of memory?")]
 pub struct Killed(pub String);
 
+/// How a child ended before it was ready.
+#[derive(Debug, thiserror::Error)]
+pub struct NotStarted(pub Ending);
+
+impl std::fmt::Display for NotStarted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Ending::Died { how, stderr } = &self.0 else {
+            return write!(f, "the worker {}", self.0.describe());
+        };
+        let said = stderr.trim().trim_start_matches("stdfuzz: ");
+        let said = said.replace(|c: char| c.is_control() && c != '\n', "?");
+        f.write_str(if said.is_empty() { how } else { &said })
+    }
+}
+
 /// Tries again after an outside kill. One that comes every time is no longer chance.
 pub fn outlast_kills<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
     for _ in 0..5 {
@@ -43,36 +56,6 @@ pub fn outlast_kills<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
         }
     }
     attempt()
-}
-
-pub fn memory_file() -> io::Result<File> {
-    Ok(rustix::fs::memfd_create("stdfuzz", MemfdFlags::CLOEXEC)?.into())
-}
-
-/// Gives the child a file with this content, and returns the path that it has there.
-pub fn hand_down(command: &mut Command, content: &[u8]) -> io::Result<String> {
-    let mut file = memory_file()?;
-    file.write_all(content)?;
-    let path = format!("/proc/self/fd/{}", file.as_raw_fd());
-    // SAFETY: `fcntl` is safe to call between fork and exec.
-    unsafe { command.pre_exec(move || Ok(fcntl_setfd(&file, FdFlags::empty())?)) };
-    Ok(path)
-}
-
-pub fn preload_meter(command: &mut Command) -> io::Result<()> {
-    let meter = include_bytes!(concat!(env!("STDFUZZ_LIBRARIES"), "/libstdfuzz_meter.so"));
-    let path = hand_down(command, meter)?;
-    command.env("LD_PRELOAD", path);
-    Ok(())
-}
-
-/// By default this program again, even if its file has been replaced since.
-pub static WORKER_PROGRAM: OnceLock<PathBuf> = OnceLock::new();
-
-pub fn own_command(hidden_subcommand: &str) -> Command {
-    let mut command = Command::new(WORKER_PROGRAM.get_or_init(|| "/proc/self/exe".into()));
-    command.arg0("stdfuzz").arg(hidden_subcommand).env_clear();
-    command
 }
 
 /// How long to wait for an answer.
@@ -85,6 +68,8 @@ pub struct Patience {
 
 impl Patience {
     pub const STARTUP: Self = Self { cpu_seconds: 120, asleep_seconds: 30 };
+    /// For a target's first import, which adds no probes.
+    pub const IMPORT: Self = Self { cpu_seconds: 10, asleep_seconds: 10 };
 
     pub fn with(requests: &[Request]) -> Self {
         let cpu_seconds = requests.iter().map(|it| it.limits.cpu_seconds).max().unwrap_or(0);
@@ -111,7 +96,7 @@ impl Process {
     pub fn start<Setup: Serialize, Ready: DeserializeOwned>(
         mut command: Command,
         kind: JailKind,
-        clock: &Clock,
+        (clock, patience): (&Clock, Patience),
         setup: impl FnOnce(PathBuf) -> Setup,
     ) -> Result<(Self, Ready)> {
         let folder = JailFolder::for_kind(kind).context("making the jail's folder")?;
@@ -132,16 +117,9 @@ impl Process {
             _folder: folder,
         };
         process.send(&setup);
-        match process.receive(Patience::STARTUP)? {
+        match process.receive(patience)? {
             Ok(ready) => Ok((process, ready)),
-            Err(Ending::Died { how, stderr }) => {
-                let said = stderr
-                    .trim()
-                    .trim_start_matches("stdfuzz: ")
-                    .replace(|c: char| c.is_control() && c != '\n', "?");
-                anyhow::bail!(if said.is_empty() { how } else { said })
-            }
-            Err(ending) => anyhow::bail!("the worker {}", ending.describe()),
+            Err(ending) => Err(NotStarted(ending).into()),
         }
     }
 

@@ -6,17 +6,14 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use stdfuzz_case::protocol::{self, JailKind, JailSpec, Request};
-use stdfuzz_case::{Content, Ending, Exception, Limit, Member, MemberKind, Observation, arena};
+use stdfuzz_case::{Ending, Exception, Limit, Observation, Value, arena};
 use stdfuzz_jail::{Arena, Hooks};
-use stdfuzz_targets::protocol::syntax as protocol_syntax;
-use stdfuzz_targets::{Format, Role, target_named};
+use stdfuzz_targets::reference::{self, syntax};
 
-use super::Lab;
-use super::process::{
-    Answer, Killed, Patience, Process, outlast_kills, own_command, preload_meter,
-};
+use super::process::{Answer, Killed, Patience, Process, outlast_kills};
+use crate::child::{own_command, preload_meter};
 use crate::clock::Clock;
 
 pub const REFERENCE_COMMAND: &str = "__reference";
@@ -26,18 +23,30 @@ pub(super) fn start(kind: JailKind, clock: &Clock) -> Result<Process> {
         let spec = |root| JailSpec { kind, root, libraries: Vec::new() };
         let mut command = own_command(REFERENCE_COMMAND);
         preload_meter(&mut command)?;
-        let (process, ()) = Process::start(command, kind, clock, spec)?;
+        let (process, ()) = Process::start(command, kind, (clock, Patience::STARTUP), spec)?;
         Ok(process)
     })
 }
 
-#[derive(Default)]
-pub struct Reference(Option<Process>);
+/// It starts when it is first needed.
+pub struct References {
+    jail: JailKind,
+    clock: Clock,
+    process: Option<Process>,
+}
 
-impl Reference {
-    pub fn run(&mut self, lab: &Lab, format: &Format, request: &Request) -> Result<Observation> {
+impl References {
+    pub fn new(jail: JailKind, clock: &Clock) -> Self {
+        Self { jail, clock: clock.clone(), process: None }
+    }
+
+    pub fn rest(&mut self) {
+        self.process = None;
+    }
+
+    pub fn run(&mut self, request: &Request) -> Result<Observation> {
         let out_of_memory = || Observation::ended(Ending::Limited(Limit::Memory));
-        Ok(match self.ask(lab, format, std::slice::from_ref(request)) {
+        Ok(match self.ask(std::slice::from_ref(request)) {
             Err(error) if error.is::<Killed>() => out_of_memory(),
             Ok(Err(Ending::Died { stderr, .. })) if stderr.contains("memory allocation of") => {
                 out_of_memory()
@@ -47,43 +56,34 @@ impl Reference {
     }
 
     /// One observation for each request.
-    pub fn run_all(
-        &mut self,
-        lab: &Lab,
-        format: &Format,
-        requests: &[Request],
-    ) -> Result<Vec<Observation>> {
-        let mut all = match self.ask(lab, format, requests) {
+    pub fn run_all(&mut self, requests: &[Request]) -> Result<Vec<Observation>> {
+        let mut all = match self.ask(requests) {
             Err(error) if error.is::<Killed>() => Vec::new(),
             answer => answer?.unwrap_or_default(),
         };
         // It keeps no state, so whatever ended the batch ends one of these too.
         for request in &requests[all.len()..] {
-            all.push(self.run(lab, format, request)?);
+            all.push(self.run(request)?);
         }
         Ok(all)
     }
 
-    fn ask(
-        &mut self,
-        lab: &Lab,
-        format: &Format,
-        requests: &[Request],
-    ) -> Result<Answer<Vec<Observation>>> {
+    fn ask(&mut self, requests: &[Request]) -> Result<Answer<Vec<Observation>>> {
         if requests.is_empty() {
             return Ok(Ok(Vec::new()));
         }
         outlast_kills(|| {
-            let mut process = self.0.take().map_or_else(|| start(lab.jail, &lab.clock), Ok)?;
-            process.send(&(format.name, requests));
+            let mut process =
+                self.process.take().map_or_else(|| start(self.jail, &self.clock), Ok)?;
+            process.send(&requests);
             let answer = process.receive(Patience::with(requests))?;
-            self.0 = answer.is_ok().then_some(process);
+            self.process = answer.is_ok().then_some(process);
             Ok(answer)
         })
     }
 
     pub fn process(&self) -> Option<u32> {
-        self.0.as_ref().map(Process::id)
+        self.process.as_ref().map(Process::id)
     }
 }
 
@@ -97,56 +97,39 @@ pub fn serve() -> Result<()> {
     let mut arena = stdfuzz_jail::enter(&protocol::receive(&mut channel)?, Hooks::NONE)?;
     protocol::send(channel.get_mut(), &())?;
     loop {
-        let (name, requests): (String, Vec<Request>) = match protocol::receive(&mut channel) {
+        let requests: Vec<Request> = match protocol::receive(&mut channel) {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
             message => message?,
         };
-        let format = target_named(&name).context("unknown format")?.format;
-        let answers = protocol::answer_some(&requests, |it| observe(format, it, &mut arena))?;
+        let answers = protocol::answer_some(&requests, |it| observe(it, &mut arena))?;
         protocol::send(channel.get_mut(), &answers)?;
     }
 }
 
-fn observe(format: &Format, request: &Request, arena: &mut Arena) -> Result<Observation> {
-    let role = format.entry(&request.call).role;
-    if role == Role::Validates {
-        let members = request.outputs.iter().map(|(syntax, output)| {
-            let member =
-                Member { kind: MemberKind::Value, link: output.clone(), ..Member::default() };
-            match protocol_syntax::fields(syntax, output) {
-                Ok(fields) => Member {
-                    name: bstr::join(", ", &fields).into(),
-                    notes: fields.iter().map(ToString::to_string).collect(),
-                    ..member
-                },
-                Err(error) => Member {
-                    name: error.as_str().into(),
-                    content: Content::Refused(Exception::refusal(error)),
-                    ..member
-                },
-            }
+/// A request that names no reference is for reading back what CPython sent.
+fn observe(request: &Request, arena: &mut Arena) -> Result<Observation> {
+    let Some(reference) = reference::named(&request.function) else {
+        return Ok(Observation {
+            value: syntax::read_back(&request.sent),
+            ..Observation::default()
         });
-        return Ok(Observation { members: members.collect(), ..Observation::default() });
-    }
-    let Some(extract) = format.reference.extract.filter(|_| role == Role::Extracts) else {
-        let allowance = (role == Role::Reads).then_some(request.limits.output);
-        let read = || (format.reference.read)(&request.input, &request.call, allowance);
-        let ((ending, members), mut usage) = stdfuzz_jail::measure(request.limits.memory, read);
-        let length =
-            |it: &Member| if let Content::Read { length, .. } = it.content { length } else { 0 };
-        usage.output = members.iter().map(length).sum();
-        return Ok(Observation { members, usage, ..Observation::ended(ending) });
+    };
+    let (mut read, usage) =
+        stdfuzz_jail::measure(request.limits.memory, || reference.read(request));
+    read.usage = usage;
+    read.value.walk(&mut |it| {
+        let length = it.at("length").integer().filter(|_| matches!(it, Value::Record(_)));
+        read.usage.output += length.unwrap_or(0) as u64;
+    });
+    let Some(extract) = reference.extract.filter(|_| request.has_destination) else {
+        return Ok(read);
     };
     let extract = || extract(&request.input, Path::new(arena::DEST));
-    let (result, aftermath) = arena.run(b"", request.limits, false, extract)?;
+    let (result, aftermath) = arena.run(b"", request.limits, true, extract)?;
     let ending = match (aftermath.interruption, result) {
         (Some(interruption), _) => interruption.into(),
         (None, Err(error)) => Ending::Raised(Exception::refusal(error)),
-        (None, Ok(())) => Ending::Returned,
+        (None, Ok(())) => read.ending,
     };
-    Ok(Observation {
-        tree: aftermath.tree,
-        changes: aftermath.changes,
-        ..Observation::ended(ending)
-    })
+    Ok(Observation { ending, tree: aftermath.tree, changes: aftermath.changes, ..read })
 }

@@ -1,27 +1,39 @@
-//! Proves that each oracle fires on a planted fault, and is silent without it.
+//! Before a target is trusted: its seeds run, and each oracle fires on a planted fault.
 
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
-use stdfuzz_case::Ending;
+use stdfuzz_case::{Ending, Entry, Manifest, printable};
 use stdfuzz_oracles::{Oracle, Symptom};
-use stdfuzz_targets::Role;
 
-use super::{Effort, Session, Subject};
+use super::{Effort, Prepared, Session};
+use crate::error::{shown, usage};
 
-/// A function of `stdfuzz_faults.py`, the kinds of entry point that it wraps, and what must be seen.
-const PLANTED: [(&str, &[Role], Symptom); 9] = [
-    ("writes_outside", &[Role::Extracts], Symptom::CreatedOutside),
-    ("hides_a_member", &[Role::Lists, Role::Reads], Symptom::DifferentListing),
-    ("never_ends", &[Role::Lists, Role::Reads, Role::Loads, Role::Validates], Symptom::Hang),
-    ("reads_too_much", &[Role::Reads], Symptom::OversizedOutput),
-    ("hoards", &[Role::Reads], Symptom::OutOfMemory),
-    ("acts_unannounced", &[Role::Extracts, Role::Loads], Symptom::SilentEffect),
-    ("reads_code_plainly", &[Role::Loads], Symptom::CodeBypassesHook),
-    ("dies", &[Role::Lists, Role::Reads, Role::Loads, Role::Validates], Symptom::InterpreterDied),
-    ("splits_the_output", &[Role::Validates], Symptom::Injection),
+type Fits = fn(&Entry, &Manifest) -> bool;
+
+/// A function of `stdfuzz_faults.py`, the entry points that it can wrap, and what must be seen.
+const PLANTED: [(&str, Fits, Symptom); 9] = [
+    ("writes_outside", |it, _| it.has_destination, Symptom::CreatedOutside),
+    (
+        "changes_the_value",
+        |it, _| it.is_compared() && !it.has_destination,
+        Symptom::DifferentListing,
+    ),
+    ("never_ends", |_, _| true, Symptom::Hang),
+    ("reads_too_much", |it, _| it.is_compared(), Symptom::OversizedOutput),
+    ("hoards", |it, _| !it.has_destination, Symptom::OutOfMemory),
+    ("acts_unannounced", |it, _| it.has_destination, Symptom::SilentEffect),
+    ("reads_code_plainly", |_, it| !it.code.is_empty(), Symptom::CodeBypassesHook),
+    ("dies", |_, _| true, Symptom::InterpreterDied),
+    (
+        "splits_the_output",
+        |entry, it| it.input == "value" && !entry.is_compared(),
+        Symptom::Injection,
+    ),
 ];
+/// Of a user's seeds, this many are tried at the start.
+const MOST_SEEDS: usize = 200;
 
 #[derive(Serialize)]
 pub struct Check {
@@ -53,10 +65,10 @@ impl Check {
 /// with an overlay is tried again without it.
 pub fn run(session: &mut Session) -> Result<Vec<Check>> {
     let checks = run_here(session)?;
-    if session.lab.overlay.is_none() || !checks.iter().any(Check::has_failed) {
+    if session.runtime.overlay.is_none() || !checks.iter().any(Check::has_failed) {
         return Ok(checks);
     }
-    run_here(&mut Session::start(&Arc::new(session.lab.without_overlay()), session.format)?)
+    run_here(&mut Session::start(&Arc::new(session.runtime.without_overlay()), &session.target)?)
 }
 
 pub fn require(session: &mut Session) -> Result<()> {
@@ -64,7 +76,7 @@ pub fn require(session: &mut Session) -> Result<()> {
         Some(check) => bail!(
             "the self-test of the {} oracle on {} {}; `stdfuzz doctor` shows more",
             check.oracle,
-            session.format.name,
+            session.target.name(),
             check.outcome
         ),
         None => Ok(()),
@@ -72,25 +84,32 @@ pub fn require(session: &mut Session) -> Result<()> {
 }
 
 fn run_here(session: &mut Session) -> Result<Vec<Check>> {
-    let mut checks = Vec::new();
-    for (fault, roles, symptom) in PLANTED {
-        let Some(call) = roles.iter().find_map(|&role| session.format.first_call(role)) else {
+    let (mut checks, target) = (Vec::new(), Arc::clone(&session.target));
+    for (fault, fits, symptom) in PLANTED {
+        let Some(call) = target.plain_calls(|it| fits(it, &target.manifest)).next() else {
             continue;
         };
-        let has_no_probes = symptom == Symptom::Hang && session.format.modules.is_empty();
-        if has_no_probes
-            || (symptom == Symptom::OutOfMemory && session.lab.interpreter.is_sanitized)
-        {
+        let (case, control) = session.examine_ordinary(&call)?;
+        let is_blind = match symptom {
+            Symptom::Hang => control.python.steps == 0 && control.python.ending.is_answer(),
+            Symptom::OutOfMemory => session.runtime.interpreter.is_sanitized,
+            _ => false,
+        };
+        // What a user's code does on a seed is a finding, and no fault of an oracle.
+        let is_ordinary = control.python.ending == Ending::Returned
+            && control.hits().all(|hit| hit.symptom == Symptom::Superlinear);
+        let has_control = is_ordinary && control.reference().is_none_or(|_| control.is_compared());
+        if is_blind || (!target.source.is_builtin && !has_control) {
             continue;
         }
-        let input = (session.format.lift)(session.format.plainest_for(&call));
-        let mut examine = |fault| {
-            session.examine_with(&mut Subject::thorough(&*input, Effort::Search), &call, fault)
-        };
-        let (control, planted) = (examine(None)?, examine(Some(fault))?);
+        let planted = session.examine_with(
+            &mut Prepared::thorough(&case, Effort::Search),
+            &call,
+            Some(fault),
+        )?;
         let outcome = if matches!(control.python.ending, Ending::Unavailable(_)) {
             Outcome::Unavailable
-        } else if control.hits().any(|hit| hit.symptom != Symptom::Superlinear) {
+        } else if !is_ordinary {
             Outcome::FalseAlarm
         } else if planted.python.ending != Ending::Unresponsive
             && planted.hits().any(|hit| hit.symptom == symptom)
@@ -102,4 +121,34 @@ fn run_here(session: &mut Session) -> Result<Vec<Check>> {
         checks.push(Check { oracle: symptom.oracle(), fault, outcome });
     }
     Ok(checks)
+}
+
+/// Refuses a target whose own seed raises what it does not declare, or whose seeds are all refused.
+pub fn check_seeds(session: &mut Session) -> Result<()> {
+    let target = Arc::clone(&session.target);
+    let (seeds, file) = (&target.manifest.seeds, shown(target.source.path()));
+    for call in target.plain_calls(|it| !it.is_starved) {
+        let (function, mut refusals) = (&target.entry(&call).function, Vec::new());
+        for seed in seeds.iter().take(MOST_SEEDS) {
+            let case = target.lift(seed).with_call(call.clone());
+            let Ending::Raised(error) = session.observe(&case, Effort::Patient)?.ending else {
+                continue;
+            };
+            let said = format!(
+                "{file}: the seed \"{}\" makes {function} raise {}",
+                printable(seed),
+                error.describe()
+            );
+            if !error.documented {
+                return Err(usage!(
+                    "{said}; a seed must be harmless, and RAISES lacks this exception"
+                ));
+            }
+            refusals.push(said);
+        }
+        if let Some(said) = refusals.first().filter(|_| refusals.len() == seeds.len()) {
+            return Err(usage!("{said}; SEEDS needs an input that it accepts"));
+        }
+    }
+    Ok(())
 }

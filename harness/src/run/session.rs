@@ -1,104 +1,124 @@
-//! One format's readers, and the verdicts on what they do.
+//! One target's readers, and the verdicts on what they do.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use bstr::ByteSlice;
 use stdfuzz_case::protocol::{Mode, Ready, Request};
-use stdfuzz_case::{Call, Comparison, Ending, Observation};
-use stdfuzz_oracles::{judge, validation, work};
-use stdfuzz_targets::{Case, Format, Role};
+use stdfuzz_case::{Call, Comparison, Ending, Observation, printable};
+use stdfuzz_oracles::{judge, work};
+use stdfuzz_targets::{Case, Target};
 
-use super::reference::Reference;
+use super::prepared::Twins;
+use super::reference::References;
 use super::worker::Worker;
-use super::{Effort, Examination, Lab, Subject, steps};
+use super::{Effort, Examination, Prepared, Runtime, steps};
 use crate::machine;
+use crate::out::{hash_of_files, short_hash};
 
 /// A batch that hangs is run again piece by piece, so the likeliest to hang stay out.
 const HEAVIEST_IN_A_BATCH: u64 = 10 << 10;
 
 pub struct Session {
-    pub lab: Arc<Lab>,
-    pub format: &'static Format,
+    pub runtime: Arc<Runtime>,
+    pub target: Arc<Target>,
     pub ready: Ready,
     /// All the work done so far, in steps. Unlike time, it is the same on every run.
     pub work: u64,
-    /// Set if `--stdlib` fails on an ordinary archive: silence then proves nothing.
+    /// Set if `--stdlib` fails on an ordinary input: silence then proves nothing.
     pub overlay_failure: Option<String>,
     pub baseline: Option<Box<Session>>,
-    pub(super) fingerprint: OnceCell<String>,
+    fingerprint: OnceCell<String>,
     python: Worker,
     comparing: Worker,
     guarded: Worker,
-    reference: Reference,
+    references: References,
+}
+
+/// What is asked besides the entry point itself, and of whom.
+enum Second {
+    Python(Request),
+    Rust(Request),
 }
 
 impl Session {
-    pub fn start(lab: &Arc<Lab>, format: &'static Format) -> Result<Self> {
-        let mut python = Worker::new(lab, format, Mode::Coverage);
-        let ready = python.start()?;
-        let comparing = Worker::new(lab, format, Mode::Comparisons);
+    pub fn start(runtime: &Arc<Runtime>, target: &Arc<Target>) -> Result<Self> {
+        let mut python = Worker::new(runtime, target, Mode::Coverage);
+        let baseline = runtime.baseline.as_ref().map(|it| Self::start(it, target).map(Box::new));
         let mut session = Self {
+            ready: python.start()?,
             overlay_failure: None,
-            baseline: lab
-                .baseline
-                .as_ref()
-                .map(|lab| Self::start(lab, format).map(Box::new))
-                .transpose()?,
-            lab: Arc::clone(lab),
-            format,
-            ready,
+            baseline: baseline.transpose()?,
+            runtime: Arc::clone(runtime),
+            target: Arc::clone(target),
             work: 0,
             fingerprint: OnceCell::new(),
             python,
-            comparing,
-            guarded: Worker::new(lab, format, Mode::Guarded),
-            reference: Reference::default(),
+            comparing: Worker::new(runtime, target, Mode::Comparisons),
+            guarded: Worker::new(runtime, target, Mode::Guarded),
+            references: References::new(runtime.jail, &runtime.clock),
         };
-        if lab.overlay.is_some() {
+        if runtime.overlay.is_some() {
             session.overlay_failure = session.failure_on_an_ordinary_input()?;
         }
         Ok(session)
     }
 
     fn failure_on_an_ordinary_input(&mut self) -> Result<Option<String>> {
-        let format = self.format;
-        for call in [Role::Reads, Role::Extracts, Role::Loads, Role::Validates]
-            .into_iter()
-            .filter_map(|role| format.first_call(role))
-        {
-            let mut subject = Subject::quick(&*(format.lift)(format.plainest_for(&call)));
-            let python = self.examine(&mut subject, &call)?.python;
-            let has_file = !python.members.is_empty() || !python.tree.nodes.is_empty();
-            let what = match &python.ending {
-                Ending::Unavailable(_) => continue,
-                Ending::Returned if has_file => continue,
-                Ending::Returned => "gives no file".into(),
+        for call in self.target.leading_calls() {
+            let (_, it) = self.examine_ordinary(&call)?;
+            let what = match &it.python.ending {
+                Ending::Returned
+                    if it.entry().has_destination && it.python.tree.nodes.is_empty() =>
+                {
+                    "gives no file".into()
+                }
+                Ending::Returned | Ending::Unavailable(_) => continue,
                 ending => ending.describe(),
             };
-            return Ok(Some(format!(
-                "with --stdlib, {call} fails on an ordinary {} ({what})",
-                format.name
-            )));
+            let name = self.target.family();
+            return Ok(Some(format!("with --stdlib, {call} fails on an ordinary {name} ({what})")));
         }
         Ok(None)
     }
 
-    /// Why this interpreter cannot read the format at all, if it cannot.
+    /// On the first of the target's plainest inputs that the call accepts, or else on the last.
+    pub fn examine_ordinary(&mut self, call: &Call) -> Result<(Case, Examination)> {
+        let target = Arc::clone(&self.target);
+        let mut seeds = target.ordinary().into_iter();
+        loop {
+            let case = target.lift(seeds.next().expect("there is a seed")).with_call(call.clone());
+            let examination = self.examine(&mut Prepared::quick(&case), call)?;
+            if examination.python.ending == Ending::Returned || seeds.len() == 0 {
+                return Ok((case, examination));
+            }
+        }
+    }
+
+    /// Why this interpreter cannot run the target at all, if it cannot.
     pub fn absence(&mut self) -> Result<Option<String>> {
-        let input = (self.format.lift)(self.format.plainest());
-        let call = Call::new(self.format.entries[0].name);
-        Ok(match &self.examine(&mut Subject::quick(&*input), &call)?.python.ending {
-            Ending::Unavailable(reason) => Some(reason.clone()),
-            _ => None,
+        let case = self.target.lift(self.target.seeds()[0]);
+        let Ending::Unavailable(reason) = self.observe(&case, Effort::Search)?.ending else {
+            return Ok(None);
+        };
+        Ok(Some(printable(reason)))
+    }
+
+    /// Of the interpreter, its extension modules, the modules under test and a user's target.
+    pub fn fingerprint(&self) -> &str {
+        self.fingerprint.get_or_init(|| {
+            let own = (!self.target.source.is_builtin).then(|| self.target.source.path());
+            let modules = hash_of_files(self.ready.modules.iter().map(|it| &*it.path).chain(own));
+            short_hash((modules + self.runtime.machine_code()).as_bytes())
         })
     }
 
     /// Those that are running, without the baseline's.
     pub fn processes(&self) -> impl Iterator<Item = u32> {
         let workers = [&self.python, &self.comparing, &self.guarded].map(Worker::process);
-        workers.into_iter().chain([self.reference.process()]).flatten()
+        workers.into_iter().chain([self.references.process()]).flatten()
     }
 
     /// What its processes hold, in bytes.
@@ -112,58 +132,65 @@ impl Session {
         [&mut self.python, &mut self.comparing, &mut self.guarded]
             .into_iter()
             .for_each(Worker::rest);
-        self.reference = Reference::default();
+        self.references.rest();
         self.baseline.iter_mut().for_each(|baseline| baseline.rest());
     }
 
     /// What CPython alone does, unjudged.
     pub fn observe(&mut self, case: &Case, effort: Effort) -> Result<Observation> {
-        let subject = Subject::thorough(&*case.input, effort);
-        let request = Request { checksums: false, ..self.request(&subject, &case.call) };
+        let prepared = Prepared::thorough(case, effort);
+        let request = Request { checksums: false, ..self.request(&prepared, &case.call)? };
         let observation = self.python.run(&request)?;
         self.work +=
-            subject.writing_steps + steps::of_python(&observation, &request, subject.weight);
+            prepared.writing_steps + steps::of_python(&observation, &request, prepared.weight);
         Ok(observation)
     }
 
     pub fn examine_case(&mut self, case: &Case, effort: Effort) -> Result<Examination> {
-        self.examine(&mut Subject::thorough(&*case.input, effort), &case.call)
+        self.examine(&mut Prepared::thorough(case, effort), &case.call)
     }
 
-    pub fn examine(&mut self, subject: &mut Subject, call: &Call) -> Result<Examination> {
-        self.examine_with(subject, call, None)
+    pub fn examine(&mut self, prepared: &mut Prepared, call: &Call) -> Result<Examination> {
+        self.examine_with(prepared, call, None)
     }
 
-    /// A quick subject for each case, to be examined with that case's call. The small ones have had
-    /// it made already, in one batch.
-    pub fn run_ahead(&mut self, cases: &[Case]) -> Result<Vec<Subject>> {
-        let mut subjects: Vec<_> = cases.iter().map(|case| Subject::quick(&*case.input)).collect();
-        let mut batch: Vec<_> = subjects.iter_mut().zip(cases).collect();
-        batch.retain(|(it, case)| it.weight <= HEAVIEST_IN_A_BATCH && case.role() != Role::Starves);
+    /// Each case, to be examined with its own call. The small ones have had it made already, in one
+    /// batch.
+    pub fn run_ahead(&mut self, cases: &[Case]) -> Result<Vec<Prepared>> {
+        let mut inputs: Vec<_> = cases.iter().map(Prepared::quick).collect();
+        let mut batch: Vec<_> = inputs.iter_mut().zip(cases).collect();
+        batch.retain(|(it, case)| {
+            it.weight <= HEAVIEST_IN_A_BATCH && !self.target.entry(&case.call).is_starved
+        });
         let requests: Vec<_> =
-            batch.iter().map(|(it, case)| self.request(it, &case.call)).collect();
+            batch.iter().map(|(it, case)| it.request(&self.target, &case.call)).collect();
         let observations = self.python.run_all(&requests)?;
-        let asks = requests.into_iter().zip(&observations).zip(&batch);
-        let asks: Vec<_> = asks
-            .map(|((ask, python), (_, case))| for_reference(case.role(), ask, python))
-            .collect();
-        let is_asked: Vec<_> = asks.iter().map(Option::is_some).collect();
-        let asks: Vec<_> = asks.into_iter().flatten().collect();
-        let mut answers = self.reference.run_all(&self.lab, self.format, &asks)?.into_iter();
-        for (((subject, _), python), is_asked) in batch.into_iter().zip(observations).zip(is_asked)
-        {
-            subject.ahead = Some((python, if is_asked { answers.next() } else { None }));
+        let (mut asks, mut asked) = ([Vec::new(), Vec::new()], Vec::new());
+        for (request, python) in requests.into_iter().zip(&observations) {
+            asked.push(self.second(request, python).map(|second| {
+                let (side, request) = match second {
+                    Second::Python(request) => (0, request),
+                    Second::Rust(request) => (1, request),
+                };
+                asks[side].push(request);
+                side
+            }));
         }
-        Ok(subjects)
+        let mut answers = [self.python.run_all(&asks[0])?, self.references.run_all(&asks[1])?]
+            .map(Vec::into_iter);
+        for (((prepared, _), python), side) in batch.into_iter().zip(observations).zip(asked) {
+            prepared.ahead = Some((python, side.and_then(|it| answers[it].next())));
+        }
+        Ok(inputs)
     }
 
     /// As [`Session::examine`], and on the baseline too if there is one.
-    pub fn examine_both(&mut self, subject: &mut Subject, call: &Call) -> Result<Examination> {
-        let mut examination = self.examine(subject, call)?;
+    pub fn examine_both(&mut self, prepared: &mut Prepared, call: &Call) -> Result<Examination> {
+        let mut examination = self.examine(prepared, call)?;
         if let Some(baseline) = &mut self.baseline {
-            std::mem::swap(&mut subject.seen, &mut subject.seen_by_baseline);
-            let result = baseline.examine(subject, call);
-            std::mem::swap(&mut subject.seen, &mut subject.seen_by_baseline);
+            std::mem::swap(&mut prepared.seen, &mut prepared.seen_by_baseline);
+            let result = baseline.examine(prepared, call);
+            std::mem::swap(&mut prepared.seen, &mut prepared.seen_by_baseline);
             examination.baseline = Some(Box::new(result?));
         }
         Ok(examination)
@@ -186,54 +213,57 @@ impl Session {
 
     pub(super) fn examine_with(
         &mut self,
-        subject: &mut Subject,
+        prepared: &mut Prepared,
         call: &Call,
         fault: Option<&str>,
     ) -> Result<Examination> {
-        self.work += subject.take_debt();
-        let request = Request { fault: fault.map(Into::into), ..self.request(subject, call) };
-        let twin = (self.format.twin)(call).filter(|_| subject.with_twins);
-        let twin_request = twin.map(|twin| self.request(subject, &twin));
-        let role = self.format.entry(call).role;
-        let worker = if role == Role::Starves { &mut self.guarded } else { &mut self.python };
-        let (ahead, reference_ahead) = subject.ahead.take().unzip();
+        self.work += prepared.take_debt();
+        let request = Request { fault: fault.map(Into::into), ..self.request(prepared, call)? };
+        let (target, entry) = (Arc::clone(&self.target), self.target.entry(call));
+        let has_twin = prepared.twins == Twins::All
+            || (prepared.twins == Twins::Scripted && entry.is_scripted);
+        let twin = has_twin.then(|| target.twin(call)).flatten();
+        let twin_request = twin.map(|twin| self.request(prepared, twin)).transpose()?;
+        let worker = if entry.is_starved { &mut self.guarded } else { &mut self.python };
+        let (ahead, reference_ahead) = prepared.ahead.take().unzip();
         let mut observe = |request: &Request, ahead: Option<_>| -> Result<Rc<Observation>> {
-            if let Some(observation) = subject.seen.get(&request.call) {
+            if let Some(observation) = prepared.seen.get(&request.call) {
                 return Ok(Rc::clone(observation));
             }
             let mut observation = ahead.map_or_else(|| worker.run(request), Ok)?;
             // An interrupt or a cold cache can cost one run that much, but hardly two.
-            if work::is_slow_in_c(&observation, subject.weight)
+            if work::is_slow_in_c(&observation, prepared.weight)
                 && work::unexplained_micros(&observation) < work::NO_ACCIDENT
             {
                 observation = worker.run(request)?;
             }
-            self.work += steps::of_python(&observation, request, subject.weight);
+            self.work += steps::of_python(&observation, request, prepared.weight);
             let observation = Rc::new(observation);
-            subject.seen.insert(request.call.clone(), Rc::clone(&observation));
+            prepared.seen.insert(request.call.clone(), Rc::clone(&observation));
             Ok(observation)
         };
         let python = observe(&request, ahead)?;
         let twin = twin_request
             .map(|request| anyhow::Ok((request.call.clone(), observe(&request, None)?)))
             .transpose()?;
-        let reference = match reference_ahead.flatten() {
-            None => (for_reference(role, request, &python).filter(|_| subject.with_reference))
-                .map(|request| self.reference.run(&self.lab, self.format, &request))
-                .transpose()?,
+        let other = match reference_ahead.flatten() {
+            None if prepared.with_reference => match self.second(request, &python) {
+                Some(Second::Python(request)) => Some(self.python.run(&request)?),
+                Some(Second::Rust(request)) => Some(self.references.run(&request)?),
+                None => None,
+            },
             answered => answered,
         };
-        self.work += reference.as_ref().map_or(0, steps::of_reference);
-        let (format, weight, call) = (self.format, subject.weight, call.clone());
+        self.work += other.as_ref().map_or(0, |it| it.steps + steps::of_reference(it));
         let mut examination = Examination {
-            format,
-            supplied: subject.bytes.len() as u64,
-            weight,
-            window: *subject.window.get_or_insert_with(|| (format.window)(&subject.bytes)),
+            input: Rc::clone(&prepared.bytes),
+            weight: prepared.weight,
+            window: *prepared.window.get_or_insert_with(|| (target.format.window)(&prepared.bytes)),
             is_unreliable: self.overlay_failure.is_some(),
-            call,
+            target,
+            call: call.clone(),
             python,
-            reference,
+            other,
             twin,
             verdicts: Vec::new(),
             baseline: None,
@@ -244,28 +274,45 @@ impl Session {
 
     /// The operands that the library compares when it makes this call.
     pub fn comparisons(&mut self, case: &Case) -> Result<Vec<Comparison>> {
-        if self.format.modules.is_empty() || case.role() == Role::Starves {
+        if self.target.manifest.modules.is_empty() || self.target.entry(&case.call).is_starved {
             return Ok(Vec::new());
         }
-        let request = self.request(&Subject::quick(&*case.input), &case.call);
+        let request = self.request(&Prepared::quick(case), &case.call)?;
         Ok(self.comparing.run(&request)?.comparisons)
     }
 
-    /// What the reference alone does. It models no filter, so this is evidence, and is not judged.
-    pub fn ask_reference(&mut self, subject: &Subject, call: &Call) -> Result<Observation> {
-        let request = self.request(subject, call);
-        self.reference.run(&self.lab, self.format, &request)
+    /// What a Rust reference alone makes of an input, unjudged. `None` if the call has none.
+    pub fn ask_reference(
+        &mut self,
+        prepared: &Prepared,
+        call: &Call,
+    ) -> Result<Option<Observation>> {
+        match self.second(self.request(prepared, call)?, &Observation::default()) {
+            Some(Second::Rust(request)) => self.references.run(&request).map(Some),
+            _ => Ok(None),
+        }
     }
 
-    fn request(&self, subject: &Subject, call: &Call) -> Request {
-        subject.request(self.format, call)
+    fn request(&self, prepared: &Prepared, call: &Call) -> Result<Request> {
+        let name = self.target.name();
+        ensure!(self.target.knows(call), "{name} has no call {}", printable(call.to_string()));
+        Ok(prepared.request(&self.target, call))
     }
-}
 
-/// What the reference is asked, if it has a part in this role.
-fn for_reference(role: Role, request: Request, python: &Observation) -> Option<Request> {
-    match role {
-        Role::Validates => Some(Request { outputs: validation::outputs(python), ..request }),
-        _ => role.has_reference().then_some(request),
+    fn second(&self, request: Request, python: &Observation) -> Option<Second> {
+        let entry = self.target.entry(&request.call);
+        if let Some(function) = entry.second_opinion.clone() {
+            return Some(Second::Python(Request { function, fault: None, ..request }));
+        }
+        let (function, sent) = match &entry.reference {
+            Some(reference) => (reference.clone(), Vec::new()),
+            None if python.notes.sent.is_empty() => return None,
+            None => (String::new(), python.notes.sent.clone()),
+        };
+        // The text that the entry point got.
+        let is_text = self.target.manifest.input == "text" && !entry.takes_path;
+        let input =
+            if is_text { request.input.to_str_lossy().as_ref().into() } else { request.input };
+        Some(Second::Rust(Request { input, function, sent, ..request }))
     }
 }

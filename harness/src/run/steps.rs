@@ -10,19 +10,20 @@ use stdfuzz_targets::{Codec, Model};
 pub const RUN_OVERHEAD: u64 = 300;
 /// The bytes that the engine compresses in the time of one step.
 const COMPRESSED_PER_STEP: u64 = 32;
-const GZIPPED_PER_STEP: u64 = 128;
+const QUICKLY_COMPRESSED_PER_STEP: u64 = 128;
 const COPIED_PER_STEP: u64 = 8 << 10;
 const FILLED_PER_STEP: u64 = 2 << 10;
 /// For each file operation or audit event.
 const PER_ACTION: u64 = 30;
-/// For each member that a reader lists.
-const PER_MEMBER: u64 = 8;
+/// The nodes of a value that are passed on in the time of one step.
+const NODES_PER_STEP: u64 = 2;
 const PER_SECOND: u64 = 1_000_000;
 
 /// `bytes` are what `input` wrote.
 pub fn of_writing(input: &dyn Model, bytes: &[u8]) -> u64 {
-    let is_gzip = Codec::of(bytes) == Some(Codec::Gzip);
-    input.compressed_on_writing() / if is_gzip { GZIPPED_PER_STEP } else { COMPRESSED_PER_STEP }
+    let is_quick = Codec::of(bytes).is_some_and(Codec::is_quick);
+    input.compressed_on_writing()
+        / if is_quick { QUICKLY_COMPRESSED_PER_STEP } else { COMPRESSED_PER_STEP }
 }
 
 pub fn of_python(observation: &Observation, request: &Request, weight: u64) -> u64 {
@@ -47,8 +48,9 @@ fn of_data(observation: &Observation) -> u64 {
     let usage = &observation.usage;
     // One large request may never be touched. Less than 4 MiB depends on the allocator's state.
     let filled = usage.peak.saturating_sub(usage.largest_request) >> 22 << 22;
-    let members = PER_MEMBER * observation.members.len() as u64;
-    members + filled / FILLED_PER_STEP + usage.churn / COPIED_PER_STEP
+    let mut nodes = 16 * observation.notes.sent.len() as u64;
+    observation.value.walk(&mut |_| nodes += 1);
+    nodes / NODES_PER_STEP + filled / FILLED_PER_STEP + usage.churn / COPIED_PER_STEP
 }
 
 #[cfg(test)]
@@ -80,6 +82,6 @@ mod tests {
         let [plain, gzip, bzip2] = [None, Some(Codec::Gzip), Some(Codec::Bzip2)].map(cost);
         assert!(plain == 0 && gzip > 500 && bzip2 == 4 * gzip, "{plain} {gzip} {bzip2}");
         let copied = include_bytes!("../../../seeds/tar/file.tar.bz2");
-        assert_eq!(of_writing(&*(TAR.format.lift)(copied), copied), 0);
+        assert_eq!(of_writing(&*(TAR.lift)(copied), copied), 0);
     }
 }

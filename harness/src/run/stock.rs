@@ -1,12 +1,11 @@
 //! The stock interpreter, in a jail of its own, for a script that stdfuzz has just written.
 
 use anyhow::{Result, ensure};
-use stdfuzz_case::Call;
 use stdfuzz_case::protocol::{Mode, Request, ScriptResult};
-use stdfuzz_targets::{Case, Role};
+use stdfuzz_targets::Target;
 
 use super::process::{Killed, Patience, Process, outlast_kills};
-use super::{Effort, Lab};
+use super::{Effort, Runtime};
 
 /// The script caps its own children's time, and sleeps while it waits for them.
 const PATIENCE: Patience = Patience { cpu_seconds: 60, asleep_seconds: 300 };
@@ -20,15 +19,22 @@ pub struct ScriptRun {
 
 /// One interpreter serves all the runs of a script, which makes its calls in child processes.
 pub struct Stock<'a> {
-    lab: &'a Lab,
-    case: &'a Case,
+    runtime: &'a Runtime,
+    target: &'a Target,
+    mode: Mode,
     script: &'a str,
     process: Option<Process>,
 }
 
 impl<'a> Stock<'a> {
-    pub fn new(lab: &'a Lab, case: &'a Case, script: &'a str) -> Self {
-        Self { lab, case, script, process: None }
+    pub fn new(
+        runtime: &'a Runtime,
+        target: &'a Target,
+        is_starved: bool,
+        script: &'a str,
+    ) -> Self {
+        let mode = if is_starved { Mode::StockGuarded } else { Mode::Stock };
+        Self { runtime, target, mode, script, process: None }
     }
 
     pub fn run(&mut self) -> Result<ScriptRun> {
@@ -41,17 +47,8 @@ impl<'a> Stock<'a> {
     }
 
     fn run_with(&mut self, fault: Option<String>) -> Result<ScriptRun> {
-        let request = Request {
-            input: self.script.into(),
-            call: Call::default(),
-            arguments: Vec::new(),
-            script: None,
-            outputs: Vec::new(),
-            has_destination: true,
-            checksums: false,
-            limits: Effort::Full.limits(0),
-            fault,
-        };
+        let request =
+            Request { fault, ..Request::new(self.script.as_bytes(), Effort::Full.limits(0)) };
         outlast_kills(|| self.ask(&request)).or_else(|error| {
             let Killed(output) = error.downcast()?;
             Ok(ScriptRun { result: None, output })
@@ -59,10 +56,9 @@ impl<'a> Stock<'a> {
     }
 
     fn ask(&mut self, request: &Request) -> Result<ScriptRun> {
-        let mode = if self.case.role() == Role::Starves { Mode::StockGuarded } else { Mode::Stock };
         let mut process = match self.process.take() {
             Some(process) => process,
-            None => self.lab.start_worker(self.case.format(), mode)?.0,
+            None => self.runtime.start_worker(self.target, self.mode)?.0,
         };
         process.send(&std::slice::from_ref(request));
         let result = process.receive(PATIENCE)?.ok();

@@ -4,28 +4,29 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use stdfuzz_case::protocol::{Mark, Mode};
-use stdfuzz_targets::{Case, Format};
+use stdfuzz_targets::{Case, Target};
 
 use super::worker::Worker;
-use super::{Lab, Subject};
+use super::{Prepared, Runtime};
 
 pub struct Tracer {
+    target: Arc<Target>,
     worker: Worker,
     /// Every place that can be reached, with the number of cases that did.
     pub marks: Vec<(Mark, u64)>,
 }
 
 impl Tracer {
-    /// Once for each format and lab: only the first worker sees the source.
-    pub fn start(lab: &Arc<Lab>, format: &'static Format) -> Result<Self> {
-        let mut worker = Worker::new(lab, format, Mode::Lines);
+    /// Once for each family and runtime: only the first worker sees the source.
+    pub fn start(runtime: &Arc<Runtime>, target: &Arc<Target>) -> Result<Self> {
+        let mut worker = Worker::new(runtime, target, Mode::Lines);
         let marks = worker.start()?.marks.into_iter().map(|mark| (mark, 0)).collect();
-        Ok(Self { worker, marks })
+        Ok(Self { target: Arc::clone(target), worker, marks })
     }
 
     /// False if the interpreter died or hung, and so could not say what it reached.
     pub fn trace(&mut self, case: &Case) -> Result<bool> {
-        let request = Subject::quick(&*case.input).request(case.format(), &case.call);
+        let request = Prepared::quick(case).request(&self.target, &case.call);
         let passed = self.worker.run(&request)?.marks;
         for &index in passed.iter().flatten() {
             self.marks[index].1 += 1;

@@ -6,13 +6,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bstr::BString;
-use stdfuzz_case::Testimony;
 use stdfuzz_case::protocol::{self, JailSpec};
 use stdfuzz_jail::Hooks;
-use stdfuzz_targets::{TARGETS, Witness};
+use stdfuzz_targets::reference::{
+    self,
+    witness::{Reading, Witness},
+};
 
-use super::Lab;
-use super::process::{Patience, Process, outlast_kills, own_command};
+use super::Runtime;
+use super::process::{Patience, Process, outlast_kills};
+use crate::child::own_command;
 use crate::error::Stopped;
 
 pub const WITNESS_COMMAND: &str = "__witness";
@@ -20,10 +23,10 @@ pub const WITNESS_COMMAND: &str = "__witness";
 const INPUT: &str = "./input.archive";
 
 /// The jail, the witness's name, its program, and the inputs.
-type Summons = (JailSpec, String, Option<PathBuf>, Vec<BString>);
+type Setup = (JailSpec, String, Option<PathBuf>, Vec<BString>);
 
-/// One testimony for each input. `None` if the witness is not installed, or fails to answer.
-pub fn hear(lab: &Lab, witness: &Witness, inputs: &[&[u8]]) -> Result<Option<Vec<Testimony>>> {
+/// One reading for each input. `None` if the witness is not installed, or fails to answer.
+pub fn ask(runtime: &Runtime, witness: &Witness, inputs: &[&[u8]]) -> Result<Option<Vec<Reading>>> {
     let found = witness.program.map(|name| which::which(name).ok()?.canonicalize().ok());
     let program = match found {
         Some(None) => return Ok(None),
@@ -32,25 +35,29 @@ pub fn hear(lab: &Lab, witness: &Witness, inputs: &[&[u8]]) -> Result<Option<Vec
     // A program outside the system's folders keeps its libraries beside its own folder.
     let folders = program.iter().flat_map(|it| ["", "../lib"].map(|to| it.with_file_name(to)));
     let libraries: Vec<_> = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
-    let summons = |root| -> Summons {
-        let spec = JailSpec { kind: lab.jail, root, libraries: libraries.clone() };
+    let setup = |root| -> Setup {
+        let spec = JailSpec { kind: runtime.jail, root, libraries: libraries.clone() };
         let inputs = inputs.iter().map(|&input| input.into()).collect();
         (spec, witness.name.into(), program.clone(), inputs)
     };
-    let hearing = || {
-        let (mut process, ()) =
-            Process::start(own_command(WITNESS_COMMAND), lab.jail, &lab.clock, summons)?;
+    let attempt = || {
+        let (mut process, ()) = Process::start(
+            own_command(WITNESS_COMMAND),
+            runtime.jail,
+            (&runtime.clock, Patience::STARTUP),
+            setup,
+        )?;
         Ok(process.receive(Patience { cpu_seconds: 20, asleep_seconds: 60 })?.ok())
     };
-    outlast_kills(hearing)
+    outlast_kills(attempt)
         .or_else(|error| if error.is::<Stopped>() { Err(error) } else { Ok(None) })
 }
 
 /// Runs in the child.
 pub fn serve() -> Result<()> {
     let mut channel = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
-    let (spec, name, program, inputs): Summons = protocol::receive(&mut channel)?;
-    let mut witnesses = TARGETS.iter().flat_map(|target| target.format.witnesses);
+    let (spec, name, program, inputs): Setup = protocol::receive(&mut channel)?;
+    let mut witnesses = reference::ALL.iter().flat_map(|it| it.witnesses);
     let witness = witnesses.find(|witness| witness.name == name).context("unknown witness")?;
     match program {
         Some(_) => stdfuzz_jail::enter_for_programs(&spec)?,
@@ -58,10 +65,10 @@ pub fn serve() -> Result<()> {
     }
     protocol::send(&mut channel, &())?;
     let program = program.unwrap_or_default();
-    let testify = |input: &BString| {
+    let read = |input: &BString| {
         std::fs::write(INPUT, input)?;
-        (witness.testify)(&program, INPUT)
+        (witness.read)(&program, INPUT)
     };
-    let testimonies = inputs.iter().map(testify).collect::<Result<Vec<_>, _>>()?;
-    Ok(protocol::send(&mut channel, &testimonies)?)
+    let readings = inputs.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    Ok(protocol::send(&mut channel, &readings)?)
 }

@@ -6,26 +6,27 @@ use std::sync::Arc;
 use anyhow::Result;
 use stdfuzz_case::protocol::{Mode, Ready, Request};
 use stdfuzz_case::{Ending, Observation};
-use stdfuzz_targets::Format;
+use stdfuzz_targets::Target;
 
-use super::Lab;
+use super::Runtime;
 use super::process::{Answer, Killed, Patience, Process, outlast_kills};
 
 pub struct Worker {
-    lab: Arc<Lab>,
-    format: &'static Format,
+    runtime: Arc<Runtime>,
+    target: Arc<Target>,
     mode: Mode,
     process: Option<Process>,
 }
 
 impl Worker {
     /// It starts when it is first needed.
-    pub fn new(lab: &Arc<Lab>, format: &'static Format, mode: Mode) -> Self {
-        Self { lab: Arc::clone(lab), format, mode, process: None }
+    pub fn new(runtime: &Arc<Runtime>, target: &Arc<Target>, mode: Mode) -> Self {
+        Self { runtime: Arc::clone(runtime), target: Arc::clone(target), mode, process: None }
     }
 
     pub fn start(&mut self) -> Result<Ready> {
-        let (process, ready) = outlast_kills(|| self.lab.start_worker(self.format, self.mode))?;
+        let (process, ready) =
+            outlast_kills(|| self.runtime.start_worker(&self.target, self.mode))?;
         self.process = Some(process);
         Ok(ready)
     }
@@ -65,7 +66,7 @@ impl Worker {
     }
 
     fn ask_once(&mut self, requests: &[Request]) -> Result<Answer<Vec<Observation>>> {
-        self.lab.clock.check()?;
+        self.runtime.clock.check()?;
         if self.process.is_none() {
             self.start()?;
         }
@@ -99,17 +100,12 @@ pub fn find_the_fatal(
 
 #[cfg(test)]
 mod tests {
-    use stdfuzz_case::Call;
-
     use super::*;
-    use crate::run::Subject;
+    use crate::run::Effort;
 
     #[test]
     fn the_death_of_a_batch_is_never_lost() {
-        let format = stdfuzz_targets::TARGETS[0].format;
-        let request = |bytes: &[u8]| {
-            Subject::quick(&*(format.lift)(bytes)).request(format, &Call::new("list_members"))
-        };
+        let request = |bytes: &[u8]| Request::new(bytes, Effort::Search.limits(0));
         let died = || Ending::Died { how: "SIGSEGV".into(), stderr: String::new() };
         let endings = |first: Ending| {
             let run = |it: &Request| {

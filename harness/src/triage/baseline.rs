@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use stdfuzz_oracles::Hit;
 use stdfuzz_targets::Case;
 
-use super::lead::is_like;
 use crate::run::{Effort, Examination, Session};
 
 /// From the least to the most pressing: when inputs with one cause differ, the last one stands.
@@ -50,7 +49,7 @@ pub fn hits(examination: &Examination) -> Vec<(&Hit, Option<Status>)> {
         return examination.hits().map(|hit| (hit, None)).collect();
     };
     let status = |hit: &Hit| {
-        let [here, there] = [examination, baseline].map(|side| shows(side, |it| is_like(it, hit)));
+        let [here, there] = [examination, baseline].map(|side| shows(side, |it| it.is_like(hit)));
         Status::of(here, there)
     };
     let fixed = baseline.hits().filter(|hit| status(hit) == Status::Fixed);

@@ -5,11 +5,12 @@ use std::fmt::{self, Display};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use stdfuzz_case::Value;
 use stdfuzz_oracles::Symptom;
-use stdfuzz_oracles::blame::{Party, Stance, shows};
+use stdfuzz_oracles::blame::{Party, Stance};
 use stdfuzz_targets::Case;
 
-use crate::run::{Examination, Session, witness};
+use crate::run::{Examination, Prepared, Session, witness};
 
 /// What asking one third reader costs, in steps.
 const WITNESS_WORK: u64 = 15_000;
@@ -34,18 +35,32 @@ impl Blame {
                 if symptom == Symptom::ReferenceFault { Party::Crate } else { Party::Cpython };
             return Ok(Self { party, witnesses });
         }
-        let format = case.format();
-        let (_, ordinary) = (format.reference.read)(format.plainest(), &case.call, Some(u64::MAX));
+        let target = std::sync::Arc::clone(&session.target);
+        let (plainest, reference) = (target.lift(target.seeds()[0]), target.reference(&case.call));
+        let ordinary =
+            session.ask_reference(&Prepared::quick(&plainest), &case.call)?.unwrap_or_default();
         // The programs are run with their default options.
-        let is_comparable =
-            !["ignore_zeros", "raw"].iter().any(|&it| case.call.options.contains_key(it));
-        for it in format.witnesses {
+        let is_comparable = reference
+            .iter()
+            .flat_map(|it| it.options)
+            .all(|&it| !case.call.options.contains_key(it));
+        let readers =
+            examination.reference().filter(|_| is_comparable).map(|it| [&*examination.python, it]);
+        for it in reference.iter().flat_map(|it| it.witnesses) {
             session.work += WITNESS_WORK;
-            let heard = witness::hear(&session.lab, it, &[format.plainest(), &case.input.write()])?;
+            let heard = witness::ask(
+                &session.runtime,
+                it,
+                &[&plainest.input.write(), &case.input.write()],
+            )?;
             // Another program of the same name would seem to refuse everything.
-            let stance = match heard.as_deref() {
-                Some([control, testimony]) if is_comparable && shows(control, &ordinary) => {
-                    Stance::of(testimony, &examination.trial())
+            let stance = match (heard.as_deref(), readers) {
+                (Some([control, reading]), Some(readers)) if control.shows(&ordinary.value) => {
+                    let accepts = readers
+                        .iter()
+                        .all(|it| it.value == Value::None || reading.accepts(&it.value))
+                        && reading.rows.is_some();
+                    Stance::of(accepts, |it| reading.shows(it), readers)
                 }
                 _ => Stance::Absent,
             };

@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use stdfuzz_case::Call;
 use stdfuzz_oracles::Symptom;
-use stdfuzz_targets::{Case, target_named};
+use stdfuzz_targets::{Case, builtin};
 
-use super::{Lead, Reduced, baseline};
-use crate::run::{Effort, Session};
+use super::{Candidate, Reduced, baseline, id};
+use crate::run::{Effort, Runtime, Session};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../crashes/published");
 
@@ -26,7 +26,7 @@ static BUGS: LazyLock<Vec<Bug>> = LazyLock::new(|| {
 pub struct Bug {
     pub id: String,
     target: String,
-    /// Other formats whose code has the same fault.
+    /// Other targets whose code has the same fault.
     #[serde(default)]
     also_in: Vec<String>,
     call: Call,
@@ -55,11 +55,11 @@ impl Bug {
     /// The bug whose cause `reduced` has, provided that the bug's own input shows that it is there.
     /// A new bug can look just like one that this interpreter has had fixed.
     pub fn behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'static Self>> {
-        let Lead { case, hit, .. } = &reduced.lead;
-        let cause = Lead::cause(case, hit, &reduced.traits);
+        let Candidate { case, hit, .. } = &reduced.candidate;
+        let cause = id::cause(case, hit, &reduced.traits);
         let is_alike = |bug: &&Bug| {
             bug.causes.iter().any(|it| Some(it) == cause.as_ref())
-                && bug.also_in.iter().chain([&bug.target]).any(|it| it == case.format().name)
+                && bug.also_in.iter().chain([&bug.target]).any(|it| it == case.family())
                 && bug.symptom.oracle() == hit.symptom.oracle()
                 // One function can waste time for one reason, and memory for another.
                 && (bug.symptom == Symptom::OutOfMemory) == (hit.symptom == Symptom::OutOfMemory)
@@ -76,10 +76,17 @@ impl Bug {
 
     /// Whether its own input shows it.
     pub fn is_in(&self, session: &mut Session) -> Result<bool> {
-        if self.case().format().name == session.format.name {
+        if self.case().family() == session.target.family() {
             return Ok(self.shows(session)? == Some(true));
         }
-        self.is_in(&mut Session::start(&session.lab, self.case().format())?)
+        self.is_in(&mut self.session_on(&session.runtime)?)
+    }
+
+    fn session_on(&self, runtime: &Arc<Runtime>) -> Result<Session> {
+        Session::start(
+            runtime,
+            &runtime.target(&self.target)?.context("the catalogue names real targets")?,
+        )
     }
 
     fn shows(&self, session: &mut Session) -> Result<Option<bool>> {
@@ -91,12 +98,12 @@ impl Bug {
     /// Whether this code should have the fix: by its version, or since the interpreter under
     /// `--stdlib` has it.
     pub fn is_owed_by(&self, session: &Session) -> Result<bool> {
-        let lab = &session.lab;
-        if self.is_due_in(&lab.interpreter.version) {
+        let runtime = &session.runtime;
+        if self.is_due_in(&runtime.interpreter.version) {
             return Ok(true);
         }
-        let start = |_| Session::start(&Arc::new(lab.without_overlay()), self.case().format());
-        let Some(mut stock) = lab.overlay.as_ref().map(start).transpose()? else {
+        let start = |_| self.session_on(&Arc::new(runtime.without_overlay()));
+        let Some(mut stock) = runtime.overlay.as_ref().map(start).transpose()? else {
             return Ok(false);
         };
         Ok(self.shows(&mut stock)? == Some(false))
@@ -109,8 +116,8 @@ impl Bug {
     }
 
     pub fn case(&self) -> Case {
-        let target = target_named(&self.target).expect("the catalogue names real targets");
-        Case::lift(target, self.input).with_call(self.call.clone())
+        let target = builtin::named(&self.target).expect("the catalogue names real targets");
+        Case::new(target.name, target.format, "", self.input).with_call(self.call.clone())
     }
 
     /// A branch that is newer than any in the list was made after the fix.

@@ -3,15 +3,15 @@
 use anyhow::Result;
 use stdfuzz_case::{Ending, printable};
 use stdfuzz_oracles::{Class, Hit, Oracle, Symptom, memory, validation};
-use stdfuzz_targets::{Case, Role};
+use stdfuzz_targets::Case;
 
 use super::baseline::Status;
+use super::candidate::Reduced;
 use super::finding::{Finding, Record};
-use super::lead::{Reduced, is_like};
 use super::repro::{self, Sample};
 use super::{Blame, Bug, Cost};
-use crate::report::inert;
-use crate::run::{Effort, Examination, ScriptRun, Session, Stock, Subject};
+use crate::run::{Effort, Examination, Prepared, ScriptRun, Session, Stock};
+use crate::terminal::inert;
 
 /// What the runs of one script cost, in steps.
 const SCRIPT_WORK: u64 = 150_000;
@@ -22,14 +22,14 @@ const CONTROL_WORK: u64 = 400_000;
 const ENTRY_POINT_WORK: u64 = 2_500_000;
 
 pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
-    let is_fixed = reduced.lead.status == Some(Status::Fixed);
+    let is_fixed = reduced.candidate.status == Some(Status::Fixed);
     session.on_side(is_fixed, |session| confirm_here(session, reduced))
 }
 
 fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
-    let case = &reduced.lead.case;
+    let case = &reduced.candidate.case;
     // A hang has had its patient run, and the script needs nothing more from another.
-    let is_hang = reduced.lead.hit.symptom == Symptom::Hang;
+    let is_hang = reduced.candidate.hit.symptom == Symptom::Hang;
     let effort = if is_hang { Effort::Search } else { reduced.effort };
     let trigger = session.examine_case(case, effort)?;
     let (control, has_control) = control(session, &reduced, effort)?;
@@ -44,11 +44,8 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         Some("reproducer: repro.py is withheld, since it was not seen to stay in its folder".into())
     } else if !reduced.repeats {
         Some("repeat: the hit did not show a second time".to_owned())
-    } else if reduced.lead.hit.symptom == Symptom::ReferenceFault {
-        Some(
-            "reproducer: the fault is in the Rust reference, which a Python script cannot run"
-                .to_owned(),
-        )
+    } else if reduced.candidate.hit.symptom == Symptom::ReferenceFault {
+        Some("reproducer: the fault is in the reference, which the script does not run".to_owned())
     } else if has_control {
         trial.doubt
     } else {
@@ -57,27 +54,29 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let bug = Bug::behind(&reduced, session)?;
     let class = match bug {
         _ if doubt.is_some() => Class::Unconfirmed,
-        Some(bug) if reduced.lead.status != Some(Status::Fixed) && bug.is_owed_by(session)? => {
+        Some(bug)
+            if reduced.candidate.status != Some(Status::Fixed) && bug.is_owed_by(session)? =>
+        {
             Class::CorpusRegression
         }
-        _ => reduced.lead.hit.class(),
+        _ => reduced.candidate.hit.class(),
     };
     let entry_points = match trigger.python.ending {
         // Each further one would take seconds.
-        Ending::Unresponsive => vec![case.format().entry(&case.call).api.to_owned()],
+        Ending::Unresponsive => vec![trigger.entry().api.clone()],
         _ => entry_points(session, &reduced, effort)?,
     };
     let published = bug.map(|bug| bug.id.clone());
-    let blame = Some(Blame::assign(session, case, reduced.lead.hit.symptom, &trigger)?);
-    let is_resource = reduced.lead.hit.symptom.oracle() == Oracle::Resource;
+    let blame = Some(Blame::assign(session, case, reduced.candidate.hit.symptom, &trigger)?);
+    let is_resource = reduced.candidate.hit.symptom.oracle() == Oracle::Resource;
     let cost = is_resource.then(|| Cost::measure(session, &reduced, &trigger)).transpose()?;
     let last_words = match &trigger.python.ending {
         Ending::Died { stderr, .. } => stderr.lines().map(|line| inert(line) + "\n").collect(),
         _ => String::new(),
     };
     let routes = validation::routes(&trigger.python)
-        .filter(|_| reduced.lead.hit.symptom.oracle() == Oracle::Validation)
-        .map(|(it, accepts)| (printable(&it.name), accepts))
+        .filter(|_| reduced.candidate.hit.symptom.oracle() == Oracle::Validation)
+        .map(|(route, refusal)| (printable(route), refusal.is_none()))
         .collect();
     let record = Record {
         published,
@@ -86,7 +85,12 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         routes,
         ..Record::new(&reduced, class, doubt, entry_points, session)
     };
-    Ok(Finding { record: record.classed_by_blame(), case: reduced.lead.case, scripts, last_words })
+    Ok(Finding {
+        record: record.classed_by_blame(),
+        case: reduced.candidate.case,
+        scripts,
+        last_words,
+    })
 }
 
 /// The input nearest to the trigger on which the invariant holds, and whether there is one.
@@ -95,47 +99,47 @@ fn control(
     reduced: &Reduced,
     effort: Effort,
 ) -> Result<((Case, Examination), bool)> {
-    let (case, oracle) = (&reduced.lead.case, reduced.lead.hit.symptom.oracle());
+    let (case, oracle) = (&reduced.candidate.case, reduced.candidate.hit.symptom.oracle());
     let records = case.input.describe().len();
-    let simplifications = case.input.simplifications();
+    let simplifications = case.simplifications();
     let most = ((1 << 26) / case.input.weight().max(1) as usize).clamp(4, 1000);
     let mut inputs: Vec<_> =
         simplifications.iter().rev().take(most).map(|simplify| simplify()).collect();
     // Best is an edit that keeps every record and takes away one oddity.
-    inputs.sort_by_cached_key(|input| {
+    inputs.sort_by_cached_key(|Case { input, .. }| {
         let traits = input.traits();
         let lost = reduced.traits.difference(&traits).count();
         (input.describe().len() != records, !traits.is_subset(&reduced.traits), lost == 0, lost)
     });
     if let Some(growth) = &reduced.growth {
-        inputs = vec![growth.control.input.clone()];
+        inputs = vec![growth.control.clone()];
     }
     // Each of these that fails costs a worker.
-    let is_costly = reduced.lead.hit.symptom == Symptom::InterpreterDied;
+    let is_costly = reduced.candidate.hit.symptom == Symptom::InterpreterDied;
     inputs.truncate(if is_costly { 6 } else { CONTROLS_TRIED });
     let (near, limit) = (inputs.len(), session.work + CONTROL_WORK);
-    inputs.extend([case.format().plainest_for(&case.call), b""].map(case.format().lift));
+    let plain = session.target.ordinary().into_iter().chain([&b""[..]]);
+    inputs.extend(plain.map(|it| case.with_input((case.format.lift)(it))));
     // A filter that does nothing breaks some promise on every member.
     let spoils = |hit: &Hit| match hit.symptom {
-        Symptom::BrokenPromise => is_like(hit, &reduced.lead.hit),
+        Symptom::BrokenPromise => hit.is_like(&reduced.candidate.hit),
         other => other.oracle() == oracle,
     };
     let (mut refused, mut last) = (None, None);
-    for (at, input) in inputs.into_iter().enumerate() {
+    for (at, control) in inputs.into_iter().enumerate() {
         if at < near && session.work > limit {
             continue;
         }
-        let control = case.with_input(input);
         let examination = session.examine_case(&control, effort)?;
         // The script's threshold is lower than the oracle's, so that it holds on other builds.
         let is_lean = examination.python.usage.peak < memory::allowance(&examination.trial()) / 3;
         let holds = !examination.hits().any(spoils)
             && examination.gap().is_none()
-            && (is_lean || reduced.lead.hit.symptom != Symptom::OutOfMemory);
+            && (is_lean || reduced.candidate.hit.symptom != Symptom::OutOfMemory);
         match &examination.python.ending {
             Ending::Returned
                 if holds
-                    && examination.reference.iter().all(|it| it.ending == Ending::Returned) =>
+                    && examination.reference().iter().all(|it| it.ending == Ending::Returned) =>
             {
                 return Ok(((control, examination), true));
             }
@@ -155,9 +159,11 @@ struct ScriptTrial {
 }
 
 fn try_script(session: &mut Session, reduced: &Reduced, script: &str) -> Result<ScriptTrial> {
-    let (case, is_hang) = (&reduced.lead.case, reduced.lead.hit.symptom == Symptom::Hang);
+    let (case, is_hang) = (&reduced.candidate.case, reduced.candidate.hit.symptom == Symptom::Hang);
     session.work += SCRIPT_WORK * if is_hang { 5 } else { 1 };
-    let mut stock = Stock::new(&session.lab, case, script);
+    let entry = session.target.entry(&case.call);
+    let start = || Stock::new(&session.runtime, &session.target, entry.is_starved, script);
+    let mut stock = start();
     let shows = |run: &ScriptRun| run.result.as_ref().is_some_and(|result| result.exit_code == 1);
     let said = |run: &ScriptRun| printable(run.output.trim().replace('\n', "; "));
     let is_harmless = |run: &ScriptRun| run.result.as_ref().is_some_and(|it| it.harmless);
@@ -168,14 +174,14 @@ fn try_script(session: &mut Session, reduced: &Reduced, script: &str) -> Result<
     });
     // A hang has been run out twice already, with the patient budget.
     if doubt.is_none() && !is_hang {
-        if reduced.lead.hit.symptom == Symptom::InterpreterDied {
+        if reduced.candidate.hit.symptom == Symptom::InterpreterDied {
             // A crash can depend on where things lie in memory.
-            stock = Stock::new(&session.lab, case, script);
+            stock = start();
         }
         runs.push(stock.run()?);
         doubt = (!shows(&runs[1])).then(|| "repeat: repro.py did not show it a second time".into());
     }
-    if case.role() == Role::Extracts {
+    if entry.has_destination {
         runs.push(stock.run_without_defences()?);
     }
     Ok(ScriptTrial { doubt, is_harmless: runs.iter().all(is_harmless) })
@@ -183,20 +189,21 @@ fn try_script(session: &mut Session, reduced: &Reduced, script: &str) -> Result<
 
 /// The public APIs through which the reduced input shows the same hit.
 fn entry_points(session: &mut Session, reduced: &Reduced, effort: Effort) -> Result<Vec<String>> {
-    let case = &reduced.lead.case;
-    let mut subject = Subject::for_symptom(&*case.input, effort, reduced.lead.hit.symptom);
+    let case = &reduced.candidate.case;
+    let mut prepared = Prepared::for_symptom(case, effort, reduced.candidate.hit.symptom);
     let (mut apis, limit) = (Vec::new(), session.work + ENTRY_POINT_WORK);
-    for entry in case.format().entries {
-        let call = stdfuzz_case::Call { entry: entry.name.into(), ..case.call.clone() };
+    let target = std::sync::Arc::clone(&session.target);
+    for entry in &target.manifest.entries {
+        let call = stdfuzz_case::Call { entry: entry.name.clone(), ..case.call.clone() };
         if call == case.call
-            || (case.format().knows(&call)
+            || (target.knows(&call)
                 && session.work < limit
                 && session
-                    .examine(&mut subject, &call)?
+                    .examine(&mut prepared, &call)?
                     .hits()
-                    .any(|hit| is_like(hit, &reduced.lead.hit)))
+                    .any(|hit| hit.is_like(&reduced.candidate.hit)))
         {
-            apis.push(entry.api.to_owned());
+            apis.push(entry.api.clone());
         }
     }
     Ok(apis)

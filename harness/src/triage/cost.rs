@@ -4,10 +4,10 @@ use std::fmt::{self, Display};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use stdfuzz_case::{Call, NodeKind, Observation, Role};
+use stdfuzz_case::{NodeKind, Observation};
 
 use super::Reduced;
-use crate::run::{Examination, Session, Subject};
+use crate::run::{Examination, Prepared, Session};
 
 /// Stored by users: add fields with `#[serde(default)]`, and never rename one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,13 +57,10 @@ impl Cost {
         reduced: &Reduced,
         trigger: &Examination,
     ) -> Result<Self> {
-        let (case, input_bytes) = (&reduced.lead.case, trigger.trial().supplied);
-        let own = (case.role() == Role::Reads).then(|| case.call.clone());
-        let ask = |call: Call| {
-            session.ask_reference(&Subject::thorough(&*case.input, reduced.effort), &call)
-        };
-        let reference =
-            own.or_else(|| case.format().first_call(Role::Reads)).map(ask).transpose()?;
+        let (case, input_bytes) = (&reduced.candidate.case, trigger.trial().input.len() as u64);
+        let leading = session.target.leading_calls().remove(0);
+        let call = if case.call.entry == leading.entry { &case.call } else { &leading };
+        let reference = session.ask_reference(&Prepared::thorough(case, reduced.effort), call)?;
         Ok(Self {
             input_bytes,
             cpython: Spent::of(&trigger.python, input_bytes),

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use stdfuzz_case::Value;
+use stdfuzz_case::Argument;
 use stdfuzz_case::protocol::JailKind;
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Oracle, Symptom};
-use stdfuzz_targets::{Case, Role};
+use stdfuzz_targets::Case;
 
 use super::baseline::Status;
 use super::repro::Scripts;
-use super::{Blame, Cost, Lead, Reduced};
+use super::{Blame, Candidate, Cost, Reduced};
 use crate::out::sha256;
 use crate::run::Session;
 
@@ -73,6 +73,18 @@ pub struct Record {
     /// Of the file `case`, so that a damaged one is not taken for a fix.
     #[serde(default)]
     pub case_sha256: Option<String>,
+    /// What the call was compared with.
+    #[serde(default)]
+    pub reference: Option<String>,
+    /// Of a user's target. It only tells the user which file to name.
+    #[serde(default)]
+    pub target_file: Option<TargetFile>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TargetFile {
+    pub path: String,
+    pub sha256: String,
 }
 
 /// A person's verdict.
@@ -107,32 +119,6 @@ pub struct ModuleRecord {
     pub overlaid: bool,
 }
 
-impl Reduced {
-    /// In our words alone: nothing in it comes from the input.
-    pub fn title(&self) -> String {
-        let (case, hit) = (&self.lead.case, &self.lead.hit);
-        let format = case.format();
-        let mut needs: Vec<_> =
-            case.call.options.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        let filter =
-            format.effective_options(&case.call).into_iter().find(|(key, _)| *key == "filter");
-        if let Some((key, value)) = filter.filter(|(key, _)| !case.call.options.contains_key(*key))
-        {
-            needs.insert(0, format!("{key}={value}"));
-        }
-        let needs =
-            if needs.is_empty() { String::new() } else { format!(" [{}]", needs.join(", ")) };
-        let cause = match Lead::cause(case, hit, &self.traits) {
-            Some(cause) => cause,
-            None if self.traits.is_empty() => "an ordinary input".into(),
-            None => self.traits.iter().cloned().collect::<Vec<_>>().join(", "),
-        };
-        let is_read = format.entry(&case.call).role != Role::Extracts;
-        let needs = if is_read && case.call.options.is_empty() { String::new() } else { needs };
-        format!("{} {}{needs}: {cause}", format.module, hit.symptom.summary())
-    }
-}
-
 impl Record {
     /// Whether nothing is wrong with CPython, unless a person or a public report says otherwise.
     pub fn is_the_references(&self) -> bool {
@@ -156,7 +142,7 @@ impl Record {
 
     /// Whether `reduced` is this finding again, whatever id it would get today.
     pub fn describes(&self, reduced: &Reduced) -> bool {
-        let Lead { case, hit, .. } = &reduced.lead;
+        let Candidate { case, hit, .. } = &reduced.candidate;
         (self.symptom, &self.cause, &self.traits)
             == (hit.symptom, &hit.named_cause(), &reduced.traits)
             && self.call.entry == case.call.entry
@@ -170,23 +156,22 @@ impl Record {
         entry_points: Vec<String>,
         session: &Session,
     ) -> Self {
-        let (case, hit, lab) = (&reduced.lead.case, &reduced.lead.hit, &session.lab);
-        let json = |(key, value): (&str, Value)| {
-            let value = match value {
-                Value::Flag(flag) => flag.into(),
-                Value::Number(number) => number.into(),
-                Value::Text(text) => text.into(),
-            };
-            (key.to_owned(), value)
-        };
+        let (case, hit, runtime) =
+            (&reduced.candidate.case, &reduced.candidate.hit, &session.runtime);
+        let (target, entry) = (&session.target, session.target.entry(&case.call));
+        let (path, code) = &target.source.files[0];
+        let file = || TargetFile { path: path.to_string_lossy().into(), sha256: sha256(code) };
+        let is_option =
+            |(key, _): &(String, _)| entry.options.iter().any(|it| it.0 == *key && it.1.len() > 1);
+        let options = target.arguments(&case.call).into_iter().filter(is_option);
         Self {
             schema: 1,
             id: reduced.id.clone(),
-            title: reduced.title(),
-            target: case.target.name.into(),
+            title: reduced.title(target),
+            target: case.target.clone(),
             oracle: hit.symptom.oracle(),
             class,
-            status: reduced.lead.status,
+            status: reduced.candidate.status,
             verdict: None,
             blame: None,
             cost: None,
@@ -196,21 +181,18 @@ impl Record {
             checked_on: Some(session.fingerprint().into()),
             is_received: false,
             case_sha256: None,
+            reference: target.reference_name(&case.call).map(Into::into),
+            target_file: (!target.source.is_builtin).then(file),
             published: None,
-            first_seen_s: reduced.lead.seen_s,
+            first_seen_s: reduced.candidate.seen_s,
             symptom: hit.symptom,
             invariant: hit.symptom.invariant().into(),
             effect: hit.detail.clone(),
             unconfirmed_because,
             call: CallRecord {
                 entry: case.call.entry.clone(),
-                api: case.format().entry(&case.call).api.into(),
-                options: case
-                    .format()
-                    .effective_options(&case.call)
-                    .into_iter()
-                    .map(json)
-                    .collect(),
+                api: entry.api.clone(),
+                options: options.map(|(key, value)| (key, json(value))).collect(),
                 needs: case.call.options.keys().cloned().collect(),
             },
             entry_points,
@@ -218,14 +200,22 @@ impl Record {
             cause: hit.named_cause(),
             traits: reduced.traits.clone(),
             interpreter: InterpreterRecord {
-                version: lab.interpreter.version.clone(),
-                executable: lab.interpreter.executable.to_string_lossy().into(),
-                stdlib: lab.overlay.as_ref().map(|path| path.to_string_lossy().into()),
+                version: runtime.interpreter.version.clone(),
+                executable: runtime.interpreter.executable.to_string_lossy().into(),
+                stdlib: runtime.overlay.as_ref().map(|path| path.to_string_lossy().into()),
             },
             modules: ModuleRecord::all(session),
-            jail: lab.jail,
+            jail: runtime.jail,
             stdfuzz_version: env!("CARGO_PKG_VERSION").into(),
         }
+    }
+}
+
+pub fn json(argument: Argument) -> serde_json::Value {
+    match argument {
+        Argument::Flag(flag) => flag.into(),
+        Argument::Number(number) => number.into(),
+        Argument::Text(text) => text.into(),
     }
 }
 

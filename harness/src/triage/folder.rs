@@ -9,21 +9,17 @@ use anyhow::{Context, Result, ensure};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use stdfuzz_oracles::Oracle;
-use stdfuzz_targets::Case;
+use stdfuzz_targets::{Case, builtin};
 use walkdir::{DirEntry, WalkDir};
 
-use super::known::check_id;
+use super::id::{check_id, is_id};
+use super::markdown::markdown;
 use super::repro::Scripts;
 use super::{Finding, Record};
 use crate::error::shown;
 use crate::out::{
     Area, Out, UNFINISHED, is_litter, is_unfinished, make_private_folder, read_case, sha256,
 };
-use crate::report;
-
-pub fn is_id(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-}
 
 /// Whether it is meant to be a finding's folder, however little of that is there.
 pub fn is_finding_folder(path: &Path) -> bool {
@@ -49,6 +45,14 @@ pub fn finding_folders(crashes: &Path) -> Vec<PathBuf> {
                 if entry.file_type().is_dir() {
                     walk.skip_current_dir();
                 }
+                folders.push(entry.into_path());
+            }
+            // In the place of a target's folder.
+            Ok(entry)
+                if entry.depth() == 1
+                    && entry.file_type().is_file()
+                    && entry.file_name().to_str().and_then(builtin::named).is_some() =>
+            {
                 folders.push(entry.into_path());
             }
             Ok(_) => {}
@@ -82,7 +86,7 @@ impl Record {
     pub fn read_whole(folder: &Path) -> Result<(Self, Case)> {
         let (record, file) = (Self::read(folder)?, folder.join("case"));
         let case = read_case(&file).context("case")?;
-        ensure!(case.target.name == record.target, "its case is for another target");
+        ensure!(case.target == record.target, "its case is for another target");
         let hash = sha256(&fs::read(file)?);
         ensure!(record.case_sha256.iter().all(|it| *it == hash), "its case has been changed");
         Ok((record, case))
@@ -96,11 +100,7 @@ impl Record {
     pub(super) fn rewrite(&self, out: &Out, folder: &Path) -> Result<()> {
         out.replace(Area::Crashes, &folder.join("finding.json"), &self.json()?)?;
         let Ok(case) = read_case(&folder.join("case")) else { return Ok(()) };
-        out.replace(
-            Area::Crashes,
-            &folder.join("report.md"),
-            report::markdown(self, &case).as_bytes(),
-        )
+        out.replace(Area::Crashes, &folder.join("report.md"), markdown(self, &case).as_bytes())
     }
 }
 
@@ -123,14 +123,14 @@ impl Finding {
             ("case", case),
             ("input", self.case.input.write()),
             ("repro.py", self.scripts.repro.clone().into_bytes()),
-            ("report.md", report::markdown(&self.record, &self.case).into_bytes()),
+            ("report.md", markdown(&self.record, &self.case).into_bytes()),
             ("finding.json", self.record.json()?),
         ];
         if !self.last_words.is_empty() {
             files.push(("stderr.txt", self.last_words.clone().into_bytes()));
         }
         ensure!(
-            out.take_room(Area::Crashes, files.iter().map(|(_, it)| it.len()).chain([1])),
+            out.take_quota(Area::Crashes, files.iter().map(|(_, it)| it.len()).chain([1])),
             "--max-disk leaves no room for another finding; raise it, and run the same command again"
         );
         put_folder(out, folder, &files).with_context(|| format!("writing {}", shown(folder)))

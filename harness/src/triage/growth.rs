@@ -133,8 +133,10 @@ fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Op
     // With a margin, so that it is suspect on a faster machine too.
     python.usage.cpu_micros /= 3;
     python.usage.stall_micros /= 3;
-    let (is_suspect, site) =
-        (work::is_slow(&python, weight), work::busy_site(&python, case.format().module));
+    let (is_suspect, site) = (
+        work::is_slow(&python, weight),
+        work::busy_site(&python, &session.target.manifest.library),
+    );
     Ok(Some(Point { case, factor, work, site, is_suspect }))
 }
 
@@ -190,7 +192,7 @@ mod tests {
     fn growth_that_only_the_clock_shows_is_timed_again() {
         let is_timed_again = |steps: [f64; 3], millis: [f64; 3]| {
             let point = |at: usize| Point {
-                case: Case::lift(&stdfuzz_targets::tar::TAR, b""),
+                case: Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", b""),
                 factor: f64::from(1 << at),
                 work: Work { steps: 1e5 * steps[at], micros: 1000.0 * millis[at] },
                 site: String::new(),

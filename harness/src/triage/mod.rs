@@ -1,15 +1,18 @@
 //! From a hit to a finding: reduce it, name its cause, confirm it, store it.
 
+pub(crate) mod accepted;
 pub(crate) mod baseline;
 mod blame;
+mod candidate;
 mod catalogue;
 mod confirm;
 mod cost;
 mod finding;
 mod folder;
 pub(crate) mod growth;
-pub(crate) mod known;
-mod lead;
+pub(crate) mod id;
+mod investigate;
+mod markdown;
 pub(crate) mod presence;
 mod queue;
 pub mod reduce;
@@ -18,11 +21,14 @@ mod shrink;
 mod store;
 
 pub(crate) use blame::Blame;
+pub(crate) use candidate::{Candidate, Reduced};
 pub(crate) use catalogue::Bug;
 pub(crate) use confirm::confirm;
 pub(crate) use cost::Cost;
-pub(crate) use finding::{CallRecord, Finding, ModuleRecord, Record, Ruling, route_table};
+pub(crate) use finding::{
+    CallRecord, Finding, ModuleRecord, Record, Ruling, TargetFile, json, route_table,
+};
 pub(crate) use folder::{finding_folders, is_finding_folder};
-pub(crate) use lead::{Lead, Reduced};
-pub(crate) use queue::{Errand, Queue};
+pub(crate) use markdown::destination;
+pub(crate) use queue::{Queue, Task};
 pub(crate) use store::Store;

@@ -9,7 +9,7 @@ use stdfuzz_targets::Case;
 use super::baseline::{self, Status};
 use super::{Bug, Record, Store, growth};
 use crate::out::read_case;
-use crate::run::{Effort, Lab, Session};
+use crate::run::{Effort, Runtime, Session};
 
 /// What a run goes by, besides the statuses that a baseline gives.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub struct Recheck {
 }
 
 /// Returns the ids of those whose presence could not be told.
-pub fn recheck(store: &mut Store, lab: &Arc<Lab>, wanted: Recheck) -> Result<Vec<String>> {
+pub fn recheck(store: &mut Store, runtime: &Arc<Runtime>, wanted: Recheck) -> Result<Vec<String>> {
     let mut stored: Vec<_> = store.all().cloned().collect();
     stored.sort_by(|(a, _), (b, _)| a.target.cmp(&b.target));
     let (mut untold, mut session) = (Vec::new(), None::<Session>);
@@ -27,13 +27,15 @@ pub fn recheck(store: &mut Store, lab: &Arc<Lab>, wanted: Recheck) -> Result<Vec
         let is_confirmed = record.class != Class::Unconfirmed;
         let bug = record.published.as_deref().and_then(Bug::named);
         let bug = bug.filter(|_| wanted.class && is_confirmed && record.verdict.is_none());
-        if bug.is_none() && lab.baseline.is_none() && !(wanted.presence && is_confirmed) {
+        if bug.is_none() && runtime.baseline.is_none() && !(wanted.presence && is_confirmed) {
             continue;
         }
         let case = read_case(&folder.join("case"))?;
-        let session = match session.take().filter(|it| it.format.name == case.format().name) {
+        // A user's target that was not named stays as it was last seen.
+        let Some(target) = runtime.target(&record.target)? else { continue };
+        let session = match session.take().filter(|it| it.target.family() == case.family()) {
             Some(started) => session.insert(started),
-            None => session.insert(Session::start(lab, case.format())?),
+            None => session.insert(Session::start(runtime, &target)?),
         };
         let here = is_present(session, &record, &case)?;
         match here {
@@ -64,6 +66,9 @@ fn is_present(session: &mut Session, record: &Record, case: &Case) -> Result<Opt
 
 /// Whether the finding's own call shows it. `None` if the call could not be made.
 pub fn shows(session: &mut Session, record: &Record, case: &Case) -> Result<Option<bool>> {
+    if !session.target.knows(&case.call) {
+        return Ok(None);
+    }
     // One run can only suspect this.
     let is_growth = record.symptom == Symptom::Superlinear;
     if is_growth && growth::measure(session, case)?.is_some() {

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use stdfuzz_oracles::{Class, Hit, Oracle, Symptom};
-use stdfuzz_targets::{Case, kinds_of, target_named};
+use stdfuzz_targets::{Case, builtin, kinds_of};
 
 use super::baseline::Status;
-use super::lead::is_large;
-use super::{Lead, Record, Reduced};
+use super::candidate::is_large;
+use super::{Candidate, Record, Reduced, id};
 
 const MOST_WAITING_PER_BUCKET: usize = 3;
 /// A bucket's first hit above `hardening` needs no credit, unless its deposit is higher than this.
@@ -18,7 +18,7 @@ const LARGEST_DEPOSIT: u64 = 12 << 20;
 /// Hits that look the same before they are reduced.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
-    format: &'static str,
+    family: String,
     symptom: Symptom,
     place: String,
     status: Option<Status>,
@@ -26,9 +26,9 @@ struct Key {
     is_large: bool,
 }
 
-/// The options and traits that a known cause needs.
+/// The options and traits that a stored cause needs.
 #[derive(PartialEq)]
-struct Signature {
+struct Needs {
     options: BTreeSet<String>,
     traits: BTreeSet<String>,
 }
@@ -36,16 +36,16 @@ struct Signature {
 #[derive(Default)]
 struct Bucket {
     hits: u64,
-    /// Hits that no known cause explains, since the last one that was taken.
+    /// Hits that no stored cause explains, since the last one that was taken.
     unexplained: u64,
     taken: u64,
-    /// Reductions in a row that led to a cause already known.
+    /// Reductions in a row that led to a cause already stored.
     duplicates: u32,
 }
 
 struct Waiting {
     key: Key,
-    lead: Lead,
+    candidate: Candidate,
     file: Option<PathBuf>,
     was_unexplained: bool,
     /// What it is likely to cost. It waits for the credit, so that a long job holds up no short one.
@@ -54,8 +54,8 @@ struct Waiting {
     waited: u64,
 }
 
-pub struct Errand {
-    pub lead: Lead,
+pub struct Task {
+    pub candidate: Candidate,
     pub file: Option<PathBuf>,
     /// A finding made while it waited explains it.
     pub is_needless: bool,
@@ -66,9 +66,9 @@ pub struct Errand {
 #[derive(Default)]
 pub struct Queue {
     buckets: HashMap<Key, Bucket>,
-    causes: HashMap<(&'static str, Symptom), Vec<Signature>>,
+    causes: HashMap<(String, Symptom), Vec<Needs>>,
     /// The named ambiguities that have a finding.
-    named: HashSet<(&'static str, String)>,
+    named: HashSet<(String, String)>,
     waiting: Vec<Waiting>,
 }
 
@@ -79,10 +79,10 @@ fn is_named_by_shape(symptom: Symptom) -> bool {
 
 fn key(case: &Case, hit: &Hit, status: Option<Status>) -> Key {
     let likely =
-        || Lead::cause(case, hit, &case.input.traits()).filter(|_| is_named_by_shape(hit.symptom));
+        || id::cause(case, hit, &case.input.traits()).filter(|_| is_named_by_shape(hit.symptom));
     let place = hit.cause.clone().or_else(likely).unwrap_or_else(|| hit.site.clone());
     Key {
-        format: case.format().name,
+        family: case.family().into(),
         symptom: hit.symptom,
         place,
         status,
@@ -94,18 +94,16 @@ impl Queue {
     pub fn knowing<'a>(records: impl Iterator<Item = &'a Record>) -> Self {
         let mut queue = Self::default();
         for record in records.filter(|record| record.cause.is_none() && !record.is_gone) {
-            if let Some(target) = target_named(&record.target) {
-                let ambiguities = kinds_of(target.format.ambiguities, &record.traits);
-                let named = ambiguities.first().filter(|_| record.symptom.is_two_views());
-                queue.named.extend(named.map(|&it| (target.format.name, it.into())));
-                let signature =
-                    Signature { options: record.call.needs.clone(), traits: record.traits.clone() };
-                queue
-                    .causes
-                    .entry((target.format.name, record.symptom))
-                    .or_default()
-                    .push(signature);
-            }
+            let family = builtin::family_of(&record.target).to_owned();
+            let ambiguities =
+                builtin::named(&record.target).map_or(&[][..], |it| it.format.ambiguities);
+            let named = kinds_of(ambiguities, &record.traits)
+                .first()
+                .copied()
+                .filter(|_| record.symptom.is_two_views());
+            queue.named.extend(named.map(|it| (family.clone(), it.into())));
+            let needs = Needs { options: record.call.needs.clone(), traits: record.traits.clone() };
+            queue.causes.entry((family, record.symptom)).or_default().push(needs);
         }
         queue
     }
@@ -121,25 +119,27 @@ impl Queue {
     /// Such a hit often reduces to a commoner ambiguity in the same input, and is worth more tries.
     fn may_be_a_new_ambiguity(&self, case: &Case, hit: &Hit) -> bool {
         is_named_by_shape(hit.symptom)
-            && Lead::cause(case, hit, &case.input.traits())
-                .is_some_and(|it| !self.named.contains(&(case.format().name, it)))
+            && id::cause(case, hit, &case.input.traits())
+                .is_some_and(|it| !self.named.contains(&(case.family().into(), it)))
     }
 
-    /// Whether the case has everything that some known cause of this symptom needs.
+    /// Whether the case has everything that some stored cause of this symptom needs.
     fn is_explained(&self, case: &Case, hit: &Hit) -> bool {
         if self.may_be_a_new_ambiguity(case, hit) {
             return false;
         }
-        let Some(known) = self.causes.get(&(case.format().name, hit.symptom)) else { return false };
+        let Some(seen) = self.causes.get(&(case.family().into(), hit.symptom)) else {
+            return false;
+        };
         let traits = case.input.traits();
-        known.iter().any(|it| {
+        seen.iter().any(|it| {
             it.traits.is_subset(&traits)
                 && it.options.iter().all(|key| case.call.options.contains_key(key))
         })
     }
 
     /// Counts a hit, and says whether to [`Queue::add`] it. One symptom can hide several causes, so
-    /// even a hit that a known cause explains is sampled, ever more rarely.
+    /// even a hit that a stored cause explains is sampled, ever more rarely.
     pub fn wants(&mut self, case: &Case, hit: &Hit, status: Option<Status>) -> bool {
         let key = key(case, hit, status);
         let is_unexplained = hit.cause.is_none() && !self.is_explained(case, hit);
@@ -162,14 +162,15 @@ impl Queue {
         is_wanted
     }
 
-    /// `file` holds the lead's case until it has been dealt with. One run of it takes `cost` steps.
-    pub fn add(&mut self, lead: Lead, file: Option<PathBuf>, cost: u64) {
-        let was_unexplained = lead.hit.cause.is_none() && !self.is_explained(&lead.case, &lead.hit);
+    /// `file` holds the candidate's case until it has been dealt with. One run of it takes `cost` steps.
+    pub fn add(&mut self, candidate: Candidate, file: Option<PathBuf>, cost: u64) {
+        let was_unexplained =
+            candidate.hit.cause.is_none() && !self.is_explained(&candidate.case, &candidate.hit);
         self.waiting.push(Waiting {
-            key: key(&lead.case, &lead.hit, lead.status),
+            key: key(&candidate.case, &candidate.hit, candidate.status),
             deposit: (12 * cost).min(LARGEST_DEPOSIT),
             waited: 0,
-            lead,
+            candidate,
             file,
             was_unexplained,
         });
@@ -177,7 +178,7 @@ impl Queue {
 
     /// The lower, the sooner.
     fn rank(&self, waiting: &Waiting) -> u64 {
-        let hit = &waiting.lead.hit;
+        let hit = &waiting.candidate.hit;
         let class = match hit.class() {
             // Most of these are only large.
             _ if hit.symptom == Symptom::Hang && waiting.key.is_large => 3,
@@ -196,14 +197,25 @@ impl Queue {
         self.taken(waiting) == 0 && self.rank(waiting) <= 1
     }
 
-    /// Cheap leads can leave triage in debt for minutes, which an urgent one must not wait out.
+    /// The class of the gravest waiting hit that is unlike any that was reduced.
+    pub fn gravest_unjudged(&self) -> Option<Class> {
+        let is_suspicion = |it: &Hit| matches!(it.symptom, Symptom::Hang | Symptom::Superlinear);
+        let unjudged =
+            self.waiting.iter().filter(|it| self.is_urgent(it) && !is_suspicion(&it.candidate.hit));
+        unjudged
+            .filter(|it| it.key.status.is_none_or(|it| it == Status::New))
+            .map(|it| it.candidate.hit.class())
+            .max()
+    }
+
+    /// Cheap candidates can leave triage in debt for minutes, which an urgent one must not wait out.
     pub fn note_search(&mut self, work: u64) {
         if let Some(at) = self.waiting.iter().position(|it| self.is_urgent(it)) {
             self.waiting[at].waited += work / 2;
         }
     }
 
-    /// The place of the most promising lead that `credit` pays for.
+    /// The place of the most promising candidate that `credit` pays for.
     fn best(&self, credit: u64) -> Option<usize> {
         // Otherwise the credit would be spent each time before it was enough for an urgent one.
         let is_saving = self.waiting.iter().any(|it| self.is_urgent(it));
@@ -217,35 +229,44 @@ impl Queue {
                 (is_cheap && it.was_unexplained) || ((is_cheap || !is_saving) && is_paid(1))
             }
         };
-        let leads = self.waiting.iter().enumerate().filter(|(_, it)| may_begin(it));
-        Some(leads.min_by_key(|(_, it)| (self.rank(it), it.deposit))?.0)
+        let candidates = self.waiting.iter().enumerate().filter(|(_, it)| may_begin(it));
+        Some(candidates.min_by_key(|(_, it)| (self.rank(it), it.deposit))?.0)
     }
 
-    /// The most promising lead, if `credit` pays for it.
-    pub fn take(&mut self, credit: u64) -> Option<Errand> {
-        let Waiting { key, lead, file, was_unexplained, deposit, .. } =
+    /// The most promising candidate, if `credit` pays for it.
+    pub fn take(&mut self, credit: u64) -> Option<Task> {
+        let Waiting { key, candidate, file, was_unexplained, deposit, .. } =
             self.waiting.remove(self.best(credit)?);
         self.waiting.iter_mut().for_each(|it| it.waited += deposit.max(SMALL_DEPOSIT) / 8);
-        let is_stale = was_unexplained && self.is_explained(&lead.case, &lead.hit);
+        let is_stale = was_unexplained && self.is_explained(&candidate.case, &candidate.hit);
         let bucket = self.buckets.entry(key).or_default();
         let is_needless = is_stale && bucket.taken > 0;
         bucket.taken += u64::from(!is_needless);
-        Some(Errand { lead, file, is_needless, deposit })
+        Some(Task { candidate, file, is_needless, deposit })
     }
 
-    /// Learns what `lead` turned out to be.
-    pub fn settle(&mut self, lead: &Lead, reduced: Option<&Reduced>, is_new: bool) {
-        let bucket = self.buckets.entry(key(&lead.case, &lead.hit, lead.status)).or_default();
+    /// For one whose triage was cut short.
+    pub fn put_back(&mut self, candidate: Candidate) {
+        let bucket =
+            self.buckets.entry(key(&candidate.case, &candidate.hit, candidate.status)).or_default();
+        bucket.taken = bucket.taken.saturating_sub(1);
+        self.add(candidate, None, 0);
+    }
+
+    /// Learns what `candidate` turned out to be.
+    pub fn settle(&mut self, candidate: &Candidate, reduced: Option<&Reduced>, is_new: bool) {
+        let bucket =
+            self.buckets.entry(key(&candidate.case, &candidate.hit, candidate.status)).or_default();
         bucket.duplicates = if is_new { 0 } else { bucket.duplicates + 1 };
-        if let Some(Reduced { lead: Lead { case, hit, .. }, traits, .. }) = reduced {
-            let signature = Signature {
+        if let Some(Reduced { candidate: Candidate { case, hit, .. }, traits, .. }) = reduced {
+            let needs = Needs {
                 options: case.call.options.keys().cloned().collect(),
                 traits: traits.clone(),
             };
-            self.named.extend(Lead::cause(case, hit, traits).map(|it| (case.format().name, it)));
-            let known = self.causes.entry((case.format().name, hit.symptom)).or_default();
-            if hit.named_cause().is_none() && !known.contains(&signature) {
-                known.push(signature);
+            self.named.extend(id::cause(case, hit, traits).map(|it| (case.family().into(), it)));
+            let seen = self.causes.entry((case.family().into(), hit.symptom)).or_default();
+            if hit.named_cause().is_none() && !seen.contains(&needs) {
+                seen.push(needs);
             }
         }
     }
@@ -259,12 +280,12 @@ mod tests {
         let (site, detail, subject) = Default::default();
         let cause = Some(cause.into());
         let hit = Hit { symptom, site, cause, detail, subject, size: 0, ceiling: None };
-        let case = Case::lift(target_named("tar").unwrap(), b"");
-        queue.add(Lead { case, hit, seen_s: 0.0, status: None }, None, cost);
+        let case = Case::new("any", builtin::FORMATS[0], "any", b"");
+        queue.add(Candidate { case, hit, seen_s: 0.0, status: None }, None, cost);
     }
 
     fn take(queue: &mut Queue, credit: u64) -> Option<String> {
-        queue.take(credit)?.lead.hit.cause
+        queue.take(credit)?.candidate.hit.cause
     }
 
     #[test]

@@ -11,13 +11,15 @@ use stdfuzz_targets::scale::{self, Part};
 /// The longest run of records that [`reduce_bulk`] takes for the one that was repeated.
 const LONGEST_PERIOD: usize = 96;
 
-/// The plainest call on this input for which `holds`: the earliest entry point, the fewest options.
-pub fn reduce_call(case: &Case, mut holds: impl FnMut(&Case) -> Result<bool>) -> Result<Case> {
-    let format = case.format();
+/// The plainest of `calls` on this input for which `holds`: the earliest entry point, the fewest options.
+pub fn reduce_call(
+    case: &Case,
+    mut calls: Vec<Call>,
+    mut holds: impl FnMut(&Case) -> Result<bool>,
+) -> Result<Case> {
     let is_no_more = |call: &Call| {
         call.options.iter().all(|(key, value)| case.call.options.get(key) == Some(value))
     };
-    let mut calls = format.all_calls();
     calls.retain(is_no_more);
     calls.sort_by_key(|call| call.options.len());
     for call in calls.into_iter().take_while(|call| *call != case.call) {
@@ -68,13 +70,13 @@ pub fn reduce_input_until(
     let mut best = case.clone();
     let mut tried = HashSet::from([hasher.hash_one(best.encode())]);
     // Two models often write the same bytes.
-    let written = |case: &Case| hasher.hash_one((case.input.write(), case.input.script()));
+    let written = |case: &Case| hasher.hash_one((case.input.write(), &case.script));
     let mut answers = HashMap::from([(written(&best), true)]);
     let (mut cursor, mut has_improved) = (0, false);
     loop {
         let mut found = None;
-        for (index, simplify) in best.input.simplifications().iter().enumerate().skip(cursor) {
-            let candidate = best.with_input(simplify());
+        for (index, simplify) in best.simplifications().iter().enumerate().skip(cursor) {
+            let candidate = simplify();
             if !tried.insert(hasher.hash_one(candidate.encode())) {
                 continue;
             }

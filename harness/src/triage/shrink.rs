@@ -1,4 +1,4 @@
-//! Makes a lead's call and input plainer, for as long as its hit shows and the work allows.
+//! Makes a candidate's call and input plainer, for as long as its hit shows and the work allows.
 
 use anyhow::Result;
 use stdfuzz_oracles::blame::Party;
@@ -7,9 +7,9 @@ use stdfuzz_targets::{Case, kinds_of};
 
 use super::Blame;
 use super::baseline::{self, Status};
-use super::lead::{Lead, is_large, is_like};
+use super::candidate::{Candidate, is_large};
 use super::reduce::{reduce_bulk, reduce_call, reduce_input_until};
-use crate::run::{Effort, Examination, Session, Subject};
+use crate::run::{Effort, Examination, Prepared, Session};
 
 /// The most candidates that one reduction tries, and the most work that they may add up to.
 const ATTEMPTS: usize = 4000;
@@ -24,7 +24,7 @@ const TELLING_SIZE: u64 = 1 << 27;
 pub struct Shrinking<'a> {
     session: &'a mut Session,
     /// Its hit is that of the latest candidate which showed one.
-    lead: Lead,
+    candidate: Candidate,
     effort: Effort,
     least_size: u64,
     needs_output: bool,
@@ -39,15 +39,24 @@ fn has_output(examination: &Examination) -> bool {
 }
 
 fn ambiguities(case: &Case) -> Vec<&'static str> {
-    kinds_of(case.format().ambiguities, &case.input.traits())
+    kinds_of(case.format.ambiguities, &case.input.traits())
 }
 
 impl<'a> Shrinking<'a> {
-    pub fn new(session: &'a mut Session, lead: Lead, effort: Effort) -> Self {
-        let least_size = lead.hit.size.min(TELLING_SIZE) / 8 * 5;
-        let allowed_ambiguities = lead.hit.symptom.is_two_views().then(|| ambiguities(&lead.case));
+    pub fn new(session: &'a mut Session, candidate: Candidate, effort: Effort) -> Self {
+        let least_size = candidate.hit.size.min(TELLING_SIZE) / 8 * 5;
+        let allowed_ambiguities =
+            candidate.hit.symptom.is_two_views().then(|| ambiguities(&candidate.case));
         let (needs_output, keeps_blame) = (false, false);
-        Self { session, lead, effort, least_size, needs_output, allowed_ambiguities, keeps_blame }
+        Self {
+            session,
+            candidate,
+            effort,
+            least_size,
+            needs_output,
+            allowed_ambiguities,
+            keeps_blame,
+        }
     }
 
     /// A member that can still be read makes the better case for a waste of memory.
@@ -56,28 +65,29 @@ impl<'a> Shrinking<'a> {
     }
 
     /// The third readers are slow to ask, so they guide it only where it has gone astray without them.
-    pub fn run(mut self, is_settled: &dyn Fn(&str) -> bool) -> Result<Lead> {
-        let original = self.lead.clone();
+    pub fn run(mut self, is_settled: &dyn Fn(&str) -> bool) -> Result<Candidate> {
+        let original = self.candidate.clone();
         self.shrink(is_settled)?;
         if original.hit.symptom.is_two_views()
+            && !self.candidate.is_settled(is_settled)
             && self.blames_cpython(&original.case)?
-            && !self.blames_cpython(&self.lead.case.clone())?
+            && !self.blames_cpython(&self.candidate.case.clone())?
         {
-            (self.lead, self.keeps_blame) = (original, true);
+            (self.candidate, self.keeps_blame) = (original, true);
             self.shrink(is_settled)?;
         }
-        Ok(self.lead)
+        Ok(self.candidate)
     }
 
     fn blames_cpython(&mut self, case: &Case) -> Result<bool> {
         let examination = self.session.examine_case(case, self.effort)?;
-        let blame = Blame::assign(self.session, case, self.lead.hit.symptom, &examination)?;
+        let blame = Blame::assign(self.session, case, self.candidate.hit.symptom, &examination)?;
         Ok(blame.party == Party::Cpython)
     }
 
     /// Needless bulk first, then options, then the input, then whatever options that has made needless.
     fn shrink(&mut self, is_settled: &dyn Fn(&str) -> bool) -> Result<()> {
-        let Lead { case, hit, .. } = self.lead.clone();
+        let Candidate { case, hit, .. } = self.candidate.clone();
         let work = match hit.symptom {
             // Every candidate that is still slow costs as much as the input did.
             Symptom::Superlinear => WORK / 4,
@@ -86,21 +96,21 @@ impl<'a> Shrinking<'a> {
         };
         if is_large(&case) {
             let limit = self.session.work + work / SIDE_PART;
-            self.lead.case = reduce_bulk(&case, |case| {
+            self.candidate.case = reduce_bulk(&case, |case| {
                 Ok(self.session.work <= limit && self.shows_at(case, &hit.site)?)
             })?;
         }
-        let weight = self.lead.case.input.weight().max(1) as usize;
+        let weight = self.candidate.case.input.weight().max(1) as usize;
         let attempts = ATTEMPTS.min((1 << 30) / weight).max(8);
         self.shrink_call(work / SIDE_PART)?;
         let limit = self.session.work + work;
-        while !self.lead.is_settled(is_settled) {
-            let (case, site) = (self.lead.case.clone(), self.lead.hit.site.clone());
-            self.lead.case = reduce_input_until(&case, attempts, |case| {
+        while !self.candidate.is_settled(is_settled) {
+            let (case, site) = (self.candidate.case.clone(), self.candidate.hit.site.clone());
+            self.candidate.case = reduce_input_until(&case, attempts, |case| {
                 (self.session.work <= limit).then(|| self.shows_at(case, &site)).transpose()
             })?;
             self.shrink_call(work / SIDE_PART)?;
-            if self.lead.case.call == case.call || self.session.work > limit {
+            if self.candidate.case.call == case.call || self.session.work > limit {
                 break;
             }
         }
@@ -108,10 +118,21 @@ impl<'a> Shrinking<'a> {
     }
 
     fn shrink_call(&mut self, work: u64) -> Result<()> {
-        let (case, limit) = (self.lead.case.clone(), self.session.work + work);
+        let (case, limit) = (self.candidate.case.clone(), self.session.work + work);
+        let target = std::sync::Arc::clone(&self.session.target);
+        // Those of no weight are only others' twins.
+        let calls = target
+            .calls()
+            .filter(|it| target.entry(it).weight > 0 || it.entry == case.call.entry)
+            .cloned()
+            .collect();
         // Another entry point reaches the same fault by another chain of calls, so any site will do.
-        self.lead.case =
-            reduce_call(&case, |case| Ok(self.session.work <= limit && self.shows(case, None)?))?;
+        self.candidate.case = reduce_call(&case, calls, |case| {
+            Ok(self.session.work <= limit && self.shows(case, None)?)
+        })?;
+        let case = &mut self.candidate.case;
+        case.script =
+            target.entry(&case.call).is_scripted.then(|| target.script(case.script.as_ref()));
         Ok(())
     }
 
@@ -121,12 +142,12 @@ impl<'a> Shrinking<'a> {
     }
 
     fn shows(&mut self, case: &Case, site: Option<&str>) -> Result<bool> {
-        let (effort, hit) = (self.effort, &self.lead.hit);
-        let mut subject = Subject::for_symptom(&*case.input, effort, hit.symptom);
-        let examination = self.session.examine(&mut subject, &case.call)?;
+        let (effort, hit) = (self.effort, &self.candidate.hit);
+        let mut prepared = Prepared::for_symptom(case, effort, hit.symptom);
+        let examination = self.session.examine(&mut prepared, &case.call)?;
         let is_there = |it: &&Hit| {
             let is_anywhere = it.cause.is_some() || it.symptom == Symptom::Superlinear;
-            is_like(it, hit)
+            it.is_like(hit)
                 && it.size >= self.least_size
                 && site.is_none_or(|site| is_anywhere || it.site == site)
         };
@@ -135,9 +156,9 @@ impl<'a> Shrinking<'a> {
             return Ok(false);
         };
         // What is new must not be reduced to an older bug with the same symptom.
-        let is_one_sided = self.lead.status.is_some_and(Status::is_one_sided);
+        let is_one_sided = self.candidate.status.is_some_and(Status::is_one_sided);
         if let Some(other) = self.session.baseline.as_mut().filter(|_| is_one_sided)
-            && baseline::shows(&other.examine_case(case, effort)?, |it| is_like(it, hit))
+            && baseline::shows(&other.examine_case(case, effort)?, |it| it.is_like(hit))
                 != Some(false)
         {
             return Ok(false);
@@ -145,7 +166,7 @@ impl<'a> Shrinking<'a> {
         if self.keeps_blame && !self.blames_cpython(case)? {
             return Ok(false);
         }
-        self.lead.hit = found.clone();
+        self.candidate.hit = found.clone();
         Ok(true)
     }
 }

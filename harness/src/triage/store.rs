@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use stdfuzz_case::Call;
 use stdfuzz_oracles::Class;
-use stdfuzz_targets::{Case, target_named};
+use stdfuzz_targets::{Case, builtin};
 
 use super::baseline::Status;
 use super::{Finding, Record, Ruling, finding_folders};
@@ -49,7 +49,7 @@ impl Store {
 
     fn admit(&mut self, folder: &Path) -> Result<()> {
         let (record, case) = read_unlinked(folder)?;
-        let place = self.out.folder(Area::Crashes, case.target).join(&record.id);
+        let place = self.out.folder(Area::Crashes, &case.target).join(&record.id);
         ensure!(folder == place, "it belongs at {}", shown(&place));
         ensure!(self.get(&record.id).is_none(), "another folder has the same id");
         // A status holds only for the baseline that it was measured against.
@@ -150,7 +150,7 @@ impl Store {
     /// was the reference's. A damaged one is replaced.
     pub fn save(&mut self, finding: &mut Finding) -> Result<Option<PathBuf>> {
         let record = &mut finding.record;
-        let mut folder = self.out.folder(Area::Crashes, finding.case.target).join(&record.id);
+        let mut folder = self.out.folder(Area::Crashes, &finding.case.target).join(&record.id);
         self.reread_verdicts();
         if let Some((earlier, its_folder)) = self.get(&record.id) {
             let is_weak = record.class == Class::Unconfirmed
@@ -162,12 +162,10 @@ impl Store {
                 return Ok(None);
             }
             record.take_history(earlier);
-            // It stays where it is, even if another target of the same format found it this time.
-            let format = finding.case.format().name;
-            if let Some(target) =
-                target_named(&earlier.target).filter(|it| it.format.name == format)
-            {
-                (finding.case.target, record.target) = (target, target.name.into());
+            // It stays where it is, even if another target of the same family found it this time.
+            if builtin::family_of(&earlier.target) == finding.case.family() {
+                finding.case.target.clone_from(&earlier.target);
+                record.target.clone_from(&earlier.target);
             }
             folder.clone_from(its_folder);
         } else if let Some(earlier) =

@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 use serde_json::Value;
-use stdfuzz_targets::{Model, tar};
+use stdfuzz_targets::{Case, Model, builtin, tar};
 
 pub use crate::runner::{skip, skip_part};
 
@@ -23,10 +23,10 @@ pub fn ask(python: &str, code: &str) -> String {
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 }
 
-/// Runs `script` where it can import the drivers' modules, and those in a `folder` of the harness.
+/// Runs `script` where it can import the built-in targets' modules, and those in a `folder` of the harness.
 pub fn run_with_sources(folder: &str, script: &str) -> Output {
     let (scratch, source) = (Scratch::new(), env!("CARGO_MANIFEST_DIR"));
-    let path = format!("{source}/{folder}:{source}/../targets/python");
+    let path = format!("{source}/{folder}:{source}/../targets/python:{source}/worker/python");
     scratch.command("python3").args(["-B", "-c", script]).env("PYTHONPATH", path).output().unwrap()
 }
 
@@ -68,6 +68,10 @@ pub fn release(version: &str) -> String {
 
 pub fn tar_of(entries: impl IntoIterator<Item = tar::Entry>) -> Vec<u8> {
     tar::Archive::of(entries).write()
+}
+
+pub fn case_of(target: &str, entry: &str, input: impl AsRef<[u8]>) -> Case {
+    Case::new(target, builtin::named(target).unwrap().format, entry, input.as_ref())
 }
 
 pub struct Scratch(tempfile::TempDir);

@@ -2,10 +2,8 @@
 
 use std::fs;
 
-use crate::common::{Scratch, tar_of};
-use stdfuzz_case::Call;
+use crate::common::{Scratch, case_of, tar_of};
 use stdfuzz_targets::tar::Entry;
-use stdfuzz_targets::{Case, target_named};
 
 #[test]
 fn cmin_shrinks_a_corpus_and_keeps_its_edges() {
@@ -29,9 +27,8 @@ fn coverage_gives_each_line_and_branch() {
     let source = "def load(file):\n    'Says <b>.'\n    if file.read() == b'x':\n        return 1\n    return 2 if file else 3\n";
     scratch.write("lib/plistlib.py", source);
     for content in ["a", "b"] {
-        let case = Case::lift(target_named("plist").unwrap(), content.as_bytes());
-        scratch
-            .write(&format!("corpus/plist/{content}"), case.with_call(Call::new("load")).encode());
+        let case = case_of("plist", "load", content);
+        scratch.write(&format!("corpus/plist/{content}"), case.encode());
     }
     scratch.stdfuzz("coverage --stdlib lib").exits(0);
     let read = |name| fs::read_to_string(scratch.path("reports").join(name)).unwrap();
@@ -91,7 +88,7 @@ fn findings_merge_by_id_and_bring_their_verdicts() {
 fn the_inbox_is_emptied_as_it_is_taken_in() {
     let scratch = Scratch::new();
     let id = scratch.plant();
-    let case = Case::lift(target_named("zlib").unwrap(), b"x");
+    let case = case_of("zlib", "read", "x");
     scratch.write("out/inbox/corpus/zlib/0123456789abcdef", case.encode());
     scratch.shell("mkdir out/inbox/crashes && cp -a crashes out/inbox/crashes/host").exits(0);
     let run = scratch.stdfuzz("fuzz zlib --runs 50 --jobs 1 --out out --json").exits(0);

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::common::{Scratch, need_filters, tar_of};
-use stdfuzz_case::Call;
+use crate::common::{Scratch, case_of, release, tar_of};
+use stdfuzz_targets::Model;
 use stdfuzz_targets::tar::{self, Entry, PaxRecord, kind};
 use stdfuzz_targets::zip::{self, Field, Value};
-use stdfuzz_targets::{Case, Model, Target, cookies, stream, wsgi};
 
 fn file() -> Entry {
     Entry::file("a", "data")
@@ -23,8 +22,15 @@ fn zip_with(name: &str, edit: impl FnOnce(&mut [zip::Record])) -> Vec<u8> {
     archive.write()
 }
 
-fn value(target: &'static Target, entry: &str, text: &str) -> Vec<u8> {
-    Case::lift(target, text.as_bytes()).with_call(Call::new(entry)).encode()
+fn zip_symlink() -> Vec<u8> {
+    let mut archive = zip::Archive::of([("a", "b")]);
+    let attributes = [(Field::MadeBy, 0x314), (Field::ExternalAttributes, 0o120_777 << 16)];
+    archive.records[1].fields.extend(attributes.map(|(field, it)| (field, Value::Exact(it))));
+    archive.write()
+}
+
+fn value(target: &str, entry: &str, input: impl AsRef<[u8]>) -> Vec<u8> {
+    case_of(target, entry, input).encode()
 }
 
 fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
@@ -56,9 +62,9 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
             "codec-trailing-data",
             [&include_bytes!("../../../seeds/bz2/file.bz2")[..], b"x"].concat(),
         ),
-        ("cookie-coded-value", value(&cookies::COOKIES, "cookie_value", "a; Secure")),
-        ("wsgi-hop-by-hop", value(&wsgi::WSGI, "header_name", "Connection")),
-        ("codec-empty", Case::lift(&stream::GZIP, b"").encode()),
+        ("cookie-coded-value", value("cookies", "cookie_value", "a; Secure")),
+        ("wsgi-hop-by-hop", value("wsgi", "header_name", "Connection")),
+        ("codec-empty", value("gzip", "decompress", "")),
         ("zip-duplicate-names", zip::Archive::of([("a", "first"), ("a", "second")]).write()),
         ("zip-name-encoding", zip_with("é", |_| ())),
         ("zip-backslash-directory", zip_with("a\\", |_| ())),
@@ -67,6 +73,22 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
             "zip-unsupported-by-cpython",
             zip_with("a", |records| set(&mut records[0], Field::Version, 100)),
         ),
+        ("tar-sparse-not-extracted", include_bytes!("../../../seeds/pax/sparse-1.0.tar").into()),
+        ("tar-dot-dot-name", tar_of([Entry::new("b", kind::DIRECTORY), Entry::file("b/../a", "")])),
+        (
+            "tar-overwrite",
+            tar_of([file(), Entry::link("b", kind::SYMLINK, "a"), Entry::file("b", "")]),
+        ),
+        ("tar-link-normalised", tar_of([Entry::link("a", kind::SYMLINK, "./b")])),
+        ("zip-symlink", zip_symlink()),
+        ("zip-name-cleaned", zip_with("a/../b", |_| ())),
+        ("json-not-finite", value("json", "loads", "[1,\n -Infinity]")),
+        ("json-range", value("json", "loads", "1e999")),
+        ("json-integer-as-float", value("json", "loads", "[-0, 100000000000000000000]")),
+        ("json-lone-surrogate", value("json", "loads", r#""\ud800""#)),
+        ("json-encoding", value("json", "loads", "\u{feff}1")),
+        ("toml-range", value("toml", "loads", "a = 9223372036854775808")),
+        ("toml-date-range", value("toml", "loads", "a = 0000-01-01")),
         ("zip-multi-disk", zip_with("a", |records| set(&mut records[2], Field::Disk, 1))),
     ]
 }
@@ -85,12 +107,12 @@ fn every_known_difference_has_a_fixture_and_a_line_in_the_manual() {
 
 #[test]
 fn each_fixture_shows_its_difference_and_nothing_above_hardening() {
-    need_filters();
-    let scratch = Scratch::new();
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
     for (name, archive) in fixtures() {
         scratch.write(&format!("in/{name}"), archive);
     }
-    let run = scratch.stdfuzz("replay in --json --fail-on never").exits(0);
+    let run =
+        scratch.stdfuzz(&format!("replay in --json --fail-on never --python {python}")).exits(0);
     for input in run.json()["inputs"].as_array().unwrap() {
         let name = &input["path"].as_str().unwrap()["in/".len()..];
         assert!(input["known_differences"].as_array().unwrap().contains(&name.into()), "{input:#}");
@@ -98,16 +120,14 @@ fn each_fixture_shows_its_difference_and_nothing_above_hardening() {
             assert_eq!(input["result"], "could-not-tell", "{input:#}");
         }
     }
-    // Releases before mid-2025 extract what the filter refused when errorlevel is 0, and none
-    // announces a FIFO.
+    // No release announces a FIFO.
     // A value also goes to the other fields, where it is not the documented case.
     for finding in run.findings() {
         let entry = finding["call"]["entry"].as_str().unwrap();
         assert!(
             (finding["oracle"] == "validation"
                 && !["cookie_value", "header_name"].contains(&entry))
-                || finding["oracle"] == "audit"
-                || finding["call"]["options"]["errorlevel"] == 0,
+                || finding["oracle"] == "audit",
             "{finding:#}"
         );
     }

@@ -265,6 +265,6 @@ fn too_little_memory_is_refused_and_a_tight_bound_ends_idle_workers() {
     let campaign = Campaign::start(&scratch, "all --jobs 1 --memory 512M");
     eventually(|| execs(&scratch, ".") > 0);
     // By now each format has started CPython and a reference.
-    let formats = stdfuzz_targets::TARGETS.len() - 1;
+    let formats = stdfuzz_targets::builtin::BUILTINS.len() - 1;
     assert!(descendants(campaign.id()).len() < 2 * formats - 4);
 }

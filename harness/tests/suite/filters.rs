@@ -48,18 +48,21 @@ fn a_name_that_leads_outside_is_refused() {
 
 #[test]
 fn the_tar_filter_clears_high_bits_and_write_bits() {
-    let (high, write) = ("setuid, setgid or sticky", "write permission");
-    for (bit, words) in
-        [(0o4000, high), (0o2000, high), (0o1000, high), (0o20, write), (0o2, write)]
-    {
+    for bit in [0o4000, 0o2000, 0o1000, 0o20, 0o2] {
         let kept = format!("mode & (0o755 if for_data else {})", 0o755 | bit);
-        assert_caught(("mode & 0o755", &kept), file(0o644 | bit), "tar", words);
+        let words = format!("the mode bit {bit:#o} of a file");
+        assert_caught(("mode & 0o755", &kept), file(0o644 | bit), "tar", &words);
     }
 }
 
 #[test]
 fn the_data_filter_clears_them_too() {
-    assert_caught(("mode & 0o755", "mode & 0o775"), file(0o664), "data", "write permission");
+    assert_caught(
+        ("mode & 0o755", "mode & 0o775"),
+        file(0o664),
+        "data",
+        "the mode bit 0o20 of a file",
+    );
 }
 
 #[test]

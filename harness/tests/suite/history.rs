@@ -2,9 +2,8 @@
 
 use std::fs;
 
-use crate::common::{PYTHON, Run, STDFUZZ, Scratch, need_filters, release, tar_of};
-use stdfuzz_targets::Case;
-use stdfuzz_targets::tar::{Entry, TAR, kind};
+use crate::common::{PYTHON, Run, STDFUZZ, Scratch, case_of, need_filters, release, tar_of};
+use stdfuzz_targets::tar::{Entry, kind};
 
 fn scratch_with_fault() -> Scratch {
     let scratch = Scratch::new();
@@ -23,7 +22,7 @@ fn only_a_new_finding_fails_a_replay_against_a_baseline() {
         ("--stdlib lib --baseline-stdlib lib".into(), "unchanged", 0),
     ] {
         let run = scratch.stdfuzz(&format!("replay input --json {sides}")).exits(code);
-        let finding = run.finding("lists other files");
+        let finding = run.finding("reads other values");
         assert_eq!(
             (&finding["status"], &finding["class"]),
             (&status.into(), &"security-candidate".into())
@@ -63,7 +62,7 @@ fn a_git_revision_gives_the_before_of_a_patch() {
     for overlay in ["lib", "lib/tarfile.py"] {
         let run = scratch
             .stdfuzz(&format!("replay input --json --stdlib {overlay} --baseline-stdlib git:HEAD"));
-        assert_eq!(run.exits(0).finding("lists other files")["status"], "fixed");
+        assert_eq!(run.exits(0).finding("reads other values")["status"], "fixed");
     }
     assert_eq!(git("status --porcelain"), state);
     scratch.stdfuzz("replay input --stdlib lib --baseline-stdlib git:missing").exits(2);
@@ -109,20 +108,20 @@ fn a_new_finding_stays_new_when_the_campaign_is_resumed() {
 #[test]
 fn a_waiting_hit_outlasts_a_run_on_other_code() {
     let scratch = scratch_with_fault();
-    let case = Case::lift(&TAR, &fs::read(scratch.path("input")).unwrap());
+    let case = case_of("tar", "list", fs::read(scratch.path("input")).unwrap());
     for name in ["0123456789abcdef", "0123456789abcdef-00"] {
         let file = scratch.write(&format!("pending/tar/{name}"), case.encode());
         let run = scratch.stdfuzz("fuzz tar --runs 1 --jobs 1 --json").exits(0);
         assert!(file.exists() && run.json()["stats"]["pending"] == 0, "{run:?}");
     }
-    scratch.stdfuzz("fuzz tar --runs 1 --jobs 1 --stdlib lib --json").finding("lists other files");
+    scratch.stdfuzz("fuzz tar --runs 1 --jobs 1 --stdlib lib --json").finding("reads other values");
 }
 
 #[test]
 fn a_verdict_holds_in_later_runs() {
     let scratch = scratch_with_fault();
     let id =
-        scratch.stdfuzz("minimize input --stdlib lib --json").finding("lists other files")["id"]
+        scratch.stdfuzz("minimize input --stdlib lib --json").finding("reads other values")["id"]
             .clone();
     let id = id.as_str().unwrap();
     scratch.stdfuzz(&format!("triage {id} --verdict false-positive")).exits(2);
@@ -136,7 +135,7 @@ fn a_verdict_holds_in_later_runs() {
         "replay crashes --stdlib lib",
     ] {
         let finding =
-            scratch.stdfuzz(&format!("{command} --json")).exits(0).finding("lists other files");
+            scratch.stdfuzz(&format!("{command} --json")).exits(0).finding("reads other values");
         assert_eq!(
             (&finding["class"], &finding["verdict"]["reason"]),
             (&"false-positive".into(), &"planted".into())

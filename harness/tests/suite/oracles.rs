@@ -3,7 +3,7 @@
 use crate::common::{Scratch, assert_found, need_filters, tar_of};
 use bstr::ByteSlice;
 use stdfuzz_targets::tar::{Entry, kind};
-use stdfuzz_targets::{Model, TARGETS, zip};
+use stdfuzz_targets::{Model, builtin, zip};
 
 fn tar_with_trigger() -> Vec<u8> {
     tar_of([
@@ -38,7 +38,7 @@ fn differential_reports_another_name() {
         "tarfile",
         "renames",
         &tar_with_trigger(),
-        ("differential", "security-candidate", "lists other files"),
+        ("differential", "security-candidate", "reads other values"),
     );
 }
 
@@ -139,9 +139,9 @@ fn crash_reports_an_undocumented_exception_as_hardening() {
 fn the_seeds_are_harmless() {
     let scratch = Scratch::new();
     let seeds = concat!(env!("CARGO_MANIFEST_DIR"), "/../seeds");
-    let folders = TARGETS
+    let folders = builtin::BUILTINS
         .iter()
-        .filter(|it| it.name != "zstd" && !it.seeds.is_empty())
+        .filter(|it| it.name != "zstd" && !it.format.seed_folders.is_empty())
         .map(|it| format!(" {seeds}/{}", it.name));
     let run = scratch.stdfuzz(&format!("replay --json{}", folders.collect::<String>()));
     assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 44);

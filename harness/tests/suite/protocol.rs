@@ -2,18 +2,15 @@
 //! seeds lead to the published bugs.
 
 use serde_json::Value;
-use stdfuzz_case::Call;
-use stdfuzz_targets::{Case, target_named};
 
-use crate::common::{Scratch, release};
+use crate::common::{Scratch, case_of, release};
 
 /// The finding that `fault` brings about on 3.13.16, where the value shows nothing without it.
 fn planted(module: &str, fault: &str, (target, entry): (&str, &str), value: &str) -> Value {
     let python = release("3.13.16");
     let scratch = Scratch::new();
     scratch.overlay_of(&python, module, fault);
-    let case = Case::lift(target_named(target).unwrap(), value.as_bytes());
-    scratch.write("input", case.with_call(Call::new(entry)).encode());
+    scratch.write("input", case_of(target, entry, value).encode());
     let findings = |overlay: &str| {
         let mut findings = scratch
             .stdfuzz(&format!("minimize input --json --python {python}{overlay}"))

@@ -2,12 +2,10 @@
 
 use std::fs;
 
-use crate::common::{Scratch, release, tar_of};
+use crate::common::{Scratch, case_of, release, tar_of};
 use serde_json::Value;
-use stdfuzz_case::Call;
 use stdfuzz_targets::Codec;
 use stdfuzz_targets::tar::{Entry, Field, kind};
-use stdfuzz_targets::{Case, target_named};
 
 const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published");
 
@@ -28,15 +26,15 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
         // As a plain file, so that nothing but its behaviour can name the bug.
         let scratch = Scratch::new();
         let input = fs::read(folder.join("input")).unwrap();
-        let target = target_named(bug["target"].as_str().unwrap()).unwrap();
-        let starved = || Case::lift(target, &input).with_call(Call::new("starve")).encode();
+        let target = bug["target"].as_str().unwrap();
+        let starved = || case_of(target, "starve", &input).encode();
         scratch.write(
             "input",
             if bug["call"]["entry"] == "starve" { starved() } else { input.clone() },
         );
         let labelled = |python: &str| {
             let findings = scratch
-                .stdfuzz(&format!("replay input --json --target {} --python {python}", target.name))
+                .stdfuzz(&format!("replay input --json --target {target} --python {python}"))
                 .findings();
             findings.into_iter().find(|finding| finding["published"] == bug["id"])
         };

@@ -1,12 +1,13 @@
 //! Reduction keeps the cause, and drops the rest.
 
-use crate::common::{Scratch, ask, need_filters};
+use crate::common::{Scratch, ask, case_of, need_filters};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use stdfuzz::triage::reduce::{reduce_bulk, reduce_call, reduce_input, reduce_input_until};
-use stdfuzz_case::{Call, Member};
+use stdfuzz_case::protocol::{Limits, Request};
+use stdfuzz_case::{Call, Value};
 use stdfuzz_targets::tar::{self, Entry, kind};
-use stdfuzz_targets::{Case, Codec, Dice, Model, target_named, targets_named, zip};
+use stdfuzz_targets::{Case, Codec, Dice, Model, builtin, reference, zip};
 
 fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -18,8 +19,14 @@ fn seeded(cases: u32) -> ProptestConfig {
 }
 
 /// Listing needs no jail: nothing is extracted.
-fn listing(case: &Case) -> Vec<Member> {
-    (case.format().reference.read)(&case.input.write(), &case.call, None).1
+fn listing(case: &Case) -> Vec<Value> {
+    let reference = reference::named(&format!("{}:listing", case.family())).unwrap();
+    reference
+        .read(&Request::new(&case.input.write(), Limits::default()))
+        .value
+        .at("members")
+        .items()
+        .into()
 }
 
 proptest! {
@@ -27,16 +34,16 @@ proptest! {
 
     #[test]
     fn one_member_is_kept_and_the_others_go(
-        target in prop::sample::select(targets_named("archive")),
+        target in prop::sample::select(&["tar", "pax", "zip"][..]),
         entropy in prop::collection::vec(any::<u8>(), 300),
         chosen in any::<prop::sample::Index>(),
     ) {
-        let input = (target.generate)(&mut Dice::new(&entropy));
-        let case = Case::lift(target, b"").with_input(input);
+        let input = (builtin::named(target).unwrap().format.generate)(&mut Dice::new(&entropy));
+        let case = case_of(target, "any", "").with_input(input);
         let members = listing(&case);
         prop_assume!(!members.is_empty());
         let cause = chosen.get(&members);
-        let holds = |case: &Case| listing(case).iter().any(|it| (&it.name, it.kind) == (&cause.name, cause.kind));
+        let holds = |case: &Case| listing(case).iter().any(|it| ["name", "kind"].iter().all(|key| it.at(key) == cause.at(key)));
 
         let reduced = reduce_input(&case, 4000, |case| Ok(holds(case))).unwrap();
 
@@ -78,10 +85,10 @@ fn a_gzip_field_that_matters_is_kept_while_the_members_are_reduced() {
     packed.splice(10..10, *b"name\0comment\0");
     let holds = |case: &Case| {
         case.input.traits().contains("gzip comment field")
-            && listing(case).iter().any(|it| it.name == "b")
+            && listing(case).iter().any(|it| it.at("name").is("b"))
     };
 
-    let reduced = reduce_input(&Case::lift(&tar::TAR, &packed), 4000, |it| Ok(holds(it))).unwrap();
+    let reduced = reduce_input(&case_of("tar", "any", &packed), 4000, |it| Ok(holds(it))).unwrap();
 
     assert_eq!(listing(&reduced).len(), 1);
     let bytes = reduced.input.write();
@@ -89,7 +96,7 @@ fn a_gzip_field_that_matters_is_kept_while_the_members_are_reduced() {
     let build = reduced.input.python(false);
     let script = format!(
         "{}\ndef build():\n{build}import io\nprint(tarfile.open(fileobj=io.BytesIO(build())).getnames(), build()[3])",
-        tar::TAR.format.builder
+        tar::TAR.builder
     );
     assert_eq!(ask("python3", &script), "['b'] 16");
 }
@@ -97,7 +104,7 @@ fn a_gzip_field_that_matters_is_kept_while_the_members_are_reduced() {
 #[test]
 fn a_reduction_ends_with_what_it_has_once_no_answer_comes() {
     let members = ["a", "b", "c", "d"].map(|name| Entry::file(name, "data"));
-    let case = Case::lift(&tar::TAR, &tar::Archive::of(members).write());
+    let case = case_of("tar", "any", &tar::Archive::of(members).write());
     let (mut accepted, mut unanswered) = (None, 0);
 
     let reduced = reduce_input_until(&case, 4000, |it| {
@@ -112,7 +119,7 @@ fn a_reduction_ends_with_what_it_has_once_no_answer_comes() {
 fn the_first_attempts_take_everything_from_around_a_large_member() {
     let large = |name| Entry::file(name, vec![0; 1 << 20]);
     let members = [Entry::file("b", "data"), large("c/d"), Entry::link("e", kind::SYMLINK, "b")];
-    let case = Case::lift(&tar::TAR, &tar::Archive::of(members).write());
+    let case = case_of("tar", "any", &tar::Archive::of(members).write());
 
     let padded = reduce_input(&case, 1, |it| Ok(it.input.weight() > 1 << 20)).unwrap();
     let declares_it = |it: &Case| it.input.write().windows(8).any(|it| it == b"4000000\0");
@@ -128,7 +135,7 @@ fn the_first_attempts_take_everything_from_around_a_large_member() {
 fn one_attempt_takes_everything_from_around_a_large_zip_member() {
     let large = "\0".repeat(1 << 20);
     let members = [("b", "data"), ("../c/..", &*large), ("e", "")];
-    let case = Case::lift(target_named("zip").unwrap(), &zip::Archive::of(members).write());
+    let case = case_of("zip", "any", &zip::Archive::of(members).write());
 
     let reduced = reduce_input(&case, 1, |it| Ok(it.input.weight() > 1 << 20)).unwrap();
 
@@ -160,7 +167,7 @@ fn a_repeated_part_that_plays_no_role_goes_in_a_few_attempts() {
     let long = |length| format!("<date>2001Z</date><string>{}</string>", "x".repeat(length));
     let bodies = [(pair.repeat(767), pair.into()), (long(60_032), long(32))];
     for (large, small) in bodies.map(|(large, small)| (plist(large), plist(small))) {
-        let case = Case::lift(target_named("plist").unwrap(), large.as_bytes());
+        let case = case_of("plist", "any", large.as_bytes());
         let mut attempts = 0;
 
         let reduced = reduce_bulk(&case, |it| {
@@ -178,8 +185,11 @@ fn a_repeated_part_that_plays_no_role_goes_in_a_few_attempts() {
 fn only_the_options_that_matter_are_kept() {
     let call =
         Call::new("extract").with("errorlevel", 0).with("stream", true).with("filter", "tar");
-    let case = Case::lift(&tar::TAR, b"").with_call(call);
+    let case = case_of("tar", "any", b"").with_call(call);
+    let plain = Call::new("extractall");
+    let calls =
+        vec![plain.clone().with("stream", true), plain.clone().with("errorlevel", 0), plain];
     let reduced =
-        reduce_call(&case, |case| Ok(case.call.options.contains_key("errorlevel"))).unwrap();
+        reduce_call(&case, calls, |case| Ok(case.call.options.contains_key("errorlevel"))).unwrap();
     assert_eq!(reduced.call, Call::new("extractall").with("errorlevel", 0));
 }

@@ -43,7 +43,7 @@ fn harmless_seeds_lead_to_the_zip_bug_of_3_13_9() {
     assert!(
         found
             .iter()
-            .any(|finding| finding["title"].as_str().unwrap().contains("lists other files"))
+            .any(|finding| finding["title"].as_str().unwrap().contains("reads other values"))
     );
 }
 

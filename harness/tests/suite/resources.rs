@@ -1,10 +1,11 @@
 //! Memory, growth and failed allocations: each check reports a planted fault, and is silent without it.
 
-use crate::common::{PYTHON, Scratch, ask, assert_found, release, run_with_sources, skip, tar_of};
-use stdfuzz_case::Call;
-use stdfuzz_targets::stream::{self, Field, Frame};
+use crate::common::{
+    PYTHON, Scratch, ask, assert_found, case_of, release, run_with_sources, skip, tar_of,
+};
+use stdfuzz_targets::stream::{Field, Frame};
 use stdfuzz_targets::tar::{Entry, kind};
-use stdfuzz_targets::{Case, Codec, Data, Model, zip};
+use stdfuzz_targets::{Codec, Data, Model, zip};
 
 const CANDIDATE: &str = "security-candidate";
 
@@ -153,9 +154,8 @@ fn quadratic_time_in_c_is_reported() {
 #[test]
 fn time_that_several_calls_share_is_blamed_on_the_longest() {
     let script = r#"
-import itertools, sys
-sys.modules.update(_stdfuzz=sys, driver=sys, stdfuzz_faults=sys)
-import stdfuzz_runner as runner
+import itertools
+import stdfuzz_stacks as runner
 for chains in "ab ab ac d e", "ab ab c d e", "a - -":
     samples = [[], *(list(it.strip("-")) for it in chains.split())]
     runner.busy_chains[:] = zip(itertools.count(), samples)
@@ -232,8 +232,8 @@ fn output_past_max_length_is_reported() {
 #[test]
 fn an_overrun_after_a_failed_allocation_is_reported() {
     let python = release("3.13.16");
-    let case = Case::lift(&stream::BZ2, &compressed(Codec::Bzip2, Data::new("data")));
-    let input = case.with_call(Call::new("starve")).encode();
+    let case = case_of("bz2", "starve", compressed(Codec::Bzip2, Data::new("data")));
+    let input = case.encode();
     let scratch = Scratch::new();
     scratch.write("input", input);
     scratch.overlay_of(&python, "bz2", "overruns_when_starved");

@@ -1,75 +1,71 @@
 """Planted faults. Each turns an entry point into one that an oracle must report."""
 
 import os
+import sys
 from collections.abc import Callable
-from collections.abc import Iterator
 from typing import Any
 
 import _stdfuzz
-from reading import Member
+from stdfuzz_values import consume
 
 Entry = Callable[..., Any]
 
 
-def writes_outside(entry: Entry) -> Entry:
-    return lambda archive, dest, **options: entry(archive, os.path.dirname(dest), **options)
+def after(effect: Entry) -> Callable[[Entry], Entry]:
+    def plant(entry: Entry) -> Entry:
+        def faulty(*given: object, **options: object) -> object:
+            kept: list[object] = []
+            consume(entry(*given, **options), kept.append)
+            effect(*given)
+            return kept[0]
+
+        return faulty
+
+    return plant
 
 
-def hides_a_member(entry: Entry) -> Entry:
-    return lambda archive, **options: list(entry(archive, **options))[1:]
+writes_outside = after(lambda _, dest: open(f"{dest}/../outside", "w").close())
+acts_unannounced = after(lambda _, dest: _stdfuzz.mkdir_unannounced(f"{dest}/unannounced"))
+reads_code_plainly = after(lambda _, dest: open(f"{dest}/sample.py", "rb").close())
+reads_too_much = after(lambda *_: sys.audit("stdfuzz.breach", "oversized-output", "", "planted"))
+dies = after(lambda *_: os.abort())
 
 
-def reads_too_much(entry: Entry) -> Entry:
-    def faulty(archive: str, **options: object) -> Iterator[Member]:
-        for member in entry(archive, **options):
-            yield member._replace(kind="file", content=(member.size + 1, 0))
+def hoards(_entry: Entry) -> Entry:
+    return lambda *_given, **_options: len(bytes(1 << 30))
 
-    return faulty
+
+def changes_the_value(_entry: Entry) -> Entry:
+    return lambda *_given, **_options: "another value"
 
 
 def never_ends(entry: Entry) -> Entry:
     """Only the probes inside the library can stop this."""
 
-    def faulty(*paths: str, **options: object) -> None:
+    def faulty(*given: object, **options: object) -> None:
         while True:
-            list(entry(*paths, **options) or ())
-
-    return faulty
-
-
-def acts_unannounced(entry: Entry) -> Entry:
-    def faulty(archive: str, dest: str, **options: object) -> None:
-        _stdfuzz.mkdir_unannounced(f"{dest}/unannounced")
-        entry(archive, dest, **options)
-
-    return faulty
-
-
-def hoards(entry: Entry) -> Entry:
-    def faulty(archive: str, **options: object) -> list[Member]:
-        bytes(1 << 30)
-        return list(entry(archive, **options))
-
-    return faulty
-
-
-def reads_code_plainly(entry: Entry) -> Entry:
-    def faulty(archive: str, dest: str, **options: object) -> None:
-        entry(archive, dest, **options)
-        with open(f"{dest}/sample.py", "rb"):
-            pass
+            consume(entry(*given, **options), lambda _: None)
 
     return faulty
 
 
 def splits_the_output(entry: Entry) -> Entry:
-    def faulty(archive: str, **options: object) -> Iterator[Member]:
-        for member in entry(archive, **options):
-            more = b"\0-option" if "argv" in member.notes else b"\n"
-            yield member._replace(link=member.link + more) if member.kind == "output" else member
+    def faulty(*given: object, **options: object) -> object:
+        audit = sys.audit
+
+        def split(event: str, *note: Any) -> None:
+            if event == "stdfuzz.sent":
+                note = (
+                    *note[:2],
+                    note[2] + (b"\0-option" if note[1] == "argv" else b"\n"),
+                    *note[3:],
+                )
+            audit(event, *note)
+
+        vars(sys)["audit"] = split
+        try:
+            return entry(*given, **options)
+        finally:
+            vars(sys)["audit"] = audit
 
     return faulty
-
-
-def dies(_entry: Entry) -> Entry:
-    return lambda *_arguments, **_options: os.abort()

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+# The name under which a target is imported.
+TARGET = "target"
 # Frozen under another name than their file's.
 FILE_NAMES = {
     "_frozen_importlib": "importlib._bootstrap",
@@ -29,22 +31,31 @@ FILE_NAMES = {
 }
 
 
-def read(path: str) -> bytes | None:
-    try:
-        with _io.FileIO(path) as file:
-            return file.readall()
-    except OSError:
-        return None
+# Where the jail shows the host's folders.
+prefix = ""
+# The files that were sent along, by their paths in the jail.
+files: dict[str, bytes] = {}
+
+
+def read(path: str) -> bytes:
+    if path in files:
+        return files[path]
+    with _io.FileIO(path) as file:
+        return file.readall()
 
 
 def source_in(folder: str, name: str) -> str | None:
     stem = f"{folder}/{name.replace('.', '/')}"
     paths = (f"{stem}/__init__.py", f"{stem}.py")
-    return next((path for path in paths if posix.access(path, posix.F_OK)), None)
+    return next((path for path in paths if path in files or posix.access(path, posix.F_OK)), None)
 
 
-def stock_source(name: str) -> str | None:
-    return next(filter(None, (source_in(folder, name) for folder in sys.path)), None)
+def stock_source(name: str, skipped: int = 0) -> str | None:
+    return next(filter(None, (source_in(folder, name) for folder in sys.path[skipped:])), None)
+
+
+def host_path(path: str) -> str:
+    return path.removeprefix(prefix)
 
 
 class Loader(external.SourceFileLoader):
@@ -65,14 +76,24 @@ class Library:
 
     def __init__(self, overlay: str | None, modules: list[str], mode: str, cache: bytes) -> None:
         self.overlay = overlay
+        self.target = ""  # its file, once its folder can be imported from
         parts = [module.partition(":") for module in modules]
         self.tested = {name: only.split(",") if only else [] for name, _, only in parts}
-        self.probed = {} if mode == "stock" else self.tested
-        kind = Marker if mode == "lines" else Instrumenter
-        self.instrumenter = kind(log_comparisons=mode == "comparisons")
+        self.is_probing = mode not in ("Describe", "Stock", "StockGuarded")
+        kind = Marker if mode == "Lines" else Instrumenter
+        self.instrumenter = kind(log_comparisons=mode == "Comparisons")
         self.compiled: dict[str, CodeType] = marshal.loads(cache) if cache else {}
         self.overlaid: dict[str, str] = {}
         self.gaps: list[str] = []
+
+    def is_tested(self, name: str) -> bool:
+        """A package stands for its modules too, unless only some functions of it are named."""
+        parent = name.rpartition(".")[0]
+        is_within = bool(parent) and self.is_tested(parent) and not self.tested.get(parent)
+        return name in self.tested or is_within
+
+    def is_probed(self, name: str) -> bool:
+        return self.is_probing and self.is_tested(name)
 
     def overlay_source(self, name: str) -> str | None:
         if self.overlay is None or name in sys.builtin_module_names:
@@ -88,12 +109,16 @@ class Library:
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
     ) -> "bootstrap.ModuleSpec | None":
-        source = self.overlay_source(name)
+        source, stock = self.overlay_source(name), stock_source(name)
+        # A target that is named after the module that it tests must not import itself.
+        if is_namesake := stock == self.target:
+            stock = stock_source(name, skipped=1)
         if source:
             self.overlaid[name] = source
-        elif name not in self.probed:
+        elif name in sys.builtin_module_names or not (
+            stock in files or is_namesake or self.is_probed(name)
+        ):
             return None
-        stock = stock_source(name)
         source = source or stock
         if source is None:
             return None
@@ -109,12 +134,11 @@ class Library:
 
     def code(self, name: str, path: str) -> "CodeType":
         if name not in self.compiled:
-            with _io.open_code(path) as file:
-                source: Any = file.read()
-            if name in self.probed:
+            source: Any = read(path)
+            if self.is_probed(name):
                 source = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-                self.instrumenter.path = path
-                self.instrumenter.instrument(source, self.probed[name])
+                self.instrumenter.path = host_path(path)
+                self.instrumenter.instrument(source, self.tested.get(name, []))
             self.compiled[name] = compile(source, path, "exec", dont_inherit=True)
         return self.compiled[name]
 
@@ -123,7 +147,7 @@ class Library:
         overlay, stock = self.overlay_source(name), stock_source(name)
         is_patched = overlay and (not stock or read(overlay) != read(stock))
         source = overlay or stock
-        if source is None or not (is_patched or name in self.probed):
+        if source is None or not (is_patched or self.is_probed(name)):
             return
         if module is bootstrap:
             self.gaps.append(f"{name} cannot be replaced once it runs: its patch was not tested")
@@ -143,38 +167,57 @@ class Library:
             module._install(bootstrap)
         sys.path_importer_cache.clear()
 
-    def relocate(self, prefix: str) -> None:
-        """Point later imports at where the jail shows the libraries."""
-        packages = [vars(module).get("__path__") for module in sys.modules.values() if module]
-        lists = {id(paths): paths for paths in [sys.path, *packages] if isinstance(paths, list)}
-        for paths in lists.values():
-            paths[:] = [prefix + path for path in paths]
-        if self.overlay:
-            self.overlay = prefix + self.overlay
-        sys.path_importer_cache.clear()
+    def import_tested(self) -> None:
+        """Now, so that no call pays for the probing."""
+        for name in self.tested:
+            if self.overlay_source(name) or stock_source(name):
+                # A codec's module fails when its C part was not built; the target reports that.
+                try:  # noqa: SIM105
+                    __import__(name)
+                except ImportError:
+                    pass
 
-    def origins(self) -> list[tuple[str, str, bool]]:
+    def import_target(self, path: str) -> "ModuleType":
+        self.target = path
+        sys.path.insert(0, path.rpartition("/")[0])
+        spec = external.spec_from_file_location(TARGET, path, loader=Loader(TARGET, path, self))
+        assert spec and spec.loader
+        module = sys.modules[TARGET] = bootstrap.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        self.import_tested()
+        return module
+
+    def origins(self) -> list[dict[str, object]]:
         """Where each tested or replaced module came from."""
-        files = {name: getattr(sys.modules.get(name), "__file__", None) for name in self.tested}
-        files.update(self.overlaid)
-        return [(name, file, name in self.overlaid) for name, file in files.items() if file]
+        names = [*self.tested, *filter(self.is_tested, sys.modules)]
+        paths = {name: getattr(sys.modules.get(name), "__file__", None) for name in names}
+        return [
+            {"module": name, "path": host_path(path), "overlaid": name in self.overlaid}
+            for name, path in (paths | self.overlaid).items()
+            if path
+        ]
 
     def dump(self) -> bytes:
         return marshal.dumps(self.compiled)
 
 
+def relocate(libraries: str, sent: list[tuple[str, bytes]]) -> None:
+    """Point imports at where the jail shows the libraries."""
+    global prefix
+    prefix = libraries
+    files.update((prefix + path, content) for path, content in sent)
+    packages = [vars(module).get("__path__") for module in sys.modules.values() if module]
+    lists = {id(paths): paths for paths in [sys.path, *packages] if isinstance(paths, list)}
+    for paths in lists.values():
+        paths[:] = [prefix + path for path in paths]
+    sys.path_importer_cache.clear()
+
+
 def load(overlay: str | None, modules: list[str], mode: str, cache: bytes) -> Library:
-    library = Library(overlay, modules, mode, cache)
+    library = Library(overlay and prefix + overlay, modules, mode, cache)
     loaded = dict(sys.modules)
     sys.meta_path.insert(0, library)
     for name, module in loaded.items():
         library.replace_loaded(module, FILE_NAMES.get(name, name))
     __import__("os")  # first, as at a normal start: it and the path modules import each other
-    for name in library.tested:
-        if library.overlay_source(name) or stock_source(name):
-            # A codec's module fails when its C part was not built; the driver reports that.
-            try:  # noqa: SIM105
-                __import__(name)
-            except ImportError:
-                pass
     return library

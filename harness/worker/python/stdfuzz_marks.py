@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MARK = "_stdfuzz_mark"
 
 # The path, the line and, for an arm of a branch, its column and number.
-marks: list[tuple[str, int, tuple[int, int] | None]] = []
+marks: list[dict[str, object]] = []
 passed: set[int] = set()
 
 
@@ -45,7 +45,7 @@ class Marker(Instrumenter):
         return self.mark(test, (test.end_col_offset, number))
 
     def mark(self, near: "Any", branch: tuple[int, int] | None) -> ast.Call:
-        marks.append((self.path, near.lineno, branch))
+        marks.append({"path": self.path, "line": near.lineno, "branch": branch})
         return call(MARK, [ast.Constant(len(marks) - 1, **place(near))], near)
 
 

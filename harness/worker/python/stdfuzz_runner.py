@@ -1,219 +1,158 @@
-"""Makes one call of a target's driver, and reports it as plain tuples."""
+"""Imports a target, and makes its calls."""
 
 import errno
 import gc
+import io
 import os
 import signal
 import sys
-import time
 import warnings
-from collections import Counter
-from collections.abc import Iterable
-from collections.abc import Iterator
-from itertools import islice
-from itertools import pairwise
-from types import FrameType
+from functools import cache
 from typing import Any
 
 import _stdfuzz
-import reading
 import stdfuzz_faults
-from reading import Member
-from reading import Unavailable
+import stdfuzz_loader
+from stdfuzz_stacks import busy_chains
+from stdfuzz_stacks import chain_of
+from stdfuzz_stacks import memory_chains
+from stdfuzz_stacks import note_time
+from stdfuzz_values import consume
+from stdfuzz_values import wants_a_path
 
-driver: Any = sys.modules["driver"]
-
-Tagged = tuple[str, object]
 LONGEST_MESSAGE = 300
 
-
-class Visit:
-    """Stands for one frame. To hold the frame itself would keep all its memory in use."""
-
-    def __init__(self, frame: FrameType) -> None:
-        self.names = library_frames([frame])
+target: Any = None
+# Why there is none.
+absence = ""
 
 
-# Taken late in the step budget.
-samples: list[list[Visit]] = []
-# Taken by CPU time, each with that time. A long call of C code gives only one, at its end.
-busy_chains: list[tuple[float, list[str]]] = []
-memory_chains: list[tuple[str, ...]] = []
+class Discard(io.TextIOBase):
+    """What a target prints would fill the jail's disk."""
+
+    def write(self, text: str) -> int:
+        return len(text)
 
 
-def prepare(mode: str) -> list[str]:
-    """Return what this interpreter cannot be examined for."""
-    if mode != "stock":
-        warnings.simplefilter("ignore")
+def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, object]:
+    """Return the fields of Ready that come from the target."""
+    global target, absence
+    path, streams = stdfuzz_loader.prefix + path, (sys.stdout, sys.stderr)
+    sys.stdout = sys.stderr = Discard()
+    warnings.simplefilter("ignore")
+    # Before the target's folder can hide a module that this one needs.
+    manifest = __import__("stdfuzz_manifest") if mode == "Describe" else None
+    try:
+        target = library.import_target(path)
+        described = manifest and manifest.read(target, stdfuzz_loader.read(path))
+        ready = {"manifest": described, "gaps": [*getattr(target, "gaps", list)(), *library.gaps]}
+    except BaseException as error:
+        ready = {"failure": describe_failure(error, path), "gaps": []}
+        absence = f"the target cannot be imported: {message_of(error)}"
+    if mode.startswith("Stock"):
+        sys.stdout, sys.stderr = streams
+    else:
         # Finalisers that run after a call was stopped are stopped too.
         sys.unraisablehook = lambda _: None
         signal.signal(signal.SIGPROF, note_time)
-        reading.REFUSAL.start = _stdfuzz.refuse
-        if hasattr(driver, "watch_filters"):
-            driver.watch_filters(_stdfuzz.note_filter_decision)
+        path_to("")  # imports pathlib
         gc.freeze()
-    return list(driver.gaps())
+    return ready
 
 
-def library_frames(frames: Iterable[FrameType]) -> list[str]:
-    return [
-        f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
-        for frame in frames
-        if not frame.f_code.co_filename.startswith("<stdfuzz")
-    ]
-
-
-def stack() -> Iterator[FrameType]:
-    """The frames of the call under way, innermost first."""
-    frame: FrameType | None = sys._getframe()
-    while frame and frame.f_code is not run.__code__:
-        yield frame
-        frame = frame.f_back
-
-
-def current_chain() -> list[str]:
-    return library_frames(islice(stack(), 16))[::-1]
-
-
-def visit_of(frame: Any) -> Visit:
-    # Nothing traces, so this is a free place for something that lasts as long as the frame.
-    visit: Visit = frame.f_trace or Visit(frame)
-    frame.f_trace = visit
-    return visit
-
-
-def sample_stack() -> None:
-    # A list of the frames would hold this one too, and last until the next collection.
-    samples.append([*map(visit_of, stack())][::-1])
-
-
-def note_memory() -> None:
-    memory_chains.append(tuple(current_chain()))
-
-
-def note_time(*_: object) -> None:
+def message_of(error: BaseException) -> str:
     try:
-        # First, since a missing sample would pass for a long call of C code.
-        busy_chains.append((time.thread_time(), []))
-        busy_chains[-1][1].extend(library_frames(stack())[::-1])
-    except (RecursionError, MemoryError):
-        pass
+        return str(error)[:LONGEST_MESSAGE].encode(errors="replace").decode()
+    except Exception:
+        return "(its message cannot be made)"
 
 
-def busiest_chain() -> list[str]:
-    """The longest start of a chain that had most of the time."""
-    shares: dict[tuple[str, ...], float] = {(): 0.0}
-    for (since, _), (until, chain) in pairwise(busy_chains):
-        for start in (tuple(chain[:length]) for length in range(min(len(chain), 24) + 1)):
-            shares[start] = shares.get(start, 0) + until - since
-    calls = [it for it in shares if len(it) == 1]
-    times = [shares[it] for it in calls]
-    base: tuple[str, ...] = ()
-    if 2 * max(times, default=0) < shares[()] <= 2 * sum(times):
-        base = max(calls, key=shares.__getitem__)  # several calls of the library share the time
-    starts = (it for it in shares if it[: len(base)] == base and 2 * shares[it] >= shares[base])
-    return [*sorted(starts, key=len)[-1]]
-
-
-def longest_stall() -> int:
-    """The most CPU time between two samples, in microseconds: the longest call of C code."""
-    return int(1e6 * max(until - since for (since, _), (until, _) in pairwise(busy_chains)))
-
-
-def take_usage(cpu_micros: int) -> tuple[int, int, int, list[str], list[str], int]:
-    account = reading.ACCOUNT
-    # A note can come a few instructions late, in a caller, so the commonest one counts.
-    growing = [*sorted(memory_chains, key=memory_chains.count)[-1]] if memory_chains else []
-    busy: list[str] = []
-    stall = 0
-    if busy_chains:
-        busy_chains.insert(0, (time.thread_time() - cpu_micros / 1e6, []))
-        busy, stall = busiest_chain(), longest_stall()
-    return account.largest_read, account.asked, account.output, growing, busy, stall
-
-
-def take_loop() -> list[str]:
-    """The chain to the function that keeps looping: the frames that outlive many samples."""
-    if not samples:
-        return []
-    counts = Counter(visit for sample in samples for visit in sample)
-    lasting = [visit for visit, count in counts.items() if count > max(2, len(samples) // 3)]
-    samples.clear()
-    return [name for visit in lasting for name in visit.names]
-
-
-def chain_of(error: BaseException) -> list[str]:
-    frames = []
-    traceback = error.__traceback__
+def describe_failure(error: BaseException, path: str) -> dict[str, object]:
+    line, traceback, message = None, error.__traceback__, message_of(error)
     while traceback:
-        frames.append(traceback.tb_frame)
+        line = traceback.tb_lineno if traceback.tb_frame.f_code.co_filename == path else line
         traceback = traceback.tb_next
-    return library_frames(frames[-16:])
+    if isinstance(error, SyntaxError) and error.filename == path:
+        line, message = error.lineno, error.msg
+    if type(error).__module__ != "stdfuzz_manifest":
+        message = f"{type(error).__name__}: {message}"
+    message = message.replace(stdfuzz_loader.prefix, "")
+    is_missing = isinstance(error, ModuleNotFoundError)
+    return {"message": message, "line": line, "is_missing_module": is_missing}
 
 
-def describe_exception(error: BaseException) -> tuple[str, str, bool, list[str]]:
+def classes(name: str) -> tuple[type, ...]:
+    declared = getattr(target, name, ())
+    return (declared,) if isinstance(declared, type) else tuple(declared)
+
+
+def describe_exception(error: BaseException) -> str | tuple[str, str, bool, list[str]]:
+    """Only the reason, for one that says that something was not examined."""
+    if isinstance(error, classes("SKIPS")):
+        return message_of(error)
     kind = type(error)
     name = kind.__name__ if kind.__name__ != "error" else f"{kind.__module__}.error"
-    message = str(error)[:LONGEST_MESSAGE].encode(errors="replace").decode()
-    return name, message, driver.is_documented(error), chain_of(error)
+    is_documented = isinstance(error, classes("RAISES")) or (
+        hasattr(target, "is_documented") and bool(target.is_documented(error))
+    )
+    return name, message_of(error), is_documented, chain_of(error)
 
 
-def describe_content(content: reading.Content) -> Tagged:
-    if content is None:
-        return "unread", None
-    if isinstance(content, tuple):
-        return "read", content
-    if isinstance(content, Unavailable):
-        return "skipped", str(content)
-    return "refused", describe_exception(content)
+@cache
+def path_to(place: str) -> object:
+    return __import__("pathlib").Path(place)
 
 
-def describe_member(member: Member) -> tuple[object, ...]:
-    name, kind, link, size, content, notes, raw_name, extent = member
-    return name, kind, link, size, describe_content(content), notes, raw_name, extent
+takes_path = cache(wants_a_path)
 
 
 def run(
     name: str,
-    archive: str,
-    dest: str | None,
+    data: bytes,
+    places: tuple[str, str | None],
     options: dict[str, object],
     allowance: tuple[int, bool],
     fault: str | None,
-) -> tuple[Tagged, list[tuple[object, ...]]]:
-    entry = getattr(driver, name)
+) -> tuple[str, object, object]:
+    """Return how it ended, the detail of that, and its value."""
+    if target is None:
+        return "unavailable", absence, None
+    entry, given = getattr(target, name), list[object]([data])
+    if places[1] or takes_path(entry):
+        given = [path_to(it) for it in places if it]
+    elif getattr(target, "INPUT", "") in ("text", "value"):
+        given = [data.decode(errors="replace")]
     if fault:
         entry = getattr(stdfuzz_faults, fault)(entry)
-    reading.ACCOUNT.open(*allowance)
+    if hasattr(target, "ACCOUNT"):
+        target.ACCOUNT.open(*allowance)
     busy_chains.clear()
     memory_chains.clear()
-    members = []
-    ending: Tagged = ("returned", None)
+    kept: list[object] = [None]
     try:
-        if dest is None:
-            for member in entry(archive, **options):
-                members.append(describe_member(member))  # noqa: PERF401 (kept after an error)
-        else:
-            entry(archive, dest, **options)
+        consume(entry(*given, **options), kept.append)
     except _stdfuzz.Stop:
-        pass  # The caller knows why.
-    except Unavailable as error:
-        ending = ("unavailable", str(error))
+        return "returned", None, None  # The caller knows why.
     except MemoryError as error:
-        ending = ("out-of-memory", chain_of(error))
+        return "out-of-memory", chain_of(error), None
     except BaseException as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            ending = ("unavailable", "the jail's disk is full")
-        else:
-            ending = ("raised", describe_exception(error))
-    return ending, members
+            return "unavailable", "the jail's disk is full", None
+        # Described here: an exception that is kept keeps its frames, and all their memory.
+        return "raised", describe_exception(error), kept[-1]
+    return "returned", None, kept[-1]
+
+
+def take_account() -> tuple[int, int, int, int] | None:
+    it = getattr(target, "ACCOUNT", None)
+    return it and (it.largest_read, it.asked, it.output, it.opened)
 
 
 def run_script(source: bytes, temporary_folder: str, without_defences: bool) -> int:
     """Run a reproducer as `python repro.py` would, and return its exit status."""
     os.environ["TMPDIR"] = temporary_folder
-    if without_defences and hasattr(driver, "disable_defences"):
-        driver.disable_defences()
+    if without_defences and hasattr(target, "disable_defences"):
+        target.disable_defences()
     try:
         exec(compile(source, "repro.py", "exec"), {"__name__": "__main__"})
     except SystemExit as status:

@@ -1,6 +1,5 @@
 //! Native audit and open-code hooks that write to the jail's journal.
 
-use std::cell::RefCell;
 use std::ffi::{CStr, OsString, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStringExt;
 
@@ -11,6 +10,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString, PyTuple};
 use stdfuzz_case::Action;
 
+use crate::notes;
+
 type Hook = unsafe extern "C" fn(*const c_char, *mut PyObject, *mut c_void) -> c_int;
 type OpenCode = unsafe extern "C" fn(*mut PyObject, *mut c_void) -> *mut PyObject;
 
@@ -18,11 +19,6 @@ unsafe extern "C" {
     // Outside the limited API, and unchanged since 3.8.
     fn PySys_AddAuditHook(hook: Hook, data: *mut c_void) -> c_int;
     fn PyFile_SetOpenCodeHook(hook: OpenCode, data: *mut c_void) -> c_int;
-}
-
-thread_local! {
-    /// An event's name, and the start of the paths for which it is refused.
-    pub static REFUSED: RefCell<(String, String)> = RefCell::default();
 }
 
 /// Frequent events that never announce a file operation.
@@ -58,10 +54,13 @@ unsafe extern "C" fn hook(event: *const c_char, arguments: *mut PyObject, _: *mu
         Bound::from_borrowed_ptr(Python::assume_attached(), arguments)
             .cast_into_unchecked::<PyTuple>()
     };
+    if let Some(kind) = name.strip_prefix("stdfuzz.") {
+        return notes::add(kind, &arguments)
+            .map_err(|it| it.restore(arguments.py()))
+            .map_or(-1, |()| 0);
+    }
     let paths: Vec<_> = arguments.iter().filter_map(|argument| as_path(&argument)).collect();
-    let is_refused = REFUSED.with_borrow(|(event, start)| {
-        *event == name && paths.iter().any(|path| path.starts_with(start.as_bytes()))
-    });
+    let is_refused = notes::is_refused(&name, &paths);
     stdfuzz_jail::record(Action::Event { name: name.into_owned(), paths, is_refused });
     if is_refused {
         PyPermissionError::new_err("an audit hook refused it").restore(arguments.py());

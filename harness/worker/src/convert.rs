@@ -1,33 +1,26 @@
-//! From the runner's plain tuples to an observation's types, and from a call to arguments.
+//! From Python's objects to an observation's types, and from a call to arguments.
+
+use std::borrow::Cow;
 
 use anyhow::{Result, bail};
+use pyo3::exceptions::PyBaseException;
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
-use pyo3::types::PyDict;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use stdfuzz_case::protocol::Request;
-use stdfuzz_case::{Comparison, Content, Ending, Exception, Member, Usage, Value};
+use stdfuzz_case::{Argument, Comparison, Ending, Exception, Key, Shape, Value};
 
+type Object<'py> = Bound<'py, PyAny>;
 type Pairs<T> = Vec<(T, T)>;
-type PyException = (String, String, bool, Vec<String>);
-type PyTagged<'py> = (PyBackedStr, Bound<'py, PyAny>);
-type PyMember<'py> = (
-    PyBackedBytes,
-    PyBackedStr,
-    PyBackedBytes,
-    Bound<'py, PyAny>,
-    PyTagged<'py>,
-    Vec<String>,
-    PyBackedBytes,
-    (Bound<'py, PyAny>, Bound<'py, PyAny>),
-);
 
 pub fn options<'py>(py: Python<'py>, request: &Request) -> PyResult<Bound<'py, PyDict>> {
     let options = PyDict::new(py);
     for (name, value) in &request.arguments {
         match value {
-            Value::Flag(flag) => options.set_item(name, flag)?,
-            Value::Number(number) => options.set_item(name, number)?,
-            Value::Text(text) => options.set_item(name, text)?,
+            Argument::Flag(flag) => options.set_item(name, flag)?,
+            Argument::Number(number) => options.set_item(name, number)?,
+            Argument::Text(text) => options.set_item(name, text)?,
         }
     }
     if let Some(script) = &request.script {
@@ -36,58 +29,111 @@ pub fn options<'py>(py: Python<'py>, request: &Request) -> PyResult<Bound<'py, P
     Ok(options)
 }
 
-/// Adds what only the runner knows to what the meter measured.
-pub fn usage(noted: &Bound<'_, PyAny>, measured: &Usage) -> PyResult<Usage> {
-    let (largest_read, asked, output, memory_chain, busy_chain, stall_micros) = noted.extract()?;
-    let [largest_read, asked, output] = [largest_read, asked, output].map(|it| amount(&it) as u64);
-    Ok(Usage { largest_read, asked, output, memory_chain, busy_chain, stall_micros, ..*measured })
-}
-
-pub fn outcome(outcome: &Bound<'_, PyAny>) -> Result<(Ending, Vec<Member>)> {
-    let ((tag, detail), members): (PyTagged, Vec<PyMember>) = outcome.extract()?;
-    let ending = match &*tag {
+pub fn ending(tag: &str, detail: &Object) -> Result<Ending> {
+    Ok(match tag {
         "returned" => Ending::Returned,
-        "raised" => Ending::Raised(exception(&detail)?),
+        "raised" => exception(detail)?.map_or_else(Ending::Unavailable, Ending::Raised),
         "out-of-memory" => Ending::OutOfMemory { chain: detail.extract()? },
         "unavailable" => Ending::Unavailable(detail.extract()?),
         _ => bail!("unknown ending {tag}"),
-    };
-    Ok((ending, members.into_iter().map(member).collect::<Result<_>>()?))
+    })
+}
+
+/// From `describe_exception`: the exception, or why something was not examined.
+fn exception(described: &Object) -> PyResult<Result<Exception, String>> {
+    if described.is_instance_of::<PyString>() {
+        return described.extract().map(Err);
+    }
+    let (kind, message, documented, chain) = described.extract()?;
+    Ok(Ok(Exception { kind, message, documented, chain }))
 }
 
 /// An input can declare a number of any size.
-fn clamped(number: &Bound<'_, PyAny>) -> i128 {
-    const LARGEST: i128 = 1 << 126;
-    let large = || number.extract::<i128>().map(|it| it.clamp(-LARGEST, LARGEST));
-    let vast = || if number.lt(0).unwrap_or(false) { -LARGEST } else { LARGEST };
-    number.extract::<i64>().map(i128::from).or_else(|_| large()).unwrap_or_else(|_| vast())
+pub fn amount(number: &Object) -> u64 {
+    let vast = || if number.lt(0).unwrap_or(false) { 0 } else { i64::MAX };
+    number.extract::<i64>().unwrap_or_else(|_| vast()).clamp(0, 1 << 62) as u64
 }
 
-fn amount(number: &Bound<'_, PyAny>) -> i64 {
-    clamped(number).clamp(0, 1 << 62) as i64
-}
-
-fn exception(detail: &Bound<'_, PyAny>) -> PyResult<Exception> {
-    let (kind, message, documented, chain): PyException = detail.extract()?;
-    Ok(Exception { kind, message, documented, chain })
-}
-
-fn member(
-    (name, kind, link, size, (tag, detail), notes, raw_name, (start, end)): PyMember,
-) -> Result<Member> {
-    let content = match &*tag {
-        "unread" => Content::Unread,
-        "read" => detail.extract().map(|(length, crc)| Content::Read { length, crc })?,
-        "refused" => Content::Refused(exception(&detail)?),
-        "skipped" => Content::Skipped(detail.extract()?),
-        _ => bail!("unknown content {tag}"),
+pub fn value(runner: &Bound<'_, PyModule>, root: Object, most_nodes: u64) -> Value {
+    // Each node is held to the end, so that no later one gets its address.
+    let mut held = Vec::new();
+    let identity = |it: &Object| {
+        let is_small = it.is_none()
+            || it.is_exact_instance_of::<PyInt>()
+            || ((it.is_exact_instance_of::<PyString>() || it.is_exact_instance_of::<PyBytes>())
+                && it.len().is_ok_and(|it| it < 256));
+        (!is_small).then(|| it.as_ptr().addr())
     };
-    let (name, link, raw_name) = (name[..].into(), link[..].into(), raw_name[..].into());
-    let (size, extent) = (clamped(&size), (amount(&start), amount(&end)));
-    Ok(Member { name, kind: kind.parse()?, link, size, content, notes, raw_name, extent })
+    Value::build(root, most_nodes, identity, |node| {
+        // Properties can make new objects without end.
+        if held.len() as u64 > 64 * most_nodes {
+            return Shape::Whole(Value::Unexamined("a value that has no end".into()));
+        }
+        held.push(node.clone().unbind());
+        let unexamined =
+            |_| Shape::Whole(Value::Unexamined("a value that raises when it is looked at".into()));
+        shape(runner, node).unwrap_or_else(unexamined)
+    })
 }
 
-pub fn comparisons(logged: &Bound<'_, PyAny>) -> PyResult<Vec<Comparison>> {
+fn shape<'py>(runner: &Bound<'_, PyModule>, node: &Object<'py>) -> PyResult<Shape<Object<'py>>> {
+    let py = node.py();
+    Ok(Shape::Whole(if let Ok(text) = node.cast_exact::<PyString>() {
+        Value::text(bytes_of(text)?)
+    } else if node.is_exact_instance_of::<PyInt>() {
+        integer(node)?
+    } else if let Ok(bytes) = node.cast_exact::<PyBytes>() {
+        Value::bytes(bytes.as_bytes())
+    } else if node.is_none() {
+        Value::None
+    } else if let Ok(flag) = node.cast_exact::<PyBool>() {
+        Value::Flag(flag.is_true())
+    } else if let Ok(number) = node.cast_exact::<PyFloat>() {
+        Value::real(number.value())
+    } else if let Ok(list) = node.cast_exact::<PyList>() {
+        return Ok(Shape::List(list.iter().collect()));
+    } else if let Ok(tuple) = node.cast_exact::<PyTuple>() {
+        return Ok(Shape::List(tuple.iter().collect()));
+    } else if let Some(pairs) = node.cast_exact::<PyDict>().ok().and_then(pairs) {
+        return Ok(Shape::Map(pairs));
+    } else if node.is_instance_of::<PyBaseException>() {
+        let described =
+            exception(&runner.call_method1("describe_exception", (node.clone().unbind(),))?)?;
+        described.map_or_else(Value::Unexamined, |it| Value::Refused(it.into()))
+    } else {
+        return shape(
+            runner,
+            &py.import(intern!(py, "stdfuzz_values"))?.call_method1("plain", (node,))?,
+        );
+    }))
+}
+
+fn bytes_of<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Cow<'a, [u8]>> {
+    let with_surrogates =
+        |_| text.call_method1("encode", ("utf-8", "surrogatepass"))?.extract().map(Cow::Owned);
+    text.to_str().map(|it| it.as_bytes().into()).or_else(with_surrogates)
+}
+
+/// `None` unless every key is text.
+fn pairs<'py>(dict: &Bound<'py, PyDict>) -> Option<Vec<(Key, Object<'py>)>> {
+    let pair = |(key, value): (Object<'py>, _)| {
+        let key = key.cast_into::<PyString>().ok()?;
+        let escaped = |_| bytes_of(&key).map(|it| it.escape_ascii().to_string().into());
+        Some((key.to_str().map(Key::from).or_else(escaped).ok()?, value))
+    };
+    dict.iter().map(pair).collect()
+}
+
+fn integer(number: &Object) -> PyResult<Value> {
+    let small = number.extract::<i64>().map(i128::from).or_else(|_| number.extract::<i128>());
+    small.map(Value::Integer).or_else(|_| {
+        let digits: String = number.call_method1("__format__", ("x",))?.extract()?;
+        let hash = crc32fast::hash(digits.as_bytes()).into();
+        Ok(Value::Hashed { kind: "an integer".into(), size: digits.len() as u64, hash })
+    })
+}
+
+pub fn comparisons(logged: &Object) -> PyResult<Vec<Comparison>> {
     let (numbers, texts): (Pairs<i64>, Pairs<PyBackedBytes>) = logged.extract()?;
     let numbers = numbers.into_iter().map(|(left, right)| Comparison::Numbers(left, right));
     let texts =

@@ -3,7 +3,9 @@
 
 mod audit;
 mod convert;
+mod load;
 mod memory;
+mod notes;
 mod probes;
 mod sampling;
 mod serve;
@@ -13,7 +15,6 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _stdfuzz {
     use pyo3::prelude::*;
-    use stdfuzz_case::Action;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -26,17 +27,6 @@ mod _stdfuzz {
     fn serve(py: Python<'_>) -> PyResult<()> {
         crate::serve::serve(py)
             .map_err(|error| pyo3::exceptions::PySystemExit::new_err(format!("{error:#}")))
-    }
-
-    #[pyfunction]
-    fn note_filter_decision(accepted: bool, wrongly_kept: String) {
-        stdfuzz_jail::record(Action::Filtered { accepted, wrongly_kept });
-    }
-
-    /// From now on the hook refuses this event for paths with this start.
-    #[pyfunction]
-    fn refuse(event: String, start: String) {
-        crate::audit::REFUSED.set((event, start));
     }
 
     /// Makes a folder with no audit event, for the self-test.

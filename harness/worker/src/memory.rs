@@ -66,7 +66,7 @@ extern "C" fn alarm() {
         // SAFETY: a pending call holds the GIL. This is not pyo3, which panics when memory is out;
         // the chain of the `MemoryError` is used then.
         unsafe {
-            let runner = ffi::PyImport_AddModule(c"stdfuzz_runner".as_ptr());
+            let runner = ffi::PyImport_AddModule(c"stdfuzz_stacks".as_ptr());
             if !runner.is_null() {
                 ffi::Py_DecRef(ffi::PyObject_CallMethod(runner, c"note_memory".as_ptr(), null()));
             }

@@ -89,7 +89,7 @@ fn may_go_on(steps: u64) -> bool {
     NEXT_CHECK.store((steps + budget / 64 + steps % 97).min(budget), Relaxed);
     // It fails only when the stack is too deep for one more call, and one sample less is no loss.
     let _ =
-        Python::attach(|py| py.import("stdfuzz_runner")?.call_method0("sample_stack").map(drop));
+        Python::attach(|py| py.import("stdfuzz_stacks")?.call_method0("sample_stack").map(drop));
     true
 }
 
@@ -101,7 +101,7 @@ fn chain() -> Vec<String> {
         let state = ffi::PyGILState_Ensure();
         let py = Python::assume_attached();
         let chain = py
-            .import("stdfuzz_runner")
+            .import("stdfuzz_stacks")
             .and_then(|runner| runner.call_method0("current_chain")?.extract());
         let chain = chain.unwrap_or_default();
         ffi::PyGILState_Release(state);

@@ -1,29 +1,22 @@
-//! The worker's life: load the modules under test, enter the jail, answer requests.
+//! The worker's life: enter the jail, load the target, answer requests.
 
 use std::io::{BufReader, ErrorKind};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
-use pyo3::exceptions::PyModuleNotFoundError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyBytes;
-use stdfuzz_case::protocol::{self, Mark, Mode, Origin, Ready, Request, ScriptResult, Setup};
-use stdfuzz_case::{Ending, Observation, arena};
+use stdfuzz_case::protocol::{self, Mode, Request, ScriptResult, Setup};
+use stdfuzz_case::{Ending, Observation, Usage, arena};
 use stdfuzz_jail::{Arena, Hooks};
 
-use crate::{audit, convert, memory, probes, sampling};
+use crate::{audit, convert, load, memory, notes, probes, sampling};
 
-/// These three import nothing that `--stdlib` could replace.
-const INSTRUMENT: &str = include_str!("../python/stdfuzz_instrument.py");
-const MARKS: &str = include_str!("../python/stdfuzz_marks.py");
-const LOADER: &str = include_str!("../python/stdfuzz_loader.py");
-const ABSENT: &str = include_str!("../python/stdfuzz_absent.py");
-const FAULTS: &str = include_str!("../python/stdfuzz_faults.py");
-const RUNNER: &str = include_str!("../python/stdfuzz_runner.py");
+/// For an import that mostly sleeps, which the engine would wait out.
+const IMPORT_SECONDS: u32 = 30;
 
 pub fn serve(py: Python<'_>) -> Result<()> {
     // A `KeyboardInterrupt` from outside would be taken for the library's own exception.
@@ -32,12 +25,17 @@ pub fn serve(py: Python<'_>) -> Result<()> {
     let mut channel =
         BufReader::new(UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?));
     let setup: Setup = protocol::receive(&mut channel)?;
-    let (ready, library) = load(py, &setup).map_err(|error| anyhow!(with_traceback(py, &error)))?;
-    let runner = py.import("stdfuzz_runner")?;
     let is_stock = setup.mode.is_stock();
     let hooks = if is_stock { Hooks::NONE } else { probes::HOOKS };
+    load::link_extensions(&setup.extensions);
     let mut arena = stdfuzz_jail::enter(&setup.jail, hooks).context("entering the jail")?;
-    library.call_method1("relocate", (arena::LIBRARIES,))?;
+    if setup.mode == Mode::Describe {
+        // SAFETY: the default action ends the process, which serves no request.
+        unsafe { libc::alarm(IMPORT_SECONDS) };
+    }
+    let (ready, _) = arena.run(b"", setup.limits, false, || load::load(py, &setup))?;
+    let ready = ready.map_err(|error| anyhow!("{}: {error:#}", protocol::LOAD_FAILED))?;
+    let runner = py.import("stdfuzz_runner")?;
     if !is_stock {
         audit::install(py)?;
         memory::install(py);
@@ -62,58 +60,6 @@ pub fn serve(py: Python<'_>) -> Result<()> {
     }
 }
 
-fn with_traceback(py: Python<'_>, error: &PyErr) -> String {
-    let traceback = error.traceback(py).and_then(|traceback| traceback.format().ok());
-    format!("{}loading the modules under test failed: {error}", traceback.unwrap_or_default())
-}
-
-fn define<'py>(py: Python<'py>, name: &str, source: &str) -> PyResult<Bound<'py, PyModule>> {
-    let module = PyModule::new(py, name)?;
-    py.import("sys")?.getattr("modules")?.set_item(name, &module)?;
-    let builtins = py.import("builtins")?;
-    let code = builtins.call_method1("compile", (source, format!("<stdfuzz {name}>"), "exec"))?;
-    builtins.call_method1("exec", (code, module.dict()))?;
-    Ok(module)
-}
-
-fn load<'py>(py: Python<'py>, setup: &Setup) -> PyResult<(Ready, Bound<'py, PyAny>)> {
-    define(py, "stdfuzz_instrument", INSTRUMENT)?;
-    let marking = define(py, "stdfuzz_marks", MARKS)?;
-    let mode = match setup.mode {
-        Mode::Coverage | Mode::Guarded => "coverage",
-        Mode::Comparisons => "comparisons",
-        Mode::Lines => "lines",
-        Mode::Stock | Mode::StockGuarded => "stock",
-    };
-    let overlay = setup.overlay.as_ref().map(|path| path.as_os_str());
-    let arguments = (overlay, &setup.modules, mode, PyBytes::new(py, &setup.compiled));
-    let library = define(py, "stdfuzz_loader", LOADER)?.call_method1("load", arguments)?;
-    for (name, source) in &setup.sources {
-        match define(py, name, source) {
-            // With an overlay it is more likely the overlay's fault, and must be shown.
-            Err(error)
-                if error.is_instance_of::<PyModuleNotFoundError>(py) && overlay.is_none() =>
-            {
-                define(py, name, ABSENT)?.setattr("reason", error.value(py).to_string())?;
-            }
-            defined => drop(defined?),
-        }
-    }
-    define(py, "stdfuzz_faults", FAULTS)?;
-    let mut gaps: Vec<String> =
-        define(py, "stdfuzz_runner", RUNNER)?.call_method1("prepare", (mode,))?.extract()?;
-    gaps.extend(library.getattr("gaps")?.extract::<Vec<String>>()?);
-    let origins: Vec<(String, PathBuf, bool)> = library.call_method0("origins")?.extract()?;
-    let compiled: PyBackedBytes = library.call_method0("dump")?.extract()?;
-    let modules = origins
-        .into_iter()
-        .map(|(module, path, overlaid)| Origin { module, path, overlaid })
-        .collect();
-    let marks: Vec<_> = marking.getattr("marks")?.extract()?;
-    let marks = marks.into_iter().map(|(path, line, branch)| Mark { path, line, branch }).collect();
-    Ok((Ready { modules, gaps, compiled: compiled[..].into(), marks }, library))
-}
-
 fn observe(
     runner: &Bound<'_, PyModule>,
     arena: &mut Arena,
@@ -125,7 +71,10 @@ fn observe(
     let dest = request.has_destination.then_some(arena::DEST);
     let limits = request.limits;
     let allowance = (limits.output, limits.may_hold_all);
-    let arguments = (&request.call.entry, arena::INPUT, dest, options, allowance, &request.fault);
+    let data = PyBytes::new(py, &request.input);
+    let arguments =
+        (&request.function, data, (arena::INPUT, dest), options, allowance, &request.fault);
+    let stacks = py.import(intern!(py, "stdfuzz_stacks"))?;
     let take_marks = || -> PyResult<Option<Vec<usize>>> {
         let take = || py.import("stdfuzz_marks")?.call_method0("take_passed")?.extract();
         (mode == Mode::Lines).then(take).transpose()
@@ -139,14 +88,16 @@ fn observe(
         let call = || runner.call_method1(intern!(py, "run"), arguments);
         let (outcome, usage) = stdfuzz_jail::measure(limits.memory, call);
         let measured = probes::finish();
-        let noted = runner.call_method1(intern!(py, "take_usage"), (usage.cpu_micros,));
-        (outcome, noted, usage, measured)
+        // SAFETY: the GIL is held. What follows is no part of the call.
+        unsafe { pyo3::ffi::Py_SetRecursionLimit(1000) };
+        let usage = usage_with(runner, &stacks, usage, request)?;
+        let (tag, detail, value): (PyBackedStr, _, _) = outcome?.extract()?;
+        let value = convert::value(runner, value, limits.nodes);
+        anyhow::Ok((convert::ending(&tag, &detail)?, value, usage, measured))
     };
-    let ((outcome, noted, usage, measured), aftermath) =
-        arena.run(&request.input, limits, request.checksums, run)?;
-    let usage = convert::usage(&noted?, &usage)?;
-    let (ending, members) = convert::outcome(&outcome?)?;
-    let take_loop = || runner.call_method0("take_loop")?.extract();
+    let (outcome, aftermath) = arena.run(&request.input, limits, request.checksums, run)?;
+    let (ending, value, usage, measured) = outcome?;
+    let take_loop = || stacks.call_method0("take_loop")?.extract();
     let looping_in = if measured.is_sampled { take_loop()? } else { Vec::new() };
     let ending = match aftermath.interruption {
         Some(interruption) => interruption.into(),
@@ -161,7 +112,8 @@ fn observe(
     };
     Ok(Observation {
         ending,
-        members,
+        value,
+        notes: notes::take(),
         tree: aftermath.tree,
         changes: aftermath.changes,
         trace: aftermath.trace,
@@ -171,6 +123,34 @@ fn observe(
         comparisons,
         marks: take_marks()?,
         is_worker_spent: false,
+    })
+}
+
+/// Adds what only Python knows to what the meter measured.
+fn usage_with(
+    runner: &Bound<'_, PyModule>,
+    stacks: &Bound<'_, PyModule>,
+    measured: Usage,
+    request: &Request,
+) -> PyResult<Usage> {
+    let py = runner.py();
+    let sampled = stacks.call_method1(intern!(py, "take_usage"), (measured.cpu_micros,))?;
+    let (memory_chain, busy_chain, stall_micros) = sampled.extract()?;
+    let account: Option<[Bound<PyAny>; 4]> =
+        runner.call_method0(intern!(py, "take_account"))?.extract()?;
+    // A reader that keeps no account is taken to ask for all that the input holds.
+    let assumed = [0, if request.has_destination { 0 } else { request.limits.output }, 0, 0];
+    let [largest_read, asked, output, opened] =
+        account.map_or(assumed, |it| it.each_ref().map(convert::amount));
+    Ok(Usage {
+        largest_read,
+        asked,
+        output,
+        opened,
+        memory_chain,
+        busy_chain,
+        stall_micros,
+        ..measured
     })
 }
 

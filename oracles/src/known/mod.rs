@@ -3,160 +3,85 @@
 //! A rule explains one difference, and the rest of the input is still compared. Each has a
 //! fixture in `harness/tests/suite/differences.rs`.
 
+mod archive;
 mod codecs;
+mod documents;
+mod protocols;
+mod rule;
 mod tar;
 mod zip;
 
-use stdfuzz_case::{Exception, Member};
+use stdfuzz_case::{Exception, Observation};
 
-use crate::blame::Party;
+use crate::Trial;
+pub(crate) use protocols::RAW_VALUE;
+pub use rule::KnownDifference;
+pub(crate) use rule::{Place, Side};
+use rule::{Rules, When};
+pub(crate) use tar::{ANY_HARD_LINK, FIFO_BLOCKS};
 
-#[derive(Debug)]
-pub struct Difference {
-    pub name: &'static str,
-    /// `None` where neither reader is wrong.
-    pub blame: Option<Party>,
-    pub reason: &'static str,
+static RULES: [&Rules; 7] = [
+    &tar::RULES,
+    &zip::RULES,
+    &codecs::RULES,
+    &documents::JSON,
+    &documents::TOML,
+    &protocols::WSGI,
+    &protocols::GROUPED,
+];
+
+fn rules(name: &str) -> Option<&'static Rules> {
+    RULES.into_iter().find(|rules| rules.names.contains(&name))
 }
 
-impl Difference {
-    /// What it keeps from being examined, if anything.
-    pub fn gap(&self) -> Option<&'static str> {
-        tar::GAPS.iter().find(|(it, _)| it.name == self.name).map(|&(_, gap)| gap)
-    }
+fn differences(name: &str) -> impl Iterator<Item = &'static KnownDifference> + use<> {
+    rules(name).into_iter().flat_map(|it| it.differences)
 }
 
-pub static TAR_FILTER_HARD_LINK: Difference = Difference {
-    name: "tar-filter-hard-link",
-    blame: None,
-    reason: "The tar filter is documented to allow any link target, so a hard link may reach an \
-             outside file, and its attributes and later writes reach that file too.",
-};
-
-pub static FIFO_BLOCKS: Difference = Difference {
-    name: "tar-fifo-blocks",
-    blame: None,
-    reason: "The tar filter is documented to allow FIFOs and later members overwrite earlier ones, \
-             so a file named like a FIFO waits for a reader.",
-};
-
-pub static CODED_VALUE: Difference = Difference {
-    name: "cookie-coded-value",
-    blame: None,
-    reason: "The documentation of Morsel.coded_value says that it is what should be sent, so its \
-             delimiters are the caller's. Control characters in it are still reported.",
-};
-
-pub static HOP_BY_HOP: Difference = Difference {
-    name: "wsgi-hop-by-hop",
-    blame: None,
-    reason: "PEP 3333, under Other HTTP Features, has a server refuse an application's hop-by-hop \
-             headers. The Headers class serves servers too, and accepts them.",
-};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Side {
-    Cpython,
-    Reference,
+pub fn all() -> Vec<&'static KnownDifference> {
+    let of_rules = RULES.into_iter().flat_map(|it| it.differences);
+    [&ANY_HARD_LINK, &FIFO_BLOCKS, &RAW_VALUE].into_iter().chain(of_rules).collect()
 }
 
-/// One reader refuses, with a message that holds one of these phrases, and the other accepts.
-struct Refusal {
-    difference: Difference,
-    by: Side,
-    phrases: &'static [&'static str],
-}
-
-/// Two listings that can be compared field by field.
-pub struct View {
-    /// CPython's.
-    pub seen: Vec<Member>,
-    /// The reference's, with CPython's value wherever a known difference explains it.
-    pub expected: Vec<Member>,
-    pub explained: Vec<&'static Difference>,
-}
-
-impl View {
-    fn explain(&mut self, difference: &'static Difference) {
-        if !self.explained.iter().any(|known| known.name == difference.name) {
-            self.explained.push(difference);
-        }
-    }
-
-    /// Applies `rule` to each pair of members. It returns whether it changed the expected one.
-    fn even_out(
-        &mut self,
-        difference: &'static Difference,
-        rule: impl Fn(&Member, &mut Member) -> bool,
-    ) {
-        let changed = self
-            .seen
-            .iter()
-            .zip(&mut self.expected)
-            .filter_map(|(seen, expected)| rule(seen, expected).then_some(()));
-        if changed.count() > 0 {
-            self.explain(difference);
-        }
-    }
-}
-
-struct Rules {
-    formats: &'static [&'static str],
-    align: fn(&mut View),
-    in_views: &'static [&'static Difference],
-    refusals: &'static [Refusal],
-    /// The parts of the format by which other refusals are grouped, each with the phrases that
-    /// point to it. The last takes what is left.
-    areas: &'static [(&'static str, &'static [&'static str])],
-}
-
-static FORMATS: [&Rules; 3] = [&tar::RULES, &zip::RULES, &codecs::RULES];
-
-fn rules(format: &str) -> Option<&'static Rules> {
-    FORMATS.into_iter().find(|rules| rules.formats.contains(&format))
-}
-
-pub fn all() -> Vec<&'static Difference> {
-    let of_format = |rules: &'static Rules| {
-        rules
-            .in_views
-            .iter()
-            .copied()
-            .chain(rules.refusals.iter().map(|refusal| &refusal.difference))
+pub(crate) fn excusing(name: &str, place: &Place) -> Option<&'static KnownDifference> {
+    let pattern = place.difference.path.pattern();
+    let leads_there = |path: &&str| {
+        let rest = pattern.strip_prefix(path);
+        path.is_empty() || rest.is_some_and(|it| it.is_empty() || it.starts_with(['.', '[']))
     };
-    [&TAR_FILTER_HARD_LINK, &FIFO_BLOCKS, &CODED_VALUE, &HOP_BY_HOP]
-        .into_iter()
-        .chain(FORMATS.into_iter().flat_map(of_format))
-        .collect()
+    differences(name).find(|it| {
+        matches!(it.when, When::Differs(paths, holds) if paths.iter().any(leads_there) && holds(place))
+    })
 }
 
-pub(crate) fn align(format: &str, python: &[Member], reference: &[Member]) -> View {
-    let mut view =
-        View { seen: python.to_vec(), expected: reference.to_vec(), explained: Vec::new() };
-    if let Some(rules) = rules(format) {
-        (rules.align)(&mut view);
-    }
-    view
+pub(crate) fn by_fact(
+    name: &str,
+    readers: [&Observation; 2],
+) -> impl Iterator<Item = &'static KnownDifference> {
+    let is_noted = move |fact| readers.iter().any(|it| it.notes.has(fact));
+    differences(name).filter(move |it| matches!(it.when, When::Noted(fact) if is_noted(fact)))
 }
 
 fn says(exception: &Exception, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| exception.message.contains(phrase) || exception.kind == *phrase)
 }
 
-/// The readers check a malformed archive in another order and with other words, so a finding
-/// for each message would be dozens that all say "this one is stricter here".
-pub(crate) fn area(format: &str, exception: &Exception) -> &'static str {
-    let areas = rules(format).map_or(&[][..], |rules| rules.areas);
-    let area = areas.iter().find(|(_, phrases)| says(exception, phrases)).or(areas.last());
-    area.map_or("malformed input", |(name, _)| name)
-}
-
 pub(crate) fn refusal(
-    format: &str,
+    name: &str,
     by: Side,
     exception: &Exception,
-) -> Option<&'static Difference> {
-    let refusal =
-        rules(format)?.refusals.iter().find(|it| it.by == by && says(exception, it.phrases))?;
-    Some(&refusal.difference)
+    trial: &Trial,
+) -> Option<&'static KnownDifference> {
+    differences(name).find(|it| match it.when {
+        When::Refuses(side, phrases) => side == by && says(exception, phrases),
+        When::RefusesIf(side, holds) => side == by && holds(exception, trial),
+        _ => false,
+    })
+}
+
+/// The readers check a malformed archive in another order and with other words, so a finding
+/// for each message would be dozens that all say "this one is stricter here".
+pub(crate) fn area(name: &str, exception: &Exception) -> Option<&'static str> {
+    let areas = rules(name)?.areas;
+    Some(areas.iter().find(|(_, phrases)| says(exception, phrases)).or(areas.last())?.0)
 }

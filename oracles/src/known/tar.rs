@@ -1,166 +1,182 @@
 //! Where `tarfile` and the `tar` crate are known to differ.
 
 use bstr::ByteSlice;
-use stdfuzz_case::{Content, Member, MemberKind};
+use stdfuzz_case::{Step, Value};
 
-use super::Side::{Cpython, Reference};
-use super::{Difference, Refusal, Rules, View};
-use crate::blame::Party;
+use super::archive::{has_collision, has_dot_dot, parts};
+use super::rule::Side::{Cpython, Reference};
+use super::rule::When::{Differs, Named, Noted, Refuses};
+use super::rule::{KnownDifference, Place, Rules, known};
+use crate::blame::Party::{self, Crate, Format};
+
+pub(crate) static ANY_HARD_LINK: KnownDifference = known(
+    "tar-filter-hard-link",
+    None,
+    Named,
+    "The tar filter is documented to allow any link target, so a hard link may reach an outside \
+     file, and its attributes and later writes reach that file too.",
+);
+
+pub(crate) static FIFO_BLOCKS: KnownDifference = known(
+    "tar-fifo-blocks",
+    None,
+    Named,
+    "The tar filter is documented to allow FIFOs and later members overwrite earlier ones, so a \
+     file named like a FIFO waits for a reader.",
+);
 
 pub(super) static RULES: Rules = Rules {
-    formats: &["tar"],
-    align,
-    in_views: &[
-        &GLOBAL_HEADER,
-        &GLOBAL_VALUES,
-        &SOLARIS_HEADER,
-        &PAX_SPARSE,
-        &OLD_DIRECTORY,
-        &DIRECTORY_SLASH,
-    ],
+    names: &["tar"],
     areas: &[("a malformed sparse map", &["sparse"]), ("a malformed header or stream", &[])],
-    refusals: &[
-        Refusal {
-            difference: Difference {
-                name: "tar-bad-later-header",
-                blame: Some(Party::Cpython),
-                reason: "CPython takes a damaged or cut-off header after the first for the end of \
-                         the archive; the crate reports it.",
-            },
-            by: Reference,
-            phrases: &[
-                "archive header checksum mismatch",
-                "failed to read entire block",
-                "when getting cksum",
-            ],
-        },
-        Refusal {
-            difference: Difference {
-                name: "tar-loose-number",
-                blame: Some(Party::Format),
-                reason: "CPython reads a blank size as 0 and parses the rest with int(); the crate \
-                         wants octal digits.",
-            },
-            by: Reference,
-            phrases: &["numeric field"],
-        },
-        Refusal {
-            difference: Difference {
-                name: "tar-chained-extensions",
-                blame: Some(Party::Format),
-                reason: "CPython applies any number of extension headers to a member; the crate \
-                         takes one of each kind, and no global header between them.",
-            },
-            by: Reference,
-            phrases: &["entries describing the same member", "found between an extension entry"],
-        },
-        Refusal {
-            difference: Difference {
-                name: "tar-empty",
-                blame: Some(Party::Format),
-                reason: "CPython refuses a file of no bytes; the crate lists no members.",
-            },
-            by: Cpython,
-            phrases: &["ReadError('empty file')", "empty file"],
-        },
+    differences: &[
+        known(
+            "tar-bad-later-header",
+            Some(Party::Cpython),
+            Refuses(
+                Reference,
+                &["archive header checksum mismatch", "failed to read entire block", "when getting cksum"],
+            ),
+            "CPython takes a damaged or cut-off header after the first for the end of the archive; \
+             the crate reports it.",
+        ),
+        known(
+            "tar-loose-number",
+            Some(Format),
+            Refuses(Reference, &["numeric field"]),
+            "CPython reads a blank size as 0 and parses the rest with int(); the crate wants octal \
+             digits.",
+        ),
+        known(
+            "tar-chained-extensions",
+            Some(Format),
+            Refuses(Reference, &["entries describing the same member", "found between an extension entry"]),
+            "CPython applies any number of extension headers to a member; the crate takes one of \
+             each kind, and no global header between them.",
+        ),
+        known(
+            "tar-empty",
+            Some(Format),
+            Refuses(Cpython, &["empty file"]),
+            "CPython refuses a file of no bytes; the crate lists no members.",
+        ),
+        known(
+            "tar-global-header-listed",
+            Some(Crate),
+            Noted("global header"),
+            "The crate lists a global pax header as a member; CPython does not.",
+        )
+        .cosmetic(),
+        known(
+            "tar-global-header-applied",
+            Some(Crate),
+            Differs(&["members[*]"], is_set_globally),
+            "CPython gives a global header's fields to later members, as POSIX says; the crate \
+             lacks that, so such a field is not examined.",
+        )
+        .leaving("the fields that a global pax header sets"),
+        known(
+            "tar-solaris-header",
+            Some(Crate),
+            Differs(&["members[*]"], |it| {
+                it.difference.theirs.is_none() && it.difference.path.0.len() == 2 && it.reference.notes.has("Solaris header")
+            }),
+            "The crate does not know Solaris's type X extended header, so the members from there on \
+             are not examined.",
+        )
+        .leaving("the members from a Solaris header on"),
+        known(
+            "tar-pax-sparse",
+            Some(Format),
+            Differs(&["members[*].name", "members[*].size", "members[*].data", "members[*].offset_data"], |it| {
+                let [ours, theirs] = it.members();
+                let keys = ours.at("pax_headers").pairs().iter();
+                let forms = ["name", "size", "realsize", "map", "major"];
+                let is_form = |key: &str| key.strip_prefix("GNU.sparse.").is_some_and(|it| forms.contains(&it));
+                theirs.get("is_expanded").is_none() && { keys }.any(|(key, _)| is_form(key))
+            }),
+            "The reference expands only the three pax sparse forms of GNU tar's manual. With other \
+             sparse keywords, a member's name, size and content are not examined.",
+        )
+        .leaving("a malformed pax sparse member"),
+        known(
+            "tar-old-style-directory",
+            Some(Format),
+            Differs(&["members[*].kind", "members[*].size"], |it| {
+                let [ours, theirs] = it.members();
+                let numbers = ["typeflag", "size"].map(|it| theirs.at(it).integer());
+                ours.at("kind").is("directory") && theirs.at("name").as_bytes().ends_with(b"/") && numbers == [Some(0); 2]
+            }),
+            "An empty NUL-type member whose name ends in a slash is a file by POSIX, and the crate \
+             lists one. Tars before POSIX stored a directory so, and CPython reads one.",
+        ),
+        known(
+            "tar-trailing-slash",
+            None,
+            Differs(&["members[*].name"], |it| {
+                let [ours, theirs] = it.values().map(trimmed);
+                ours == theirs
+            }),
+            "CPython strips the slashes at the end of a directory's name or a pax path; the crate \
+             keeps them.",
+        )
+        .cosmetic(),
+        known(
+            "tar-sparse-not-extracted",
+            Some(Crate),
+            Differs(&["tree"], |it| it.listing().iter().any(|it| it.get("is_expanded").is_some())),
+            "The crate extracts a pax sparse member as it is stored. Its content is compared when \
+             it is read.",
+        ),
+        known(
+            "tar-dot-dot-name",
+            None,
+            Differs(&["tree"], has_dot_dot),
+            "The crate skips a member with .. in its name. The data filter allows one that stays \
+             inside.",
+        ),
+        known(
+            "tar-overwrite",
+            Some(Format),
+            Differs(&["tree"], has_collision),
+            "Where a member goes to the place of an earlier one, or through a link, CPython writes \
+             to what is there, and the crate replaces it. The boundary oracle judges where that leads.",
+        ),
+        known(
+            "tar-link-normalised",
+            None,
+            Differs(&["tree.*.target"], |it| {
+                let [ours, theirs] = it.values().map(Value::as_bytes);
+                parts(ours) == normalised(theirs)
+            }),
+            "The data filter is documented to normalise a link's target.",
+        ),
     ],
 };
 
-static GLOBAL_HEADER: Difference = Difference {
-    name: "tar-global-header-listed",
-    blame: Some(Party::Crate),
-    reason: "The crate lists a global pax header as a member; CPython does not.",
-};
+fn trimmed(name: &Value) -> &[u8] {
+    name.as_bytes().trim_end_with(|c| c == '/')
+}
 
-static GLOBAL_VALUES: Difference = Difference {
-    name: "tar-global-header-applied",
-    blame: Some(Party::Crate),
-    reason: "CPython gives a global header's path, link and size to later members, as POSIX says; \
-             the crate lacks that, so such a field is not examined.",
-};
-
-static SOLARIS_HEADER: Difference = Difference {
-    name: "tar-solaris-header",
-    blame: Some(Party::Crate),
-    reason: "The crate does not know Solaris's type X extended header, so the members from \
-             there on are not examined.",
-};
-
-static PAX_SPARSE: Difference = Difference {
-    name: "tar-pax-sparse",
-    blame: Some(Party::Format),
-    reason: "The reference expands only the three pax sparse forms of GNU tar's manual. With other \
-             sparse keywords, a member's name, size and content are not examined.",
-};
-
-static OLD_DIRECTORY: Difference = Difference {
-    name: "tar-old-style-directory",
-    blame: Some(Party::Format),
-    reason: "An empty NUL-type member whose name ends in a slash is a file by POSIX, and the crate \
-             lists one. Tars before POSIX stored a directory so, and CPython reads one.",
-};
-
-static DIRECTORY_SLASH: Difference = Difference {
-    name: "tar-trailing-slash",
-    blame: None,
-    reason: "CPython strips the slashes at the end of a directory's name or a pax path; the crate \
-             keeps them.",
-};
-
-/// These leave a part of the input with no second view.
-pub(super) static GAPS: [(&Difference, &str); 3] = [
-    (&GLOBAL_VALUES, "the fields that a global pax header sets"),
-    (&SOLARIS_HEADER, "the members from a Solaris header on"),
-    (&PAX_SPARSE, "a malformed pax sparse member"),
-];
-
-fn align(view: &mut View) {
-    let is_global = |member: &Member| member.has_note("global pax header");
-    if view.expected.iter().any(is_global) {
-        view.expected.retain(|member| !is_global(member));
-        view.explain(&GLOBAL_HEADER);
+fn normalised(path: &[u8]) -> Vec<&[u8]> {
+    let mut kept: Vec<&[u8]> = Vec::new();
+    for part in parts(path) {
+        if part != b".." || kept.pop_if(|last| *last != b"..").is_none() {
+            kept.push(part);
+        }
     }
-    if let Some(at) = view.expected.iter().position(|member| member.has_note("Solaris header")) {
-        view.expected.truncate(at);
-        view.expected.extend(view.seen.iter().skip(at).cloned());
-        view.explain(&SOLARIS_HEADER);
-    }
-    view.even_out(&PAX_SPARSE, |seen, expected| {
-        let applies = seen.has_note("pax-sparse") && !expected.has_note("expanded");
-        if applies {
-            *expected = Member { kind: expected.kind, link: expected.link.clone(), ..seen.clone() };
-        }
-        applies
-    });
-    view.even_out(&GLOBAL_VALUES, |seen, expected| {
-        let before = expected.clone();
-        if seen.has_note("global path") {
-            expected.name.clone_from(&seen.name);
-        }
-        if seen.has_note("global linkpath") {
-            expected.link.clone_from(&seen.link);
-        }
-        if seen.has_note("global size") && seen.size != expected.size {
-            (expected.size, expected.content) = (seen.size, seen.content.clone());
-        }
-        *expected != before
-    });
-    view.even_out(&OLD_DIRECTORY, |seen, expected| {
-        let applies = seen.kind == MemberKind::Directory
-            && expected.has_note("NUL-type file")
-            && expected.name.ends_with(b"/")
-            && expected.size == 0;
-        if applies {
-            (expected.kind, expected.content) = (MemberKind::Directory, Content::Unread);
-        }
-        applies
-    });
-    view.even_out(&DIRECTORY_SLASH, |seen, expected| {
-        let trimmed = |member: &Member| member.name.trim_end_with(|c| c == '/').to_vec();
-        let applies = seen.name != expected.name && trimmed(seen) == trimmed(expected);
-        if applies {
-            expected.name.clone_from(&seen.name);
-        }
-        applies
-    });
+    kept
+}
+
+fn is_set_globally(place: &Place) -> bool {
+    let Some(&Step::Field(field)) = place.difference.path.0.get(2) else { return false };
+    let key = match field {
+        "name" => "path",
+        "linkname" => "linkpath",
+        "data" => "size",
+        other => other,
+    };
+    let ([ours, _], globals) = (place.members(), place.trial.python.value.at("pax_headers"));
+    let is_taken = !key.ends_with("path")
+        || trimmed(ours.at("pax_headers").at(key)) == trimmed(ours.at(field));
+    globals.get(key).is_some() && is_taken
 }

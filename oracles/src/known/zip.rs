@@ -1,17 +1,17 @@
 //! Where `zipfile` and the `zip` crate are known to differ.
 
-use std::collections::HashMap;
+use stdfuzz_case::Value;
 
-use stdfuzz_case::Member;
+use super::archive::{has_collision, has_dot_dot};
+use super::rule::Side::{Cpython, Reference};
+use super::rule::When::{Differs, Noted, Refuses};
+use super::rule::{Place, Rules, known};
+use crate::blame::Party::{self, Crate, Format};
 
-use super::Side::{Cpython, Reference};
-use super::{Difference, Refusal, Rules, View};
-use crate::blame::Party;
+const UTF8_FLAG: i128 = 0x800;
 
 pub(super) static RULES: Rules = Rules {
-    formats: &["zip"],
-    align,
-    in_views: &[&DUPLICATE_NAMES, &NAME_ENCODING, &NUL_IN_NAME, &BACKSLASH],
+    names: &["zip"],
     areas: &[
         ("a malformed extra field", &["xtra", "field is", "NTFS", "Unicode", "AES"]),
         (
@@ -29,119 +29,108 @@ pub(super) static RULES: Rules = Rules {
         ),
         ("a malformed member", &[]),
     ],
-    refusals: &[
-        Refusal {
-            difference: Difference {
-                name: "zip-local-name-differs",
-                blame: Some(Party::Format),
-                reason: "CPython refuses a member whose local and central names differ; the crate \
-                         reads only the central one.",
-            },
-            by: Cpython,
-            phrases: &["File name in directory"],
-        },
-        Refusal {
-            difference: Difference {
-                name: "zip-unsupported-by-cpython",
-                blame: Some(Party::Cpython),
-                reason: "CPython lacks Deflate64, xz, patched data, strong encryption and format \
-                         versions above 6.3.",
-            },
-            by: Cpython,
-            phrases: &["NotImplementedError"],
-        },
-        Refusal {
-            difference: Difference {
-                name: "zip-multi-disk",
-                blame: Some(Party::Cpython),
-                reason: "By APPNOTE 4.4.19 to 4.4.21, these disk numbers and counts mark one part \
-                         of a split archive. The crate refuses it; CPython reads it as whole, unless \
-                         a ZIP64 locator says so too.",
-            },
-            by: Reference,
-            phrases: &["Multi-disk", "multi-disk"],
-        },
+    differences: &[
+        known(
+            "zip-local-name-differs",
+            Some(Format),
+            Refuses(Cpython, &["File name in directory"]),
+            "CPython refuses a member whose local and central names differ; the crate reads only \
+             the central one.",
+        ),
+        known(
+            "zip-unsupported-by-cpython",
+            Some(Party::Cpython),
+            Refuses(Cpython, &["NotImplementedError"]),
+            "CPython lacks Deflate64, xz, patched data, strong encryption and format versions above \
+             6.3.",
+        ),
+        known(
+            "zip-multi-disk",
+            Some(Party::Cpython),
+            Refuses(Reference, &["Multi-disk", "multi-disk"]),
+            "By APPNOTE 4.4.19 to 4.4.21, these disk numbers and counts mark one part of a split \
+             archive. The crate refuses it; CPython reads it as whole, unless a ZIP64 locator says \
+             so too.",
+        ),
+        known(
+            "zip-duplicate-names",
+            Some(Format),
+            Noted("duplicate names"),
+            "CPython lists every member of one name and the crate only the last. Both open and \
+             extract the last.",
+        )
+        .cosmetic(),
+        known(
+            "zip-name-encoding",
+            Some(Crate),
+            Differs(&["members[*].name", "members[*].is_found_by_name"], |it| {
+                let ([ours, theirs], raw) = (names(it), raw_name(it));
+                let is_flagged =
+                    it.members()[0].at("flag_bits").integer().unwrap_or(0) & UTF8_FLAG != 0;
+                !is_flagged
+                    && raw == theirs
+                    && !raw.is_ascii()
+                    && !raw.contains(&0)
+                    && is_same_ascii(ours, theirs)
+            }),
+            "Without the UTF-8 flag CPython decodes a name as cp437, as specified; the crate takes \
+             it as UTF-8 if it is valid.",
+        ),
+        known(
+            "zip-nul-in-name",
+            Some(Format),
+            Differs(&["members[*].name", "members[*].kind", "members[*].is_found_by_name"], |it| {
+                let ([ours, theirs], raw) = (names(it), raw_name(it));
+                let is_cut = raw == it.members()[1].at("raw_name").as_bytes()
+                    && raw.contains(&0)
+                    && !ours.contains(&0);
+                let has_nul = |member: &Value| member.at("name").as_bytes().contains(&0);
+                if it.difference.path.pattern().ends_with("by_name") {
+                    return it.listing().iter().any(has_nul);
+                }
+                is_cut && is_same_ascii(ours, theirs.split(|&it| it == 0).next().unwrap_or(b""))
+            }),
+            "CPython cuts a name at a NUL on purpose, as C programs do. The crate lists the whole \
+             name, and refuses to extract it.",
+        ),
+        known(
+            "zip-backslash-directory",
+            Some(Crate),
+            Differs(&["members[*].kind"], |it| names(it)[1].ends_with(b"\\")),
+            "The crate takes a name that ends in a backslash for a directory; CPython does so only \
+             on Windows.",
+        ),
+        known(
+            "zip-symlink",
+            None,
+            Differs(&["tree"], |it| {
+                it.listing().iter().any(|it| *it.at("is_symlink") == Value::Flag(true))
+            }),
+            "zipfile makes no links: it writes a link's target as a file's data. The crate makes \
+             the link.",
+        ),
+        known(
+            "zip-name-cleaned",
+            None,
+            Differs(&["tree"], |it| {
+                let has_backslash = |it: &Value| it.at("name").as_bytes().contains(&b'\\');
+                has_dot_dot(it) || has_collision(it) || it.listing().iter().any(has_backslash)
+            }),
+            "ZipFile.extract documents that it strips .. from a name, and a backslash is no \
+             separator to it. The crate resolves the one and splits at the other.",
+        ),
     ],
 };
 
-static DUPLICATE_NAMES: Difference = Difference {
-    name: "zip-duplicate-names",
-    blame: Some(Party::Format),
-    reason: "CPython lists every member of one name and the crate only the last. Both open and \
-             extract the last.",
-};
+fn names<'a>(place: &Place<'a>) -> [&'a [u8]; 2] {
+    place.members().map(|it| it.at("name").as_bytes())
+}
 
-static NAME_ENCODING: Difference = Difference {
-    name: "zip-name-encoding",
-    blame: Some(Party::Crate),
-    reason: "Without the UTF-8 flag CPython decodes a name as cp437, as specified; the crate takes \
-             it as UTF-8 if it is valid.",
-};
-
-static NUL_IN_NAME: Difference = Difference {
-    name: "zip-nul-in-name",
-    blame: Some(Party::Format),
-    reason: "CPython cuts a name at a NUL on purpose, as C programs do. The crate lists the whole \
-             name, and refuses to extract it.",
-};
-
-static BACKSLASH: Difference = Difference {
-    name: "zip-backslash-directory",
-    blame: Some(Party::Crate),
-    reason: "The crate takes a name that ends in a backslash for a directory; CPython does so only \
-             on Windows.",
-};
-
-/// The last of each name, at the place of the first.
-fn last_of_each_name(members: &[Member]) -> Vec<Member> {
-    let (mut places, mut kept) = (HashMap::new(), Vec::<Member>::new());
-    for member in members {
-        match *places.entry(&member.raw_name).or_insert(kept.len()) {
-            place if place == kept.len() => kept.push(member.clone()),
-            place => kept[place] = member.clone(),
-        }
-    }
-    kept
+fn raw_name<'a>(place: &Place<'a>) -> &'a [u8] {
+    place.members()[0].at("raw_name").as_bytes()
 }
 
 /// No encoding of a name changes this part of it.
 fn is_same_ascii(one: &[u8], other: &[u8]) -> bool {
     one.iter().filter(|it| it.is_ascii()).eq(other.iter().filter(|it| it.is_ascii()))
-}
-
-fn align(view: &mut View) {
-    let distinct = last_of_each_name(&view.seen);
-    if distinct.len() < view.seen.len() {
-        view.seen = distinct;
-        view.explain(&DUPLICATE_NAMES);
-    }
-    view.even_out(&NAME_ENCODING, |seen, expected| {
-        let applies = seen.has_note("cp437")
-            && seen.raw_name == expected.name
-            && seen.name != expected.name
-            && !seen.raw_name.is_ascii()
-            && !seen.raw_name.contains(&0)
-            && is_same_ascii(&seen.name, &expected.name);
-        if applies {
-            expected.name.clone_from(&seen.name);
-        }
-        applies
-    });
-    view.even_out(&NUL_IN_NAME, |seen, expected| {
-        let applies = seen.raw_name == expected.raw_name
-            && seen.raw_name.contains(&0)
-            && !seen.name.contains(&0)
-            && is_same_ascii(&seen.name, expected.name.split(|&it| it == 0).next().unwrap_or(b""));
-        if applies {
-            (expected.name, expected.kind) = (seen.name.clone(), seen.kind);
-        }
-        applies
-    });
-    view.even_out(&BACKSLASH, |seen, expected| {
-        let applies = seen.kind != expected.kind && expected.name.ends_with(b"\\");
-        if applies {
-            expected.kind = seen.kind;
-        }
-        applies
-    });
 }

@@ -49,7 +49,7 @@ def taken(measurer: Any, modules: dict[str, str], report: Path) -> dict[tuple[st
 def main(job: dict[str, Any]) -> None:
     """`steps` has moments, each with the inputs that the corpus gained up to it."""
     out, calls = Path(job["out"]), [Call(**call) for call in job["calls"]]
-    arena, caller = Arena(), Caller(CPU_LIMIT_S)
+    arena, caller = Arena(), Caller(job["target"], CPU_LIMIT_S)
     modules = {str(importlib.import_module(it).__file__): it for it in MODULES[job["target"]]}
     measurer = coverage.Coverage(data_file=None, branch=True, include=list(modules))
     first: dict[tuple[str, int, int], float | None] = {}

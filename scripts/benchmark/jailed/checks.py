@@ -1,6 +1,5 @@
 """stdfuzz's oracles as a Python harness would have them, applied to every execution."""
 
-import itertools
 import resource
 import sys
 import traceback
@@ -8,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from reading import ACCOUNT
-from reading import Member
 from reading import Unavailable
 
 from .arena import Arena
@@ -32,18 +30,25 @@ Hit = tuple[str, str]
 class Checks:
     def __init__(self, target: str, calls: list[Call]) -> None:
         self.target, self.calls = target, calls
-        self.arena, self.caller, self.reference = Arena(), Caller(CPU_LIMIT_S), Reference(target)
+        self.arena, self.caller, self.reference = Arena(), Caller(target, CPU_LIMIT_S), Reference()
         self.is_refused = self.made_refused = False
         self.depth = self.deepest = 0
+        self.breaches: list[Hit] = []
+        # An audit hook would slow every other event too.
+        vars(sys)["audit"] = self.note
         if target != "zip":
             self.watch_tarfile()
+
+    def note(self, event: str, *said: Any) -> None:
+        if event == "stdfuzz.filtered":
+            self.is_refused = not said[0]
+        elif event == "stdfuzz.breach":
+            names = {"windows-escape": "windows", "overlap": "overlap", "broken-promise": "promise"}
+            self.breaches.append((names.get(said[0], "length"), said[1] * (said[0] != "overlap")))
 
     def watch_tarfile(self) -> None:
         tar_file = sys.modules["tarfile"].TarFile
         extract_member = tar_file._extract_member
-
-        def note(is_accepted: bool) -> None:
-            self.is_refused = not is_accepted
 
         def watched(*arguments: Any, **options: Any) -> None:
             was_refused = self.is_refused
@@ -55,7 +60,6 @@ class Checks:
                 self.depth -= 1
             self.made_refused |= was_refused
 
-        self.caller.driver.watch_filters(note)
         tar_file._extract_member = watched
 
     def examine(self, data: bytes, call_index: int) -> list[Hit]:
@@ -64,18 +68,16 @@ class Checks:
         self.is_refused = self.made_refused = False
         self.depth = self.deepest = 0
         faults = page_faults()
-        members, error = self.caller.run(call)
+        self.breaches.clear()
+        value, error = self.caller.run(call)
         touched = (page_faults() - faults) * resource.getpagesize()
-        hits = [*self.ending(error, touched, len(data)), *extents(members)]
-        if call.role == "Extracts":
+        hits = [*self.ending(error, touched, len(data)), *self.breaches[:1]]
+        if call.extracts:
             hits += self.boundary(call)
-        elif call.role == "Models":
-            hits += [("windows", it.notes[0]) for it in members if it.notes][:1]
-        elif call.role in ("Lists", "Reads") and (view := self.reference.read(data, call_index)):
-            is_accepted, theirs = view
-            if not error and (aspect := difference(self.target, members, theirs, is_accepted)):
+        elif call.reference and (view := self.reference.read(data, call)):
+            if not error and (aspect := difference(self.target, value, view)):
                 hits.append(("differential", aspect))
-            elif is_accepted == bool(error):
+            elif view.is_accepted == bool(error):
                 hits.append(("one-refuses", type(error).__name__))
         return hits
 
@@ -90,7 +92,7 @@ class Checks:
         if isinstance(error, OutOfTime):
             yield "time", site(error)
         elif error and not isinstance(error, (MemoryError, Unavailable, Blocked)):
-            is_documented = self.caller.driver.is_documented(error)
+            is_documented = self.caller.target.is_documented(error)
             yield from [] if is_documented else [("exception", type(error).__name__)]
 
     def boundary(self, call: Call) -> Iterator[Hit]:
@@ -117,12 +119,3 @@ def site(error: BaseException | None) -> str:
     codes = (frame.f_code for frame, _ in frames)
     names = [it.co_name for it in codes if it.co_filename.startswith("/.python")]
     return " > ".join(names[:2] + [it for it in names[2:] if it.startswith("_proc_")][1:2])
-
-
-def extents(members: list[Member]) -> Iterator[Hit]:
-    read = [(it, it.content[0]) for it in members if isinstance(it.content, tuple)]
-    spans = sorted(it.extent for it, _ in read if it.kind == "file")
-    if any(one[0] < other[0] < one[1] for one, other in itertools.pairwise(spans)):
-        yield "overlap", ""
-    if any(it.kind == "file" and length != max(it.size, 0) for it, length in read):
-        yield "length", ""

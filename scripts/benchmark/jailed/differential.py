@@ -3,20 +3,27 @@
 import contextlib
 import json
 import select
-import struct
 import subprocess
 from typing import Any
+from typing import NamedTuple
 
 from reading import Member
 
 from .calls import OUTPUT_LIMIT
+from .calls import Call
 
 PATIENCE_S = 2
 
 
+class View(NamedTuple):
+    is_accepted: bool
+    facts: list[str]
+    value: Any
+
+
 class Reference:
-    def __init__(self, target: str) -> None:
-        self.command = ["/.bridge", "reference", target]
+    def __init__(self) -> None:
+        self.command = ["/.bridge", "reference"]
         self.start()
 
     def start(self) -> None:
@@ -29,79 +36,63 @@ class Reference:
             self.child.communicate()
         self.start()
 
-    def read(self, data: bytes, call_index: int) -> tuple[bool, list[Member]] | None:
-        """Whether it accepts the input, and what it lists. None if it gives no answer."""
-        line = b""
+    def read(self, data: bytes, call: Call) -> View | None:
+        """None if it gives no answer."""
+        line, asked = b"", {"entry": call.entry, "options": call.options}
+        head = json.dumps([call.reference, asked, OUTPUT_LIMIT, len(data)])
         with contextlib.suppress(OSError):
-            self.child.stdin.write(struct.pack("<III", call_index, OUTPUT_LIMIT, len(data)) + data)
+            self.child.stdin.write(f"{head}\n".encode() + data)
             self.child.stdin.flush()
             if select.select([self.child.stdout], [], [], PATIENCE_S)[0]:
                 line = self.child.stdout.readline()
         if not line.endswith(b"\n"):
             self.restart()
             return None
-        is_accepted, rows = json.loads(line)
-        return is_accepted, [as_member(*row) for row in rows]
+        return View(*json.loads(line))
 
 
-def as_member(
-    name: str, kind: str, link: str, size: int, content: Any, notes: list[str], raw_name: str
-) -> Member:
-    return Member(
-        name.encode("latin-1"),
-        kind,
-        link.encode("latin-1"),
-        size,
-        content and tuple(content),
-        tuple(notes),
-        raw_name.encode("latin-1"),
-    )
-
-
-def difference(target: str, ours: list[Member], theirs: list[Member], is_whole: bool) -> str:
+def difference(target: str, value: Any, view: View) -> str:
     """What differs first. Where the reference gave up, only its part is compared."""
-    if target == "zip":
-        ours = list({member.raw_name: member for member in ours}.values())
-    else:
-        theirs = [member for member in theirs if "global pax header" not in member.notes]
+    ours, theirs = value["members"], (view.value or {}).get("members", [])
     for one, other in zip(ours, theirs, strict=False):
-        if "Solaris header" in other.notes:
-            return ""
+        for key in {"name", "linkname", "raw_name"} & other.keys():
+            other[key] = other[key].encode("latin-1")
         if aspect := (zip_aspect if target == "zip" else tar_aspect)(one, other):
-            return " ".join([aspect, *other.notes])
+            return f"{aspect} {other.get('typeflag', '')}"
     if len(ours) < len(theirs):
         return "fewer members"
+    is_whole = view.is_accepted and "Solaris header" not in view.facts
     return "more members" if is_whole and len(ours) > len(theirs) else ""
 
 
 def tar_aspect(one: Member, other: Member) -> str:
-    if one.notes:  # pax features that the reference lacks
+    if one["pax_headers"] and "pax_headers" not in other:  # features that the reference lacks
         return ""
-    if one.name.rstrip(b"/") != other.name.rstrip(b"/"):
+    if one["name"].rstrip(b"/") != other["name"].rstrip(b"/"):
         return "name"
-    if one.kind != other.kind:
-        has_slash = other.name.endswith(b"/")
-        is_old_directory = has_slash and not other.size and "NUL-type file" in other.notes
-        return "" if is_old_directory else f"{one.kind}, not {other.kind}{'/' * has_slash}"
-    if one.kind in ("symlink", "hardlink") and one.link != other.link:
+    if one["kind"] != other["kind"]:
+        has_slash = other["name"].endswith(b"/")
+        is_old_directory = has_slash and not other.get("size") and other.get("typeflag") == 0
+        return "" if is_old_directory else f"{one['kind']}, not {other['kind']}{'/' * has_slash}"
+    if one["linkname"] != other.get("linkname", one["linkname"]):
         return "link"
     return file_aspect(one, other)
 
 
 def zip_aspect(one: Member, other: Member) -> str:
-    if one.raw_name != other.raw_name:
+    if one["raw_name"] != other["raw_name"]:
         return "raw name"
-    if b"\0" in one.raw_name or other.name.endswith(b"\\"):
+    if b"\0" in one["raw_name"] or other["name"].endswith(b"\\"):
         return ""
-    if one.name != other.name and one.raw_name.isascii():
+    if one["name"] != other["name"] and one["raw_name"].isascii():
         return "name"
-    return "kind" if one.kind != other.kind else file_aspect(one, other)
+    return "kind" if one["kind"] != other["kind"] else file_aspect(one, other)
 
 
 def file_aspect(one: Member, other: Member) -> str:
-    if one.kind != "file":
+    if one["kind"] != "file":
         return ""
-    if one.size != other.size:
+    if one["size"] != other["size"]:
         return "size"
-    are_read = isinstance(one.content, tuple) and isinstance(other.content, tuple)
-    return "content" if are_read and one.content != other.content else ""
+    are_read = isinstance(one.get("data"), dict) and other.get("data")
+    return "content" if are_read and one["data"] != other["data"] else ""

@@ -1,7 +1,6 @@
 """The CPU time of a fixed set of executions: bare, or in the peer's harness."""
 
 import contextlib
-import importlib
 import json
 import resource
 import time
@@ -14,6 +13,7 @@ from .arena import Arena
 from .arena import empty
 from .calls import Call
 from .calls import invoke
+from .calls import load
 
 # Makes one input's executions, by the indexes of their calls.
 Execute = Callable[[bytes, list[int]], None]
@@ -21,29 +21,24 @@ Execute = Callable[[bytes, list[int]], None]
 
 def measure(job: dict[str, Any], execute: Execute, cpu_seconds: Callable[[], float]) -> None:
     seeds = [file.read_bytes() for file in sorted(Path(job["out"], "inputs").iterdir())]
-    cpu_s, execs = 0.0, 0
-    # An audit hook cannot be removed, and would slow the other calls, so its calls come last.
-    for has_hook in (False, True):
-        chosen = [it for it in job["chosen"] if has_hook == ("hook" in job["calls"][it]["entry"])]
-        for seed in seeds:
-            execute(seed, chosen)
-        before = cpu_seconds()
-        for seed in seeds * job["rounds"]:
-            execute(seed, chosen)
-            execs += len(chosen)
-        cpu_s += cpu_seconds() - before
+    for seed in seeds:
+        execute(seed, job["chosen"])
+    before = cpu_seconds()
+    for seed in seeds * job["rounds"]:
+        execute(seed, job["chosen"])
+    execs, cpu_s = len(seeds) * job["rounds"] * len(job["chosen"]), cpu_seconds() - before
     Path(job["out"], "result.json").write_text(json.dumps({"execs": execs, "cpu_s": cpu_s}))
 
 
 def bare(job: dict[str, Any], calls: list[Call]) -> None:
-    arena, driver = Arena(), importlib.import_module("driver")
+    arena, target = Arena(), load(job["target"])
 
     def execute(seed: bytes, chosen: list[int]) -> None:
         arena.put(seed)
         for index in chosen:
             with contextlib.suppress(Exception):
-                invoke(driver, calls[index], [])
-            if calls[index].role == "Extracts":
+                invoke(target, calls[index], [])
+            if calls[index].extracts:
                 empty(DEST)
 
     measure(job, execute, time.process_time)

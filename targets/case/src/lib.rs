@@ -1,49 +1,27 @@
 //! The vocabulary shared by the engine, the jailed readers and the oracles.
 
 mod call;
+mod compare;
 mod history;
 mod links;
+mod manifest;
 pub mod meter;
+mod notes;
 mod observation;
 pub mod protocol;
-mod testimony;
+mod text;
 mod trace;
 mod tree;
+mod value;
 
-pub use call::{Call, Role, Script, Value};
+pub use call::{Argument, Call, Script};
+pub use compare::{Difference, Path, Step, compare};
 pub use history::{History, Origin};
 pub use links::Resolution;
-pub use observation::{
-    Comparison, Content, Ending, Exception, Limit, Member, MemberKind, Observation, Usage, Window,
-};
-pub use testimony::{Row, Testimony};
+pub use manifest::{Entry, Manifest};
+pub use notes::{Breach, Notes, Promise, Sent};
+pub use observation::{Comparison, Ending, Limit, Observation, Usage, Window};
+pub use text::printable;
 pub use trace::{Action, Effect, Operation};
 pub use tree::{Change, ChangeKind, Node, NodeKind, Tree, arena};
-
-/// Bytes from an input as inert ASCII, safe for a terminal.
-pub fn printable(bytes: impl AsRef<[u8]>) -> String {
-    const SHOWN: usize = 200;
-    let bytes = bytes.as_ref();
-    let escape = |part: &[u8]| part.escape_ascii().to_string().replace("\\'", "'");
-    if bytes.len() <= SHOWN {
-        return escape(bytes);
-    }
-    let (head, tail) = (&bytes[..SHOWN / 2], &bytes[bytes.len() - SHOWN / 4..]);
-    format!("{}[...{} bytes in all...]{}", escape(head), bytes.len(), escape(tail))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::printable;
-
-    #[test]
-    fn control_characters_and_non_ascii_are_escaped() {
-        assert_eq!(printable("a\x1b[2J\n\u{202e}'"), r"a\x1b[2J\n\xe2\x80\xae'");
-    }
-
-    #[test]
-    fn a_long_name_is_shortened_and_says_so() {
-        let shown = printable([b'a'; 5000]);
-        assert!(shown.len() < 200 && shown.contains("5000 bytes"));
-    }
-}
+pub use value::{Exception, Key, Shape, Value};

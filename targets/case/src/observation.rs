@@ -3,13 +3,14 @@
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Change, Tree, printable};
+use crate::{Action, Change, Exception, Notes, Tree, Value, printable};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Observation {
     pub ending: Ending,
-    /// The members listed before the call ended.
-    pub members: Vec<Member>,
+    /// What the call returned, or what it had yielded before it ended.
+    pub value: Value,
+    pub notes: Notes,
     /// What was left in the destination.
     pub tree: Tree,
     /// What differed outside the destination.
@@ -35,7 +36,6 @@ pub struct Usage {
     pub peak: u64,
     pub largest_request: u64,
     /// What it took in large pieces beyond its peak, as when it copies one buffer again and again.
-    #[serde(default)]
     pub churn: u64,
     /// The most that the library asked of the input file in one `read`.
     pub largest_read: u64,
@@ -43,6 +43,8 @@ pub struct Usage {
     pub asked: u64,
     /// What the caller received.
     pub output: u64,
+    /// The files that the caller opened inside the input.
+    pub opened: u64,
     /// The library's call chain in which the peak doubled most often.
     pub memory_chain: Vec<String>,
     /// The call chain that most of the CPU time went to.
@@ -54,6 +56,16 @@ pub struct Usage {
 impl Observation {
     pub fn ended(ending: Ending) -> Self {
         Self { ending, ..Self::default() }
+    }
+
+    /// The exceptions with which parts of the input were refused, and then the whole.
+    pub fn refusals(&self) -> Vec<&Exception> {
+        let mut refusals = Vec::new();
+        self.value.walk(&mut |value| refusals.extend(value.refusal()));
+        if let Ending::Raised(exception) = &self.ending {
+            refusals.push(exception);
+        }
+        refusals
     }
 }
 
@@ -113,124 +125,6 @@ pub enum Limit {
     Work,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Exception {
-    pub kind: String,
-    /// May quote the input.
-    pub message: String,
-    /// Whether the documentation tells callers to expect it.
-    pub documented: bool,
-    /// `module.function` of each library frame, outermost first.
-    pub chain: Vec<String>,
-}
-
-impl Exception {
-    /// A Rust reader's error.
-    pub fn refusal(error: impl std::fmt::Display) -> Self {
-        let message = error.to_string();
-        Self { kind: "error".into(), message, documented: true, chain: Vec::new() }
-    }
-
-    pub fn describe(&self) -> String {
-        format!("{}: {}", printable(&self.kind), printable(&self.message))
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Member {
-    pub name: BString,
-    pub kind: MemberKind,
-    pub link: BString,
-    /// The size that the archive declares, as this reader understands it.
-    pub size: i128,
-    pub content: Content,
-    /// Facts about how the member is stored, which the known differences rely on.
-    pub notes: Vec<String>,
-    /// The name before it was decoded or tidied, where a known difference needs it.
-    pub raw_name: BString,
-    /// The bytes of the input that it takes up at least, where members could overlap.
-    pub extent: (i64, i64),
-}
-
-impl Member {
-    pub fn has_note(&self, note: &str) -> bool {
-        self.notes.iter().any(|known| known == note)
-    }
-
-    pub fn describe(&self) -> String {
-        let name = printable(&self.name);
-        match (self.kind, &self.content) {
-            (MemberKind::Route, Content::Refused(error)) => {
-                format!("{name} refuses: {}", error.describe())
-            }
-            (MemberKind::Route, _) => format!("{name} accepts"),
-            (MemberKind::Output, _) => format!("{name} gives \"{}\"", printable(&self.link)),
-            (MemberKind::Value, _) => name,
-            (MemberKind::Symlink | MemberKind::Hardlink, _) => {
-                format!("{} \"{name}\" -> \"{}\"", self.kind, printable(&self.link))
-            }
-            (_, Content::Read { length, crc }) if i128::from(*length) == self.size => {
-                format!("{} \"{name}\", {length} bytes, CRC {crc:08x}", self.kind)
-            }
-            (_, Content::Read { length, crc }) => {
-                format!("{} \"{name}\", {length} of {} bytes, CRC {crc:08x}", self.kind, self.size)
-            }
-            (_, Content::Refused(exception)) => {
-                format!("{} \"{name}\", unreadable: {}", self.kind, exception.describe())
-            }
-            (MemberKind::File, _) => format!("file \"{name}\", {} bytes", self.size),
-            _ => format!("{} \"{name}\"", self.kind),
-        }
-    }
-}
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-)]
-#[strum(serialize_all = "lowercase")]
-pub enum MemberKind {
-    /// Also a type that the reader does not know, which both readers extract as a file.
-    #[default]
-    File,
-    Directory,
-    Symlink,
-    Hardlink,
-    Fifo,
-    Device,
-    /// What a codec yields: data with no declared size.
-    Stream,
-    /// A value in a document. Its name says all of it.
-    Value,
-    /// A way to hand over a value, which is in `link`. Its content is the refusal, if there was one.
-    Route,
-    /// What a route sent out, in `link`, and for a harmless value in `raw_name`. A note names the syntax.
-    Output,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Content {
-    /// The call only lists, or the member has no data.
-    #[default]
-    Unread,
-    Read {
-        length: u64,
-        crc: u32,
-    },
-    Refused(Exception),
-    /// Not read to its end, for the reason given.
-    Skipped(String),
-}
-
 /// The operands of a comparison that the library made.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Comparison {
@@ -244,9 +138,7 @@ pub struct Window {
     pub declared: u64,
     /// The most that the codec's own presets ask for.
     pub ordinary: u64,
-}
-
-impl Window {
-    /// That of `xz -9`.
-    pub const ORDINARY_LZMA: u64 = 1 << 26;
+    /// A module whose decoder finds headers where the search for them does not, and the most
+    /// that its presets ask for.
+    pub unlisted: Option<(&'static str, u64)>,
 }

@@ -7,7 +7,10 @@ use bstr::BString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Observation, Script, Value};
+use crate::{Argument, Call, Manifest, Observation, Script, Sent};
+
+/// Starts the last words of a worker whose own imports failed.
+pub const LOAD_FAILED: &str = "loading the standard library failed";
 
 /// The number of coverage counters. Probes beyond it share them.
 pub const COVERAGE_SIZE: usize = 4096;
@@ -47,10 +50,16 @@ pub struct JailSpec {
 pub struct Setup {
     pub jail: JailSpec,
     pub overlay: Option<PathBuf>,
-    /// The modules under test. `module:a,b` probes only the functions named.
+    /// The target's file.
+    pub target: PathBuf,
+    /// The modules to probe, with their submodules. `module:a,b` probes only the functions named.
     pub modules: Vec<String>,
-    /// The target's Python modules by name, each after those that it imports.
-    pub sources: Vec<(String, String)>,
+    /// Python files that the jail could not read for itself, by path.
+    pub files: Vec<(PathBuf, BString)>,
+    /// The folders that hold the interpreter's own extension modules.
+    pub extensions: Vec<PathBuf>,
+    /// For the import.
+    pub limits: Limits,
     pub mode: Mode,
     /// [`Ready::compiled`] of an earlier worker with the same setup.
     pub compiled: BString,
@@ -58,6 +67,8 @@ pub struct Setup {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Mode {
+    /// No probes: it only reads the target's manifest.
+    Describe,
     Coverage,
     Comparisons,
     /// Each line and branch is marked too.
@@ -78,11 +89,23 @@ impl Mode {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ready {
+    pub failure: Option<LoadFailure>,
+    /// In [`Mode::Describe`].
+    pub manifest: Option<Manifest>,
     pub modules: Vec<Origin>,
     /// What this interpreter cannot be examined for.
     pub gaps: Vec<String>,
     pub compiled: BString,
     pub marks: Vec<Mark>,
+}
+
+/// Why a target could not be imported. Each of its calls is then unavailable.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LoadFailure {
+    pub message: String,
+    /// In the target's file.
+    pub line: Option<u32>,
+    pub is_missing_module: bool,
 }
 
 /// A statement, or one arm of a branch.
@@ -105,13 +128,14 @@ pub struct Origin {
 pub struct Request {
     pub input: BString,
     pub call: Call,
+    /// The function of the target's file, or the name of a Rust reference.
+    pub function: String,
     /// The call's options, with the defaults spelled out.
-    pub arguments: Vec<(String, Value)>,
+    pub arguments: Vec<(String, Argument)>,
     /// For an entry point that follows one.
     pub script: Option<Script>,
-    /// For the reference: what CPython sent out, each with its syntax.
-    pub outputs: Vec<(String, BString)>,
-    /// Whether the entry point is given the destination, or yields members.
+    /// For the reference: what CPython sent out.
+    pub sent: Vec<Sent>,
     pub has_destination: bool,
     /// Whether to checksum the extracted files.
     pub checksums: bool,
@@ -120,9 +144,31 @@ pub struct Request {
     pub fault: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+impl Request {
+    /// With no call yet.
+    pub fn new(input: &[u8], limits: Limits) -> Self {
+        let (call, function, arguments, script, sent, fault) = Default::default();
+        let (input, has_destination, checksums) = (input.into(), false, false);
+        Self {
+            input,
+            call,
+            function,
+            arguments,
+            script,
+            sent,
+            has_destination,
+            checksums,
+            limits,
+            fault,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Limits {
     pub steps: u64,
+    /// The nodes of a value above which it is hashed.
+    pub nodes: u64,
     /// Bytes read from members.
     pub output: u64,
     /// Bytes written to files.

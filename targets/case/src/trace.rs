@@ -13,9 +13,8 @@ pub enum Action {
     OpenedCode { path: BString },
     /// A system call, seen by the kernel whether or not CPython announced it.
     Effect(Effect),
-    /// An extraction filter's decision on a member, and anything that it promises to take out
-    /// and did not.
-    Filtered { accepted: bool, wrongly_kept: String },
+    /// An extraction filter's decision on a member.
+    Filtered { accepted: bool },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::printable;
+use crate::{Value, printable};
 
 /// The fixed layout that a reader sees, in every kind of jail.
 pub mod arena {
@@ -97,6 +97,27 @@ impl Tree {
             NodeKind::Symlink { target } => format!("{path} -> {}", printable(target)),
             NodeKind::Special => format!("{path}  special file"),
         }
+    }
+
+    /// By path, as Latin-1. A folder's mode is left out, since extractors set it at different times.
+    pub fn value(&self, with_modes: bool) -> Value {
+        let entry = |(index, node): (usize, &Node)| {
+            let kind = |word| ("kind", Value::text(word));
+            let fields = match &node.kind {
+                NodeKind::File { size, crc } => {
+                    let data = crc.map(|crc| ("data", Value::digest(*size, crc)));
+                    let mode = with_modes.then(|| ("mode", node.mode.into()));
+                    [kind("file")].into_iter().chain(data).chain(mode).collect()
+                }
+                NodeKind::Directory => vec![kind("folder")],
+                NodeKind::Symlink { target } => {
+                    vec![kind("link"), ("target", Value::bytes(target))]
+                }
+                NodeKind::Special => vec![kind("special file")],
+            };
+            (self.path(index).iter().copied().map(char::from).collect(), Value::record(fields))
+        };
+        Value::record([("tree", Value::map(self.nodes.iter().enumerate().map(entry).collect()))])
     }
 
     /// The length in bytes of each node's path below the destination.

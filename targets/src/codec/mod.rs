@@ -60,6 +60,11 @@ impl Codec {
         }
     }
 
+    /// Whether it compresses several times faster than the others.
+    pub fn is_quick(self) -> bool {
+        self == Self::Gzip
+    }
+
     /// The last large result is kept, since one input is written several times in a row.
     pub fn compress(self, plain: &[u8]) -> Vec<u8> {
         let compress = || self.try_compress(plain).expect("writing to memory cannot fail");

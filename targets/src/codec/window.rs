@@ -7,18 +7,22 @@ use super::{Codec, LZMA_PROPERTIES, XZ_MAGIC, ZSTD_MAGIC};
 
 /// The documented default limit of a zstd decoder.
 const ORDINARY_ZSTD: u64 = 1 << 27;
+/// That of `xz -9`.
+const ORDINARY_LZMA: u64 = 1 << 26;
+/// liblzma finds a header in more places than these functions do.
+const NONE: Window = Window { declared: 0, ordinary: 0, unlisted: Some(("lzma", ORDINARY_LZMA)) };
 
 fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
 fn lzma(properties: &[u8]) -> Option<Window> {
-    Some(Window { declared: little_endian(properties.get(1..5)?), ordinary: Window::ORDINARY_LZMA })
+    Some(Window { declared: little_endian(properties.get(1..5)?), ordinary: ORDINARY_LZMA, ..NONE })
 }
 
 /// `.lzma` has no magic, and liblzma takes only a round dictionary size for one.
 pub(super) fn lzma_alone(stream: &[u8]) -> Option<Window> {
-    lzma(stream).filter(|it| it.declared.count_ones() <= 2 || it.declared == u32::MAX.into())
+    lzma(stream).filter(|it| it.declared.count_ones() <= 2 || it.declared == u64::from(u32::MAX))
 }
 
 /// The first block's header ends in the LZMA2 filter, whose one property is the size.
@@ -26,7 +30,7 @@ fn xz(stream: &[u8]) -> Option<Window> {
     let header = stream.get(12..12 + 4 * usize::from(*stream.get(12)?))?;
     let bits = u64::from(*header.get(header.rfind(b"\x21\x01")? + 2)?).min(40);
     let declared = ((2 | bits & 1) << (bits / 2 + 11)).min(u32::MAX.into());
-    Some(Window { declared, ordinary: Window::ORDINARY_LZMA })
+    Some(Window { declared, ordinary: ORDINARY_LZMA, ..NONE })
 }
 
 fn zstd(frame: &[u8]) -> Option<Window> {
@@ -41,7 +45,7 @@ fn zstd(frame: &[u8]) -> Option<Window> {
         // A single segment's window is its content size, which follows the dictionary's id.
         little_endian(rest.get([0, 1, 2, 4][usize::from(flags & 3)]..)?.get(..1 << (flags >> 6))?)
     };
-    Some(Window { declared, ordinary: ORDINARY_ZSTD })
+    Some(Window { declared, ordinary: ORDINARY_ZSTD, ..NONE })
 }
 
 fn each<'a>(bytes: &'a [u8], magic: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
@@ -66,7 +70,7 @@ pub fn window(bytes: &[u8]) -> Window {
                 .filter_map(|at| zstd(bytes.get(at.checked_sub(1)?..)?)),
         )
         .max()
-        .unwrap_or_default()
+        .unwrap_or(NONE)
 }
 
 /// The largest among a zip's members.
@@ -79,5 +83,5 @@ pub fn zip_window(bytes: &[u8]) -> Window {
             _ => None,
         }
     };
-    each(bytes, b"PK\x03\x04").filter_map(of_member).max().unwrap_or_default()
+    each(bytes, b"PK\x03\x04").filter_map(of_member).max().unwrap_or(NONE)
 }

@@ -1,8 +1,7 @@
-//! The `plist` target.
+//! The `plist` input model.
 
 mod binary;
 mod mutate;
-mod reference;
 mod simplify;
 mod text;
 
@@ -10,54 +9,35 @@ use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
-use stdfuzz_case::{Call, Window, printable};
+use stdfuzz_case::{Window, printable};
 
 pub use binary::{Binary, Object};
 
 use crate::model::cycled;
-use crate::{Dice, Entry, Format, Model, Reference, Role, Simplification, Target, python};
+use crate::{Dice, Format, Model, Simplification, python};
 
-pub static PLIST: Target = Target {
+pub static PLIST: Format = Format {
     name: "plist",
-    about: "plistlib: binary and XML property lists",
-    groups: &["resource"],
-    format: &FORMAT,
-    seeds: &["plist"],
+    seed_folders: &["plist"],
     generate: |dice| Box::new(mutate::generate(dice)),
-};
-
-static FORMAT: Format = Format {
-    name: "plist",
-    module: "plistlib",
-    modules: &["plistlib"],
-    is_native: false,
-    driver: include_str!("driver.py"),
-    builder: include_str!("builder.py"),
-    helpers: &[],
-    samples: &[],
-    tokens: &[],
-    constants: &[],
-    entries: &[
-        Entry::new("load", "plistlib.load", Role::Reads, 8),
-        Entry::new("loads", "plistlib.loads", Role::Reads, 1),
-    ],
-    twin: |call| (call.entry == "loads").then(|| Call::new("load")),
-    ambiguities: simplify::AMBIGUITIES,
-    escapes: &[],
-    recognises: |bytes| {
-        // Without the NULs and the mark of UTF-16.
-        let start: Vec<u8> =
-            bytes.iter().copied().take(1 << 16).filter(|byte| (1..0x80).contains(byte)).collect();
-        bytes.starts_with(b"bplist") || (start.starts_with(b"<") && start.contains_str("<plist"))
-    },
-    window: |_| Window::default(),
     lift: |bytes| {
         Box::new(Binary::lift(bytes).map_or_else(|| Plist::Text(text::lift(bytes)), Plist::Binary))
     },
     decode: crate::model::decode::<Plist>,
-    reference: Reference { name: "the plist crate", read: reference::read, extract: None },
-    witnesses: &[],
+    builder: include_str!("builder.py"),
+    window: |_| Window::default(),
+    ambiguities: simplify::AMBIGUITIES,
+    escapes: &[],
+    is_opaque: false,
+    structure_share: 25,
 };
+
+pub(crate) fn recognises(bytes: &[u8]) -> bool {
+    // Without the NULs and the mark of UTF-16.
+    let start: Vec<u8> =
+        bytes.iter().copied().take(1 << 16).filter(|byte| (1..0x80).contains(byte)).collect();
+    bytes.starts_with(b"bplist") || (start.starts_with(b"<") && start.contains_str("<plist"))
+}
 
 /// Stored in cases: add fields, and never rename one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,8 +6,8 @@ use bstr::{BString, ByteSlice};
 
 use super::binary::{Binary, Object, kind};
 use super::{Plist, text};
+use crate::format::Kinds;
 use crate::model::{Edits, removals};
-use crate::target::Kinds;
 use crate::{Simplification, data};
 
 /// The names are part of findings' ids: never rename one.

@@ -1,7 +1,7 @@
 //! From any bytes to frames that write the same bytes.
 
+use super::layout;
 use super::model::{Frame, Stream};
-use super::{container_of, layout};
 use crate::codec::Codec;
 use crate::data::Data;
 
@@ -10,6 +10,12 @@ const MOST_HELD: usize = 1 << 20;
 const MOST_FRAMES: usize = 4096;
 /// Stands in for the size of what is too large to unpack here.
 const OVERSIZED: u64 = 1 << 32;
+
+pub fn container_of(codecs: &[Codec], bytes: &[u8]) -> Option<Codec> {
+    let is_zlib = matches!(*bytes, [method, flags, ..]
+        if method & 0x8f == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31));
+    Codec::of(bytes).or(is_zlib.then_some(Codec::Zlib)).filter(|codec| codecs.contains(codec))
+}
 
 pub fn stream(codecs: &[Codec], mut bytes: &[u8]) -> Stream {
     let (mut frames, mut allowance) = (Vec::new(), MOST_UNPACKED);
@@ -39,5 +45,5 @@ pub fn stream(codecs: &[Codec], mut bytes: &[u8]) -> Stream {
         });
         bytes = rest;
     }
-    Stream::of(frames)
+    Stream { frames, cut: 0 }
 }

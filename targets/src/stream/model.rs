@@ -9,8 +9,6 @@ use crate::codec::Codec;
 use crate::data::Data;
 use crate::model::is_default;
 
-pub const MOST_STEPS: usize = 24;
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Stream {
@@ -18,7 +16,6 @@ pub struct Stream {
     /// The bytes dropped from the end.
     #[serde(skip_serializing_if = "is_default")]
     pub cut: u32,
-    pub steps: Vec<(Verb, i32)>,
 }
 
 /// One stream with its header and trailer, or bytes that are none.
@@ -32,51 +29,6 @@ pub struct Frame {
     #[serde(skip_serializing_if = "is_default")]
     pub unheld_size: u64,
     pub parts: Vec<(Field, BString)>,
-}
-
-/// A decompressor follows the first four, and a file the rest.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray,
-)]
-#[strum(serialize_all = "snake_case")]
-pub enum Verb {
-    Feed,
-    MaxLength,
-    Copy,
-    Flush,
-    Read,
-    Read1,
-    Readline,
-    Readinto,
-    Peek,
-    Seek,
-    SeekBy,
-    SeekFromEnd,
-    Close,
-}
-
-impl Stream {
-    /// With the script that a plain file gets: each kind of call once.
-    pub fn of(frames: Vec<Frame>) -> Self {
-        let steps = vec![
-            (Verb::MaxLength, 1),
-            (Verb::Feed, 3),
-            (Verb::Copy, 0),
-            (Verb::Feed, 4096),
-            (Verb::Flush, 0),
-            (Verb::Read, 2),
-            (Verb::Peek, 1),
-            (Verb::Readline, 100),
-            (Verb::SeekFromEnd, -1),
-            (Verb::Read1, 9),
-            (Verb::Seek, 1),
-            (Verb::SeekBy, 1),
-            (Verb::Readinto, 9),
-            (Verb::Close, 0),
-            (Verb::Read, 1),
-        ];
-        Self { frames, cut: 0, steps }
-    }
 }
 
 impl Frame {

@@ -1,10 +1,9 @@
-//! New streams, and structural moves on them and on their scripts.
+//! New streams, and structural moves on them.
 
 use bstr::BString;
-use strum::VariantArray;
 
 use super::layout::{Field, GZIP_OPTIONS};
-use super::model::{Frame, MOST_STEPS, Stream, Verb};
+use super::model::{Frame, Stream};
 use crate::codec::Codec;
 use crate::data::{BOMB, Data};
 use crate::{Dice, numbers};
@@ -13,9 +12,8 @@ const MOST_FRAMES: usize = 32;
 
 type Move = fn(&mut Stream, &mut Dice);
 
-const MOVES: [(Move, usize); 7] = [
+const MOVES: [(Move, usize); 6] = [
     (change_field, 12),
-    (change_step, 12),
     (change_data, 4),
     (add_optional_field, 3),
     (insert_padding, 3),
@@ -26,7 +24,7 @@ const MOVES: [(Move, usize); 7] = [
 pub fn generate(codecs: &[Codec], dice: &mut Dice) -> Stream {
     let count = *dice.pick(&[1, 1, 1, 2, 3]);
     let frames = (0..count).map(|_| Frame::new(*dice.pick(codecs), data(dice))).collect();
-    Stream { frames, cut: 0, steps: (0..dice.below(10)).map(|_| step(dice)).collect() }
+    Stream { frames, cut: 0 }
 }
 
 /// Some is longer than the buffers of the file classes, and some does not compress.
@@ -36,13 +34,6 @@ fn data(dice: &mut Dice) -> Data {
         1 => Data::new((0..dice.below(100)).map(|_| dice.any()).collect::<Vec<u8>>()),
         _ => Data::generate(dice),
     }
-}
-
-fn step(dice: &mut Dice) -> (Verb, i32) {
-    let verb = if dice.one_in(4) { Verb::Feed } else { *dice.pick(Verb::VARIANTS) };
-    let number = *dice.pick(&[0, 1, 1, 2, 3, 7, 10, 18, 100, 512, 8191, 8192, 8193, 1 << 16]);
-    let is_backwards = matches!(verb, Verb::SeekBy | Verb::SeekFromEnd) && !dice.one_in(3);
-    (verb, if is_backwards { -number } else { number })
 }
 
 pub fn stream(stream: &mut Stream, dice: &mut Dice, donor: Option<&Stream>) {
@@ -56,7 +47,6 @@ pub fn stream(stream: &mut Stream, dice: &mut Dice, donor: Option<&Stream>) {
         None => dice.weighted(&MOVES, |(_, weight)| *weight).0(stream, dice),
     }
     stream.frames.truncate(MOST_FRAMES);
-    stream.steps.truncate(MOST_STEPS);
 }
 
 pub fn inflate(stream: &mut Stream, dice: &mut Dice) {
@@ -128,16 +118,6 @@ pub fn add_optional_field_to(frame: &mut Frame, dice: &mut Dice) {
         let at = frame.parts.iter().position(|(it, _)| later.contains(it));
         frame.parts.insert(at.unwrap_or(frame.parts.len()), (field, bytes));
         frame.repair();
-    }
-}
-
-fn change_step(stream: &mut Stream, dice: &mut Dice) {
-    let (steps, new) = (&mut stream.steps, step(dice));
-    let at = dice.below(steps.len());
-    match dice.below(4) {
-        0 if !steps.is_empty() => _ = steps.remove(at),
-        1 if !steps.is_empty() => steps[at].1 = new.1,
-        _ => steps.insert(dice.below(steps.len() + 1), new),
     }
 }
 

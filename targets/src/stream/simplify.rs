@@ -6,8 +6,8 @@ use super::layout::Field;
 use super::model::{Frame, Stream};
 use crate::Simplification;
 use crate::data::{self, Data};
+use crate::format::Kinds;
 use crate::model::{Edits, removals};
-use crate::target::Kinds;
 
 /// The names are part of findings' ids: never rename one.
 pub const AMBIGUITIES: Kinds = &[
@@ -19,18 +19,11 @@ pub const AMBIGUITIES: Kinds = &[
 
 pub fn stream(stream: &Stream) -> Vec<Simplification<'_>> {
     let mut edits = Edits::of(stream);
-    edits.add_if(!stream.steps.is_empty(), |stream| stream.steps.clear());
     edits.add_if(stream.cut > 0, |stream| stream.cut = 0);
     for range in
         removals(stream.frames.len()).into_iter().filter(|it| it.len() < stream.frames.len())
     {
         edits.add(move |stream| drop(stream.frames.drain(range.clone())));
-    }
-    for range in removals(stream.steps.len()) {
-        edits.add(move |stream| drop(stream.steps.drain(range.clone())));
-    }
-    for (at, &(_, number)) in stream.steps.iter().enumerate() {
-        edits.add_if(!(0..=1).contains(&number), move |stream| stream.steps[at].1 = 1);
     }
     for (at, frame) in stream.frames.iter().enumerate().take(32) {
         if let Some(codec) = frame.codec {

@@ -1,16 +1,14 @@
-//! The `tar` and `pax` targets.
+//! The `tar` and `pax` input models.
 
 mod describe;
 mod generate;
-mod header;
+pub(crate) mod header;
 mod lift;
 mod model;
 mod mutate;
-mod reference;
 mod render;
 mod simplify;
 mod sketch;
-mod sparse;
 mod traits;
 mod walk;
 mod wrapper;
@@ -19,115 +17,39 @@ mod write;
 use std::collections::BTreeSet;
 
 use bstr::BString;
-use stdfuzz_case::Call;
 
+pub(crate) use model::BLOCK;
 pub use model::{Archive, Body, Dialect, Entry, Field, Number, PaxRecord, Record, Wrapper, kind};
 
 use crate::codec::{self, Codec};
 use crate::model::cycled;
-use crate::target::{Options, choice, flag};
-use crate::witness::{BSDTAR, GNU_TAR};
-use crate::{Dice, Entry as Api, Format, Model, Reference, Role, Simplification, Target};
+use crate::{Dice, Format, Model, Simplification};
 
-pub static TAR: Target = Target {
+pub static TAR: Format = Format {
     name: "tar",
-    about: "tarfile: v7, ustar, GNU and pax archives, plain or compressed",
-    groups: &["archive", "resource", "audit"],
-    format: &FORMAT,
-    seeds: &["tar", "pax"],
+    seed_folders: &["tar", "pax"],
     generate: |dice| Box::new(generate::archive(dice, false)),
-};
-
-pub static PAX: Target = Target {
-    name: "pax",
-    about: "tarfile, weighted to extended headers and sparse files",
-    groups: &["archive", "resource"],
-    format: &FORMAT,
-    seeds: &["pax"],
-    generate: |dice| Box::new(generate::archive(dice, true)),
-};
-
-static FORMAT: Format = Format {
-    name: "tar",
-    module: "tarfile",
-    modules: &[
-        "genericpath",
-        "posixpath",
-        "os:makedirs",
-        "_compression",
-        "compression._common._streams",
-        "bz2",
-        "lzma",
-        "gzip",
-        "compression.zstd",
-        "compression.zstd._zstdfile",
-        "shutil:unpack_archive,_unpack_tarfile,copyfileobj",
-        "tarfile",
-    ],
-    is_native: false,
-    driver: include_str!("driver.py"),
-    builder: include_str!("builder.py"),
-    helpers: &[crate::target::WINDOWS],
-    samples: &[],
-    tokens: &[],
-    constants: &[],
-    entries: &[
-        Api::new("list_members", "TarFile.next", Role::Lists, 2)
-            .with(|| vec![flag("stream"), flag("ignore_zeros")]),
-        Api::new("read_members", "TarFile.extractfile", Role::Reads, 12)
-            .with(|| vec![flag("stream"), ("chunk", vec![0.into(), 7.into()])]),
-        Api::new("read_links", "TarFile.extractfile on a link", Role::Browses, 2),
-        Api::new("seek_members", "TarFile.extractfile, with seek", Role::Browses, 1),
-        Api::new("look_up", "TarFile.getmember", Role::Browses, 1),
-        Api::new("extractall", "TarFile.extractall", Role::Extracts, 40).with(extraction),
-        Api::new("extract", "TarFile.extract", Role::Extracts, 4).with(extraction),
-        Api::new("unpack_archive", "shutil.unpack_archive", Role::Extracts, 2)
-            .with(|| vec![choice("filter", &["data", "tar"])]),
-        Api::new("extract_under_hook", "TarFile.extractall under an audit hook", Role::Extracts, 1)
-            .with(|| vec![choice("refused", REFUSED_EVENTS)]),
-        Api::new("extract_on_windows", "TarFile.extractall on Windows", Role::Models, 2),
-    ],
-    twin,
-    ambiguities: traits::AMBIGUITIES,
-    escapes: traits::ESCAPES,
-    recognises,
-    window: codec::window,
     lift: |bytes| Box::new(lift::archive(bytes)),
     decode: crate::model::decode::<Archive>,
-    reference: Reference {
-        name: "the tar crate",
-        read: reference::read,
-        extract: Some(reference::extract),
-    },
-    witnesses: &[&GNU_TAR, &BSDTAR],
+    builder: include_str!("builder.py"),
+    window: codec::window,
+    ambiguities: traits::AMBIGUITIES,
+    escapes: traits::ESCAPES,
+    is_opaque: false,
+    structure_share: 25,
 };
 
-const REFUSED_EVENTS: &[&str] =
-    &["open", "os.mkdir", "os.symlink", "os.link", "os.chmod", "os.utime"];
-
-fn extraction() -> Options {
-    let errorlevel = ("errorlevel", vec![1.into(), 0.into(), 2.into()]);
-    vec![choice("filter", &["data", "tar", "own"]), errorlevel, flag("stream")]
-}
+/// Weighted to extended headers and sparse files.
+pub static PAX: Format = Format {
+    name: "pax",
+    seed_folders: &["pax"],
+    generate: |dice| Box::new(generate::archive(dice, true)),
+    ..TAR
+};
 
 pub(crate) fn recognises(bytes: &[u8]) -> bool {
     let is_inside = |codec: Codec| header::looks_like_one(&codec.decompress(bytes, model::BLOCK).0);
     header::looks_like_one(bytes) || Codec::of(bytes).is_some_and(is_inside)
-}
-
-/// Each step undoes one choice that should make no difference.
-fn twin(call: &Call) -> Option<Call> {
-    if let Some(option) =
-        ["chunk", "stream"].into_iter().find(|&key| call.options.contains_key(key))
-    {
-        return Some(call.clone().without(option));
-    }
-    let entry = match call.entry.as_str() {
-        "extract" | "unpack_archive" => "extractall",
-        "seek_members" => "read_members",
-        _ => return None,
-    };
-    Some(Call { entry: entry.into(), ..call.clone() })
 }
 
 impl Model for Archive {
@@ -148,14 +70,14 @@ impl Model for Archive {
     }
 
     /// Links matter on the disk, and odd headers beside the reference.
-    fn suits(&self, role: Role) -> bool {
+    fn suits(&self, entry_point: &stdfuzz_case::Entry) -> bool {
         let is_plain = |entry: &Entry| {
             *entry == Entry::link(entry.name.clone(), entry.kind, entry.link.clone())
                 && (kind::FILE..=kind::DIRECTORY).contains(&entry.kind)
         };
-        match role {
-            Role::Extracts => self.entries().any(|entry| kind::is_link(entry.kind)),
-            Role::Lists | Role::Reads => !self.entries().all(is_plain),
+        match (entry_point.has_destination, entry_point.is_compared()) {
+            (true, false) => self.entries().any(|entry| kind::is_link(entry.kind)),
+            (false, true) => !self.entries().all(is_plain),
             _ => true,
         }
     }

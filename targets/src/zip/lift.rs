@@ -103,7 +103,7 @@ fn fixed_part(kind: Kind, mut bytes: &[u8]) -> Option<Values> {
         );
         bytes = rest;
     }
-    (values[&Field::Signature] == kind.signature().into()).then_some(values)
+    (values[&Field::Signature] == u64::from(kind.signature())).then_some(values)
 }
 
 /// What the central records say of each name: a streamed member's own header does not know.

@@ -1,37 +1,41 @@
 """What a reproducer looks for. Each check returns what is wrong, or None."""
 
+import binascii
 import os
 import stat
-from collections.abc import Callable
+import sys
+from collections.abc import Iterator
+from typing import Any
 from typing import NamedTuple
 
-from reading import Member
 from reading import Unavailable
 from sandbox import Arena
 from sandbox import Call
 from sandbox import Check
+from stdfuzz_values import consume
+from stdfuzz_values import plain
+
+MISSING = "<nothing>"
 
 
-def outcome(call: Call, arena: Arena) -> list[Member] | Exception:
-    """The members, or the exception with which the archive was refused."""
+def outcome(call: Call, arena: Arena) -> object:
+    """The value, or the exception with which the input was refused."""
+    kept: list[object] = []
     try:
-        members = call(arena.archive, arena.dest)
+        consume(call(arena.archive, arena.dest), kept.append)
     except (Unavailable, MemoryError):
         raise
     except Exception as error:
-        if type(error) is NameError:
-            raise  # a fault of this script, and no refusal
         return error
-    for member in members:
-        if isinstance(member.content, Unavailable):
-            raise member.content
-    return members
+    return kept[0]
 
 
-def errors(call: Call, arena: Arena) -> list[Exception]:
-    result = outcome(call, arena)
-    contents = [member.content for member in result] if isinstance(result, list) else [result]
-    return [content for content in contents if isinstance(content, Exception)]
+def errors_in(value: Any, depth: int = 0) -> Iterator[Exception]:
+    if isinstance(value, Exception) and not isinstance(value, Unavailable):
+        yield value
+    elif isinstance(value, (list, tuple, dict)) and depth < 4:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from errors_in(item, depth + 1)
 
 
 def ends(call: Call, arena: Arena) -> None:
@@ -39,85 +43,33 @@ def ends(call: Call, arena: Arena) -> None:
 
 
 def refuses(call: Call, arena: Arena) -> str | None:
-    return next(map(ascii, errors(call, arena)), None)
+    return next(map(ascii, errors_in(outcome(call, arena))), None)
 
 
 def accepts(refused_by_both: int) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
-        members = outcome(call, arena)
-        if isinstance(members, Exception):
-            return None
-        refused = sum(isinstance(member.content, Exception) for member in members)
-        return None if refused > refused_by_both else "the archive was accepted"
+        value = outcome(call, arena)
+        is_refused = isinstance(value, Exception) or len([*errors_in(value)]) > refused_by_both
+        return None if is_refused else "the input was accepted"
 
     return check
 
 
 def raises(name: str) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
-        expected = name.rpartition(".")[2]
-        return next((ascii(e) for e in errors(call, arena) if type(e).__name__ == expected), None)
+        errors = errors_in(outcome(call, arena))
+        return next((ascii(e) for e in errors if type(e).__name__ == name.rpartition(".")[2]), None)
 
     return check
 
 
 def needs_the_reference(call: Call, arena: Arena) -> None:
-    raise Unavailable("the fault is in the Rust reference; use `stdfuzz replay`")
-
-
-def wrong_length(is_wrong: Callable[[int, int], bool]) -> Check:
-    def check(call: Call, arena: Arena) -> str | None:
-        members = outcome(call, arena)
-        for name, kind, _, size, content, *_ in members if isinstance(members, list) else []:
-            if kind == "file" and isinstance(content, tuple) and is_wrong(content[0], max(size, 0)):
-                return f"{name!r} declares {size} bytes and gives {content[0]}"
-        return None
-
-    return check
-
-
-Row = tuple[bytes, str, bytes, int, tuple[int, int] | None]
-
-
-def rows(members: list[Member]) -> list[Row]:
-    """In a zip, where names are stored undecoded too, the last member of a name wins."""
-    distinct = {
-        m.raw_name if m.notes and m.notes[0] in ("utf-8", "cp437") else i: m
-        for i, m in enumerate(members)
-    }
-    return [
-        (
-            member.name,
-            member.kind,
-            member.link if member.kind.endswith("link") else b"",
-            member.size if member.kind == "file" else 0,
-            member.content if isinstance(member.content, tuple) else None,
-        )
-        for member in distinct.values()
-    ]
-
-
-def is_same_view(one: list[Row], other: list[Row]) -> bool:
-    """Data is compared where both readers could read it."""
-    return len(one) == len(other) and all(
-        a[:4] == b[:4] and (a[4] == b[4] or None in (a[4], b[4]))
-        for a, b in zip(one, other, strict=True)
-    )
-
-
-def differs_from(expected: list[Row]) -> Check:
-    def check(call: Call, arena: Arena) -> str | None:
-        members = outcome(call, arena)
-        if isinstance(members, Exception) or is_same_view(rows(members), expected):
-            return None  # refusing an ambiguous archive is right too
-        return f"CPython reads {rows(members)!r}, not {expected!r}"
-
-    return check
+    raise Unavailable("the fault is in the reference; use `stdfuzz replay`")
 
 
 class Node(NamedTuple):
     status: os.stat_result
-    content: bytes  # a link's target, or the start of a file
+    content: bytes  # a link's target, or a file's data
 
 
 Snapshot = dict[tuple[str, ...], Node]
@@ -138,7 +90,7 @@ def snapshot(top: str) -> Snapshot:
                 os.chmod(name, 0o700, dir_fd=parent)
             descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=parent)
             if stat.S_ISREG(status.st_mode):
-                content = os.read(descriptor, 1 << 16)
+                content = os.read(descriptor, min(status.st_size, 1 << 26))
             else:
                 for child in os.listdir(descriptor):
                     visit(child, (*path, child), descriptor)
@@ -149,45 +101,107 @@ def snapshot(top: str) -> Snapshot:
     return nodes
 
 
-def disagrees_with(other_call: Call) -> Check:
+def extracted(dest: str) -> dict[str, object]:
+    tree: dict[str, object] = {}
+    for path, (status, content) in snapshot(dest).items():
+        kinds = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+        kind = kinds.get(stat.S_IFMT(status.st_mode), "special file")
+        data = {"length": status.st_size, "crc": binascii.crc32(content)}
+        node = {"kind": kind, "target": content, "data": data, "mode": status.st_mode & 0o7777}
+        tree[os.fsencode("/".join(path)[len(dest) + 1 :]).decode("latin-1")] = node
+    return tree
+
+
+def value_at(place: list[Any], call: Call, arena: Arena) -> Any:
+    """An exception on the way stands for all that is below it."""
+    value: Any = outcome(call, arena)
+    if place[:1] == ["tree"] and arena.is_extracting and not isinstance(value, Exception):
+        value = {"tree": extracted(arena.dest)}
+    for step in place:
+        value = plain(value)
+        try:
+            value = value if isinstance(value, Exception) else value[step]
+        except (LookupError, TypeError):
+            return MISSING
+    if isinstance(value, Unavailable):
+        raise value
+    return plain(value)
+
+
+def is_same(one: Any, other: Any) -> bool:
+    one, other = plain(one), plain(other)
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(is_same(one[it], other[it]) for it in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(is_same, one, other))
+    is_equal = repr(one) == repr(other) if isinstance(one, float) else one == other
+    return type(one) is type(other) and bool(is_equal)
+
+
+def differs_from(expected: object, place: list[Any]) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
-        results = []
-        for index, function in enumerate((call, other_call)):
-            members = outcome(function, arena)
-            if isinstance(members, Exception):
-                return None
-            tree = snapshot(arena.dest).items()
-            files = {path: (stat.S_IFMT(node.status.st_mode), node.content) for path, node in tree}
-            results.append(([row for it in members for row in rows([it])], files))
-            os.rename(arena.dest, f"{arena.dest}{index}")
-            os.mkdir(arena.dest)
-        if is_same_view(results[0][0], results[1][0]) and results[0][1] == results[1][1]:
+        if isinstance(expected, Unavailable):
+            raise expected
+        value = value_at(place, call, arena)
+        # Refusing an ambiguous input is right too.
+        is_right = isinstance(value, Exception) or type(value) is expected
+        return None if is_right or is_same(value, expected) else f"{value!a}, not {expected!a}"
+
+    return check
+
+
+def afresh(arena: Arena) -> Arena:
+    os.rename(arena.dest, f"{arena.dest}-before")
+    os.mkdir(arena.dest)
+    return arena
+
+
+def disagrees_with(other_call: Call, place: list[Any]) -> Check:
+    def check(call: Call, arena: Arena) -> str | None:
+        one, other = value_at(place, call, arena), value_at(place, other_call, afresh(arena))
+        if isinstance(one, Exception) or isinstance(other, Exception) or is_same(one, other):
             return None
-        return f"one call gives {results[0]!a}, the other {results[1]!a}"
+        return f"at {place!a}, one call gives {one!a}, and the other {other!a}"
 
     return check
 
 
-def leaves_by(way: str) -> Check:
+def refusal_differs_from(other_call: Call) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
-        writes = outcome(call, arena)
-        paths = [it.name for it in writes if way in it.notes] if isinstance(writes, list) else []
-        return f"on Windows it would write {paths!r}, by {way}" if paths else None
+        one = [*errors_in(outcome(call, arena))]
+        other = [*errors_in(outcome(other_call, afresh(arena)))]
+        return (
+            f"one call raises {one!a}, and the other {other!a}" if len(one) != len(other) else None
+        )
 
     return check
 
 
-def sends(route: bytes, data: bytes) -> Check:
+def notes(kind: str, call: Call, arena: Arena) -> list[tuple[Any, ...]]:
+    """What the target says through sys.audit."""
+    said = []
+    sys.addaudithook(lambda event, it: said.append(it) if event == f"stdfuzz.{kind}" else None)
+    outcome(call, arena)
+    return said
+
+
+def reports(symptom: str, cause: str) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
-        members = outcome(call, arena)
-        outputs = [(it.name, it.link) for it in members] if isinstance(members, list) else []
-        return f"{route.decode()} gives {data!r}" if (route, data) in outputs else None
+        breaches = notes("breach", call, arena)
+        return next((ascii(it[2]) for it in breaches if it[:2] == (symptom, cause)), None)
+
+    return check
+
+
+def sends(route: str, data: bytes) -> Check:
+    def check(call: Call, arena: Arena) -> str | None:
+        is_sent = any((it[0], it[2]) == (route, data) for it in notes("sent", call, arena))
+        return f"{route} gives {data!r}" if is_sent else None
 
     return check
 
 
 def routes_disagree(call: Call, arena: Arena) -> str | None:
-    members = outcome(call, arena)
-    routes = [it for it in members if it.kind == "route"] if isinstance(members, list) else []
-    accepts = {route.name.decode(): route.content is None for route in routes}
+    routes = outcome(call, arena)
+    accepts = {it: routes[it] is None for it in routes} if isinstance(routes, dict) else {}
     return f"only some routes accept it: {accepts}" if len({*accepts.values()}) > 1 else None

@@ -1,6 +1,5 @@
 """The checks that look at what a call cost."""
 
-import contextlib
 import itertools
 import math
 import os
@@ -11,7 +10,6 @@ import tracemalloc
 from collections.abc import Callable
 
 from checks import outcome
-from reading import Unlisted
 from sandbox import Arena
 from sandbox import Call
 from sandbox import Check
@@ -51,8 +49,6 @@ def takes_more_than(most: int) -> Check:
             return f"an input of {size} bytes took {peak() >> 20} MiB, and was stopped there"
         except MemoryError:
             return f"an input of {size} bytes asked for more memory than this script allows"
-        except Unlisted:
-            pass
         return f"an input of {size} bytes took {peak() >> 20} MiB" if peak() > most else None
 
     return check
@@ -68,8 +64,7 @@ def outgrows(smaller: Callable[[bytes], bytes]) -> Check:
             dest = f"{arena.dest}{next(numbers)}"
             os.mkdir(dest)
             start = time.thread_time()
-            with contextlib.suppress(Unlisted):
-                outcome(call, arena._replace(archive=archive, dest=dest))
+            outcome(call, arena._replace(archive=archive, dest=dest))
             return time.thread_time() - start
 
         with open(arena.archive + "-smaller", "wb") as file:
@@ -85,14 +80,3 @@ def outgrows(smaller: Callable[[bytes], bytes]) -> Check:
         return f"{short:.3f} s, then {long:.3f} s: exponent {exponent:.1f}" if is_broken else None
 
     return check
-
-
-def overlap(call: Call, arena: Arena) -> str | None:
-    members = outcome(call, arena)
-    read = (
-        [it for it in members if isinstance(it.content, tuple)] if isinstance(members, list) else []
-    )
-    for outer, inner in itertools.pairwise(sorted(read, key=lambda member: member.extent)):
-        if outer.extent[0] < inner.extent[0] < outer.extent[1]:
-            return f"{inner.name!r} starts inside {outer.name!r}, and both were read"
-    return None

@@ -13,7 +13,6 @@ from checks import Node
 from checks import Snapshot
 from checks import outcome
 from checks import snapshot
-from reading import REFUSAL
 from reading import Unavailable
 from sandbox import CANARY
 from sandbox import Arena
@@ -122,46 +121,32 @@ def unsafe_mode(effects: Effects) -> list[tuple[str, ...]]:
     return [path for path, mode in modes.items() if mode & 0o7022 and not stat.S_ISLNK(mode)]
 
 
-def filter_keeps(watch: Callable[[Callable[[bool, str], None]], None], what: str) -> Check:
-    def check(call: Call, arena: Arena) -> str | None:
-        kept: list[str] = []
-        watch(lambda _, wrongly_kept: kept.append(wrongly_kept))
-        outcome(call, arena)
-        return f"the filter did not take out {what}" if what in kept else None
-
-    return check
-
-
 def refused_by_own_filter(effects: Effects) -> list[tuple[str, ...]]:
     return [path for path, node in effects.inside().items() if stat.S_ISLNK(node.status.st_mode)]
 
 
-def created_after_refusal(watch: Callable[[Callable[[bool, str], None]], None]) -> Check:
-    def check(call: Call, arena: Arena) -> str | None:
-        decisions, created = [True], []
-        creations = ("os.mkdir", "os.link", "os.symlink", "mkfifo", "mknod")
+def created_after_refusal(call: Call, arena: Arena) -> str | None:
+    decisions, created = [True], []
+    creations = ("os.mkdir", "os.link", "os.symlink", "mkfifo", "mknod")
 
-        def hook(event: str, arguments: tuple[Any, ...]) -> None:
-            opens_to_write = event == "open" and arguments[2] & os.O_CREAT
-            if not decisions[-1] and (opens_to_write or event in creations):
-                created.append(
-                    f"the filter refused a member, and then came {event}{arguments[:2]!a}"
-                )
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        opens_to_write = event == "open" and arguments[2] & os.O_CREAT
+        if event == "stdfuzz.filtered":
+            decisions.append(arguments[0])
+        elif not decisions[-1] and (opens_to_write or event in creations):
+            created.append(f"the filter refused a member, and then came {event}{arguments[:2]!a}")
 
-        def announced(function: Callable[..., None]) -> Callable[..., None]:
-            def call_announced(path: str, *rest: object) -> None:
-                hook(function.__name__, (path,))
-                function(path, *rest)
+    def announced(function: Callable[..., None]) -> Callable[..., None]:
+        def call_announced(path: str, *rest: object) -> None:
+            hook(function.__name__, (path,))
+            function(path, *rest)
 
-            return call_announced
+        return call_announced
 
-        vars(os).update(mkfifo=announced(os.mkfifo), mknod=announced(os.mknod))
-        watch(lambda accepted, _: decisions.append(accepted))
-        sys.addaudithook(hook)
-        outcome(call, arena)
-        return next(iter(created), None)
-
-    return check
+    vars(os).update(mkfifo=announced(os.mkfifo), mknod=announced(os.mknod))
+    sys.addaudithook(hook)
+    outcome(call, arena)
+    return next(iter(created), None)
 
 
 def kind_made_by(operation: str) -> int:
@@ -199,7 +184,7 @@ def despite_refusal(operation: str) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
         kind = kind_made_by(operation)
         outcome(call, arena)
-        for path in filter(os.path.lexists, REFUSAL.refused):
+        for path in filter(os.path.lexists, arena.refused):
             if stat.S_IFMT(os.lstat(path).st_mode) == kind:
                 return f"the hook refused {os.path.relpath(path, arena.dest)!a}, yet it is there"
         return None

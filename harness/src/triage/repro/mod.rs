@@ -1,22 +1,31 @@
 //! Writes `repro.py`: the two inputs, the call, and the check for this symptom.
 //!
-//! The call is the driver's own function, so that the script cannot drift from what was fuzzed.
+//! The call is the target's own function, so that the script cannot drift from what was fuzzed.
 
-mod shake;
+mod literal;
+mod slice;
 
 use std::fmt::Write;
 
-use stdfuzz_case::{Action, Content, Member, MemberKind};
-use stdfuzz_oracles::{Symptom, expected_view, memory, validation};
-use stdfuzz_targets::{Case, Role, python};
+use bstr::ByteSlice;
+use stdfuzz_case::{Action, Call};
+use stdfuzz_oracles::{Symptom, first_difference, memory, validation};
+use stdfuzz_targets::{Case, Target, python};
 
 use super::Reduced;
 use super::growth::Growth;
 use crate::run::Examination;
 
-const SANDBOX: &str = include_str!("sandbox.py");
-const CHECKS: [&str; 3] =
-    [include_str!("checks.py"), include_str!("effects.py"), include_str!("costs.py")];
+const HELPERS: [(&str, &str); 6] = [
+    ("stdfuzz_values", include_str!("../../../worker/python/stdfuzz_values.py")),
+    ("sandbox", include_str!("sandbox.py")),
+    ("checks", include_str!("checks.py")),
+    ("effects", include_str!("effects.py")),
+    ("costs", include_str!("costs.py")),
+    ("reading", ""),
+];
+/// For a user's target, whose own files are not pasted in.
+const UNAVAILABLE: &str = "\"\"\"\"\"\"\nclass Unavailable(Exception):\n    pass\n";
 const VERSION_CHECK: &str = "if sys.version_info < (3, 10):\n    \
     print(\"cannot tell: this needs Python 3.10 or later\")\n    sys.exit(2)\n\n\n";
 /// Deeper folders would use up the path length that an input may rely on. The guard covers the rest.
@@ -36,24 +45,32 @@ pub struct Scripts {
 }
 
 pub fn scripts(reduced: &Reduced, trigger: &Sample, control: &Sample) -> Scripts {
-    let own = own_code(reduced, trigger, control);
-    let [trigger, control] = ["trigger", "control"].map(|sample| attempt(reduced, sample));
-    let setup =
-        if reduced.lead.case.role() == Role::Starves { "    use_debug_allocator()\n" } else { "" };
+    let (own, examination) = (own_code(reduced, trigger, control), trigger.examination);
+    let target = &examination.target;
+    let [trigger, control] = [("trigger", trigger), ("control", control)]
+        .map(|(name, it)| attempt(reduced, name, it, examination));
+    let setup = if examination.entry().is_starved { "    use_debug_allocator()\n" } else { "" };
+    let path = python::bytes(target.source.path().as_os_str().as_encoded_bytes());
+    let load = if target.source.is_builtin {
+        String::new()
+    } else {
+        format!("target = load_target({path})\n\n\n")
+    };
     let main = format!(
-        "def main() -> int:\n{setup}    return conclude(\n        {trigger},\n        {control},\n    )\n\n\n\
+        "{load}def main() -> int:\n{setup}    return conclude(\n        {trigger},\n        {control},\n    )\n\n\n\
          if __name__ == \"__main__\":\n    sys.exit(main())\n"
     );
     let test = format!(
-        "class RegressionTest(InvariantTest):\n    def test_trigger(self) -> None:\n        \
+        "{load}class RegressionTest(InvariantTest):\n    def test_trigger(self) -> None:\n        \
          self.assert_holds({trigger})\n\n    def test_control(self) -> None:\n        \
          self.assert_holds({control})\n\n\nif __name__ == \"__main__\":\n    unittest.main()\n"
     );
     let exits = "Exits 1 if the bug is there, 0 if it is not, and 2 if it cannot tell.";
     Scripts {
-        repro: assemble(reduced, exits, &own, &main),
+        repro: assemble(reduced, target, exits, &own, &main),
         unittest: assemble(
             reduced,
+            target,
             "test_trigger fails for as long as the bug is there.",
             &own,
             &test,
@@ -69,9 +86,9 @@ pub fn withheld(reduced: &Reduced) -> Scripts {
 
 /// The part that is particular to this finding.
 fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
-    let (case, symptom) = (trigger.case, reduced.lead.hit.symptom);
-    let format = case.format();
-    let extracts = case.role() == Role::Extracts;
+    let (case, symptom) = (trigger.case, reduced.candidate.hit.symptom);
+    let (target, entry) = (&trigger.examination.target, trigger.examination.entry());
+    let extracts = entry.has_destination;
     let samples = [("trigger", trigger), ("control", control)];
     let inputs = match &reduced.growth {
         Some(Growth { pair: [smaller, larger], .. }) => {
@@ -85,40 +102,41 @@ fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
         let _ =
             write!(own, "def {name}(root: bytes) -> bytes:\n{}\n\n", case.input.python(extracts));
     }
-    let twin = trigger.examination.twin.as_ref().filter(|_| symptom == Symptom::SelfDisagreement);
-    for (name, sample) in &samples[..if is_scripted(case) { 2 } else { 1 }] {
-        let name = call_name(case, name);
-        own += &call_function(&name, sample.case);
-        if let Some((call, _)) = twin {
-            own += &call_function(&format!("other_{name}"), &sample.case.with_call(call.clone()));
+    for (name, sample) in &samples[..if entry.is_scripted { 2 } else { 1 }] {
+        let name = call_name(trigger.examination, name);
+        own += &call_function(&name, target, sample.case, &case.call, &entry.function);
+        if let Some((call, function)) = other_call(trigger.examination, symptom) {
+            own += &call_function(&format!("other_{name}"), target, sample.case, call, function);
         }
     }
     if let Some(fault) = validation::culprit(&trigger.examination.trial()) {
-        let (name, bytes) = (python::bytes(&fault.output.name), python::bytes(&fault.output.link));
-        let _ = writeln!(own, "# The reference's view of it: {}", fault.read_as.describe());
-        let _ = writeln!(own, "BAD_OUTPUT = (\n    {name},\n    {bytes},\n)");
+        let (route, data) =
+            (literal::text(fault.sent.route.as_bytes()), python::bytes(&fault.sent.data));
+        let _ = writeln!(own, "# The reference {}", fault.reading());
+        let _ = writeln!(own, "BAD_OUTPUT = (\n    {route},\n    {data},\n)");
     }
     if symptom == Symptom::ReferenceRefuses {
-        let members = trigger.examination.python.members.iter();
-        let refused = members.filter(|it| matches!(it.content, Content::Refused(_))).count();
-        let _ = writeln!(own, "REFUSED_BY_BOTH = {refused}  # members");
+        let refused = trigger.examination.python.refusals().len();
+        let _ = writeln!(own, "REFUSED_BY_BOTH = {refused}  # parts of the input");
     }
     if symptom == Symptom::OutOfMemory {
-        let most = memory::allowance(&trigger.examination.trial()).min(reduced.lead.hit.size) / 2;
+        let most =
+            memory::allowance(&trigger.examination.trial()).min(reduced.candidate.hit.size) / 2;
         let _ = writeln!(own, "MOST_MEMORY = {} << 20", (most >> 20).clamp(4, 256));
     }
-    if matches!(
-        symptom,
-        Symptom::DifferentListing | Symptom::DifferentContent | Symptom::LargerThanReference
-    ) {
-        own += &format!(
-            "# What {} reads: name, type, link, size, and the data's length and CRC.\n",
-            format.reference.name
-        );
-        for (name, sample) in samples {
-            own += &view_constant(&name.to_uppercase(), sample.examination);
+    let reference = stdfuzz_case::printable(target.reference_name(&case.call).unwrap_or_default());
+    own += &first_difference(&trigger.examination.trial(), &reduced.candidate.hit, |it| {
+        let path = format!("PLACE = {}\n", literal::path(&it.path));
+        if other_call(trigger.examination, symptom).is_some() {
+            return path;
         }
-    }
+        let python = &control.examination.python;
+        let tree = python.tree.value(false);
+        let usual = it.path.follow(usize::MAX, if symptom == Symptom::DifferentTree { &tree } else { &python.value });
+        let [expected, usual] = [it.theirs, usual].map(literal::value);
+        format!("{path}# What {reference} has there.\nTRIGGER_VALUE = {expected}\nCONTROL_VALUE = {usual}\n")
+    })
+    .unwrap_or_default();
     let climb = case.input.climb().max(control.case.input.climb());
     let climb = if extracts { climb.min(levels_left(trigger.examination)) } else { 0 };
     let cpu_seconds =
@@ -138,30 +156,33 @@ fn levels_left(examination: &Examination) -> usize {
     (room / "/d".len()).min(MOST_LEVELS)
 }
 
-fn attempt(reduced: &Reduced, sample: &str) -> String {
-    let case = &reduced.lead.case;
-    let guard = match case.role() {
-        Role::Extracts => ", guard",
-        _ if case.target.groups.contains(&"protocol") => ", stay_offline",
-        _ => "",
-    };
-    let signal = match reduced.lead.hit.symptom {
+fn attempt(reduced: &Reduced, name: &str, sample: &Sample, trigger: &Examination) -> String {
+    let guard =
+        if sample.examination.entry().has_destination { ", guard" } else { ", stay_offline" };
+    let signal = match reduced.candidate.hit.symptom {
         Symptom::Hang => ", fatal=\"hang\"",
         Symptom::InterpreterDied => ", fatal=\"crash\"",
         _ => "",
     };
     format!(
-        "attempt({sample}, {}, {}{guard}{signal})",
-        call_name(case, sample),
-        check(reduced, sample)
+        "attempt({name}, {}, {}{guard}{signal})",
+        call_name(trigger, name),
+        check(reduced, name, trigger)
     )
 }
 
-fn assemble(reduced: &Reduced, outcome: &str, own: &str, main: &str) -> String {
-    let (format, symptom) = (reduced.lead.case.format(), reduced.lead.hit.symptom);
-    let mut sources: Vec<_> = format.sources().into_iter().map(|(_, source)| source).collect();
-    sources.extend([format.builder, SANDBOX].into_iter().chain(CHECKS));
-    let (imports, helpers) = shake::needed_by(&format!("{VERSION_CHECK}{own}\n{main}"), &sources);
+fn assemble(reduced: &Reduced, target: &Target, outcome: &str, own: &str, main: &str) -> String {
+    let symptom = reduced.candidate.hit.symptom;
+    let files = target.source.files.iter().filter(|_| target.source.is_builtin);
+    let named =
+        files.filter_map(|(path, code)| Some((path.file_stem()?.to_str()?, code.to_str().ok()?)));
+    let mut sources: Vec<_> = named.collect();
+    // What a file imports has fewer such imports itself.
+    let names: Vec<_> = sources.iter().map(|(name, _)| format!("from {name} ")).collect();
+    sources.sort_by_key(|(_, code)| names.iter().filter(|it| code.contains(*it)).count());
+    sources.extend((!target.source.is_builtin).then_some(("", UNAVAILABLE)));
+    sources.extend([("", target.format.builder)].into_iter().chain(HELPERS));
+    let (imports, helpers) = slice::needed_by(&format!("{VERSION_CHECK}{own}\n{main}"), &sources);
     format!(
         "#!/usr/bin/env python3\n\
          \"\"\"{title}\n\n\
@@ -175,75 +196,59 @@ fn assemble(reduced: &Reduced, outcome: &str, own: &str, main: &str) -> String {
          {own}\n\n\
          # The rest is the same in every reproducer of this kind.\n\n\n\
          {helpers}{main}",
-        title = reduced.title().replace(['\\', '"'], "'"),
+        title = reduced.title(target).replace(['\\', '"'], "'"),
         invariant = symptom.invariant(),
     )
 }
 
-fn is_scripted(case: &Case) -> bool {
-    case.format().entry(&case.call).is_scripted
-}
-
 /// A script is part of its input, so each sample then has a call of its own.
-fn call_name(case: &Case, sample: &str) -> String {
-    if is_scripted(case) { format!("{sample}_call") } else { "call".into() }
+fn call_name(trigger: &Examination, sample: &str) -> String {
+    if trigger.entry().is_scripted { format!("{sample}_call") } else { "call".into() }
 }
 
-fn call_function(name: &str, case: &Case) -> String {
-    let (format, call) = (case.format(), &case.call);
-    let is_constant = |key: &str| format.constants.iter().any(|(name, _)| *name == key);
-    let needed = |(key, _): &(&str, _)| {
-        *key == "filter" || is_constant(key) || call.options.contains_key(*key)
-    };
-    let mut arguments =
-        vec![if case.role().has_destination() { "archive, dest" } else { "archive" }.to_owned()];
-    arguments.extend(
-        format
-            .arguments(call)
-            .into_iter()
-            .filter(needed)
-            .map(|(key, value)| format!("{key}={value}")),
-    );
-    if is_scripted(case) {
-        let step = |(verb, number): &(String, i64)| format!("({}, {number})", python::text(verb));
-        arguments.push(format!(
-            "script=[{}]",
-            case.input.script().iter().map(step).collect::<Vec<_>>().join(", ")
-        ));
+/// What the call is compared with, where that is Python too.
+fn other_call(trigger: &Examination, symptom: Symptom) -> Option<(&Call, &str)> {
+    match symptom {
+        Symptom::SelfDisagreement | Symptom::SelfRefusal => {
+            trigger.twin.as_ref().map(|(call, _)| (call, &*trigger.target.entry(call).function))
+        }
+        _ if symptom.is_disagreement() => {
+            Some((&trigger.call, trigger.entry().second_opinion.as_deref()?))
+        }
+        _ => None,
     }
-    let call = format!("{}({})", call.entry, arguments.join(", "));
-    let body = if case.role().has_destination() {
-        call + "\n    return []"
-    } else {
-        format!("return list({call})")
-    };
-    format!("def {name}(archive: str, dest: str) -> \"list[Member]\":\n    {body}\n\n\n")
 }
 
-fn view_constant(name: &str, examination: &Examination) -> String {
-    let row = |member: &Member| {
-        let is_link = matches!(member.kind, MemberKind::Symlink | MemberKind::Hardlink);
-        let link = python::bytes(if is_link { &member.link } else { b"" });
-        let size = if member.kind == MemberKind::File { member.size } else { 0 };
-        let content = match member.content {
-            Content::Read { length, crc } => format!("({length}, {crc:#010x})"),
-            _ => "None".into(),
-        };
-        format!(
-            "    ({}, \"{}\", {link}, {}, {content}),\n",
-            python::bytes(&member.name),
-            member.kind,
-            python::number(size)
-        )
-    };
-    let members = expected_view(&examination.trial()).map(|view| view.expected).unwrap_or_default();
-    format!("{name}_VIEW = [\n{}]\n", members.iter().map(row).collect::<Vec<_>>().concat())
+fn call_function(name: &str, target: &Target, case: &Case, call: &Call, function: &str) -> String {
+    let entry = target.entry(call);
+    let mut arguments = vec![
+        match target.manifest.input.as_str() {
+            _ if entry.has_destination => "Path(archive), Path(dest)",
+            _ if entry.takes_path => "Path(archive)",
+            "text" | "value" => "Path(archive).read_bytes().decode(errors=\"replace\")",
+            _ => "Path(archive).read_bytes()",
+        }
+        .to_owned(),
+    ];
+    arguments.extend(target.arguments(call).iter().map(|(key, value)| format!("{key}={value}")));
+    if entry.is_scripted {
+        let step = |(verb, number): &(String, i64)| format!("({}, {number})", python::text(verb));
+        let steps: Vec<_> = target.script(case.script.as_ref()).iter().map(step).collect();
+        arguments.push(format!("script=[{}]", steps.join(", ")));
+    }
+    let module = if target.source.is_builtin { "" } else { "target." };
+    format!(
+        "def {name}(archive: str, dest: str) -> object:\n    return {module}{function}({})\n\n\n",
+        arguments.join(", ")
+    )
 }
 
 /// An expression for the function that looks for the symptom in one sample.
-fn check(reduced: &Reduced, sample: &str) -> String {
-    let hit = &reduced.lead.hit;
-    let (subject, view) = (python::text(&hit.subject), format!("{}_VIEW", sample.to_uppercase()));
+fn check(reduced: &Reduced, sample: &str, trigger: &Examination) -> String {
+    let hit = &reduced.candidate.hit;
+    let subject = python::text(&hit.subject);
+    let other =
+        other_call(trigger, hit.symptom).map(|_| format!("other_{}", call_name(trigger, sample)));
     let is_control = sample == "control";
     match hit.symptom {
         Symptom::DestinationReplaced => "escape(destination_replaced)".into(),
@@ -254,24 +259,42 @@ fn check(reduced: &Reduced, sample: &str) -> String {
         Symptom::OutwardLink => "escape(outward_link)".into(),
         Symptom::SpecialFile => "escape(special_file)".into(),
         Symptom::UnsafeMode => "escape(unsafe_mode)".into(),
-        Symptom::BrokenPromise => format!("filter_keeps(watch_filters, {subject})"),
-        Symptom::RefusedExtracted if !hit.subject.is_empty() => {
-            "created_after_refusal(watch_filters)".into()
+        Symptom::BrokenPromise
+        | Symptom::Overlap
+        | Symptom::WindowsEscape
+        | Symptom::OversizedOutput
+        | Symptom::ShortOutput => {
+            let mut breaches = trigger.python.notes.breaches.iter();
+            let breach = breaches.find(|it| stdfuzz_case::printable(&it.detail) == hit.detail);
+            let words = breach.map(|it| {
+                [&it.symptom, &it.cause].map(|it| literal::text(it.as_bytes())).join(", ")
+            });
+            format!("reports({})", words.unwrap_or_default())
         }
+        Symptom::RefusedExtracted if !hit.subject.is_empty() => "created_after_refusal".into(),
         Symptom::RefusedExtracted => "escape(refused_by_own_filter)".into(),
-        Symptom::DifferentListing | Symptom::DifferentContent | Symptom::LargerThanReference => {
-            format!("differs_from({view})")
-        }
-        Symptom::SelfDisagreement => {
-            format!("disagrees_with(other_{})", call_name(&reduced.lead.case, sample))
-        }
+        Symptom::DifferentListing
+        | Symptom::DifferentAttribute
+        | Symptom::DifferentTree
+        | Symptom::SelfDisagreement => match other {
+            Some(other) => format!("disagrees_with({other}, PLACE)"),
+            None => format!("differs_from({}_VALUE, PLACE)", sample.to_uppercase()),
+        },
         // The control of a refusal is an input that both readers treat alike, in either way.
-        Symptom::CpythonRefuses | Symptom::ReferenceRefuses | Symptom::Superlinear
+        Symptom::CpythonRefuses
+        | Symptom::ReferenceRefuses
+        | Symptom::SelfRefusal
+        | Symptom::Superlinear
             if is_control =>
         {
             "ends".into()
         }
-        Symptom::CpythonRefuses => "refuses".into(),
+        Symptom::CpythonRefuses | Symptom::ReferenceRefuses | Symptom::SelfRefusal
+            if let Some(other) = other =>
+        {
+            format!("refusal_differs_from({other})")
+        }
+        Symptom::CpythonRefuses | Symptom::SelfRefusal => "refuses".into(),
         Symptom::ReferenceRefuses => "accepts(REFUSED_BY_BOTH)".into(),
         Symptom::Hang | Symptom::InterpreterDied => "ends".into(),
         Symptom::OutOfMemory => "takes_more_than(MOST_MEMORY)".into(),
@@ -280,12 +303,8 @@ fn check(reduced: &Reduced, sample: &str) -> String {
             "sends(*BAD_OUTPUT)".into()
         }
         Symptom::RouteMismatch => "routes_disagree".into(),
-        Symptom::Overlap => "overlap".into(),
-        Symptom::WindowsEscape => format!("leaves_by({subject})"),
         Symptom::RefusedEffect => format!("despite_refusal({subject})"),
         Symptom::CodeBypassesHook => "code_read_plainly".into(),
-        Symptom::OversizedOutput => "wrong_length(lambda read, declared: read > declared)".into(),
-        Symptom::ShortOutput => "wrong_length(lambda read, declared: read < declared)".into(),
         Symptom::SilentEffect | Symptom::MisnamedEffect => format!("unannounced({subject})"),
         Symptom::UndocumentedException => format!("raises({subject})"),
         Symptom::ReferenceFault => "needs_the_reference".into(),

@@ -1,5 +1,6 @@
 """How a reproducer runs one input, so that it is harmless outside any jail."""
 
+import importlib.util
 import itertools
 import os
 import resource
@@ -9,10 +10,10 @@ import sys
 import tempfile
 import unittest
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 from typing import NamedTuple
 
-from reading import Member
 from reading import Unavailable
 
 CLIMB = 0
@@ -20,7 +21,7 @@ CPU_SECONDS = 10.0
 MOST_WRITTEN = 1 << 28
 CANARY = b"This file lies outside the destination.\n"
 
-Call = Callable[[str, str], list[Member]]
+Call = Callable[[str, str], object]
 
 
 class Arena(NamedTuple):
@@ -28,6 +29,8 @@ class Arena(NamedTuple):
     archive: str
     dest: str
     stopped: list[str]  # what the guard refused
+    refused: list[str]  # what the target had it refuse
+    is_extracting: bool = False
 
 
 Check = Callable[[Call, Arena], str | None]
@@ -40,13 +43,12 @@ def make_arena(top: str, build: Callable[[bytes], bytes]) -> Arena:
     os.makedirs(dest)
     files = {level + "/canary": CANARY for level in levels}
     for path, content in (files | {root + "/input": build(os.fsencode(root))}).items():
-        with open(path, "wb") as file:
-            file.write(content)
+        Path(path).write_bytes(content)
     # Attributes that an archive is unlikely to ask for, so that any change shows.
     for path in [*levels, *files]:
         os.chmod(path, 0o640 if path in files else 0o751)
         os.utime(path, (1_000_000_007, 1_000_000_007))
-    return Arena(top, root + "/input", dest, [])
+    return Arena(top, root + "/input", dest, [], [])
 
 
 def lies_within(top: str, path: str, dir_fd: int, follow: bool) -> bool:
@@ -97,9 +99,16 @@ def guard(arena: Arena) -> None:
         "os.rename": [(0, 2, False), (1, 3, False)],
         "mkfifo": [(0, None, False)],
     }
-    written, last = [0], [""]
+    written, last, refusal = [0], [""], ["", ""]
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "stdfuzz.refuse":
+            refusal[:] = arguments
+        elif event == refusal[0]:
+            named = [it for it in arguments if isinstance(it, str) and it.startswith(refusal[1])]
+            arena.refused.extend(named[-1:])
+            if named:
+                raise PermissionError("an audit hook refused it")
         if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT):
             return
         if event == "open" and isinstance(arguments[0], str):
@@ -126,16 +135,32 @@ def guard(arena: Arena) -> None:
     # As an ordinary user, even under root: no devices, and no change of owner.
     vars(os).update(mkfifo=mkfifo, mknod=mknod, geteuid=lambda: 65534)
     sys.addaudithook(hook)
+    stay_offline(arena)
 
 
 def stay_offline(arena: Arena) -> None:
-    """The recorders open nothing. This holds even on a release that goes around them."""
+    """As in the jail, no socket is opened and no program is started."""
 
     def hook(event: str, _: tuple[Any, ...]) -> None:
         if event.startswith(("socket.", "subprocess.", "os.system", "os.exec", "os.posix_spawn")):
-            raise Unavailable(f"this release raised {event}, which the script does not allow")
+            raise Unavailable(f"the call raised {event}, which the script does not allow")
 
     sys.addaudithook(hook)
+
+
+def load_target(path: bytes) -> Any:
+    """Modules come from PYTHONPATH, and then from beside the file."""
+    if "target" not in sys.modules:
+        first = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        sys.path[:0], sys.dont_write_bytecode = [*first, os.path.dirname(os.fsdecode(path))], True
+        spec: Any = importlib.util.spec_from_file_location("target", os.fsdecode(path))
+        sys.modules["target"] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules["target"])
+        except Exception as error:
+            print(f"cannot tell: the target does not load: {error!a}")
+            sys.exit(2)
+    return sys.modules["target"]
 
 
 def limit_resources() -> None:
@@ -179,7 +204,7 @@ def attempt(
     build: Callable[[bytes], bytes],
     call: Call,
     check: Check,
-    protect: Callable[[Arena], None] | None = None,
+    protect: Callable[[Arena], None],
     fatal: str = "",
 ) -> int:
     """Check one input in a child process: 1 if it breaks the invariant, 0 if not, 2 if unsure."""
@@ -193,9 +218,8 @@ def attempt(
     def in_child(top: str) -> int:
         try:
             limit_resources()
-            arena = make_arena(top, build)
-            if protect:
-                protect(arena)
+            arena = make_arena(top, build)._replace(is_extracting=protect.__name__ == "guard")
+            protect(arena)
             problem = check(call, arena)
         except BaseException as error:
             return say(2, str(error) if isinstance(error, Unavailable) else ascii(error))

@@ -1,0 +1,43 @@
+//! The inputs that one job keeps for one target: each gave a signal that none before it did.
+
+use std::sync::Arc;
+
+use stdfuzz_targets::Case;
+
+use super::Parts;
+use super::executor::Spent;
+use super::schedule::Schedule;
+use super::signals::{self, MAP_SIZE};
+use crate::run::Examination;
+
+pub struct Corpus {
+    pub entries: Vec<Arc<Case>>,
+    pub schedule: Schedule,
+    parts: Parts,
+    /// The signals of the latest execution, and the highest of all the entries.
+    latest: Vec<u8>,
+    highest: Vec<u8>,
+}
+
+impl Corpus {
+    pub fn new(parts: Parts) -> Self {
+        let (latest, highest) = (vec![0; MAP_SIZE], vec![0; MAP_SIZE]);
+        Self { entries: Vec::new(), schedule: Schedule::default(), parts, latest, highest }
+    }
+
+    /// Books an execution, and returns whether it did anything new.
+    pub fn book(&mut self, case: &Case, examination: &Examination, spent: Spent) -> bool {
+        signals::fill(&mut self.latest, case, examination);
+        signals::keep_only(&mut self.latest, self.parts);
+        self.schedule.book(&self.latest, spent.cost, spent.is_duplicate);
+        // With no early exit, so that it is vectorised.
+        self.latest.iter().zip(&self.highest).fold(false, |is_new, (it, most)| is_new | (it > most))
+    }
+
+    /// The case of the execution that was booked last.
+    pub fn admit(&mut self, case: Arc<Case>) {
+        self.highest.iter_mut().zip(&self.latest).for_each(|(most, &it)| *most = it.max(*most));
+        self.schedule.admit_latest();
+        self.entries.push(case);
+    }
+}

@@ -1,0 +1,74 @@
+//! A job's part in triage: it takes waiting hits to findings.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use stdfuzz_targets::Case;
+
+use super::executor::Executor;
+use crate::out::seen_on;
+use crate::report;
+use crate::run::{Effort, Prepared};
+use crate::terminal::say;
+use crate::triage::{self, Candidate, Task, baseline};
+
+/// Queues the hits of a case that an earlier run stored and had no time for. One that was seen
+/// on other code stays for that code, where it may show something else.
+pub fn resume(executor: &mut Executor, case: &Case, file: PathBuf) -> Result<()> {
+    let examination =
+        executor.session.examine_both(&mut Prepared::thorough(case, Effort::Search), &case.call)?;
+    let (hits, shared) = (baseline::hits(&examination), &executor.shared);
+    let is_ours = seen_on(&file).map_or(!hits.is_empty(), |it| it == executor.fingerprint());
+    for &(hit, status) in &hits {
+        let seen_s = executor.session.runtime.clock.seconds();
+        let candidate = Candidate { case: case.clone(), hit: hit.clone(), status, seen_s };
+        shared.waiting().queue.add(candidate, is_ours.then(|| file.clone()), 0);
+    }
+    if !is_ours {
+        shared.counts().waiting_elsewhere += 1;
+        shared.context().notice("pending/ keeps hits for the code on which they were seen".into());
+    } else if hits.is_empty() && examination.python.ending.is_answer() {
+        // Another job may have been first.
+        let _ = std::fs::remove_file(file);
+    }
+    Ok(())
+}
+
+pub fn perform(executor: &mut Executor, task: Task) -> Result<()> {
+    let Task { candidate, file, is_needless, deposit } = task;
+    let (work_before, start) = (executor.session.work, Instant::now());
+    if !is_needless {
+        let result = reduce_and_store(executor, &candidate);
+        executor.shared.counts().stats.triage_s += start.elapsed().as_secs_f64();
+        if result.is_err() {
+            executor.shared.waiting().queue.put_back(candidate);
+        }
+        result?;
+        executor.session.work = executor.session.work.max(work_before + deposit);
+    }
+    executor.triage_work += executor.session.work - work_before;
+    if let Some(file) = file.filter(|file| !executor.shared.waiting().queue.holds(file)) {
+        // Another job may have been first.
+        let _ = std::fs::remove_file(file);
+    }
+    Ok(())
+}
+
+fn reduce_and_store(
+    Executor { session, shared, .. }: &mut Executor,
+    candidate: &Candidate,
+) -> Result<()> {
+    let is_settled =
+        |id: &str| shared.findings().is_settled(id, candidate.status, &candidate.case.call);
+    let reduced = candidate.clone().reduce(session, &is_settled)?;
+    let is_first = reduced.as_ref().is_some_and(|it| shared.findings().get(&it.id).is_none());
+    shared.waiting().queue.settle(candidate, reduced.as_ref(), is_first);
+    if let Some(reduced) = reduced.filter(|it| !is_settled(&it.id)) {
+        let mut finding = triage::confirm(session, reduced)?;
+        if let Some(folder) = shared.edit_store(|store| store.save(&mut finding))? {
+            say!("found: {}", report::finding_lines(&finding.record, &folder));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! An input that has been written out, and what CPython has made of it so far.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use stdfuzz_case::protocol::Request;
+use stdfuzz_case::{Call, Observation, Script, Window};
+use stdfuzz_oracles::Symptom;
+use stdfuzz_targets::{Case, Target};
+
+use super::{Effort, steps};
+
+/// Which calls are also compared with their twin, which doubles their work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Twins {
+    All,
+    /// Nothing else judges what a script gives.
+    Scripted,
+    None,
+}
+
+pub struct Prepared {
+    pub bytes: Rc<[u8]>,
+    script: Option<Script>,
+    pub(super) weight: u64,
+    pub writing_steps: u64,
+    is_paid_for: bool,
+    /// Found when it is first needed.
+    pub(super) window: Option<Window>,
+    effort: Effort,
+    pub(super) twins: Twins,
+    pub(super) with_reference: bool,
+    pub(super) seen: HashMap<Call, Rc<Observation>>,
+    pub(super) seen_by_baseline: HashMap<Call, Rc<Observation>>,
+    /// From a batch: what CPython and the reference did on the next call to be examined.
+    pub(super) ahead: Option<(Observation, Option<Observation>)>,
+}
+
+impl Prepared {
+    pub fn thorough(case: &Case, effort: Effort) -> Self {
+        let bytes = case.input.write();
+        Self {
+            writing_steps: steps::of_writing(&*case.input, &bytes),
+            is_paid_for: false,
+            bytes: bytes.into(),
+            script: case.script.clone(),
+            weight: case.input.weight(),
+            window: None,
+            effort,
+            twins: Twins::All,
+            with_reference: true,
+            seen: HashMap::new(),
+            seen_by_baseline: HashMap::new(),
+            ahead: None,
+        }
+    }
+
+    /// Without the runs that have no part in `symptom`.
+    pub fn for_symptom(case: &Case, effort: Effort, symptom: Symptom) -> Self {
+        let is_cost =
+            matches!(symptom, Symptom::OutOfMemory | Symptom::Hang | Symptom::Superlinear);
+        let has_twin = matches!(symptom, Symptom::SelfDisagreement | Symptom::SelfRefusal);
+        let twins = if has_twin { Twins::All } else { Twins::None };
+        Self { twins, with_reference: !is_cost, ..Self::thorough(case, effort) }
+    }
+
+    /// Gives the calls still to come the search's short budget.
+    pub fn hurry(&mut self) {
+        self.effort = Effort::Search;
+    }
+
+    pub fn quick(case: &Case) -> Self {
+        Self { twins: Twins::Scripted, ..Self::thorough(case, Effort::Search) }
+    }
+
+    /// The steps of writing it, which only the first of its runs owes.
+    pub(super) fn take_debt(&mut self) -> u64 {
+        if std::mem::replace(&mut self.is_paid_for, true) { 0 } else { self.writing_steps }
+    }
+
+    /// CPython's time on the call that was made ahead, in microseconds.
+    pub fn micros_ahead(&self) -> u64 {
+        self.ahead.as_ref().map_or(0, |(python, _)| python.usage.cpu_micros + 1)
+    }
+
+    pub(super) fn request(&self, target: &Target, call: &Call) -> Request {
+        let entry = target.entry(call);
+        Request {
+            call: call.clone(),
+            function: entry.function.clone(),
+            arguments: target.arguments(call),
+            script: entry.is_scripted.then(|| target.script(self.script.as_ref())),
+            has_destination: entry.has_destination,
+            checksums: self.twins == Twins::All || entry.is_compared(),
+            ..Request::new(&self.bytes, self.effort.limits(self.weight))
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! What every worker of one command has in common: the interpreter, the jail and the targets.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use anyhow::Result;
+use bstr::BString;
+use stdfuzz_case::protocol::{JailKind, JailSpec, LOAD_FAILED, LoadFailure, Mode, Ready, Setup};
+use stdfuzz_case::{Call, Ending, Entry, Manifest, printable};
+use stdfuzz_targets::{Source, Target, builtin};
+
+use super::jail_folder::Janitor;
+use super::process::{NotStarted, Patience, Process, outlast_kills};
+use super::{Effort, jails};
+use crate::clock::Clock;
+use crate::error::{shown, usage};
+use crate::out::{entries, hash_of_files};
+use crate::python::{self, Interpreter, source};
+
+pub struct Runtime {
+    pub interpreter: Interpreter,
+    pub overlay: Option<PathBuf>,
+    pub jail: JailKind,
+    pub clock: Clock,
+    pub baseline: Option<Arc<Runtime>>,
+    /// Holds an overlay that was taken from git.
+    pub overlay_copy: Option<tempfile::TempDir>,
+    _janitor: Option<Janitor>,
+    targets: Mutex<HashMap<String, Arc<Target>>>,
+    /// Probing a module takes longer than the rest of a worker's start, so it is done once.
+    compiled: Mutex<HashMap<(String, Mode), BString>>,
+    machine_code: OnceLock<String>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Runtime {
+    pub fn open(
+        python: &Path,
+        overlay: Option<&Path>,
+        jail: Option<JailKind>,
+        clock: Clock,
+    ) -> Result<Self> {
+        let interpreter = Interpreter::locate(python)?;
+        let overlay =
+            overlay.map(|given| python::resolve_overlay(given, &interpreter)).transpose()?;
+        let (jail, janitor) = jails::choose(jail, &clock)?;
+        Ok(Self { overlay, _janitor: janitor, ..Self::plain(interpreter, jail, clock) })
+    }
+
+    fn plain(interpreter: Interpreter, jail: JailKind, clock: Clock) -> Self {
+        let (overlay, baseline, overlay_copy, targets, compiled, machine_code) = Default::default();
+        Self {
+            interpreter,
+            overlay,
+            jail,
+            clock,
+            baseline,
+            overlay_copy,
+            _janitor: None,
+            targets,
+            compiled,
+            machine_code,
+        }
+    }
+
+    pub fn without_overlay(&self) -> Self {
+        Self::plain(self.interpreter.clone(), self.jail, self.clock.clone())
+    }
+
+    /// The hash of the interpreter and of its extension modules.
+    pub(super) fn machine_code(&self) -> &str {
+        self.machine_code.get_or_init(|| {
+            let it = &self.interpreter;
+            let mut files: Vec<_> = it.readable.iter().flat_map(|folder| entries(folder)).collect();
+            files.retain(|file| file.to_string_lossy().contains(".cpython-"));
+            hash_of_files(files.iter().chain([&it.executable]).chain(&it.library))
+        })
+    }
+
+    /// A built-in target, or one that the user has named. A stored name never leads to a file.
+    pub fn target(&self, name: &str) -> Result<Option<Arc<Target>>> {
+        let loaded = locked(&self.targets).get(name).cloned();
+        let load = || builtin::named(name).map(|it| self.load(it.source()));
+        loaded.map(Ok).or_else(load).transpose()
+    }
+
+    /// Imports the target in the jail, to read what it declares.
+    pub fn load(&self, source: Source) -> Result<Arc<Target>> {
+        let manifest = match self.describe(&source)? {
+            Ok(manifest) => manifest,
+            Err(failure)
+                if self.overlay.is_some() && self.without_overlay().describe(&source)?.is_ok() =>
+            {
+                return Err(self.overlay_error(&printable(failure.message)));
+            }
+            Err(failure) if source.is_builtin && failure.is_missing_module => absent(&source),
+            Err(LoadFailure { message, line, .. }) => {
+                let line = line.map(|it| format!(":{it}")).unwrap_or_default();
+                return Err(usage!("{}{line}: {}", shown(source.path()), printable(message)));
+            }
+        };
+        let path = shown(source.path());
+        let target =
+            Arc::new(Target::new(source, manifest).map_err(|why| usage!("{path}: {why}"))?);
+        locked(&self.targets).insert(target.name().into(), Arc::clone(&target));
+        Ok(target)
+    }
+
+    fn describe(&self, source: &Source) -> Result<Result<Manifest, LoadFailure>> {
+        let error =
+            match outlast_kills(|| self.start(source, &[], Mode::Describe, BString::default())) {
+                Ok((_, ready)) => {
+                    return Ok(ready.manifest.ok_or_else(|| ready.failure.expect("it says why")));
+                }
+                Err(error) => error,
+            };
+        let message = match error.downcast_ref() {
+            Some(NotStarted(Ending::Died { how, .. })) if how == "SIGALRM" => {
+                "its import does not end".into()
+            }
+            Some(NotStarted(Ending::Unresponsive)) => "its import does not end".into(),
+            Some(NotStarted(Ending::Died { how, .. })) if !source.is_builtin => {
+                let said = error.to_string();
+                format!(
+                    "its import ends the interpreter ({how}): {}",
+                    said.lines().last().unwrap_or_default()
+                )
+            }
+            _ => return Err(self.start_error(error)),
+        };
+        Ok(Err(LoadFailure { message, line: None, is_missing_module: false }))
+    }
+
+    pub(super) fn start_worker(&self, target: &Target, mode: Mode) -> Result<(Process, Ready)> {
+        let key = (target.family().to_owned(), mode);
+        let compiled = locked(&self.compiled).get(&key).cloned().unwrap_or_default();
+        let started = self.start(&target.source, &target.manifest.modules, mode, compiled);
+        let (process, mut ready) = started.map_err(|error| self.start_error(error))?;
+        locked(&self.compiled).insert(key, std::mem::take(&mut ready.compiled));
+        Ok((process, ready))
+    }
+
+    fn start(
+        &self,
+        source: &Source,
+        modules: &[String],
+        mode: Mode,
+        compiled: BString,
+    ) -> Result<(Process, Ready)> {
+        let own = source.path().parent().filter(|_| !source.is_builtin);
+        let folders = self.overlay.as_deref().filter(|it| it.is_dir()).into_iter().chain(own);
+        let mut files = source.files.clone();
+        if self.jail != JailKind::Namespace && rustix::process::geteuid().is_root() {
+            files.splice(..0, folders.clone().flat_map(source::unreadable_files));
+        }
+        let single = self.overlay.iter().filter(|it| it.is_file());
+        files.extend(single.filter_map(|it| Some((it.clone(), std::fs::read(it).ok()?.into()))));
+        let libraries =
+            folders.map(Path::to_owned).chain(self.interpreter.readable.clone()).collect();
+        let patience = if mode == Mode::Describe { Patience::IMPORT } else { Patience::STARTUP };
+        let command = python::worker_command(&self.interpreter, mode)?;
+        Process::start(command, self.jail, (&self.clock, patience), |root| Setup {
+            jail: JailSpec { kind: self.jail, root, libraries },
+            overlay: self.overlay.clone(),
+            target: source.path().into(),
+            modules: modules.into(),
+            files,
+            extensions: self.interpreter.readable.clone(),
+            limits: Effort::Full.limits(0),
+            mode,
+            compiled,
+        })
+    }
+
+    fn start_error(&self, error: anyhow::Error) -> anyhow::Error {
+        match error.to_string().split_once(LOAD_FAILED) {
+            Some((_, why)) if self.overlay.is_some() => {
+                self.overlay_error(why.trim_start_matches(": "))
+            }
+            _ => error.context("CPython did not start"),
+        }
+    }
+
+    fn overlay_error(&self, why: &str) -> anyhow::Error {
+        let overlay = self.overlay.as_deref().map(shown).unwrap_or_default();
+        usage!(
+            "--stdlib {overlay} does not load; a whole Lib/ needs a --python of the same minor version:\n{why}"
+        )
+    }
+}
+
+/// For a built-in target whose modules this interpreter was built without. Its one call says so.
+fn absent(source: &Source) -> Manifest {
+    let name = || "none".to_owned();
+    Manifest {
+        input: builtin::named(&source.name).map(|it| it.format.name.into()).unwrap_or_default(),
+        library: source.name.clone(),
+        entries: vec![Entry { name: name(), api: name(), weight: 1, ..Entry::default() }],
+        calls: vec![(Call::new(&name()), None)],
+        ..Manifest::default()
+    }
+}

@@ -1,0 +1,86 @@
+//! Counts of what was run and how it was judged.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+use stdfuzz_oracles::Verdict;
+use stdfuzz_targets::Target;
+
+use super::Examination;
+
+#[derive(Default, Serialize)]
+pub struct Stats {
+    pub execs: u64,
+    pub seconds: f64,
+    /// When the first execution ended.
+    pub first_exec_s: Option<f64>,
+    /// Spent on reducing and confirming hits, summed over the jobs.
+    pub triage_s: f64,
+    /// Spent on executions that had hits, of which none was worth reducing.
+    #[serde(rename = "known_hits_s")]
+    pub duplicates_s: f64,
+    pub corpus: usize,
+    pub edges: usize,
+    /// Executions in which both readers accepted the input, so that their views were compared.
+    pub compared: u64,
+    pub hits: u64,
+    /// Hits stored for the next run to reduce.
+    pub pending: usize,
+    /// Files of `--seeds` that a target recognised, once for each such target.
+    pub seeds: usize,
+    pub known_differences: BTreeMap<&'static str, u64>,
+    /// Executions that ended with no answer and no hit, by reason.
+    pub not_comparable: BTreeMap<String, u64>,
+    /// Seconds, and `edges` from then on.
+    #[serde(skip)]
+    pub timeline: Vec<(f64, usize)>,
+    #[serde(skip)]
+    pub families: BTreeMap<String, Family>,
+}
+
+/// What the targets of one family have examined.
+pub struct Family {
+    pub target: Arc<Target>,
+    /// For each entry point: the executions that CPython answered.
+    pub answered: Vec<u64>,
+    /// Which probes were passed.
+    covered: Vec<bool>,
+}
+
+impl Stats {
+    pub fn count(&mut self, examination: &Examination) {
+        let python = &examination.python;
+        self.execs += 1;
+        self.compared += u64::from(examination.is_compared());
+        for (_, verdict) in &examination.verdicts {
+            match verdict {
+                Verdict::Hit(_) => self.hits += 1,
+                Verdict::Known(known) => {
+                    *self.known_differences.entry(known.name).or_default() += 1;
+                }
+                _ => {}
+            }
+        }
+        if let Some(reason) = examination.gap() {
+            *self.not_comparable.entry(reason).or_default() += 1;
+        }
+        let target = &examination.target;
+        if !self.families.contains_key(target.family()) {
+            let answered = vec![0; target.manifest.entries.len()];
+            let family = Family { target: Arc::clone(target), answered, covered: Vec::new() };
+            self.families.insert(target.family().into(), family);
+        }
+        let Family { answered, covered, .. } =
+            self.families.get_mut(target.family()).expect("it is there");
+        let entry = target.manifest.entries.iter().position(|it| it.name == examination.call.entry);
+        entry.into_iter().for_each(|at| answered[at] += u64::from(python.ending.is_answer()));
+        covered.resize(covered.len().max(python.coverage.len()), false);
+        let mut new = 0u16;
+        for (is_covered, &count) in covered.iter_mut().zip(python.coverage.iter()) {
+            new += u16::from(count > 0 && !*is_covered);
+            *is_covered |= count > 0;
+        }
+        self.edges += usize::from(new);
+    }
+}

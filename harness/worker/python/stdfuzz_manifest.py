@@ -1,0 +1,167 @@
+"""Reads what a target's file declares. docs/own-targets.md describes each name."""
+
+import ast
+import inspect
+import itertools
+import math
+import os
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import stdfuzz_tokens
+from stdfuzz_values import wants_a_path
+
+PREFIXES = "fuzz_", "extract_"
+MOST_CALLS = 4096
+# A target imports these for its own plumbing.
+PLUMBING = {"__future__", "collections", "dataclasses", "functools", "io", "os", "pathlib", "sys"}
+PLUMBING |= {"contextlib", "itertools", "re", "typing"}
+
+
+class Wrong(Exception):
+    """What the file declares makes no sense."""
+
+
+def declared(target: ModuleType, name: str, kinds: tuple[type, ...], default: Any) -> Any:
+    value = getattr(target, name, default)
+    if value is not default and not isinstance(value, kinds):
+        raise Wrong(f"{name} must be a {kinds[0].__name__}, not a {type(value).__name__}")
+    return value
+
+
+def listed(target: ModuleType, name: str, *kinds: type) -> list[Any]:
+    items = list(declared(target, name, (list, tuple), ()))
+    if not all(isinstance(item, kinds) for item in items):
+        raise Wrong(f"each item of {name} must be a {' or '.join(it.__name__ for it in kinds)}")
+    return items
+
+
+def as_bytes(items: list[str | bytes]) -> list[bytes]:
+    return [item.encode() if isinstance(item, str) else item for item in items]
+
+
+def first_line(thing: object) -> str:
+    return (inspect.getdoc(thing) or "").partition("\n")[0].rstrip(".")
+
+
+def entry_functions(target: ModuleType) -> dict[str, str]:
+    """By the entry point's name. A function that is only imported counts if WEIGHTS names it."""
+    found: dict[str, str] = {}
+    weights = declared(target, "WEIGHTS", (dict,), {})
+    for function, it in vars(target).items():
+        name = function.partition("_")[2]
+        if not function.startswith(PREFIXES) or not callable(it):
+            continue
+        is_imported = getattr(it, "__name__", "") == function and it.__module__ != target.__name__
+        if name in weights or not is_imported:
+            found[function if name in found else name] = function
+    if unknown := [name for name in weights if name not in found]:
+        raise Wrong(f"WEIGHTS names {unknown[0]!r}, which is no entry point")
+    if not found:
+        raise Wrong("it has no entry point; define fuzz_NAME(data) or extract_NAME(archive, dest)")
+    return {name: found[name] for name in [*weights, *found]}
+
+
+def argument(value: object) -> dict[str, object]:
+    tags: dict[type, str] = {bool: "Flag", int: "Number", str: "Text"}
+    if type(value) not in tags:
+        raise Wrong(f"an option's value must be a bool, an int or a str, not {value!r}")
+    return {tags[type(value)]: value}
+
+
+def call(entry: str, options: dict[str, object]) -> dict[str, object]:
+    return {"entry": entry, "options": {name: argument(it) for name, it in options.items()}}
+
+
+def describe_entry(target: ModuleType, name: str, function: str) -> dict[str, Any]:
+    signature = inspect.signature(getattr(target, function))
+    has_destination, is_scripted = function.startswith("extract_"), "script" in signature.parameters
+    options = declared(target, "OPTIONS", (dict,), {})
+    options = {it: [*options[it]] for it in signature.parameters if options.get(it)}
+    second_opinion = f"reference_{name}" if hasattr(target, f"reference_{name}") else None
+    given = dict.fromkeys([*options, *["script"] * is_scripted])
+    for it in filter(None, [function, second_opinion]):
+        try:
+            inspect.signature(getattr(target, it)).bind(*range(1 + has_destination), **given)
+        except TypeError as error:
+            wanted = "(archive, dest)" if has_destination else "(data)"
+            raise Wrong(f"{it} cannot be called as {it}{wanted}: {error}") from None
+    reference = declared(target, "REFERENCE", (str, dict), None)
+    reference = reference.get(name) if isinstance(reference, dict) else reference
+    return {
+        "name": name,
+        "function": function,
+        "api": first_line(getattr(target, function)) or function,
+        "weight": getattr(target, "WEIGHTS", {}).get(name, 1),
+        "options": options,
+        "takes_path": has_destination or wants_a_path(getattr(target, function)),
+        "has_destination": has_destination,
+        "is_scripted": is_scripted,
+        "is_starved": name in listed(target, "STARVED", str),
+        "reference": None if second_opinion else reference,
+        "second_opinion": second_opinion,
+    }
+
+
+def calls(target: ModuleType, entry: dict[str, Any]) -> Iterator[tuple[object, object]]:
+    """Each with only the options that are not at their default, and with its twin."""
+    options = entry["options"]
+    if math.prod(map(len, options.values())) > MOST_CALLS:
+        raise Wrong(f"OPTIONS give {entry['function']} more than {MOST_CALLS} combinations")
+    for choice in itertools.product(*(range(len(it)) for it in reversed(options.values()))):
+        chosen = {it: options[it][at] for it, at in zip(options, choice[::-1], strict=True) if at}
+        twin = target.twin(entry["name"], dict(chosen)) if hasattr(target, "twin") else None
+        yield call(entry["name"], chosen), twin and call(*twin)
+
+
+def imported_modules(target: ModuleType, source: bytes) -> list[str]:
+    """Those that the file names, those that came from beside it, and the file itself."""
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            inner = [f"{node.module}.{alias.name}" for alias in node.names]
+            names += [it for it in inner if it in sys.modules] or [node.module]
+    names = [it for it in names if it.partition(".")[0] not in PLUMBING]
+    folder = os.path.dirname(target.__file__ or "")
+    for name, module in list(sys.modules.items()):
+        if (getattr(module, "__file__", None) or "").startswith(f"{folder}/{name}"):
+            names.append(name)
+    return [*dict.fromkeys([*names, target.__name__])]
+
+
+def read(target: ModuleType, source: bytes) -> dict[str, object]:
+    raises = declared(target, "RAISES", (tuple, list, type), ())
+    for it in raises if isinstance(raises, (tuple, list)) else [raises]:
+        if not (isinstance(it, type) and issubclass(it, BaseException)):
+            raise Wrong(f"RAISES must hold exception classes, not {it!r}")
+    functions = entry_functions(target)
+    for it in vars(target):
+        if it.startswith("reference_") and it.removeprefix("reference_") not in functions:
+            raise Wrong(f"{it} has no {it.replace('reference', 'fuzz', 1)} to be compared with")
+    entries = [describe_entry(target, *it) for it in functions.items()]
+    all_calls = [it for entry in entries for it in calls(target, entry)]
+    for entry in entries:
+        entry["options"] = [(it, [*map(argument, each)]) for it, each in entry["options"].items()]
+    model = declared(target, "INPUT", (str,), "bytes")
+    modules = listed(target, "MODULES", str)
+    modules = modules if hasattr(target, "MODULES") else imported_modules(target, source)
+    script = listed(target, "SCRIPT", tuple)
+    tokens = as_bytes(listed(target, "TOKENS", str, bytes))
+    return {
+        "about": first_line(target),
+        "input": model,
+        "library": declared(target, "LIBRARY", (str,), [*modules, "target"][0].partition(":")[0]),
+        "modules": modules,
+        "seeds": as_bytes(listed(target, "SEEDS", str, bytes)),
+        "tokens": tokens + (stdfuzz_tokens.harvest(modules) if model in ("bytes", "text") else []),
+        "script": script,
+        "verbs": listed(target, "VERBS", str) or [*dict.fromkeys(verb for verb, _ in script)],
+        "entries": entries,
+        "calls": all_calls,
+        "minor": listed(target, "MINOR", str),
+        "code": [*declared(target, "CODE", (dict,), {}).items()],
+    }

@@ -1,0 +1,78 @@
+//! Imports the modules under test and the target, inside the jail.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use stdfuzz_case::arena;
+use stdfuzz_case::protocol::{Mode, Ready, Setup};
+
+macro_rules! modules {
+    ($($name:literal),+) => {
+        [$(($name, include_str!(concat!("../python/", $name, ".py")))),+]
+    };
+}
+
+/// These import nothing that `--stdlib` could replace.
+const LOADER: [(&str, &str); 3] = modules!("stdfuzz_instrument", "stdfuzz_marks", "stdfuzz_loader");
+const RUNNER: [(&str, &str); 4] =
+    modules!("stdfuzz_values", "stdfuzz_stacks", "stdfuzz_faults", "stdfuzz_runner");
+const MANIFEST: [(&str, &str); 2] = modules!("stdfuzz_tokens", "stdfuzz_manifest");
+
+/// The jail has none of the system's libraries, so the interpreter's own extension modules bring
+/// in theirs before it closes. None of them is imported.
+pub fn link_extensions(folders: &[PathBuf]) {
+    let files = folders.iter().filter_map(|it| it.read_dir().ok()).flatten().flatten();
+    for file in files.filter(|it| it.file_name().to_string_lossy().contains(".cpython-")) {
+        let name = file.file_name();
+        // Large, and of no use without a screen.
+        let is_interactive = ["_tkinter", "_curses", "readline"]
+            .iter()
+            .any(|it| name.as_encoded_bytes().starts_with(it.as_bytes()));
+        if let Some(path) =
+            std::ffi::CString::new(file.path().into_os_string().into_encoded_bytes())
+                .ok()
+                .filter(|_| !is_interactive)
+        {
+            // SAFETY: it is a C string, and names a library of the interpreter that is running.
+            unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) };
+        }
+    }
+}
+
+fn define(py: Python<'_>, modules: &[(&str, &str)]) -> PyResult<()> {
+    let builtins = py.import("builtins")?;
+    for (name, source) in modules {
+        let module = PyModule::new(py, name)?;
+        py.import("sys")?.getattr("modules")?.set_item(name, &module)?;
+        let code =
+            builtins.call_method1("compile", (source, format!("<stdfuzz {name}>"), "exec"))?;
+        builtins.call_method1("exec", (code, module.dict()))?;
+    }
+    Ok(())
+}
+
+pub fn load(py: Python<'_>, setup: &Setup) -> Result<Ready> {
+    define(py, &LOADER)?;
+    let (loader, mode) = (py.import("stdfuzz_loader")?, format!("{:?}", setup.mode));
+    let files =
+        setup.files.iter().map(|(path, content)| (path.as_os_str(), PyBytes::new(py, content)));
+    loader.call_method1("relocate", (arena::LIBRARIES, files.collect::<Vec<_>>()))?;
+    let overlay = setup.overlay.as_ref().map(|path| path.as_os_str());
+    let library = loader.call_method1(
+        "load",
+        (overlay, &setup.modules, &mode, PyBytes::new(py, &setup.compiled)),
+    )?;
+    define(py, &RUNNER)?;
+    if setup.mode == Mode::Describe {
+        define(py, &MANIFEST)?;
+    }
+    let ready = py
+        .import("stdfuzz_runner")?
+        .call_method1("load", (&library, setup.target.as_os_str(), mode))?;
+    ready.set_item("modules", library.call_method0("origins")?)?;
+    ready.set_item("compiled", library.call_method0("dump")?)?;
+    ready.set_item("marks", py.import("stdfuzz_marks")?.getattr("marks")?)?;
+    Ok(pythonize::depythonize(&ready)?)
+}

@@ -1,0 +1,59 @@
+//! What a target's file declares. docs/own-targets.md describes each name.
+
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use crate::{Argument, Call, Script};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Manifest {
+    pub about: String,
+    /// The name of its input model.
+    pub input: String,
+    /// What titles call the code under test.
+    pub library: String,
+    pub modules: Vec<String>,
+    pub seeds: Vec<BString>,
+    /// Words for the mutators: its own, and those of the modules' constants and patterns.
+    pub tokens: Vec<BString>,
+    /// The script that a plain file gets, and the verbs of mutated ones.
+    pub script: Script,
+    pub verbs: Vec<String>,
+    /// The simplest come first.
+    pub entries: Vec<Entry>,
+    /// Every entry point with every combination of options, and the call that must give the same.
+    pub calls: Vec<(Call, Option<Call>)>,
+    /// The fields in which a difference is a matter of hardening.
+    pub minor: Vec<String>,
+    /// Patterns of the paths that hold code, each with what it is called.
+    pub code: Vec<(String, String)>,
+}
+
+/// A function that is given inputs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    pub function: String,
+    /// The public API that it exercises.
+    pub api: String,
+    /// Its share of the search.
+    pub weight: usize,
+    /// Each option with its values, the default first.
+    pub options: Vec<(String, Vec<Argument>)>,
+    /// It is given the path of a file, in the place of what that holds.
+    pub takes_path: bool,
+    pub has_destination: bool,
+    pub is_scripted: bool,
+    /// It makes allocations fail, so it runs under the debug allocator.
+    pub is_starved: bool,
+    /// The name of a Rust reference.
+    pub reference: Option<String>,
+    /// The function that stands in the place of one.
+    pub second_opinion: Option<String>,
+}
+
+impl Entry {
+    pub fn is_compared(&self) -> bool {
+        self.reference.is_some() || self.second_opinion.is_some()
+    }
+}

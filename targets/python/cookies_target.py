@@ -1,0 +1,91 @@
+"""http.cookies: names, values and attributes, and parsing."""
+
+from collections.abc import Iterator
+from http.cookies import CookieError
+from http.cookies import Morsel
+from http.cookies import SimpleCookie
+
+from reading import ACCOUNT as ACCOUNT
+from reading import Script
+from routes import CARRIER_VERBS
+from routes import Container
+from routes import Outputs
+from routes import Route
+from routes import as_key
+from routes import as_value
+from routes import through
+
+INPUT = "value"
+MODULES = ["http.cookies"]
+SEEDS = ["value", "name=value"]
+TOKENS = ["; Secure", "; Path=/", "; Domain=a", "; Max-Age=1", "$Version=1", "\\012", "</script>"]
+WEIGHTS = {"cookie_value": 3, "cookie_attribute": 3, "cookie_name": 1, "parse": 2}
+REFERENCE = {"parse": "cookie"}
+MINOR = ["samesite"]
+VERBS = CARRIER_VERBS
+RAISES = (CookieError,)
+
+
+def new_morsel() -> "Morsel[str]":
+    morsel: Morsel[str] = Morsel()
+    morsel.set("name", "text", "text")
+    del morsel["path"]  # or setdefault would do nothing
+    return morsel
+
+
+def cookie_syntax(output: bytes) -> str:
+    if b"<script" in output:
+        return "script"
+    return "header lines" if output.startswith(b"Set-Cookie:") else "cookie"
+
+
+MORSEL = Container(new_morsel, cookie_syntax)
+JAR = Container(lambda: SimpleCookie("name=text"), cookie_syntax)
+
+
+def as_path(value: str) -> tuple[str, str]:
+    return "path", value
+
+
+def parsed(start: str) -> Route:
+    """The value as it arrives in a header: quoted, with octal escapes."""
+
+    def emit(value: str) -> Outputs:
+        text = "".join(it if it.isalnum() or it > "\xff" else f"\\{ord(it):03o}" for it in value)
+        return JAR.outputs(SimpleCookie(f'{start}"{text}"'))
+
+    return Route(f"SimpleCookie.load('{start}' + quoted value)", emit)
+
+
+def fuzz_cookie_name(value: str, script: Script) -> object:
+    """A cookie's name."""
+    return through([*JAR.routes(as_key, script), *MORSEL.routes(as_key, script)], value)
+
+
+def fuzz_cookie_value(value: str, script: Script) -> object:
+    """A cookie's value."""
+    coded = MORSEL.routes(as_value, script, is_raw=True)
+    return through([*JAR.routes(as_value, script), *coded, parsed("name=")], value)
+
+
+def fuzz_cookie_attribute(value: str, script: Script) -> object:
+    """A cookie's attribute."""
+    routes = [route for route in MORSEL.routes(as_path, script) if "(state)" not in route.label]
+    return through([*routes, parsed("name=text; Path=")], value)
+
+
+def fuzz_parse(value: str) -> object:
+    """SimpleCookie.load."""
+    return {name: describe(morsel) for name, morsel in SimpleCookie(value).items()}
+
+
+def describe(morsel: "Morsel[str]") -> dict[str, object]:
+    """With the attributes in the form in which browsers compare them."""
+    flags = {name: bool(morsel[name]) for name in ("secure", "httponly")}
+    texts = {"domain": morsel["domain"].lstrip("."), "samesite": morsel["samesite"].lower()}
+    return {"value": morsel.value, "coded_value": morsel.coded_value, **morsel, **flags, **texts}
+
+
+def gaps() -> Iterator[str]:
+    yield from MORSEL.unexamined([as_key, as_value, as_path], "copy isReservedKey")
+    yield from JAR.unexamined([as_key, as_value], "value_decode value_encode")

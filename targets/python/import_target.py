@@ -1,0 +1,153 @@
+"""importlib, zipimport, runpy and pkgutil: source, sourceless, cached and zipped modules."""
+
+import importlib.util
+import io
+import marshal
+import os
+import pkgutil
+import runpy
+import sys
+import zipfile
+import zipimport
+from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextlib import suppress
+from pathlib import Path
+
+from reading import ACCOUNT as ACCOUNT
+from reading import Source
+
+# The input only chooses among the words named in this file.
+INPUT = "import"
+LIBRARY = "importlib"
+MODULES = ["importlib._bootstrap_external", "zipimport", "runpy", "pkgutil"]
+WEIGHTS = {"import_module": 3}
+CODE = {"*.py": "source", "*__pycache__*.pyc": "cached bytecode", "*.pyc": "sourceless bytecode"}
+CODE |= {"*.zip": "a zip of modules"}
+# marshal documents EOFError for data that is cut short.
+RAISES = (ImportError, EOFError)
+
+MODULE_SOURCE = b"VALUE = 1\n"
+MODULE_TIME = 315532800 + 86400  # 2 January 1980, which a zip can hold
+
+
+def bytecode(words: list[bytes]) -> bytes:
+    """The fixed module's, behind the header that the words ask for."""
+    flags, check = 0, (MODULE_TIME + 2 * (b"stale" in words)).to_bytes(4, "little")
+    check += len(MODULE_SOURCE).to_bytes(4, "little")
+    if any(word.endswith(b"-hash") for word in words):
+        flags = 1 if b"unchecked-hash" in words else 3
+        check = importlib.util.source_hash(b"" if b"wrong-hash" in words else MODULE_SOURCE)
+    magic = b"\0\0\r\n" if b"wrong-magic" in words else importlib.util.MAGIC_NUMBER
+    header = magic + (flags | 4 * (b"wrong-flags" in words)).to_bytes(4, "little") + check
+    code = marshal.dumps(compile(MODULE_SOURCE, "<stdfuzz sample>", "exec"))
+    return header if b"header-only" in words else header + code
+
+
+def module_file(words: list[bytes]) -> tuple[str, bytes]:
+    stem = (
+        "sample/__init__" if b"package" in words else "__main__" if b"main" in words else "sample"
+    )
+    if b"cached" in words:
+        return importlib.util.cache_from_source(stem + ".py"), bytecode(words)
+    return (
+        (stem + ".pyc", bytecode(words))
+        if b"sourceless" in words
+        else (stem + ".py", MODULE_SOURCE)
+    )
+
+
+def lay_out(archive: Path, dest: Path) -> list[str]:
+    """Write the files that the input's first lines describe, and return their paths."""
+    files: dict[bool, dict[str, bytes]] = {True: {}, False: {}}
+    for line in Source(archive).read(4096).removeprefix(b"\xef\xbb\xbf").splitlines()[:16]:
+        name, content = module_file(line.split())
+        files[b"zip" in line.split()][name] = content
+    if files[True]:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as zip_file:
+            for name, content in files[True].items():
+                zip_file.writestr(zipfile.ZipInfo(name, (1980, 1, 2, 0, 0, 0)), content)
+        files[False]["modules.zip"] = buffer.getvalue()
+    paths = {os.path.join(dest, name): content for name, content in files[False].items()}
+    for path, content in paths.items():
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(content)
+        os.utime(path, (MODULE_TIME, MODULE_TIME))
+    return list(paths)
+
+
+@contextmanager
+def importable(archive: Path, dest: Path) -> Iterator[list[str]]:
+    paths, search_path = lay_out(archive, dest), sys.path[:]
+    sys.path[:0] = [str(dest), f"{dest}/modules.zip"]
+    try:
+        yield paths
+    finally:
+        sys.path[:] = search_path
+        sys.modules.pop("sample", None)
+        for cache in sys.path_importer_cache, vars(zipimport)["_zip_directory_cache"]:
+            for path in [path for path in cache if path.startswith(str(dest))]:
+                del cache[path]
+
+
+def for_each(paths: list[str], load: Callable[[str], object]) -> None:
+    for path in paths:
+        with suppress(ImportError, EOFError, SyntaxError, ValueError):
+            load(path)
+
+
+def extract_import_module(archive: Path, dest: Path) -> None:
+    """importlib.import_module."""
+    with importable(archive, dest):
+        importlib.import_module("sample")
+
+
+def extract_load_from_file(archive: Path, dest: Path) -> None:
+    """importlib.util.spec_from_file_location."""
+
+    def load(path: str) -> None:
+        spec = importlib.util.spec_from_file_location("sample", path)
+        if spec and spec.loader:
+            spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+    with importable(archive, dest) as paths:
+        for_each([path for path in paths if "__pycache__" not in path], load)
+
+
+def extract_read_source(archive: Path, dest: Path) -> None:
+    """A loader's get_source."""
+    with importable(archive, dest):
+        loader = getattr(importlib.util.find_spec("sample"), "loader", None)
+        if hasattr(loader, "get_source"):
+            getattr(loader, "get_source")("sample")  # noqa: B009 (not every loader has it)
+
+
+def extract_use_zipimporter(archive: Path, dest: Path) -> None:
+    """zipimport.zipimporter."""
+    with importable(archive, dest):
+        zipimport.zipimporter(f"{dest}/modules.zip").get_code("sample")
+
+
+def extract_run_module(archive: Path, dest: Path) -> None:
+    """runpy.run_module."""
+    with importable(archive, dest):
+        runpy.run_module("sample")
+
+
+def extract_run_path(archive: Path, dest: Path) -> None:
+    """runpy.run_path."""
+    # A file with another magic number would be compiled as source, so those are left out.
+    with importable(archive, dest) as paths:
+        has_other_magic = b"wrong-magic" in Source(archive).read(4096)
+        scripts = [path for path in paths if not (has_other_magic and path.endswith(".pyc"))]
+        is_runnable = any(path.startswith(f"{dest}/__main__") for path in paths)
+        for_each(scripts + [str(dest)] * is_runnable, runpy.run_path)
+
+
+def extract_walk_packages(archive: Path, dest: Path) -> None:
+    """pkgutil.walk_packages."""
+    with importable(archive, dest):
+        list(pkgutil.walk_packages([str(dest), f"{dest}/modules.zip"]))

@@ -1,0 +1,29 @@
+"""plistlib: binary and XML property lists."""
+
+import plistlib
+from pathlib import Path
+from xml.parsers.expat import ExpatError
+
+from reading import ACCOUNT as ACCOUNT
+from reading import Options
+from reading import Source
+from reading import Twin
+
+INPUT = REFERENCE = "plist"
+MODULES = ["plistlib"]
+RAISES = (ValueError, ExpatError)
+WEIGHTS = {"load": 8, "loads": 1}
+
+
+def fuzz_load(file: Path) -> object:
+    """plistlib.load."""
+    return plistlib.load(Source(file))
+
+
+def fuzz_loads(data: bytes) -> object:
+    """plistlib.loads."""
+    return plistlib.loads(data)
+
+
+def twin(entry: str, options: Options) -> Twin:
+    return ("load", options) if entry == "loads" else None

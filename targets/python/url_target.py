@@ -1,0 +1,108 @@
+"""urllib.parse: splitting, quoting, IDNA hosts and data: URLs."""
+
+import urllib.parse
+import urllib.request
+from collections.abc import Callable
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from reading import ACCOUNT as ACCOUNT
+from routes import Outputs
+from routes import Route
+from routes import through
+
+INPUT = "value"
+LIBRARY = "urllib"
+MODULES = ["urllib.parse", "encodings.idna", "urllib.request:data_open"]
+SEEDS = ["value", "http://user@example.invalid:80/a/b?c=d&e#f", "//[::1]/a/../b"]
+SEEDS += ["text/plain;base64"]
+TOKENS = ["http:", "xn--", ";base64", "::1", "%41", "..", ":80"]
+WEIGHTS = {"split": 4, "host": 4, "component": 1, "media_type": 1, "resolve": 1}
+REFERENCE = {"split": "url"}
+RAISES = (ValueError,)
+
+EXAMINED = (
+    "urlsplit urlparse urljoin urldefrag quote quote_plus urlencode parse_qs parse_qsl unquote"
+    " unquote_plus unquote_to_bytes quote_from_bytes urlunparse urlunsplit"
+)
+
+
+def forget_results() -> None:
+    """urlsplit remembers them, which would make a second run seem free."""
+    vars(urllib.parse)["clear_cache"]()
+
+
+def fuzz_split(value: str) -> object:
+    """urllib.parse.urlsplit."""
+    forget_results()
+    parts = urllib.parse.urlsplit(value)
+    fields: dict[str, object] = {**parts._asdict(), "hostname": (parts.hostname or "").lower()}
+    fields |= {"username": parts.username or "", "password": parts.password or ""}
+    try:
+        return fields | {"port": parts.port}
+    except ValueError as error:
+        return fields | {"port": error}
+
+
+def fuzz_host(value: str) -> object:
+    """A URL's host, as IDNA.
+
+    A caller checks the host that a parser found, and then connects to its IDNA form.
+    """
+
+    def emit(parse: Callable[[str], Any], value: str) -> Outputs:
+        forget_results()
+        name = (parse(f"http://{value}/").hostname or "").encode("idna")
+        return {"its hostname": ("url", (b"//[%s]/" if b":" in name else b"//%s/") % name)}
+
+    parsers = urllib.parse.urlsplit, urllib.parse.urlparse
+    return through((Route(f"{it.__name__}(url)", partial(emit, it)) for it in parsers), value)
+
+
+def fuzz_component(value: str) -> object:
+    """A quoted part of a URL."""
+
+    def emit(query: Callable[[str], str], value: str) -> Outputs:
+        parts = "http", "example.invalid", "/", "", query(value), ""
+        return {
+            "urlunparse()": ("url", urllib.parse.urlunparse(parts).encode()),
+            "urlunsplit()": ("url", urllib.parse.urlunsplit((*parts[:3], *parts[4:])).encode()),
+        }
+
+    queries: dict[str, Callable[[str], str]] = {
+        "quote(value)": urllib.parse.quote,
+        "quote_plus(value)": urllib.parse.quote_plus,
+        "quote_from_bytes(value)": lambda it: urllib.parse.quote_from_bytes(it.encode()),
+        "urlencode({value: value})": lambda it: urllib.parse.urlencode({it: it}),
+        "urlencode({key: [value]})": lambda it: urllib.parse.urlencode({"key": [it]}, doseq=True),
+    }
+    return through((Route(label, partial(emit, it)) for label, it in queries.items()), value)
+
+
+def fuzz_media_type(value: str) -> object:
+    """A data: URL's media type."""
+
+    def emit(value: str) -> Outputs:
+        request = urllib.request.Request(f"data:{value},")
+        with urllib.request.DataHandler().data_open(request) as reply:
+            lines = "".join(f"{name}: {text}\r\n" for name, text in reply.headers.raw_items())
+            return {"its headers": ("headers", f"{lines}\r\n".encode())}
+
+    forget_results()
+    return through([Route("urlopen(data_url)", emit)], value)
+
+
+def fuzz_resolve(value: str) -> object:
+    """urljoin, parse_qsl and unquote."""
+    forget_results()
+    parse = urllib.parse
+    functions = parse.unquote, parse.unquote_plus, parse.unquote_to_bytes, parse.urldefrag
+    results = {it.__name__: it(value) for it in (*functions, parse.parse_qs)}
+    return results | {"urljoin": parse.urljoin("http://example.invalid/a/b", value)}
+
+
+def gaps() -> Iterator[str]:
+    for name in urllib.parse.__all__:
+        if name.islower() and name not in EXAMINED.split():
+            yield f"urllib.parse.{name} was not examined: stdfuzz does not know how to call it"

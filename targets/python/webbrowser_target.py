@@ -1,0 +1,75 @@
+"""webbrowser: the command line that each browser class builds."""
+
+import subprocess
+import webbrowser
+from collections.abc import Iterator
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+from reading import ACCOUNT as ACCOUNT
+from routes import Outputs
+from routes import Route
+from routes import through
+from routes import unknown_methods
+
+INPUT = "value"
+MODULES = ["webbrowser"]
+SEEDS = ["value", "http://example.invalid/"]
+TOKENS = ["http://", "file:"]
+RAISES = (ValueError, webbrowser.Error)
+
+OPENERS = "open", "open_new", "open_new_tab"
+
+
+def browser_classes() -> list[Any]:
+    classes = (it for it in vars(webbrowser).values() if isinstance(it, type))
+    abstract = webbrowser.BaseBrowser, webbrowser.UnixBrowser
+    browsers = (it for it in classes if issubclass(it, abstract[0]) and it not in abstract)
+    return list(dict.fromkeys(browsers))
+
+
+def starts_a_process(browser: type) -> bool:
+    """Any other way to reach a browser, such as a socket, has no recorder."""
+    methods = (method for owner in browser.__mro__ for method in vars(owner).values())
+    return any("subprocess" in it.__code__.co_names for it in methods if hasattr(it, "__code__"))
+
+
+def commands(browser: Any, method: str, url: str) -> Outputs:
+    """Each process seems to fail, so that the browser goes on to its fallbacks."""
+    started: list[list[str]] = []
+
+    def record(argv: list[str], **_: object) -> object:
+        if "\0" in url:
+            raise ValueError("embedded null byte")  # as the real one would
+        started.append(argv)
+        return SimpleNamespace(wait=lambda *_: 1, poll=lambda: 1)
+
+    scope = vars(webbrowser)
+    kept = {name: getattr(subprocess, name) for name in ("DEVNULL", "TimeoutExpired")}
+    scope["subprocess"] = SimpleNamespace(Popen=record, **kept)
+    try:
+        getattr(browser("browser"), method)(url)
+    finally:
+        scope["subprocess"] = subprocess
+    return {
+        f"command {number}": ("argv", "\0".join(argv).encode())
+        for number, argv in enumerate(started, 1)
+    }
+
+
+def fuzz_browser_url(value: str) -> object:
+    """The URL to open."""
+    routes = (
+        Route(f"{browser.__name__}.{method}(value)", partial(commands, browser, method))
+        for browser in filter(starts_a_process, browser_classes())
+        for method in OPENERS
+    )
+    return through(routes, value)
+
+
+def gaps() -> Iterator[str]:
+    for browser in browser_classes():
+        yield from unknown_methods(browser, OPENERS)
+        if not starts_a_process(browser):
+            yield f"webbrowser.{browser.__name__} was not examined: it starts no process"

@@ -1,0 +1,115 @@
+//! New texts, and moves on their tokens and lines.
+
+use std::ops::Range;
+
+use bstr::{BString, ByteSlice};
+
+use crate::{Dice, numbers};
+
+const PAIRS: [(&str, &str); 6] =
+    [("[", "]"), ("{", "}"), ("(", ")"), ("\"", "\""), ("'", "'"), ("<", ">")];
+
+/// What delimits, quotes or escapes in the text protocols, in HTML and on a command line.
+const PUNCTUATION: [&str; 28] = [
+    "\r\n", "\n", "\r", "\t", " ", ": ", "; ", ",", "=", "\"", "'", "\\", "/", "//", "?", "#", "@",
+    "&", ":", ".", "[", "]", "<", "</", "-", "--", "%", "%0a",
+];
+
+/// Latin-1, combining marks, spaces and separators, letter-like symbols, and full-width forms.
+const BLOCKS: [(u32, usize); 5] =
+    [(0x80, 0x80), (0x300, 0x70), (0x2000, 0x30), (0x2100, 0x50), (0xff00, 0x60)];
+
+/// Enough for quadratic work in C to stand out.
+const INFLATED_BYTES: usize = 48 << 10;
+
+fn unusual_characters(dice: &mut Dice) -> BString {
+    let &(first, count) = dice.pick(&BLOCKS);
+    let characters =
+        (0..dice.between(1, 3)).filter_map(|_| char::from_u32(first + dice.below(count) as u32));
+    characters.collect::<String>().into()
+}
+
+fn piece(dice: &mut Dice) -> BString {
+    match dice.below(16) {
+        0..5 => (*dice.pick(&PUNCTUATION)).into(),
+        5 => vec![*dice.pick(&[0, 1, 0x0b, 0x0c, 0x1f, 0x7f])].into(),
+        6 | 7 => unusual_characters(dice),
+        8 => vec![dice.between(0x20, 0x7e) as u8].into(),
+        9..14 if let Some(word) = dice.word() => word.into(),
+        _ => (*dice.pick(&["a", "b", "1"])).into(),
+    }
+}
+
+pub fn generate(dice: &mut Dice) -> BString {
+    bstr::concat((0..dice.between(1, 5)).map(|_| piece(dice))).into()
+}
+
+/// Where each token starts, and the end. A token is a word, a number, or one other character.
+pub fn boundaries(text: &[u8]) -> Vec<usize> {
+    let is_within = |at: usize| at > 0 && text[at - 1..=at].iter().all(u8::is_ascii_alphanumeric);
+    let starts = text.char_indices().map(|(start, ..)| start).filter(|&at| !is_within(at));
+    starts.chain([text.len()]).collect()
+}
+
+/// A few tokens or characters in a row, or what follows one up to a delimiter.
+fn span(text: &[u8], dice: &mut Dice) -> Range<usize> {
+    let starts = match dice.below(3) {
+        0 => text.char_indices().map(|(start, ..)| start).chain([text.len()]).collect(),
+        _ => boundaries(text),
+    };
+    let run = dice.run(starts.len() - 1);
+    let start = starts[run.start];
+    match dice.below(4) {
+        0 => start..text[start..].find_byteset(",;\r\n").map_or(text.len(), |end| start + end),
+        _ => start..starts[run.end],
+    }
+}
+
+/// Repeats a new piece at the end of one word.
+pub fn inflate(value: &mut BString, dice: &mut Dice) {
+    let unit = if dice.one_in(2) {
+        unusual_characters(dice).into()
+    } else {
+        bstr::concat((0..dice.between(1, 3)).map(|_| piece(dice)))
+    };
+    let is_in_word = |at: usize| value.get(at).is_some_and(u8::is_ascii_alphanumeric);
+    let ends = (1..=value.len()).filter(|&at| is_in_word(at - 1) && !is_in_word(at));
+    let at = dice.pick_from(ends).unwrap_or(value.len());
+    value.splice(at..at, unit.repeat(INFLATED_BYTES / unit.len().max(1)));
+}
+
+pub fn text(text: &mut BString, dice: &mut Dice, donor: &[u8]) {
+    let run = span(text, dice);
+    let at = *dice.pick(&[0, run.start, run.start, run.end, run.end, text.len()]);
+    let line_start = text[..at].rfind_byte(b'\n').map_or(0, |end| end + 1);
+    let line = |text: &[u8], dice: &mut Dice| {
+        let line = dice.pick_from(text.lines_with_terminator()).unwrap_or_default();
+        line[..line.len().min(256)].to_vec()
+    };
+    let (range, new): (_, Vec<u8>) = match dice.below(32) {
+        0..10 => (at..at, piece(dice).into()),
+        10..16 => (run, piece(dice).into()),
+        16..19 => (run, Vec::new()),
+        19..21 => (line_start..line_start, line(donor, dice)),
+        21 => (line_start..line_start, line(text, dice)),
+        22 | 23 => (run, donor[span(donor, dice)].into()),
+        24 | 25 => (at..at, donor[span(donor, dice)].into()),
+        26 | 27 => {
+            let (open, close) = dice.pick(&PAIRS);
+            (run.clone(), [open.as_bytes(), &text[run], close.as_bytes()].concat())
+        }
+        28..31 => {
+            let first = text[run.start..].iter().position(u8::is_ascii_digit);
+            let first = first.map_or(at, |it| run.start + it);
+            let end = first + text[first..].iter().take_while(|it| it.is_ascii_digit()).count();
+            let number = text[first..end].to_str_lossy().parse().unwrap_or(0);
+            (first..end, numbers::mutate(number, dice).to_string().into())
+        }
+        _ => {
+            let copies = *dice.pick(&[2, 2, 2, 3, 8, 8, 64, 64, 300, 10_000]);
+            let copies = copies.min(INFLATED_BYTES / run.len().max(1)).max(1);
+            (run.clone(), text[run].repeat(copies))
+        }
+    };
+    text.splice(range, new);
+}
