@@ -12,10 +12,12 @@ from reading import Script
 from reading import Unavailable
 from reading import digest
 
-# Each kind of call once, on each of two files.
-FILE_STEPS = [("read", 2), ("seek_by", 3), ("peek", 1), ("readline", 100), ("switch", 1)]
-FILE_STEPS += [("read1", 9), ("seek_from_end", -1), ("readinto", 9), ("seek", 1), ("switch", 0)]
-FILE_STEPS += [("read_rest", 0), ("seek", 1), ("close", 0), ("read", 1)]
+# Each kind of call, on two files. A seek can heal what the one before it broke, so a read of the
+# rest comes between them.
+REST = "read_rest", 0
+FILE_STEPS = [("read", 2), ("seek_by", 3), REST, ("seek", 1), ("peek", 1), ("readline", 100)]
+FILE_STEPS += [("switch", 1), ("read1", 9), ("seek_from_end", -1), ("readinto", 9), ("switch", 0)]
+FILE_STEPS += [REST, ("seek_by", -3), REST, ("seek", 1), ("close", 0), ("read", 1)]
 MOST_FILES = 4
 LARGEST = 1 << 20
 

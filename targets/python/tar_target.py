@@ -159,6 +159,11 @@ def fuzz_use_copies(archive: Path, script: Script) -> object:
     return follow_copies(openers(archive), script)
 
 
+def findable(tar: tarfile.TarFile) -> list[str]:
+    """A lookup ignores slashes at the end of what it is asked for, on purpose."""
+    return [name for name in tar.getnames() if not name.endswith("/")]
+
+
 def fuzz_look_up(archive: Path) -> Iterator[object]:
     """TarFile.getmember."""
     require_codec(Source(archive))
@@ -166,15 +171,14 @@ def fuzz_look_up(archive: Path) -> Iterator[object]:
     with open_tar(archive, stream=False) as tar:
         with contextlib.redirect_stdout(io.StringIO()):
             tar.list(verbose=True)
-        yield from scans(tar.getnames(), lambda name: [tar.getmember(name).offset])
+        yield from scans(findable(tar), lambda name: [tar.getmember(name).offset])
 
 
 def fuzz_last_of_each_name(archive: Path) -> object:
     """The member that a lookup must find."""
     with open_tar(archive, stream=False) as tar:
         last = {info.name: info.offset for info in tar}
-        # A lookup is documented to ignore a slash at the end, so it cannot find such a name.
-        return [*scans(tar.getnames(), lambda name: [last.get(name.rstrip("/"), last[name])])]
+        return [*scans(findable(tar), lambda name: [last[name]])]
 
 
 def fuzz_read_links(archive: Path) -> Iterator[object]:

@@ -40,6 +40,11 @@ pub fn kinds_of(kinds: Kinds, traits: &BTreeSet<String>) -> Vec<&'static str> {
 }
 
 impl Format {
+    /// Whether an input is one string, with no records.
+    pub fn is_flat(&self) -> bool {
+        self.seed_folders.is_empty()
+    }
+
     /// The harmless inputs built into the binary, in a fixed order. A `file.*` is the plainest.
     pub fn seeds(&self) -> Vec<&'static [u8]> {
         let folders = self.seed_folders.iter().filter_map(|folder| SEEDS.get_dir(folder));
@@ -47,7 +52,7 @@ impl Format {
         let plainest = format!("{0}/file.{0}", self.name);
         files.sort_by_key(|it| (it.path() != &*plainest, it.contents().len(), it.path()));
         let files = files.into_iter().map(include_dir::File::contents);
-        files.chain(self.seed_folders.is_empty().then_some(&b"value"[..])).collect()
+        files.chain(self.is_flat().then_some(&b"value"[..])).collect()
     }
 
     /// In the AFL and libFuzzer format.

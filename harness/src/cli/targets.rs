@@ -27,6 +27,7 @@ struct Row {
     name: String,
     about: String,
     groups: &'static [&'static str],
+    input: &'static str,
     reference: String,
     entry_points: Vec<String>,
 }
@@ -78,6 +79,7 @@ fn row(target: &Target) -> Row {
         name: target.name().into(),
         about: printable(&target.manifest.about),
         groups: builtin::named(target.name()).map_or(&[], |it| it.groups),
+        input: target.format.name,
         reference: if references.is_empty() {
             "no reference".into()
         } else {

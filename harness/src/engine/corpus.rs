@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use stdfuzz_case::Ending;
 use stdfuzz_targets::Case;
 
 use super::Parts;
@@ -17,17 +18,27 @@ pub struct Corpus {
     /// The signals of the latest execution, and the highest of all the entries.
     latest: Vec<u8>,
     highest: Vec<u8>,
+    /// The latest execution was of a text, and returned.
+    is_accepted: bool,
 }
 
 impl Corpus {
     pub fn new(parts: Parts) -> Self {
         let (latest, highest) = (vec![0; MAP_SIZE], vec![0; MAP_SIZE]);
-        Self { entries: Vec::new(), schedule: Schedule::default(), parts, latest, highest }
+        Self {
+            entries: Vec::new(),
+            schedule: Schedule::default(),
+            parts,
+            latest,
+            highest,
+            is_accepted: false,
+        }
     }
 
     /// Books an execution, and returns whether it did anything new.
     pub fn book(&mut self, case: &Case, examination: &Examination, spent: Spent) -> bool {
         signals::fill(&mut self.latest, case, examination);
+        self.is_accepted = case.format.is_flat() && examination.python.ending == Ending::Returned;
         signals::keep_only(&mut self.latest, self.parts);
         self.schedule.book(&self.latest, spent.cost, spent.is_duplicate);
         // With no early exit, so that it is vectorised.
@@ -37,7 +48,7 @@ impl Corpus {
     /// The case of the execution that was booked last.
     pub fn admit(&mut self, case: Arc<Case>) {
         self.highest.iter_mut().zip(&self.latest).for_each(|(most, &it)| *most = it.max(*most));
-        self.schedule.admit_latest();
+        self.schedule.admit_latest(self.is_accepted);
         self.entries.push(case);
     }
 }

@@ -24,6 +24,7 @@ use crate::triage::reduce::reduce_input;
 pub const BATCH: usize = 32;
 /// Logging takes several executions' time, and a costlier entry gets few in a turn.
 const MOST_LOGGED_COST: u64 = 8000;
+const TRIMMING_ATTEMPTS: usize = 48;
 const MOST_TRIMMING_WORK: u64 = 400_000;
 /// A young corpus grows so fast that sweeping each entry at once, and with every option, would take
 /// two fifths of the work. So the options take turns, and the sweeps catch up later.
@@ -190,6 +191,9 @@ impl Fuzzer {
 
     fn mutate_an_entry(&mut self) -> Result<()> {
         let picked = self.corpus.schedule.begin_turn(self.mutator.rolls());
+        if self.target.format.is_flat() && self.corpus.schedule.is_first_turn() {
+            self.trim_to_what_was_new(picked)?;
+        }
         let is_logged = self.corpus.schedule.parent_cost() <= MOST_LOGGED_COST
             && self.parts.has(Part::Comparisons);
         let logged =
@@ -232,13 +236,26 @@ impl Fuzzer {
         Ok(())
     }
 
+    /// In a short text, most moves land on the part that it was kept for.
+    fn trim_to_what_was_new(&mut self, picked: usize) -> Result<()> {
+        let parent = Arc::clone(&self.corpus.entries[picked]);
+        let trimmed = reduce_input(&parent, TRIMMING_ATTEMPTS, |candidate| {
+            self.offer(candidate.clone())?;
+            let is_kept = self.corpus.schedule.latest_has_what_was_new();
+            is_kept.then(|| self.corpus.schedule.note_replaced());
+            Ok(is_kept)
+        })?;
+        self.corpus.entries[picked] = trimmed.into();
+        Ok(())
+    }
+
     /// Takes out of a maximum's holder what it does not need. Its mutants are then cheap, and a
     /// member added at its end is reached.
     fn trim_parent(&mut self) -> Result<()> {
         let Some(record) = self.corpus.schedule.record_to_trim() else { return Ok(()) };
         let parent = Arc::clone(&self.corpus.entries[self.corpus.schedule.turn().0]);
         let mut cost = self.corpus.schedule.parent_cost();
-        let attempts = (MOST_TRIMMING_WORK / cost).clamp(16, 48) as usize;
+        let attempts = (MOST_TRIMMING_WORK / cost).clamp(16, TRIMMING_ATTEMPTS as u64) as usize;
         let trimmed = reduce_input(&parent, attempts, |candidate| {
             self.offer(candidate.clone())?;
             let reached = self.corpus.schedule.cost_at(record).filter(|&it| it <= cost);

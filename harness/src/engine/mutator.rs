@@ -92,7 +92,8 @@ impl Mutator {
         let (target, words) = (Arc::clone(&self.target), Arc::clone(&self.words));
         let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words);
         // A fresh input reaches combinations of records that are many moves from any entry.
-        let odds = if parent.format.seed_folders.is_empty() { 8 } else { 3 };
+        let is_text = parent.format.is_flat();
+        let odds = if is_text { 8 } else { 3 };
         let is_fresh = self.parts.has(Part::Structure) && dice.one_in(odds);
         let mut case = if is_fresh {
             parent.with_input((parent.format.generate)(dice))
@@ -103,7 +104,10 @@ impl Mutator {
             case.call = target.random_call(dice);
         }
         let is_scripted = target.entry(&case.call).is_scripted && !target.manifest.verbs.is_empty();
-        for _ in usize::from(is_fresh)..*dice.pick(&[1, 1, 1, 2, 2, 2, 3, 4, 6]) {
+        // No writer puts a text's syntax right after a move, so few survive two.
+        let moves: &[_] =
+            if is_text { &[1, 1, 1, 1, 1, 1, 2, 2, 4] } else { &[1, 1, 1, 2, 2, 2, 3, 4, 6] };
+        for _ in usize::from(is_fresh)..*dice.pick(moves) {
             if is_scripted && dice.one_in(3) {
                 let steps = target.script(case.script.as_ref());
                 script::mutate(case.script.insert(steps), &target.manifest.verbs, dice);
@@ -195,7 +199,8 @@ fn substitute_operand(logged: &[Comparison], case: &mut Case, dice: &mut Dice) {
                 let holders =
                     case.input.byte_fields().into_iter().filter(|field| field.contains_str(from));
                 if let Some(field) = dice.pick_from(holders) {
-                    *field = field.replacen(from, to, 1).into();
+                    let at = dice.pick_from(field.find_iter(from).take(256)).unwrap_or(0);
+                    field.splice(at..at + from.len(), to.iter().copied());
                     return;
                 }
             }

@@ -16,6 +16,8 @@ const HIT_PENALTY: u64 = 8;
 /// duplicate hit; an old one only finds that hit again.
 const AGEING: u64 = 24_000_000;
 const OLDEST: u64 = 10;
+/// The mutants of a refused text are mostly refused at the same place.
+const ACCEPTED_SHARE: u64 = 8;
 /// No entry is given up altogether.
 const LEAST_FAVOUR: f64 = 1.0 / 256.0;
 
@@ -23,6 +25,9 @@ const LEAST_FAVOUR: f64 = 1.0 / 256.0;
 struct Entry {
     /// Its rarest when it joined.
     features: Vec<usize>,
+    /// How many of them nothing before it had.
+    novel: usize,
+    is_accepted: bool,
     cost: u64,
     /// The work spent on its mutants, with [`HIT_PENALTY`].
     spent: u64,
@@ -136,8 +141,27 @@ impl Schedule {
         }
     }
 
-    pub fn admit_latest(&mut self) {
-        let mut entry = self.latest.clone();
+    /// Whether the picked entry is picked for the first time, and joined for something of its own.
+    pub fn is_first_turn(&self) -> bool {
+        let entry = &self.entries[self.turn().0];
+        entry.novel > 0 && entry.spent == 0
+    }
+
+    /// Whether the latest execution did all that was new in the picked entry.
+    pub fn latest_has_what_was_new(&self) -> bool {
+        let entry = &self.entries[self.turn().0];
+        entry.features[..entry.novel].iter().all(|it| self.latest.features.contains(it))
+    }
+
+    /// The picked entry now costs what the latest execution did.
+    pub fn note_replaced(&mut self) {
+        let parent = self.turn().0;
+        self.entries[parent].cost = self.latest.cost;
+    }
+
+    /// An entry that `is_accepted` is picked more often.
+    pub fn admit_latest(&mut self, is_accepted: bool) {
+        let mut entry = Entry { is_accepted, ..self.latest.clone() };
         entry.features.retain(|&feature| {
             let Some(maximum) = signals::maximum_of(feature) else { return true };
             let record = &mut self.records[maximum];
@@ -149,6 +173,7 @@ impl Schedule {
         entry.features.sort_by_key(|&feature| self.spent[feature]);
         entry.features.truncate(FEATURES_KEPT);
         entry.features.shrink_to_fit();
+        entry.novel = entry.features.partition_point(|&it| self.spent[it] == entry.cost);
         self.entries.push(entry);
     }
 
@@ -161,7 +186,9 @@ impl Schedule {
         if weights.is_empty() {
             weights.extend(self.entries.iter().enumerate().map(|(at, entry)| {
                 let rarest = entry.features.iter().map(|&feature| self.spent[feature]).min();
-                (at, weight(rarest.unwrap_or(0) + entry.spent) * entry.favour(self.age()))
+                let spent = (rarest.unwrap_or(0) + entry.spent)
+                    / if entry.is_accepted { ACCEPTED_SHARE } else { 1 };
+                (at, weight(spent) * entry.favour(self.age()))
             }));
         }
         let mut left = rolls[1] * weights.iter().map(|(_, weight)| weight).sum::<f64>();
@@ -190,7 +217,7 @@ mod tests {
         let mut schedule = Schedule::default();
         for cells in entries {
             schedule.book(&map(cells), 1000, false);
-            schedule.admit_latest();
+            schedule.admit_latest(false);
         }
         schedule
     }

@@ -17,7 +17,9 @@ use super::{MOST_WEIGHT, Part, Parts};
 use crate::run::Examination;
 
 const OUTCOMES: usize = 4096;
-const COUNTERS: usize = COVERAGE_SIZE + OUTCOMES;
+/// Edges count once more for inputs that are accepted, since only those have a value to compare.
+const EDGES: usize = 2 * COVERAGE_SIZE;
+const COUNTERS: usize = EDGES + OUTCOMES;
 /// The highest value of a counter.
 const LEVELS: usize = 4;
 pub const MAXIMA: usize = 7;
@@ -32,13 +34,16 @@ pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
     if !python.ending.is_answer() || weight > MOST_WEIGHT || work::is_slow_in_c(python, weight) {
         return;
     }
-    let (coverage, rest) = map.split_at_mut(COVERAGE_SIZE);
+    let (coverage, rest) = map.split_at_mut(EDGES);
     for (cell, &count) in coverage.iter_mut().zip(python.coverage.iter()) {
         *cell = match count {
             0..=2 => count,
             3..=7 => 3,
             _ => 4,
         };
+    }
+    if case.format.is_opaque && python.ending == Ending::Returned {
+        coverage.copy_within(..python.coverage.len(), COVERAGE_SIZE);
     }
     let (outcomes, maxima) = rest.split_at_mut(OUTCOMES);
     let mut outcomes = Outcomes(outcomes);
@@ -87,7 +92,7 @@ fn extremes(python: &Observation, weight: u64, links: &[(Resolution, usize)]) ->
             .max()
             .unwrap_or(0),
         length(lengths.iter().copied().max()),
-        // How deep a link lies, and how far one candidates down or up.
+        // How deep a link lies, and how far one leads down or up.
         length(places().map(|(start, _)| start).max()),
         length(places().map(|(start, end)| end.saturating_sub(start)).max()),
         length(places().map(|(start, end)| start.saturating_sub(end)).max()),
@@ -120,7 +125,7 @@ pub fn maximum_of(feature: usize) -> Option<usize> {
 }
 
 pub fn keep_only(map: &mut [u8], parts: Parts) {
-    let (coverage, outcomes) = map.split_at_mut(COVERAGE_SIZE);
+    let (coverage, outcomes) = map.split_at_mut(EDGES);
     for (cells, part) in [(coverage, Part::Coverage), (outcomes, Part::Outcomes)] {
         if !parts.has(part) {
             cells.fill(0);

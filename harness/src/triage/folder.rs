@@ -151,6 +151,9 @@ fn put_folder(out: &Out, folder: &Path, files: &[(&str, Vec<u8>)]) -> io::Result
     if parent.is_symlink() {
         return Err(io::Error::other("its folder is a symbolic link"));
     }
+    if parent.is_file() {
+        fs::rename(parent, new.join("replaced"))?;
+    }
     make_private_folder(parent)?;
     match renameat_with(CWD, &new, CWD, folder, RenameFlags::EXCHANGE) {
         Ok(()) => fs::rename(&new, folder.join("replaced"))?,

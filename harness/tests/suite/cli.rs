@@ -77,7 +77,8 @@ fn a_file_is_recognised_by_content() {
             scratch.stdfuzz(&format!("show {file} --json")).exits(0).json()["views"].clone();
         assert_eq!((views.as_array().unwrap().len(), &views[0]["target"]), (1, &target.into()));
         let read = &views[0]["calls"][0];
-        assert_eq!(read["cpython"][0], "file \"member\", 4 bytes, CRC adf3f363");
+        let member = r#"(name b"member", data (crc 2918445923, length 4), kind "file", size 4)"#;
+        assert_eq!(read["cpython"][0], member);
         assert_eq!(read["cpython"], read["reference"]);
     }
 }

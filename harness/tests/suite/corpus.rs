@@ -88,7 +88,7 @@ fn findings_merge_by_id_and_bring_their_verdicts() {
 fn the_inbox_is_emptied_as_it_is_taken_in() {
     let scratch = Scratch::new();
     let id = scratch.plant();
-    let case = case_of("zlib", "read", "x");
+    let case = case_of("zlib", "decompress", "x");
     scratch.write("out/inbox/corpus/zlib/0123456789abcdef", case.encode());
     scratch.shell("mkdir out/inbox/crashes && cp -a crashes out/inbox/crashes/host").exits(0);
     let run = scratch.stdfuzz("fuzz zlib --runs 50 --jobs 1 --out out --json").exits(0);

@@ -4,7 +4,7 @@ use crate::common::{Scratch, tar_of};
 use stdfuzz_targets::tar::Entry;
 
 /// Shell commands, on the finding's folder `$F`.
-const DAMAGE: [&str; 9] = [
+const DAMAGE: [&str; 11] = [
     "truncate --size 40 $F/case",
     "truncate --size 0 $F/case",
     "truncate --size 200 $F/finding.json",
@@ -14,6 +14,8 @@ const DAMAGE: [&str; 9] = [
     "mv $F crashes/tar/renamed",
     "mv crashes/tar crashes/tar.old",
     "mv $F crashes/",
+    "mv crashes/tar crashes/._tar",
+    "rm -r crashes/tar && touch crashes/tar",
 ];
 
 /// `good/` has an accepted finding, and each call of the result gives `crashes/` a damaged copy.
@@ -127,4 +129,14 @@ fn status_tells_a_merged_campaign_from_a_damaged_one() {
     assert_eq!((&status.json()["state"], status.findings().len()), (&"idle".into(), 1));
     scratch.write("all/reports/status.json", "{");
     assert!(scratch.stdfuzz("status --out all").exits(3).stdout.contains("damaged"));
+}
+
+#[test]
+fn a_patch_that_takes_a_check_away_does_not_pass() {
+    crate::common::need_filters();
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "without_filters");
+    let against = format!("--baseline {} --fail-on security", *crate::common::PYTHON);
+    let run = scratch.stdfuzz(&format!("fuzz tar --runs 1 --jobs 1 --stdlib lib {against}"));
+    assert!(run.exits(3).stderr.contains("no extraction filters"));
 }

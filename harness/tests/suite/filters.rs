@@ -58,7 +58,7 @@ fn the_tar_filter_clears_high_bits_and_write_bits() {
 #[test]
 fn the_data_filter_clears_them_too() {
     assert_caught(
-        ("mode & 0o755", "mode & 0o775"),
+        ("mode & 0o755", "mode & (0o775 if for_data else 0o755)"),
         file(0o664),
         "data",
         "the mode bit 0o20 of a file",

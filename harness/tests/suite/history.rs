@@ -108,7 +108,7 @@ fn a_new_finding_stays_new_when_the_campaign_is_resumed() {
 #[test]
 fn a_waiting_hit_outlasts_a_run_on_other_code() {
     let scratch = scratch_with_fault();
-    let case = case_of("tar", "list", fs::read(scratch.path("input")).unwrap());
+    let case = case_of("tar", "list_members", fs::read(scratch.path("input")).unwrap());
     for name in ["0123456789abcdef", "0123456789abcdef-00"] {
         let file = scratch.write(&format!("pending/tar/{name}"), case.encode());
         let run = scratch.stdfuzz("fuzz tar --runs 1 --jobs 1 --json").exits(0);

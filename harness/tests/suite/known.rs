@@ -198,3 +198,13 @@ fn a_fault_of_the_reference_fails_no_run() {
         assert_eq!([&finding["blame"]["party"], &finding["class"]], ["crate", "hardening"]);
     }
 }
+
+#[test]
+fn accepting_a_finding_that_is_gone_does_not_accept_its_return() {
+    let scratch = Scratch::new();
+    let id = scratch.plant();
+    scratch.write("known", "");
+    assert_eq!(scratch.stdfuzz(GATE).findings()[0]["is_gone"], true);
+    scratch.stdfuzz(&format!("accept {id} --known known")).exits(0);
+    scratch.stdfuzz("replay seeds/input --stdlib lib --known known").exits(1);
+}

@@ -60,7 +60,8 @@ fn no_command_tells_of_a_finding_in_the_log_of_a_public_job() {
     let id = scratch.plant();
     let job = |is_private: bool, command: &str| {
         scratch.write("event", format!(r#"{{"repository": {{"private": {is_private}}}}}"#));
-        scratch.shell(&format!("GITHUB_ACTIONS=true GITHUB_EVENT_PATH=event {STDFUZZ} {command}"))
+        let step = format!("{STDFUZZ} {command}; exit $?");
+        scratch.shell(&format!("GITHUB_ACTIONS=true GITHUB_EVENT_PATH=event sh -c '{step}'"))
     };
     let side = format!("--stdlib lib --python {}", *PYTHON);
     for (command, code) in [
@@ -71,6 +72,8 @@ fn no_command_tells_of_a_finding_in_the_log_of_a_public_job() {
     ] {
         assert_tells_nothing(&job(false, &command).exits(code), &id);
     }
+    assert_tells_nothing(&job(false, "triage --json"), &id);
+    assert!(job(false, "triage --json | cat").stdout.contains(&id));
     assert!(job(true, "triage").stdout.contains(&id));
     assert!(job(false, "triage >kept; cat kept").stdout.contains(&id));
     assert!(job(false, "replay missing").exits(2).stderr.contains("No such file"));

@@ -44,7 +44,7 @@ fn trippers() -> Vec<(&'static str, Vec<u8>, &'static [&'static str])> {
         ("duplicated-entry", zip_with("a", |it| it.insert(1, Record::central(0))), &["format"]),
         ("backslash", zip_with("a/b", |it| it[1].name = Some("a\\b".into())), &["format"]),
         ("deflate64", ordinary("7z-Deflate64.zip"), &["cpython"]),
-        ("pax-sparse", ordinary("bsd-pax.tar"), &[]),
+        ("pax-sparse", ordinary("bsd-pax.tar"), &["crate"]),
         ("long-folder", tar_of([long_folder]), &[]),
         ("stale-unicode-path", zip_with("a", |it| it[1].extra.push(stale_path)), &[]),
         ("git-archive", ordinary("git.tar"), &["crate"]),

@@ -67,8 +67,8 @@ fn the_oldest_and_the_newest_release_pass_the_self_test() {
         let run = Scratch::new().stdfuzz(&format!("doctor --json --python {python}")).exits(0);
         assert!(run.json()["python"].as_str().unwrap().starts_with(version));
         for (format, checks) in run.json()["self_test"].as_object().unwrap() {
-            let outcome =
-                if (version, &format[..]) == ("3.10", "zstd") { "unavailable" } else { "passed" };
+            let is_lacking = version == "3.10" && ["zstd", "toml"].contains(&&format[..]);
+            let outcome = if is_lacking { "unavailable" } else { "passed" };
             let checks = checks.as_array().unwrap();
             assert!(
                 checks.len() >= 3 && checks.iter().all(|it| it["outcome"] == outcome),

@@ -49,7 +49,7 @@ fn the_page_says_what_a_campaign_did_not_examine() {
     scratch.stdfuzz("report").exits(0);
     let page = fs::read_to_string(scratch.path("reports/index.html")).unwrap();
     assert!(page.contains("100 executions"));
-    for (api, depth) in [("ZipFile.open", "shallowly"), ("plistlib.load", "not at all")] {
+    for (api, depth) in [("ZipFile.open", "shallowly"), ("plist", "not at all")] {
         assert!(page.split("<tr>").any(|row| row.contains(api) && row.contains(depth)), "{api}");
     }
 }

@@ -28,7 +28,9 @@ pub fn skip(why: &str) -> ! {
 }
 
 fn outcome(test: fn(), must_run: bool) -> Result<Completion, Failed> {
+    let start = std::time::Instant::now();
     let result = catch_unwind(test);
+    eprintln!("TIME {:.1}", start.elapsed().as_secs_f64());
     let (lacks, is_abandoned) = (LACKS.take().join("; "), IS_ABANDONED.take());
     match result {
         Err(panic) if !is_abandoned => resume_unwind(panic),

@@ -64,3 +64,11 @@ fn a_stored_campaign_opens_whole_and_its_list_still_accepts() {
     assert!(resumed.findings().iter().all(|it| it["is_gone"] == false), "{}", resumed.stdout);
     scratch.stdfuzz("report").exits(0);
 }
+
+#[test]
+fn a_script_that_was_stored_inside_its_input_keeps_its_steps() {
+    let case = Case::decode(&fs::read(format!("{STORED}/gzip-script.case")).unwrap()).unwrap();
+    for case in [Case::decode(&case.encode()).unwrap(), case] {
+        assert_eq!(case.describe().last().unwrap(), "script: seek 100, feed 1, seek_from_end -10");
+    }
+}

@@ -28,9 +28,9 @@ OPERATORS: "dict[str, Callable[..., object]]" = {
     "GtE": _operator.ge,
     "In": lambda item, container: item in container,
     "NotIn": lambda item, container: item not in container,
-    "startswith": lambda text, prefix: text.startswith(prefix),
-    "endswith": lambda text, suffix: text.endswith(suffix),
-    "replace": lambda text, old, new: text.replace(old, new),
+    "startswith": lambda text, *rest: text.startswith(*rest),
+    "endswith": lambda text, *rest: text.endswith(*rest),
+    "replace": lambda text, *rest: text.replace(*rest),
 }
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
@@ -129,14 +129,16 @@ def logged(node: "Any") -> "Any":
     else:
         return node
     is_plain = not any(isinstance(operand, ast.Starred) for operand in operands)
-    if operator not in OPERATORS or len(operands) != 2 + (operator == "replace") or not is_plain:
+    if operator not in OPERATORS or len(operands) < 2 or not is_plain:
         return node
     return call(COMPARE, [ast.Constant(operator, **place(node)), *operands], node)
 
 
 def compare(operator: str, left: object, right: object, *rest: object) -> object:
     if len(numbers) + len(texts) < MOST_COMPARISONS:
-        if not isinstance(right, (tuple, list, set, frozenset, dict)):
+        if operator == "startswith" and rest and type(rest[0]) is int:
+            log(word_at(left, rest[0]), right)
+        elif not isinstance(right, (tuple, list, set, frozenset, dict)):
             log(left, right)
         elif not right:
             log(left, left)
@@ -144,6 +146,16 @@ def compare(operator: str, left: object, right: object, *rest: object) -> object
             for item in right:
                 log(left, item)
     return OPERATORS[operator](left, right, *rest)
+
+
+def word_at(text: object, start: int) -> object:
+    """The word or the one character that a scanner has before it."""
+    if not isinstance(text, (str, bytes)):
+        return None
+    end = start + 1
+    while end < min(len(text), start + LONGEST_OPERAND) and text[start : end + 1].isalnum():
+        end += 1
+    return text[start:end]
 
 
 def log(left: object, right: object) -> None:

@@ -2,16 +2,21 @@
 
 import contextlib
 import importlib
+import itertools
 import random
 import re
 import sys
 from collections.abc import Iterator
+from collections.abc import Mapping
+from collections.abc import Set
 from types import CodeType
 from typing import Any
 
 LONGEST = 12
 MOST = 400
-SAMPLES = 24
+SAMPLES = 16
+MOST_PARTS = 24  # of one table; a set of characters gives two, or it would crowd out the words
+NAMES = "__module__", "__doc__", "__annotations__", "__slots__", "__static_attributes__"
 CATEGORIES = {"CATEGORY_DIGIT": "0179", "CATEGORY_SPACE": " \t\n", "CATEGORY_WORD": "aZ_1"}
 
 parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
@@ -49,24 +54,35 @@ def words_in(thing: object, dice: random.Random, depth: int = 0) -> Iterator[str
     elif isinstance(thing, re.Pattern):
         parsed = parser.parse(thing.pattern, thing.flags)
         yield from (sample(parsed, dice)[:256] for _ in range(SAMPLES))
-    elif isinstance(thing, CodeType) or (isinstance(thing, (tuple, frozenset, dict)) and depth < 8):
-        parts = thing.co_consts if isinstance(thing, CodeType) else thing
-        for part in [*parts][:128]:
+    elif isinstance(thing, CodeType):
+        for part in thing.co_consts:
+            yield from words_in(part, dice, depth + 1)
+    elif isinstance(thing, (tuple, list, Set, Mapping)) and depth < 8:
+        parts = sorted(itertools.islice(thing, 4096), key=ascii)
+        most = 2 if all(isinstance(it, str) and len(it) == 1 for it in parts) else MOST_PARTS
+        for part in dice.sample(parts, min(len(parts), most)):
             yield from words_in(part, dice, depth + 1)
 
 
 def harvest(tested: list[str]) -> list[bytes]:
-    dice, found = random.Random(0), dict[bytes, None]()
+    found = dict[bytes, None]()
     packages = tuple(name + "." for name in tested)
     for name, module in list(sys.modules.items()):
         if not module or not (name + ".").startswith(packages):
             continue
         things = [it for key, it in vars(module).items() if not key.startswith("__")]
-        things += [it for owner in things if isinstance(owner, type) for it in vars(owner).values()]
+        things += [
+            it
+            for owner in things
+            if isinstance(owner, type)
+            for key, it in vars(owner).items()
+            if key not in NAMES
+        ]
         for thing in things:
             with contextlib.suppress(Exception):  # any object may be here
                 # A pattern is often kept only as its bound method.
                 inner = getattr(thing, "__code__", None) or getattr(thing, "__self__", thing)
-                words = (it.encode() if isinstance(it, str) else it for it in words_in(inner, dice))
-                found.update(dict.fromkeys(filter(None, words)))
-    return dice.sample(sorted(found), min(len(found), MOST))
+                # The same dice each time, so that what has several names gives its words once.
+                words = words_in(inner, random.Random(0))
+                found |= {it.encode() if isinstance(it, str) else it: None for it in words if it}
+    return random.Random(0).sample(sorted(found), min(len(found), MOST))

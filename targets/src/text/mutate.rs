@@ -19,6 +19,10 @@ const PUNCTUATION: [&str; 28] = [
 const BLOCKS: [(u32, usize); 5] =
     [(0x80, 0x80), (0x300, 0x70), (0x2000, 0x30), (0x2100, 0x50), (0xff00, 0x60)];
 
+/// Each is just past one kind of character, or one length in UTF-8.
+const UNICODE_LIMITS: [u32; 10] =
+    [1, 0x20, 0x80, 0x100, 0x800, 0xd800, 0xdc00, 0xe000, 0x1_0000, 0x11_0000];
+
 /// Enough for quadratic work in C to stand out.
 const INFLATED_BYTES: usize = 48 << 10;
 
@@ -29,13 +33,24 @@ fn unusual_characters(dice: &mut Dice) -> BString {
     characters.collect::<String>().into()
 }
 
+/// A code point in hexadecimal, mostly behind a word that may start an escape.
+fn escape(dice: &mut Dice) -> BString {
+    let mut words = std::iter::repeat_with(|| dice.word()).take(64).flatten();
+    let start = words
+        .find(|it| it.len() <= 3 && it.first().is_some_and(|it| b"\\%&=".contains(it)))
+        .unwrap_or_default();
+    let point = dice.pick(&UNICODE_LIMITS) - u32::from(dice.one_in(2));
+    [start, format!("{point:00$x}", *dice.pick(&[2, 4, 4, 8])).as_bytes()].concat().into()
+}
+
 fn piece(dice: &mut Dice) -> BString {
-    match dice.below(16) {
+    match dice.below(24) {
         0..5 => (*dice.pick(&PUNCTUATION)).into(),
         5 => vec![*dice.pick(&[0, 1, 0x0b, 0x0c, 0x1f, 0x7f])].into(),
         6 | 7 => unusual_characters(dice),
         8 => vec![dice.between(0x20, 0x7e) as u8].into(),
-        9..14 if let Some(word) = dice.word() => word.into(),
+        9 | 10 => escape(dice),
+        11..22 if let Some(word) = dice.word() => word.into(),
         _ => (*dice.pick(&["a", "b", "1"])).into(),
     }
 }
@@ -65,6 +80,12 @@ fn span(text: &[u8], dice: &mut Dice) -> Range<usize> {
     }
 }
 
+fn word(text: &[u8], dice: &mut Dice) -> Range<usize> {
+    let tokens = boundaries(text);
+    let words = tokens.windows(2).filter(|it| text[it[0]].is_ascii_alphanumeric());
+    dice.pick_from(words).map_or(0..0, |it| it[0]..it[1])
+}
+
 /// Repeats a new piece at the end of one word.
 pub fn inflate(value: &mut BString, dice: &mut Dice) {
     let unit = if dice.one_in(2) {
@@ -87,9 +108,16 @@ pub fn text(text: &mut BString, dice: &mut Dice, donor: &[u8]) {
         line[..line.len().min(256)].to_vec()
     };
     let (range, new): (_, Vec<u8>) = match dice.below(32) {
-        0..10 => (at..at, piece(dice).into()),
+        0..9 => (at..at, piece(dice).into()),
+        // One more item in a list.
+        9 => (
+            run.end..run.end,
+            [*dice.pick(&[",", ",", ".", ";", " "]), &text[run].to_str_lossy()].concat().into(),
+        ),
         10..16 => (run, piece(dice).into()),
-        16..19 => (run, Vec::new()),
+        16 | 17 => (run, Vec::new()),
+        // Names that meet: a key that comes twice, or a reference to one.
+        18 => (word(text, dice), text[word(text, dice)].into()),
         19..21 => (line_start..line_start, line(donor, dice)),
         21 => (line_start..line_start, line(text, dice)),
         22 | 23 => (run, donor[span(donor, dice)].into()),

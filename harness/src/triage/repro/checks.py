@@ -9,6 +9,7 @@ from typing import Any
 from typing import NamedTuple
 
 from reading import Unavailable
+from sandbox import EXTRACTS
 from sandbox import Arena
 from sandbox import Call
 from sandbox import Check
@@ -115,7 +116,7 @@ def extracted(dest: str) -> dict[str, object]:
 def value_at(place: list[Any], call: Call, arena: Arena) -> Any:
     """An exception on the way stands for all that is below it."""
     value: Any = outcome(call, arena)
-    if place[:1] == ["tree"] and arena.is_extracting and not isinstance(value, Exception):
+    if place[:1] == ["tree"] and EXTRACTS and not isinstance(value, Exception):
         value = {"tree": extracted(arena.dest)}
     for step in place:
         value = plain(value)

@@ -204,7 +204,9 @@ def code_read_plainly(call: Call, arena: Arena) -> str | None:
             inside.pop()
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        is_read = event == "open" and not arguments[2] & os.O_CREAT and not inside
+        is_read = (
+            event == "open" and not arguments[2] & (os.O_CREAT | os.O_DIRECTORY) and not inside
+        )
         if is_read and str(arguments[0]).startswith(arena.dest):
             plain.append(os.path.relpath(arguments[0], arena.dest))
 

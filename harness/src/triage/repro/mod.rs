@@ -139,6 +139,7 @@ fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
     .unwrap_or_default();
     let climb = case.input.climb().max(control.case.input.climb());
     let climb = if extracts { climb.min(levels_left(trigger.examination)) } else { 0 };
+    own += if extracts { "EXTRACTS = True\n" } else { "" };
     let cpu_seconds =
         if symptom == Symptom::Hang { 0.5 } else { 10.0 } + (case.input.weight() >> 19) as f64;
     let _ = write!(
@@ -152,13 +153,14 @@ fn own_code(reduced: &Reduced, trigger: &Sample, control: &Sample) -> String {
 fn levels_left(examination: &Examination) -> usize {
     let effects = examination.python.trace.iter().filter_map(Action::effect);
     let longest = effects.filter(|it| it.succeeded).map(|it| it.path.len()).max().unwrap_or(0);
-    let room = (libc::PATH_MAX as usize).saturating_sub(longest + TEMPORARY_PATH);
-    (room / "/d".len()).min(MOST_LEVELS)
+    let spare = (libc::PATH_MAX as usize).saturating_sub(longest + TEMPORARY_PATH);
+    (spare / "/d".len()).min(MOST_LEVELS)
 }
 
 fn attempt(reduced: &Reduced, name: &str, sample: &Sample, trigger: &Examination) -> String {
-    let guard =
-        if sample.examination.entry().has_destination { ", guard" } else { ", stay_offline" };
+    // A user's function may write anywhere, with or without a destination.
+    let may_write = sample.examination.entry().has_destination || !trigger.target.source.is_builtin;
+    let guard = if may_write { ", guard" } else { ", stay_offline" };
     let signal = match reduced.candidate.hit.symptom {
         Symptom::Hang => ", fatal=\"hang\"",
         Symptom::InterpreterDied => ", fatal=\"crash\"",

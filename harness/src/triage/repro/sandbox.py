@@ -17,6 +17,7 @@ from typing import NamedTuple
 from reading import Unavailable
 
 CLIMB = 0
+EXTRACTS = False
 CPU_SECONDS = 10.0
 MOST_WRITTEN = 1 << 28
 CANARY = b"This file lies outside the destination.\n"
@@ -30,7 +31,6 @@ class Arena(NamedTuple):
     dest: str
     stopped: list[str]  # what the guard refused
     refused: list[str]  # what the target had it refuse
-    is_extracting: bool = False
 
 
 Check = Callable[[Call, Arena], str | None]
@@ -218,7 +218,7 @@ def attempt(
     def in_child(top: str) -> int:
         try:
             limit_resources()
-            arena = make_arena(top, build)._replace(is_extracting=protect.__name__ == "guard")
+            arena = make_arena(top, build)
             protect(arena)
             problem = check(call, arena)
         except BaseException as error:

@@ -1,0 +1,168 @@
+//! A target that a user brings as a Python file.
+
+use std::fs;
+
+use crate::common::{PYTHON, STDFUZZ, Scratch, ask, release, tar_of};
+use stdfuzz_targets::builtin::BUILTINS;
+use stdfuzz_targets::tar::Entry;
+
+/// The first Python block of the README.
+fn example() -> &'static str {
+    let block = include_str!("../../../README.md").split("```python\n").nth(1).unwrap();
+    block.split("```").next().unwrap()
+}
+
+/// Makes `mytoml/`, a copy of `tomllib` with one text replaced.
+fn copy_tomllib(scratch: &Scratch, python: &str, (old, new): (&str, &str)) {
+    let stock = ask(python, "import tomllib; print(tomllib.__path__[0])");
+    let files = ["__init__.py", "_parser.py", "_re.py", "_types.py"];
+    let texts = files.map(|file| fs::read_to_string(format!("{stock}/{file}")).unwrap());
+    assert!(texts.iter().any(|it| it.contains(old)));
+    for (file, text) in files.iter().zip(texts) {
+        scratch.write(&format!("mytoml/{file}"), text.replace(old, new));
+    }
+}
+
+const DIVIDES: &str = "SEEDS = ['a']\ndef fuzz_parse(data):\n    return 1 // (b'z' not in data)\n";
+
+#[test]
+fn the_readmes_target_finds_a_fault_in_a_copy_of_tomllib() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    assert!(example().lines().count() < 15);
+    scratch.write("my_target.py", example());
+    copy_tomllib(&scratch, &python, ("pos + 5, False", "pos + 5, 0"));
+    let fuzz = format!("fuzz my_target.py --runs 20000 --jobs 1 --seed 1 --json --python {python}");
+    let finding = scratch.stdfuzz(&fuzz).exits(0).finding("reads other values");
+    assert_eq!([&finding["target"], &finding["class"]], ["my_target", "security-candidate"]);
+    let input = fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input")).unwrap();
+    assert!(input.len() <= 9 && input.windows(5).any(|it| it == b"false"), "{input:?}");
+    scratch.reproduce(&python, &finding, None).exits(1);
+
+    copy_tomllib(&scratch, &python, ("import", "import"));
+    scratch.reproduce(&python, &finding, None).exits(0);
+    let findings = scratch.stdfuzz(&format!("{fuzz} --out stock")).exits(0).findings();
+    assert!(findings.iter().all(|it| it["oracle"] != "differential"), "{findings:#?}");
+}
+
+#[test]
+fn a_wrong_file_gets_one_line_and_exit_2() {
+    let (scratch, entry) = (Scratch::new(), "\ndef fuzz_it(data):\n    return data\n");
+    for (code, cause) in [
+        (format!("def f(:{entry}"), "wrong.py:1: SyntaxError"),
+        (format!("import not_there{entry}"), "No module named 'not_there'"),
+        ("def parse(data): pass".into(), "no entry point"),
+        ("SEEDS = ['a']\ndef fuzz_it(data): 1 / 0".into(), "the seed \"a\" makes fuzz_it raise"),
+        (format!("while True: pass{entry}"), "did not end"),
+        (format!("import os; os.abort(){entry}"), "SIGABRT"),
+        (format!("raise SystemExit{entry}"), "SystemExit"),
+        (format!("raise ValueError('a\\n\\x1b[2J'){entry}"), "ValueError"),
+        (format!("INPUT = 'tra'{entry}"), "INPUT is \"tra\"; use one of"),
+        (format!("REFERENCE = 'tra'{entry}"), "REFERENCE is \"tra\"; use one of"),
+        (format!("SEEDS = 'a'{entry}"), "SEEDS must be a list"),
+        (format!("RAISES = ['ValueError']{entry}"), "exception classes"),
+        (format!("def reference_ti(data): pass{entry}"), "has no fuzz_ti"),
+        ("def extract_it(archive): pass".into(), "(archive, dest)"),
+    ] {
+        scratch.write("wrong.py", &code);
+        let run = scratch.stdfuzz("fuzz wrong.py --runs 1").exits(2);
+        let is_one_line = run.stderr.lines().count() == 1 && !run.stderr.contains('\x1b');
+        assert!(is_one_line && run.stderr.contains(cause), "{code}: {run:?}");
+        assert!(run.stderr.contains("wrong.py") && !scratch.path("corpus").exists());
+    }
+    assert!(scratch.stdfuzz("fuzz absent.py").exits(2).stderr.contains("No such file"));
+}
+
+#[test]
+fn a_target_is_imported_only_inside_each_jail() {
+    let scratch = Scratch::new();
+    scratch.shell("mkdir -m 777 open && chmod 755 .").exits(0);
+    let mark = scratch.path("open/mark");
+    let writes = format!("try:\n    open({mark:?}, 'w')\nexcept OSError:\n    pass\n");
+    scratch.write("helper.py", &writes);
+    scratch.write("own.py", format!("import helper\n{writes}{DIVIDES}"));
+    scratch.write("input", "z");
+    for jail in crate::jail::available_jails(&scratch) {
+        let run = scratch.stdfuzz(&format!("minimize input --target own.py --jail {jail} --json"));
+        run.finding("ZeroDivisionError");
+        assert!(!mark.exists() && !scratch.path("__pycache__").exists(), "{jail}");
+    }
+    scratch.command("python3").arg("own.py").output().unwrap();
+    assert!(mark.exists());
+}
+
+#[test]
+fn every_command_takes_the_file_and_a_finding_alone_imports_nothing() {
+    let scratch = Scratch::new();
+    scratch.write("own.py", DIVIDES);
+    let run = scratch.stdfuzz("fuzz own.py --runs 3000 --jobs 1 --seed 1 --json").exits(0);
+    let finding = run.finding("ZeroDivisionError");
+    let (folder, file) = (finding["path"].as_str().unwrap(), &finding["target_file"]);
+    assert!(file["path"].as_str().unwrap().ends_with("/own.py"), "{finding:#}");
+    assert_eq!(file["sha256"].as_str().unwrap(), &scratch.shell("sha256sum own.py").stdout[..64]);
+    assert_eq!(fs::read(scratch.path(folder).join("input")).unwrap(), b"z");
+
+    let unnamed = scratch.stdfuzz(&format!("replay {folder} --fail-on hardening"));
+    assert!(unnamed.code > 1 && format!("{unnamed:?}").contains("--target"), "{unnamed:?}");
+    for (command, code, words) in [
+        (format!("replay {folder} --target own.py --fail-on hardening"), 1, "reproduced"),
+        (format!("minimize {folder}/input --target own.py --out other"), 0, "ZeroDivisionError"),
+        (format!("show {folder}/input --target own.py"), 0, "ZeroDivisionError"),
+        (format!("report --unittest {folder} --target own.py"), 0, "test_crash"),
+        (format!("bisect {folder} --target own.py --python {}", *PYTHON), 0, "reproduce"),
+        ("cmin own.py".into(), 0, "edges"),
+        ("coverage own.py".into(), 0, "own.py"),
+        ("doctor own.py".into(), 0, "fires on the fault"),
+        ("targets own.py".into(), 0, "parse"),
+        ("merge . --out all".into(), 0, "1 finding"),
+        ("triage".into(), 0, "ZeroDivisionError"),
+    ] {
+        let run = scratch.stdfuzz(&command);
+        assert!(run.code == code && run.stdout.contains(words), "{command}: {run:?}");
+    }
+}
+
+#[test]
+fn an_extractor_gets_a_model_and_the_boundary_oracle() {
+    let scratch = Scratch::new();
+    let code = "import tarfile\nINPUT = 'tar'\nRAISES = (tarfile.TarError, OSError)\n\
+                def extract_names(archive, dest):\n    for name in tarfile.open(archive).getnames():\n        \
+                (dest / name).touch()\n";
+    scratch.write("unpack.py", code);
+    scratch.write("input", tar_of([Entry::file("../a", "")]));
+    let run = scratch.stdfuzz("minimize input --target unpack.py --json").exits(0);
+    let finding = run.finding("creates something outside");
+    scratch.reproduce(&PYTHON, &finding, None).exits(1);
+}
+
+#[test]
+fn a_copy_of_a_builtin_target_is_a_users_target() {
+    let scratch = Scratch::new();
+    scratch.write("copy.py", include_str!("../../../targets/python/json_target.py"));
+    scratch.write("input", "[NaN]");
+    for target in ["json", "copy.py"] {
+        let run = scratch.stdfuzz(&format!("replay input --target {target} --json")).exits(0);
+        assert_eq!(run.json()["inputs"][0]["known_differences"][0], "json-not-finite");
+    }
+}
+
+/// A stored case is read before any Python runs, so the list must not drift from the files.
+#[test]
+fn each_builtin_file_names_the_model_that_its_cases_are_stored_in() {
+    let output = Scratch::new().command(STDFUZZ).args(["targets", "--json"]).output().unwrap();
+    let listed = crate::common::Run::from(output).exits(0).json();
+    let models = listed["targets"].as_array().unwrap().iter().map(|it| it["input"].as_str());
+    assert!(models.eq(BUILTINS.iter().map(|it| Some(it.format.name))), "{listed:#}");
+}
+
+#[test]
+fn a_reproducer_keeps_a_users_function_inside_its_own_folder() {
+    let scratch = Scratch::new();
+    let mark = scratch.path("mark");
+    let writes =
+        format!("    try:\n        open({mark:?}, 'w')\n    except OSError:\n        pass\n");
+    scratch.write("own.py", DIVIDES.replace("    return", &format!("{writes}    return")));
+    scratch.write("input", "z");
+    let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("ZeroDivision");
+    scratch.reproduce(&PYTHON, &finding, None).exits(1);
+    assert!(!mark.exists());
+}
