@@ -30,7 +30,7 @@ pub fn first_difference<T>(trial: &Trial, hit: &Hit, with: impl Fn(&Difference) 
     let other = if is_twin { trial.twin?.1 } else { trial.reference? };
     let find = |ours: &Value, theirs: &Value| {
         compare(ours, theirs, |it| {
-            if it.path.to_string() == hit.subject { Break(with(it)) } else { Continue(()) }
+            if it.path.to_string() == hit.observed { Break(with(it)) } else { Continue(()) }
         })
     };
     find(&trial.python.value, &other.value)
@@ -167,7 +167,11 @@ fn differing(symptom: Symptom, trial: &Trial, difference: &Difference, names: [&
     fields.0.truncate(
         fields.0.iter().rposition(|it| matches!(it, Step::Field(_))).map_or(0, |at| at + 1),
     );
-    let [one, other] = [ours, theirs].map(|it| it.map_or("nothing", Value::kind));
+    let is_kind = symptom == Symptom::DifferentTree && path.0.last() == Some(&Step::Field("kind"));
+    let [one, other] = [ours, theirs].map(|it| match it {
+        Some(it) if is_kind => str::from_utf8(it.as_bytes()).unwrap_or_default(),
+        it => it.map_or("nothing", Value::kind),
+    });
     let kinds = if one == other { format!("{one} differs") } else { format!("{one} for {other}") };
     let site = if fields.0.is_empty() { kinds } else { format!("{kinds} at {}", fields.pattern()) };
     Hit::new(symptom, detail).at(site).about(path.to_string())
@@ -234,7 +238,7 @@ fn against_twin(trial: &Trial, (call, twin): (&Call, &Observation)) -> Vec<Verdi
         compare(ours, theirs, |it| {
             match (it.ours, it.theirs) {
                 _ if let Some(why) = not_examined(it) => {
-                    Verdict::NotExamined(why).join(&mut verdicts)
+                    Verdict::NotExamined(why).join(&mut verdicts);
                 }
                 (Some(_), Some(Value::Refused(_))) => {}
                 (Some(Value::Refused(it)), Some(_)) => self_refusal(it).join(&mut verdicts),

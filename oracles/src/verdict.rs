@@ -26,7 +26,7 @@ pub struct Hit {
     /// What was seen, with the input's text escaped.
     pub detail: String,
     /// What a reproducer looks for besides the symptom: an exception's or an operation's name.
-    pub subject: String,
+    pub observed: String,
     /// How large the excess is, where a reduction could whittle it down to the threshold.
     pub size: u64,
     /// Set when this hit is milder than its symptom usually is.
@@ -48,7 +48,7 @@ impl Hit {
             site: String::new(),
             cause: None,
             detail,
-            subject: String::new(),
+            observed: String::new(),
             size: 0,
             ceiling: None,
         }
@@ -74,7 +74,7 @@ impl Hit {
     /// The same symptom, from the same cause as far as the observation can tell.
     pub fn is_like(&self, other: &Self) -> bool {
         let is_same_field =
-            self.symptom.oracle() != Oracle::Validation || self.subject == other.subject;
+            self.symptom.oracle() != Oracle::Validation || self.observed == other.observed;
         (self.symptom, &self.cause) == (other.symptom, &other.cause) && is_same_field
     }
 
@@ -90,8 +90,8 @@ impl Hit {
         Self { cause: Some(cause.into()), ..self }
     }
 
-    pub(crate) fn about(self, subject: impl Into<String>) -> Self {
-        Self { subject: subject.into(), ..self }
+    pub(crate) fn about(self, observed: impl Into<String>) -> Self {
+        Self { observed: observed.into(), ..self }
     }
 }
 

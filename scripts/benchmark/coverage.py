@@ -73,7 +73,7 @@ def measure_stdfuzz(lab: Lab, target: str, limit_s: float, seed: int) -> None:
         (out / "inputs").mkdir()
         calls = lab.calls(target)
         known = [{"entry": it["entry"], "options": it["options"]} for it in calls]
-        export = [lab.bridge, "export", lab.folder(key) / "kept", out / "inputs"]
+        export = [*map(str, [lab.bridge, "export", lab.folder(key) / "kept", out / "inputs"])]
         for name, call in map(json.loads, subprocess.check_output(export).splitlines()):
             with (out / "inputs" / name).open("ab") as file:
                 file.write(bytes([known.index(call)]))

@@ -100,7 +100,7 @@ class Lab:
         return range(1, (self.seeds or default) + 1)
 
     def calls(self, target: str) -> list[Json]:
-        command = [self.stdfuzz, "__speed", "--target", target, "--rounds", "0"]
+        command = [str(self.stdfuzz), "__speed", "--target", target, "--rounds", "0"]
         return list(json.loads(subprocess.check_output(command))["calls"])
 
     def wants(self, release: str, rows: Iterable[Row]) -> bool:

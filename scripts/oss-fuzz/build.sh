@@ -44,7 +44,7 @@ cp "$built/stdfuzz" "$OUT/python/bin/"
 
 seeds=$(mktemp -d)
 trap 'rm -rf "$seeds"' EXIT
-"$built/stdfuzz" targets --export "$seeds" >/dev/null
+"$built/stdfuzz" targets --python "${PYTHON:-python3}" --export "$seeds" >/dev/null
 for dictionary in "$seeds"/*.dict; do
   target=$(basename "$dictionary" .dict)
   fuzzer=$OUT/fuzz_$target

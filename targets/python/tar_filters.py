@@ -31,7 +31,7 @@ def broken_promise(filter: str, info: tarfile.TarInfo) -> str:
     mode, is_data = info.mode or 0, filter == "data"
     is_file = is_data and info.mode is not None and (info.isreg() or info.islnk())
     is_link = is_data and (info.islnk() or info.issym())
-    owner = info.uid, info.gid, info.uname, info.gname
+    owner: tuple[object, ...] = info.uid, info.gid, info.uname, info.gname
     # The releases that have this exception promise to normalise.
     normalises = is_link and hasattr(tarfile, "LinkFallbackError")
     if info.name.startswith("/"):

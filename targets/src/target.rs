@@ -1,27 +1,9 @@
 //! A target whose file has been read: its calls, its seeds and its input model.
 
-use std::path::{Path, PathBuf};
-
-use bstr::BString;
 use stdfuzz_case::{Argument, Call, Entry, Manifest, Script};
 
 use crate::reference::{self, Reference};
-use crate::{Case, Dice, Format, builtin, script};
-
-/// A target's code, before any of it has run.
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub name: String,
-    /// Its own file first, and then those beside it that the jail could not read for itself.
-    pub files: Vec<(PathBuf, BString)>,
-    pub is_builtin: bool,
-}
-
-impl Source {
-    pub fn path(&self) -> &Path {
-        &self.files[0].0
-    }
-}
+use crate::{Case, Dice, Format, Source, builtin, script};
 
 pub struct Target {
     pub source: Source,

@@ -42,7 +42,11 @@ impl Corpus {
         signals::keep_only(&mut self.latest, self.parts);
         self.schedule.book(&self.latest, spent.cost, spent.is_duplicate);
         // With no early exit, so that it is vectorised.
-        self.latest.iter().zip(&self.highest).fold(false, |is_new, (it, most)| is_new | (it > most))
+        self.latest
+            .iter()
+            .zip(&self.highest)
+            .fold(0, |new, (it, most)| new | it.saturating_sub(*most))
+            > 0
     }
 
     /// The case of the execution that was booked last.

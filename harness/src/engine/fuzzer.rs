@@ -218,7 +218,9 @@ impl Fuzzer {
             let child = self.mutator.child(parent, &self.corpus.entries, &pump_odds)?;
             batch.extend(child.filter(|child| self.large_inputs.allows(size(child))));
         }
-        batch.iter_mut().for_each(|child| self.throttle.apply(&mut child.call));
+        for child in &mut batch {
+            self.throttle.apply(&mut child.call);
+        }
         let start = Instant::now();
         let inputs = self.executor.session.run_ahead(&batch)?;
         let micros = inputs.iter().map(Prepared::micros_ahead).sum::<u64>().max(1);

@@ -50,7 +50,7 @@ impl MemoryPlan {
         self.spare().unwrap_or(0) / self.jobs as u64
     }
 
-    /// The engine holds the corpus, which it cannot give back. It may borrow half of the runs' room,
+    /// The engine holds the corpus, which it cannot give back. It may borrow half of what is kept for the runs,
     /// which they seldom use.
     pub fn check_engine(self) -> Result<()> {
         let lent = MOST_MEMORY / 2 * self.jobs as u64;

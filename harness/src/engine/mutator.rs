@@ -28,6 +28,12 @@ const PUMPED_BYTES: usize = 96 << 10;
 type State = StdState<InMemoryCorpus<BytesInput>, BytesInput, StdRand, InMemoryCorpus<BytesInput>>;
 type ByteMutator = Box<dyn libafl::mutators::Mutator<BytesInput, State>>;
 
+/// LibAFL's clock, which its mutators do not read.
+#[unsafe(no_mangle)]
+extern "C" fn external_current_millis() -> u64 {
+    0
+}
+
 pub struct Mutator {
     target: Arc<Target>,
     parts: Parts,

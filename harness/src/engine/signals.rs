@@ -193,7 +193,8 @@ fn opaque_features(case: &Case, examination: &Examination, outcomes: &mut Outcom
     let is_own = |word: &&str| word.len() > 3 && !input.contains_str(word);
     let message = python.refusals().last().map(|it| {
         let unquoted = it.message.split(['\'', '"', '(']).next().unwrap_or_default();
-        Vec::from_iter(unquoted.split(|it: char| !it.is_ascii_alphabetic()).filter(is_own).take(8))
+        let words = unquoted.split(|it: char| !it.is_ascii_alphabetic());
+        words.filter(is_own).take(8).collect::<Vec<_>>()
     });
     outcomes.note((&case.call.entry, &message));
     for feature in case.input.traits() {

@@ -154,7 +154,7 @@ impl Runner {
                 match self.stopper.consider(&mut self.session, &case, hit)? {
                     Some(stop) if !stop.is_accepted && self.is_time_to_report() => stop.abort(),
                     Some(stop) if !stop.is_accepted || self.flags.is_reproducing => {
-                        self.held.push(stop)
+                        self.held.push(stop);
                     }
                     _ => {}
                 }

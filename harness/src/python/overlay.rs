@@ -32,7 +32,7 @@ pub fn resolve(given: &Path, interpreter: &Interpreter) -> Result<PathBuf> {
     };
     if !is_used {
         return Err(refuse(
-            "holds no module of the standard library; keep a patched file's own name, such as tarfile.py",
+            "holds no module of the standard library; keep a patched file's own name",
         ));
     }
     if let Some(release) =

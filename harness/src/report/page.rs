@@ -46,7 +46,7 @@ impl Page<'_> {
             p { "This page may describe undisclosed vulnerabilities. Keep it private." }
             h2 { "Findings (" (findings.len()) ")" }
             @for (record, views) in findings { (self.finding(record, views.as_ref())) }
-            h2 { "Unresolved leads" }
+            h2 { "Unresolved hits" }
             p { (candidates.len()) " not confirmed, and " (self.pending) " not reduced yet." }
             @for (record, views) in candidates { (self.finding(record, views.as_ref())) }
             @for warning in self.unreadable { p { (inert(warning)) } }

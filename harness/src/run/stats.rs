@@ -74,7 +74,7 @@ impl Stats {
         let Family { answered, covered, .. } =
             self.families.get_mut(target.family()).expect("it is there");
         let entry = target.manifest.entries.iter().position(|it| it.name == examination.call.entry);
-        entry.into_iter().for_each(|at| answered[at] += u64::from(python.ending.is_answer()));
+        answered[entry.expect("calls are validated")] += u64::from(python.ending.is_answer());
         covered.resize(covered.len().max(python.coverage.len()), false);
         let mut new = 0u16;
         for (is_covered, &count) in covered.iter_mut().zip(python.coverage.iter()) {

@@ -174,7 +174,7 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
         site: larger.site.clone(),
         cause: None,
         detail,
-        subject: String::new(),
+        observed: String::new(),
         size: 0,
         ceiling: (projected < HARMFUL.1).then_some(Class::Hardening),
     };

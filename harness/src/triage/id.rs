@@ -23,7 +23,7 @@ fn is_named_by_path(case: &Case, hit: &Hit) -> bool {
 pub fn cause(case: &Case, hit: &Hit, traits: &BTreeSet<String>) -> Option<String> {
     if hit.symptom.oracle() == Oracle::Validation && hit.cause.is_none() {
         let what = kinds_of(case.format.ambiguities, traits).first().copied();
-        return Some(format!("{} in the {}", what.unwrap_or_default(), hit.subject));
+        return Some(format!("{} in the {}", what.unwrap_or_default(), hit.observed));
     }
     let kinds = match hit.symptom {
         _ if is_named_by_path(case, hit) => return Some(hit.site.clone()),

@@ -1,4 +1,4 @@
-//! Takes a closer look at a hit: runs it again with more room, and reduces what still shows.
+//! Takes a closer look at a hit: runs it again with a larger budget, and reduces what still shows.
 
 use anyhow::Result;
 use stdfuzz_case::{Call, Ending};
@@ -41,7 +41,7 @@ impl Candidate {
             return self.as_growth(session, is_settled);
         }
         let is_hang = self.hit.symptom == Symptom::Hang;
-        let is_suspicion = is_hang || self.hit.subject == "RecursionError";
+        let is_suspicion = is_hang || self.hit.observed == "RecursionError";
         let mut effort = Effort::Search;
         let mut again = session.examine_case(&self.case, effort)?;
         if is_suspicion && let Some(hit) = self.find_in(&again) {
@@ -88,7 +88,7 @@ impl Candidate {
             let candidate = shrinking.keeping_output_of(&again).run(is_settled)?;
             return Ok(Some(candidate.into_reduced(effort, true)));
         }
-        // With more room, or beside its twin, a run can turn out to be something else.
+        // With a larger budget, or beside its twin, a run can turn out to be something else.
         let is_related = |hit: &&Hit| is_suspicion || hit.symptom == Symptom::SelfDisagreement;
         match again.hits().filter(is_related).max_by_key(|hit| hit.symptom.class()) {
             Some(hit) => Self { hit: hit.clone(), ..self }.reduce_here(session, is_settled),

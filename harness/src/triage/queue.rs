@@ -277,9 +277,9 @@ mod tests {
     use super::*;
 
     fn add(queue: &mut Queue, symptom: Symptom, cause: &str, cost: u64) {
-        let (site, detail, subject) = Default::default();
+        let (site, detail, observed) = Default::default();
         let cause = Some(cause.into());
-        let hit = Hit { symptom, site, cause, detail, subject, size: 0, ceiling: None };
+        let hit = Hit { symptom, site, cause, detail, observed, size: 0, ceiling: None };
         let case = Case::new("any", builtin::FORMATS[0], "any", b"");
         queue.add(Candidate { case, hit, seen_s: 0.0, status: None }, None, cost);
     }

@@ -24,6 +24,7 @@ pub struct Store {
 /// A folder that should be a finding.
 #[derive(Clone)]
 struct Damage {
+    path: PathBuf,
     id: String,
     /// If that much can be read. A repair keeps its verdict and its history.
     record: Option<Record>,
@@ -41,7 +42,7 @@ impl Store {
                 let record = Record::read(&folder).ok();
                 let name = || folder.file_name().unwrap_or_default().to_string_lossy().into();
                 let id = record.as_ref().map_or_else(name, |it| it.id.clone());
-                store.damage.push(Damage { id, record, message });
+                store.damage.push(Damage { path: folder, id, record, message });
             }
         }
         store
@@ -174,6 +175,7 @@ impl Store {
             record.take_history(earlier);
         }
         finding.write(&self.out, &folder)?;
+        self.damage.retain(|it| folder.parent() != Some(&it.path));
         self.findings.insert(finding.record.id.clone(), (finding.record.clone(), folder.clone()));
         Ok(Some(folder))
     }

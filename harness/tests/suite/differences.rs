@@ -81,6 +81,10 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
         ),
         ("tar-link-normalised", tar_of([Entry::link("a", kind::SYMLINK, "./b")])),
         ("zip-symlink", zip_symlink()),
+        (
+            "zip-unicode-path",
+            zip_with("b", |it| it[1].extra.push(zip::Extra::UnicodePath("a".into()))),
+        ),
         ("zip-name-cleaned", zip_with("a/../b", |_| ())),
         ("json-not-finite", value("json", "loads", "[1,\n -Infinity]")),
         ("json-range", value("json", "loads", "1e999")),

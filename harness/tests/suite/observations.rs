@@ -51,8 +51,21 @@ fn a_relative_seek_loses_no_data() {
 /// CPython issue 92936.
 #[test]
 fn cookies_are_counted_beside_the_reference() {
-    let run = replay(br#"a=1; b={"k":"v"}; c=3"#, "cookies", "3.13.3");
-    assert_eq!(run.finding("reads other values")["oracle"], "differential");
+    let input = br#"a=1; b={"k":"v"}; c=3"#;
+    let effect = assert_shown(input, "cookies", "3.13.3", "reads other values");
+    assert!(effect.contains("CPython has nothing"), "{effect}");
+}
+
+#[test]
+fn a_document_that_is_nested_too_deeply_has_a_reproducer() {
+    for (target, start) in [("json", ""), ("toml", "a = ")] {
+        assert_shown(
+            (start.to_owned() + &"[".repeat(100_000)).as_bytes(),
+            target,
+            "3.13.16",
+            "Recursion",
+        );
+    }
 }
 
 /// Each fault is a text of the stock module, and what takes its place.
@@ -103,4 +116,19 @@ fn a_fault_in_any_part_of_a_value_is_found_at_its_path() {
         scratch.patch(&python, module, fault);
         assert!(is_there(scratch.stdfuzz(&format!("{replay} --stdlib lib"))), "{path}");
     }
+}
+
+#[test]
+fn a_value_that_is_hashed_for_its_size_agrees_where_its_parts_do() {
+    let dates = format!("a = [{}]", "2020-01-02T03:04:05Z,".repeat(3000));
+    let run = replay(dates.as_bytes(), "toml", "3.13.16").exits(0);
+    assert_eq!(run.json()["inputs"][0]["result"], "not-reproduced");
+}
+
+#[test]
+fn a_member_that_only_cpython_lists_has_a_reproducer() {
+    let mut archive = zip::Archive::of([("a", "")]);
+    let none = [zip::Field::Count, zip::Field::CountOnDisk].map(|it| (it, zip::Value::Exact(0)));
+    archive.records[2].fields.extend(none);
+    assert_shown(&archive.write(), "zip", "3.13.16", "reads other values");
 }

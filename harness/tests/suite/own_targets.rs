@@ -52,7 +52,7 @@ fn a_wrong_file_gets_one_line_and_exit_2() {
         (format!("import not_there{entry}"), "No module named 'not_there'"),
         ("def parse(data): pass".into(), "no entry point"),
         ("SEEDS = ['a']\ndef fuzz_it(data): 1 / 0".into(), "the seed \"a\" makes fuzz_it raise"),
-        (format!("while True: pass{entry}"), "did not end"),
+        (format!("while True: pass{entry}"), "does not end"),
         (format!("import os; os.abort(){entry}"), "SIGABRT"),
         (format!("raise SystemExit{entry}"), "SystemExit"),
         (format!("raise ValueError('a\\n\\x1b[2J'){entry}"), "ValueError"),
@@ -77,7 +77,7 @@ fn a_target_is_imported_only_inside_each_jail() {
     let scratch = Scratch::new();
     scratch.shell("mkdir -m 777 open && chmod 755 .").exits(0);
     let mark = scratch.path("open/mark");
-    let writes = format!("try:\n    open({mark:?}, 'w')\nexcept OSError:\n    pass\n");
+    let writes = format!("try:\n    open('{}', 'w')\nexcept OSError:\n    pass\n", mark.display());
     scratch.write("helper.py", &writes);
     scratch.write("own.py", format!("import helper\n{writes}{DIVIDES}"));
     scratch.write("input", "z");
@@ -108,7 +108,7 @@ fn every_command_takes_the_file_and_a_finding_alone_imports_nothing() {
         (format!("minimize {folder}/input --target own.py --out other"), 0, "ZeroDivisionError"),
         (format!("show {folder}/input --target own.py"), 0, "ZeroDivisionError"),
         (format!("report --unittest {folder} --target own.py"), 0, "test_crash"),
-        (format!("bisect {folder} --target own.py --python {}", *PYTHON), 0, "reproduce"),
+        (format!("bisect {folder} --target own.py"), 0, "affected"),
         ("cmin own.py".into(), 0, "edges"),
         ("coverage own.py".into(), 0, "own.py"),
         ("doctor own.py".into(), 0, "fires on the fault"),
@@ -158,8 +158,10 @@ fn each_builtin_file_names_the_model_that_its_cases_are_stored_in() {
 fn a_reproducer_keeps_a_users_function_inside_its_own_folder() {
     let scratch = Scratch::new();
     let mark = scratch.path("mark");
-    let writes =
-        format!("    try:\n        open({mark:?}, 'w')\n    except OSError:\n        pass\n");
+    let writes = format!(
+        "    try:\n        open('{}', 'w')\n    except OSError:\n        pass\n",
+        mark.display()
+    );
     scratch.write("own.py", DIVIDES.replace("    return", &format!("{writes}    return")));
     scratch.write("input", "z");
     let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("ZeroDivision");

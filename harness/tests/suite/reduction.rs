@@ -104,7 +104,7 @@ fn a_gzip_field_that_matters_is_kept_while_the_members_are_reduced() {
 #[test]
 fn a_reduction_ends_with_what_it_has_once_no_answer_comes() {
     let members = ["a", "b", "c", "d"].map(|name| Entry::file(name, "data"));
-    let case = case_of("tar", "any", &tar::Archive::of(members).write());
+    let case = case_of("tar", "any", tar::Archive::of(members).write());
     let (mut accepted, mut unanswered) = (None, 0);
 
     let reduced = reduce_input_until(&case, 4000, |it| {
@@ -119,7 +119,7 @@ fn a_reduction_ends_with_what_it_has_once_no_answer_comes() {
 fn the_first_attempts_take_everything_from_around_a_large_member() {
     let large = |name| Entry::file(name, vec![0; 1 << 20]);
     let members = [Entry::file("b", "data"), large("c/d"), Entry::link("e", kind::SYMLINK, "b")];
-    let case = case_of("tar", "any", &tar::Archive::of(members).write());
+    let case = case_of("tar", "any", tar::Archive::of(members).write());
 
     let padded = reduce_input(&case, 1, |it| Ok(it.input.weight() > 1 << 20)).unwrap();
     let declares_it = |it: &Case| it.input.write().windows(8).any(|it| it == b"4000000\0");
@@ -135,7 +135,7 @@ fn the_first_attempts_take_everything_from_around_a_large_member() {
 fn one_attempt_takes_everything_from_around_a_large_zip_member() {
     let large = "\0".repeat(1 << 20);
     let members = [("b", "data"), ("../c/..", &*large), ("e", "")];
-    let case = case_of("zip", "any", &zip::Archive::of(members).write());
+    let case = case_of("zip", "any", zip::Archive::of(members).write());
 
     let reduced = reduce_input(&case, 1, |it| Ok(it.input.weight() > 1 << 20)).unwrap();
 

@@ -18,7 +18,7 @@ ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 def consume(result: object, keep: collections.abc.Callable[[object], None]) -> None:
     """Run an iterator to its end, or those in a dict. keep gets the value while it is filled."""
-    holder = result if type(result) is dict else {None: result}
+    holder: dict[Any, Any] = result if type(result) is dict else {None: result}
     lazy = {key: it for key, it in holder.items() if hasattr(it, "__next__")}
     holder.update({key: [] for key in lazy})
     keep(holder if holder is result else holder[None])

@@ -41,7 +41,9 @@ pub fn add(kind: &str, arguments: &Bound<'_, PyTuple>) -> PyResult<()> {
             NOTES.with_borrow_mut(|notes| notes.promises = Some(promises));
         }
         "filtered" => {
-            stdfuzz_jail::record(Action::Filtered { accepted: arguments.get_item(0)?.is_truthy()? })
+            stdfuzz_jail::record(Action::Filtered {
+                accepted: arguments.get_item(0)?.is_truthy()?,
+            });
         }
         "refuse" => REFUSED.set(Some((text(0)?, text(1)?))),
         _ => return Err(PyValueError::new_err(format!("there is no note stdfuzz.{kind}"))),

@@ -86,11 +86,11 @@ fn observe(
         sampling::restart();
         probes::start(limits.steps);
         let call = || runner.call_method1(intern!(py, "run"), arguments);
-        let (outcome, usage) = stdfuzz_jail::measure(limits.memory, call);
+        let (outcome, mut usage) = stdfuzz_jail::measure(limits.memory, call);
         let measured = probes::finish();
         // SAFETY: the GIL is held. What follows is no part of the call.
         unsafe { pyo3::ffi::Py_SetRecursionLimit(1000) };
-        let usage = usage_with(runner, &stacks, usage, request)?;
+        complete(&mut usage, runner, &stacks, request)?;
         let (tag, detail, value): (PyBackedStr, _, _) = outcome?.extract()?;
         let value = convert::value(runner, value, limits.nodes);
         anyhow::Ok((convert::ending(&tag, &detail)?, value, usage, measured))
@@ -127,31 +127,22 @@ fn observe(
 }
 
 /// Adds what only Python knows to what the meter measured.
-fn usage_with(
+fn complete(
+    usage: &mut Usage,
     runner: &Bound<'_, PyModule>,
     stacks: &Bound<'_, PyModule>,
-    measured: Usage,
     request: &Request,
-) -> PyResult<Usage> {
+) -> PyResult<()> {
     let py = runner.py();
-    let sampled = stacks.call_method1(intern!(py, "take_usage"), (measured.cpu_micros,))?;
-    let (memory_chain, busy_chain, stall_micros) = sampled.extract()?;
+    let sampled = stacks.call_method1(intern!(py, "take_usage"), (usage.cpu_micros,))?;
+    (usage.memory_chain, usage.busy_chain, usage.stall_micros) = sampled.extract()?;
     let account: Option<[Bound<PyAny>; 4]> =
         runner.call_method0(intern!(py, "take_account"))?.extract()?;
     // A reader that keeps no account is taken to ask for all that the input holds.
     let assumed = [0, if request.has_destination { 0 } else { request.limits.output }, 0, 0];
-    let [largest_read, asked, output, opened] =
+    [usage.largest_read, usage.asked, usage.output, usage.opened] =
         account.map_or(assumed, |it| it.each_ref().map(convert::amount));
-    Ok(Usage {
-        largest_read,
-        asked,
-        output,
-        opened,
-        memory_chain,
-        busy_chain,
-        stall_micros,
-        ..measured
-    })
+    Ok(())
 }
 
 fn peak_memory() -> u64 {

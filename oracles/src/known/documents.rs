@@ -113,13 +113,12 @@ pub(super) static TOML: Rules = Rules {
             Some(Party::Cpython),
             RefusesIf(Cpython, |_, trial| {
                 let mut is_beyond = false;
-                let moments = trial.reference.iter().map(|it| &it.value);
-                moments.for_each(|it| {
-                    it.walk(&mut |it| {
+                if let Some(reference) = trial.reference {
+                    reference.value.walk(&mut |it| {
                         is_beyond |= it.at("year").integer() == Some(0)
                             || it.at("second").integer() == Some(60);
-                    })
-                });
+                    });
+                }
                 is_beyond
             }),
             "Python's datetime has no year 0 and no leap second, so tomllib refuses them.",

@@ -9,6 +9,7 @@ use super::rule::{Place, Rules, known};
 use crate::blame::Party::{self, Crate, Format};
 
 const UTF8_FLAG: i128 = 0x800;
+const UNICODE_PATH_TAG: [u8; 2] = 0x7075u16.to_le_bytes();
 
 pub(super) static RULES: Rules = Rules {
     names: &["zip"],
@@ -100,6 +101,18 @@ pub(super) static RULES: Rules = Rules {
             "The crate takes a name that ends in a backslash for a directory; CPython does so only \
              on Windows.",
         ),
+        known(
+            "zip-unicode-path",
+            None,
+            Differs(&["members[*].raw_name", "members[*].flag_bits"], |it| {
+                let [ours, theirs] = it.values().map(|it| it.integer().map(|it| it | UTF8_FLAG));
+                let extra = it.members()[0].at("extra").as_bytes();
+                ours == theirs && bstr::ByteSlice::contains_str(extra, UNICODE_PATH_TAG)
+            }),
+            "With a Unicode path field, the crate replaces the stored name and sets the UTF-8 \
+             flag. CPython keeps both as they are stored. The names that they list are compared.",
+        )
+        .cosmetic(),
         known(
             "zip-symlink",
             None,

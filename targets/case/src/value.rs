@@ -134,9 +134,9 @@ impl Hashes {
         }
         let hash = match value {
             Value::Map(pairs) => {
-                hash_of(Vec::from_iter(pairs.iter().map(|(k, it)| (k, self.of(it)))))
+                hash_of(pairs.iter().map(|(k, it)| (k, self.of(it))).collect::<Vec<_>>())
             }
-            Value::List(items) => hash_of(Vec::from_iter(items.iter().map(|it| self.of(it)))),
+            Value::List(items) => hash_of(items.iter().map(|it| self.of(it)).collect::<Vec<_>>()),
             text => hash_of(text),
         };
         self.0.insert(address, (value.clone(), hash));
@@ -154,9 +154,10 @@ impl Value {
         mut shape: impl FnMut(&Node) -> Shape<Node>,
     ) -> Self {
         let leaf = |value: Self| Built {
-            nodes: 1 + value.as_bytes().len() as u64 / 256,
+            // A reader may give a small map whole, where another gives its parts.
+            nodes: 1 + value.as_bytes().len() as u64 / 256 + value.pairs().len() as u64,
+            height: u32::from(!value.pairs().is_empty()),
             value,
-            height: 0,
         };
         let (mut seen, mut hashes) = (HashMap::<usize, Built>::new(), Hashes::default());
         let cycle = Self::text("<a cycle>");
@@ -301,12 +302,12 @@ macro_rules! from_integers {
     ($($integer:ty),+) => {$(
         impl From<$integer> for Value {
             fn from(number: $integer) -> Self {
-                Self::Integer(number as i128)
+                Self::Integer(number.into())
             }
         }
     )+};
 }
-from_integers!(u8, u16, u32, u64, usize, i64, i128);
+from_integers!(u8, u16, u32, u64, i64, i128);
 
 /// On one line, safe for a terminal. What a container holds is cut short.
 impl Display for Value {

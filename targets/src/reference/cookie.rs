@@ -13,6 +13,7 @@ const ATTRIBUTES: &str =
     "expires path comment domain max-age secure httponly version samesite partitioned";
 
 /// What is no cookie is passed over, as RFC 6265 has a reader do. The last of a name wins.
+#[expect(clippy::unnecessary_wraps, reason = "every reference has this signature")]
 pub fn read(request: &Request, answer: &mut Observation) -> Outcome {
     let mut headers = Vec::<String>::new();
     for part in request.input.to_str_lossy().split(';') {

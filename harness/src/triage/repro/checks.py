@@ -141,8 +141,8 @@ def is_same(one: Any, other: Any) -> bool:
 
 def differs_from(expected: object, place: list[Any]) -> Check:
     def check(call: Call, arena: Arena) -> str | None:
-        if isinstance(expected, Unavailable):
-            raise expected
+        if expected is ...:
+            raise Unavailable("the right value is too large for this script")
         value = value_at(place, call, arena)
         # Refusing an ambiguous input is right too.
         is_right = isinstance(value, Exception) or type(value) is expected

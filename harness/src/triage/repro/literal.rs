@@ -18,16 +18,17 @@ pub fn path(path: &Path) -> String {
     format!("[{}]", path.0.iter().map(step).collect::<Vec<_>>().join(", "))
 }
 
-/// A container is only its type, since a difference within one has a longer path.
+/// A container is only its type, since a difference within one has a longer path. What is too
+/// large to write is an ellipsis.
 pub fn value(value: Option<&Value>) -> String {
     match value {
-        None => "MISSING".into(),
+        None => "\"<nothing>\"".into(),
         Some(Value::Real(bits)) => format!("float(\"{:?}\")", f64::from_bits(*bits)),
         Some(Value::Text(it)) => text(it),
         Some(Value::Bytes(it)) => python::bytes(it),
         Some(Value::List(_)) => "list".into(),
         Some(Value::Map(_) | Value::Record(_)) => "dict".into(),
         Some(it @ (Value::None | Value::Flag(_) | Value::Integer(_))) => it.to_string(),
-        Some(_) => "Unavailable(\"the value is too large to write here\")".into(),
+        Some(_) => "...".into(),
     }
 }

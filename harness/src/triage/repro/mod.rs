@@ -24,7 +24,7 @@ const HELPERS: [(&str, &str); 6] = [
     ("costs", include_str!("costs.py")),
     ("reading", ""),
 ];
-/// For a user's target, whose own files are not pasted in.
+/// Where `reading.py` is not pasted in.
 const UNAVAILABLE: &str = "\"\"\"\"\"\"\nclass Unavailable(Exception):\n    pass\n";
 const VERSION_CHECK: &str = "if sys.version_info < (3, 10):\n    \
     print(\"cannot tell: this needs Python 3.10 or later\")\n    sys.exit(2)\n\n\n";
@@ -182,7 +182,8 @@ fn assemble(reduced: &Reduced, target: &Target, outcome: &str, own: &str, main: 
     // What a file imports has fewer such imports itself.
     let names: Vec<_> = sources.iter().map(|(name, _)| format!("from {name} ")).collect();
     sources.sort_by_key(|(_, code)| names.iter().filter(|it| code.contains(*it)).count());
-    sources.extend((!target.source.is_builtin).then_some(("", UNAVAILABLE)));
+    let has_reading = sources.iter().any(|(name, _)| *name == "reading");
+    sources.extend((!has_reading).then_some(("", UNAVAILABLE)));
     sources.extend([("", target.format.builder)].into_iter().chain(HELPERS));
     let (imports, helpers) = slice::needed_by(&format!("{VERSION_CHECK}{own}\n{main}"), &sources);
     format!(
@@ -248,7 +249,7 @@ fn call_function(name: &str, target: &Target, case: &Case, call: &Call, function
 /// An expression for the function that looks for the symptom in one sample.
 fn check(reduced: &Reduced, sample: &str, trigger: &Examination) -> String {
     let hit = &reduced.candidate.hit;
-    let subject = python::text(&hit.subject);
+    let observed = python::text(&hit.observed);
     let other =
         other_call(trigger, hit.symptom).map(|_| format!("other_{}", call_name(trigger, sample)));
     let is_control = sample == "control";
@@ -273,7 +274,7 @@ fn check(reduced: &Reduced, sample: &str, trigger: &Examination) -> String {
             });
             format!("reports({})", words.unwrap_or_default())
         }
-        Symptom::RefusedExtracted if !hit.subject.is_empty() => "created_after_refusal".into(),
+        Symptom::RefusedExtracted if !hit.observed.is_empty() => "created_after_refusal".into(),
         Symptom::RefusedExtracted => "escape(refused_by_own_filter)".into(),
         Symptom::DifferentListing
         | Symptom::DifferentAttribute
@@ -305,10 +306,10 @@ fn check(reduced: &Reduced, sample: &str, trigger: &Examination) -> String {
             "sends(*BAD_OUTPUT)".into()
         }
         Symptom::RouteMismatch => "routes_disagree".into(),
-        Symptom::RefusedEffect => format!("despite_refusal({subject})"),
+        Symptom::RefusedEffect => format!("despite_refusal({observed})"),
         Symptom::CodeBypassesHook => "code_read_plainly".into(),
-        Symptom::SilentEffect | Symptom::MisnamedEffect => format!("unannounced({subject})"),
-        Symptom::UndocumentedException => format!("raises({subject})"),
+        Symptom::SilentEffect | Symptom::MisnamedEffect => format!("unannounced({observed})"),
+        Symptom::UndocumentedException => format!("raises({observed})"),
         Symptom::ReferenceFault => "needs_the_reference".into(),
     }
 }
