@@ -105,7 +105,13 @@ impl Analysis {
         calls.insert(0, case.call.clone());
         let mut prepared = Prepared::thorough(case, Effort::Full);
         let mut candidates: Vec<Candidate> = Vec::new();
+        let mut has_died = false;
         for call in calls {
+            // Each death costs a new interpreter.
+            if has_died && !call.options.is_empty() {
+                self.gaps.insert("the options of an input that kills the interpreter".into());
+                break;
+            }
             let examination = session.examine_both(&mut prepared, &call)?;
             stats.count(&examination);
             let gap = examination.gap();
@@ -131,6 +137,7 @@ impl Analysis {
                 }
             }
             let python = &examination.python;
+            has_died |= call.options.is_empty() && matches!(python.ending, Ending::Died { .. });
             let is_slow = python.usage.cpu_micros > 200_000
                 && work::is_slow_in_c(python, case.input.weight());
             if is_slow && growth::measure(session, &case.with_call(call.clone()))?.is_some()

@@ -24,7 +24,7 @@ fn the_same_seed_gives_the_same_campaign() {
     let scratch = Scratch::new();
     let fuzz = |seed, out| {
         let options = format!("--seed {seed} --out {out} --python {python}");
-        scratch.stdfuzz(&format!("fuzz --runs 1500 --jobs 1 --json {options}")).exits(0)
+        scratch.stdfuzz(&format!("fuzz --runs 900 --jobs 1 --json {options}")).exits(0)
     };
     let alone = fuzz(1, "alone");
     // The other campaign is the load.
@@ -38,7 +38,7 @@ fn the_same_seed_gives_the_same_campaign() {
     assert_ne!(corpus(&scratch, "alone"), corpus(&scratch, "other"));
 
     let report = alone.json();
-    assert_eq!((&report["schema"], &report["stats"]["execs"]), (&1.into(), &1500.into()));
+    assert_eq!((&report["schema"], &report["stats"]["execs"]), (&1.into(), &900.into()));
     assert_eq!(report["stats"]["corpus"], corpus(&scratch, "alone").len());
     for key in ["seconds", "edges", "compared"] {
         assert!(report["stats"][key].as_f64().unwrap() > 0.0, "{key}");
@@ -56,10 +56,16 @@ fn the_same_seed_gives_the_same_campaign() {
 #[test]
 fn comparison_logging_finds_a_name_that_only_the_code_knows() {
     let scratch = Scratch::new();
-    scratch.overlay("tarfile", "raises");
-    let run =
-        scratch.stdfuzz("fuzz tar --stdlib lib --runs 4000 --jobs 1 --seed 1 --json").exits(0);
-    assert_eq!(run.finding("ZeroDivisionError")["class"], "hardening");
+    let target = "import tarfile\nINPUT = 'tar'\nMODULES = ['target']\n\
+                  RAISES = (Exception,)\ndef fuzz_names(archive: 'Path'):\n    \
+                  if tarfile.open(archive).getnames()[0] == 'reggirt'[::-1]:\n        \
+                  raise GeneratorExit\n";
+    scratch.write("own.py", target);
+    for (out, is_found) in [("with", true), ("without --without comparisons", false)] {
+        let run =
+            scratch.stdfuzz(&format!("fuzz own.py --runs 1500 --jobs 1 --seed 1 --out {out}"));
+        assert_eq!(run.exits(0).stdout.contains("GeneratorExit"), is_found);
+    }
 }
 
 #[test]

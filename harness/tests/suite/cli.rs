@@ -164,12 +164,16 @@ fn an_overlay_reaches_the_import_system_itself() {
             stock.clone() + "\nraise SystemError('the patch ran')\n",
         );
         assert!(
-            scratch.stdfuzz("doctor --stdlib lib").exits(2).stderr.contains("the patch ran"),
+            scratch
+                .stdfuzz("doctor tar import --stdlib lib")
+                .exits(2)
+                .stderr
+                .contains("the patch ran"),
             "{module}"
         );
         fs::write(path, stock + "\n# patched\n").unwrap();
     }
-    let run = scratch.stdfuzz("doctor --stdlib lib").exits(0);
+    let run = scratch.stdfuzz("doctor tar import --stdlib lib").exits(0);
     assert!(run.stderr.contains("module: importlib._bootstrap_external from"), "{run:?}");
 }
 
@@ -205,7 +209,7 @@ fn a_venv_works() {
     );
     assert!(
         scratch
-            .stdfuzz("doctor --python venv/bin/python")
+            .stdfuzz("doctor tar --python venv/bin/python")
             .exits(0)
             .stdout
             .contains("Ready to fuzz")

@@ -164,7 +164,7 @@ fn bisect_names_the_fix_among_the_installed_releases() {
             .into()
     };
     assert_eq!(stdfuzz("python list --json").json()["pythons"].as_array().unwrap().len(), 3);
-    assert_eq!(stdfuzz("doctor --python 3.13 --json").json()["python"], "3.13.16");
+    assert_eq!(stdfuzz("doctor zlib --python 3.13 --json").json()["python"], "3.13.16");
     assert!(
         stdfuzz("doctor --python 3.13.1").exits(2).stderr.contains("stdfuzz python install 3.13.1")
     );

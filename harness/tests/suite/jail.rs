@@ -12,7 +12,7 @@ use stdfuzz_targets::tar::{Entry, Field, kind};
 const NOBODY: u32 = 65534;
 
 pub fn available_jails(scratch: &Scratch) -> Vec<String> {
-    let report = scratch.stdfuzz("doctor --json").exits(0).json();
+    let report = scratch.stdfuzz("doctor zlib --json").exits(0).json();
     let is_available = |jail: &&serde_json::Value| {
         let reason = jail["unavailable_because"].as_str();
         reason

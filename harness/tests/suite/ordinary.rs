@@ -72,7 +72,7 @@ fn a_fault_planted_in_cpython_is_blamed_on_it_in_each_jail() {
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "renames");
     scratch.write("input", tar_of([Entry::file("trigger", "data")]));
-    let jails = scratch.stdfuzz("doctor --json").json()["jails"].clone();
+    let jails = scratch.stdfuzz("doctor zlib --json").json()["jails"].clone();
     let works = |kind: &str| {
         let mut jails = jails.as_array().unwrap().iter();
         jails.any(|it| it["kind"] == kind && it["unavailable_because"].is_null())

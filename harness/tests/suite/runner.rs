@@ -28,9 +28,7 @@ pub fn skip(why: &str) -> ! {
 }
 
 fn outcome(test: fn(), must_run: bool) -> Result<Completion, Failed> {
-    let start = std::time::Instant::now();
     let result = catch_unwind(test);
-    eprintln!("TIME {:.1} {}", start.elapsed().as_secs_f64(), inventory::iter::<Test>().find(|it| it.1 as usize == test as usize).map_or("", |it| it.0));
     let (lacks, is_abandoned) = (LACKS.take().join("; "), IS_ABANDONED.take());
     match result {
         Err(panic) if !is_abandoned => resume_unwind(panic),

@@ -15,18 +15,14 @@ pub const LOAD_FAILED: &str = "loading the standard library failed";
 /// The number of coverage counters. Probes beyond it share them.
 pub const COVERAGE_SIZE: usize = 4096;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
     Serialize,
     Deserialize,
     strum::Display,
     strum::EnumString,
     strum::VariantArray,
-    strum::VariantNames,
+    strum::VariantNames
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

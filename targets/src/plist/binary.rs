@@ -51,19 +51,8 @@ pub struct Object {
     pub references: Vec<u16>,
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Field {
     OffsetSize,
