@@ -22,10 +22,14 @@ fn step(verbs: &[String], dice: &mut Dice) -> (String, i64) {
 }
 
 /// `verbs` is not empty.
+pub fn generate(verbs: &[String], most: usize, dice: &mut Dice) -> Script {
+    (0..dice.between(1, most)).map(|_| step(verbs, dice)).collect()
+}
+
 pub fn mutate(script: &mut Script, verbs: &[String], dice: &mut Dice) {
     let (at, new) = (dice.below(script.len()), step(verbs, dice));
     match dice.below(6) {
-        0 => *script = (0..dice.below(2 * verbs.len())).map(|_| step(verbs, dice)).collect(),
+        0 => *script = generate(verbs, 2 * verbs.len(), dice),
         1 if !script.is_empty() => _ = script.remove(at),
         2 if !script.is_empty() => script[at].1 = new.1,
         _ => script.insert(dice.below(script.len() + 1), new),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stdfuzz_case::Ending;
+use stdfuzz_case::{Ending, nonzero};
 use stdfuzz_targets::Case;
 
 use super::Parts;
@@ -41,12 +41,7 @@ impl Corpus {
         self.is_accepted = case.format.is_flat() && examination.python.ending == Ending::Returned;
         signals::keep_only(&mut self.latest, self.parts);
         self.schedule.book(&self.latest, spent.cost, spent.is_duplicate);
-        // With no early exit, so that it is vectorised.
-        self.latest
-            .iter()
-            .zip(&self.highest)
-            .fold(0, |new, (it, most)| new | it.saturating_sub(*most))
-            > 0
+        nonzero(&self.latest).any(|(cell, value)| value > self.highest[cell])
     }
 
     /// The case of the execution that was booked last.

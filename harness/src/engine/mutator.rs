@@ -110,6 +110,10 @@ impl Mutator {
             case.call = target.random_call(dice);
         }
         let is_scripted = target.entry(&case.call).is_scripted && !target.manifest.verbs.is_empty();
+        // The script of a plain file is long, and each new entry gets that one anyway.
+        if is_scripted && case.script.is_none() && !dice.one_in(4) {
+            case.script = Some(script::generate(&target.manifest.verbs, 6, dice));
+        }
         // No writer puts a text's syntax right after a move, so few survive two.
         let moves: &[_] =
             if is_text { &[1, 1, 1, 1, 1, 1, 2, 2, 4] } else { &[1, 1, 1, 2, 2, 2, 3, 4, 6] };

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use bstr::ByteSlice;
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::protocol::COVERAGE_SIZE;
-use stdfuzz_case::{Action, Ending, Observation, Operation, Resolution, Value, compare};
+use stdfuzz_case::{Action, Ending, Observation, Operation, Resolution, Value, compare, nonzero};
 use stdfuzz_oracles::{Verdict, work};
 use stdfuzz_targets::Case;
 
@@ -35,8 +35,8 @@ pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
         return;
     }
     let (coverage, rest) = map.split_at_mut(EDGES);
-    for (cell, &count) in coverage.iter_mut().zip(python.coverage.iter()) {
-        *cell = match count {
+    for (edge, count) in nonzero(&python.coverage) {
+        coverage[edge] = match count {
             0..=2 => count,
             3..=7 => 3,
             _ => 4,
@@ -106,12 +106,10 @@ fn extremes(python: &Observation, weight: u64, links: &[(Resolution, usize)]) ->
 
 /// A number below [`FEATURES`] for each cell of `map` that is set, and its value.
 pub fn features(map: &[u8]) -> impl Iterator<Item = usize> {
-    let (counters, maxima) = map.split_at(COUNTERS);
-    let words = counters.as_chunks::<8>().0.iter().enumerate().filter(|(_, it)| **it != [0; 8]);
-    let counters = words.flat_map(|(at, word)| (8 * at..).zip(word)).filter(|(_, it)| **it > 0);
-    let maxima = maxima.iter().enumerate().filter(|(_, it)| **it > 0);
-    (counters.map(|(cell, &level)| cell * LEVELS + usize::from(level) - 1))
-        .chain(maxima.map(|(at, &value)| COUNTERS * LEVELS + 256 * at + usize::from(value)))
+    nonzero(map).map(|(cell, value)| match cell.checked_sub(COUNTERS) {
+        None => cell * LEVELS + usize::from(value) - 1,
+        Some(maximum) => COUNTERS * LEVELS + 256 * maximum + usize::from(value),
+    })
 }
 
 /// Whether `feature` is of the same maximum as `record`, and at least at its level.

@@ -76,11 +76,8 @@ impl Stats {
         let entry = target.manifest.entries.iter().position(|it| it.name == examination.call.entry);
         answered[entry.expect("calls are validated")] += u64::from(python.ending.is_answer());
         covered.resize(covered.len().max(python.coverage.len()), false);
-        let mut new = 0u16;
-        for (is_covered, &count) in covered.iter_mut().zip(python.coverage.iter()) {
-            new += u16::from(count > 0 && !*is_covered);
-            *is_covered |= count > 0;
+        for (edge, _) in stdfuzz_case::nonzero(&python.coverage) {
+            self.edges += usize::from(!std::mem::replace(&mut covered[edge], true));
         }
-        self.edges += usize::from(new);
     }
 }

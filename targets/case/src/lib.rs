@@ -20,7 +20,7 @@ pub use history::{History, Origin};
 pub use links::Resolution;
 pub use manifest::{Entry, Manifest};
 pub use notes::{Breach, Notes, Promise, Sent};
-pub use observation::{Comparison, Ending, Limit, Observation, Usage, Window};
+pub use observation::{Comparison, Ending, Limit, Observation, Usage, Window, nonzero};
 pub use text::printable;
 pub use trace::{Action, Effect, Operation};
 pub use tree::{Change, ChangeKind, Node, NodeKind, Tree, arena};

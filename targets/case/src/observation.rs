@@ -53,6 +53,14 @@ pub struct Usage {
     pub stall_micros: u64,
 }
 
+/// The place and value of each byte that is set, in a map where few are.
+pub fn nonzero(map: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    let (words, rest) = map.as_chunks::<16>();
+    let set = words.iter().enumerate().filter(|(_, it)| u128::from_ne_bytes(**it) != 0);
+    let parts = set.map(|(at, word)| (16 * at, &word[..])).chain([(16 * words.len(), rest)]);
+    parts.flat_map(|(at, part)| (at..).zip(part.iter().copied())).filter(|it| it.1 > 0)
+}
+
 impl Observation {
     pub fn ended(ending: Ending) -> Self {
         Self { ending, ..Self::default() }
