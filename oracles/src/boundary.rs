@@ -232,7 +232,9 @@ fn left_as(hit: Hit, tree: &Tree, node: usize, effects: &[&Effect]) -> Hit {
 
 /// An extractor calls itself again only to extract one member in the place of another.
 fn is_fallback(effect: &Effect) -> bool {
-    let chain = &effect.chain;
+    // A function that calls itself directly, as `os.makedirs` does, only walks a path.
+    let mut chain: Vec<_> = effect.chain.iter().collect();
+    chain.dedup();
     chain.iter().enumerate().any(|(at, frame)| chain[..at].contains(frame))
 }
 

@@ -46,6 +46,12 @@ fn against_reference(trial: &Trial, reference: &Observation) -> Vec<Verdict> {
     let mut verdicts = Vec::new();
     match (&trial.python.ending, &reference.ending) {
         (Ending::Returned, Ending::Returned) => {}
+        (Ending::Raised(ours), Ending::Raised(it)) if ours.documented && !it.documented => {
+            let kind = stdfuzz_case::printable(&it.kind);
+            return vec![Verdict::NotExamined(format!(
+                "an input on which the reference raises {kind}"
+            ))];
+        }
         (Ending::Raised(_), Ending::Raised(_)) => return vec![Verdict::Agree],
         // The reference has no filter, and its own reasons to stop an extraction.
         (Ending::Raised(_), _) | (_, Ending::Raised(_)) if trial.entry.has_destination => {
@@ -89,7 +95,8 @@ fn judge_values(
     symptom: Symptom,
     verdicts: &mut Vec<Verdict>,
 ) {
-    let mut minor = Vec::new();
+    let library = stdfuzz_case::printable(&trial.manifest.library);
+    let (mut minor, names) = (Vec::new(), [&*library, "the reference"]);
     let major = compare(ours, theirs, |it| {
         let place = Place { difference: it, trial, reference };
         let verdict = match (it.ours, it.theirs) {
@@ -101,12 +108,11 @@ fn judge_values(
             (Some(Value::Refused(it)), Some(_)) => refusal(trial, Side::Cpython, it),
             (Some(_), Some(Value::Refused(it))) => refusal(trial, Side::Reference, it),
             _ if let Some(field) = minor_field(trial, it) => {
-                let hit =
-                    differing(Symptom::DifferentAttribute, trial, it, ["CPython", "the reference"]);
+                let hit = differing(Symptom::DifferentAttribute, trial, it, names);
                 Verdict::from(hit.caused_by(field)).join(&mut minor);
                 return Continue(());
             }
-            _ => return Break(differing(symptom, trial, it, ["CPython", "the reference"])),
+            _ => return Break(differing(symptom, trial, it, names)),
         };
         verdict.join(verdicts);
         Continue(())
@@ -124,6 +130,9 @@ fn judge_values(
 fn not_examined(difference: &Difference) -> Option<String> {
     match [difference.ours?, difference.theirs?] {
         [Value::Unexamined(why), _] | [_, Value::Unexamined(why)] => Some(why.clone()),
+        [Value::Map(_), Value::Record(_)] => {
+            Some("a value that shares no field with the reference's".into())
+        }
         [Value::Hashed { .. }, Value::Record(_) | Value::List(_)]
             if difference.path.0.iter().any(|it| matches!(it, Step::Field(_))) =>
         {
@@ -141,6 +150,11 @@ fn minor_field(trial: &Trial, difference: &Difference) -> Option<String> {
     };
     let mut path = difference.path.clone();
     path.0.truncate(1 + path.0.iter().position(is_minor)?);
+    if let Some(last) = path.0.last_mut()
+        && let Step::Key(name) = *last
+    {
+        *last = Step::Field(name);
+    }
     Some(path.pattern())
 }
 

@@ -110,6 +110,8 @@ fn each_pair_of_endings_has_its_verdict() {
     for (python, reference, expected) in [
         (one(), one(), "agree"),
         (raised(true), raised(true), "agree"),
+        (raised(true), raised(false), "not examined"),
+        (returned(Value::map(Vec::new())), listing("a", 1), "not examined"),
         (one(), returned(2u8.into()), "different-listing"),
         (raised(true), one(), "cpython-refuses"),
         (one(), raised(true), "reference-refuses"),

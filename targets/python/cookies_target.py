@@ -16,7 +16,8 @@ from routes import as_value
 from routes import through
 
 INPUT = "value"
-MODULES = ["http.cookies"]
+LIBRARY = "http.cookies"
+MODULES = [LIBRARY]
 SEEDS = ["value", "name=value"]
 TOKENS = ["; Secure", "; Path=/", "; Domain=a", "; Max-Age=1", "$Version=1", "\\012", "</script>"]
 WEIGHTS = {"cookie_value": 3, "cookie_attribute": 3, "cookie_name": 1, "parse": 2}

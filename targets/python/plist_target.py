@@ -10,7 +10,8 @@ from reading import Source
 from reading import Twin
 
 INPUT = REFERENCE = "plist"
-MODULES = ["plistlib"]
+LIBRARY = "plistlib"
+MODULES = [LIBRARY]
 RAISES = (ValueError, ExpatError)
 WEIGHTS = {"load": 8, "loads": 1}
 

@@ -1,6 +1,7 @@
 """What the built-in targets share. Reproducers carry the parts of it that they use."""
 
 import binascii
+import contextlib
 import io
 import sys
 from collections.abc import Callable
@@ -59,10 +60,20 @@ def digest(data: bytes | bytearray) -> dict[str, int]:
     return {"length": len(data), "crc": binascii.crc32(data)}
 
 
+def without_locals(error: Exception) -> Exception:
+    """For one that is kept: its frames would keep each failed member's decoder in memory."""
+    link = error.__traceback__
+    while link := link and link.tb_next:
+        with contextlib.suppress(RuntimeError):  # it is still running
+            link.tb_frame.clear()
+    return error
+
+
 def checksum(open_member: Callable[[], IO[bytes] | None], size: int, chunk: int) -> Any:
     """A member's length and CRC, or the error. It is read whole if chunk is 0 and it is small."""
     ACCOUNT.opened += 1
     length = crc = reads = 0
+    file = None
     left = ACCOUNT.limit - ACCOUNT.output
     try:
         if size > left:
@@ -80,8 +91,9 @@ def checksum(open_member: Callable[[], IO[bytes] | None], size: int, chunk: int)
     except (MemoryError, RecursionError):
         raise  # To run out again on each member would multiply the work.
     except Exception as error:
-        return error
+        return without_locals(error)
     finally:
+        del file
         ACCOUNT.output += length
     return {"length": length, "crc": crc}
 

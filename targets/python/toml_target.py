@@ -8,7 +8,7 @@ from reading import has_module
 
 INPUT = "text"
 LIBRARY = "tomllib"
-MODULES = ["tomllib"]
+MODULES = ["tomllib"] if has_module("tomllib") else []
 SEEDS = [
     'name = "text"\n[table]\nlist = [1, 2.5, true]\n',
     "[[a.b]]\nwhen = 2020-01-02T03:04:05Z # note\ninline = {c = 'd', e.f = 0x1f}\n[[a.b]]\n",
@@ -18,11 +18,10 @@ REFERENCE = "toml:1.1" if sys.version_info >= (3, 15) else "toml"
 # A TOMLDecodeError, or the limit on an integer's digits.
 RAISES = (ValueError,)
 SKIPS = (Unavailable,)
-HAS_TOMLLIB = has_module("tomllib")
 
 
 def fuzz_loads(text: str) -> object:
     """tomllib.loads."""
-    if not HAS_TOMLLIB:
+    if not MODULES:
         raise Unavailable("this Python has no tomllib module")
     return importlib.import_module("tomllib").loads(text)

@@ -14,7 +14,8 @@ from routes import through
 from routes import unknown_methods
 
 INPUT = "value"
-MODULES = ["webbrowser"]
+LIBRARY = "webbrowser"
+MODULES = [LIBRARY]
 SEEDS = ["value", "http://example.invalid/"]
 TOKENS = ["http://", "file:"]
 RAISES = (ValueError, webbrowser.Error)

@@ -11,7 +11,8 @@ use stdfuzz_case::protocol::{JailKind, JailSpec};
 use crate::{confine, gate};
 
 const SYSTEM: [&str; 4] = ["/bin", "/lib", "/lib64", "/usr"];
-const CPU_SECONDS: u64 = 20;
+/// Some of them spin on a damaged input, and triage waits for each.
+const CPU_SECONDS: u64 = 1;
 
 /// Jails this process and its children for good. The current folder becomes the jail's root.
 pub fn enter_for_programs(spec: &JailSpec) -> Result<()> {

@@ -168,6 +168,13 @@ impl Input {
         };
         // A user's file may have another name here.
         let is_renamed = !target.source.is_builtin && builtin::named(&name).is_none();
+        if is_renamed && name != target.name() {
+            crate::terminal::say!(
+                "warning: {} was found with the target {name}, not {}",
+                shown(&self.path),
+                target.name()
+            );
+        }
         let case = if is_renamed { Case { target: target.name().into(), ..case } } else { case };
         if case.family() != target.family() {
             return Err(refuse(&format!(

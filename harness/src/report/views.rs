@@ -13,6 +13,7 @@ use crate::run::Examination;
 #[derive(Serialize)]
 pub struct Showing {
     target: String,
+    library: String,
     pub(super) reference: String,
     pub(super) records: Vec<String>,
     pub(super) calls: Vec<CallViews>,
@@ -95,7 +96,14 @@ impl Showing {
             .reference_name(&case.call)
             .or_else(|| target.calls().find_map(|it| target.reference_name(it)));
         let reference = printable(reference.unwrap_or("no reference"));
-        Self { target: case.target.clone(), reference, records: case.describe(), calls: Vec::new() }
+        let library = printable(&target.manifest.library);
+        Self {
+            target: case.target.clone(),
+            library,
+            reference,
+            records: case.describe(),
+            calls: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, examination: &Examination, reference: Option<&Observation>) {
@@ -124,7 +132,7 @@ impl Display for Showing {
         writeln!(f, "As {}:\n{:>8}  record", self.target, "offset")?;
         self.records.iter().try_for_each(|record| writeln!(f, "{record}"))?;
         for call in &self.calls {
-            writeln!(f, "\n{}\n  {:WIDTH$} | {}", call.call, "CPython", self.reference)?;
+            writeln!(f, "\n{}\n  {:WIDTH$} | {}", call.call, self.library, self.reference)?;
             for row in 0..call.cpython.len().max(call.reference.len()) {
                 let [left, right] = [&call.cpython, &call.reference]
                     .map(|lines| lines.get(row).map_or("", String::as_str));

@@ -17,7 +17,7 @@ pub enum Effort {
     Search,
     /// Enough steps to tell a slow input from an endless one.
     Patient,
-    /// Patient, and with room for a large real archive.
+    /// Patient, and enough for a large real archive.
     Full,
     /// For fitting how work grows: enough for several doublings past what is suspect.
     Measure,
@@ -28,7 +28,7 @@ impl Effort {
     pub fn limits(self, weight: u64) -> Limits {
         let search = Limits {
             steps: 15_000 + (4 * weight).min(50_000) + weight / 8,
-            nodes: 4096 + weight.min(1 << 24),
+            nodes: 4096 + (2 * weight).min(1 << 24),
             output: ((1 << 22) + 4 * weight).min(MOST_READ),
             written: ((1 << 22) + 4 * weight).min(MOST_WRITTEN),
             memory: MOST_MEMORY,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use stdfuzz_case::{Ending, Entry, Manifest, printable};
 use stdfuzz_oracles::{Oracle, Symptom};
 
-use super::{Effort, Prepared, Session};
+use super::{Effort, Examination, Prepared, Session};
 use crate::error::{shown, usage};
 
 type Fits = fn(&Entry, &Manifest) -> bool;
@@ -123,31 +123,43 @@ fn run_here(session: &mut Session) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-/// Refuses a target whose own seed raises what it does not declare, or whose seeds are all refused.
+/// Refuses a target whose own seeds show that its file is wrong, and not the code that it tests.
 pub fn check_seeds(session: &mut Session) -> Result<()> {
     let target = Arc::clone(&session.target);
     let (seeds, file) = (&target.manifest.seeds, shown(target.source.path()));
     for call in target.plain_calls(|it| !it.is_starved) {
-        let (function, mut refusals) = (&target.entry(&call).function, Vec::new());
+        let (entry, mut refusals, mut has_control) = (target.entry(&call), Vec::new(), false);
+        let mut examine = |seed: &[u8]| {
+            session.examine_case(&target.lift(seed).with_call(call.clone()), Effort::Patient)
+        };
+        let difference = |it: &Examination| {
+            it.hits().find(|it| it.symptom.is_disagreement()).map(|it| it.detail.clone())
+        };
         for seed in seeds.iter().take(MOST_SEEDS) {
-            let case = target.lift(seed).with_call(call.clone());
-            let Ending::Raised(error) = session.observe(&case, Effort::Patient)?.ending else {
-                continue;
-            };
-            let said = format!(
-                "{file}: the seed \"{}\" makes {function} raise {}",
-                printable(seed),
-                error.describe()
-            );
-            if !error.documented {
-                return Err(usage!(
-                    "{said}; a seed must be harmless, and RAISES lacks this exception"
-                ));
+            let it = examine(seed)?;
+            has_control |= difference(&it).is_none();
+            let second = entry.second_opinion.as_ref().zip(it.reference());
+            for (function, side) in [(&entry.function, &*it.python)].into_iter().chain(second) {
+                let Ending::Raised(error) = &side.ending else { continue };
+                let (seed, what) = (printable(seed), error.describe());
+                let said = format!("{file}: the seed \"{seed}\" makes {function} raise {what}");
+                if !error.documented {
+                    return Err(usage!(
+                        "{said}; a seed must be harmless, and RAISES lacks this exception"
+                    ));
+                }
+                refusals.extend((*function == entry.function).then_some(said));
             }
-            refusals.push(said);
         }
         if let Some(said) = refusals.first().filter(|_| refusals.len() == seeds.len()) {
             return Err(usage!("{said}; SEEDS needs an input that it accepts"));
+        }
+        // With no control, nothing could be confirmed.
+        if !has_control && let Some(detail) = difference(&examine(b"")?) {
+            let function = &entry.function;
+            return Err(usage!(
+                "{file}: {function} and its reference differ on every seed, and on the empty input: {detail}"
+            ));
         }
     }
     Ok(())

@@ -41,7 +41,10 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let trial = try_script(session, &reduced, &scripts.repro)?;
     let doubt = if !trial.is_harmless {
         scripts = repro::withheld(&reduced);
-        Some("reproducer: repro.py is withheld, since it was not seen to stay in its folder".into())
+        let said = trial.doubt.map(|it| format!("; {it}")).unwrap_or_default();
+        Some(format!(
+            "reproducer: repro.py is withheld, since it was not seen to stay in its folder{said}"
+        ))
     } else if !reduced.repeats {
         Some("repeat: the hit did not show a second time".to_owned())
     } else if reduced.candidate.hit.symptom == Symptom::ReferenceFault {

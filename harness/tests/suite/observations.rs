@@ -53,7 +53,7 @@ fn a_relative_seek_loses_no_data() {
 fn cookies_are_counted_beside_the_reference() {
     let input = br#"a=1; b={"k":"v"}; c=3"#;
     let effect = assert_shown(input, "cookies", "3.13.3", "reads other values");
-    assert!(effect.contains("CPython has nothing"), "{effect}");
+    assert!(effect.contains("http.cookies has nothing"), "{effect}");
 }
 
 #[test]
@@ -120,8 +120,8 @@ fn a_fault_in_any_part_of_a_value_is_found_at_its_path() {
 
 #[test]
 fn a_value_that_is_hashed_for_its_size_agrees_where_its_parts_do() {
-    let dates = format!("a = [{}]", "2020-01-02T03:04:05Z,".repeat(3000));
-    let run = replay(dates.as_bytes(), "toml", "3.13.16").exits(0);
+    let nested = format!("a = {}2020-01-02T03:04:05Z{}", "[".repeat(60), "]".repeat(60));
+    let run = replay(nested.as_bytes(), "toml", "3.13.16").exits(0);
     assert_eq!(run.json()["inputs"][0]["result"], "not-reproduced");
 }
 

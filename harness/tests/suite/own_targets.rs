@@ -61,6 +61,20 @@ fn a_wrong_file_gets_one_line_and_exit_2() {
         (format!("SEEDS = 'a'{entry}"), "SEEDS must be a list"),
         (format!("RAISES = ['ValueError']{entry}"), "exception classes"),
         (format!("def reference_ti(data): pass{entry}"), "has no fuzz_ti"),
+        (format!("SEED = ['a']{entry}"), "the name is SEEDS"),
+        (format!("SKIPS = 'a'{entry}"), "SKIPS must be"),
+        (format!("REFERENCE = {{'fuzz_it': 'json'}}{entry}"), "the entry points are it"),
+        (format!("OPTIONS = {{'strict': [1]}}{entry}"), "a parameter of no entry point"),
+        (format!("WEIGHTS = {{'it': 0.5}}{entry}"), "a whole number"),
+        (format!("SCRIPT = [('read', '2')]{entry}"), "a verb and an integer"),
+        (format!("MODULES = ['not_there']{entry}"), "no such module"),
+        (format!("def twin(*_): return 'other', {{}}{entry}"), "twin gives a call"),
+        ("async def fuzz_it(data): pass".into(), "is async"),
+        (
+            format!("SEEDS = ['a']\ndef reference_it(data): typo{entry}"),
+            "reference_it raise NameError",
+        ),
+        (format!("SEEDS = ['a']\ndef reference_it(data): pass{entry}"), "differ on every seed"),
         ("def extract_it(archive): pass".into(), "(archive, dest)"),
     ] {
         scratch.write("wrong.py", &code);
@@ -130,7 +144,7 @@ fn an_extractor_gets_a_model_and_the_boundary_oracle() {
     scratch.write("unpack.py", code);
     scratch.write("input", tar_of([Entry::file("../a", "")]));
     let run = scratch.stdfuzz("minimize input --target unpack.py --json").exits(0);
-    let finding = run.finding("creates something outside");
+    let finding = run.finding("unpack creates something outside");
     scratch.reproduce(&PYTHON, &finding, None).exits(1);
 }
 
@@ -167,4 +181,34 @@ fn a_reproducer_keeps_a_users_function_inside_its_own_folder() {
     let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("ZeroDivision");
     scratch.reproduce(&PYTHON, &finding, None).exits(1);
     assert!(!mark.exists());
+}
+
+#[test]
+fn any_object_is_compared_by_what_it_shows_or_is_not_examined() {
+    let scratch = Scratch::new();
+    let classes = "import dataclasses, xml.etree.ElementTree as tree\n\
+        class Hidden:\n    def __init__(self, it): self._it = it\n\
+        class Shown(Hidden):\n    it = property(lambda self: self._it)\n\
+        class Base:\n    __slots__ = 'it',\n    def __init__(self, it): self.it = it\n\
+        class Slots(Base):\n    __slots__ = ()\n";
+    scratch.write("input", "a");
+    for (value, result) in [
+        ("Shown(it)", "reproduced"),
+        ("Slots(it)", "reproduced"),
+        ("{'b': [[(x for x in [it])]]}", "reproduced"),
+        ("tree.fromstring(f'<a><b>{it}</b></a>')", "reproduced"),
+        ("dataclasses.make_dataclass(f'C{it}', 'x')(1)", "reproduced"),
+        ("Hidden(it)", "could-not-tell"),
+        ("[iter(int, 1)]", "could-not-tell"),
+        ("[Shown(1), Slots(1), tree.Element('a')]", "not-reproduced"),
+    ] {
+        let functions = format!(
+            "def make(it): return {value}\ndef fuzz_it(data): return make(data == b'a')\n\
+             def reference_it(data): return make(False)\n"
+        );
+        scratch.write("own.py", format!("MODULES = []\n{classes}{functions}"));
+        let run = scratch.stdfuzz("replay input --target own.py --json");
+        assert_eq!(run.json()["inputs"][0]["result"], result, "{value}: {run:?}");
+        assert!(run.findings().iter().all(|it| it["class"] != "unconfirmed"), "{value}: {run:?}");
+    }
 }

@@ -1,6 +1,7 @@
 """Reads what a target's file declares. docs/own-targets.md describes each name."""
 
 import ast
+import importlib.util
 import inspect
 import itertools
 import math
@@ -57,11 +58,55 @@ def entry_functions(target: ModuleType) -> dict[str, str]:
         is_imported = getattr(it, "__name__", "") == function and it.__module__ != target.__name__
         if name in weights or not is_imported:
             found[function if name in found else name] = function
-    if unknown := [name for name in weights if name not in found]:
-        raise Wrong(f"WEIGHTS names {unknown[0]!r}, which is no entry point")
     if not found:
         raise Wrong("it has no entry point; define fuzz_NAME(data) or extract_NAME(archive, dest)")
-    return {name: found[name] for name in [*weights, *found]}
+    return {name: found[name] for name in [*weights, *found] if name in found}
+
+
+def check_names(target: ModuleType, functions: dict[str, str]) -> None:
+    """A name that is never looked up would turn a check off, and nobody would see it."""
+    scope, signatures = (
+        vars(target),
+        [inspect.signature(vars(target)[it]) for it in functions.values()],
+    )
+    for name in "SEEDS", "RAISES", "MODULES", "TOKENS", "SKIPS":
+        if name not in scope and isinstance(scope.get(name[:-1]), (list, tuple, type)):
+            raise Wrong(f"{name[:-1]} means nothing here; the name is {name}")
+    for name in "RAISES", "SKIPS":
+        kinds = declared(target, name, (tuple, list, type), ())
+        for it in [kinds] if isinstance(kinds, type) else kinds:
+            if not (isinstance(it, type) and issubclass(it, BaseException)):
+                raise Wrong(f"{name} must hold exception classes, not {it!r}")
+    for name in "WEIGHTS", "REFERENCE", "STARVED":
+        for it in scope[name] if isinstance(scope.get(name), (dict, list)) else []:
+            if it not in functions:
+                raise Wrong(f"{name} names {it!r}; the entry points are {', '.join(functions)}")
+    if not all(type(it) is int and 0 <= it < 1 << 16 for it in scope.get("WEIGHTS", {}).values()):
+        raise Wrong("each of WEIGHTS must be a whole number from 0 to 65535")
+    for name, values in declared(target, "OPTIONS", (dict,), {}).items():
+        if not isinstance(values, (list, tuple)):
+            raise Wrong(f"OPTIONS must give a list of values for {name!r}")
+        if not any(name in it.parameters for it in signatures):
+            raise Wrong(f"OPTIONS names {name!r}, which is a parameter of no entry point")
+    if any([*map(type, it)] != [str, int] for it in listed(target, "SCRIPT", tuple)):
+        raise Wrong('each step of SCRIPT must be a verb and an integer, as in ("read", 2)')
+    for name, it in scope.items():
+        if name.startswith("reference_") and name.removeprefix("reference_") not in functions:
+            raise Wrong(f"{name} has no {name.replace('reference', 'fuzz', 1)} to be compared with")
+        is_async = inspect.iscoroutinefunction(it) or inspect.isasyncgenfunction(it)
+        if name.startswith((*PREFIXES, "reference_")) and is_async:
+            raise Wrong(f"{name} is async, so a call would not run it")
+
+
+def tested_modules(target: ModuleType, source: bytes) -> list[str]:
+    if not hasattr(target, "MODULES"):
+        return imported_modules(target, source)
+    modules = listed(target, "MODULES", str)
+    tops = [it.partition(":")[0].partition(".")[0] for it in modules]
+    # Some may be missing, since releases differ.
+    if tops and not any(it in sys.modules or importlib.util.find_spec(it) for it in tops):
+        raise ModuleNotFoundError(f"MODULES names {tops[0]!r}, and there is no such module")
+    return modules
 
 
 def argument(value: object) -> dict[str, object]:
@@ -72,7 +117,7 @@ def argument(value: object) -> dict[str, object]:
 
 
 def call(entry: str, options: dict[str, object]) -> dict[str, object]:
-    return {"entry": entry, "options": {name: argument(it) for name, it in options.items()}}
+    return {"entry": entry, "options": {it: argument(options[it]) for it in sorted(options)}}
 
 
 def describe_entry(target: ModuleType, name: str, function: str) -> dict[str, Any]:
@@ -113,6 +158,8 @@ def calls(target: ModuleType, entry: dict[str, Any]) -> Iterator[tuple[object, o
     for choice in itertools.product(*(range(len(it)) for it in reversed(options.values()))):
         chosen = {it: options[it][at] for it, at in zip(options, choice[::-1], strict=True) if at}
         twin = target.twin(entry["name"], dict(chosen)) if hasattr(target, "twin") else None
+        if twin and [*map(type, twin)] != [str, dict]:
+            raise Wrong(f"twin must give an entry point's name and a dict, or None, not {twin!r}")
         yield call(entry["name"], chosen), twin and call(*twin)
 
 
@@ -134,27 +181,30 @@ def imported_modules(target: ModuleType, source: bytes) -> list[str]:
 
 
 def read(target: ModuleType, source: bytes) -> dict[str, object]:
-    raises = declared(target, "RAISES", (tuple, list, type), ())
-    for it in raises if isinstance(raises, (tuple, list)) else [raises]:
-        if not (isinstance(it, type) and issubclass(it, BaseException)):
-            raise Wrong(f"RAISES must hold exception classes, not {it!r}")
     functions = entry_functions(target)
-    for it in vars(target):
-        if it.startswith("reference_") and it.removeprefix("reference_") not in functions:
-            raise Wrong(f"{it} has no {it.replace('reference', 'fuzz', 1)} to be compared with")
+    check_names(target, functions)
     entries = [describe_entry(target, *it) for it in functions.items()]
     all_calls = [it for entry in entries for it in calls(target, entry)]
+    known = {repr(it) for it, _ in all_calls}
+    if twin := next((it for _, it in all_calls if it and repr(it) not in known), None):
+        raise Wrong(f"twin gives a call that the file does not have: {twin}")
     for entry in entries:
         entry["options"] = [(it, [*map(argument, each)]) for it, each in entry["options"].items()]
     model = declared(target, "INPUT", (str,), "bytes")
-    modules = listed(target, "MODULES", str)
-    modules = modules if hasattr(target, "MODULES") else imported_modules(target, source)
+    modules = tested_modules(target, source)
+    own = [
+        it
+        for it in modules
+        if it.partition(":")[0].partition(".")[0] not in sys.stdlib_module_names
+    ]
+    stem = os.path.basename(target.__file__ or "").removesuffix(".py")
+    library = next((it.partition(":")[0] for it in own if it != target.__name__), stem)
     script = listed(target, "SCRIPT", tuple)
     tokens = as_bytes(listed(target, "TOKENS", str, bytes))
     return {
         "about": first_line(target),
         "input": model,
-        "library": declared(target, "LIBRARY", (str,), [*modules, "target"][0].partition(":")[0]),
+        "library": declared(target, "LIBRARY", (str,), library),
         "modules": modules,
         "seeds": as_bytes(listed(target, "SEEDS", str, bytes)),
         "tokens": tokens + (stdfuzz_tokens.harvest(modules) if model in ("bytes", "text") else []),

@@ -95,7 +95,10 @@ def describe_exception(error: BaseException) -> str | tuple[str, str, bool, list
     is_documented = isinstance(error, classes("RAISES")) or (
         hasattr(target, "is_documented") and bool(target.is_documented(error))
     )
-    return name, message_of(error), is_documented, chain_of(error)
+    described = name, message_of(error), is_documented, chain_of(error)
+    # A frame that holds its own exception would keep all its memory until the next collection.
+    error.__traceback__ = error.__context__ = error.__cause__ = None
+    return described
 
 
 @cache

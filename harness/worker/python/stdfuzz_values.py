@@ -3,6 +3,7 @@
 import collections.abc
 import datetime
 import enum
+import itertools
 import re
 from typing import Any
 
@@ -13,6 +14,7 @@ SCALARS: dict[type, Any] = {
     str: str.__str__,
     bytes: lambda it: b"".join([memoryview(it)]),
 }
+MOST_ITEMS = 1 << 16
 ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
@@ -43,10 +45,34 @@ def plain(value: Any) -> object:
         return sorted(value, key=spell)
     if isinstance(value, (datetime.date, datetime.time)):
         return moment(value)
-    names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
-    names = [it for it in names if not it.startswith("_") and hasattr(value, it)]
-    is_record = names and not callable(value) and not isinstance(value, enum.Enum)
-    return {name: getattr(value, name) for name in names} if is_record else spell(value)
+    if isinstance(value, collections.abc.Iterator):
+        return items_of(value)
+    return spell(value) if isinstance(value, (enum.Enum, type)) else attributes(value)
+
+
+def items_of(value: Any) -> list[object]:
+    items = list(itertools.islice(value, MOST_ITEMS + 1))
+    if len(items) > MOST_ITEMS:
+        raise OverflowError("it has too many items")
+    return items
+
+
+def attributes(value: Any) -> object:
+    """What it stores. Where that is private, its repr; where that says nothing, its properties."""
+    slots = [it for kind in type(value).__mro__ for it in vars(kind).get("__slots__", ())]
+    has_own_repr = any("__repr__" in vars(kind) for kind in type(value).__mro__[:-1])
+    names = [it for it in [*getattr(value, "__dict__", ()), *slots] if not it.startswith("_")]
+    if not has_own_repr or (not names and ADDRESS.search(repr(value))):
+        names = [it for it in dir(value) if not it.startswith("_")]
+    elif not names:
+        return repr(value)
+    fields = {it: getattr(value, it) for it in names if hasattr(value, it)}
+    fields = {name: it for name, it in fields.items() if not callable(it)}
+    if hasattr(value, "__len__") and hasattr(value, "__getitem__"):
+        fields["__iter__"] = items_of(value)
+    if not fields and getattr(value, "__dict__", True):
+        raise TypeError("nothing of it can be seen")
+    return fields | {"__class__": type(value).__name__}
 
 
 def moment(value: Any) -> dict[str, object]:

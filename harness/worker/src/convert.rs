@@ -71,7 +71,7 @@ pub fn value(runner: &Bound<'_, PyModule>, root: Object, most_nodes: u64) -> Val
         }
         held.push(node.clone().unbind());
         let unexamined =
-            |_| Shape::Whole(Value::Unexamined("a value that raises when it is looked at".into()));
+            |_| Shape::Whole(Value::Unexamined("a value that cannot be looked into".into()));
         shape(runner, node).unwrap_or_else(unexamined)
     })
 }

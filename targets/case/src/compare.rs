@@ -26,7 +26,8 @@ pub struct Difference<'a> {
 }
 
 /// Gives `visit` each difference, in order. Of two lists of unlike length, only the first item that
-/// one lacks is a difference. Two refusals agree, and what is not examined differs from anything.
+/// one lacks is a difference. Two refusals agree. What is not examined differs from anything, and
+/// so does a record that shares no field.
 pub fn compare<'a, T>(
     ours: &'a Value,
     theirs: &'a Value,
@@ -58,7 +59,9 @@ fn descend<'a, T>(
             (one.iter().chain(more))
                 .try_for_each(|(key, _)| enter(at, Step::Key(key), ours.get(key), theirs.get(key)))
         }
-        (Value::Map(_) | Value::Record(_), Value::Record(fields)) => {
+        (Value::Map(_) | Value::Record(_), Value::Record(fields))
+            if fields.iter().any(|(name, _)| ours.get(name).is_some()) =>
+        {
             let shared = fields.iter().filter_map(|(name, it)| Some((name, ours.get(name)?, it)));
             { shared }.try_for_each(|(name, a, b)| enter(at, Step::Field(name), Some(a), Some(b)))
         }

@@ -30,7 +30,10 @@ fn shape(node: &Plist) -> Shape<&Plist> {
         Plist::Dictionary(it) => {
             return Shape::Map(it.iter().map(|(k, it)| (k.into(), it)).collect());
         }
-        Plist::Uid(uid) => Value::map(vec![("data".into(), uid.get().into())]),
+        Plist::Uid(uid) => {
+            let class = ("__class__".into(), Value::text("UID"));
+            Value::map(vec![class, ("data".into(), uid.get().into())])
+        }
         Plist::Boolean(flag) => Value::Flag(*flag),
         Plist::Data(bytes) => Value::bytes(bytes),
         Plist::String(text) => Value::text(text),

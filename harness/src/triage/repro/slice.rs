@@ -45,7 +45,7 @@ fn statements<'a>(source: &'a str, own_modules: &[&str]) -> Vec<Statement<'a>> {
         .collect()
 }
 
-/// The names in `code`, without attributes, comments, docstrings and bytes literals.
+/// The names in `code`, without attributes, comments, docstrings and the text of literals.
 fn names(code: &str) -> Vec<&str> {
     let mut names = Vec::new();
     let mut rest = code;
@@ -57,10 +57,17 @@ fn names(code: &str) -> Vec<&str> {
             '"' if rest.starts_with("\"\"\"") => {
                 rest[3..].find("\"\"\"").map_or(rest.len(), |end| end + 6)
             }
-            'b' if rest.starts_with("b\"") => {
+            '"' | '\'' => {
                 let mut is_escaped = false;
-                let is_end = |c| (c == '"' && !is_escaped, is_escaped = c == '\\' && !is_escaped).0;
-                rest[2..].find(is_end).map_or(rest.len(), |end| end + 3)
+                let is_end =
+                    |c| (c == first && !is_escaped, is_escaped = c == '\\' && !is_escaped).0;
+                let length = rest[1..].find(is_end).map_or(rest.len(), |end| end + 2);
+                if code[..code.len() - rest.len()].ends_with('f') {
+                    let fields = rest[..length].split('{').skip(1);
+                    let fields = fields.filter_map(|it| it.split('}').next());
+                    names.extend(fields.flat_map(self::names));
+                }
+                length
             }
             _ if word > 0 => {
                 if !code[..code.len() - rest.len()].ends_with('.') {
@@ -114,6 +121,12 @@ mod tests {
         def inner():\n    return os.sep * LIMIT * DEPTH\n\n\n\
         def outer():\n    \"\"\"Not unused.\"\"\"\n    return inner().unused  # nor unused\n\n\n\
         def unused():\n    sys.exit()\n";
+
+    #[test]
+    fn no_literal_hides_a_name_or_adds_one() {
+        let code = r##"one(["b"], "#", '"', two, "unused", f"unused {three.x!a}", four)"##;
+        assert_eq!(super::names(code), ["one", "two", "f", "three", "a", "four"]);
+    }
 
     #[test]
     fn keeps_what_is_reached_and_not_yet_defined() {
