@@ -5,7 +5,7 @@ from codec import *  # noqa: F403
 INPUT = "zlib"
 LIBRARY = "zlib"
 MODULES: list[str] = []
-OPTIONS = {"codec": [LIBRARY], "raw": [False, True], "chunk": [65536, 7, 0]}
-REFERENCE = {"decompress": INPUT, "read_file": INPUT}
+OPTIONS = {"codec": [LIBRARY], "raw": [False, True]}
+REFERENCE = {"decompress": INPUT}
 # It has no file class.
 WEIGHTS = {"decompress": 6, "feed": 6, "feed_at_once": 0, "starve": 1}

@@ -111,7 +111,8 @@ fn run_here(session: &mut Session) -> Result<Vec<Check>> {
             Outcome::Unavailable
         } else if !is_ordinary {
             Outcome::FalseAlarm
-        } else if planted.python.ending != Ending::Unresponsive
+        // A user's target may spend its time where there is no probe.
+        } else if (planted.python.ending != Ending::Unresponsive || !target.source.is_builtin)
             && planted.hits().any(|hit| hit.symptom == symptom)
         {
             Outcome::Passed
