@@ -1,6 +1,7 @@
 //! Standard error: lines for the user, and under them a live screen where there is a terminal.
 
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -9,6 +10,15 @@ use stdfuzz_case::printable;
 use crate::public_log;
 
 static SHOWN: Mutex<Option<ProgressBar>> = Mutex::new(None);
+static IS_VERBOSE: AtomicBool = AtomicBool::new(false);
+
+pub fn set_verbose(is_verbose: bool) {
+    IS_VERBOSE.store(is_verbose, Ordering::Relaxed);
+}
+
+pub fn is_verbose() -> bool {
+    IS_VERBOSE.load(Ordering::Relaxed)
+}
 
 /// As `eprintln!`, but above the live screen, and a terminal that has gone is no error.
 macro_rules! say {

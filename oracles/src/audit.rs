@@ -18,7 +18,8 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
         if effect.succeeded && !effect.path.is_empty() {
             let code = plainly_read_code(&trial.manifest.code, effect, before);
             for hit in announcement(effect, before).into_iter().chain(code) {
-                if hits.iter().all(|it| (it.symptom, &it.cause) != (hit.symptom, &hit.cause)) {
+                let hit = hit.at(trial.outline.place_of(&effect.chain));
+                if hits.iter().all(|it| it.signature() != hit.signature()) {
                     hits.push(hit);
                 }
             }
@@ -51,7 +52,7 @@ fn announcement(effect: &Effect, before: &[Action]) -> Option<Hit> {
         ),
         (None, _) => Hit::new(Symptom::SilentEffect, format!("no event announced {what}")),
     };
-    Some(hit.caused_by(effect.operation.to_string()).about(effect.operation.to_string()))
+    Some(hit.of(effect.operation.to_string()).about(effect.operation.to_string()))
 }
 
 fn event_of(operation: Operation) -> Option<&'static str> {
@@ -81,6 +82,6 @@ fn plainly_read_code(code: &[(String, String)], effect: &Effect, before: &[Actio
     let is_opened = |it: &Action| matches!(it, Action::OpenedCode { path } if *path == effect.path);
     (effect.operation == Operation::Read && !before.iter().any(is_opened)).then(|| {
         let detail = format!("io.open_code was not asked for the {}", effect.describe());
-        Hit::new(Symptom::CodeBypassesHook, detail).caused_by(what)
+        Hit::new(Symptom::CodeBypassesHook, detail).of(what)
     })
 }

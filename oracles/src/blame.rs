@@ -35,10 +35,13 @@ pub enum Stance {
 }
 
 impl Party {
-    /// A reader is blamed only when it stands alone.
-    pub fn of(stances: &[Stance]) -> Self {
+    /// A reader is blamed when the third readers agree against it. Those that are apart have
+    /// `other_views` between them.
+    pub fn of(stances: &[Stance], other_views: usize) -> Self {
         let has = |stance| stances.contains(&stance);
+        let apart = stances.iter().filter(|&&it| it == Stance::Apart).count();
         match (has(Stance::WithCpython), has(Stance::WithReference)) {
+            (false, false) if other_views == 1 && apart > 1 => Self::Cpython,
             _ if has(Stance::Apart) => Self::Format,
             (true, false) => Self::Crate,
             (false, true) => Self::Cpython,
@@ -89,7 +92,11 @@ mod tests {
             (&[Refuses], Party::Format),
             (&[Undecided, Absent], Party::Unknown),
         ] {
-            assert_eq!(Party::of(stances), party, "{stances:?}");
+            assert_eq!(Party::of(stances, 1), party, "{stances:?}");
         }
+        assert_eq!(
+            [1, 2].map(|views| Party::of(&[Apart, Apart], views)),
+            [Party::Cpython, Party::Format]
+        );
     }
 }

@@ -5,22 +5,12 @@ use std::cell::LazyCell;
 use bstr::{BString, ByteSlice};
 use stdfuzz_case::{
     Action, Change, ChangeKind, Effect, History, Node, NodeKind, Operation, Origin, Promise,
-    Resolution, Tree, arena, printable,
+    Resolution, arena, printable,
 };
 
-use crate::trial::site;
 use crate::{Hit, Oracle, Symptom, Trial, Verdict, known};
 
 const PATH_MAX: usize = 4096;
-
-// The ways out that the observation alone can tell apart. They are part of findings' ids.
-const IGNORED_REFUSAL: &str = "the refusal is ignored";
-const FALLBACK: &str = "a link falls back to another member";
-const UNFILTERED_FALLBACK: &str = "a link falls back to another member, which now leads outside";
-const COPIED_SYMLINK: &str = "a hard link copies a symlink to another folder";
-const LATER_LINK: &str = "a later link changes where an earlier one leads";
-const LATE_ATTRIBUTES: &str = "a folder's attributes are set after its path has changed";
-const PAST_PATH_MAX: &str = "a path resolves past PATH_MAX";
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let python = trial.python;
@@ -29,12 +19,12 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
         return breaches.into_iter().map(Verdict::from).collect();
     }
     // What else such a run did follows from this.
-    if let Some(hit) = created_after_refusal(&python.trace) {
+    if let Some(hit) = created_after_refusal(trial) {
         return vec![hit.into()];
     }
     let promises = |it| python.notes.promises.as_deref().unwrap_or(Promise::USUAL).contains(&it);
     let effects: Vec<&Effect> = python.trace.iter().filter_map(Action::effect).collect();
-    let mut verdicts = outside(&python.changes, &effects, !promises(Promise::InwardLinks));
+    let mut verdicts = outside(trial, &effects, !promises(Promise::InwardLinks));
     let links = python.tree.resolve_links();
     if promises(Promise::InwardLinks) {
         verdicts.extend(outward_link(trial, &links, &effects).map(Verdict::from));
@@ -47,14 +37,14 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
     }
     // What got past a filter shows best in what it did.
     if verdicts.iter().all(|it| it.hit().is_none()) {
-        let mode = || unsafe_mode(&python.tree, &effects).filter(|_| promises(Promise::SafeModes));
+        let mode = || unsafe_mode(trial, &effects).filter(|_| promises(Promise::SafeModes));
         let hit = breaches.into_iter().next().or_else(mode);
         verdicts.extend(hit.map(Verdict::from));
     }
     if links.iter().any(|link| link.outside && arena::DEST.len() + link.longest_path >= PATH_MAX) {
         for verdict in &mut verdicts {
             if let Verdict::Hit(hit) = verdict {
-                hit.cause = Some(PAST_PATH_MAX.into());
+                (hit.kind, hit.needs_branch) = ("by a path beyond PATH_MAX".into(), false);
             }
         }
     }
@@ -64,9 +54,9 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
     Verdict::or_agree(verdicts)
 }
 
-fn created_after_refusal(trace: &[Action]) -> Option<Hit> {
+fn created_after_refusal(trial: &Trial) -> Option<Hit> {
     let mut is_refused = false;
-    trace.iter().find_map(|action| match action {
+    trial.python.trace.iter().find_map(|action| match action {
         Action::Filtered { accepted } => {
             is_refused = !accepted;
             None
@@ -76,14 +66,15 @@ fn created_after_refusal(trace: &[Action]) -> Option<Hit> {
                 format!("the filter refused a member, and then came {}", effect.describe());
             let hit =
                 Hit::new(Symptom::RefusedExtracted, detail).about(effect.operation.to_string());
-            Some(hit.caused_by(IGNORED_REFUSAL))
+            let place = trial.outline.place_of(&effect.chain);
+            Some(Hit { place, needs_branch: false, ..hit.of("after its refusal") })
         }
         _ => None,
     })
 }
 
 /// The first thing that happened outside; later ones usually follow from it.
-fn outside(changes: &[Change], effects: &[&Effect], allows_hard_links: bool) -> Vec<Verdict> {
+fn outside(trial: &Trial, effects: &[&Effect], allows_hard_links: bool) -> Vec<Verdict> {
     let is_file =
         |path: &&BString| path.ends_with(arena::CANARY.as_bytes()) || *path == arena::INPUT;
     let hard_links =
@@ -95,7 +86,7 @@ fn outside(changes: &[Change], effects: &[&Effect], allows_hard_links: bool) -> 
         verdicts.push(Verdict::Known(&known::ANY_HARD_LINK));
     }
 
-    let mut changes: Vec<&Change> = (changes.iter())
+    let mut changes: Vec<&Change> = (trial.python.changes.iter())
         .filter(|change| change.kind <= ChangeKind::Removed || !linked.contains(&&change.path))
         .collect();
     changes.sort_by_key(|change| change.kind);
@@ -110,7 +101,7 @@ fn outside(changes: &[Change], effects: &[&Effect], allows_hard_links: bool) -> 
             None if effect.stopped && !is_excused => stopped(effect),
             None => return None,
         };
-        Some(made_by(hit, effect, effects))
+        Some(made_by(hit, effect, effects, trial))
     });
     verdicts.extend(first.or_else(|| Some(changed(changes.first()?))).map(Verdict::from));
     verdicts
@@ -159,12 +150,14 @@ fn outward_link(trial: &Trial, links: &[Resolution], effects: &[&Effect]) -> Opt
     let Some(Origin { maker, was_outward }) = history.origin_of(tree, link.node) else {
         return Some(hit);
     };
-    let hit = made_by(hit, effects[maker], effects);
+    let hit = made_by(hit, effects[maker], effects, trial);
     Some(if !was_outward && link.via.iter().any(|&other| made(other) > Some(maker)) {
-        hit.caused_by(LATER_LINK)
+        hit.of("through a later link")
     } else if is_fallback(effects[maker]) && has_outward_original(effects[maker], &effects[..maker])
     {
-        hit.caused_by(UNFILTERED_FALLBACK)
+        hit.of("in a nested extraction of a link that leads outside")
+    } else if hit.kind.is_empty() && link.via.len() > 1 {
+        hit.of("through an earlier link")
     } else {
         hit
     })
@@ -199,20 +192,21 @@ fn special_file(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     });
     if let Some(node) = made {
         let hit = Hit::new(Symptom::SpecialFile, tree.describe(node));
-        return Some(left_as(hit, tree, node, effects));
+        return Some(left_as(hit, trial, node, effects));
     }
     let tried = effects.iter().find(|effect| effect.operation == Operation::Mknod)?;
     let hit = Hit::new(Symptom::SpecialFile, format!("only the jail stopped {}", tried.describe()));
-    Some(made_by(hit, tried, effects))
+    Some(made_by(hit, tried, effects, trial))
 }
 
 /// The jail's umask sets none of these bits.
-fn unsafe_mode(tree: &Tree, effects: &[&Effect]) -> Option<Hit> {
+fn unsafe_mode(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
+    let tree = &trial.python.tree;
     let is_unsafe =
         |it: &Node| it.mode & 0o7022 != 0 && !matches!(it.kind, NodeKind::Symlink { .. });
     let node = tree.nodes.iter().position(is_unsafe)?;
     let detail = format!("\"{}\" has mode {:o}", printable(tree.path(node)), tree.nodes[node].mode);
-    Some(left_as(Hit::new(Symptom::UnsafeMode, detail), tree, node, effects))
+    Some(left_as(Hit::new(Symptom::UnsafeMode, detail), trial, node, effects))
 }
 
 fn any_symlink(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
@@ -220,12 +214,12 @@ fn any_symlink(trial: &Trial, effects: &[&Effect]) -> Option<Hit> {
     let node = tree.nodes.iter().position(|node| matches!(node.kind, NodeKind::Symlink { .. }))?;
     let detail =
         format!("the caller's filter refuses \"{}\", yet it is there", printable(tree.path(node)));
-    Some(left_as(Hit::new(Symptom::RefusedExtracted, detail), tree, node, effects))
+    Some(left_as(Hit::new(Symptom::RefusedExtracted, detail), trial, node, effects))
 }
 
-fn left_as(hit: Hit, tree: &Tree, node: usize, effects: &[&Effect]) -> Hit {
-    match History::after(effects).origin_of(tree, node) {
-        Some(origin) => made_by(hit, effects[origin.maker], effects),
+fn left_as(hit: Hit, trial: &Trial, node: usize, effects: &[&Effect]) -> Hit {
+    match History::after(effects).origin_of(&trial.python.tree, node) {
+        Some(origin) => made_by(hit, effects[origin.maker], effects, trial),
         None => hit,
     }
 }
@@ -233,34 +227,28 @@ fn left_as(hit: Hit, tree: &Tree, node: usize, effects: &[&Effect]) -> Hit {
 /// An extractor calls itself again only to extract one member in the place of another.
 fn is_fallback(effect: &Effect) -> bool {
     // A function that calls itself directly, as `os.makedirs` does, only walks a path.
-    let mut chain: Vec<_> = effect.chain.iter().collect();
+    let mut chain: Vec<_> = effect.chain.iter().map(|it| (&it.module, &it.function)).collect();
     chain.dedup();
     chain.iter().enumerate().any(|(at, frame)| chain[..at].contains(frame))
 }
 
-/// Names the way out, where `effect` shows it. One way can break several guarantees: when a link
-/// cannot be made, for one, an extractor may put the member that it names in its place.
-fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect]) -> Hit {
-    // The link's own attributes are set afterwards, on whatever was put there.
+/// Adds where `effect` was made, and how it stands to the effects before it.
+fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect], trial: &Trial) -> Hit {
+    // A member's attributes are set after it is made, on whatever is there by then.
     let earlier = effects.iter().take_while(|other| !std::ptr::eq(**other, effect));
-    let maker = earlier.filter(|it| it.succeeded && it.operation.creates()).last();
-    let holder = maker.filter(|it| !effect.operation.creates() && it.path == effect.path);
-    let is_on_a_copy = holder.is_some_and(|it| is_fallback(it));
-    // A hard link that touched nothing outside, and yet leads there, is to a symlink.
-    let link = holder.map_or(effect, |it| *it);
-    let is_copied_symlink =
-        link.operation == Operation::Link && link.succeeded && link.disturbed.is_empty();
-    let hit = hit.at(site(&effect.chain, 3));
-    if is_fallback(effect) || is_on_a_copy {
-        hit.caused_by(FALLBACK)
-    } else if is_copied_symlink
-        && !matches!(hit.symptom, Symptom::SpecialFile | Symptom::UnsafeMode)
-    {
-        hit.caused_by(COPIED_SYMLINK)
-    } else if effect.chain.iter().nth_back(1).is_some_and(|caller| caller.ends_with(".extractall"))
-    {
-        hit.caused_by(LATE_ATTRIBUTES)
+    let latest = earlier.filter(|it| it.succeeded && it.operation.creates()).last();
+    let sets_attributes =
+        matches!(effect.operation, Operation::Chmod | Operation::Chown | Operation::Utime);
+    let maker =
+        latest.filter(|it| sets_attributes && it.path == effect.path).map_or(effect, |it| *it);
+    let kind = if is_fallback(effect) || is_fallback(maker) {
+        "in a nested extraction"
+    } else if maker.operation == Operation::Link {
+        "by a hard link"
+    } else if sets_attributes && latest.is_some_and(|it| it.path != effect.path) {
+        "after a later member"
     } else {
-        hit
-    }
+        ""
+    };
+    hit.of(kind).ending_at(trial.outline.place_of(&effect.chain))
 }

@@ -1,8 +1,7 @@
 //! The interpreter survives, and refuses bad input in a documented way.
 
-use stdfuzz_case::{Ending, Exception, printable};
+use stdfuzz_case::{Ending, printable};
 
-use crate::trial::site;
 use crate::{Hit, Symptom, Trial, Verdict};
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
@@ -10,12 +9,15 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
     if let Ending::Died { how, stderr } = &trial.python.ending {
         let said = stderr.lines().find(|line| line.contains("Sanitizer") || line.contains("Fatal"));
         let detail = format!("{how}: {}", printable(said.unwrap_or(stderr).trim()));
-        let hit = Hit::new(Symptom::InterpreterDied, detail).at(how.clone());
         // How freed memory ends a process varies from run to run.
-        let cause = "an object is used after an allocation failed";
-        hits.push(if trial.entry.is_starved { hit.caused_by(cause) } else { hit });
+        let kind = if trial.entry.is_starved { "after a failed allocation" } else { how };
+        let hit = Hit::new(Symptom::InterpreterDied, detail).of(kind);
+        hits.push(hit.at(trial.outline.place_in(stderr)));
     }
-    hits.extend(trial.python.refusals().into_iter().find(|it| !it.documented).map(undocumented));
+    if let Some(it) = trial.python.refusals().into_iter().find(|it| !it.documented) {
+        let hit = Hit::new(Symptom::UndocumentedException, it.describe());
+        hits.push(hit.raising(it, trial.outline).about(printable(&it.kind)));
+    }
     match trial.reference.or(trial.read_back).map(|reference| &reference.ending) {
         Some(Ending::Died { how, stderr }) => {
             hits.push(Hit::new(
@@ -29,10 +31,4 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
         _ => {}
     }
     Verdict::or_agree(hits.into_iter().map(Verdict::from).collect())
-}
-
-fn undocumented(exception: &Exception) -> Hit {
-    let detail = format!("{} in {}", exception.describe(), site(&exception.chain, 1));
-    let kind = printable(&exception.kind);
-    Hit::new(Symptom::UndocumentedException, detail).caused_by(&kind).about(kind)
 }

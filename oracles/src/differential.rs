@@ -2,10 +2,10 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use bstr::ByteSlice;
 use stdfuzz_case::{Call, Difference, Ending, Exception, Observation, Step, Value, compare};
 
 use crate::known::{self, Place, Side};
-use crate::trial::site;
 use crate::{Hit, Symptom, Trial, Verdict};
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
@@ -96,7 +96,7 @@ fn judge_values(
     verdicts: &mut Vec<Verdict>,
 ) {
     let library = stdfuzz_case::printable(&trial.manifest.library);
-    let (mut minor, names) = (Vec::new(), [&*library, "the reference"]);
+    let (mut minor, names) = (None, [&*library, "the reference"]);
     let major = compare(ours, theirs, |it| {
         let place = Place { difference: it, trial, reference };
         let verdict = match (it.ours, it.theirs) {
@@ -108,8 +108,8 @@ fn judge_values(
             (Some(Value::Refused(it)), Some(_)) => refusal(trial, Side::Cpython, it),
             (Some(_), Some(Value::Refused(it))) => refusal(trial, Side::Reference, it),
             _ if let Some(field) = minor_field(trial, it) => {
-                let hit = differing(Symptom::DifferentAttribute, trial, it, names);
-                Verdict::from(hit.caused_by(field)).join(&mut minor);
+                let hit = || differing(Symptom::DifferentAttribute, trial, it, names).of(field);
+                minor.get_or_insert_with(hit);
                 return Continue(());
             }
             _ => return Break(differing(symptom, trial, it, names)),
@@ -120,10 +120,9 @@ fn judge_values(
     match major {
         Some(hit) => {
             verdicts.retain(|it| it.hit().is_none());
-            let cause = (symptom == Symptom::DifferentTree).then(|| hit.site.clone());
-            verdicts.push(Hit { cause, ..hit }.into());
+            verdicts.push(hit.into());
         }
-        None => verdicts.extend(minor),
+        None => verdicts.extend(minor.map(Verdict::from)),
     }
 }
 
@@ -158,16 +157,22 @@ fn minor_field(trial: &Trial, difference: &Difference) -> Option<String> {
     Some(path.pattern())
 }
 
-/// Its site says what differs, and nothing of the input. A reduction that changed this would have
-/// slid to another cause.
-fn differing(symptom: Symptom, trial: &Trial, difference: &Difference, names: [&str; 2]) -> Hit {
+/// Its kind says what differs, and nothing of the input.
+fn differing<'a>(
+    symptom: Symptom,
+    trial: &Trial,
+    difference: &Difference<'a>,
+    names: [&str; 2],
+) -> Hit {
     let Difference { path, ours, theirs } = difference;
     let [one, other] = [ours, theirs].map(|it| it.map_or("nothing".into(), Value::to_string));
     let detail = format!("at {path}, {} has {one}, and {} has {other}", names[0], names[1]);
-    // A key that both have, and the input has not, is one of the program's own.
+    // A key that both have, and the case has not, is one of the program's own.
     let is_own = |key: &str| {
         let is_word = key.len() > 1 && key.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_');
-        is_word && ours.and(*theirs).is_some() && bstr::ByteSlice::find(trial.input, key).is_none()
+        let is_given =
+            trial.manifest.verbs.iter().any(|it| it == key) || trial.input.contains_str(key);
+        is_word && ours.and(*theirs).is_some() && !is_given
     };
     let mut fields = path.clone();
     for step in &mut fields.0 {
@@ -178,17 +183,21 @@ fn differing(symptom: Symptom, trial: &Trial, difference: &Difference, names: [&
             *step = Step::Field(key);
         }
     }
-    fields.0.truncate(
-        fields.0.iter().rposition(|it| matches!(it, Step::Field(_))).map_or(0, |at| at + 1),
-    );
+    // Which part of data differs first, its length or its checksum, is chance.
+    let is_named = |it: &Step| matches!(it, Step::Field(name) if !["length", "crc"].contains(name));
+    fields.0.truncate(fields.0.iter().rposition(is_named).map_or(0, |at| at + 1));
     let is_kind = symptom == Symptom::DifferentTree && path.0.last() == Some(&Step::Field("kind"));
-    let [one, other] = [ours, theirs].map(|it| match it {
-        Some(it) if is_kind => str::from_utf8(it.as_bytes()).unwrap_or_default(),
-        it => it.map_or("nothing", Value::kind),
-    });
-    let kinds = if one == other { format!("{one} differs") } else { format!("{one} for {other}") };
-    let site = if fields.0.is_empty() { kinds } else { format!("{kinds} at {}", fields.pattern()) };
-    Hit::new(symptom, detail).at(site).about(path.to_string())
+    let name = |it: &'a Value| {
+        if is_kind { str::from_utf8(it.as_bytes()).unwrap_or_default() } else { it.kind() }
+    };
+    let kinds = match [ours, theirs].map(|it| it.map(name)) {
+        [None, _] => "an item is missing".into(),
+        [_, None] => "an item too many".into(),
+        [Some(one), Some(other)] if one != other => format!("{one} for {other}"),
+        [Some(one), _] => format!("{one} differs"),
+    };
+    let kind = if fields.0.is_empty() { kinds } else { format!("{kinds} at {}", fields.pattern()) };
+    Hit::new(symptom, detail).of(kind).about(path.to_string())
 }
 
 fn refusal(trial: &Trial, side: Side, exception: &Exception) -> Verdict {
@@ -204,17 +213,15 @@ fn refusal(trial: &Trial, side: Side, exception: &Exception) -> Verdict {
     }
     let symptom =
         if side == Side::Cpython { Symptom::CpythonRefuses } else { Symptom::ReferenceRefuses };
-    let cause = known::area(rules(trial), exception).map_or_else(|| raised(exception), Into::into);
-    Hit::new(symptom, exception.describe()).caused_by(cause).into()
+    refused(symptom, exception.describe(), exception, trial)
 }
 
-/// Its type and its place, or the words with which a Rust reader's message starts.
-fn raised(exception: &Exception) -> String {
-    if exception.chain.is_empty() {
-        let mut words = exception.message.split(|c: char| !c.is_ascii_alphabetic() && c != ' ');
-        return words.next().unwrap_or_default().trim().trim_end_matches(" at line").into();
-    }
-    format!("{} in {}", stdfuzz_case::printable(&exception.kind), site(&exception.chain, 1))
+/// Many faults lead to one `raise`. A Rust reader may quote the sign at which it stopped.
+fn refused(symptom: Symptom, detail: String, exception: &Exception, trial: &Trial) -> Verdict {
+    let is_sign = |it: &&str| it.len() == 1 && it.as_bytes()[0].is_ascii_punctuation();
+    let sign = exception.message.split('`').nth(1).filter(is_sign).unwrap_or_default();
+    let hit = Hit::new(symptom, detail).raising(exception, trial.outline).about(sign);
+    Hit { needs_branch: true, ..hit }.into()
 }
 
 /// The twin is the plainer call, and may read more. So it may refuse what the other accepts.
@@ -233,7 +240,7 @@ fn against_twin(trial: &Trial, (call, twin): (&Call, &Observation)) -> Vec<Verdi
                     names[0],
                     exception.describe()
                 );
-                Hit::new(Symptom::SelfRefusal, detail).caused_by(raised(exception)).into()
+                refused(Symptom::SelfRefusal, detail, exception, trial)
             }
         };
     match (&python.ending, &twin.ending) {

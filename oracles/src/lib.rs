@@ -5,6 +5,7 @@ pub mod blame;
 mod boundary;
 mod crash;
 mod differential;
+mod hit;
 pub mod known;
 pub mod memory;
 mod resource;
@@ -17,9 +18,10 @@ mod verdict;
 pub mod work;
 
 pub use differential::first_difference;
+pub use hit::{Hit, Signature};
 pub use symptom::{Class, Oracle, Symptom};
 pub use trial::Trial;
-pub use verdict::{Hit, Verdict};
+pub use verdict::Verdict;
 
 /// An oracle with nothing to judge in this trial gives no verdict.
 pub fn judge(trial: &Trial) -> Vec<(Oracle, Verdict)> {

@@ -1,8 +1,8 @@
 //! Memory follows the bytes supplied and the size asked for.
 
-use stdfuzz_case::Ending;
+use stdfuzz_case::{Ending, Frame, Place};
 
-use crate::trial::{own_site, site};
+use crate::trial::own_function;
 use crate::{Class, Hit, Symptom, Trial};
 
 /// Buffers, and a codec's tables.
@@ -25,9 +25,9 @@ fn window(trial: &Trial) -> u64 {
     trial.window.declared.min(trial.window.ordinary).max(unlisted)
 }
 
-fn unlisted_window(trial: &Trial, chain: &[String]) -> Option<u64> {
+fn unlisted_window(trial: &Trial, chain: &[Frame]) -> Option<u64> {
     let (module, most) = trial.window.unlisted?;
-    chain.iter().any(|frame| frame.split('.').next() == Some(module)).then_some(most)
+    chain.iter().any(|frame| frame.module.split('.').next() == Some(module)).then_some(most)
 }
 
 /// In bytes. Joining pieces of output takes a few copies of it.
@@ -48,44 +48,45 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
     let is_one_request = usage.largest_request > overhead(trial).max(8 * trial.weight + HEAVY);
     // A compressed file's own `read` allocates the size too, and never passes it on.
     let is_in_file = chain.last().is_some_and(|it| {
-        it.rsplit('.').next() == Some("read")
-            && !it.contains("_streams.")
-            && !it.starts_with("_compression.")
+        it.function == "read" && !it.module.ends_with("_streams") && it.module != "_compression"
     });
     let is_read = (overhead(trial)..=usage.largest_request).contains(&usage.largest_read)
         || (is_one_request && is_in_file);
     let is_dictionary = (is_one_request && unlisted_window(trial, chain).is_some())
         || trial.window.declared.min(usage.largest_request) > overhead(trial);
     let is_unmetered = is_refused && usage.peak == 0 && trial.weight < HEAVY;
-    let cause = if is_read {
-        format!("a declared size is passed to read, in {}", requester(chain))
+    let own = || own_function(chain, &trial.manifest.library, trial.outline);
+    let asker = || requester(chain, trial).or_else(own);
+    let (kind, place) = if is_read {
+        ("one read of a declared size", asker())
     } else if is_dictionary {
-        "a declared dictionary size is allocated".into()
+        ("a declared dictionary", None)
     } else if usage.peak > allowance(trial) && usage.peak <= 8 * trial.weight {
-        format!(
-            "more is inflated than was asked for, in {}",
-            own_site(chain, &trial.manifest.library)
-        )
+        ("more output than was asked for", own())
     } else if usage.peak > allowance(trial) || is_unmetered {
-        format!("in {}", requester(chain))
+        ("", asker())
     } else {
         return None;
     };
-    // The named causes grow as far as the input's author likes. Of others that is not known.
-    let is_mild = cause.starts_with("in ") && !is_refused && usage.peak < HEAVY;
+    // The named kinds grow as far as the input's author likes. Of others that is not known.
+    let is_mild = kind.is_empty() && !is_refused && usage.peak < HEAVY;
     let detail = format!(
         "an input of {} bytes {} {} bytes of memory",
         trial.input.len(),
         if is_refused { "asked for" } else { "took" },
         usage.peak
     );
-    let hit = Hit::new(Symptom::OutOfMemory, detail).at(site(chain, 1)).caused_by(cause);
-    Some(Hit { size: usage.peak, ceiling: is_mild.then_some(Class::Hardening), ..hit })
+    let hit = Hit::new(Symptom::OutOfMemory, detail).of(kind).at(place);
+    let ceiling = is_mild.then_some(Class::Hardening);
+    Some(Hit { size: usage.peak, ceiling, needs_branch: false, ..hit })
 }
 
-/// The function that chose the size, and not the layers of `read` that passed it on.
-fn requester(chain: &[String]) -> String {
-    let asker = chain.iter().rposition(|frame| !frame.contains("read") && !frame.contains("seek"));
-    let site = site(&chain[..asker.map_or(chain.len(), |at| at + 1)], 1);
-    if site.is_empty() { "C code".into() } else { site }
+/// The function that chose the size, and not the layers of a file object that passed it on.
+fn requester(chain: &[Frame], trial: &Trial) -> Option<Place> {
+    let passes_on = |frame: &Frame| {
+        let name = frame.function.trim_matches(|it: char| !it.is_ascii_alphabetic());
+        ["read", "readinto", "readall", "readline", "peek", "seek"].contains(&name)
+    };
+    let asker = chain.iter().rposition(|it| !passes_on(it))?;
+    trial.outline.place_of(&chain[..=asker]).map(Place::without_code)
 }

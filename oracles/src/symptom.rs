@@ -141,7 +141,7 @@ impl Symptom {
             }
             Self::RouteMismatch => (Validation, Hardening, "has routes that disagree on a value"),
             Self::Injection => (Validation, Candidate, "lets a value add fields or options"),
-            Self::MalformedOutput => (Validation, Hardening, "sends what the reference refuses"),
+            Self::MalformedOutput => (Validation, Hardening, "sends what does not parse back"),
             Self::InterpreterDied => (Crash, Candidate, "kills the interpreter"),
             Self::UndocumentedException => (Crash, Hardening, "raises an undocumented exception"),
             Self::ReferenceFault => (Crash, Hardening, "has a reference that panics or hangs"),
@@ -151,6 +151,11 @@ impl Symptom {
     /// Whether both readers accept the input, and see different things in it.
     pub fn is_two_views(self) -> bool {
         self == Self::DifferentListing
+    }
+
+    /// Whether only one of two readers accepts the input.
+    pub fn is_refusal(self) -> bool {
+        matches!(self, Self::CpythonRefuses | Self::ReferenceRefuses | Self::SelfRefusal)
     }
 
     /// Whether it sets CPython against the reference, so that either may be wrong.

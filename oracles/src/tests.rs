@@ -37,6 +37,7 @@ impl Run {
         let trial = Trial {
             family: "own",
             manifest: &self.manifest,
+            outline: &stdfuzz_case::Outline::default(),
             entry: &self.entry,
             call: &call,
             input: b"input",
@@ -125,10 +126,10 @@ fn each_pair_of_endings_has_its_verdict() {
 }
 
 #[test]
-fn a_hit_names_its_path_and_its_site_holds_no_index() {
+fn a_hit_names_its_path_and_its_kind_holds_no_index() {
     let verdicts = Run::against(listing("a", 1), listing("b", 1)).verdicts(Oracle::Differential);
     let hit = verdicts[0].hit().unwrap();
-    assert_eq!([&hit.observed, &hit.site], ["members[0].name", "text differs at members[*].name"]);
+    assert_eq!([&hit.observed, &hit.kind], ["members[0].name", "text differs at members[*].name"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What the oracles are given.
 
-use stdfuzz_case::{Call, Entry, Manifest, Observation, Window};
+use stdfuzz_case::{Call, Entry, Frame, Manifest, Observation, Outline, Place, Window};
 
 /// One call on one input, as each reader saw it.
 #[derive(Clone, Copy)]
@@ -8,6 +8,7 @@ pub struct Trial<'a> {
     /// The name of the target, or of the one whose findings it shares.
     pub family: &'a str,
     pub manifest: &'a Manifest,
+    pub outline: &'a Outline,
     pub entry: &'a Entry,
     pub call: &'a Call,
     pub input: &'a [u8],
@@ -24,15 +25,10 @@ pub struct Trial<'a> {
     pub twin: Option<(&'a Call, &'a Observation)>,
 }
 
-/// The innermost `frames` of a call chain, without the wrappers that differ between entry points.
-pub(crate) fn site(chain: &[String], frames: usize) -> String {
-    let own: Vec<&str> =
-        chain.iter().map(String::as_str).filter(|it| !it.starts_with("shutil.")).collect();
-    own[own.len().saturating_sub(frames)..].join(" > ")
-}
-
-/// The innermost of `module`'s own functions, and not the helper or the codec that it calls.
-pub(crate) fn own_site(chain: &[String], module: &str) -> String {
-    let own = chain.iter().rposition(|it| it.starts_with(module) && !it.ends_with(".decompress"));
-    site(&chain[..own.map_or(chain.len(), |at| at + 1)], 1)
+/// The innermost of `library`'s own functions, and not the helper or the codec that it calls. A
+/// sample of the stack can fall on any of its lines.
+pub(crate) fn own_function(chain: &[Frame], library: &str, outline: &Outline) -> Option<Place> {
+    let own =
+        chain.iter().rposition(|it| it.module.starts_with(library) && it.function != "decompress");
+    outline.place_of(&chain[..own.map_or(chain.len(), |at| at + 1)]).map(Place::without_code)
 }

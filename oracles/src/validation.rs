@@ -3,7 +3,7 @@
 //! What was set is known from the same route's output for a harmless value.
 
 use bstr::{BString, ByteSlice};
-use stdfuzz_case::{Ending, Exception, Observation, Sent, Value, printable};
+use stdfuzz_case::{Ending, Exception, Observation, Place, Sent, Value, printable};
 
 use crate::{Hit, Symptom, Trial, Verdict, known};
 
@@ -15,6 +15,7 @@ pub struct Fault<'a> {
     pub sent: &'a Sent,
     read_as: &'a Value,
     symptom: Symptom,
+    adds_a_line: bool,
     is_documented: bool,
 }
 
@@ -33,7 +34,7 @@ fn fault<'a>(sent: &'a Sent, value: &[u8], read_back: &'a Value) -> Option<Fault
     let lines = |bytes: &BString| {
         bytes.split_str("\n").filter(|it| !matches!(it, [b' ' | b'\t', ..])).count()
     };
-    let text = value.to_str_lossy();
+    let (text, adds_a_line) = (value.to_str_lossy(), lines(&sent.data) > lines(&sent.usual));
     let mut expected: Vec<_> =
         usual.items().iter().map(|it| it.as_bytes().replace(PLAIN, &*text)).collect();
     let mut is_expected = |field: &Value| {
@@ -41,13 +42,14 @@ fn fault<'a>(sent: &'a Sent, value: &[u8], read_back: &'a Value) -> Option<Fault
         place.map(|place| expected.swap_remove(place)).is_some()
     };
     let symptom = match read_as {
-        Value::Refused(_) if lines(&sent.data) > lines(&sent.usual) => Symptom::Injection,
+        Value::Refused(_) if adds_a_line => Symptom::Injection,
         Value::Refused(_) => Symptom::MalformedOutput,
         _ if read_as.items().iter().all(&mut is_expected) => return None,
-        _ => Symptom::Injection,
+        _ if read_as.items().len() > usual.items().len() => Symptom::Injection,
+        _ => Symptom::MalformedOutput,
     };
     let is_documented = sent.is_raw && !value.iter().any(u8::is_ascii_control);
-    Some(Fault { sent, read_as, symptom, is_documented })
+    Some(Fault { sent, read_as, symptom, adds_a_line, is_documented })
 }
 
 fn faults<'a>(trial: &Trial<'a>) -> impl Iterator<Item = Fault<'a>> {
@@ -93,39 +95,47 @@ pub(crate) fn judge(trial: &Trial) -> Vec<Verdict> {
             None => objecting = objecting.or(Some((route, refusal))),
         }
     }
-    let field = trial.call.entry.replace('_', " ");
     let accepting = routes(trial.python).find(|(_, refusal)| refusal.is_none());
     let hit = match (culprit(trial), objecting.zip(accepting)) {
         (Some(fault), _) if fault.symptom == Symptom::Injection => {
-            Some(bad_output(&fault, objecting, field))
+            Some(bad_output(&fault, objecting, trial))
         }
         (_, Some((refusing, (accepting, _)))) => {
             let detail = format!("{}; yet {} accepts", refuses(refusing), printable(accepting));
-            let hit = Hit::new(Symptom::RouteMismatch, detail);
-            Some(hit.caused_by(format!("the {field}")).about(field))
+            Some(past_a_check(Symptom::RouteMismatch, detail, accepting, refusing.1, trial))
         }
-        (fault, None) => fault.map(|fault| bad_output(&fault, None, field)),
+        (fault, None) => fault.map(|fault| bad_output(&fault, None, trial)),
     };
     verdicts.extend(hit.map(Verdict::from));
     Verdict::or_agree(verdicts)
 }
 
-/// A lax route takes many kinds of value, and is one finding. What adds fields is told apart by the
-/// kind of value, once that is reduced.
-fn bad_output(fault: &Fault, refusing: Option<(&str, &Exception)>, field: String) -> Hit {
-    let Sent { route, data, syntax, .. } = fault.sent;
-    let seen = format!(
-        "{} gives \"{}\"; the reference {}",
-        printable(route),
-        printable(data),
-        fault.reading()
-    );
-    // Every field ends up in the one string of a script.
-    let field = if syntax == "script" && refusing.is_none() { "script".into() } else { field };
-    let hit = match refusing {
-        Some(route) => Hit::new(Symptom::RouteGap, format!("{}; yet {seen}", refuses(route))),
-        None => Hit::new(fault.symptom, seen),
+/// Its place is the check that the other route has.
+fn past_a_check(
+    symptom: Symptom,
+    detail: String,
+    route: &str,
+    check: &Exception,
+    trial: &Trial,
+) -> Hit {
+    let place = trial.outline.place_of(&check.chain).map(Place::without_code);
+    Hit { needs_branch: false, ..Hit::new(symptom, detail).of(printable(route)).at(place) }
+}
+
+fn bad_output(fault: &Fault, refusing: Option<(&str, &Exception)>, trial: &Trial) -> Hit {
+    let Sent { route, data, .. } = fault.sent;
+    let (shown, reading) = (printable(data), fault.reading());
+    let seen = format!("{} gives \"{shown}\"; the reference {reading}", printable(route));
+    if let Some(other) = refusing {
+        let (detail, setter) =
+            (format!("{}; yet {seen}", refuses(other)), route.split(", then ").next());
+        return past_a_check(Symptom::RouteGap, detail, setter.unwrap_or(route), other.1, trial);
+    }
+    let what = match fault.symptom {
+        Symptom::Injection if fault.adds_a_line => "a line from the ",
+        Symptom::Injection => "a field from the ",
+        _ => "the ",
     };
-    let cause = (hit.symptom == Symptom::MalformedOutput).then(|| format!("the {field}"));
-    Hit { cause, ..hit.at(field.clone()).about(field) }
+    let kind = format!("{what}{}, by {}", trial.call.entry.replace('_', " "), printable(route));
+    Hit { needs_branch: false, ..Hit::new(fault.symptom, seen).of(kind) }
 }

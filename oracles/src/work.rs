@@ -1,8 +1,8 @@
 //! Work ends, and grows about linearly. One run can only raise a suspicion; [`exponent`] settles it.
 
-use stdfuzz_case::{Ending, Observation};
+use stdfuzz_case::{Ending, Observation, Outline, Place};
 
-use crate::trial::{own_site, site};
+use crate::trial::own_function;
 use crate::{Hit, Symptom, Trial};
 
 /// Linear work with a large fixed part fits 1 or less, and quadratic work tends to 2.
@@ -12,16 +12,15 @@ pub const NO_ACCIDENT: u64 = 150_000;
 
 pub(crate) fn judge(trial: &Trial) -> Vec<Hit> {
     let python = trial.python;
-    let hang = |site: String| {
-        let place = if site.is_empty() { site.clone() } else { format!(" in {site}") };
-        Hit::new(Symptom::Hang, python.ending.describe() + &place).at(site)
-    };
+    let hang = |place: Option<Place>| Hit::new(Symptom::Hang, python.ending.describe()).at(place);
     let in_c = (!trial.entry.is_starved && is_slow_in_c(python, trial.weight))
-        .then(|| slow(python).at(busy_site(python, &trial.manifest.library)));
+        .then(|| slow(python).at(busy_function(python, &trial.manifest.library, trial.outline)));
     let other = match &python.ending {
         // A large input can be slow in C, and then run out of steps for no fault at all.
-        Ending::OutOfSteps { chain } => Some(hang(site(chain, 1))),
-        Ending::Unresponsive => Some(hang(String::new())),
+        Ending::OutOfSteps { chain } => {
+            Some(hang(trial.outline.place_of(chain).map(Place::without_code)))
+        }
+        Ending::Unresponsive => Some(hang(None)),
         _ if trial.entry.is_starved || in_c.is_some() => None,
         _ => is_slow(python, trial.weight).then(|| slow(python)),
     };
@@ -33,9 +32,9 @@ fn slow(python: &Observation) -> Hit {
     Hit::new(Symptom::Superlinear, format!("{} steps, and {millis} ms of CPU time", python.steps))
 }
 
-/// The function of `module` that most of the CPU time went to.
-pub fn busy_site(python: &Observation, module: &str) -> String {
-    own_site(&python.usage.busy_chain, module)
+/// The function of `library` that most of the CPU time went to.
+pub fn busy_function(python: &Observation, library: &str, outline: &Outline) -> Option<Place> {
+    own_function(&python.usage.busy_chain, library, outline)
 }
 
 pub fn is_slow(python: &Observation, weight: u64) -> bool {

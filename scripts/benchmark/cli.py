@@ -6,6 +6,7 @@ parts:
   coverage  both tools' branches of tarfile and zipfile over time (10m each; 3 seeds for stdfuzz)
   speed     CPU time for each execution, two jobs against one (3 seeds, 2m each), and start-up
   ablation  the search with each of its parts switched off (3 seeds, 60s each)
+  ids       ids and suspects, on 44 planted faults (2 seeds each); it prints its own table
   report    what is saved for this build, as Markdown
 """
 
@@ -17,6 +18,7 @@ from . import ablation
 from . import bugs
 from . import coverage
 from . import hardware
+from . import ids
 from . import jail
 from . import peer
 from . import plots
@@ -33,6 +35,7 @@ PARTS = {
     "coverage": coverage.run,
     "speed": speed.run,
     "ablation": ablation.run,
+    "ids": ids.run,
     "report": report.run,
 }
 # The parts that run on some releases only.
@@ -102,6 +105,7 @@ def parse() -> argparse.Namespace:
         metavar="RELEASE|ID",
         help="only its campaigns; repeatable",
     )
+    add("--draw", type=positive, default=1, metavar="N", help="for ids: which faults to plant")
     add("--tool", choices=TOOLS, help="for coverage: only this one")
     add(
         "--judging",
@@ -137,11 +141,12 @@ def main() -> None:
         only=given.only,
         tools=[given.tool] if given.tool else TOOLS,
         judging_s=given.judging,
+        draw=given.draw,
     )
     if given.parts != ["report"]:
         jail.require()
         lab.once("hardware", hardware.describe)
-        lab.prepare(with_bridge=not {"bugs", "ablation"}.issuperset(given.parts))
+        lab.prepare(with_bridge=not {"bugs", "ablation", "ids"}.issuperset(given.parts))
     for part in given.parts:
         PARTS[part](lab)
     if given.plots:

@@ -39,6 +39,7 @@ class Lab:
     only: list[str]
     tools: list[str]
     judging_s: float
+    draw: int = 1
 
     @cached_property
     def stdfuzz(self) -> Path:

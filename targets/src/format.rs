@@ -1,7 +1,5 @@
 //! An input model as a target names it: how its inputs are made, read and stored.
 
-use std::collections::BTreeSet;
-
 use include_dir::{Dir, include_dir};
 use stdfuzz_case::Window;
 
@@ -20,23 +18,10 @@ pub struct Format {
     /// Python that [`Model::python`] relies on.
     pub builder: &'static str,
     pub window: fn(&[u8]) -> Window,
-    /// The named ways in which one file can show two readers different things, each with the
-    /// traits of which it needs one from every group. The first that fits a reduced input names it.
-    pub ambiguities: Kinds,
-    /// The same for the ways out of the destination that only the input's shape tells apart.
-    pub escapes: Kinds,
     /// Whether its readers may be written in C, where no probe reaches.
     pub is_opaque: bool,
     /// The moves, of 32, that are the model's own. The others work on bytes.
     pub structure_share: usize,
-}
-
-pub type Kinds = &'static [(&'static str, &'static [&'static [&'static str]])];
-
-/// Those of `kinds` that `traits` fit, in order.
-pub fn kinds_of(kinds: Kinds, traits: &BTreeSet<String>) -> Vec<&'static str> {
-    let has_one = |group: &&[&str]| group.iter().any(|&it| traits.contains(it));
-    kinds.iter().filter(|(_, groups)| groups.iter().all(has_one)).map(|(name, _)| *name).collect()
 }
 
 impl Format {

@@ -1,8 +1,6 @@
 //! The `import` input model. It only says how one fixed, harmless module is laid out: no byte of
 //! it reaches the code that runs.
 
-use std::collections::BTreeSet;
-
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::{Window, printable};
@@ -22,8 +20,6 @@ pub static IMPORT: Format = Format {
     decode: crate::model::decode::<Layout>,
     builder: "",
     window: |_| Window::default(),
-    ambiguities: &[],
-    escapes: &[],
     is_opaque: false,
     structure_share: 25,
 };
@@ -111,14 +107,6 @@ impl Model for Layout {
             }
         }
         edits.list
-    }
-
-    fn traits(&self) -> BTreeSet<String> {
-        let unusual = WORDS.iter().flat_map(|choices| &choices[1..]);
-        unusual
-            .filter(|word| self.lines.iter().any(|it| it.contains_str(word)))
-            .map(|&it| it.into())
-            .collect()
     }
 
     fn describe(&self) -> Vec<String> {

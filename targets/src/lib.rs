@@ -27,7 +27,7 @@ pub use case::{Case, CaseError, is_target_name};
 pub use codec::Codec;
 pub use data::Data;
 pub use dice::Dice;
-pub use format::{Format, kinds_of};
+pub use format::Format;
 pub use model::{Model, Simplification};
 pub use source::Source;
 pub use target::Target;

@@ -53,8 +53,10 @@ pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde:
     /// The edits that would make this input simpler, the boldest first.
     fn simplifications(&self) -> Vec<Simplification<'_>>;
 
-    /// What is unusual about this input, in words that leave out particular names and numbers.
-    fn traits(&self) -> BTreeSet<String>;
+    /// What is unusual about this input, for a search that no probe guides.
+    fn traits(&self) -> BTreeSet<String> {
+        BTreeSet::new()
+    }
 
     /// One line for each record, safe for a terminal.
     fn describe(&self) -> Vec<String>;

@@ -1,7 +1,5 @@
 //! Moves on member names and link targets, shared by the archive formats.
 
-use std::collections::BTreeSet;
-
 use bstr::{BString, ByteSlice};
 use stdfuzz_case::arena;
 
@@ -212,25 +210,6 @@ pub fn simpler(name: &[u8]) -> Vec<BString> {
         }
     }
     simpler
-}
-
-/// What is unusual about a name, each as "`what` has …" or "`what` is …".
-pub fn traits(what: &str, name: &[u8], found: &mut BTreeSet<String>) {
-    let parts = || name.split_str("/");
-    let is_current = parts().all(|part| matches!(part, b"" | b"."));
-    let facts = [
-        (is_current, "is the current folder"),
-        (!is_current && name.starts_with(b"/"), "is absolute"),
-        (!is_current && name.ends_with(b"/"), "ends in a slash"),
-        (parts().any(|part| part == b".."), "has a .. part"),
-        (name.contains(&0), "has a NUL"),
-        (name.contains(&b'\\'), "has a backslash"),
-        (name.contains(&b'\n'), "has a newline"),
-        (!name.is_ascii(), "is not ASCII"),
-        (name.len() > 100, "is long"),
-    ];
-    found
-        .extend(facts.iter().filter(|(holds, _)| *holds).map(|(_, fact)| format!("{what} {fact}")));
 }
 
 pub fn steps_up(name: &[u8]) -> usize {

@@ -43,12 +43,3 @@ pub fn simpler(value: i128) -> Vec<i128> {
         None => ROUND.to_vec(),
     }
 }
-
-/// In words, for a finding's traits.
-pub fn class(value: i128) -> &'static str {
-    match value {
-        ..0 => "negative",
-        0..0x8000_0000 => "wrong",
-        _ => "huge",
-    }
-}

@@ -95,7 +95,7 @@ proptest! {
         let input = mutated(format, &entropy);
         for simplify in input.simplifications().iter().step_by(5).take(60) {
             let simpler = simplify();
-            for line in simpler.describe().into_iter().chain(simpler.traits()) {
+            for line in simpler.describe() {
                 prop_assert!(line.bytes().all(|byte| (b' '..=b'~').contains(&byte)), "{line:?}");
             }
         }
@@ -136,7 +136,6 @@ fn seeds_are_recognised_and_understood() {
         for seed in target.format.seeds() {
             let names: Vec<_> = builtin::recognising(seed, "").iter().map(|it| it.name).collect();
             assert_eq!(names, [builtin::family_of(target.name)]);
-            assert!(!(target.format.lift)(seed).traits().contains("stray bytes"));
         }
     }
 }

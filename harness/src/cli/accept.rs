@@ -81,6 +81,7 @@ pub fn run(args: &Accept, common: &Common) -> Result<Status> {
             } else if record.may_be_undisclosed() && known.make_private(&record.id) {
                 changed.push(record.id.clone());
             }
+            changed.extend(known.carry_over(record));
         }
         for (id, record) in chosen {
             let record = record.as_ref();
@@ -88,8 +89,10 @@ pub fn run(args: &Accept, common: &Common) -> Result<Status> {
             let is_fixed = args.fixed || record.is_some_and(|it| it.is_gone);
             let verdict = if is_fixed { Acceptance::Fixed } else { verdict(known, &id, record) };
             let is_private = record.map_or(known.is_in_a_checkout(), Record::may_be_undisclosed);
-            if known.accept(&id, verdict, record.map(|it| it.returns), is_private) {
-                changed.push(id);
+            for id in record.map_or(vec![&*id], |it| it.ids().collect()) {
+                if known.accept(id, verdict, record.map(|it| it.returns), is_private) {
+                    changed.push(id.into());
+                }
             }
         }
         let private = changed.iter().filter(|id| known.is_private(id)).cloned().collect();

@@ -1,6 +1,7 @@
 //! One input through every call, with each hit reduced and confirmed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use anyhow::Result;
 use stdfuzz_case::Ending;
@@ -10,17 +11,23 @@ use stdfuzz_targets::{Case, Target};
 
 use super::inputs::Input;
 use super::sessions::Sessions;
+use crate::clock::Routine;
+use crate::error::shown;
 use crate::report::{InputResult, Outcome};
 use crate::run::Stats;
 use crate::run::{Effort, Prepared, Session};
-use crate::triage::{self, Candidate, Finding, baseline, growth, presence};
+use crate::terminal::say;
+use crate::triage::{self, Candidate, Finding, Record, baseline, growth};
 
+pub const PROGRESS: Duration = Duration::from_secs(3);
 /// A heavier input gets each option once, instead of every combination.
 const MOST_WEIGHT_FOR_ALL_CALLS: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Analysis {
     pub findings: Vec<Finding>,
+    /// For each of those, what was seen before the input was reduced.
+    pub effects: Vec<String>,
     symptoms: BTreeSet<Symptom>,
     /// A finding's folder that the sweep did not show, and a campaign's check of it does.
     is_present: bool,
@@ -30,6 +37,26 @@ pub struct Analysis {
     gaps: BTreeSet<String>,
     /// Whether what the input is about could be run: a finding's own call, or else any call.
     pub has_run: bool,
+}
+
+/// Says what a slow analysis is doing. A quick one says nothing.
+struct Progress {
+    name: String,
+    routine: Routine,
+}
+
+impl Progress {
+    fn start(input: &Input) -> Self {
+        let mut routine = Routine::every(PROGRESS);
+        routine.is_due();
+        Self { name: shown(&input.path), routine }
+    }
+
+    fn say(&mut self, what: impl Fn() -> String) {
+        if self.routine.is_due() {
+            say!("{}: {}", self.name, what());
+        }
+    }
 }
 
 pub fn analyse(
@@ -50,27 +77,46 @@ pub fn analyse(
     }
     for case in input.cases(target, &sessions.runtime)? {
         let session = sessions.get(&case.target)?;
-        for candidate in analysis.sweep(&case, input.symptom().is_some(), session, stats)? {
+        let mut progress = Progress::start(input);
+        for candidate in
+            analysis.sweep(&case, input.symptom().is_some(), session, stats, &mut progress)?
+        {
+            progress.say(|| {
+                format!(
+                    "reducing and confirming a hit of the {} oracle",
+                    candidate.hit.symptom.oracle()
+                )
+            });
+            let is_own = |it: &&Record| {
+                candidate.case.call == case.call && it.trigger(&case).is(&candidate.hit)
+            };
+            let (stored, seen) = (input.record.as_ref().filter(is_own), candidate.hit.clone());
             let is_found =
-                |id: &str| analysis.findings.iter().any(|finding| finding.record.id == id);
-            let Some(mut reduced) = candidate.reduce(session, &is_found)? else { continue };
-            if let Some(stored) = input.record.as_ref().filter(|it| it.describes(&reduced)) {
-                reduced.id.clone_from(&stored.id);
-            }
+                |id: &str| analysis.findings.iter().any(|it| it.record.ids().any(|it| it == id));
+            let Some(reduced) = candidate.reduce(session, &is_found)? else { continue };
+            let is_new = !is_found(&reduced.id);
             if reduced.candidate.status != Some(baseline::Status::Fixed) {
                 analysis.symptoms.insert(reduced.candidate.hit.symptom);
             }
-            if analysis.findings.iter().all(|finding| finding.record.id != reduced.id) {
+            if is_new {
+                // One run only suspects that work grows, or does not end.
+                let is_seen = seen.is_like(&reduced.candidate.hit) && reduced.growth.is_none();
                 let mut finding = triage::confirm(session, reduced)?;
-                let stored = input.record.as_ref().filter(|it| it.id == finding.record.id);
-                if let Some(ruling) = stored.and_then(|it| it.verdict.clone()) {
-                    (finding.record.class, finding.record.verdict) = (ruling.class, Some(ruling));
+                let record = &mut finding.record;
+                let is_taken =
+                    |it: &&Record| analysis.findings.iter().any(|found| found.record.id == it.id);
+                if let Some(stored) =
+                    stored.filter(|it| !is_taken(it) && it.symptom == record.symptom)
+                {
+                    (record.id, record.verdict) = (stored.id.clone(), stored.verdict.clone());
+                    record.class = stored.verdict.as_ref().map_or(record.class, |it| it.class);
                 }
+                analysis.effects.push(if is_seen { seen.detail } else { record.effect.clone() });
                 analysis.findings.push(finding);
             }
         }
         if let Some(record) = input.record.as_ref().filter(|it| !analysis.shows(it.symptom)) {
-            analysis.is_present = presence::shows(session, record, &case)? == Some(true);
+            analysis.is_present = record.trigger(&case).shows(session)? == Some(true);
         }
         if let Some(failure) = &session.overlay_failure {
             analysis.gaps.insert(failure.clone());
@@ -92,6 +138,7 @@ impl Analysis {
         is_finding: bool,
         session: &mut Session,
         stats: &mut Stats,
+        progress: &mut Progress,
     ) -> Result<Vec<Candidate>> {
         let target = std::sync::Arc::clone(&session.target);
         let is_heavy = case.input.weight() > MOST_WEIGHT_FOR_ALL_CALLS;
@@ -106,7 +153,9 @@ impl Analysis {
         let mut prepared = Prepared::thorough(case, Effort::Full);
         let mut candidates: Vec<Candidate> = Vec::new();
         let mut has_died = false;
-        for call in calls {
+        let count = calls.len();
+        for (number, call) in (1..).zip(calls) {
+            progress.say(|| format!("call {number} of {count}"));
             // Each death costs a new interpreter.
             if has_died && !call.options.is_empty() {
                 self.gaps.insert("the options of an input that kills the interpreter".into());
@@ -133,7 +182,11 @@ impl Analysis {
                 {
                     let (case, seen_s) =
                         (case.with_call(call.clone()), session.runtime.clock.seconds());
-                    candidates.push(Candidate { case, hit: hit.clone(), seen_s, status });
+                    candidates.push(Candidate {
+                        seen_s,
+                        status,
+                        ..Candidate::new(case, hit.clone())
+                    });
                 }
             }
             let python = &examination.python;
@@ -154,7 +207,7 @@ impl Analysis {
             }
         }
         // Of the candidates with one cause only the first is kept, so it must be the most pressing.
-        candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.status));
+        candidates.sort_by_key(|it| std::cmp::Reverse((it.status, it.hit.class())));
         Ok(candidates)
     }
 

@@ -45,6 +45,9 @@ pub struct Common {
     /// Print one JSON object on standard output
     #[arg(long, global = true)]
     pub json: bool,
+    /// Print every finding in full, and all that was tolerated or not examined
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -55,6 +58,8 @@ pub enum Command {
     Replay(Replay),
     /// Reduce one input, and store what it shows as findings
     Minimize(Minimize),
+    /// Say which published bugs an interpreter has
+    Check,
     /// Print an input's records, and both readers' views side by side
     Show(Show),
     /// Write the stored findings as one HTML page, and as SARIF
@@ -92,10 +97,11 @@ pub enum Command {
 
 impl Command {
     pub fn may_tell_of_findings(&self) -> bool {
-        use Command::{Cmin, Completions, Coverage, Doctor, Manual, Python, Targets};
+        use Command::{Check, Cmin, Completions, Coverage, Doctor, Manual, Python, Targets};
         !matches!(
             self,
-            Cmin(_)
+            Check
+                | Cmin(_)
                 | Coverage(_)
                 | Python(_)
                 | Targets(_)

@@ -16,9 +16,9 @@ use crate::clock::Clock;
 use crate::error::{Stopped, shown, usage};
 use crate::out::Out;
 use crate::python::installed::{self, Release};
-use crate::run::{Effort, Runtime, Session};
+use crate::run::{Runtime, Session};
 use crate::terminal::say;
-use crate::triage::{Store, baseline, presence};
+use crate::triage::Store;
 
 #[derive(Serialize)]
 struct History {
@@ -160,11 +160,10 @@ fn is_affected(
     let case = &input.cases(wanted.as_deref(), &runtime)?.remove(0);
     let mut session =
         Session::start(&runtime, &runtime.target(&case.target)?.expect("it has just been loaded"))?;
-    if let Some(record) = &input.record {
-        return presence::shows(&mut session, record, case);
+    match (&input.record, input.bug) {
+        (Some(record), _) => record.trigger(case).shows(&mut session),
+        (_, bug) => bug.map_or(Ok(None), |it| it.shows(&mut session)),
     }
-    let examination = session.examine_case(case, Effort::Full)?;
-    Ok(baseline::shows(&examination, |hit| Some(hit.symptom) == input.symptom()))
 }
 
 #[cfg(test)]

@@ -11,13 +11,15 @@ use super::args::Common;
 use crate::clock::Clock;
 use crate::error::usage;
 use crate::public_log;
-use crate::python::revision;
+use crate::python::{installed, revision};
 use crate::run::Runtime;
 
 impl Common {
     pub(super) fn open_runtime(&self, clock: &Clock) -> Result<Arc<Runtime>> {
         let open = |python, overlay| Runtime::open(python, overlay, self.jail, clock.clone());
         let mut runtime = open(&self.python, self.stdlib.as_deref())?;
+        runtime.later = installed::list();
+        runtime.later.retain(|it| !it.version.is_in(&runtime.interpreter.version));
         if self.baseline.is_some() || self.baseline_stdlib.is_some() {
             let revision =
                 self.baseline_stdlib.as_ref().and_then(|it| it.to_str()?.strip_prefix("git:"));

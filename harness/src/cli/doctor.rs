@@ -13,8 +13,9 @@ use super::exit::Status;
 use super::sessions::Sessions;
 use crate::clock::Clock;
 use crate::report::Context;
-use crate::run::selftest::{self, Check};
+use crate::run::selftest::{self, Check, Outcome};
 use crate::run::try_jail;
+use crate::terminal::is_verbose;
 
 #[derive(Serialize)]
 struct Diagnosis {
@@ -48,19 +49,29 @@ impl Display for Diagnosis {
             };
             writeln!(f, "  {:<10} {state}", jail.kind)?;
         }
+        let all = self.self_test.values().flatten();
+        let passed = all.clone().filter(|it| it.outcome == Outcome::Passed).count();
+        let (checks, targets) = (all.count(), self.self_test.len());
+        writeln!(
+            f,
+            "Self-test: {passed} of {checks} planted faults are seen, on {targets} target(s)"
+        )?;
         for (target, checks) in &self.self_test {
-            writeln!(f, "Self-test on {target}:")?;
-            for check in checks {
+            if !is_verbose() && checks.iter().all(|it| it.outcome == Outcome::Unavailable) {
+                writeln!(f, "  {target}: {}", Outcome::Unavailable)?;
+                continue;
+            }
+            for check in checks.iter().filter(|it| is_verbose() || it.outcome != Outcome::Passed) {
                 writeln!(
                     f,
-                    "  {:<13} {:<19} {}",
+                    "  {target:<12} {:<13} {:<19} {}",
                     check.oracle,
                     check.fault.replace('_', " "),
                     check.outcome
                 )?;
             }
         }
-        self.context.notices.iter().try_for_each(|notice| writeln!(f, "Notice: {notice}"))?;
+        self.context.advice.iter().try_for_each(|it| writeln!(f, "Notice: {it}"))?;
         writeln!(
             f,
             "{}",

@@ -9,10 +9,14 @@ use super::args::Cli;
 fn honours(command: &str, flag: &str) -> bool {
     let compares = matches!(command, "fuzz" | "replay" | "minimize" | "cmin");
     let runs_one = compares
-        || matches!(command, "show" | "report" | "coverage" | "doctor" | "targets" | "__speed");
+        || matches!(
+            command,
+            "check" | "show" | "report" | "coverage" | "doctor" | "targets" | "__speed"
+        );
     match flag {
         "baseline" | "baseline_stdlib" => compares,
         "python" | "stdlib" => runs_one,
+        "verbose" => matches!(command, "fuzz" | "replay" | "minimize" | "doctor" | "check"),
         "jail" => runs_one || command == "bisect",
         _ => !matches!(command, "completions" | "manual"),
     }

@@ -97,14 +97,16 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
     outcome.stats.seconds = clock.seconds();
     let findings =
         outcome.store.all().map(|(it, folder)| Listed::against(known.as_ref(), it, folder));
-    let summary = Summary {
+    let is_here = args.out.as_os_str() == ".";
+    let mut summary = Summary {
         seed: Some(plan.seed),
+        out_flag: if is_here { String::new() } else { format!(" --out {}", shown(&args.out)) },
         ..Summary::new(findings.collect(), outcome.stats, context)
     };
+    let status = fail_on.judge(&mut summary, has_run && gaps.is_empty());
     let recorded = if has_run { CampaignRecord::save(&summary, &plan.out) } else { Ok(()) };
     common.print(&summary)?;
     outcome.result.and(recorded)?;
-    let status = fail_on.status(&summary, has_run && gaps.is_empty());
     if matches!(status, Status::NotAnalysed) {
         let more = if args.runs == Some(0) { "--runs" } else { "--time" };
         ensure!(has_run, "it ended before the first execution; allow more {more}");

@@ -4,6 +4,7 @@ mod accept;
 mod analysis;
 mod args;
 mod bisect;
+mod check;
 mod cmin;
 mod common;
 mod coverage;
@@ -76,6 +77,7 @@ fn conclude(result: Result<u8>) -> u8 {
 
 fn run(cli: &Cli) -> Result<Status> {
     let (common, clock) = (&cli.common, Clock::start()?);
+    crate::terminal::set_verbose(common.verbose);
     if cli.command.may_tell_of_findings() {
         public_log::guard();
     }
@@ -89,6 +91,7 @@ fn run(cli: &Cli) -> Result<Status> {
         Command::Fuzz(args) => fuzz::run(args, common, &clock),
         Command::Replay(args) => replay::replay(args, common, &clock),
         Command::Minimize(args) => replay::minimize(args, common, &clock),
+        Command::Check => check::run(common, &clock),
         Command::Show(args) => show::run(args, common, &clock),
         Command::Report(args) => report::run(args, common, &clock),
         Command::Triage(args) => triage::run(args, common),

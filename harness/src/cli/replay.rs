@@ -3,20 +3,21 @@
 use anyhow::Result;
 use stdfuzz_oracles::Class;
 
-use super::analysis::{Analysis, analyse};
+use super::analysis::{Analysis, PROGRESS, analyse};
 use super::args::{Common, Minimize, Replay};
 use super::exit::Status;
 use super::inputs;
 use super::sessions::Sessions;
 use super::values::FailOn;
-use crate::clock::Clock;
+use crate::clock::{Clock, Routine};
 use crate::error::{Stopped, Usage, shown};
 use crate::out::{Area, Out};
 use crate::report::{Listed, Summary};
 use crate::run::Stats;
-use crate::terminal::say;
+use crate::terminal::{is_verbose, say};
 use crate::triage::Store;
 use crate::triage::accepted::AcceptedList;
+use crate::triage::presence::{Recheck, recheck};
 
 pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
     let inputs = inputs::collect(&args.paths)?;
@@ -24,9 +25,11 @@ pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
     let mut sessions = Sessions::open(common, clock, &args.target)?;
     let target = sessions.targets.first().cloned();
     let (mut stats, mut listed, mut results) = (Stats::default(), Vec::new(), Vec::new());
-    let mut has_run = true;
+    let (mut has_run, mut progress) = (true, Routine::every(PROGRESS));
     for (number, input) in inputs.iter().enumerate() {
-        say!("[{}/{}] {}", number + 1, inputs.len(), shown(&input.path));
+        if inputs.len() > 1 && (is_verbose() || progress.is_due()) {
+            say!("[{}/{}] {}", number + 1, inputs.len(), shown(&input.path));
+        }
         let analysis = match analyse(input, target.as_deref(), &mut sessions, &mut stats) {
             Err(error) if error.is::<Stopped>() => Analysis::not_run("the replay was stopped"),
             // One of several that needs another target must not keep the rest from being judged.
@@ -35,20 +38,21 @@ pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
             }
             analysis => analysis?,
         };
-        listed.extend(
-            analysis
-                .findings
-                .iter()
-                .map(|finding| Listed::against(known.as_ref(), &finding.record, &input.path)),
-        );
+        // What the file itself showed, and not what it was reduced to.
+        for (finding, effect) in analysis.findings.iter().zip(&analysis.effects) {
+            let mut it = Listed::against(known.as_ref(), &finding.record, &input.path);
+            it.effect.clone_from(effect);
+            listed.push(it);
+        }
         has_run &= analysis.has_run;
         results.push(analysis.result(input));
     }
     stats.seconds = clock.seconds();
-    let summary = Summary { inputs: results, ..Summary::new(listed, stats, sessions.context) };
-    common.print(&summary)?;
+    let mut summary = Summary { inputs: results, ..Summary::new(listed, stats, sessions.context) };
     let least = if known.is_some() { Class::Unconfirmed } else { Class::SecurityCandidate };
-    Ok(args.fail_on.unwrap_or(FailOn(Some(least))).status(&summary, has_run))
+    let status = args.fail_on.unwrap_or(FailOn(Some(least))).judge(&mut summary, has_run);
+    common.print(&summary)?;
+    Ok(status)
 }
 
 pub fn minimize(args: &Minimize, common: &Common, clock: &Clock) -> Result<Status> {
@@ -58,6 +62,9 @@ pub fn minimize(args: &Minimize, common: &Common, clock: &Clock) -> Result<Statu
     let mut store = Store::open(&Out::create(&args.out, &[Area::Crashes])?);
     let (mut stats, mut listed) = (Stats::default(), Vec::new());
     let mut analysis = analyse(&input, target.as_deref(), &mut sessions, &mut stats)?;
+    if !analysis.findings.is_empty() {
+        recheck(&mut store, &sessions.runtime, Recheck { class: false, presence: false })?;
+    }
     for finding in &mut analysis.findings {
         store.save(finding)?;
         listed.extend(

@@ -58,17 +58,17 @@ pub fn run(args: &Report, common: &Common, clock: &Clock) -> Result<Status> {
     let mut sessions = Sessions::open(common, clock, &args.target)?;
     let (campaign, mut findings) = (CampaignRecord::load(&out), Vec::new());
     for (record, folder) in store.all() {
-        let status = campaign.as_ref().and_then(|it| it.statuses.get(&record.id).copied());
-        let record = Record { status, ..record.clone() };
+        let listed = campaign.as_ref().unwrap_or(&CampaignRecord::default()).list(record, folder);
+        let record = Record { status: listed.status, ..record.clone() };
         let target = sessions.runtime.target(&record.target)?;
         let case = read_case(&folder.join("case")).ok().and_then(|it| target?.adopt(it));
         let views =
             case.map(|case| show::views(&case, std::slice::from_ref(&case.call), &mut sessions));
-        findings.push((record, views.transpose()?));
+        findings.push((record, listed, views.transpose()?));
     }
-    findings.sort_by_key(|(record, _)| std::cmp::Reverse(record.class));
+    findings.sort_by_key(|(_, listed, _)| listed.rank());
     let unreadable: Vec<_> = store.damaged().collect();
-    let sarif = sarif(findings.iter().map(|(record, _)| record), &unreadable);
+    let sarif = sarif(findings.iter().map(|(record, ..)| record), &unreadable);
     let page = Page {
         findings,
         python: &sessions.context.python,

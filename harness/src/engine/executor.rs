@@ -10,7 +10,8 @@ use super::shared::Shared;
 use crate::error::Stopped;
 use crate::out::{Area, Saved};
 use crate::run::{Examination, Prepared, RUN_OVERHEAD, Session};
-use crate::triage::{Candidate, baseline, id};
+use crate::triage::baseline::{self, Status};
+use crate::triage::{BranchKeys, Candidate, id, patch};
 
 /// What the search is charged for one execution.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +29,7 @@ pub struct Executor {
     pub runs: Option<u64>,
     /// The part of `session.work` that went into triage.
     pub triage_work: u64,
+    pub branches: BranchKeys,
 }
 
 impl Executor {
@@ -72,14 +74,19 @@ impl Executor {
     }
 
     /// Returns whether any was queued.
-    fn queue_hits(&self, case: &Case, examination: &Examination, cost: u64) -> Result<bool> {
+    fn queue_hits(&mut self, case: &Case, examination: &Examination, cost: u64) -> Result<bool> {
         let mut is_queued = false;
         for (hit, status) in baseline::hits(examination) {
-            let is_settled =
-                |id: String| self.shared.findings().is_settled(&id, status, &case.call);
-            if id::by_cause(case, hit).is_some_and(is_settled)
-                || !self.shared.waiting().queue.wants(case, hit, status)
-            {
+            let is_patched = patch::brings(&mut self.session, case, hit)?;
+            let is_settled = |id: String| {
+                self.shared.findings().is_settled(&id, status, &case.call, hit.symptom)
+            };
+            if !is_patched && id::of_hit(case, hit).is_some_and(is_settled) {
+                continue;
+            }
+            let side = examination.baseline.as_deref().filter(|_| status == Some(Status::Fixed));
+            let branches = self.branches.of(side.unwrap_or(examination));
+            if !self.shared.waiting().queue.wants(case, hit, (status, is_patched), &branches) {
                 continue;
             }
             let seen_s = self.session.runtime.clock.seconds();
@@ -92,8 +99,9 @@ impl Executor {
                         None
                     }
                 };
-            let candidate = Candidate { case: case.clone(), hit: hit.clone(), status, seen_s };
-            self.shared.waiting().queue.add(candidate, file, cost);
+            let candidate =
+                Candidate { case: case.clone(), hit: hit.clone(), status, seen_s, is_patched };
+            self.shared.waiting().queue.add(candidate, branches, file, cost);
             is_queued = true;
         }
         Ok(is_queued)

@@ -16,7 +16,7 @@ use crate::error::{Stopped, shown};
 use crate::out::Area;
 use crate::run::{Runtime, Session, selftest};
 use crate::terminal::say;
-use crate::triage::Task;
+use crate::triage::{BranchKeys, Task};
 
 /// When workers must make way for each other, a target keeps its turn for this long.
 const CRAMPED_TURN: Duration = Duration::from_secs(3);
@@ -52,8 +52,8 @@ impl<'a> Job<'a> {
         };
         for target in &plan.targets {
             let Some(session) = job.open(target)? else { continue };
-            let executor =
-                Executor { session, shared: Arc::clone(shared), runs: plan.runs, triage_work: 0 };
+            let (shared, branches) = (Arc::clone(shared), BranchKeys::default());
+            let executor = Executor { session, shared, runs: plan.runs, triage_work: 0, branches };
             let seed = libafl_bolts::generic_hash_std(&(plan.seed, number, target.name()));
             job.fuzzers.push(Fuzzer::new(executor, number, seed, plan.parts)?);
             job.turn_to(job.fuzzers.len() - 1);

@@ -18,7 +18,7 @@ pub struct Reach {
 }
 
 fn edges(examination: &Examination) -> impl Iterator<Item = usize> {
-    (0..).zip(examination.python.coverage.iter()).filter(|(_, count)| **count > 0).map(|it| it.0)
+    examination.python.coverage.iter().map(|it| it.0.into())
 }
 
 impl Reach {

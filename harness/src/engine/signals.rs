@@ -8,7 +8,6 @@ use std::ops::ControlFlow;
 
 use bstr::ByteSlice;
 use libafl_bolts::generic_hash_std;
-use stdfuzz_case::protocol::COVERAGE_SIZE;
 use stdfuzz_case::{Action, Ending, Observation, Operation, Resolution, Value, compare, nonzero};
 use stdfuzz_oracles::{Verdict, work};
 use stdfuzz_targets::Case;
@@ -18,7 +17,9 @@ use crate::run::Examination;
 
 const OUTCOMES: usize = 4096;
 /// Edges count once more for inputs that are accepted, since only those have a value to compare.
-const EDGES: usize = 2 * COVERAGE_SIZE;
+/// Probes beyond this many share their cells.
+const PROBES: usize = 4096;
+const EDGES: usize = 2 * PROBES;
 const COUNTERS: usize = EDGES + OUTCOMES;
 /// The highest value of a counter.
 const LEVELS: usize = 4;
@@ -35,15 +36,15 @@ pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
         return;
     }
     let (coverage, rest) = map.split_at_mut(EDGES);
-    for (edge, count) in nonzero(&python.coverage) {
+    let counts_again = case.format.is_opaque && python.ending == Ending::Returned;
+    for &(probe, count) in &python.coverage {
+        let edge = usize::from(probe) % PROBES;
         coverage[edge] = match count {
             0..=2 => count,
             3..=7 => 3,
             _ => 4,
         };
-    }
-    if case.format.is_opaque && python.ending == Ending::Returned {
-        coverage.copy_within(..python.coverage.len(), COVERAGE_SIZE);
+        coverage[PROBES + edge] = coverage[edge] * u8::from(counts_again);
     }
     let (outcomes, maxima) = rest.split_at_mut(OUTCOMES);
     let mut outcomes = Outcomes(outcomes);
@@ -145,13 +146,9 @@ fn summary(observation: &Observation) -> impl Hash {
         Ending::Raised(exception) => Some(exception),
         _ => observation.refusals().first().copied(),
     };
-    exception.map(|it| (&it.kind, it.chain.last(), it.chain.is_empty().then(|| gist(&it.message))))
-}
-
-/// The first words of a reference's message, before any that it quotes from the input.
-fn gist(message: &str) -> Vec<&str> {
-    let words = message.split(|c: char| !c.is_ascii_alphabetic() && c != ' ' && c != ':').next();
-    words.unwrap_or_default().split([' ', ':']).filter(|it| !it.is_empty()).take(6).collect()
+    exception.map(|it| {
+        (&it.kind, it.chain.last().map(|it| &it.function), it.chain.is_empty().then(|| it.gist()))
+    })
 }
 
 fn verdicts(examination: &Examination, outcomes: &mut Outcomes) {
@@ -164,12 +161,8 @@ fn verdicts(examination: &Examination, outcomes: &mut Outcomes) {
     for (_, verdict) in &examination.verdicts {
         match verdict {
             Verdict::Known(known) => outcomes.note(known.name),
-            Verdict::Hit(hit) => outcomes.note((
-                hit.symptom,
-                &hit.site,
-                &hit.cause,
-                &examination.call.options.keys().collect::<Vec<_>>(),
-            )),
+            Verdict::Hit(hit) => outcomes
+                .note((hit.signature(), &examination.call.options.keys().collect::<Vec<_>>())),
             _ => {}
         }
     }

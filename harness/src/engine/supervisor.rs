@@ -135,7 +135,7 @@ impl<'a> Supervisor<'a> {
                 Ok(Some(folder)) => {
                     let findings = self.shared.findings();
                     let (record, _) = findings.named(&folder)?;
-                    say!("received: {}", report::finding_lines(record, &folder));
+                    say!("received: {}", report::Listed::new(record, &folder).line());
                 }
                 Err(why) => {
                     say!(

@@ -10,8 +10,8 @@ use super::executor::Executor;
 use crate::out::seen_on;
 use crate::report;
 use crate::run::{Effort, Prepared};
-use crate::terminal::say;
-use crate::triage::{self, Candidate, Task, baseline};
+use crate::triage::presence::Trigger;
+use crate::triage::{self, Candidate, Task, baseline, news};
 
 /// Queues the hits of a case that an earlier run stored and had no time for. One that was seen
 /// on other code stays for that code, where it may show something else.
@@ -22,8 +22,8 @@ pub fn resume(executor: &mut Executor, case: &Case, file: PathBuf) -> Result<()>
     let is_ours = seen_on(&file).map_or(!hits.is_empty(), |it| it == executor.fingerprint());
     for &(hit, status) in &hits {
         let seen_s = executor.session.runtime.clock.seconds();
-        let candidate = Candidate { case: case.clone(), hit: hit.clone(), status, seen_s };
-        shared.waiting().queue.add(candidate, is_ours.then(|| file.clone()), 0);
+        let candidate = Candidate { status, seen_s, ..Candidate::new(case.clone(), hit.clone()) };
+        shared.waiting().queue.add(candidate, Vec::new(), is_ours.then(|| file.clone()), 0);
     }
     if !is_ours {
         shared.counts().waiting_elsewhere += 1;
@@ -59,15 +59,22 @@ fn reduce_and_store(
     Executor { session, shared, .. }: &mut Executor,
     candidate: &Candidate,
 ) -> Result<()> {
-    let is_settled =
-        |id: &str| shared.findings().is_settled(id, candidate.status, &candidate.case.call);
+    let Candidate { case, hit, status, .. } = candidate;
+    // A finding that a release has fixed must not stand for an input that it has not.
+    let outlasts_fixes =
+        hit.needs_branch && news::is_on_the_newest(session, &Trigger::of(case, hit))?;
+    let is_settled = |id: &str| {
+        let findings = shared.findings();
+        let is_fixed = findings.get(id).is_some_and(|it| it.0.history.fixed_in.is_some());
+        findings.is_settled(id, *status, &case.call, hit.symptom) && !(is_fixed && outlasts_fixes)
+    };
     let reduced = candidate.clone().reduce(session, &is_settled)?;
     let is_first = reduced.as_ref().is_some_and(|it| shared.findings().get(&it.id).is_none());
     shared.waiting().queue.settle(candidate, reduced.as_ref(), is_first);
     if let Some(reduced) = reduced.filter(|it| !is_settled(&it.id)) {
         let mut finding = triage::confirm(session, reduced)?;
         if let Some(folder) = shared.edit_store(|store| store.save(&mut finding))? {
-            say!("found: {}", report::finding_lines(&finding.record, &folder));
+            report::announce(&finding.record, &folder);
         }
     }
     Ok(())

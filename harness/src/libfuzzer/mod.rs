@@ -151,7 +151,7 @@ impl Runner {
                 .zip(&map)
                 .for_each(|(counter, &cell)| *counter = cell.max(*counter));
             for hit in examination.hits().filter(|_| !self.flags.is_merging) {
-                match self.stopper.consider(&mut self.session, &case, hit)? {
+                match self.stopper.consider(&mut self.session, &case, hit, &examination)? {
                     Some(stop) if !stop.is_accepted && self.is_time_to_report() => stop.abort(),
                     Some(stop) if !stop.is_accepted || self.flags.is_reproducing => {
                         self.held.push(stop);

@@ -7,10 +7,10 @@ use stdfuzz_oracles::{Class, Hit};
 use stdfuzz_targets::Case;
 
 use crate::error::Stopped;
-use crate::run::Session;
+use crate::run::{Examination, Session};
 use crate::terminal::{inert, say};
 use crate::triage::accepted::AcceptedList;
-use crate::triage::{Bug, Candidate, Queue, Reduced, confirm, id};
+use crate::triage::{BranchKeys, Bug, Candidate, Queue, Reduced, confirm, id};
 
 /// A finding that the fuzzer should stop at.
 pub struct Stop {
@@ -24,12 +24,14 @@ pub struct Stopper {
     known: AcceptedList,
     /// Samples the hits that look like a cause already judged, as in a campaign.
     queue: Queue,
+    branches: BranchKeys,
     judged: HashSet<String>,
 }
 
 impl Stopper {
     pub fn new(known: AcceptedList) -> Self {
-        Self { known, queue: Queue::default(), judged: HashSet::new() }
+        let (queue, branches, judged) = Default::default();
+        Self { known, queue, branches, judged }
     }
 
     /// Each cause gives a stop once at most.
@@ -38,16 +40,16 @@ impl Stopper {
         session: &mut Session,
         case: &Case,
         hit: &Hit,
+        examination: &Examination,
     ) -> Result<Option<Stop>> {
         let is_judged = |id: &str| self.judged.contains(id);
         if hit.class() < Class::SecurityCandidate
-            || id::by_cause(case, hit).is_some_and(|id| is_judged(&id))
-            || !self.queue.wants(case, hit, None)
+            || id::of_hit(case, hit).is_some_and(|id| is_judged(&id))
+            || !self.queue.wants(case, hit, (None, false), &self.branches.of(examination))
         {
             return Ok(None);
         }
-        let candidate =
-            Candidate { case: case.clone(), hit: hit.clone(), seen_s: 0.0, status: None };
+        let candidate = Candidate::new(case.clone(), hit.clone());
         let reduced = candidate.clone().reduce(session, &is_judged);
         let known = reduced.as_ref().ok().and_then(Option::as_ref);
         let is_new = known.is_some_and(|it| !is_judged(&it.id));

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::error::usage;
 use crate::out::entries;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Release {
     pub minor: u32,
     pub micro: u32,
@@ -22,6 +22,17 @@ impl Release {
     pub fn parse(text: &str) -> Option<Self> {
         let (minor, micro) = text.strip_prefix("3.")?.split_once('.')?;
         Some(Self { minor: minor.parse().ok()?, micro: micro.parse().ok()? })
+    }
+
+    /// Whether `version`, which may be a pre-release or end in `+`, is this release or a later one.
+    pub fn is_in(self, version: &str) -> bool {
+        Self::of(version).is_some_and(|(release, is_final)| (release, is_final) >= (self, true))
+    }
+
+    /// The release whose number `version` has, and whether it is that and no pre-release.
+    pub fn of(version: &str) -> Option<(Self, bool)> {
+        let number = version.split(|it: char| !it.is_ascii_digit() && it != '.').next()?;
+        Some((Self::parse(number)?, version.trim_end_matches('+') == number))
     }
 }
 

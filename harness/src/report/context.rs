@@ -5,8 +5,8 @@ use stdfuzz_case::protocol::JailKind;
 
 use crate::error::shown;
 use crate::run::{Runtime, Session};
-use crate::terminal::{inert, say};
-use crate::triage::ModuleRecord;
+use crate::terminal::{inert, is_verbose, say};
+use crate::triage::{ModuleRecord, news};
 
 #[derive(Clone, Serialize)]
 pub struct Context {
@@ -20,6 +20,9 @@ pub struct Context {
     /// Those of the notices that keep a gate from passing.
     #[serde(skip)]
     pub blind_spots: Vec<String>,
+    /// How to learn whether the findings are news, if nothing that is installed tells.
+    #[serde(skip)]
+    pub advice: Option<String>,
 }
 
 impl Context {
@@ -34,6 +37,7 @@ impl Context {
             modules: Vec::new(),
             notices: Vec::new(),
             blind_spots: Vec::new(),
+            advice: news::advice(runtime),
         };
         runtime.interpreter.notice.iter().for_each(|notice| context.notice(notice.clone()));
         if runtime.interpreter.is_sanitized {
@@ -55,7 +59,9 @@ impl Context {
         let (mut modules, mut others) = (ModuleRecord::all(session), 0);
         let is_many = modules.iter().filter(|it| it.overlaid && !tested(&it.name)).count() > 5;
         modules.retain(|module| self.modules.iter().all(|known| known.name != module.name));
-        for module in &modules {
+        let is_said =
+            is_verbose() || session.runtime.overlay.is_some() || !session.target.source.is_builtin;
+        for module in modules.iter().filter(|_| is_said) {
             if (is_many || !module.overlaid) && !tested(&module.name) {
                 others += usize::from(module.overlaid);
             } else {

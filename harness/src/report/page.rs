@@ -1,19 +1,22 @@
 //! One self-contained HTML page. `maud` escapes every value, and the page may load and run nothing.
 
+use std::collections::BTreeMap;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use stdfuzz_oracles::{Class, known};
 use stdfuzz_targets::builtin::{BUILTINS, family_of};
 
-use super::{CampaignRecord, Showing};
+use super::{CampaignRecord, Listed, Showing, advice};
 use crate::terminal::inert;
-use crate::triage::{Record, destination};
+use crate::triage::news::News;
+use crate::triage::{Bug, Record};
 
 /// Below this many answered executions, an entry point was examined only shallowly.
 const DEEP: u64 = 10_000;
 
 pub struct Page<'a> {
-    /// The gravest first, each with its views if its case could be read.
-    pub findings: Vec<(Record, Option<Showing>)>,
+    /// The most pressing first, each with its views if its case could be read.
+    pub findings: Vec<(Record, Listed, Option<Showing>)>,
     /// The interpreter on which the views were made.
     pub python: &'a str,
     pub campaign: Option<CampaignRecord>,
@@ -41,14 +44,19 @@ pub(super) fn frame(title: &str, body: &Markup) -> String {
 impl Page<'_> {
     pub fn render(&self) -> String {
         let (candidates, findings): (Vec<_>, Vec<_>) =
-            self.findings.iter().partition(|(it, _)| it.class == Class::Unconfirmed);
+            self.findings.iter().partition(|(it, ..)| it.class == Class::Unconfirmed);
         let body = html! {
-            p { "This page may describe undisclosed vulnerabilities. Keep it private." }
+            @if self.findings.iter().any(|it| it.0.news() == News::Present && it.0.may_be_undisclosed()) {
+                p { "This page may describe undisclosed vulnerabilities. Keep it private." }
+            } @else if self.findings.iter().any(|it| it.0.may_be_undisclosed()) {
+                p { "Keep this page private: not all of its findings are published." }
+            }
+            (self.filter())
             h2 { "Findings (" (findings.len()) ")" }
-            @for (record, views) in findings { (self.finding(record, views.as_ref())) }
+            @for (record, listed, views) in findings { (self.finding(record, listed, views.as_ref())) }
             h2 { "Unresolved hits" }
             p { (candidates.len()) " not confirmed, and " (self.pending) " not reduced yet." }
-            @for (record, views) in candidates { (self.finding(record, views.as_ref())) }
+            @for (record, listed, views) in candidates { (self.finding(record, listed, views.as_ref())) }
             @for warning in self.unreadable { p { (inert(warning)) } }
             h2 { "The latest campaign" }
             @if let Some(it) = &self.campaign { (campaign(it)) } @else { p { "None has ended here." } }
@@ -56,16 +64,50 @@ impl Page<'_> {
         frame("stdfuzz report", &body)
     }
 
-    fn finding(&self, record: &Record, views: Option<&Showing>) -> Markup {
+    /// The page runs no script, so each choice is a rule of the style sheet.
+    fn filter(&self) -> Markup {
+        let mut groups: [BTreeMap<String, usize>; 3] = Default::default();
+        for (_, listed, _) in &self.findings {
+            for (group, tags) in groups.iter_mut().zip(tags(listed)) {
+                tags.into_iter().for_each(|tag| *group.entry(tag).or_default() += 1);
+            }
+        }
+        let rule = |tag| {
+            format!("body:has(#only-{tag}:checked) details:not(.is-{tag}) {{ display: none; }}")
+        };
         html! {
-            details open[record.class >= Class::Security] {
+            style { @for tag in groups.iter().flat_map(BTreeMap::keys) { (rule(tag)) } }
+            @for (name, group) in ["Class", "State", "Target"].into_iter().zip(&groups) {
+                p.filter {
+                    b { (name) } label { input type="radio" name=(name) checked; " any" }
+                    @for (tag, count) in group {
+                        label { input type="radio" name=(name) id={ "only-" (tag) }; " " (tag) " (" (count) ")" }
+                    }
+                }
+            }
+        }
+    }
+
+    fn finding(&self, record: &Record, listed: &Listed, views: Option<&Showing>) -> Markup {
+        let classes: Vec<_> = tags(listed).concat().iter().map(|it| format!("is-{it}")).collect();
+        let file = |name| format!("../crashes/{}/{}/{name}", record.target, record.id);
+        html! {
+            details id=(record.id) class=(classes.join(" ")) open[listed.fails] {
                 summary {
+                    @if listed.fails { b.security { "Failed the latest run: " } }
                     span class={ "class " (record.class) } { (record.class) } " " (inert(&record.title))
                     @if let Some(status) = record.status { " " b { "(" (status) ")" } }
-                    @if let Some(id) = &record.published { " (" (inert(id)) ")" }
+                    " " small { (advice::news(record)) "; " a href={ "#" (record.id) } { (record.id) } }
                 }
                 table {
                     tr { th { "Id" } td { code { (inert(&record.id)) } ", found on CPython " (inert(&record.interpreter.version)) } }
+                    tr { th { "Files" } td { @for name in ["repro.py", "report.md", "input"] { a href=(file(name)) { (name) } " " } } }
+                    @if let Some(link) = record.published.as_deref().and_then(Bug::named).map(|it| Bug::link(&it.id)) {
+                        tr { th { "Published" } td { a href=(link) rel="noreferrer" { (link) } } }
+                    }
+                    @for place in &record.suspects {
+                        tr { th { "Look at" } td { (inert(&place.to_string())) br; code { (inert(&place.code)) } } }
+                    }
                     tr { th { "Invariant" } td { (record.symptom.invariant()) } }
                     tr { th { "Effect" } td { code { (inert(&record.effect)) } } }
                     tr { th { "Through" } td { (inert(&record.entry_points.join(", "))) } }
@@ -74,7 +116,7 @@ impl Page<'_> {
                     @if let Some(blame) = &record.blame { tr { th { "At fault" } td { (inert(&blame.to_string())) } } }
                     @if let Some(doubt) = &record.unconfirmed_because { tr { th { "Failed step" } td { (inert(doubt)) } } }
                     @if let Some(ruling) = &record.verdict { tr { th { "Verdict" } td { (inert(&ruling.reason)) } } }
-                    tr { th { "Next" } td { (inert(&destination(record))) } }
+                    tr { th { "Next" } td { (advice::destination(record)) } }
                 }
                 @if let Some(views) = views {
                     pre { (views.records.join("\n")) }
@@ -88,6 +130,16 @@ impl Page<'_> {
             }
         }
     }
+}
+
+/// By which the filter chooses. Each is safe as a name in a style sheet.
+fn tags(it: &Listed) -> [Vec<String>; 3] {
+    let failing = it.fails.then(|| "failing".into());
+    [
+        vec![it.class.to_string()],
+        [it.news.to_string()].into_iter().chain(failing).collect(),
+        vec![it.target.clone()],
+    ]
 }
 
 fn campaign(it: &CampaignRecord) -> Markup {

@@ -1,15 +1,16 @@
 //! What a campaign leaves for `stdfuzz report`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Summary;
+use super::{Listed, Summary};
 use crate::error::shown;
 use crate::out::{Area, Out};
 use crate::terminal::say;
+use crate::triage::Record;
 use crate::triage::baseline::Status;
 
 /// The latest campaign under `--out`. Add fields freely: missing ones take their default.
@@ -30,6 +31,8 @@ pub struct CampaignRecord {
     pub notices: Vec<String>,
     /// By id, if it had a baseline.
     pub statuses: BTreeMap<String, Status>,
+    /// The ids of the findings that made it exit 1.
+    pub failing: Vec<String>,
 }
 
 fn path(out: &Out) -> PathBuf {
@@ -64,6 +67,12 @@ impl CampaignRecord {
                 .collect(),
             not_examined: stats.not_comparable.clone(),
             notices: summary.context.notices.clone(),
+            failing: summary
+                .findings
+                .iter()
+                .filter(|it| it.fails)
+                .map(|it| it.id.clone())
+                .collect(),
             statuses: summary
                 .findings
                 .iter()
@@ -71,6 +80,14 @@ impl CampaignRecord {
                 .collect(),
         };
         out.replace(Area::Reports, &path(out), &serde_json::to_vec(&record)?)
+    }
+
+    /// With what this campaign said of it.
+    pub fn list(&self, record: &Record, folder: &Path) -> Listed {
+        let mut listed = Listed::new(record, folder);
+        (listed.status, listed.fails) =
+            (self.statuses.get(&record.id).copied(), self.failing.contains(&record.id));
+        listed
     }
 
     /// `None` if no campaign has ended there, or its record is damaged.

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
+use stdfuzz_case::Place;
 use stdfuzz_oracles::{Class, Symptom};
 
 use crate::terminal::inert;
+use crate::triage::Record;
 use crate::triage::baseline::Status;
-use crate::triage::{ModuleRecord, Record};
 
 /// In a SARIF message, brackets make a link and braces a placeholder.
 fn plain(text: &str) -> String {
@@ -23,22 +24,33 @@ fn baseline_state(record: &Record) -> Option<&'static str> {
     }
 }
 
-/// In CPython's checkout, or where a user's target had it.
-fn file(record: &Record) -> String {
+/// In CPython's checkout, or beside a user's target.
+fn location(record: &Record, place: &Place) -> Value {
+    let folder = if record.target_file.is_some() { "" } else { "Lib/" };
+    let uri = format!("{folder}{}", inert(&place.file).replace(' ', "%20"));
+    json!({
+        "physicalLocation": {
+            "artifactLocation": {"uri": uri},
+            "region": {"startLine": place.line, "startColumn": 1, "endLine": place.line, "endColumn": 1},
+        },
+        "logicalLocations": [{"fullyQualifiedName": inert(&place.function), "kind": "function"}],
+    })
+}
+
+/// For a finding with no place in Python code: the start of its library's file.
+fn whole_file(record: &Record) -> Value {
     let library = record.title.split(' ').next().unwrap_or_default();
-    let is_its = |it: &&ModuleRecord| (it.name.clone() + ".").starts_with(&format!("{library}."));
-    match (record.modules.iter().find(is_its), &record.target_file) {
-        (module, Some(target)) => {
-            let path = module.map_or(&target.path, |it| &it.path);
-            let folder = target.path.trim_end_matches(|it| it != '/');
-            inert(path.strip_prefix(folder).unwrap_or(path)).replace(' ', "%20")
+    let module = record.modules.iter().find(|it| it.name == library);
+    let uri = match (module, &record.target_file) {
+        (_, Some(target)) => target.path.rsplit('/').next().unwrap_or_default().replace(' ', "%20"),
+        (Some(it), _) if it.path.ends_with("__init__.py") => {
+            format!("Lib/{}/__init__.py", library.replace('.', "/"))
         }
-        (Some(it), None) if it.path.ends_with("__init__.py") => {
-            format!("Lib/{}/__init__.py", it.name.replace('.', "/"))
-        }
-        (Some(it), None) => format!("Lib/{}.py", it.name.replace('.', "/")),
-        (None, None) => format!("Modules/{library}module.c"),
-    }
+        (Some(_), _) => format!("Lib/{}.py", library.replace('.', "/")),
+        (None, _) => format!("Modules/{library}module.c"),
+    };
+    let region = json!({"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1});
+    json!({"physicalLocation": {"artifactLocation": {"uri": inert(&uri)}, "region": region}})
 }
 
 fn result(record: &Record, has_states: bool) -> Value {
@@ -47,20 +59,21 @@ fn result(record: &Record, has_states: bool) -> Value {
         Class::SecurityCandidate => "warning",
         Class::Hardening | Class::Unconfirmed | Class::FalsePositive => "note",
     };
+    let mut places = record.suspects.iter().map(|it| location(record, it));
     let mut result = json!({
         "ruleId": record.symptom,
         "level": level,
         "message": {"text": plain(&format!("{}. {}", record.title, record.effect))},
-        "locations": [{"physicalLocation": {
-            "artifactLocation": {"uri": file(record)},
-            "region": {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1},
-        }}],
+        "locations": [places.next().unwrap_or_else(|| whole_file(record))],
+        "relatedLocations": places.collect::<Vec<_>>(),
         "partialFingerprints": {"primaryLocationLineHash": record.id, "stdfuzzId/v1": record.id},
         "properties": {
             "class": record.class,
             "oracle": record.oracle,
             "status": record.status,
             "published": record.published,
+            "news": record.news(),
+            "fixed_in": record.history.fixed_in,
             "blame": record.blame,
         },
     });

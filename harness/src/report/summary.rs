@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
-use std::path::Path;
 
 use serde::Serialize;
+use stdfuzz_oracles::Class;
 use stdfuzz_oracles::blame::Party;
-use stdfuzz_oracles::{Class, Oracle};
 
-use super::Context;
+use super::{Context, Listed, count_classes};
 use crate::error::shown;
 use crate::run::Stats;
-use crate::terminal::inert;
-use crate::triage::accepted::{AcceptedList, Standing};
+use crate::terminal::{inert, is_verbose};
 use crate::triage::baseline::Status;
-use crate::triage::{Blame, Cost, Record, Ruling, TargetFile, route_table};
+use crate::triage::news::News;
+
+/// The findings that fit on one screen with the rest of an ending.
+const MOST_LISTED: usize = 8;
 
 /// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
 #[derive(Serialize)]
@@ -26,38 +27,11 @@ pub struct Summary {
     pub inputs: Vec<InputResult>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
+    /// What must be added to a command for it to see the same findings.
+    #[serde(skip)]
+    pub out_flag: String,
     #[serde(flatten)]
     pub context: Context,
-}
-
-#[derive(Serialize)]
-pub struct Listed {
-    pub id: String,
-    pub title: String,
-    pub target: String,
-    pub oracle: Oracle,
-    pub class: Class,
-    pub status: Option<Status>,
-    pub published: Option<String>,
-    pub path: String,
-    pub first_seen_s: f64,
-    pub effect: String,
-    pub call: crate::triage::CallRecord,
-    pub unconfirmed_because: Option<String>,
-    pub verdict: Option<Ruling>,
-    pub blame: Option<Blame>,
-    pub cost: Option<Cost>,
-    pub routes: BTreeMap<String, bool>,
-    /// Set with `--known`.
-    pub known: Option<Standing>,
-    pub is_gone: bool,
-    pub is_received: bool,
-    /// The version of CPython.
-    pub found_on: String,
-    /// Set for a user's target.
-    pub target_file: Option<TargetFile>,
-    #[serde(skip)]
-    is_the_references: bool,
 }
 
 #[derive(Serialize)]
@@ -85,95 +59,21 @@ pub enum Outcome {
     CouldNotTell,
 }
 
-impl Listed {
-    pub fn new(record: &Record, path: &Path) -> Self {
-        let record = record.clone();
-        Self {
-            is_the_references: record.is_the_references(),
-            id: record.id,
-            title: record.title,
-            target: record.target,
-            oracle: record.oracle,
-            class: record.class,
-            status: record.status,
-            published: record.published,
-            path: path.to_string_lossy().into(),
-            first_seen_s: record.first_seen_s,
-            effect: record.effect,
-            call: record.call,
-            verdict: record.verdict,
-            blame: record.blame,
-            cost: record.cost,
-            routes: record.routes,
-            unconfirmed_because: record.unconfirmed_because,
-            known: None,
-            is_gone: record.is_gone,
-            is_received: record.is_received,
-            target_file: record.target_file,
-            found_on: record.interpreter.version,
-        }
-    }
-
-    /// With what the `--known` file says of it. A verdict given here stands above the file's, and
-    /// so does a regression.
-    pub fn against(known: Option<&AcceptedList>, record: &Record, path: &Path) -> Self {
-        let is_decided = record.verdict.is_some() || record.class == Class::CorpusRegression;
-        let class = known.filter(|_| !is_decided).and_then(|it| it.class(&record.id));
-        Self {
-            known: known.map(|known| known.standing(record)),
-            class: class.unwrap_or(record.class),
-            ..Self::new(record, path)
-        }
-    }
-
-    /// Whether it can fail a run.
-    pub fn is_open(&self) -> bool {
-        self.known != Some(Standing::Accepted) && !self.is_the_references
-    }
-}
-
-impl Display for Listed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.status.map(|status| format!(" ({status})")).unwrap_or_default();
-        writeln!(f, "{}{status}  {}  {}", self.class, inert(&self.id), inert(&self.title))?;
-        writeln!(f, "    {}", inert(&self.effect))?;
-        route_table(&self.routes).try_for_each(|row| writeln!(f, "      {}", inert(&row)))?;
-        self.cost.iter().try_for_each(|cost| writeln!(f, "    {cost}"))?;
-        if let Some(blame) = self.blame.as_ref().filter(|it| !it.witnesses.is_empty()) {
-            writeln!(f, "    at fault: {}", inert(&blame.to_string()))?;
-        }
-        if let Some(ruling) = &self.verdict {
-            writeln!(f, "    verdict: {}", inert(&ruling.reason))?;
-        }
-        if let Some(id) = &self.published {
-            writeln!(f, "    published as {}", inert(id))?;
-        }
-        if let Some(doubt) = &self.unconfirmed_because {
-            writeln!(f, "    not confirmed, at the step {}", inert(doubt))?;
-        }
-        if self.is_the_references {
-            writeln!(f, "    it is the reference's fault, and fails no run")?;
-        } else if let Some(standing) = self.known {
-            writeln!(f, "    --known: {standing}")?;
-        }
-        if self.is_gone {
-            writeln!(f, "    it no longer reproduces")?;
-        }
-        if self.is_received {
-            writeln!(f, "    from another campaign: read its repro.py before you run it")?;
-        }
-        write!(f, "    {}", shown(self.path.as_ref()))
-    }
-}
-
-pub fn finding_lines(record: &Record, folder: &Path) -> String {
-    Listed::new(record, folder).to_string()
-}
-
 impl Summary {
-    pub fn new(mut findings: Vec<Listed>, stats: Stats, context: Context) -> Self {
+    pub fn new(mut findings: Vec<Listed>, stats: Stats, mut context: Context) -> Self {
+        let is_unknown = |it: &Listed| it.is_untried();
+        context.advice.take_if(|_| !findings.iter().any(is_unknown));
+        context.notices.extend(context.advice.clone());
         findings.sort_by(|a, b| (b.class, &a.id, &a.path).cmp(&(a.class, &b.id, &b.path)));
-        Self { schema: 1, findings, stats, inputs: Vec::new(), seed: None, context }
+        Self {
+            schema: 1,
+            findings,
+            stats,
+            inputs: Vec::new(),
+            seed: None,
+            out_flag: String::new(),
+            context,
+        }
     }
 
     fn has_grave_finding(&self, input: &InputResult) -> bool {
@@ -181,10 +81,14 @@ impl Summary {
             |it: &Listed| it.class > Class::Hardening && it.status != Some(Status::Fixed);
         self.findings.iter().any(|it| it.path == input.path && is_grave(it))
     }
-}
 
-impl Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn ranked(&self) -> Vec<&Listed> {
+        let mut all: Vec<_> = self.findings.iter().collect();
+        all.sort_by_key(|it| it.rank());
+        all
+    }
+
+    fn write_inputs(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for input in &self.inputs {
             let result = match (&input.published, input.result) {
                 (None, result) => result.to_string(),
@@ -196,68 +100,95 @@ impl Display for Summary {
                 (_, Outcome::CouldNotTell) => "untestable".into(),
             };
             writeln!(f, "{}: {result}", shown(input.path.as_ref()))?;
-            for (name, party) in &input.known_blame {
+            for (name, party) in input.known_blame.iter().filter(|_| is_verbose()) {
                 writeln!(f, "    known difference {name}; at fault: {party}")?;
             }
             input.not_examined.iter().try_for_each(|gap| writeln!(f, "    not examined: {gap}"))?;
         }
-        for finding in &self.findings {
-            writeln!(f, "{finding}")?;
-            if finding.found_on != self.context.python && finding.status.is_none() {
-                writeln!(
-                    f,
-                    "    found on CPython {}, and this one may not have it",
-                    inert(&finding.found_on)
-                )?;
-            }
-        }
         if self.inputs.len() > 1 {
-            let count = |outcome| {
-                format!(
-                    "{} {outcome}",
-                    self.inputs.iter().filter(|it| it.result == outcome).count()
-                )
-            };
-            writeln!(
-                f,
-                "{}",
-                [Outcome::Reproduced, Outcome::NotReproduced, Outcome::CouldNotTell]
-                    .map(count)
-                    .join(", ")
-            )?;
+            let count = |outcome| self.inputs.iter().filter(|it| it.result == outcome).count();
+            let outcomes = [Outcome::Reproduced, Outcome::NotReproduced, Outcome::CouldNotTell];
+            writeln!(f, "{}", outcomes.map(|it| format!("{} {it}", count(it))).join(", "))?;
         }
-        let stats = &self.stats;
+        Ok(())
+    }
+
+    fn write_counts(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (stats, all) = (&self.stats, &self.findings);
         write!(
             f,
             "{} finding(s); {} executions in {:.1} s",
-            self.findings.len(),
+            all.len(),
             stats.execs,
             stats.seconds
         )?;
         if let Some(seed) = self.seed {
-            write!(
-                f,
-                ", {} compared with a reference; corpus {}, edges {}; seed {seed}",
-                stats.compared, stats.corpus, stats.edges
-            )?;
+            write!(f, "; corpus {}, edges {}; seed {seed}", stats.corpus, stats.edges)?;
         }
         writeln!(f)?;
-        if !stats.known_differences.is_empty() {
-            let counts: Vec<_> = stats
-                .known_differences
-                .iter()
-                .map(|(name, count)| format!("{name} {count}"))
-                .collect();
-            writeln!(f, "known differences: {}", counts.join(", "))?;
+        let mut row = |parts: Vec<(usize, String)>| {
+            let said =
+                parts.iter().filter(|it| it.0 > 0).map(|(count, what)| format!("{count} {what}"));
+            let said = said.collect::<Vec<_>>().join(", ");
+            if all.len() > 1 { writeln!(f, "  {said}") } else { Ok(()) }
+        };
+        let classes = count_classes(all.iter().map(|it| it.class));
+        row(classes.iter().rev().map(|(class, &count)| (count, class.to_string())).collect())?;
+        let count = |news| all.iter().filter(|it| it.news == news).count();
+        let untried = all.iter().filter(|it| it.is_untried()).count();
+        row(vec![
+            (count(News::Unknown) - untried, "in your code".into()),
+            (count(News::Present), "still in a current release".into()),
+            (untried, "not tried on a current release".into()),
+            (count(News::Published), "published".into()),
+            (count(News::Fixed), "already fixed".into()),
+        ])
+    }
+
+    fn write_findings(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut listed = self.ranked();
+        if self.seed.is_some() && !is_verbose() {
+            listed.retain(|it| it.matters());
         }
-        if self.seed.is_some() {
-            stats.not_comparable.iter().try_for_each(|(why, count)| {
-                writeln!(f, "not examined in {count} executions: {why}")
-            })?;
+        listed.truncate(if is_verbose() { usize::MAX } else { MOST_LISTED });
+        for it in &listed {
+            match () {
+                () if is_verbose() => writeln!(f, "{it}"),
+                () if self.seed.is_some() => writeln!(f, "{}", it.line()),
+                () if self.inputs.iter().any(|input| input.path != it.path) => {
+                    writeln!(f, "{}\n    {}", it.brief(), shown(it.path.as_ref()))
+                }
+                () => writeln!(f, "{}", it.brief()),
+            }?;
         }
-        if self.findings.iter().any(|it| it.known.is_some()) {
-            let open = self.findings.iter().filter(|it| it.is_open()).count();
-            writeln!(f, "{open} finding(s) are not accepted in --known")?;
+        let (failing, more) = (
+            self.findings.iter().filter(|it| it.fails).count(),
+            self.findings.len() - listed.len(),
+        );
+        if more > 0 && self.seed.is_none() {
+            writeln!(f, "and {more} more; --verbose lists them all")?;
+        }
+        if failing > 0 {
+            writeln!(f, "{failing} finding(s) fail this run")?;
+        }
+        Ok(())
+    }
+
+    /// What a campaign did not examine, and the differences that it tolerated.
+    fn write_gaps(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stats = &self.stats;
+        if is_verbose() {
+            for (name, count) in &stats.known_differences {
+                writeln!(f, "known difference in {count} executions: {name}")?;
+            }
+            for (why, count) in &stats.not_comparable {
+                writeln!(f, "not examined in {count} executions: {why}")?;
+            }
+        } else if let Some((why, _)) = stats.not_comparable.iter().max_by_key(|it| it.1)
+            && self.seed.is_some()
+        {
+            let count: u64 = stats.not_comparable.values().sum();
+            writeln!(f, "Something was not examined in {count} executions, most often: {why}")?;
         }
         if stats.pending > 0 {
             writeln!(
@@ -266,14 +197,22 @@ impl Display for Summary {
                 stats.pending
             )?;
         }
-        if self.seed.is_some() && !self.findings.is_empty() {
-            let file = self.findings.iter().find_map(|it| it.target_file.as_ref());
-            let target =
-                file.map(|it| format!(" --target {}", inert(&it.path))).unwrap_or_default();
+        Ok(())
+    }
+}
+
+impl Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_inputs(f)?;
+        self.write_counts(f)?;
+        self.write_findings(f)?;
+        self.write_gaps(f)?;
+        self.context.advice.iter().try_for_each(|it| writeln!(f, "Notice: {it}"))?;
+        if let Some(first) = self.ranked().first().filter(|_| self.seed.is_some()) {
+            let (id, out) = (inert(&first.id), &self.out_flag);
             writeln!(
                 f,
-                "To see one again: stdfuzz replay FOLDER{target} --python {}",
-                shown(self.context.executable.as_ref())
+                "Next: `stdfuzz triage {id}{out}` explains the first, and `stdfuzz triage{out}` lists all"
             )?;
         }
         Ok(())

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use stdfuzz_case::{Call, Ending, Entry, Observation, Value, Window, printable};
+use stdfuzz_case::{Call, Ending, Entry, Observation, Outline, Value, Window, printable};
 use stdfuzz_oracles::{Hit, Oracle, Trial, Verdict};
 use stdfuzz_targets::Target;
 
 pub struct Examination {
     pub target: Arc<Target>,
+    pub outline: Arc<Outline>,
     pub(super) input: Rc<[u8]>,
     pub(super) weight: u64,
     pub(super) window: Window,
@@ -81,6 +82,7 @@ impl Examination {
         Trial {
             family: self.target.family(),
             manifest: &self.target.manifest,
+            outline: &self.outline,
             entry,
             call: &self.call,
             input: &self.input,
@@ -91,6 +93,12 @@ impl Examination {
             read_back: self.other.as_ref().filter(|_| !entry.is_compared()),
             twin: self.twin.as_ref().map(|(call, observation)| (call, &**observation)),
         }
+    }
+
+    /// Those that its call passed, in order, and then those of its twin.
+    pub fn probes(&self) -> impl Iterator<Item = u16> {
+        let twin = self.twin.iter().flat_map(|it| &it.1.coverage);
+        self.python.coverage.iter().chain(twin).map(|it| it.0)
     }
 
     pub fn hits(&self) -> impl Iterator<Item = &Hit> {

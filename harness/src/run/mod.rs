@@ -1,9 +1,11 @@
 //! The one path by which an input is run and judged, for fuzzing, replay and reduction alike.
 
 mod examination;
+pub mod hunks;
 mod jail_folder;
 mod jails;
 mod limits;
+mod others;
 mod prepared;
 mod process;
 mod reference;
@@ -21,6 +23,7 @@ pub use examination::Examination;
 pub use jail_folder::{JANITOR_COMMAND, Janitor};
 pub use jails::try_jail;
 pub use limits::{Effort, LARGEST_INPUT, MOST_MEMORY};
+pub use others::Other;
 pub use prepared::Prepared;
 pub use reference::{REFERENCE_COMMAND, serve as serve_reference};
 pub use runtime::Runtime;

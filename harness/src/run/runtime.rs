@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use anyhow::Result;
 use bstr::BString;
 use stdfuzz_case::protocol::{JailKind, JailSpec, LOAD_FAILED, LoadFailure, Mode, Ready, Setup};
-use stdfuzz_case::{Call, Ending, Entry, Manifest, printable};
+use stdfuzz_case::{Call, Ending, Entry, Manifest, Outline, printable};
 use stdfuzz_targets::{Source, Target, builtin};
 
 use super::jail_folder::Janitor;
@@ -16,6 +16,7 @@ use super::{Effort, jails};
 use crate::clock::Clock;
 use crate::error::{shown, usage};
 use crate::out::{entries, hash_of_files};
+use crate::python::installed::{Installed, Release};
 use crate::python::{self, Interpreter, source};
 
 pub struct Runtime {
@@ -24,14 +25,21 @@ pub struct Runtime {
     pub jail: JailKind,
     pub clock: Clock,
     pub baseline: Option<Arc<Runtime>>,
+    /// The installed releases that came after the interpreter, oldest first.
+    pub later: Vec<Installed>,
     /// Holds an overlay that was taken from git.
     pub overlay_copy: Option<tempfile::TempDir>,
     _janitor: Option<Janitor>,
     targets: Mutex<HashMap<String, Arc<Target>>>,
     /// Probing a module takes longer than the rest of a worker's start, so it is done once.
-    compiled: Mutex<HashMap<(String, Mode), BString>>,
+    compiled: Mutex<HashMap<(String, Mode), Compiled>>,
     machine_code: OnceLock<String>,
+    releases: Mutex<HashMap<Option<Release>, Arc<Runtime>>>,
+    /// What to import in the place of a file.
+    replaced: Option<(PathBuf, BString)>,
 }
+
+type Compiled = (BString, Arc<Outline>);
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -59,6 +67,9 @@ impl Runtime {
             jail,
             clock,
             baseline,
+            later: Vec::new(),
+            releases: Mutex::default(),
+            replaced: None,
             overlay_copy,
             _janitor: None,
             targets,
@@ -69,6 +80,23 @@ impl Runtime {
 
     pub fn without_overlay(&self) -> Self {
         Self::plain(self.interpreter.clone(), self.jail, self.clock.clone())
+    }
+
+    pub(super) fn with_file(&self, replaced: (PathBuf, BString)) -> Self {
+        Self { overlay: self.overlay.clone(), replaced: Some(replaced), ..self.without_overlay() }
+    }
+
+    /// One of those that are later, or else this interpreter, with no overlay.
+    pub(super) fn release(&self, release: Option<Release>) -> Result<Arc<Self>> {
+        if let Some(opened) = locked(&self.releases).get(&release) {
+            return Ok(Arc::clone(opened));
+        }
+        let interpreter = match self.later.iter().find(|it| release == Some(it.version)) {
+            Some(installed) => Interpreter::locate(&installed.executable)?,
+            None => self.interpreter.clone(),
+        };
+        let opened = Arc::new(Self::plain(interpreter, self.jail, self.clock.clone()));
+        Ok(Arc::clone(locked(&self.releases).entry(release).or_insert(opened)))
     }
 
     /// The hash of the interpreter and of its extension modules.
@@ -137,10 +165,13 @@ impl Runtime {
 
     pub(super) fn start_worker(&self, target: &Target, mode: Mode) -> Result<(Process, Ready)> {
         let key = (target.family().to_owned(), mode);
-        let compiled = locked(&self.compiled).get(&key).cloned().unwrap_or_default();
+        let (compiled, outline) = locked(&self.compiled).get(&key).cloned().unzip();
+        let compiled = compiled.unwrap_or_default();
         let started = self.start(&target.source, &target.manifest.modules, mode, compiled);
         let (process, mut ready) = started.map_err(|error| self.start_error(error))?;
-        locked(&self.compiled).insert(key, std::mem::take(&mut ready.compiled));
+        ready.outline = outline.unwrap_or(ready.outline);
+        let compiled = (std::mem::take(&mut ready.compiled), Arc::clone(&ready.outline));
+        locked(&self.compiled).insert(key, compiled);
         Ok((process, ready))
     }
 
@@ -159,6 +190,7 @@ impl Runtime {
         }
         let single = self.overlay.iter().filter(|it| it.is_file());
         files.extend(single.filter_map(|it| Some((it.clone(), std::fs::read(it).ok()?.into()))));
+        files.extend(self.replaced.clone());
         let libraries =
             folders.map(Path::to_owned).chain(self.interpreter.readable.clone()).collect();
         let patience = if mode == Mode::Describe { Patience::IMPORT } else { Patience::STARTUP };

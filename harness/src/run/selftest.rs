@@ -7,7 +7,7 @@ use serde::Serialize;
 use stdfuzz_case::{Ending, Entry, Manifest, printable};
 use stdfuzz_oracles::{Oracle, Symptom};
 
-use super::{Effort, Examination, Prepared, Session};
+use super::{Effort, Examination, Other, Prepared, Session};
 use crate::error::{shown, usage};
 
 type Fits = fn(&Entry, &Manifest) -> bool;
@@ -68,7 +68,7 @@ pub fn run(session: &mut Session) -> Result<Vec<Check>> {
     if session.runtime.overlay.is_none() || !checks.iter().any(Check::has_failed) {
         return Ok(checks);
     }
-    run_here(&mut Session::start(&Arc::new(session.runtime.without_overlay()), &session.target)?)
+    session.on(Other::Unpatched)?.map_or(Ok(checks), run_here)
 }
 
 pub fn require(session: &mut Session) -> Result<()> {

@@ -11,6 +11,7 @@ use stdfuzz_case::{Call, Comparison, Ending, Observation, printable};
 use stdfuzz_oracles::{judge, work};
 use stdfuzz_targets::{Case, Target};
 
+use super::others::Others;
 use super::prepared::Twins;
 use super::reference::References;
 use super::worker::Worker;
@@ -30,6 +31,7 @@ pub struct Session {
     /// Set if `--stdlib` fails on an ordinary input: silence then proves nothing.
     pub overlay_failure: Option<String>,
     pub baseline: Option<Box<Session>>,
+    pub(super) others: Others,
     fingerprint: OnceCell<String>,
     python: Worker,
     comparing: Worker,
@@ -54,6 +56,7 @@ impl Session {
             runtime: Arc::clone(runtime),
             target: Arc::clone(target),
             work: 0,
+            others: Others::default(),
             fingerprint: OnceCell::new(),
             python,
             comparing: Worker::new(runtime, target, Mode::Comparisons),
@@ -123,8 +126,10 @@ impl Session {
 
     /// What its processes hold, in bytes.
     pub fn resident_memory(&self) -> u64 {
-        let baseline = self.baseline.as_ref().map_or(0, |it| it.resident_memory());
-        self.processes().map(machine::resident_memory).sum::<u64>() + baseline
+        let others =
+            self.baseline.as_deref().into_iter().chain(self.others.sessions.values().flatten());
+        let own = self.processes().map(machine::resident_memory);
+        own.chain(others.map(Self::resident_memory)).sum()
     }
 
     /// Ends its processes. Each starts again when it is needed.
@@ -134,6 +139,7 @@ impl Session {
             .for_each(Worker::rest);
         self.references.rest();
         self.baseline.iter_mut().for_each(|baseline| baseline.rest());
+        self.others.sessions.values_mut().flatten().for_each(Self::rest);
     }
 
     /// What CPython alone does, unjudged.
@@ -261,6 +267,7 @@ impl Session {
             window: *prepared.window.get_or_insert_with(|| (target.format.window)(&prepared.bytes)),
             is_unreliable: self.overlay_failure.is_some(),
             target,
+            outline: Arc::clone(&self.ready.outline),
             call: call.clone(),
             python,
             other,

@@ -75,8 +75,8 @@ impl Stats {
             self.families.get_mut(target.family()).expect("it is there");
         let entry = target.manifest.entries.iter().position(|it| it.name == examination.call.entry);
         answered[entry.expect("calls are validated")] += u64::from(python.ending.is_answer());
-        covered.resize(covered.len().max(python.coverage.len()), false);
-        for (edge, _) in stdfuzz_case::nonzero(&python.coverage) {
+        for edge in python.coverage.iter().map(|it| usize::from(it.0)) {
+            covered.resize(covered.len().max(edge + 1), false);
             self.edges += usize::from(!std::mem::replace(&mut covered[edge], true));
         }
     }

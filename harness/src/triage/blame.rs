@@ -1,6 +1,6 @@
 //! Asks the third readers about a disagreement.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::{self, Display};
 
 use anyhow::Result;
@@ -46,6 +46,7 @@ impl Blame {
             .all(|&it| !case.call.options.contains_key(it));
         let readers =
             examination.reference().filter(|_| is_comparable).map(|it| [&*examination.python, it]);
+        let mut other_views = HashSet::new();
         for it in reference.iter().flat_map(|it| it.witnesses) {
             session.work += WITNESS_WORK;
             let heard = witness::ask(
@@ -64,9 +65,12 @@ impl Blame {
                 }
                 _ => Stance::Absent,
             };
+            let reading = heard.iter().flatten().last().filter(|_| stance == Stance::Apart);
+            other_views.extend(reading.map(|it| (it.rows.as_ref().map(Vec::len), it.data)));
             witnesses.insert(it.name.to_owned(), stance);
         }
-        Ok(Self { party: Party::of(&witnesses.values().copied().collect::<Vec<_>>()), witnesses })
+        let stances: Vec<_> = witnesses.values().copied().collect();
+        Ok(Self { party: Party::of(&stances, other_views.len()), witnesses })
     }
 }
 

@@ -1,15 +1,16 @@
 //! A hit on its way to a finding.
 
-use std::collections::BTreeSet;
-
-use stdfuzz_case::{Call, printable};
+use anyhow::Result;
+use stdfuzz_case::{Call, Place, printable};
 use stdfuzz_oracles::Hit;
 use stdfuzz_targets::{Case, Target};
 
 use super::baseline::Status;
 use super::growth::Growth;
-use super::id;
-use crate::run::Effort;
+use super::spectrum::Spectrum;
+use super::{Bug, id, patch};
+use crate::run::hunks::Hunk;
+use crate::run::{Effort, Session};
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -17,6 +18,8 @@ pub struct Candidate {
     pub hit: Hit,
     pub seen_s: f64,
     pub status: Option<Status>,
+    /// It seems to come with `--stdlib`, so no finding of the interpreter's own explains it.
+    pub is_patched: bool,
 }
 
 pub struct Reduced {
@@ -25,9 +28,11 @@ pub struct Reduced {
     pub effort: Effort,
     /// Whether the hit showed again when it was run a second time.
     pub repeats: bool,
-    pub traits: BTreeSet<String>,
     pub id: String,
     pub growth: Option<Growth>,
+    pub(super) spectrum: Spectrum,
+    /// Of `--stdlib`, if one is responsible.
+    pub(super) hunk: Option<Hunk>,
 }
 
 /// Such an input can outlast the search's budget without any fault.
@@ -36,27 +41,54 @@ pub fn is_large(case: &Case) -> bool {
 }
 
 impl Candidate {
+    pub fn new(case: Case, hit: Hit) -> Self {
+        Self { case, hit, seen_s: 0.0, status: None, is_patched: false }
+    }
+
     /// Whether `hit`, from another call on the same input, is this one again.
     pub fn covers(&self, call: &Call, hit: &Hit) -> bool {
         let has_these_options =
             self.case.call.options.iter().all(|(key, value)| call.options.get(key) == Some(value));
-        self.hit.is_like(hit)
-            && (hit.cause.is_some() || (has_these_options && self.hit.site == hit.site))
+        self.hit.signature() == hit.signature() && (has_these_options || !hit.needs_branch)
     }
 
     pub(super) fn is_settled(&self, is_settled: &dyn Fn(&str) -> bool) -> bool {
-        id::by_cause(&self.case, &self.hit).is_some_and(|id| is_settled(&id))
-    }
-
-    pub(super) fn into_reduced(self, effort: Effort, repeats: bool) -> Reduced {
-        let traits = self.case.input.traits();
-        let id = id::of(&self.case, &self.hit, &traits);
-        Reduced { id, candidate: self, effort, repeats, traits, growth: None }
+        id::of_hit(&self.case, &self.hit).is_some_and(|id| is_settled(&id))
     }
 }
 
 impl Reduced {
-    /// In our words and the target's alone: nothing in it comes from the input.
+    /// Its spectrum and its id are still to come.
+    pub(super) fn new(candidate: Candidate, effort: Effort, repeats: bool) -> Self {
+        let (id, growth, spectrum, hunk) = Default::default();
+        Self { candidate, effort, repeats, id, growth, spectrum, hunk }
+    }
+
+    pub(super) fn identify(
+        &mut self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+    ) -> Result<()> {
+        let Candidate { case, hit, .. } = &self.candidate;
+        if self.growth.is_none() && !self.candidate.is_settled(is_settled) {
+            self.spectrum = Spectrum::measure(session, case, hit)?;
+        }
+        self.hunk = patch::responsible(session, case, hit)?;
+        // A published bug has one id, whether it comes with a patch or with a release.
+        self.id = match &self.hunk {
+            Some(hunk) if Bug::behind(self, session)?.is_none() => {
+                id::of_hunk(case.family(), hit.symptom.oracle(), hunk)
+            }
+            _ => id::of(case.family(), &hit.signature(), self.branch().as_ref()),
+        };
+        Ok(())
+    }
+
+    pub fn branch(&self) -> Option<Place> {
+        self.spectrum.branch(&self.candidate.hit)
+    }
+
+    /// In our words and the library's alone: nothing in it comes from the input.
     pub fn title(&self, target: &Target) -> String {
         let Candidate { case, hit, .. } = &self.candidate;
         // An extraction's promises depend on its filter, so that is always said.
@@ -67,11 +99,15 @@ impl Reduced {
         let needs: Vec<_> = needs.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let needs =
             if needs.is_empty() { String::new() } else { format!(" [{}]", needs.join(", ")) };
-        let cause = match id::cause(case, hit, &self.traits) {
-            Some(cause) => cause,
-            None if self.traits.is_empty() => "an ordinary input".into(),
-            None => self.traits.iter().cloned().collect::<Vec<_>>().join(", "),
+        let place = match (&hit.place, self.branch()) {
+            (Some(place), _) => format!("in {}", place.function),
+            (None, Some(branch)) => format!("by way of {}", branch.function),
+            (None, None) => String::new(),
         };
-        format!("{} {}{needs}: {cause}", printable(&target.manifest.library), hit.symptom.summary())
+        let what: Vec<_> =
+            [&hit.kind, &place].into_iter().filter(|it| !it.is_empty()).cloned().collect();
+        let colon = if what.is_empty() { "" } else { ": " };
+        let library = printable(&target.manifest.library);
+        format!("{library} {}{needs}{colon}{}", hit.symptom.summary(), what.join(", "))
     }
 }

@@ -9,128 +9,186 @@ use stdfuzz_case::Call;
 use stdfuzz_oracles::Symptom;
 use stdfuzz_targets::{Case, builtin};
 
-use super::{Candidate, Reduced, baseline, id};
-use crate::run::{Effort, Runtime, Session};
+use super::presence::Trigger;
+use super::shrink::Shrinking;
+use super::spectrum::Spectrum;
+use super::{Candidate, Reduced, news};
+use crate::python::installed::Release;
+use crate::run::{Effort, Other, Session};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../crashes/published");
 
 static BUGS: LazyLock<Vec<Bug>> = LazyLock::new(|| {
-    let bug = |folder: &'static Dir| {
-        let file = |name| Some(folder.get_file(folder.path().join(name))?.contents());
-        Some(Bug { input: file("input")?, ..serde_json::from_slice(file("bug.json")?).ok()? })
+    let read = |folder: &Dir| {
+        serde_json::from_slice(FILES.get_file(folder.path().join("bug.json"))?.contents()).ok()
     };
-    FILES.dirs().map(|folder| bug(folder).expect("the catalogue is well formed")).collect()
+    let mut bugs: Vec<Bug> = FILES.dirs().map(|it| read(it).expect("it is well formed")).collect();
+    bugs.sort_by_cached_key(|it| {
+        it.id.split('-').map(|it| it.parse().unwrap_or(u32::from(it == "gh"))).collect::<Vec<_>>()
+    });
+    bugs
 });
 
 #[derive(Deserialize)]
 pub struct Bug {
     pub id: String,
-    target: String,
-    /// Other targets whose code has the same fault.
-    #[serde(default)]
-    also_in: Vec<String>,
-    call: Call,
+    pub summary: String,
     pub symptom: Symptom,
-    causes: Vec<String>,
-    /// A finding needs one of these traits too, if there are any.
+    #[serde(flatten)]
+    main: Sample,
+    /// Other ways to the same fault.
     #[serde(default)]
-    any_trait: Vec<String>,
+    also: Vec<Sample>,
     /// For each branch, the earliest release that is known to have the fix.
-    fixed: Vec<String>,
-    #[serde(skip)]
-    input: &'static [u8],
+    pub fixed: Vec<String>,
 }
 
-/// The minor and the micro number. A pre-release comes before the release of its number.
-fn release(version: &str) -> Option<(u32, Option<u32>)> {
-    let (minor, micro) = version.strip_prefix("3.")?.split_once('.')?;
-    Some((minor.parse().ok()?, micro.trim_end_matches('+').parse().ok()))
+#[derive(Deserialize)]
+struct Sample {
+    target: String,
+    call: Call,
+    /// A file beside `bug.json`, if not `input`.
+    input: Option<String>,
+}
+
+fn fixes() -> impl Iterator<Item = Release> {
+    BUGS.iter().flat_map(Bug::fixes)
+}
+
+pub fn newest_branch() -> u32 {
+    fixes().map(|it| it.minor).max().expect("some bug is fixed")
+}
+
+/// Whether no fix in the catalogue came to its branch after it.
+pub fn is_current(version: &str) -> bool {
+    Release::of(version)
+        .is_some_and(|(own, _)| fixes().all(|it| it.minor != own.minor || it.is_in(version)))
 }
 
 impl Bug {
+    pub fn all() -> &'static [Self] {
+        &BUGS
+    }
+
     pub fn named(id: &str) -> Option<&'static Self> {
         BUGS.iter().find(|bug| bug.id == id)
     }
 
-    /// The bug whose cause `reduced` has, provided that the bug's own input shows that it is there.
-    /// A new bug can look just like one that this interpreter has had fixed.
+    pub fn link(id: &str) -> String {
+        match id.strip_prefix("gh-") {
+            Some(number) => format!("https://github.com/python/cpython/issues/{number}"),
+            None => format!("https://www.cve.org/CVERecord?id={id}"),
+        }
+    }
+
+    /// The bug whose own input does here what `reduced` does.
     pub fn behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'static Self>> {
         let Candidate { case, hit, .. } = &reduced.candidate;
-        let cause = id::cause(case, hit, &reduced.traits);
-        let is_alike = |bug: &&Bug| {
-            bug.causes.iter().any(|it| Some(it) == cause.as_ref())
-                && bug.also_in.iter().chain([&bug.target]).any(|it| it == case.family())
-                && bug.symptom.oracle() == hit.symptom.oracle()
-                // One function can waste time for one reason, and memory for another.
-                && (bug.symptom == Symptom::OutOfMemory) == (hit.symptom == Symptom::OutOfMemory)
-                && (bug.any_trait.is_empty()
-                    || bug.any_trait.iter().any(|it| reduced.traits.contains(it)))
-        };
-        for bug in BUGS.iter().filter(is_alike) {
-            if bug.is_in(session)? {
-                return Ok(Some(bug));
+        for bug in BUGS.iter().filter(|it| it.symptom.oracle() == hit.symptom.oracle()) {
+            for sample in
+                [&bug.main].into_iter().chain(&bug.also).filter(|it| it.target == case.family())
+            {
+                if is_same_bug(reduced, &bug.trigger(&bug.case_of(sample)), session)? {
+                    return Ok(Some(bug));
+                }
             }
         }
         Ok(None)
     }
 
-    /// Whether its own input shows it.
+    fn trigger<'a>(&self, case: &'a Case) -> Trigger<'a> {
+        Trigger { case, symptom: self.symptom, kind: None }
+    }
+
+    /// Whether its own input shows it. `session` is one for [`Bug::case`].
+    pub fn shows(&self, session: &mut Session) -> Result<Option<bool>> {
+        let case = self.case();
+        let shows = self.trigger(&case).shows(session)?;
+        // Where no route has the check yet, the route that a fix missed has none either.
+        if shows == Some(false) && self.symptom == Symptom::RouteGap {
+            return Trigger { case: &case, symptom: Symptom::Injection, kind: None }.shows(session);
+        }
+        Ok(shows)
+    }
+
+    /// The same on a session for any target.
     pub fn is_in(&self, session: &mut Session) -> Result<bool> {
-        if self.case().family() == session.target.family() {
+        if self.main.target == session.target.family() {
             return Ok(self.shows(session)? == Some(true));
         }
-        self.is_in(&mut self.session_on(&session.runtime)?)
-    }
-
-    fn session_on(&self, runtime: &Arc<Runtime>) -> Result<Session> {
-        Session::start(
-            runtime,
-            &runtime.target(&self.target)?.context("the catalogue names real targets")?,
-        )
-    }
-
-    fn shows(&self, session: &mut Session) -> Result<Option<bool>> {
-        let effort = if self.symptom == Symptom::Hang { Effort::Search } else { Effort::Patient };
-        let examination = session.examine_case(&self.case(), effort)?;
-        Ok(baseline::shows(&examination, |it| self.shows_as(it.symptom)))
+        let runtime = Arc::clone(&session.runtime);
+        let target =
+            runtime.target(&self.main.target)?.context("the catalogue names real targets")?;
+        self.is_in(&mut Session::start(&runtime, &target)?)
     }
 
     /// Whether this code should have the fix: by its version, or since the interpreter under
     /// `--stdlib` has it.
-    pub fn is_owed_by(&self, session: &Session) -> Result<bool> {
-        let runtime = &session.runtime;
-        if self.is_due_in(&runtime.interpreter.version) {
-            return Ok(true);
+    pub fn is_owed_by(&self, session: &mut Session) -> Result<bool> {
+        let is_due = self.is_due_in(&session.runtime.interpreter.version);
+        if is_due || session.runtime.overlay.is_none() {
+            return Ok(is_due);
         }
-        let start = |_| self.session_on(&Arc::new(runtime.without_overlay()));
-        let Some(mut stock) = runtime.overlay.as_ref().map(start).transpose()? else {
-            return Ok(false);
-        };
-        Ok(self.shows(&mut stock)? == Some(false))
-    }
-
-    /// Where no route has the check yet, the route that a fix missed has none either.
-    fn shows_as(&self, symptom: Symptom) -> bool {
-        symptom == self.symptom
-            || (self.symptom, symptom) == (Symptom::RouteGap, Symptom::Injection)
+        session.on(Other::Unpatched)?.map_or(Ok(false), |it| Ok(!self.is_in(it)?))
     }
 
     pub fn case(&self) -> Case {
-        let target = builtin::named(&self.target).expect("the catalogue names real targets");
-        Case::new(target.name, target.format, "", self.input).with_call(self.call.clone())
+        self.case_of(&self.main)
+    }
+
+    fn case_of(&self, sample: &Sample) -> Case {
+        let target = builtin::named(&sample.target).expect("the catalogue names real targets");
+        let file =
+            FILES.get_file(format!("{}/{}", self.id, sample.input.as_deref().unwrap_or("input")));
+        let input = file.expect("the catalogue has its inputs").contents();
+        Case::new(target.name, target.format, "", input).with_call(sample.call.clone())
+    }
+
+    pub fn fixes(&self) -> impl Iterator<Item = Release> + Clone {
+        self.fixed.iter().filter_map(|it| Release::parse(it))
     }
 
     /// A branch that is newer than any in the list was made after the fix.
-    fn is_due_in(&self, version: &str) -> bool {
-        let Some((minor, micro)) = release(version) else { return false };
-        let mut fixed = self.fixed.iter().filter_map(|fixed| release(fixed));
-        fixed.clone().all(|it| it.0 < minor) || fixed.any(|it| it.0 == minor && it.1 <= micro)
+    pub fn is_due_in(&self, version: &str) -> bool {
+        let Some((own, _)) = Release::of(version) else { return false };
+        self.fixes().map(|it| it.minor).max().is_some_and(|it| it < own.minor)
+            || self.fixes().any(|it| it.minor == own.minor && it.is_in(version))
     }
+}
+
+/// They have one signature, and no other code has only one of them. Where many faults have that
+/// signature, each also takes the other's branch, or else they are fixed together.
+fn is_same_bug(reduced: &Reduced, published: &Trigger, session: &mut Session) -> Result<bool> {
+    let Candidate { case, hit, .. } = &reduced.candidate;
+    let is_cost = |it| matches!(it, Symptom::Hang | Symptom::Superlinear | Symptom::OutOfMemory);
+    if (is_cost(published.symptom) || is_cost(hit.symptom)) && published.symptom != hit.symptom {
+        return Ok(false);
+    }
+    let theirs = published.hit(session)?.flatten();
+    let Some(theirs) = theirs.filter(|it| it.signature() == hit.signature()) else {
+        return Ok(false);
+    };
+    let mut is_fixed_with_it = false;
+    for other in news::witnesses(&session.runtime) {
+        let ours = news::shows_on(session, other, &Trigger::of(case, hit))?;
+        match ours.zip(news::shows_on(session, other, &Trigger::of(published.case, &theirs))?) {
+            Some((true, false) | (false, true)) => return Ok(false),
+            both => is_fixed_with_it |= both == Some((false, false)),
+        }
+    }
+    if !hit.needs_branch || is_fixed_with_it {
+        return Ok(true);
+    }
+    let theirs = Candidate::new(published.case.clone(), theirs);
+    let Candidate { case, hit: theirs, .. } =
+        Shrinking::new(session, theirs, Effort::Search).run(&|_| false)?;
+    let spectrum = Spectrum::measure(session, &case, &theirs)?;
+    Ok(spectrum.takes(reduced.branch()) && reduced.spectrum.takes(spectrum.branch(&theirs)))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{BUGS, Bug};
+    use super::{BUGS, Bug, is_current};
 
     #[test]
     fn a_fix_is_due_in_what_came_after_it() {
@@ -146,6 +204,12 @@ mod tests {
         ] {
             assert_eq!(bug.is_due_in(version), expected, "{version}");
         }
-        assert!(BUGS.iter().all(|bug| bug.is_due_in("3.15.1") && bug.is_due_in("3.16.0a0")));
+        assert!(BUGS.iter().all(|bug| bug.is_due_in("3.16.0a0") != bug.fixed.is_empty()));
+    }
+
+    #[test]
+    fn a_current_release_has_every_fix_of_its_branch() {
+        assert!(["3.13.16", "3.13.16+", "3.15.1", "3.16.0a0"].into_iter().all(is_current));
+        assert!(!["3.13.15", "3.11.7", "3.15.0rc1", "4"].into_iter().any(is_current));
     }
 }

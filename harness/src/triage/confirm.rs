@@ -1,25 +1,73 @@
 //! Checks a reduced hit on the stock interpreter, against a negative control.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use anyhow::Result;
-use stdfuzz_case::{Ending, printable};
+use stdfuzz_case::{Ending, Place, printable};
 use stdfuzz_oracles::{Class, Hit, Oracle, Symptom, memory, validation};
 use stdfuzz_targets::Case;
 
 use super::baseline::Status;
-use super::candidate::Reduced;
-use super::finding::{Finding, Record};
+use super::candidate::{Candidate, Reduced};
+use super::finding::{Finding, Record, SCHEMA, SignatureRecord};
+use super::news::{self, History};
+use super::presence::Trigger;
 use super::repro::{self, Sample};
 use super::{Blame, Bug, Cost};
-use crate::run::{Effort, Examination, Prepared, ScriptRun, Session, Stock};
+use crate::run::{Effort, Examination, Prepared, ScriptRun, Session, Stock, hunks};
 use crate::terminal::inert;
 
 /// What the runs of one script cost, in steps.
 const SCRIPT_WORK: u64 = 150_000;
+const MOST_SUSPECTS: usize = 3;
 const CONTROLS_TRIED: usize = 60;
 /// After this much work on controls near the trigger, the plainest input serves.
 const CONTROL_WORK: u64 = 400_000;
 /// After this much, no further entry point is tried.
 const ENTRY_POINT_WORK: u64 = 2_500_000;
+
+/// What other code and the catalogue say of a reduced hit, and where that points.
+pub(super) struct Diagnosis {
+    bug: Option<&'static Bug>,
+    history: History,
+    suspects: Vec<Place>,
+}
+
+impl Diagnosis {
+    pub(super) fn of(session: &mut Session, reduced: &Reduced) -> Result<Self> {
+        let (Candidate { case, hit, .. }, outline) =
+            (&reduced.candidate, Arc::clone(&session.ready.outline));
+        let (bug, trigger) = (Bug::behind(reduced, session)?, Trigger::of(case, hit));
+        let history =
+            if reduced.repeats { news::history(session, &trigger)? } else { History::default() };
+        let is_one_sided = reduced.candidate.status.is_some_and(Status::is_one_sided);
+        let unaffected = match history.unaffected() {
+            _ if is_one_sided => session.baseline.as_deref(),
+            other => other.map(|it| session.on(it)).transpose()?.flatten().map(|it| &*it),
+        };
+        let changes =
+            unaffected.map(|it| hunks::between(&outline, &it.ready.outline)).unwrap_or_default();
+        let mut suspects = reduced.spectrum.suspects(hit, &changes);
+        suspects.splice(..0, reduced.hunk.iter().map(|it| it.place.clone()));
+        let mut functions = HashSet::new();
+        suspects.retain(|it| functions.insert(it.function.clone()));
+        let suspects = suspects.iter().take(MOST_SUSPECTS).map(|it| outline.line(it)).collect();
+        Ok(Self { bug, history, suspects })
+    }
+
+    pub(super) fn enter(self, record: &mut Record, reduced: &Reduced) {
+        let hit = &reduced.candidate.hit;
+        record.signature = Some(SignatureRecord {
+            id: reduced.id.clone(),
+            kind: hit.kind.clone(),
+            place: hit.place.clone(),
+            branch: reduced.branch(),
+        });
+        record.published = self.bug.map(|it| it.id.clone()).or(record.published.take());
+        (record.schema, record.history, record.suspects) = (SCHEMA, self.history, self.suspects);
+    }
+}
 
 pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let is_fixed = reduced.candidate.status == Some(Status::Fixed);
@@ -54,8 +102,8 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     } else {
         Some("control: every simpler input breaks the invariant too".to_owned())
     };
-    let bug = Bug::behind(&reduced, session)?;
-    let class = match bug {
+    let diagnosis = Diagnosis::of(session, &reduced)?;
+    let class = match diagnosis.bug {
         _ if doubt.is_some() => Class::Unconfirmed,
         Some(bug)
             if reduced.candidate.status != Some(Status::Fixed) && bug.is_owed_by(session)? =>
@@ -69,7 +117,6 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         Ending::Unresponsive => vec![trigger.entry().api.clone()],
         _ => entry_points(session, &reduced, effort)?,
     };
-    let published = bug.map(|bug| bug.id.clone());
     let blame = Some(Blame::assign(session, case, reduced.candidate.hit.symptom, &trigger)?);
     let is_resource = reduced.candidate.hit.symptom.oracle() == Oracle::Resource;
     let cost = is_resource.then(|| Cost::measure(session, &reduced, &trigger)).transpose()?;
@@ -81,14 +128,11 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         .filter(|_| reduced.candidate.hit.symptom.oracle() == Oracle::Validation)
         .map(|(route, refusal)| (printable(route), refusal.is_none()))
         .collect();
-    let record = Record {
-        published,
-        blame,
-        cost,
-        routes,
-        ..Record::new(&reduced, class, doubt, entry_points, session)
-    };
+    let mut record = Record::new(&reduced, class, doubt, entry_points, session);
+    (record.blame, record.cost, record.routes) = (blame, cost, routes);
+    diagnosis.enter(&mut record, &reduced);
     Ok(Finding {
+        control: control.0.input.write(),
         record: record.classed_by_blame(),
         case: reduced.candidate.case,
         scripts,
@@ -103,23 +147,11 @@ fn control(
     effort: Effort,
 ) -> Result<((Case, Examination), bool)> {
     let (case, oracle) = (&reduced.candidate.case, reduced.candidate.hit.symptom.oracle());
-    let records = case.input.describe().len();
-    let simplifications = case.simplifications();
-    let most = ((1 << 26) / case.input.weight().max(1) as usize).clamp(4, 1000);
-    let mut inputs: Vec<_> =
-        simplifications.iter().rev().take(most).map(|simplify| simplify()).collect();
-    // Best is an edit that keeps every record and takes away one oddity.
-    inputs.sort_by_cached_key(|Case { input, .. }| {
-        let traits = input.traits();
-        let lost = reduced.traits.difference(&traits).count();
-        (input.describe().len() != records, !traits.is_subset(&reduced.traits), lost == 0, lost)
-    });
+    let mut inputs = reduced.spectrum.controls.clone();
     if let Some(growth) = &reduced.growth {
         inputs = vec![growth.control.clone()];
     }
-    // Each of these that fails costs a worker.
-    let is_costly = reduced.candidate.hit.symptom == Symptom::InterpreterDied;
-    inputs.truncate(if is_costly { 6 } else { CONTROLS_TRIED });
+    inputs.truncate(CONTROLS_TRIED);
     let (near, limit) = (inputs.len(), session.work + CONTROL_WORK);
     let plain = session.target.ordinary().into_iter().chain([&b""[..]]);
     inputs.extend(plain.map(|it| case.with_input((case.format.lift)(it))));

@@ -3,21 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use stdfuzz_case::Argument;
 use stdfuzz_case::protocol::JailKind;
+use stdfuzz_case::{Argument, Place};
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Oracle, Symptom};
 use stdfuzz_targets::Case;
 
 use super::baseline::Status;
+use super::news::History;
+use super::presence::Trigger;
 use super::repro::Scripts;
-use super::{Blame, Candidate, Cost, Reduced};
+use super::{Blame, Cost, Reduced};
 use crate::out::sha256;
 use crate::run::Session;
+
+/// That of `finding.json`. One of schema 1 has no signature until it is migrated.
+pub(super) const SCHEMA: u32 = 2;
 
 pub struct Finding {
     pub record: Record,
     pub case: Case,
+    /// The bytes of the nearest input that keeps the invariant.
+    pub control: Vec<u8>,
     pub scripts: Scripts,
     /// What an interpreter that died printed, such as a sanitizer's report.
     pub last_words: String,
@@ -42,9 +49,13 @@ pub struct Record {
     pub unconfirmed_because: Option<String>,
     pub call: CallRecord,
     pub entry_points: Vec<String>,
-    pub site: String,
-    pub cause: Option<String>,
-    pub traits: BTreeSet<String>,
+    #[serde(default)]
+    pub signature: Option<SignatureRecord>,
+    /// Where to look, the likeliest first.
+    #[serde(default, rename = "where")]
+    pub suspects: Vec<Place>,
+    #[serde(default)]
+    pub history: History,
     pub interpreter: InterpreterRecord,
     pub modules: Vec<ModuleRecord>,
     pub jail: JailKind,
@@ -79,6 +90,18 @@ pub struct Record {
     /// Of a user's target. It only tells the user which file to name.
     #[serde(default)]
     pub target_file: Option<TargetFile>,
+    /// The fields that this release has no use for, so that writing it again loses none.
+    #[serde(flatten)]
+    pub rest: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SignatureRecord {
+    /// The hash of the rest. It is the finding's id, unless that was given under schema 1.
+    pub id: String,
+    pub kind: String,
+    pub place: Option<Place>,
+    pub branch: Option<Place>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -140,13 +163,14 @@ impl Record {
         class == Class::CorpusRegression || (class > Class::Hardening && self.published.is_none())
     }
 
-    /// Whether `reduced` is this finding again, whatever id it would get today.
-    pub fn describes(&self, reduced: &Reduced) -> bool {
-        let Candidate { case, hit, .. } = &reduced.candidate;
-        (self.symptom, &self.cause, &self.traits)
-            == (hit.symptom, &hit.named_cause(), &reduced.traits)
-            && self.call.entry == case.call.entry
-            && self.call.needs.iter().eq(case.call.options.keys())
+    /// Its own, and the one that a new hit with its signature gets.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        let other = self.signature.iter().map(|it| &*it.id).filter(|&it| it != self.id);
+        [&*self.id].into_iter().chain(other)
+    }
+
+    pub fn trigger<'a>(&'a self, case: &'a Case) -> Trigger<'a> {
+        Trigger { case, symptom: self.symptom, kind: self.signature.as_ref().map(|it| &*it.kind) }
     }
 
     pub(super) fn new(
@@ -165,7 +189,7 @@ impl Record {
             |(key, _): &(String, _)| entry.options.iter().any(|it| it.0 == *key && it.1.len() > 1);
         let options = target.arguments(&case.call).into_iter().filter(is_option);
         Self {
-            schema: 1,
+            schema: SCHEMA,
             id: reduced.id.clone(),
             title: reduced.title(target),
             target: case.target.clone(),
@@ -196,9 +220,10 @@ impl Record {
                 needs: case.call.options.keys().cloned().collect(),
             },
             entry_points,
-            site: hit.site.clone(),
-            cause: hit.named_cause(),
-            traits: reduced.traits.clone(),
+            signature: None,
+            suspects: Vec::new(),
+            history: History::default(),
+            rest: serde_json::Map::new(),
             interpreter: InterpreterRecord {
                 version: runtime.interpreter.version.clone(),
                 executable: runtime.interpreter.executable.to_string_lossy().into(),

@@ -12,6 +12,7 @@ use stdfuzz_oracles::Oracle;
 use stdfuzz_targets::{Case, builtin};
 use walkdir::{DirEntry, WalkDir};
 
+use super::finding::SCHEMA;
 use super::id::{check_id, is_id};
 use super::markdown::markdown;
 use super::repro::Scripts;
@@ -63,10 +64,14 @@ pub fn finding_folders(crashes: &Path) -> Vec<PathBuf> {
 }
 
 fn read_text(folder: &Path, name: &str) -> Result<String> {
+    String::from_utf8(read_file(folder, name)?).context(name.to_owned())
+}
+
+fn read_file(folder: &Path, name: &str) -> Result<Vec<u8>> {
     let path = folder.join(name);
     let read = || {
         ensure!(path.symlink_metadata()?.is_file(), "it is not a regular file");
-        Ok(fs::read_to_string(&path)?)
+        Ok(fs::read(&path)?)
     };
     read().context(name.to_owned())
 }
@@ -74,11 +79,9 @@ fn read_text(folder: &Path, name: &str) -> Result<String> {
 impl Record {
     pub fn read(folder: &Path) -> Result<Self> {
         let text = read_text(folder, "finding.json")?;
-        let mut record: Self = serde_json::from_str(&text).context("finding.json")?;
-        ensure!(is_id(&record.id), "its id is not one that stdfuzz gives");
-        ensure!(record.schema == 1, "it has schema {}; upgrade stdfuzz", record.schema);
-        // Stored findings have this, and it names no one cause.
-        record.cause.take_if(|it| it == "a seek changes what is read");
+        let record: Self = serde_json::from_str(&text).context("finding.json")?;
+        ensure!(record.ids().all(is_id), "its id is not one that stdfuzz gives");
+        ensure!(record.schema <= SCHEMA, "it has schema {}; upgrade stdfuzz", record.schema);
         Ok(record.classed_by_blame())
     }
 
@@ -99,8 +102,7 @@ impl Record {
     /// Puts this record in a folder that exists.
     pub(super) fn rewrite(&self, out: &Out, folder: &Path) -> Result<()> {
         out.replace(Area::Crashes, &folder.join("finding.json"), &self.json()?)?;
-        let Ok(case) = read_case(&folder.join("case")) else { return Ok(()) };
-        out.replace(Area::Crashes, &folder.join("report.md"), markdown(self, &case).as_bytes())
+        out.replace(Area::Crashes, &folder.join("report.md"), markdown(self).as_bytes())
     }
 }
 
@@ -110,6 +112,7 @@ impl Finding {
         Ok(Self {
             record: Record { is_received: true, status: None, ..record },
             case,
+            control: read_file(folder, "control").unwrap_or_default(),
             scripts: Scripts { repro: read_text(folder, "repro.py")?, unittest: String::new() },
             last_words: read_text(folder, "stderr.txt").unwrap_or_default(),
         })
@@ -122,8 +125,9 @@ impl Finding {
         let mut files = vec![
             ("case", case),
             ("input", self.case.input.write()),
+            ("control", self.control.clone()),
             ("repro.py", self.scripts.repro.clone().into_bytes()),
-            ("report.md", markdown(&self.record, &self.case).into_bytes()),
+            ("report.md", markdown(&self.record).into_bytes()),
             ("finding.json", self.record.json()?),
         ];
         if !self.last_words.is_empty() {

@@ -2,6 +2,7 @@
 //! the input at several sizes.
 
 use anyhow::Result;
+use stdfuzz_case::Place;
 use stdfuzz_oracles::work::{self, NO_ACCIDENT, SUPERLINEAR};
 use stdfuzz_oracles::{Class, Hit, Symptom};
 use stdfuzz_targets::Case;
@@ -28,7 +29,7 @@ struct Point {
     case: Case,
     factor: f64,
     work: Work,
-    site: String,
+    place: Option<Place>,
     is_suspect: bool,
 }
 
@@ -133,11 +134,11 @@ fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Op
     // With a margin, so that it is suspect on a faster machine too.
     python.usage.cpu_micros /= 3;
     python.usage.stall_micros /= 3;
-    let (is_suspect, site) = (
+    let (is_suspect, place) = (
         work::is_slow(&python, weight),
-        work::busy_site(&python, &session.target.manifest.library),
+        work::busy_function(&python, &session.target.manifest.library, &session.ready.outline),
     );
-    Ok(Some(Point { case, factor, work, site, is_suspect }))
+    Ok(Some(Point { case, factor, work, place, is_suspect }))
 }
 
 /// Of the steps and of the CPU time, over the last three sizes, where they are measurable.
@@ -169,15 +170,8 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
         "work grows with {part} to the power {exponent:.1}: inputs of {sizes} bytes take {costs}"
     );
     let projected = micros * (HARMFUL.0 / larger.case.input.weight() as f64).powf(exponent);
-    let hit = Hit {
-        symptom: Symptom::Superlinear,
-        site: larger.site.clone(),
-        cause: None,
-        detail,
-        observed: String::new(),
-        size: 0,
-        ceiling: (projected < HARMFUL.1).then_some(Class::Hardening),
-    };
+    let ceiling = (projected < HARMFUL.1).then_some(Class::Hardening);
+    let hit = Hit { ceiling, ..Hit::new(Symptom::Superlinear, detail).at(larger.place.clone()) };
     let suspect = points.iter().find(|it| it.is_suspect).unwrap_or(larger).case.clone();
     let shrunk = |by: f64| case.with_input(scale::scaled(&*case.input, part, larger.factor / by));
     let (pair, control) = ([shrunk(4.0), larger.case.clone()], shrunk(256.0));
@@ -195,7 +189,7 @@ mod tests {
                 case: Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", b""),
                 factor: f64::from(1 << at),
                 work: Work { steps: 1e5 * steps[at], micros: 1000.0 * millis[at] },
-                site: String::new(),
+                place: None,
                 is_suspect: false,
             };
             rests_on_one_timing(&[0, 1, 2].map(point))

@@ -1,61 +1,27 @@
-//! A finding's id, and the cause in words from which it is made.
+//! A finding's id: the hash of its signature and its branch, or of the hunk that it comes from.
 
-use std::collections::BTreeSet;
-
-use stdfuzz_case::printable;
-use stdfuzz_oracles::{Hit, Oracle, Symptom};
-use stdfuzz_targets::{Case, kinds_of};
+use stdfuzz_case::{Place, printable};
+use stdfuzz_oracles::{Hit, Oracle, Signature};
+use stdfuzz_targets::Case;
 
 use crate::out::short_hash;
+use crate::run::hunks::Hunk;
 
-/// The id that follows from the observation alone, if one does.
-pub fn by_cause(case: &Case, hit: &Hit) -> Option<String> {
-    (hit.named_cause().is_some() || is_named_by_path(case, hit))
-        .then(|| of(case, hit, &BTreeSet::new()))
+/// Never from a line number or the input's data, so that it holds across runs and releases.
+pub fn of(family: &str, signature: &Signature, branch: Option<&Place>) -> String {
+    let (Signature { symptom, kind, place }, branch) = (signature, branch.map(Place::key));
+    let text = format!("{family}\n{symptom}\n{kind}\n{place}\n{}", branch.unwrap_or_default());
+    format!("{}-{}", symptom.oracle(), &short_hash(text.as_bytes())[..10])
 }
 
-/// Where the input model names no ambiguities, what differs is all that there is to go by.
-fn is_named_by_path(case: &Case, hit: &Hit) -> bool {
-    hit.symptom.is_two_views() && case.format.ambiguities.is_empty()
+/// All that one hunk of a patch does to one invariant has one fix, and so one id.
+pub fn of_hunk(family: &str, oracle: Oracle, hunk: &Hunk) -> String {
+    format!("{oracle}-{}", &short_hash(format!("{family}\n{}", hunk.key).as_bytes())[..10])
 }
 
-/// The cause in words, where the observation or a named ambiguity gives it.
-pub fn cause(case: &Case, hit: &Hit, traits: &BTreeSet<String>) -> Option<String> {
-    if hit.symptom.oracle() == Oracle::Validation && hit.cause.is_none() {
-        let what = kinds_of(case.format.ambiguities, traits).first().copied();
-        return Some(format!("{} in the {}", what.unwrap_or_default(), hit.observed));
-    }
-    let kinds = match hit.symptom {
-        _ if is_named_by_path(case, hit) => return Some(hit.site.clone()),
-        symptom if symptom.is_two_views() => case.format.ambiguities,
-        Symptom::SelfDisagreement if case.format.is_opaque => case.format.ambiguities,
-        symptom if symptom.oracle() == Oracle::Boundary => case.format.escapes,
-        _ => &[],
-    };
-    hit.named_cause().or_else(|| kinds_of(kinds, traits).first().map(|&kind| kind.into()))
-}
-
-/// Never from a line number, a name or a size, so that it holds across runs and releases.
-pub fn of(case: &Case, hit: &Hit, traits: &BTreeSet<String>) -> String {
-    let named = cause(case, hit, traits);
-    // One way out can show in any escape.
-    let symptom = match hit.symptom {
-        Symptom::WindowsEscape => Symptom::WindowsEscape,
-        symptom if symptom.oracle() == Oracle::Boundary && named.is_some() => {
-            Symptom::RefusedExtracted
-        }
-        symptom => symptom,
-    };
-    let words = named.unwrap_or_else(|| {
-        // The filter only decides whether extraction gets as far as a disagreement.
-        let matters =
-            |(key, _): &(&String, _)| symptom != Symptom::SelfDisagreement || *key != "filter";
-        let options =
-            case.call.options.iter().filter(matters).map(|(key, value)| format!("{key}={value}"));
-        options.chain(traits.iter().cloned()).collect::<Vec<_>>().join(", ")
-    });
-    let hash = short_hash(format!("{}\n{symptom}\n{words}", case.family()).as_bytes());
-    format!("{}-{}", symptom.oracle(), &hash[..10])
+/// The id that follows from one run, if one does.
+pub fn of_hit(case: &Case, hit: &Hit) -> Option<String> {
+    (!hit.needs_branch).then(|| of(case.family(), &hit.signature(), None))
 }
 
 pub fn is_id(text: &str) -> bool {

@@ -8,6 +8,7 @@ use super::baseline::{self, Status};
 use super::candidate::{Candidate, Reduced, is_large};
 use super::growth::{self, Growth};
 use super::shrink::Shrinking;
+use super::{id, patch};
 use crate::run::{Effort, Examination, Session};
 
 impl Candidate {
@@ -18,8 +19,17 @@ impl Candidate {
         is_settled: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Reduced>> {
         let is_fixed = self.status == Some(Status::Fixed);
-        let mut reduced =
-            session.on_side(is_fixed, |session| self.reduce_here(session, is_settled))?;
+        let mut reduced = session.on_side(is_fixed, |session| {
+            let (family, oracle) = (self.case.family(), self.hit.symptom.oracle());
+            let hunk = patch::responsible(session, &self.case, &self.hit)?;
+            let id = hunk.map(|it| id::of_hunk(family, oracle, &it));
+            if let Some(id) = id.clone().filter(|it| is_settled(it)) {
+                return Ok(Some(Reduced { id, ..Reduced::new(self, Effort::Search, true) }));
+            }
+            let is_settled = &|other: &str| id.is_none() && is_settled(other);
+            let mut reduced = self.reduce_here(session, is_settled)?;
+            reduced.iter_mut().try_for_each(|it| it.identify(session, is_settled)).map(|()| reduced)
+        })?;
         if let Some(Reduced { candidate, effort, id, .. }) = &mut reduced
             && !is_settled(id)
         {
@@ -53,7 +63,7 @@ impl Candidate {
                     && !is_large(&self.case)
                     && let Some(known) = self.as_settled_loop(session, is_settled)?
                 {
-                    return Ok(Some(known.into_reduced(Effort::Search, true)));
+                    return Ok(Some(Reduced::new(known, Effort::Search, true)));
                 }
                 again = session.examine_case(&self.case, effort)?;
             } else if let Some(reduced) = self.as_growth(session, is_settled)? {
@@ -65,14 +75,14 @@ impl Candidate {
                 let quick = Shrinking::new(session, Self { hit, ..self.clone() }, Effort::Search)
                     .run(is_settled)?;
                 if quick.is_settled(is_settled) && !is_large(&quick.case) {
-                    return Ok(Some(quick.into_reduced(Effort::Search, true)));
+                    return Ok(Some(Reduced::new(quick, Effort::Search, true)));
                 }
                 // First, since a large enough input that does end outlasts any budget.
                 if is_hang && let Some(reduced) = quick.as_growth(session, is_settled)? {
                     return Ok(Some(reduced));
                 }
                 if let Some(hit) = quick.find_in(&session.examine_case(&quick.case, effort)?) {
-                    return Ok(Some(Self { hit, ..quick }.into_reduced(effort, true)));
+                    return Ok(Some(Reduced::new(Self { hit, ..quick }, effort, true)));
                 }
             }
             if is_in_c {
@@ -86,18 +96,18 @@ impl Candidate {
         if let Some(hit) = self.find_in(&again) {
             let shrinking = Shrinking::new(session, Self { hit, ..self }, effort);
             let candidate = shrinking.keeping_output_of(&again).run(is_settled)?;
-            return Ok(Some(candidate.into_reduced(effort, true)));
+            return Ok(Some(Reduced::new(candidate, effort, true)));
         }
         // With a larger budget, or beside its twin, a run can turn out to be something else.
         let is_related = |hit: &&Hit| is_suspicion || hit.symptom == Symptom::SelfDisagreement;
         match again.hits().filter(is_related).max_by_key(|hit| hit.symptom.class()) {
             Some(hit) => Self { hit: hit.clone(), ..self }.reduce_here(session, is_settled),
             None if is_suspicion => Ok(None),
-            None => Ok(Some(self.into_reduced(effort, false))),
+            None => Ok(Some(Reduced::new(self, effort, false))),
         }
     }
 
-    /// A loop in the parser hangs every call, each at a site of its own. The plainest call shows
+    /// A loop in the parser hangs every call, each at a place of its own. The plainest call shows
     /// whether it is a known loop, for a fraction of what a patient run takes.
     fn as_settled_loop(
         &self,
@@ -119,19 +129,21 @@ impl Candidate {
             |it: &Growth| Self { case: it.suspect.clone(), hit: it.hit.clone(), ..self.clone() };
         let Some(mut growth) = growth::measure(session, &self.case)? else { return Ok(None) };
         if !candidate_of(&growth).is_settled(is_settled) {
-            // Only a slow input can be told from a quick one, so the site is checked afterwards.
-            let hit = Hit { site: String::new(), ..growth.hit.clone() };
+            // Only a slow input can be told from a quick one, so the place is checked afterwards.
+            let hit = growth.hit.clone().at(None);
             let smaller =
                 Shrinking::new(session, Self { hit, ..candidate_of(&growth) }, Effort::Patient)
                     .run(is_settled)?;
             let again = growth::measure(session, &smaller.case)?;
-            growth = again.filter(|it| it.hit.site == growth.hit.site).unwrap_or(growth);
+            growth =
+                again.filter(|it| it.hit.signature() == growth.hit.signature()).unwrap_or(growth);
         }
-        let reduced = candidate_of(&growth).into_reduced(Effort::Patient, true);
+        let reduced = Reduced::new(candidate_of(&growth), Effort::Patient, true);
         Ok(Some(Reduced { growth: Some(growth), ..reduced }))
     }
 
     fn find_in(&self, examination: &Examination) -> Option<Hit> {
-        examination.hits().find(|hit| hit.is_like(&self.hit)).cloned()
+        let alike = examination.hits().filter(|hit| hit.is_like(&self.hit));
+        alike.min_by_key(|hit| hit.signature() != self.hit.signature()).cloned()
     }
 }

@@ -1,4 +1,4 @@
-//! From a hit to a finding: reduce it, name its cause, confirm it, store it.
+//! From a hit to a finding: reduce it, find its place, confirm it, store it.
 
 pub(crate) mod accepted;
 pub(crate) mod baseline;
@@ -13,11 +13,15 @@ pub(crate) mod growth;
 pub(crate) mod id;
 mod investigate;
 mod markdown;
+pub(crate) mod migration;
+pub(crate) mod news;
+pub(crate) mod patch;
 pub(crate) mod presence;
 mod queue;
 pub mod reduce;
 mod repro;
 mod shrink;
+mod spectrum;
 mod store;
 
 pub(crate) use blame::Blame;
@@ -29,6 +33,6 @@ pub(crate) use finding::{
     CallRecord, Finding, ModuleRecord, Record, Ruling, TargetFile, json, route_table,
 };
 pub(crate) use folder::{finding_folders, is_finding_folder};
-pub(crate) use markdown::destination;
 pub(crate) use queue::{Queue, Task};
+pub(crate) use spectrum::BranchKeys;
 pub(crate) use store::Store;

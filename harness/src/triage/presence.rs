@@ -7,9 +7,9 @@ use stdfuzz_oracles::{Class, Hit, Symptom};
 use stdfuzz_targets::Case;
 
 use super::baseline::{self, Status};
-use super::{Bug, Record, Store, growth};
+use super::{Bug, Record, Store, growth, migration, news};
 use crate::out::read_case;
-use crate::run::{Effort, Runtime, Session};
+use crate::run::{Effort, Examination, Runtime, Session};
 
 /// What a run goes by, besides the statuses that a baseline gives.
 #[derive(Clone, Copy)]
@@ -27,7 +27,10 @@ pub fn recheck(store: &mut Store, runtime: &Arc<Runtime>, wanted: Recheck) -> Re
         let is_confirmed = record.class != Class::Unconfirmed;
         let bug = record.published.as_deref().and_then(Bug::named);
         let bug = bug.filter(|_| wanted.class && is_confirmed && record.verdict.is_none());
-        if bug.is_none() && runtime.baseline.is_none() && !(wanted.presence && is_confirmed) {
+        let is_judged =
+            bug.is_some() || runtime.baseline.is_some() || (wanted.presence && is_confirmed);
+        let is_stale = news::is_stale(&record, runtime);
+        if !is_judged && !is_stale && record.signature.is_some() {
             continue;
         }
         let case = read_case(&folder.join("case"))?;
@@ -38,6 +41,12 @@ pub fn recheck(store: &mut Store, runtime: &Arc<Runtime>, wanted: Recheck) -> Re
             None => session.insert(Session::start(runtime, &target)?),
         };
         let here = is_present(session, &record, &case)?;
+        if here == Some(true) && record.signature.is_none() {
+            migration::migrate(store, session, &record, &case)?;
+        } else if here == Some(true) && is_stale {
+            let history = news::history(session, &record.trigger(&case))?;
+            store.update(&record.id, |it| it.history = history)?;
+        }
         match here {
             _ if !wanted.presence || !is_confirmed => {}
             Some(is_there) => store.note_presence(&record.id, is_there, session.fingerprint())?,
@@ -60,31 +69,53 @@ pub fn recheck(store: &mut Store, runtime: &Arc<Runtime>, wanted: Recheck) -> Re
 /// `None` if it could not tell. A change takes two runs that agree, so that a flaky finding is not
 /// taken for one that was fixed and came back.
 fn is_present(session: &mut Session, record: &Record, case: &Case) -> Result<Option<bool>> {
-    let first = shows(session, record, case)?;
-    if first == Some(record.is_gone) { shows(session, record, case) } else { Ok(first) }
+    let trigger = record.trigger(case);
+    let first = trigger.shows(session)?;
+    if first == Some(record.is_gone) { trigger.shows(session) } else { Ok(first) }
 }
 
-/// Whether the finding's own call shows it. `None` if the call could not be made.
-pub fn shows(session: &mut Session, record: &Record, case: &Case) -> Result<Option<bool>> {
-    if !session.target.knows(&case.call) {
-        return Ok(None);
+/// A case with what it once showed, to be tried on any code. The place is left out, since a function
+/// can have another name there.
+pub struct Trigger<'a> {
+    pub case: &'a Case,
+    pub symptom: Symptom,
+    /// `None` stands for any.
+    pub kind: Option<&'a str>,
+}
+
+impl<'a> Trigger<'a> {
+    pub fn of(case: &'a Case, hit: &'a Hit) -> Self {
+        Self { case, symptom: hit.symptom, kind: Some(&hit.kind) }
     }
-    // One run can only suspect this.
-    let is_growth = record.symptom == Symptom::Superlinear;
-    if is_growth && growth::measure(session, case)?.is_some() {
-        return Ok(Some(true));
+
+    pub fn is(&self, hit: &Hit) -> bool {
+        hit.symptom == self.symptom && self.kind.is_none_or(|it| it == hit.kind)
     }
-    // A loop's function can have another name in another release.
-    let is_local = is_growth || record.symptom == Symptom::Hang;
-    let is_it =
-        |hit: &Hit| hit.symptom == record.symptom && (is_local || hit.cause == record.cause);
-    let shows = baseline::shows(&session.examine_case(case, Effort::Full)?, is_it);
-    // Work excuses some memory, so an excess may show only in a call that was cut short.
-    if shows != Some(true)
-        && record.symptom == Symptom::OutOfMemory
-        && session.examine_case(case, Effort::Search)?.hits().any(is_it)
-    {
-        return Ok(Some(true));
+
+    /// `None` if the call could not be made.
+    pub fn shows(&self, session: &mut Session) -> Result<Option<bool>> {
+        Ok(self.hit(session)?.map(|it| it.is_some()))
     }
-    Ok(shows.map(|shows| shows && !is_growth))
+
+    /// The same, with the hit if it shows.
+    #[expect(clippy::option_option)]
+    pub fn hit(&self, session: &mut Session) -> Result<Option<Option<Hit>>> {
+        if !session.target.knows(&self.case.call) {
+            return Ok(None);
+        }
+        // One run can only suspect this.
+        let is_growth = self.symptom == Symptom::Superlinear;
+        if is_growth && let Some(growth) = growth::measure(session, self.case)? {
+            return Ok(Some(Some(growth.hit)));
+        }
+        let find = |it: &Examination| it.hits().find(|it| self.is(it) && !is_growth).cloned();
+        let examination = session.examine_case(self.case, Effort::Full)?;
+        let mut hit = find(&examination);
+        // Work excuses some memory, so an excess may show only in a call that was cut short.
+        if hit.is_none() && self.symptom == Symptom::OutOfMemory {
+            hit = find(&session.examine_case(self.case, Effort::Search)?);
+        }
+        let could_tell = hit.is_some() || baseline::shows(&examination, |it| self.is(it)).is_some();
+        Ok(could_tell.then_some(hit))
+    }
 }

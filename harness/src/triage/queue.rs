@@ -1,14 +1,14 @@
 //! Which hits are worth reducing, and in what order. It counts hits and never looks at a clock.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use stdfuzz_oracles::{Class, Hit, Oracle, Symptom};
-use stdfuzz_targets::{Case, builtin, kinds_of};
+use stdfuzz_oracles::{Class, Hit, Signature, Symptom};
+use stdfuzz_targets::{Case, builtin};
 
 use super::baseline::Status;
 use super::candidate::is_large;
-use super::{Candidate, Record, Reduced, id};
+use super::{BranchKeys, Candidate, Record, Reduced};
 
 const MOST_WAITING_PER_BUCKET: usize = 3;
 /// A bucket's first hit above `hardening` needs no credit, unless its deposit is higher than this.
@@ -19,18 +19,11 @@ const LARGEST_DEPOSIT: u64 = 12 << 20;
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
     family: String,
-    symptom: Symptom,
-    place: String,
+    signature: Signature,
     status: Option<Status>,
+    is_patched: bool,
     /// Large inputs often only look slow, and take long to reduce. That must not put off a small one.
     is_large: bool,
-}
-
-/// The options and traits that a stored cause needs.
-#[derive(PartialEq)]
-struct Needs {
-    options: BTreeSet<String>,
-    traits: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -47,6 +40,8 @@ struct Waiting {
     key: Key,
     candidate: Candidate,
     file: Option<PathBuf>,
+    /// The keys of those that it took.
+    branches: Vec<u64>,
     was_unexplained: bool,
     /// What it is likely to cost. It waits for the credit, so that a long job holds up no short one.
     deposit: u64,
@@ -66,44 +61,35 @@ pub struct Task {
 #[derive(Default)]
 pub struct Queue {
     buckets: HashMap<Key, Bucket>,
-    causes: HashMap<(String, Symptom), Vec<Needs>>,
-    /// The named ambiguities that have a finding.
-    named: HashSet<(String, String)>,
+    /// By family, signature and whether they come with a patch: the key of each finding's branch. `None` for one that needs none.
+    causes: HashMap<(String, Signature, bool), HashSet<Option<u64>>>,
     waiting: Vec<Waiting>,
 }
 
-/// Whether the input's traits hint at the cause before it is reduced.
-fn is_named_by_shape(symptom: Symptom) -> bool {
-    symptom.is_two_views() || symptom.oracle() == Oracle::Validation
+/// A hit's status, and whether it comes with `--stdlib`.
+type Origin = (Option<Status>, bool);
+
+fn key(case: &Case, hit: &Hit, (status, is_patched): Origin) -> Key {
+    let (family, signature) = (case.family().into(), hit.signature());
+    Key { family, signature, status, is_patched, is_large: is_large(case) }
 }
 
-fn key(case: &Case, hit: &Hit, status: Option<Status>) -> Key {
-    let likely =
-        || id::cause(case, hit, &case.input.traits()).filter(|_| is_named_by_shape(hit.symptom));
-    let place = hit.cause.clone().or_else(likely).unwrap_or_else(|| hit.site.clone());
-    Key {
-        family: case.family().into(),
-        symptom: hit.symptom,
-        place,
-        status,
-        is_large: is_large(case),
-    }
+fn key_of(it: &Candidate) -> Key {
+    key(&it.case, &it.hit, (it.status, it.is_patched))
 }
 
 impl Queue {
     pub fn knowing<'a>(records: impl Iterator<Item = &'a Record>) -> Self {
         let mut queue = Self::default();
-        for record in records.filter(|record| record.cause.is_none() && !record.is_gone) {
-            let family = builtin::family_of(&record.target).to_owned();
-            let ambiguities =
-                builtin::named(&record.target).map_or(&[][..], |it| it.format.ambiguities);
-            let named = kinds_of(ambiguities, &record.traits)
-                .first()
-                .copied()
-                .filter(|_| record.symptom.is_two_views());
-            queue.named.extend(named.map(|it| (family.clone(), it.into())));
-            let needs = Needs { options: record.call.needs.clone(), traits: record.traits.clone() };
-            queue.causes.entry((family, record.symptom)).or_default().push(needs);
+        for record in records.filter(|record| !record.is_gone) {
+            let Some(it) = &record.signature else { continue };
+            let signature = Signature::new(record.symptom, &it.kind, it.place.as_ref());
+            let causes = queue.causes.entry((
+                builtin::family_of(&record.target).into(),
+                signature,
+                record.history.is_in_the_patch,
+            ));
+            causes.or_default().insert(it.branch.as_ref().map(BranchKeys::key));
         }
         queue
     }
@@ -116,35 +102,18 @@ impl Queue {
         self.waiting.iter().any(|waiting| waiting.file.as_deref() == Some(file))
     }
 
-    /// Such a hit often reduces to a commoner ambiguity in the same input, and is worth more tries.
-    fn may_be_a_new_ambiguity(&self, case: &Case, hit: &Hit) -> bool {
-        is_named_by_shape(hit.symptom)
-            && id::cause(case, hit, &case.input.traits())
-                .is_some_and(|it| !self.named.contains(&(case.family().into(), it)))
-    }
-
-    /// Whether the case has everything that some stored cause of this symptom needs.
-    fn is_explained(&self, case: &Case, hit: &Hit) -> bool {
-        if self.may_be_a_new_ambiguity(case, hit) {
-            return false;
-        }
-        let Some(seen) = self.causes.get(&(case.family().into(), hit.symptom)) else {
-            return false;
-        };
-        let traits = case.input.traits();
-        seen.iter().any(|it| {
-            it.traits.is_subset(&traits)
-                && it.options.iter().all(|key| case.call.options.contains_key(key))
-        })
+    /// Whether a finding has this signature, and a branch that is among these.
+    fn is_explained(&self, key: &Key, branches: &[u64]) -> bool {
+        let causes = self.causes.get(&(key.family.clone(), key.signature.clone(), key.is_patched));
+        causes.into_iter().flatten().any(|it| it.is_none_or(|it| branches.contains(&it)))
     }
 
     /// Counts a hit, and says whether to [`Queue::add`] it. One symptom can hide several causes, so
     /// even a hit that a stored cause explains is sampled, ever more rarely.
-    pub fn wants(&mut self, case: &Case, hit: &Hit, status: Option<Status>) -> bool {
-        let key = key(case, hit, status);
-        let is_unexplained = hit.cause.is_none() && !self.is_explained(case, hit);
+    pub fn wants(&mut self, case: &Case, hit: &Hit, origin: Origin, branches: &[u64]) -> bool {
+        let key = key(case, hit, origin);
+        let is_unexplained = hit.needs_branch && !self.is_explained(&key, branches);
         let waiting = self.waiting.iter().filter(|it| it.key == key).count();
-        let longest_wait = if self.may_be_a_new_ambiguity(case, hit) { 4 } else { 12 };
         let bucket = self.buckets.entry(key).or_default();
         bucket.hits += 1;
         bucket.unexplained += u64::from(is_unexplained);
@@ -152,10 +121,10 @@ impl Queue {
         let thrift = if hit.symptom == Symptom::Hang { 2 } else { 1 };
         let is_sampled =
             bucket.hits.is_power_of_two() && bucket.hits.ilog2().is_multiple_of(2 * thrift);
-        let is_due = is_unexplained
-            && bucket.unexplained >= 1 << (thrift * bucket.duplicates).min(longest_wait);
+        let is_due =
+            is_unexplained && bucket.unexplained >= 1 << (thrift * bucket.duplicates).min(12);
         let is_wanted = (is_sampled || is_due)
-            && waiting < if hit.cause.is_some() { 1 } else { MOST_WAITING_PER_BUCKET };
+            && waiting < if hit.needs_branch { MOST_WAITING_PER_BUCKET } else { 1 };
         if is_wanted && is_unexplained {
             bucket.unexplained = 0;
         }
@@ -163,11 +132,18 @@ impl Queue {
     }
 
     /// `file` holds the candidate's case until it has been dealt with. One run of it takes `cost` steps.
-    pub fn add(&mut self, candidate: Candidate, file: Option<PathBuf>, cost: u64) {
-        let was_unexplained =
-            candidate.hit.cause.is_none() && !self.is_explained(&candidate.case, &candidate.hit);
+    pub fn add(
+        &mut self,
+        candidate: Candidate,
+        branches: Vec<u64>,
+        file: Option<PathBuf>,
+        cost: u64,
+    ) {
+        let key = key_of(&candidate);
+        let was_unexplained = candidate.hit.needs_branch && !self.is_explained(&key, &branches);
         self.waiting.push(Waiting {
-            key: key(&candidate.case, &candidate.hit, candidate.status),
+            key,
+            branches,
             deposit: (12 * cost).min(LARGEST_DEPOSIT),
             waited: 0,
             candidate,
@@ -186,7 +162,11 @@ impl Queue {
             Class::SecurityCandidate => 1,
             _ => 4,
         };
-        self.taken(waiting) + class + 4 * u64::from(hit.cause.is_none() && !waiting.was_unexplained)
+        let is_old = waiting.key.status.is_some_and(|it| it <= Status::Unchanged);
+        self.taken(waiting)
+            + class
+            + 8 * u64::from(is_old)
+            + 4 * u64::from(hit.needs_branch && !waiting.was_unexplained)
     }
 
     fn taken(&self, waiting: &Waiting) -> u64 {
@@ -235,10 +215,10 @@ impl Queue {
 
     /// The most promising candidate, if `credit` pays for it.
     pub fn take(&mut self, credit: u64) -> Option<Task> {
-        let Waiting { key, candidate, file, was_unexplained, deposit, .. } =
+        let Waiting { key, candidate, file, branches, was_unexplained, deposit, .. } =
             self.waiting.remove(self.best(credit)?);
         self.waiting.iter_mut().for_each(|it| it.waited += deposit.max(SMALL_DEPOSIT) / 8);
-        let is_stale = was_unexplained && self.is_explained(&candidate.case, &candidate.hit);
+        let is_stale = was_unexplained && self.is_explained(&key, &branches);
         let bucket = self.buckets.entry(key).or_default();
         let is_needless = is_stale && bucket.taken > 0;
         bucket.taken += u64::from(!is_needless);
@@ -247,27 +227,19 @@ impl Queue {
 
     /// For one whose triage was cut short.
     pub fn put_back(&mut self, candidate: Candidate) {
-        let bucket =
-            self.buckets.entry(key(&candidate.case, &candidate.hit, candidate.status)).or_default();
+        let bucket = self.buckets.entry(key_of(&candidate)).or_default();
         bucket.taken = bucket.taken.saturating_sub(1);
-        self.add(candidate, None, 0);
+        self.add(candidate, Vec::new(), None, 0);
     }
 
     /// Learns what `candidate` turned out to be.
     pub fn settle(&mut self, candidate: &Candidate, reduced: Option<&Reduced>, is_new: bool) {
-        let bucket =
-            self.buckets.entry(key(&candidate.case, &candidate.hit, candidate.status)).or_default();
+        let bucket = self.buckets.entry(key_of(candidate)).or_default();
         bucket.duplicates = if is_new { 0 } else { bucket.duplicates + 1 };
-        if let Some(Reduced { candidate: Candidate { case, hit, .. }, traits, .. }) = reduced {
-            let needs = Needs {
-                options: case.call.options.keys().cloned().collect(),
-                traits: traits.clone(),
-            };
-            self.named.extend(id::cause(case, hit, traits).map(|it| (case.family().into(), it)));
-            let seen = self.causes.entry((case.family().into(), hit.symptom)).or_default();
-            if hit.named_cause().is_none() && !seen.contains(&needs) {
-                seen.push(needs);
-            }
+        if let Some(it @ Reduced { candidate: Candidate { case, hit, .. }, .. }) = reduced {
+            let causes =
+                self.causes.entry((case.family().into(), hit.signature(), candidate.is_patched));
+            causes.or_default().insert(it.branch().as_ref().map(BranchKeys::key));
         }
     }
 }
@@ -277,15 +249,14 @@ mod tests {
     use super::*;
 
     fn add(queue: &mut Queue, symptom: Symptom, cause: &str, cost: u64) {
-        let (site, detail, observed) = Default::default();
-        let cause = Some(cause.into());
-        let hit = Hit { symptom, site, cause, detail, observed, size: 0, ceiling: None };
+        let hit =
+            Hit { kind: cause.into(), needs_branch: false, ..Hit::new(symptom, String::new()) };
         let case = Case::new("any", builtin::FORMATS[0], "any", b"");
-        queue.add(Candidate { case, hit, seen_s: 0.0, status: None }, None, cost);
+        queue.add(Candidate::new(case, hit), Vec::new(), None, cost);
     }
 
     fn take(queue: &mut Queue, credit: u64) -> Option<String> {
-        queue.take(credit)?.candidate.hit.cause
+        Some(queue.take(credit)?.candidate.hit.kind)
     }
 
     #[test]

@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 use stdfuzz_oracles::blame::Party;
-use stdfuzz_oracles::{Hit, Symptom};
-use stdfuzz_targets::{Case, kinds_of};
+use stdfuzz_oracles::{Hit, Oracle, Symptom};
+use stdfuzz_targets::Case;
 
-use super::Blame;
 use super::baseline::{self, Status};
 use super::candidate::{Candidate, is_large};
+use super::presence::Trigger;
 use super::reduce::{reduce_bulk, reduce_call, reduce_input_until};
-use crate::run::{Effort, Examination, Prepared, Session};
+use super::{Blame, news};
+use crate::run::{Effort, Examination, Other, Prepared, Session};
 
 /// The most candidates that one reduction tries, and the most work that they may add up to.
 const ATTEMPTS: usize = 4000;
@@ -28,35 +29,27 @@ pub struct Shrinking<'a> {
     effort: Effort,
     least_size: u64,
     needs_output: bool,
-    /// An edit can make readers disagree for a reason of its own, and so lose the first one.
-    allowed_ambiguities: Option<Vec<&'static str>>,
-    /// Each candidate must leave CPython standing alone among the readers.
-    keeps_blame: bool,
+    /// What held for the original, and must hold for each candidate.
+    anchors: Vec<Anchor>,
+}
+
+/// An edit can break the invariant for a reason of its own, and so lose the first one. Other
+/// readers and other code tell that.
+#[derive(Clone, Copy)]
+enum Anchor {
+    /// CPython stands alone among the readers.
+    Blame,
+    AbsentOn(Other),
 }
 
 fn has_output(examination: &Examination) -> bool {
     examination.python.usage.output > 0
 }
 
-fn ambiguities(case: &Case) -> Vec<&'static str> {
-    kinds_of(case.format.ambiguities, &case.input.traits())
-}
-
 impl<'a> Shrinking<'a> {
     pub fn new(session: &'a mut Session, candidate: Candidate, effort: Effort) -> Self {
         let least_size = candidate.hit.size.min(TELLING_SIZE) / 8 * 5;
-        let allowed_ambiguities =
-            candidate.hit.symptom.is_two_views().then(|| ambiguities(&candidate.case));
-        let (needs_output, keeps_blame) = (false, false);
-        Self {
-            session,
-            candidate,
-            effort,
-            least_size,
-            needs_output,
-            allowed_ambiguities,
-            keeps_blame,
-        }
+        Self { session, candidate, effort, least_size, needs_output: false, anchors: Vec::new() }
     }
 
     /// A member that can still be read makes the better case for a waste of memory.
@@ -64,25 +57,34 @@ impl<'a> Shrinking<'a> {
         Self { needs_output: self.least_size > 0 && has_output(examination), ..self }
     }
 
-    /// The third readers are slow to ask, so they guide it only where it has gone astray without them.
+    /// Anchors are slow to ask, so they guide it only where it has gone astray without them.
     pub fn run(mut self, is_settled: &dyn Fn(&str) -> bool) -> Result<Candidate> {
         let original = self.candidate.clone();
         self.shrink(is_settled)?;
-        if original.hit.symptom.is_two_views()
-            && !self.candidate.is_settled(is_settled)
-            && self.blames_cpython(&original.case)?
-            && !self.blames_cpython(&self.candidate.case.clone())?
-        {
-            (self.candidate, self.keeps_blame) = (original, true);
+        let (reduced, symptom) = (self.candidate.case.clone(), original.hit.symptom);
+        if !original.hit.needs_branch || matches!(symptom, Symptom::Hang | Symptom::Superlinear) {
+            return Ok(self.candidate);
+        }
+        let absences = news::witnesses(&self.session.runtime).into_iter().map(Anchor::AbsentOn);
+        for anchor in absences.chain(symptom.is_two_views().then_some(Anchor::Blame)) {
+            if !self.holds(anchor, &reduced)? && self.holds(anchor, &original.case)? {
+                self.anchors.push(anchor);
+            }
+        }
+        if !self.anchors.is_empty() {
+            self.candidate = original;
             self.shrink(is_settled)?;
         }
         Ok(self.candidate)
     }
 
-    fn blames_cpython(&mut self, case: &Case) -> Result<bool> {
+    fn holds(&mut self, anchor: Anchor, case: &Case) -> Result<bool> {
+        let hit = &self.candidate.hit;
+        if let Anchor::AbsentOn(other) = anchor {
+            return Ok(news::shows_on(self.session, other, &Trigger::of(case, hit))? == Some(false));
+        }
         let examination = self.session.examine_case(case, self.effort)?;
-        let blame = Blame::assign(self.session, case, self.candidate.hit.symptom, &examination)?;
-        Ok(blame.party == Party::Cpython)
+        Ok(Blame::assign(self.session, case, hit.symptom, &examination)?.party == Party::Cpython)
     }
 
     /// Needless bulk first, then options, then the input, then whatever options that has made needless.
@@ -91,13 +93,13 @@ impl<'a> Shrinking<'a> {
         let work = match hit.symptom {
             // Every candidate that is still slow costs as much as the input did.
             Symptom::Superlinear => WORK / 4,
-            _ if hit.named_cause().is_none() => WORK_FOR_AN_ID,
+            _ if hit.needs_branch => WORK_FOR_AN_ID,
             _ => WORK,
         };
         if is_large(&case) {
             let limit = self.session.work + work / SIDE_PART;
             self.candidate.case = reduce_bulk(&case, |case| {
-                Ok(self.session.work <= limit && self.shows_at(case, &hit.site)?)
+                Ok(self.session.work <= limit && self.shows(case, true)?)
             })?;
         }
         let weight = self.candidate.case.input.weight().max(1) as usize;
@@ -105,9 +107,9 @@ impl<'a> Shrinking<'a> {
         self.shrink_call(work / SIDE_PART)?;
         let limit = self.session.work + work;
         while !self.candidate.is_settled(is_settled) {
-            let (case, site) = (self.candidate.case.clone(), self.candidate.hit.site.clone());
+            let case = self.candidate.case.clone();
             self.candidate.case = reduce_input_until(&case, attempts, |case| {
-                (self.session.work <= limit).then(|| self.shows_at(case, &site)).transpose()
+                (self.session.work <= limit).then(|| self.shows(case, true)).transpose()
             })?;
             self.shrink_call(work / SIDE_PART)?;
             if self.candidate.case.call == case.call || self.session.work > limit {
@@ -126,9 +128,10 @@ impl<'a> Shrinking<'a> {
             .filter(|it| target.entry(it).weight > 0 || it.entry == case.call.entry)
             .cloned()
             .collect();
-        // Another entry point reaches the same fault by another chain of calls, so any site will do.
+        // Another entry point can loop or allocate in another function, for the same fault.
+        let is_exact = self.candidate.hit.symptom.oracle() != Oracle::Resource;
         self.candidate.case = reduce_call(&case, calls, |case| {
-            Ok(self.session.work <= limit && self.shows(case, None)?)
+            Ok(self.session.work <= limit && self.shows(case, is_exact)?)
         })?;
         let case = &mut self.candidate.case;
         case.script =
@@ -136,20 +139,17 @@ impl<'a> Shrinking<'a> {
         Ok(())
     }
 
-    fn shows_at(&mut self, case: &Case, site: &str) -> Result<bool> {
-        let allows = |all: &Vec<_>| ambiguities(case).iter().all(|it| all.contains(it));
-        Ok(self.allowed_ambiguities.iter().all(allows) && self.shows(case, Some(site))?)
-    }
-
-    fn shows(&mut self, case: &Case, site: Option<&str>) -> Result<bool> {
+    fn shows(&mut self, case: &Case, keeps_place: bool) -> Result<bool> {
         let (effort, hit) = (self.effort, &self.candidate.hit);
         let mut prepared = Prepared::for_symptom(case, effort, hit.symptom);
         let examination = self.session.examine(&mut prepared, &case.call)?;
         let is_there = |it: &&Hit| {
-            let is_anywhere = it.cause.is_some() || it.symptom == Symptom::Superlinear;
-            it.is_like(hit)
-                && it.size >= self.least_size
-                && site.is_none_or(|site| is_anywhere || it.site == site)
+            let is_anywhere = !keeps_place || it.symptom == Symptom::Superlinear;
+            let is_same =
+                if is_anywhere { it.is_like(hit) } else { it.signature() == hit.signature() };
+            let is_same_sign =
+                it.symptom != Symptom::ReferenceRefuses || it.observed == hit.observed;
+            is_same && is_same_sign && it.symptom == hit.symptom && it.size >= self.least_size
         };
         let found = examination.hits().find(is_there);
         let Some(found) = found.filter(|_| !self.needs_output || has_output(&examination)) else {
@@ -163,8 +163,10 @@ impl<'a> Shrinking<'a> {
         {
             return Ok(false);
         }
-        if self.keeps_blame && !self.blames_cpython(case)? {
-            return Ok(false);
+        for anchor in self.anchors.clone() {
+            if !self.holds(anchor, case)? {
+                return Ok(false);
+            }
         }
         self.candidate.hit = found.clone();
         Ok(true)

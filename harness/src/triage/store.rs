@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use stdfuzz_case::Call;
-use stdfuzz_oracles::Class;
+use stdfuzz_oracles::{Class, Symptom};
 use stdfuzz_targets::{Case, builtin};
 
 use super::baseline::Status;
@@ -18,6 +18,8 @@ use crate::terminal::say;
 pub struct Store {
     out: Out,
     findings: BTreeMap<String, (Record, PathBuf)>,
+    /// The ids from schema 1, each under that of its signature.
+    migrated: BTreeMap<String, String>,
     damage: Vec<Damage>,
 }
 
@@ -33,7 +35,8 @@ struct Damage {
 
 impl Store {
     pub fn open(out: &Out) -> Self {
-        let mut store = Self { out: out.clone(), findings: BTreeMap::new(), damage: Vec::new() };
+        let (findings, migrated, damage) = Default::default();
+        let mut store = Self { out: out.clone(), findings, migrated, damage };
         for folder in finding_folders(&out.area(Area::Crashes)) {
             if let Err(error) = store.admit(&folder) {
                 let why = stdfuzz_case::printable(format!("{error:#}"));
@@ -52,9 +55,9 @@ impl Store {
         let (record, case) = read_unlinked(folder)?;
         let place = self.out.folder(Area::Crashes, &case.target).join(&record.id);
         ensure!(folder == place, "it belongs at {}", shown(&place));
-        ensure!(self.get(&record.id).is_none(), "another folder has the same id");
+        ensure!(!self.findings.contains_key(&record.id), "another folder has the same id");
         // A status holds only for the baseline that it was measured against.
-        self.findings.insert(record.id.clone(), (Record { status: None, ..record }, folder.into()));
+        self.insert(Record { status: None, ..record }, folder.into());
         Ok(())
     }
 
@@ -71,8 +74,14 @@ impl Store {
         self.findings.values()
     }
 
+    /// By its id, or by that of its signature.
     pub fn get(&self, id: &str) -> Option<&(Record, PathBuf)> {
-        self.findings.get(id)
+        self.findings.get(id).or_else(|| self.findings.get(self.migrated.get(id)?))
+    }
+
+    fn insert(&mut self, record: Record, folder: PathBuf) {
+        self.migrated.extend(record.ids().skip(1).map(|it| (it.into(), record.id.clone())));
+        self.findings.insert(record.id.clone(), (record, folder));
     }
 
     /// By its id, or by its folder, which is named after that.
@@ -84,7 +93,13 @@ impl Store {
     }
 
     /// Whether nothing is to be gained from another input with this cause, status and call.
-    pub fn is_settled(&self, id: &str, status: Option<Status>, call: &Call) -> bool {
+    pub fn is_settled(
+        &self,
+        id: &str,
+        status: Option<Status>,
+        call: &Call,
+        symptom: Symptom,
+    ) -> bool {
         self.get(id).is_some_and(|(record, _)| {
             let needs_less =
                 call.options.is_empty() && !record.call.needs.is_empty() && record.status == status;
@@ -92,8 +107,9 @@ impl Store {
                 && record.status >= status
                 && !needs_less
                 && !record.is_gone
+                && record.symptom.class() >= symptom.class()
                 // On another input with this cause, CPython may be the one at fault.
-                && !(record.is_the_references() && record.symptom.is_two_views())
+                && !(record.is_the_references() && (record.symptom.is_two_views() || record.history.is_in_the_patch))
         })
     }
 
@@ -127,12 +143,12 @@ impl Store {
         })
     }
 
-    fn update(&mut self, id: &str, change: impl FnOnce(&mut Record)) -> Result<()> {
-        let (record, folder) = self.findings.get_mut(id).context("no such finding")?;
-        let mut stored = Record::read(folder)?;
+    pub(super) fn update(&mut self, id: &str, change: impl FnOnce(&mut Record)) -> Result<()> {
+        let (record, folder) = self.get(id).cloned().context("no such finding")?;
+        let mut stored = Record::read(&folder)?;
         change(&mut stored);
-        stored.rewrite(&self.out, folder)?;
-        *record = Record { status: record.status, ..stored };
+        stored.rewrite(&self.out, &folder)?;
+        self.insert(Record { status: record.status, ..stored }, folder);
         Ok(())
     }
 
@@ -147,19 +163,30 @@ impl Store {
 
     /// Returns the folder if anything was written. A finding that exists stays, unless this other
     /// input for the same cause is confirmed where it was not, has a more pressing status,
-    /// needs no options where it did, shows a cause that had gone, or is CPython's fault where it
+    /// is graver, needs no options where it did, shows a cause that had gone, or is CPython's fault where it
     /// was the reference's. A damaged one is replaced.
     pub fn save(&mut self, finding: &mut Finding) -> Result<Option<PathBuf>> {
         let record = &mut finding.record;
         let mut folder = self.out.folder(Area::Crashes, &finding.case.target).join(&record.id);
         self.reread_verdicts();
-        if let Some((earlier, its_folder)) = self.get(&record.id) {
+        let earlier = record.ids().find_map(|it| self.get(it));
+        if let Some((earlier, its_folder)) = earlier {
+            record.id.clone_from(&earlier.id);
             let is_weak = record.class == Class::Unconfirmed
                 || (record.is_the_references()
                     && earlier.class != Class::Unconfirmed
                     && !earlier.is_gone);
-            let is_no_better = is_weak && earlier.status >= record.status;
-            if is_no_better || self.is_settled(&record.id, record.status, &finding.case.call) {
+            let is_milder = record.class < earlier.class
+                && earlier.verdict.is_none()
+                && record.symptom != earlier.symptom
+                && !earlier.is_gone;
+            let is_no_better = (is_weak || is_milder) && earlier.status >= record.status;
+            let outlasts_a_fix = earlier.history.fixed_in.is_some()
+                && record.history.fixed_in.is_none()
+                && !record.is_received;
+            let is_settled =
+                self.is_settled(&record.id, record.status, &finding.case.call, record.symptom);
+            if is_no_better || (is_settled && !outlasts_a_fix) {
                 return Ok(None);
             }
             record.take_history(earlier);
@@ -176,7 +203,7 @@ impl Store {
         }
         finding.write(&self.out, &folder)?;
         self.damage.retain(|it| folder.parent() != Some(&it.path));
-        self.findings.insert(finding.record.id.clone(), (finding.record.clone(), folder.clone()));
+        self.insert(finding.record.clone(), folder.clone());
         Ok(Some(folder))
     }
 
@@ -187,10 +214,10 @@ impl Store {
             Ok(whole) => whole,
             Err(error) => return Ok(Err(error)),
         };
-        if let Some((ours, _)) = self.get(&record.id) {
+        if let Some((ours, _)) = record.ids().find_map(|it| self.get(it)).cloned() {
             let is_better = ours.class == Class::Unconfirmed && record.class > Class::Unconfirmed;
             if let Some(ruling) = record.verdict.clone().filter(|_| ours.verdict.is_none()) {
-                self.update(&record.id, |ours| {
+                self.update(&ours.id, |ours| {
                     ours.class = ours.verdict.get_or_insert(ruling).class;
                 })?;
             }
@@ -214,7 +241,10 @@ impl Record {
             (self.is_gone, self.returns) = (earlier.is_gone, earlier.returns);
             self.checked_on.clone_from(&earlier.checked_on);
         } else {
-            self.returns = earlier.returns_if_seen_on(self.checked_on.as_deref());
+            // To accept a mild effect of a patch is not to accept a grave one.
+            let is_graver = self.symptom.class() > earlier.symptom.class();
+            self.returns =
+                earlier.returns_if_seen_on(self.checked_on.as_deref()) + u32::from(is_graver);
         }
     }
 

@@ -128,6 +128,15 @@ impl Scratch {
         run.finding("kills the interpreter")["id"].as_str().unwrap().into()
     }
 
+    /// Makes it one of the installed releases, and returns its interpreter.
+    pub fn install(&self, version: &str) -> String {
+        let (python, folder) = (release(version), self.path(".pyenv/versions"));
+        fs::create_dir_all(&folder).unwrap();
+        std::os::unix::fs::symlink(python.trim_end_matches("/bin/python3"), folder.join(version))
+            .unwrap();
+        python
+    }
+
     pub fn shell(&self, script: &str) -> Run {
         self.command("sh").args(["-c", script]).output().unwrap().into()
     }
@@ -137,6 +146,13 @@ impl Scratch {
         command.current_dir(self.0.path());
         // In a public job, stdfuzz would print nothing.
         command.env_remove("GITHUB_ACTIONS").env_remove("CI_PROJECT_VISIBILITY");
+        // Findings are tried on the releases that are installed, which must be the test's own.
+        command.env("HOME", self.0.path());
+        for variable in
+            ["PYENV_ROOT", "XDG_DATA_HOME", "UV_PYTHON_INSTALL_DIR", "MAMBA_ROOT_PREFIX"]
+        {
+            command.env_remove(variable);
+        }
         command
     }
 

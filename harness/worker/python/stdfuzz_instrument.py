@@ -42,8 +42,9 @@ texts: set[tuple[bytes, bytes]] = set()
 class Instrumenter:
     def __init__(self, log_comparisons: bool) -> None:
         self.log_comparisons = log_comparisons
-        self.probes = 0
-        self.path = ""  # of the module in hand
+        # By number: the module's number, the line, and which way the branch went.
+        self.probes: list[tuple[int, int, str]] = []
+        self.module, self.path = 0, ""  # the one in hand
 
     def instrument(self, node: "Any", only: list[str]) -> None:
         """Probe the functions under node: all of them, or those named in only."""
@@ -70,30 +71,43 @@ class Instrumenter:
         if isinstance(node, FUNCTIONS):
             first = node.body[0]
             has_docstring = isinstance(first, ast.Expr) and isinstance(first.value, ast.Constant)
-            node.body.insert(has_docstring, self.statement(first))
+            node.body.insert(has_docstring, self.statement(node, ""))
         elif isinstance(node, (ast.If, ast.For, ast.While)):
-            node.body.insert(0, self.statement(node))
-            node.orelse.insert(0, self.statement(node))
+            node.body.insert(0, self.statement(node, "taken"))
+            node.orelse.insert(0, self.statement(node, "not taken"))
         elif isinstance(node, (ast.ExceptHandler, ast.match_case)):
-            node.body.insert(0, self.statement(node.body[0]))
+            node.body.insert(0, self.statement(getattr(node, "pattern", node), "taken"))
         elif isinstance(node, ast.IfExp):
-            node.body = self.before(node.body)
-            node.orelse = self.before(node.orelse)
+            node.body = self.before(node.body, "if")
+            node.orelse = self.before(node.orelse, "else")
         elif isinstance(node, ast.BoolOp):
-            node.values[1:] = map(self.before, node.values[1:])
+            operands = enumerate(node.values[1:], 2)
+            node.values[1:] = [self.before(it, f"operand {number}") for number, it in operands]
         elif isinstance(node, ast.comprehension):
-            node.ifs.insert(0, self.before(ast.Constant(True, **place(node.iter))))
+            node.ifs.insert(0, self.before(ast.Constant(True, **place(node.iter)), "an item"))
 
-    def call(self, near: "Any") -> ast.Call:
-        self.probes += 1
-        return call(PROBE, [ast.Constant(self.probes, **place(near))], near)
+    def call(self, near: "Any", arm: str) -> ast.Call:
+        self.probes.append((self.module, near.lineno, arm))
+        return call(PROBE, [ast.Constant(len(self.probes) - 1, **place(near))], near)
 
-    def statement(self, near: "Any") -> ast.Expr:
-        return ast.Expr(self.call(near), **place(near))
+    def statement(self, near: "Any", arm: str) -> ast.Expr:
+        return ast.Expr(self.call(near, arm), **place(near))
 
-    def before(self, value: ast.expr) -> ast.expr:
+    def before(self, value: ast.expr, arm: str) -> ast.expr:
         """A probe returns None, so `probe() or value` is value."""
-        return ast.BoolOp(ast.Or(), [self.call(value), value], **place(value))
+        return ast.BoolOp(ast.Or(), [self.call(value, arm), value], **place(value))
+
+
+def functions(node: "Any", prefix: str = "") -> list[tuple[str, int, int | None]]:
+    """Each qualified name, with its first and its last line."""
+    found = []
+    for child in children(node):
+        is_named = isinstance(child, (*FUNCTIONS, ast.ClassDef))
+        if isinstance(child, FUNCTIONS):
+            found.append((prefix + child.name, child.lineno, child.end_lineno))
+        if not isinstance(child, ast.expr):
+            found += functions(child, f"{prefix}{child.name}." if is_named else prefix)
+    return found
 
 
 def bring_probe_near(module: object) -> None:

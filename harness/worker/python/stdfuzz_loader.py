@@ -13,6 +13,7 @@ import sys
 
 from stdfuzz_instrument import Instrumenter
 from stdfuzz_instrument import bring_probe_near
+from stdfuzz_instrument import functions
 from stdfuzz_marks import Marker
 
 TYPE_CHECKING = False
@@ -82,7 +83,12 @@ class Library:
         self.is_probing = mode not in ("Describe", "Stock", "StockGuarded")
         kind = Marker if mode == "Lines" else Instrumenter
         self.instrumenter = kind(log_comparisons=mode == "Comparisons")
-        self.compiled: dict[str, CodeType] = marshal.loads(cache) if cache else {}
+        self.compiled: dict[str, CodeType]
+        self.compiled, probes = marshal.loads(cache) if cache else ({}, 0)
+        # Those of a module that a call imports must not get these numbers again.
+        self.instrumenter.probes = [(0, 0, "")] * probes
+        self.modules: list[dict[str, object]] = []
+        self.is_first = not cache
         self.overlaid: dict[str, str] = {}
         self.gaps: list[str] = []
 
@@ -136,8 +142,12 @@ class Library:
         if name not in self.compiled:
             source: Any = read(path)
             if self.is_probed(name):
+                lines = source.splitlines()
                 source = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-                self.instrumenter.path = host_path(path)
+                self.instrumenter.module, self.instrumenter.path = len(self.modules), host_path(path)
+                depth = 1 + name.count(".") + path.endswith("/__init__.py")
+                names = {"name": name, "path": path, "file": "/".join(path.split("/")[-depth:])}
+                self.modules.append({**names, "lines": lines, "functions": functions(source)})
                 self.instrumenter.instrument(source, self.tested.get(name, []))
             self.compiled[name] = compile(source, path, "exec", dont_inherit=True)
         return self.compiled[name]
@@ -198,7 +208,11 @@ class Library:
         ]
 
     def dump(self) -> bytes:
-        return marshal.dumps(self.compiled)
+        return marshal.dumps((self.compiled, len(self.instrumenter.probes)))
+
+    def outline(self) -> dict[str, object]:
+        probes = self.instrumenter.probes if self.is_first else []
+        return {"modules": self.modules, "probes": probes}
 
 
 def relocate(libraries: str, sent: list[tuple[str, bytes]]) -> None:

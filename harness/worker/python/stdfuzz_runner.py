@@ -1,6 +1,7 @@
 """Imports a target, and makes its calls."""
 
 import errno
+import faulthandler
 import gc
 import io
 import os
@@ -13,6 +14,7 @@ from typing import Any
 import _stdfuzz
 import stdfuzz_faults
 import stdfuzz_loader
+from stdfuzz_stacks import Frame
 from stdfuzz_stacks import busy_chains
 from stdfuzz_stacks import chain_of
 from stdfuzz_stacks import memory_chains
@@ -55,6 +57,9 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
         # Finalisers that run after a call was stopped are stopped too.
         sys.unraisablehook = lambda _: None
         signal.signal(signal.SIGPROF, note_time)
+        # A sanitizer has a handler of its own, which says more.
+        if signal.getsignal(signal.SIGSEGV) == signal.SIG_DFL:
+            faulthandler.enable(2, all_threads=False)
         path_to("")  # imports pathlib
         gc.freeze()
     return ready
@@ -86,7 +91,7 @@ def classes(name: str) -> tuple[type, ...]:
     return (declared,) if isinstance(declared, type) else tuple(declared)
 
 
-def describe_exception(error: BaseException) -> str | tuple[str, str, bool, list[str]]:
+def describe_exception(error: BaseException) -> str | tuple[str, str, bool, list[Frame]]:
     """Only the reason, for one that says that something was not examined."""
     if isinstance(error, classes("SKIPS")):
         return message_of(error)
@@ -95,7 +100,7 @@ def describe_exception(error: BaseException) -> str | tuple[str, str, bool, list
     is_documented = isinstance(error, classes("RAISES")) or (
         hasattr(target, "is_documented") and bool(target.is_documented(error))
     )
-    described = name, message_of(error), is_documented, chain_of(error)
+    described = name, message_of(error), is_documented, chain_of(error, to_its_origin=is_documented)
     # A frame that holds its own exception would keep all its memory until the next collection.
     error.__traceback__ = error.__context__ = error.__cause__ = None
     return described

@@ -10,27 +10,34 @@ from itertools import pairwise
 from types import FrameType
 from typing import Any
 
+# The module, the function and the line.
+Frame = tuple[str, str, int]
+
 
 class Visit:
     """Stands for one frame. To hold the frame itself would keep all its memory in use."""
 
-    def __init__(self, frame: FrameType) -> None:
-        self.names = library_frames([frame])
+    def __init__(self) -> None:
+        self.frames: list[Frame] = []
 
 
 # Taken late in the step budget.
 samples: list[list[Visit]] = []
 # Taken by CPU time, each with that time. A long call of C code gives only one, at its end.
-busy_chains: list[tuple[float, list[str]]] = []
-memory_chains: list[tuple[str, ...]] = []
+busy_chains: list[tuple[float, list[Frame]]] = []
+memory_chains: list[tuple[Frame, ...]] = []
 
 
-def library_frames(frames: Iterable[FrameType]) -> list[str]:
+def at_lines(frames: Iterable[tuple[FrameType, int]]) -> list[Frame]:
     return [
-        f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
-        for frame in frames
+        (str(frame.f_globals.get("__name__")), frame.f_code.co_name, line or 0)
+        for frame, line in frames
         if "<stdfuzz" not in frame.f_code.co_filename
     ]
+
+
+def library_frames(frames: Iterable[FrameType]) -> list[Frame]:
+    return at_lines((frame, frame.f_lineno) for frame in frames)
 
 
 def stack() -> Iterator[FrameType]:
@@ -41,14 +48,14 @@ def stack() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def current_chain() -> list[str]:
+def current_chain() -> list[Frame]:
     return library_frames(islice(stack(), 16))[::-1]
 
 
 def visit_of(frame: Any) -> Visit:
     # Nothing traces, so this is a free place for something that lasts as long as the frame.
-    visit: Visit = frame.f_trace or Visit(frame)
-    frame.f_trace = visit
+    visit: Visit = frame.f_trace or Visit()
+    frame.f_trace, visit.frames = visit, library_frames([frame])
     return visit
 
 
@@ -70,19 +77,21 @@ def note_time(*_: object) -> None:
         pass
 
 
-def busiest_chain() -> list[str]:
-    """The longest start of a chain that had most of the time."""
-    shares: dict[tuple[str, ...], float] = {(): 0.0}
+def busiest_chain() -> list[Frame]:
+    """The longest start of a chain that had most of the time, whatever its lines."""
+    shares: dict[tuple[object, ...], float] = {(): 0.0}
+    latest: dict[tuple[object, ...], list[Frame]] = {(): []}
     for (since, _), (until, chain) in pairwise(busy_chains):
-        for start in (tuple(chain[:length]) for length in range(min(len(chain), 24) + 1)):
-            shares[start] = shares.get(start, 0) + until - since
+        for length in range(min(len(chain), 24) + 1):
+            start = tuple(frame[:2] for frame in chain[:length])
+            shares[start], latest[start] = shares.get(start, 0) + until - since, chain[:length]
     calls = [it for it in shares if len(it) == 1]
     times = [shares[it] for it in calls]
-    base: tuple[str, ...] = ()
+    base: tuple[object, ...] = ()
     if 2 * max(times, default=0) < shares[()] <= 2 * sum(times):
         base = max(calls, key=shares.__getitem__)  # several calls of the library share the time
     starts = (it for it in shares if it[: len(base)] == base and 2 * shares[it] >= shares[base])
-    return [*sorted(starts, key=len)[-1]]
+    return latest[sorted(starts, key=len)[-1]]
 
 
 def longest_stall() -> int:
@@ -90,7 +99,7 @@ def longest_stall() -> int:
     return int(1e6 * max(until - since for (since, _), (until, _) in pairwise(busy_chains)))
 
 
-def take_usage(cpu_micros: int) -> tuple[list[str], list[str], int]:
+def take_usage(cpu_micros: int) -> tuple[list[Frame], list[Frame], int]:
     # A note can come a few instructions late, in a caller, so the commonest one counts.
     growing = [*sorted(memory_chains, key=memory_chains.count)[-1]] if memory_chains else []
     if not busy_chains:
@@ -99,20 +108,24 @@ def take_usage(cpu_micros: int) -> tuple[list[str], list[str], int]:
     return growing, busiest_chain(), longest_stall()
 
 
-def take_loop() -> list[str]:
+def take_loop() -> list[Frame]:
     """The chain to the function that keeps looping: the frames that outlive many samples."""
     if not samples:
         return []
     counts = Counter(visit for sample in samples for visit in sample)
     lasting = [visit for visit, count in counts.items() if count > max(2, len(samples) // 3)]
     samples.clear()
-    return [name for visit in lasting for name in visit.names]
+    return [frame for visit in lasting for frame in visit.frames]
 
 
-def chain_of(error: BaseException) -> list[str]:
-    frames = []
-    traceback = error.__traceback__
-    while traceback:
-        frames.append(traceback.tb_frame)
-        traceback = traceback.tb_next
-    return library_frames(frames[-16:])
+def chain_of(error: BaseException, to_its_origin: bool = False) -> list[Frame]:
+    """A library often catches what went wrong, and raises a documented exception in its place."""
+    frames: list[tuple[FrameType, int]] = []
+    cause: BaseException | None = error
+    while cause and (link := cause.__traceback__) and (not frames or link.tb_frame is frames[-1][0]):
+        del frames[-1:]
+        while link:
+            frames.append((link.tb_frame, link.tb_lineno))
+            link = link.tb_next
+        cause = cause.__context__ if to_its_origin else None
+    return at_lines(frames[-16:])

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use stdfuzz_case::protocol::Request;
-use stdfuzz_case::{Argument, Comparison, Ending, Exception, Key, Shape, Value};
+use stdfuzz_case::{Argument, Comparison, Ending, Exception, Frame, Key, Shape, Value};
 
 type Object<'py> = Bound<'py, PyAny>;
 type Pairs<T> = Vec<(T, T)>;
@@ -33,7 +33,7 @@ pub fn ending(tag: &str, detail: &Object) -> Result<Ending> {
     Ok(match tag {
         "returned" => Ending::Returned,
         "raised" => exception(detail)?.map_or_else(Ending::Unavailable, Ending::Raised),
-        "out-of-memory" => Ending::OutOfMemory { chain: detail.extract()? },
+        "out-of-memory" => Ending::OutOfMemory { chain: chain(detail)? },
         "unavailable" => Ending::Unavailable(detail.extract()?),
         _ => bail!("unknown ending {tag}"),
     })
@@ -44,8 +44,16 @@ fn exception(described: &Object) -> PyResult<Result<Exception, String>> {
     if described.is_instance_of::<PyString>() {
         return described.extract().map(Err);
     }
-    let (kind, message, documented, chain) = described.extract()?;
-    Ok(Ok(Exception { kind, message, documented, chain }))
+    let (kind, message, documented, frames): (_, _, _, Object) = described.extract()?;
+    Ok(Ok(Exception { kind, message, documented, chain: chain(&frames)? }))
+}
+
+pub fn chain(frames: &Object) -> PyResult<Vec<Frame>> {
+    let frames: Vec<(String, String, u32)> = frames.extract()?;
+    Ok(frames
+        .into_iter()
+        .map(|(module, function, line)| Frame { module, function, line })
+        .collect())
 }
 
 /// An input can declare a number of any size.

@@ -73,6 +73,7 @@ pub fn load(py: Python<'_>, setup: &Setup) -> Result<Ready> {
         .call_method1("load", (&library, setup.target.as_os_str(), mode))?;
     ready.set_item("modules", library.call_method0("origins")?)?;
     ready.set_item("compiled", library.call_method0("dump")?)?;
+    ready.set_item("outline", library.call_method0("outline")?)?;
     ready.set_item("marks", py.import("stdfuzz_marks")?.getattr("marks")?)?;
     Ok(pythonize::depythonize(&ready)?)
 }

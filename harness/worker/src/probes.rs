@@ -2,34 +2,49 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64, AtomicUsize};
 
 use pyo3::exceptions::PyBaseException;
 use pyo3::ffi;
 use pyo3::prelude::*;
-use stdfuzz_case::protocol::COVERAGE_SIZE;
+use stdfuzz_case::Frame;
 use stdfuzz_jail::Hooks;
 
 pyo3::create_exception!(_stdfuzz, Stop, PyBaseException, "Ends a call that must not go on.");
 
 pub const HOOKS: Hooks = Hooks { chain, stop };
 
-static COUNTERS: [AtomicU8; COVERAGE_SIZE] = [const { AtomicU8::new(0) }; COVERAGE_SIZE];
+/// Probes beyond this many share their counters.
+const PROBES: usize = 1 << 16;
+
+static COUNTERS: [AtomicU8; PROBES] = [const { AtomicU8::new(0) }; PROBES];
+/// The first `PASSED` of these are the probes whose counters are not zero.
+static ORDER: [AtomicU16; PROBES] = [const { AtomicU16::new(0) }; PROBES];
+static PASSED: AtomicUsize = AtomicUsize::new(0);
 static STEPS: AtomicU64 = AtomicU64::new(0);
 static BUDGET: AtomicU64 = AtomicU64::new(u64::MAX);
 static NEXT_CHECK: AtomicU64 = AtomicU64::new(u64::MAX);
 
 pub struct Measured {
     pub steps: u64,
-    pub coverage: Vec<u8>,
+    pub coverage: Vec<(u16, u8)>,
     pub is_out_of_steps: bool,
     /// Whether the runner holds samples of the stack.
     pub is_sampled: bool,
 }
 
+fn take_coverage() -> Vec<(u16, u8)> {
+    let take = |probe: u16| {
+        let counter = &COUNTERS[usize::from(probe)];
+        let count = counter.load(Relaxed);
+        counter.store(0, Relaxed);
+        (probe, count)
+    };
+    ORDER[..PASSED.swap(0, Relaxed)].iter().map(|it| take(it.load(Relaxed))).collect()
+}
+
 pub fn start(budget: u64) {
-    // SAFETY: atomics may be written through a shared reference, and there is no other thread.
-    unsafe { COUNTERS.as_ptr().cast_mut().write_bytes(0, COVERAGE_SIZE) };
+    take_coverage();
     STEPS.store(0, Relaxed);
     BUDGET.store(budget, Relaxed);
     NEXT_CHECK.store(budget / 2, Relaxed);
@@ -38,10 +53,7 @@ pub fn start(budget: u64) {
 pub fn finish() -> Measured {
     let (steps, budget) = (STEPS.load(Relaxed), BUDGET.swap(u64::MAX, Relaxed));
     NEXT_CHECK.store(u64::MAX, Relaxed);
-    // SAFETY: an `AtomicU8` is a `u8` in memory, and there is no other thread.
-    let counters = unsafe { &*COUNTERS.as_ptr().cast::<[[u8; 64]; COVERAGE_SIZE / 64]>() };
-    let used = counters.iter().rposition(|line| *line != [0; 64]).map_or(0, |last| last + 1);
-    let coverage = counters[..used].as_flattened().to_vec();
+    let coverage = take_coverage();
     Measured { steps, coverage, is_out_of_steps: steps >= budget, is_sampled: steps >= budget / 2 }
 }
 
@@ -67,8 +79,14 @@ pub fn function(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
 unsafe extern "C" fn probe(_: *mut ffi::PyObject, index: *mut ffi::PyObject) -> *mut ffi::PyObject {
     // SAFETY: the interpreter calls this with the GIL held, and `index` is a constant int.
     let index = unsafe { ffi::PyLong_AsLong(index) };
-    let counter = &COUNTERS[index as usize % COVERAGE_SIZE];
-    counter.store(counter.load(Relaxed).saturating_add(1), Relaxed);
+    let counter = &COUNTERS[usize::from(index as u16)];
+    let count = counter.load(Relaxed);
+    counter.store(count.saturating_add(1), Relaxed);
+    if count == 0 {
+        let passed = PASSED.load(Relaxed);
+        ORDER[passed].store(index as u16, Relaxed);
+        PASSED.store(passed + 1, Relaxed);
+    }
     let steps = STEPS.load(Relaxed) + 1;
     STEPS.store(steps, Relaxed);
     if steps >= NEXT_CHECK.load(Relaxed) && !may_go_on(steps) {
@@ -94,7 +112,7 @@ fn may_go_on(steps: u64) -> bool {
 }
 
 /// The innermost library frames. Empty when the stack is too deep for one more call.
-fn chain() -> Vec<String> {
+fn chain() -> Vec<Frame> {
     // SAFETY: the gate calls this in the middle of a system call, for which CPython has released
     // the GIL without pyo3 knowing. The state is put back before the call resumes.
     unsafe {
@@ -102,7 +120,7 @@ fn chain() -> Vec<String> {
         let py = Python::assume_attached();
         let chain = py
             .import("stdfuzz_stacks")
-            .and_then(|runner| runner.call_method0("current_chain")?.extract());
+            .and_then(|runner| crate::convert::chain(&runner.call_method0("current_chain")?));
         let chain = chain.unwrap_or_default();
         ffi::PyGILState_Release(state);
         chain

@@ -97,7 +97,7 @@ fn observe(
     };
     let (outcome, aftermath) = arena.run(&request.input, limits, request.checksums, run)?;
     let (ending, value, usage, measured) = outcome?;
-    let take_loop = || stacks.call_method0("take_loop")?.extract();
+    let take_loop = || convert::chain(&stacks.call_method0("take_loop")?);
     let looping_in = if measured.is_sampled { take_loop()? } else { Vec::new() };
     let ending = match aftermath.interruption {
         Some(interruption) => interruption.into(),
@@ -119,7 +119,7 @@ fn observe(
         trace: aftermath.trace,
         steps: measured.steps,
         usage,
-        coverage: measured.coverage.into(),
+        coverage: measured.coverage,
         comparisons,
         marks: take_marks()?,
         is_worker_spent: false,
@@ -135,7 +135,9 @@ fn complete(
 ) -> PyResult<()> {
     let py = runner.py();
     let sampled = stacks.call_method1(intern!(py, "take_usage"), (usage.cpu_micros,))?;
-    (usage.memory_chain, usage.busy_chain, usage.stall_micros) = sampled.extract()?;
+    let (growing, busy, stall_micros): (Bound<PyAny>, Bound<PyAny>, u64) = sampled.extract()?;
+    (usage.memory_chain, usage.busy_chain) = (convert::chain(&growing)?, convert::chain(&busy)?);
+    usage.stall_micros = stall_micros;
     let account: Option<[Bound<PyAny>; 4]> =
         runner.call_method0(intern!(py, "take_account"))?.extract()?;
     // A reader that keeps no account is taken to ask for all that the input holds.

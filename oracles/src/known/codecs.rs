@@ -7,7 +7,6 @@ use crate::blame::Party::Format;
 
 pub(super) static RULES: Rules = Rules {
     names: &["gzip", "zlib", "bz2", "lzma", "zstd"],
-    areas: &[("a malformed stream", &[])],
     differences: &[
         known(
             "codec-trailing-data",

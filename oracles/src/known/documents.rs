@@ -11,7 +11,6 @@ use crate::blame::Party::{self, Crate, Format};
 
 pub(super) static JSON: Rules = Rules {
     names: &["json"],
-    areas: &[],
     differences: &[
         known(
             "json-not-finite",
@@ -96,7 +95,6 @@ fn has_surrogate(trial: &Trial) -> bool {
 
 pub(super) static TOML: Rules = Rules {
     names: &["toml"],
-    areas: &[],
     differences: &[
         known(
             "toml-range",

@@ -20,14 +20,13 @@ pub(crate) use rule::{Place, Side};
 use rule::{Rules, When};
 pub(crate) use tar::{ANY_HARD_LINK, FIFO_BLOCKS};
 
-static RULES: [&Rules; 7] = [
+static RULES: [&Rules; 6] = [
     &tar::RULES,
     &zip::RULES,
     &codecs::RULES,
     &documents::JSON,
     &documents::TOML,
     &protocols::WSGI,
-    &protocols::GROUPED,
 ];
 
 fn rules(name: &str) -> Option<&'static Rules> {
@@ -77,11 +76,4 @@ pub(crate) fn refusal(
         When::RefusesIf(side, holds) => side == by && holds(exception, trial),
         _ => false,
     })
-}
-
-/// The readers check a malformed archive in another order and with other words, so a finding
-/// for each message would be dozens that all say "this one is stricter here".
-pub(crate) fn area(name: &str, exception: &Exception) -> Option<&'static str> {
-    let areas = rules(name)?.areas;
-    Some(areas.iter().find(|(_, phrases)| says(exception, phrases)).or(areas.last())?.0)
 }

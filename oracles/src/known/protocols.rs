@@ -14,7 +14,6 @@ pub(crate) static RAW_VALUE: KnownDifference = known(
 
 pub(super) static WSGI: Rules = Rules {
     names: &["wsgi"],
-    areas: &[],
     differences: &[known(
         "wsgi-hop-by-hop",
         None,
@@ -22,11 +21,4 @@ pub(super) static WSGI: Rules = Rules {
         "PEP 3333, under Other HTTP Features, has a server refuse an application's hop-by-hop \
          headers. The Headers class serves servers too, and accepts them.",
     )],
-};
-
-/// These readers are lenient by design, in more ways than are worth a finding each.
-pub(super) static GROUPED: Rules = Rules {
-    names: &["plist", "http", "url", "cookie"],
-    areas: &[("malformed input", &[])],
-    differences: &[],
 };

@@ -70,9 +70,6 @@ pub(super) struct Rules {
     /// The references, and the targets, that they are for.
     pub names: &'static [&'static str],
     pub differences: &'static [KnownDifference],
-    /// The parts of the format by which other refusals are grouped, each with the phrases that
-    /// point to it. The last takes what is left.
-    pub areas: &'static [(&'static str, &'static [&'static str])],
 }
 
 pub(super) const fn known(

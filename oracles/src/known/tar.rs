@@ -27,7 +27,6 @@ pub(crate) static FIFO_BLOCKS: KnownDifference = known(
 
 pub(super) static RULES: Rules = Rules {
     names: &["tar"],
-    areas: &[("a malformed sparse map", &["sparse"]), ("a malformed header or stream", &[])],
     differences: &[
         known(
             "tar-bad-later-header",

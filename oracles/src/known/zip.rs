@@ -13,23 +13,6 @@ const UNICODE_PATH_TAG: [u8; 2] = 0x7075u16.to_le_bytes();
 
 pub(super) static RULES: Rules = Rules {
     names: &["zip"],
-    areas: &[
-        ("a malformed extra field", &["xtra", "field is", "NTFS", "Unicode", "AES"]),
-        (
-            "a malformed directory or end record",
-            &[
-                "EOCD",
-                "CDFH",
-                "entral",
-                "ip64 end",
-                "not a zip",
-                "disks",
-                "Variable-length",
-                "Archive header",
-            ],
-        ),
-        ("a malformed member", &[]),
-    ],
     differences: &[
         known(
             "zip-local-name-differs",

@@ -3,7 +3,7 @@
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Change, Exception, Notes, Tree, Value, printable};
+use crate::{Action, Change, Exception, Frame, Notes, Tree, Value, printable};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Observation {
@@ -19,8 +19,8 @@ pub struct Observation {
     /// Probes passed: a measure of work that does not depend on the machine's load.
     pub steps: u64,
     pub usage: Usage,
-    /// How often each probe was passed, up to 255.
-    pub coverage: BString,
+    /// The probes in the order in which they were first passed, each with how often, up to 255.
+    pub coverage: Vec<(u16, u8)>,
     pub comparisons: Vec<Comparison>,
     /// From a worker that marks lines: the numbers of the marks that were passed.
     pub marks: Option<Vec<usize>>,
@@ -46,9 +46,9 @@ pub struct Usage {
     /// The files that the caller opened inside the input.
     pub opened: u64,
     /// The library's call chain in which the peak doubled most often.
-    pub memory_chain: Vec<String>,
+    pub memory_chain: Vec<Frame>,
     /// The call chain that most of the CPU time went to.
-    pub busy_chain: Vec<String>,
+    pub busy_chain: Vec<Frame>,
     /// The longest that no Python code ran, if that was more than a few milliseconds.
     pub stall_micros: u64,
 }
@@ -84,12 +84,12 @@ pub enum Ending {
     Raised(Exception),
     /// The step budget ran out. `chain` leads to the function that kept looping.
     OutOfSteps {
-        chain: Vec<String>,
+        chain: Vec<Frame>,
     },
     /// The process used up its CPU time, or slept without end, and was killed.
     Unresponsive,
     OutOfMemory {
-        chain: Vec<String>,
+        chain: Vec<Frame>,
     },
     /// An extracted FIFO was opened, which would have blocked for ever.
     BlockedOnFifo,

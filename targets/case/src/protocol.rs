@@ -2,18 +2,16 @@
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use bstr::BString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Argument, Call, Manifest, Observation, Script, Sent};
+use crate::{Argument, Call, Manifest, Observation, Outline, Script, Sent};
 
 /// Starts the last words of a worker whose own imports failed.
 pub const LOAD_FAILED: &str = "loading the standard library failed";
-
-/// The number of coverage counters. Probes beyond it share them.
-pub const COVERAGE_SIZE: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[derive(
@@ -93,6 +91,8 @@ pub struct Ready {
     pub gaps: Vec<String>,
     pub compiled: BString,
     pub marks: Vec<Mark>,
+    /// From the worker that compiled the modules.
+    pub outline: Arc<Outline>,
 }
 
 /// Why a target could not be imported. Each of its calls is then unavailable.

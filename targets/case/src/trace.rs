@@ -3,7 +3,7 @@
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::printable;
+use crate::{Frame, printable};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Action {
@@ -31,7 +31,7 @@ pub struct Effect {
     /// The files and folders outside the destination that this call was the first to alter.
     pub disturbed: Vec<BString>,
     /// The library's call chain, for the effects that an oracle may ask about.
-    pub chain: Vec<String>,
+    pub chain: Vec<Frame>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]

@@ -51,8 +51,8 @@ pub struct Exception {
     pub message: String,
     /// Whether the documentation tells callers to expect it.
     pub documented: bool,
-    /// `module.function` of each library frame, outermost first.
-    pub chain: Vec<String>,
+    /// The library's frames, outermost first.
+    pub chain: Vec<crate::Frame>,
 }
 
 impl Exception {
@@ -60,6 +60,13 @@ impl Exception {
     pub fn refusal(error: impl Display) -> Self {
         let message = error.to_string();
         Self { kind: "error".into(), message, documented: true, chain: Vec::new() }
+    }
+
+    /// The first words of its message, before any that it quotes from the input.
+    pub fn gist(&self) -> Vec<&str> {
+        let start =
+            self.message.split(|it: char| !it.is_ascii_alphabetic() && !" :".contains(it)).next();
+        start.unwrap_or_default().split([' ', ':']).filter(|it| !it.is_empty()).take(6).collect()
     }
 
     pub fn describe(&self) -> String {

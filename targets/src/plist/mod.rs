@@ -5,8 +5,6 @@ mod mutate;
 mod simplify;
 mod text;
 
-use std::collections::BTreeSet;
-
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::{Window, printable};
@@ -26,8 +24,6 @@ pub static PLIST: Format = Format {
     decode: crate::model::decode::<Plist>,
     builder: include_str!("builder.py"),
     window: |_| Window::default(),
-    ambiguities: simplify::AMBIGUITIES,
-    escapes: &[],
     is_opaque: false,
     structure_share: 25,
 };
@@ -98,10 +94,6 @@ impl Model for Plist {
 
     fn simplifications(&self) -> Vec<Simplification<'_>> {
         simplify::plist(self)
-    }
-
-    fn traits(&self) -> BTreeSet<String> {
-        simplify::traits(self)
     }
 
     fn describe(&self) -> Vec<String> {

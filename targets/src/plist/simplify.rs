@@ -1,29 +1,11 @@
 //! Edits that bring a property list closer to the plainest one, and what sets it apart from that.
 
-use std::collections::BTreeSet;
-
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 
 use super::binary::{Binary, Object, kind};
 use super::{Plist, text};
-use crate::format::Kinds;
 use crate::model::{Edits, removals};
 use crate::{Simplification, data};
-
-/// The names are part of findings' ids: never rename one.
-pub const AMBIGUITIES: Kinds = &[
-    (
-        "a binary trailer or length that is wrong",
-        &[&["wrong trailer", "wrong length", "damaged binary"]],
-    ),
-    ("a carriage return in XML", &[&["carriage return"]]),
-    ("the width and sign of a binary number", &[&["binary"], &["integer", "UID", "real"]]),
-    ("a date", &[&["date"]]),
-    ("a binary string or container", &[&["binary"]]),
-    ("XML that is not one value in one plist element", &[&["misplaced XML"]]),
-    ("the spelling of a number or of data in XML", &[&["integer", "real", "data"]]),
-    ("text and keys in XML", &[]),
-];
 
 pub fn plist(plist: &Plist) -> Vec<Simplification<'_>> {
     let mut edits = Edits::of(plist);
@@ -89,60 +71,18 @@ fn tokens(tokens: &[BString], replace: &mut dyn FnMut(std::ops::Range<usize>, Ve
         let key = elements.iter().find(|it| it.end == element.start && tokens[it.start] == "<key>");
         replace(key.unwrap_or(element).start..element.end, Vec::new());
     }
-    for range in removals(tokens.len()).into_iter().take(256) {
+    // To cut an element in two would give a well-formed document a second fault.
+    let is_whole = elements.iter().any(|it| tokens[it.start].starts_with(b"<plist"));
+    let cuts = |range: &std::ops::Range<usize>| {
+        elements.iter().any(|it| range.contains(&it.start) != range.contains(&(it.end - 1)))
+    };
+    for range in removals(tokens.len()).into_iter().take(256).filter(|it| !is_whole || !cuts(it)) {
         replace(range, Vec::new());
     }
     for (at, token) in tokens.iter().enumerate().take(64) {
-        if !token.starts_with(b"<") || token.len() > 10 {
+        let is_tag = is_whole && elements.iter().any(|it| [it.start, it.end - 1].contains(&at));
+        if !token.starts_with(b"<") || (token.len() > 10 && !is_tag) {
             data::shorter(token).into_iter().take(8).for_each(|it| replace(at..at + 1, vec![it]));
         }
     }
-}
-
-pub fn traits(plist: &Plist) -> BTreeSet<String> {
-    let found: Vec<&str> = match plist {
-        Plist::Binary(binary) => {
-            let facts = [
-                (true, "binary"),
-                (!binary.trailer.is_empty(), "wrong trailer"),
-                (binary.objects.iter().any(|it| it.length.is_some()), "wrong length"),
-            ];
-            let facts = facts.into_iter().filter_map(|(holds, fact)| holds.then_some(fact));
-            facts.chain(binary.objects.iter().map(Object::words)).collect()
-        }
-        Plist::Text(tokens) if tokens.first().is_some_and(|it| it.starts_with(b"bplist")) => {
-            vec!["damaged binary"]
-        }
-        Plist::Text(tokens) => {
-            let has = |tag: &&str| tokens.iter().any(|it| it.starts_with_str(format!("<{tag}")));
-            let tags = ["integer", "real", "date", "data", "string", "array", "dict"];
-            tags.into_iter()
-                .filter(has)
-                .chain(is_misplaced(tokens).then_some("misplaced XML"))
-                .chain(tokens.iter().any(|it| it.contains(&b'\r')).then_some("carriage return"))
-                .collect()
-        }
-    };
-    found.into_iter().map(Into::into).collect()
-}
-
-/// Whether an element lies inside one that holds only text, or beside the one value.
-fn is_misplaced(tokens: &[BString]) -> bool {
-    let tags =
-        tokens.iter().filter(|it| it.starts_with(b"<") && !matches!(it.get(1), Some(b'!' | b'?')));
-    let (mut open, mut values) = (Vec::<&[u8]>::new(), 0);
-    for tag in tags {
-        if tag.starts_with(b"</") {
-            open.pop();
-            continue;
-        }
-        match open.last() {
-            Some(outer) if outer.starts_with(b"<plist") => values += 1,
-            Some(&(b"<array>" | b"<dict>")) if !tag.starts_with(b"<plist") => {}
-            None if tag.starts_with(b"<plist") => {}
-            _ => return true,
-        }
-        open.extend((!tag.ends_with(b"/>")).then_some(&tag[..]));
-    }
-    values != 1
 }

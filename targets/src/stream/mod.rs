@@ -31,8 +31,6 @@ macro_rules! format_of {
             decode: crate::model::decode::<Stream>,
             builder: "",
             window: codec::window,
-            ambiguities: simplify::AMBIGUITIES,
-            escapes: &[],
             is_opaque: true,
             structure_share: 25,
         }

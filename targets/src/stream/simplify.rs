@@ -6,16 +6,7 @@ use super::layout::Field;
 use super::model::{Frame, Stream};
 use crate::Simplification;
 use crate::data::{self, Data};
-use crate::format::Kinds;
 use crate::model::{Edits, removals};
-
-/// The names are part of findings' ids: never rename one.
-pub const AMBIGUITIES: Kinds = &[
-    ("bytes between streams", &[&["other bytes"]]),
-    ("a later stream that is damaged, or of another kind", &[&["several streams"]]),
-    ("a stream that is cut short", &[&["truncated"]]),
-    ("a damaged stream", &[]),
-];
 
 pub fn stream(stream: &Stream) -> Vec<Simplification<'_>> {
     let mut edits = Edits::of(stream);

@@ -9,12 +9,9 @@ mod mutate;
 mod render;
 mod simplify;
 mod sketch;
-mod traits;
 mod walk;
 mod wrapper;
 mod write;
-
-use std::collections::BTreeSet;
 
 use bstr::BString;
 
@@ -33,8 +30,6 @@ pub static TAR: Format = Format {
     decode: crate::model::decode::<Archive>,
     builder: include_str!("builder.py"),
     window: codec::window,
-    ambiguities: traits::AMBIGUITIES,
-    escapes: traits::ESCAPES,
     is_opaque: false,
     structure_share: 25,
 };
@@ -108,10 +103,6 @@ impl Model for Archive {
 
     fn simplifications(&self) -> Vec<Simplification<'_>> {
         simplify::archive(self)
-    }
-
-    fn traits(&self) -> BTreeSet<String> {
-        traits::archive(self)
     }
 
     fn describe(&self) -> Vec<String> {

@@ -8,7 +8,6 @@ use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::{Window, printable};
 
-use crate::format::Kinds;
 use crate::model::{Edits, cycled, removals};
 use crate::{Dice, Format, Model, Simplification};
 
@@ -20,23 +19,12 @@ pub static TEXT: Format = Format {
     decode: crate::model::decode::<Text>,
     builder: "",
     window: |_| Window::default(),
-    ambiguities: &[],
-    escapes: &[],
     is_opaque: true,
     structure_share: 24,
 };
 
 pub static BYTES: Format = Format { name: "bytes", structure_share: 16, ..TEXT };
-pub static VALUE: Format = Format { name: "value", ambiguities: CAUSES, is_opaque: false, ..TEXT };
-
-/// What in a reduced value does the harm. The names are part of findings' ids: never rename one.
-const CAUSES: Kinds = &[
-    ("a placeholder or escape", &[&["percent sign"]]),
-    ("a leading dash", &[&["leading dash"]]),
-    ("a control character", &[&["control character"]]),
-    ("a character outside ASCII", &[&["not ASCII"]]),
-    ("a delimiter", &[]),
-];
+pub static VALUE: Format = Format { name: "value", is_opaque: false, ..TEXT };
 
 /// Stored in cases: add fields, and never rename one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

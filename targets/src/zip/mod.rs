@@ -8,10 +8,7 @@ mod model;
 mod mutate;
 mod render;
 mod simplify;
-mod traits;
 mod write;
-
-use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
 
@@ -28,8 +25,6 @@ pub static ZIP: Format = Format {
     decode: crate::model::decode::<Archive>,
     builder: include_str!("builder.py"),
     window: crate::codec::zip_window,
-    ambiguities: traits::AMBIGUITIES,
-    escapes: &[],
     is_opaque: false,
     structure_share: 25,
 };
@@ -88,10 +83,6 @@ impl Model for Archive {
 
     fn simplifications(&self) -> Vec<Simplification<'_>> {
         simplify::archive(self)
-    }
-
-    fn traits(&self) -> BTreeSet<String> {
-        traits::archive(self)
     }
 
     fn describe(&self) -> Vec<String> {

@@ -19,7 +19,7 @@ use crate::sys;
 #[derive(Clone, Copy)]
 pub struct Hooks {
     /// The reader's current call chain.
-    pub chain: fn() -> Vec<String>,
+    pub chain: fn() -> Vec<stdfuzz_case::Frame>,
     /// Makes the reader give up soon. It might otherwise ignore the failed call and go on.
     pub stop: fn(),
 }
@@ -182,6 +182,7 @@ impl Journal {
         };
         let is_notable = stopped
             || !disturbed.is_empty()
+            || (!path.is_empty() && matches!(self.trace.last(), Some(Action::Effect(_))))
             || matches!(operation, Operation::Symlink | Operation::Link | Operation::Mkfifo);
         let chain = if is_notable { (HOOKS.get().chain)() } else { Vec::new() };
         self.trace.push(Action::Effect(Effect {

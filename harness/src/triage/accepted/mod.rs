@@ -102,14 +102,25 @@ impl AcceptedList {
         self.private.get(id).or(self.shared.get(id))
     }
 
+    /// The id under which the list has it, or else its own.
+    pub fn line_for<'a>(&self, record: &'a Record) -> &'a str {
+        record.ids().find(|it| self.entry(it).is_some()).unwrap_or(&record.id)
+    }
+
+    /// Gives a migrated finding a line for its signature too, so that it holds in any `--out`.
+    pub fn carry_over(&mut self, record: &Record) -> Option<String> {
+        let new = record.ids().nth(1).filter(|it| self.entry(it).is_none())?;
+        let Entry { verdict, returns } = self.entry(&record.id)?;
+        self.accept(new, verdict, Some(returns), self.is_private(&record.id)).then(|| new.into())
+    }
+
     /// Of a finding that reproduces, unless its record says that it is gone.
     pub fn standing(&self, record: &Record) -> Standing {
-        match self.entry(&record.id) {
+        let id = self.line_for(record);
+        match self.entry(id) {
             None => Standing::NotAccepted,
             Some(entry) if entry.returns < record.returns => Standing::Returned,
-            Some(_) if record.is_gone || self.tolerates(&record.id, record.class) => {
-                Standing::Accepted
-            }
+            Some(_) if record.is_gone || self.tolerates(id, record.class) => Standing::Accepted,
             Some(_) => Standing::Returned,
         }
     }

@@ -1,0 +1,59 @@
+//! Whether a finding is news, and where it should go, in words.
+
+use stdfuzz_oracles::{Class, Symptom};
+
+use crate::terminal::inert;
+use crate::triage::Record;
+use crate::triage::news::{History, News};
+
+pub fn news(record: &Record) -> String {
+    inert(&match (&record.published, &record.history) {
+        (Some(id), History { fixed_in: Some(release), .. }) => {
+            format!("published as {id}, fixed in {release}")
+        }
+        (Some(id), _) => format!("published as {id}"),
+        (_, History { fixed_in: Some(release), .. }) => format!("already fixed in {release}"),
+        (_, History { present_on: Some(release), .. }) => format!("still there in {release}"),
+        (_, History { is_in_the_patch: true, .. }) => "only with --stdlib".into(),
+        _ if record.target_file.is_some() => "in the target's own code".into(),
+        _ => "not tried on a current release".into(),
+    })
+}
+
+pub fn destination(record: &Record) -> &'static str {
+    match (record.class, record.news()) {
+        (Class::FalsePositive, _) => "A person judged this to be no bug.",
+        _ if record.symptom == Symptom::ReferenceFault => {
+            "This is for the Rust crate's maintainers, not for CPython."
+        }
+        (Class::Unconfirmed, _) => "Do not report this: a step of its confirmation failed.",
+        _ if record.target_file.is_some() => {
+            "This is for the maintainers of the code that the target calls. If it may be a vulnerability, tell them privately."
+        }
+        (Class::CorpusRegression, _) => {
+            "This code should have the fix. If it is python/cpython's, report that privately, through a GitHub security advisory there. Otherwise tell whoever built or patched it, privately."
+        }
+        (_, News::Published) => "This is public, so there is nothing to report.",
+        (_, News::Fixed) => {
+            "A later release does not have this. Upgrade; there is nothing to report."
+        }
+        _ if record.is_the_references() => {
+            "The other readers agree with CPython, so this is for the Rust crate's maintainers. Tell them privately if the readers see different files."
+        }
+        _ if record.history.is_in_the_patch => {
+            "This comes with the code in --stdlib, so tell its author. If that code is on python/cpython and this may be a vulnerability, use a GitHub security advisory there."
+        }
+        (_, News::Unknown) => {
+            "Try it on a current release before you report it. `stdfuzz fuzz` does that once one is installed."
+        }
+        (Class::Hardening, _) if record.symptom == Symptom::CpythonRefuses => {
+            "CPython is the stricter reader here, often on purpose. Go to the public tracker only if real tools write such files."
+        }
+        (Class::Hardening, _) => {
+            "This is a missing defence, not a vulnerability. It can go to the public tracker."
+        }
+        _ => {
+            "This may be an undisclosed vulnerability. Check it on main, and report it privately, through a GitHub security advisory on python/cpython. If you are unsure, write to security@python.org."
+        }
+    }
+}

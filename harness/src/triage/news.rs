@@ -1,0 +1,161 @@
+//! Whether a finding is news, by running it on the later releases that are installed.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use stdfuzz_oracles::Symptom;
+
+use super::presence::Trigger;
+use super::{Record, catalogue};
+use crate::python::installed::Release;
+use crate::run::{Other, Runtime, Session};
+
+/// From the least to the most pressing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum News {
+    Fixed,
+    Published,
+    Unknown,
+    /// On a current release.
+    Present,
+}
+
+/// Stored by users: add fields with `#[serde(default)]`, and never rename one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct History {
+    /// Whether each release that was tried has it. `None` if it could not tell.
+    pub releases: BTreeMap<String, Option<bool>>,
+    /// The first later release that lacks it.
+    pub fixed_in: Option<String>,
+    /// The newest current release that has it.
+    pub present_on: Option<String>,
+    /// The interpreter does not have it without `--stdlib`.
+    pub is_in_the_patch: bool,
+}
+
+impl History {
+    /// Other code that lacks it, and is most like the code that has it.
+    pub(super) fn unaffected(&self) -> Option<Other> {
+        let fixed = || Some(Other::Later(Release::parse(self.fixed_in.as_ref()?)?));
+        self.is_in_the_patch.then_some(Other::Unpatched).or_else(fixed)
+    }
+}
+
+impl Record {
+    pub fn news(&self) -> News {
+        match &self.history {
+            _ if self.published.is_some() => News::Published,
+            History { fixed_in: Some(_), .. } => News::Fixed,
+            History { present_on: Some(_), .. } => News::Present,
+            _ => News::Unknown,
+        }
+    }
+}
+
+/// The newest later release, and the newest of them that is current.
+fn newest(runtime: &Runtime) -> Vec<Release> {
+    let mut later = runtime.later.iter().map(|it| it.version);
+    let last = later.clone().next_back();
+    let current = later.rfind(|it| catalogue::is_current(&it.to_string()));
+    current.filter(|&it| Some(it) != last).into_iter().chain(last).collect()
+}
+
+/// The other code on which each finding is tried.
+pub(super) fn witnesses(runtime: &Runtime) -> Vec<Other> {
+    let unpatched = runtime.overlay.is_some().then_some(Other::Unpatched);
+    unpatched.into_iter().chain(newest(runtime).into_iter().map(Other::Later)).collect()
+}
+
+/// What to tell the user, if nothing that is installed can show a finding to be news.
+pub fn advice(runtime: &Runtime) -> Option<String> {
+    let mut versions = newest(runtime)
+        .into_iter()
+        .map(|it| it.to_string())
+        .chain([runtime.interpreter.version.clone()]);
+    (!versions.any(|it| catalogue::is_current(&it))).then(|| {
+        let branch = catalogue::newest_branch();
+        format!("no current CPython is installed, so a finding may be fixed already: stdfuzz python install 3.{branch}")
+    })
+}
+
+/// Whether a release has been installed since it was last tried.
+pub(super) fn is_stale(record: &Record, runtime: &Runtime) -> bool {
+    let is_tried = |it: &Release| record.history.releases.contains_key(&it.to_string());
+    record.target_file.is_none()
+        && !record.history.is_in_the_patch
+        && !newest(runtime).iter().all(is_tried)
+}
+
+pub(super) fn shows_on(
+    session: &mut Session,
+    other: Other,
+    trigger: &Trigger,
+) -> Result<Option<bool>> {
+    session.on(other)?.map_or(Ok(None), |it| trigger.shows(it))
+}
+
+/// Whether there is a later release, and the newest ones show it.
+pub fn is_on_the_newest(session: &mut Session, trigger: &Trigger) -> Result<bool> {
+    // One run only suspects these, and a closer look is costly.
+    let is_suspicion = matches!(trigger.symptom, Symptom::Hang | Symptom::Superlinear);
+    let releases = if is_suspicion { Vec::new() } else { newest(&session.runtime) };
+    for &release in &releases {
+        if shows_on(session, Other::Later(release), trigger)? != Some(true) {
+            return Ok(false);
+        }
+    }
+    Ok(!releases.is_empty())
+}
+
+/// Whether the target calls modules that lie beside it, which no release of CPython changes.
+fn tests_own_code(session: &Session) -> bool {
+    let file = session.target.source.path();
+    let is_beside = |path: &std::path::Path| {
+        path != file && file.parent().is_some_and(|it| path.starts_with(it))
+    };
+    session.ready.modules.iter().any(|it| is_beside(&it.path) && !it.overlaid)
+}
+
+/// Of a trigger that `session` shows.
+pub(super) fn history(session: &mut Session, trigger: &Trigger) -> Result<History> {
+    let (runtime, mut history) = (std::sync::Arc::clone(&session.runtime), History::default());
+    if runtime.overlay.is_some() {
+        history.is_in_the_patch = shows_on(session, Other::Unpatched, trigger)? == Some(false);
+    }
+    if history.is_in_the_patch || tests_own_code(session) {
+        return Ok(history);
+    }
+    let mut tried = BTreeMap::new();
+    let mut shows = |release: Release| -> Result<Option<bool>> {
+        if !tried.contains_key(&release) {
+            tried.insert(release, shows_on(session, Other::Later(release), trigger)?);
+        }
+        Ok(tried[&release])
+    };
+    let answers = newest(&runtime).into_iter().map(&mut shows).collect::<Result<Vec<_>>>()?;
+    let later: Vec<_> = runtime.later.iter().map(|it| it.version).collect();
+    // Within a branch, a fix stays.
+    for mut branch in
+        later.chunk_by(|a, b| a.minor == b.minor).filter(|_| answers.contains(&Some(false)))
+    {
+        if shows(branch[branch.len() - 1])? == Some(false) {
+            while let [_, _, ..] = branch {
+                let (first, second) = branch.split_at(branch.len() / 2);
+                branch = if shows(first[first.len() - 1])? == Some(false) { first } else { second };
+            }
+            history.fixed_in = Some(branch[0].to_string());
+            break;
+        }
+    }
+    let own = (runtime.interpreter.version.clone(), Some(true));
+    let all: Vec<_> =
+        [own].into_iter().chain(tried.iter().map(|(it, &shows)| (it.to_string(), shows))).collect();
+    let present = all.iter().rfind(|it| it.1 == Some(true) && catalogue::is_current(&it.0));
+    history.present_on = present.filter(|_| history.fixed_in.is_none()).map(|it| it.0.clone());
+    Ok(History { releases: all.into_iter().collect(), ..history })
+}

@@ -1,0 +1,66 @@
+//! Which hunk of `--stdlib` a hit comes from: the one without which it does not show.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use stdfuzz_case::Place;
+use stdfuzz_oracles::Hit;
+use stdfuzz_targets::Case;
+
+use super::baseline;
+use super::presence::Trigger;
+use crate::run::hunks::Hunk;
+use crate::run::{Effort, Examination, Other, Prepared, Session};
+
+/// Each needs a worker. A case that passes through more is on another release, not on a patch.
+const MOST_HUNKS: usize = 12;
+
+/// Whether the interpreter's own library lacks it, as far as one quick run tells.
+pub fn brings(session: &mut Session, case: &Case, hit: &Hit) -> Result<bool> {
+    if session.runtime.overlay.is_none() {
+        return Ok(false);
+    }
+    let Some(stock) = session.on(Other::Unpatched)? else { return Ok(false) };
+    let there =
+        stock.examine(&mut Prepared::for_symptom(case, Effort::Search, hit.symptom), &case.call)?;
+    Ok(baseline::shows(&there, |it| it.signature() == hit.signature() || it.is_like(hit))
+        == Some(false))
+}
+
+pub(super) fn responsible(session: &mut Session, case: &Case, hit: &Hit) -> Result<Option<Hunk>> {
+    let (hunks, trigger) = (session.hunks()?, Trigger::of(case, hit));
+    let Some(stock) = (if hunks.is_empty() { None } else { session.on(Other::Unpatched)? }) else {
+        return Ok(None);
+    };
+    if trigger.shows(stock)? != Some(false) {
+        return Ok(None);
+    }
+    let before = stock.examine_case(case, Effort::Search)?;
+    let patched = session.ready.modules.iter().filter(|it| it.overlaid).count();
+    if let ([only], 1) = (&*hunks, patched) {
+        return Ok(Some(only.clone()));
+    }
+    let after = session.examine_case(case, Effort::Search)?;
+    let entered: HashSet<_> =
+        after.probes().filter_map(|it| Some(after.outline.branch(it)?.function)).collect();
+    // An interpreter that died does not tell where it went.
+    let is_reached = |(_, it): &(usize, &Hunk)| {
+        entered.is_empty()
+            || it.place.function == Place::TOP
+            || entered.contains(&it.place.function)
+    };
+    let reached: Vec<_> = hunks.iter().enumerate().filter(is_reached).collect();
+    for &(number, hunk) in reached.iter().filter(|_| reached.len() <= MOST_HUNKS) {
+        let Some(side) = session.on(Other::Without(number))? else { continue };
+        // Other hunks may rely on this one, and then its loss only breaks them.
+        let is_old = |it: &Hit| {
+            [&before, &after].into_iter().flat_map(Examination::hits).any(|old| old.is_like(it))
+        };
+        if trigger.shows(side)? == Some(false)
+            && side.examine_case(case, Effort::Search)?.hits().all(is_old)
+        {
+            return Ok(Some(hunk.clone()));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,146 @@
+//! Ranks the branches of a trigger by how well they tell it from the inputs that keep the invariant.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use libafl_bolts::generic_hash_std;
+use stdfuzz_case::{Ending, Place};
+use stdfuzz_oracles::{Hit, Oracle};
+use stdfuzz_targets::Case;
+
+use crate::run::hunks::Hunk;
+use crate::run::{Effort, Examination, Prepared, Session};
+
+const MOST_NEIGHBOURS: usize = 400;
+const MOST_SEEDS: usize = 64;
+/// In steps, for the neighbours and for the seeds.
+const WORK: u64 = 400_000;
+
+#[derive(Default)]
+pub struct Spectrum {
+    /// Each branch that the trigger takes, the most telling first.
+    pub branches: Vec<Place>,
+    /// How many of those no control takes.
+    pub own: usize,
+    /// The inputs one edit away that do not show the hit, the nearest first.
+    pub controls: Vec<Case>,
+}
+
+struct Control {
+    case: Case,
+    probes: HashSet<u16>,
+    is_accepted: bool,
+}
+
+impl Spectrum {
+    pub fn measure(session: &mut Session, case: &Case, hit: &Hit) -> Result<Self> {
+        let trigger = session.examine(&mut prepared(case, hit), &case.call)?;
+        let most = ((1 << 26) / case.input.weight().max(1) as usize).clamp(4, MOST_NEIGHBOURS);
+        let edits = case.simplifications();
+        let mut near = controls(session, edits.iter().rev().take(most).map(|it| it()), hit)?;
+        let target = Arc::clone(&session.target);
+        let seeds = target.seeds().into_iter().take(MOST_SEEDS);
+        let far = controls(session, seeds.map(|it| case.with_input((case.format.lift)(it))), hit)?;
+
+        let mut taken = HashSet::new();
+        let mut probes: Vec<_> = trigger.probes().filter(|&it| taken.insert(it)).collect();
+        let count =
+            |all: &[Control], probe| all.iter().filter(|it| it.probes.contains(&probe)).count();
+        let is_own = |probe| count(&near, probe) + count(&far, probe) == 0;
+        // The sort keeps the order of the run, in which a cause comes before what follows from it.
+        probes.sort_by_cached_key(|&probe| {
+            let accepted = near.iter().filter(|it| it.is_accepted && it.probes.contains(&probe));
+            (!is_own(probe), accepted.count() + count(&far, probe))
+        });
+        let own = probes.iter().filter(|&&it| is_own(it)).count();
+        let size = |it: &Case| it.input.weight().abs_diff(case.input.weight());
+        near.sort_by_cached_key(|it| {
+            (it.probes.symmetric_difference(&taken).count(), size(&it.case))
+        });
+        Ok(Self {
+            branches: probes.into_iter().filter_map(|it| trigger.outline.branch(it)).collect(),
+            own,
+            controls: near.into_iter().map(|it| it.case).collect(),
+        })
+    }
+
+    /// The branch that goes into the id of `hit`. One that a control takes too is only a guess. So
+    /// then just its function counts, and not even that where a refusal says more.
+    pub fn branch(&self, hit: &Hit) -> Option<Place> {
+        let first = self.branches.first().filter(|_| hit.needs_branch).cloned();
+        if self.own > 0 {
+            first
+        } else {
+            first.filter(|_| !hit.symptom.is_refusal()).map(Place::without_code)
+        }
+    }
+
+    pub fn takes(&self, branch: Option<Place>) -> bool {
+        branch.is_none_or(|branch| self.branches.iter().any(|it| it.key() == branch.key()))
+    }
+
+    /// Where to look, the likeliest first. Other code lacks the fault, and differs by `changes`.
+    pub fn suspects(&self, hit: &Hit, changes: &[Hunk]) -> Vec<Place> {
+        // The function that makes a file is not the one that should have refused to.
+        let before = if hit.symptom.oracle() == Oracle::Boundary { self.own } else { 0 };
+        let (first, rest) = self.branches.split_at(before.min(self.branches.len()));
+        let mut places: Vec<_> = first.iter().chain(&hit.place).chain(rest).cloned().collect();
+        places.sort_by_key(|it| !hit.kind.contains(&format!("{}(", it.function)));
+        let change_near = |place: &Place| {
+            let within =
+                changes.iter().map(|it| &it.place).filter(|it| it.function == place.function);
+            within.min_by_key(|it| it.line.abs_diff(place.line)).cloned()
+        };
+        places.iter().find_map(change_near).into_iter().chain(places).collect()
+    }
+}
+
+fn prepared(case: &Case, hit: &Hit) -> Prepared {
+    Prepared::for_symptom(case, Effort::Search, hit.symptom)
+}
+
+/// Those of `cases` that get an answer and do not show `hit`, each input once.
+fn controls(
+    session: &mut Session,
+    cases: impl Iterator<Item = Case>,
+    hit: &Hit,
+) -> Result<Vec<Control>> {
+    let (mut found, mut seen, limit) = (Vec::new(), HashSet::new(), session.work + WORK);
+    for case in cases {
+        if session.work > limit {
+            break;
+        }
+        let mut prepared = prepared(&case, hit);
+        if !seen.insert(generic_hash_std(&(&prepared.bytes, &case.script))) {
+            continue;
+        }
+        let it = session.examine(&mut prepared, &case.call)?;
+        if it.python.ending.is_answer() && it.hits().all(|other| other.symptom != hit.symptom) {
+            let is_accepted = it.python.ending == Ending::Returned;
+            found.push(Control { probes: it.probes().collect(), is_accepted, case });
+        }
+    }
+    Ok(found)
+}
+
+/// The branches of a run, in a form that stored findings have too.
+#[derive(Default)]
+pub struct BranchKeys {
+    /// By the outline's address and the probe. An outline lasts as long as its runtime.
+    known: HashMap<usize, Vec<u64>>,
+}
+
+impl BranchKeys {
+    pub fn key(branch: &Place) -> u64 {
+        generic_hash_std(&branch.key())
+    }
+
+    pub fn of(&mut self, examination: &Examination) -> Vec<u64> {
+        let outline = &examination.outline;
+        let keys = self.known.entry(Arc::as_ptr(outline).addr()).or_insert_with(|| {
+            (0..=u16::MAX).map_while(|it| outline.branch(it)).map(|it| Self::key(&it)).collect()
+        });
+        examination.probes().filter_map(|it| keys.get(usize::from(it)).copied()).collect()
+    }
+}

@@ -1,0 +1,124 @@
+//! A broken invariant, and the signature by which two hits are the same one.
+
+use stdfuzz_case::{Exception, Observation, Outline, Place, printable};
+
+use crate::{Class, Oracle, Symptom};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hit {
+    pub symptom: Symptom,
+    /// What was observed, with nothing of the input: a path without its indices, an exception's
+    /// type, a kind of effect.
+    pub kind: String,
+    /// Where the exception was raised, the loop turns or the effect was made.
+    pub place: Option<Place>,
+    /// Many faults could give this signature, so its id needs the branch that tells the trigger
+    /// from its controls.
+    pub needs_branch: bool,
+    /// What was seen, with the input's text escaped.
+    pub detail: String,
+    /// What a reproducer looks for besides the symptom: an exception's or an operation's name.
+    pub observed: String,
+    /// How large the excess is, where a reduction could whittle it down to the threshold.
+    pub size: u64,
+    /// Set when this hit is milder than its symptom usually is.
+    pub ceiling: Option<Class>,
+}
+
+/// What one run tells of a hit's cause.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub symptom: Symptom,
+    pub kind: String,
+    /// A [`Place::key`], or nothing.
+    pub place: String,
+}
+
+impl Signature {
+    pub fn new(symptom: Symptom, kind: &str, place: Option<&Place>) -> Self {
+        // One way out makes a file or a folder, or overwrites one, by whatever member takes it.
+        let place = place.filter(|_| symptom.oracle() != Oracle::Boundary);
+        let symptom = match symptom {
+            Symptom::ChangedOutside => Symptom::CreatedOutside,
+            // It is the same refusal, whichever reader accepts the input.
+            Symptom::SelfRefusal => Symptom::CpythonRefuses,
+            other => other,
+        };
+        Self { symptom, kind: kind.into(), place: place.map(Place::key).unwrap_or_default() }
+    }
+}
+
+impl Hit {
+    pub fn new(symptom: Symptom, detail: String) -> Self {
+        let (kind, place, observed, size, ceiling) = Default::default();
+        Self { symptom, kind, place, needs_branch: true, detail, observed, size, ceiling }
+    }
+
+    pub fn signature(&self) -> Signature {
+        Signature::new(self.symptom, &self.kind, self.place.as_ref())
+    }
+
+    /// The same but for the place, which other code or another call may name otherwise.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.symptom, &self.kind) == (other.symptom, &other.kind)
+    }
+
+    pub fn class(&self) -> Class {
+        self.ceiling.unwrap_or(self.symptom.class())
+    }
+
+    /// The first of each kind that the target itself reported for this oracle.
+    pub(crate) fn breaches(python: &Observation, oracle: Oracle) -> Vec<Self> {
+        let mut hits: Vec<Self> = Vec::new();
+        for breach in &python.notes.breaches {
+            let symptom = breach.symptom.parse().unwrap_or(Symptom::BrokenPromise);
+            if symptom.oracle() == oracle && hits.iter().all(|it| it.symptom != symptom) {
+                let kind = printable(&breach.cause);
+                hits.push(Self {
+                    needs_branch: kind.is_empty() || symptom == Symptom::WindowsEscape,
+                    ceiling: breach.is_mild.then_some(Class::Hardening),
+                    ..Self::new(symptom, printable(&breach.detail)).of(&kind).about(kind)
+                });
+            }
+        }
+        hits
+    }
+
+    pub(crate) fn of(self, kind: impl Into<String>) -> Self {
+        Self { kind: kind.into(), ..self }
+    }
+
+    /// For a place that names the cause.
+    pub fn at(self, place: Option<Place>) -> Self {
+        Self { needs_branch: place.is_none(), place, ..self }
+    }
+
+    /// For a place at which many causes end.
+    pub(crate) fn ending_at(self, place: Option<Place>) -> Self {
+        Self { place, needs_branch: true, ..self }
+    }
+
+    /// The type and the place of an exception. Only its words tell what C code objected to.
+    pub(crate) fn raising(self, exception: &Exception, outline: &Outline) -> Self {
+        let (kind, chain) = (printable(&exception.kind), &exception.chain);
+        if kind == "RecursionError" {
+            // The stack ends anywhere in the cycle.
+            let cycle =
+                chain.iter().filter(|it| chain.iter().filter(|other| other == it).count() > 1);
+            let places = cycle.filter_map(|it| outline.place_of(std::slice::from_ref(it)));
+            return self.of(kind).at(places.map(Place::without_code).min_by_key(Place::key));
+        }
+        let place = outline.place_of(chain);
+        let words = exception.gist().join(" ");
+        let kind = match &place {
+            None if exception.kind == "error" => words,
+            None if !words.is_empty() => format!("{kind} ({words})"),
+            _ => kind,
+        };
+        self.of(kind).at(place)
+    }
+
+    pub(crate) fn about(self, observed: impl Into<String>) -> Self {
+        Self { observed: observed.into(), ..self }
+    }
+}

@@ -1,0 +1,179 @@
+//! The source of the modules under test, by which a frame or a probe becomes a place in it.
+
+use std::fmt::{self, Display};
+use std::sync::OnceLock;
+
+use bstr::{BString, ByteSlice};
+use serde::{Deserialize, Serialize};
+
+use crate::printable;
+
+/// The lines of one statement that count towards its text.
+const LONGEST_STATEMENT: usize = 8;
+
+/// One frame of a call chain.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Frame {
+    pub module: String,
+    /// Without its class, which CPython 3.10 does not tell.
+    pub function: String,
+    pub line: u32,
+}
+
+/// Stored by users: add fields with `#[serde(default)]`, and never rename one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// As under `Lib/`, or beside a user's target.
+    pub file: String,
+    pub function: String,
+    pub line: u32,
+    /// Empty where only the function is certain.
+    #[serde(default)]
+    pub code: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outline {
+    pub modules: Vec<Module>,
+    /// By number: the module's place in the list, the line, and which way the branch went.
+    pub probes: Vec<(usize, u32, String)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Module {
+    pub name: String,
+    pub file: String,
+    /// As a traceback names it.
+    pub path: String,
+    pub lines: Vec<BString>,
+    /// Each qualified name with its first and last line. An inner one follows the outer one.
+    pub functions: Vec<(String, u32, u32)>,
+    #[serde(skip)]
+    code: OnceLock<Vec<BString>>,
+}
+
+impl Place {
+    /// In the place of a function's name, for code outside any.
+    pub const TOP: &str = "<module>";
+
+    /// Without its line's number and its spaces, so that it outlasts edits elsewhere.
+    pub fn key(&self) -> String {
+        format!("{}: {}", self.function, self.code.replace(' ', ""))
+    }
+
+    pub fn without_code(self) -> Self {
+        Self { code: String::new(), ..self }
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}:{})", self.function, self.file, self.line)
+    }
+}
+
+impl Module {
+    /// Its lines without comments and docstrings.
+    pub fn code(&self) -> &[BString] {
+        self.code.get_or_init(|| crate::source::code_of(&self.lines))
+    }
+
+    fn text(&self, line: u32) -> &[u8] {
+        self.code().get(line.wrapping_sub(1) as usize).map_or(&[], |it| it.trim_ascii())
+    }
+
+    /// With the lines that continue it.
+    fn statement(&self, first: u32) -> String {
+        let (mut parts, mut depth) = (Vec::new(), 0);
+        for text in (first..).take(LONGEST_STATEMENT).map(|line| self.text(line)) {
+            let count = |brackets: &[u8]| text.iter().filter(|it| brackets.contains(it)).count();
+            depth += count(b"([{") as isize - count(b")]}") as isize;
+            parts.push(text.strip_suffix(b"\\").unwrap_or(text));
+            if depth <= 0 && !text.ends_with(b"\\") {
+                break;
+            }
+        }
+        let text = bstr::join(" ", parts).to_str_lossy().into_owned();
+        text.replace(|it: char| !it.is_ascii_graphic(), " ")
+    }
+
+    /// The line that opens the block in which `line` lies.
+    fn head_of(&self, line: u32) -> Option<u32> {
+        let indent = |line: u32| self.lines.get(line as usize - 1)?.find_not_byteset(" \t");
+        (1..line).rev().find(|&it| !self.text(it).is_empty() && indent(it) < indent(line))
+    }
+
+    pub fn place(&self, line: u32) -> Place {
+        let holder = self.functions.iter().rfind(|it| (it.1..=it.2).contains(&line));
+        let mut code = self.statement(line);
+        // One function often raises the same thing for several reasons.
+        if let Some(head) = self.head_of(line).filter(|_| code.starts_with("raise")) {
+            code = format!("{} {code}", self.statement(head));
+        }
+        let function = printable(holder.map_or(Place::TOP, |it| &it.0));
+        Place { file: printable(&self.file), function, line, code }
+    }
+}
+
+impl Outline {
+    /// The innermost frame that lies in a module under test.
+    pub fn place_of(&self, chain: &[Frame]) -> Option<Place> {
+        chain.iter().rev().find_map(|frame| {
+            Some(self.modules.iter().find(|it| it.name == frame.module)?.place(frame.line))
+        })
+    }
+
+    /// The same for what `faulthandler` prints.
+    pub fn place_in(&self, traceback: &str) -> Option<Place> {
+        traceback.lines().find_map(|line| {
+            let (path, rest) = line.strip_prefix("  File \"")?.split_once("\", line ")?;
+            let module = self.modules.iter().find(|it| it.path == path)?;
+            Some(module.place(rest.split(' ').next()?.parse().ok()?))
+        })
+    }
+
+    /// Its code ends by saying which way the branch went. The start of a function has none.
+    pub fn branch(&self, probe: u16) -> Option<Place> {
+        let (module, line, arm) = self.probes.get(usize::from(probe))?;
+        let place = self.modules[*module].place(*line);
+        let code = if arm.is_empty() { String::new() } else { format!("{} ({arm})", place.code) };
+        Some(Place { code, ..place })
+    }
+
+    /// The same place, with the text of its own statement as its code.
+    pub fn line(&self, place: &Place) -> Place {
+        let module = self.modules.iter().find(|it| it.file == place.file);
+        Place {
+            code: module.map(|it| it.statement(place.line)).unwrap_or_default(),
+            ..place.clone()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outline(source: &str) -> Outline {
+        let lines: Vec<BString> = source.lines().map(Into::into).collect();
+        let first = 1 + lines.iter().position(|it| it.contains_str("def ")).unwrap() as u32;
+        let functions = vec![("Reader.read".into(), first, lines.len() as u32)];
+        let [name, file, path] = ["own", "own.py", "/lib/own.py"].map(Into::into);
+        Outline {
+            modules: vec![Module { name, file, path, lines, functions, code: OnceLock::new() }],
+            probes: Vec::new(),
+        }
+    }
+
+    const SOURCE: &str =
+        "def read(it):\n  if it:\n    raise Error(1,\n      2)\n  raise Error(1, 2)";
+
+    #[test]
+    fn a_key_outlasts_new_lines_comments_and_wrapping() {
+        let edited = "import os\n\ndef read(it):\n  if it:  # why\n    # so\n    raise Error(1, 2)";
+        let key = |source, line| outline(source).modules[0].place(line).key();
+        assert_eq!(key(SOURCE, 3), "Reader.read: ifit:raiseError(1,2)");
+        assert_eq!(key(SOURCE, 3), key(edited, 6));
+        assert_ne!(key(SOURCE, 3), key(SOURCE, 5));
+    }
+}
