@@ -16,11 +16,11 @@ from tarfile import SYMTYPE
 from tarfile import XHDTYPE
 from typing import Any
 
-from targets.src.plist.builder import PlistObject
-from targets.src.plist.builder import binary_plist
-from targets.src.tar.builder import tar_archive
-from targets.src.tar.builder import tar_member
-from targets.src.zip.builder import ZipBuilder
+from scripts.builders.plist import PlistObject
+from scripts.builders.plist import binary_plist
+from scripts.builders.tar import tar_archive
+from scripts.builders.tar import tar_member
+from scripts.builders.zip import ZipBuilder
 
 CATALOGUE = Path("crashes/published")
 MANUAL = Path("docs/published.md")

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from codec_calls import plain_call as plain_call
 from files import FILE_STEPS
 from files import follow
 from files import follow_copies
@@ -33,6 +34,7 @@ STARVED = ["starve"]
 # A decompressor follows the first verbs, and a file the rest.
 SCRIPT = [("max_length", 1), ("feed", 3), ("copy", 0), ("feed", 4096), ("flush", 0), *FILE_STEPS]
 VERBS = ["feed"] * 3 + [verb for verb, _ in SCRIPT if verb != "switch"]
+RAISES = (OSError, EOFError)
 SKIPS = (Unavailable,)
 
 PIECE = 1 << 16

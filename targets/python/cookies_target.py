@@ -5,6 +5,10 @@ from http.cookies import CookieError
 from http.cookies import Morsel
 from http.cookies import SimpleCookie
 
+from plain import Call
+from plain import Spelled
+from plain import lines
+from plain import route_of
 from reading import ACCOUNT as ACCOUNT
 from reading import Script
 from routes import CARRIER_VERBS
@@ -13,6 +17,8 @@ from routes import Outputs
 from routes import Route
 from routes import as_key
 from routes import as_value
+from routes import spell_filling
+from routes import spell_output
 from routes import through
 
 INPUT = "value"
@@ -90,3 +96,32 @@ def describe(morsel: "Morsel[str]") -> dict[str, object]:
 def gaps() -> Iterator[str]:
     yield from MORSEL.unexamined([as_key, as_value, as_path], "copy isReservedKey")
     yield from JAR.unexamined([as_key, as_value], "value_decode value_encode")
+
+
+def plain_call(call: Call) -> Spelled:
+    label, _ = route_of(call)
+    if call.entry == "parse":
+        return spell_parsing(call)
+    if "quoted value" in label:
+        start = label.split("'")[1]
+        escaped = r'c if c.isalnum() or c > "\xff" else "\\%03o" % ord(c)'
+        quoted = f'quoted = "".join({escaped} for c in data)'
+        return lines(
+            quoted, f"it = SimpleCookie(f'{start}\"{{quoted}}\"')", spell_output(call, JAR)
+        )
+    pair = {"cookie_name": as_key, "cookie_value": as_value}.get(call.entry, as_path)
+    if label.startswith("Morsel."):
+        made = 'it = Morsel()\nit.set("name", "text", "text")'
+        made += '\ndel it["path"]' * ("setdefault" in label)
+        return spell_filling(call, MORSEL, made, pair)
+    return spell_filling(call, JAR, 'it = SimpleCookie("name=text")', pair) if label else None
+
+
+def spell_parsing(call: Call) -> Spelled:
+    if len(call.place) != 2:
+        return "got = SimpleCookie(data)", call.place
+    name, field = call.place
+    views = {"value": "it.value", "coded_value": "it.coded_value", "secure": 'bool(it["secure"])'}
+    views |= {"httponly": 'bool(it["httponly"])', "domain": 'it["domain"].lstrip(".")'}
+    views |= {"samesite": 'it["samesite"].lower()'}
+    return f"it = SimpleCookie(data)[{name!a}]\ngot = {views.get(field, f'it[{field!a}]')}"

@@ -14,6 +14,11 @@ from typing import Any
 
 from files import follow
 from files import follow_copies
+from plain import Call
+from plain import Spelled
+from plain import lines
+from plain import route_of
+from plain import steps
 from reading import ACCOUNT as ACCOUNT
 from reading import Options
 from reading import Script
@@ -168,3 +173,55 @@ def twin(entry: str, options: Options) -> Twin:
 
 def gaps() -> Iterator[str]:
     return unknown_methods(HTTPConnection, f"{EXAMINED} {TAKES_NO_FIELD}".split())
+
+
+CONNECTION = """\
+sent = io.BytesIO()  # in the place of a socket
+socket = types.SimpleNamespace(sendall=sent.write, setsockopt=lambda *_: None, close=lambda: None)
+socket.makefile = lambda *_: io.BytesIO(b"HTTP/1.1 200 OK\\r\\n\\r\\n")
+
+it = HTTPConnection({host}, 80)
+it._create_connection = lambda *_: socket
+{use}
+got = sent.getvalue()"""
+USES = {
+    "putheader(key, value)": 'it.putrequest("GET", "/")\nit.putheader(KEY, VALUE)\nit.endheaders()',
+    "request(headers={key: value})": 'it.request("GET", "/", headers={KEY: VALUE})',
+    "set_tunnel(headers={key: value})": 'it.set_tunnel("example.invalid", 443, {KEY: VALUE})\n'
+    "it.connect()",
+    "putrequest(value, path)": 'it.putrequest(data, "/")\nit.endheaders()',
+    "request(value, path)": 'it.request(data, "/", headers={"Content-Length": "0"})',
+    "putrequest(method, value)": 'it.putrequest("GET", data)\nit.endheaders()',
+    "request(method, value)": 'it.request("GET", data)',
+    "HTTPConnection(value)": 'it.putrequest("GET", "/")\nit.endheaders()',
+    "set_tunnel(value)": "it.set_tunnel(data, 443)\nit.connect()",
+}
+REPLY = """\
+reply = HTTPResponse(types.SimpleNamespace(makefile=lambda *_: io.BytesIO(data)))
+reply.begin()"""
+
+
+def plain_call(call: Call) -> Spelled:
+    if call.entry in ("use_body", "use_copy"):
+        return lines(REPLY, steps(call, ["reply"], call.entry == "use_copy"))
+    if call.entry == "response":
+        return lines(REPLY, f"got = {spell_part(call)}")
+    if (label := route_of(call)[0]) not in USES:
+        return None
+    key, value = ("data", '"text"') if call.entry == "header_name" else ('"name"', "data")
+    host = "data" if label == "HTTPConnection(value)" else '"example.invalid"'
+    return CONNECTION.format(host=host, use=USES[label].replace("KEY", key).replace("VALUE", value))
+
+
+def spell_part(call: Call) -> str:
+    match call.place:
+        case ["headers", at, "name"]:
+            return f'reply.getheaders()[{at}][0].encode("latin-1")'
+        case ["headers", at, _]:
+            value = f'reply.getheaders()[{at}][1].encode("latin-1")'
+            return f'b" ".join({value}.split())'
+        case ["headers", *_]:
+            return "reply.getheaders()"
+        case ["version" | "status" | "reason" as field]:
+            return f"reply.{field}"
+    return "reply.status" if call.failing and not call.place else "reply.read()"

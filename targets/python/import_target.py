@@ -15,6 +15,10 @@ from contextlib import contextmanager
 from contextlib import suppress
 from pathlib import Path
 
+from plain import Call
+from plain import Spelled
+from plain import block
+from plain import lines
 from reading import ACCOUNT as ACCOUNT
 from reading import Source
 
@@ -151,3 +155,55 @@ def extract_walk_packages(archive: Path, dest: Path) -> None:
     """pkgutil.walk_packages."""
     with importable(archive, dest):
         list(pkgutil.walk_packages([str(dest), f"{dest}/modules.zip"]))
+
+
+LOADS = {
+    "import_module": 'importlib.import_module("sample")',
+    "load_from_file": 'spec = importlib.util.spec_from_file_location("sample", dest / name)\n'
+    "spec.loader.exec_module(importlib.util.module_from_spec(spec))",
+    "read_source": 'importlib.util.find_spec("sample").loader.get_source("sample")',
+    "use_zipimporter": 'zipimport.zipimporter(f"{dest}/modules.zip").get_code("sample")',
+    "run_module": 'runpy.run_module("sample")',
+    "run_path": "runpy.run_path(str(dest / name))",
+    "walk_packages": 'list(pkgutil.walk_packages([str(dest), f"{dest}/modules.zip"]))',
+}
+
+
+def spell_file(words: list[bytes]) -> str:
+    """Bytecode is made by the interpreter that runs the script."""
+    name, content = module_file(words)
+    if content == MODULE_SOURCE:
+        return f"{name!a}: {content!a}"
+    stem = name.replace("__pycache__/", "").partition(".")[0]
+    name = f'importlib.util.cache_from_source("{stem}.py")' if b"cached" in words else ascii(name)
+    magic = ascii(content[:4]) if b"wrong-magic" in words else "importlib.util.MAGIC_NUMBER"
+    code = f' + marshal.dumps(compile({MODULE_SOURCE!a}, "sample", "exec"))'
+    return f"{name}: {magic} + {content[4:16]!a}{code * (len(content) > 16)}"
+
+
+def plain_call(call: Call) -> Spelled:
+    described = [it.split() for it in call.data[:4096].removeprefix(b"\xef\xbb\xbf").splitlines()]
+    loose, zipped = (
+        ", ".join(spell_file(it) for it in described[:16] if (b"zip" in it) == is_zipped)
+        for is_zipped in (False, True)
+    )
+    writing = block(
+        "for name, content in files.items()",
+        "(dest / name).parent.mkdir(parents=True, exist_ok=True)",
+        "(dest / name).write_bytes(content)",
+        f"os.utime(dest / name, ({MODULE_TIME}, {MODULE_TIME}))",
+    )
+    zipping = block(
+        'with zipfile.ZipFile(dest / "modules.zip", "w") as zip_file',
+        block(
+            f"for name, content in {{{zipped}}}.items()",
+            "zip_file.writestr(zipfile.ZipInfo(name, (1980, 1, 2, 0, 0, 0)), content)",
+        ),
+    )
+    load = LOADS[call.entry]
+    if "dest / name" in load:
+        names = f"[*files{', ' + ascii('modules.zip') if zipped else ''}]"
+        load = block(f"for name in {names}", block("with contextlib.suppress(ImportError)", load))
+    path = 'mock.patch("sys.path", [str(dest), f"{dest}/modules.zip", *sys.path])'
+    setup = lines(f"files = {{{loose}}}", writing * bool(loose), zipping * bool(zipped))
+    return f"{setup}\n\n" + block(f"with {path}, mock.patch.dict(sys.modules)", load)

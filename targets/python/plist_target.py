@@ -4,6 +4,8 @@ import plistlib
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
+from plain import Call
+from plain import Spelled
 from reading import ACCOUNT as ACCOUNT
 from reading import Options
 from reading import Source
@@ -28,3 +30,8 @@ def fuzz_loads(data: bytes) -> object:
 
 def twin(entry: str, options: Options) -> Twin:
     return ("load", options) if entry == "loads" else None
+
+
+def plain_call(call: Call) -> Spelled:
+    given = "load(io.BytesIO(data))" if call.entry == "load" else "loads(data)"
+    return f"got = plistlib.{given}", call.place

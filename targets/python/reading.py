@@ -1,4 +1,4 @@
-"""What the built-in targets share. Reproducers carry the parts of it that they use."""
+"""What the built-in targets share."""
 
 import binascii
 import contextlib

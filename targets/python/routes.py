@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 import sys
 from collections.abc import Callable
 from collections.abc import Iterable
@@ -11,6 +12,9 @@ from functools import partial
 from typing import Any
 from typing import NamedTuple
 
+from plain import Call
+from plain import lines
+from plain import route_of
 from reading import ACCOUNT
 from reading import Script
 
@@ -152,3 +156,34 @@ def as_key(value: str) -> tuple[str, str]:
 
 def as_value(value: str) -> tuple[str, str]:
     return "name", value
+
+
+CARRIED = {
+    "copy": "it = copy.copy(it)",
+    "deepcopy": "it = copy.deepcopy(it)",
+    "pickle": "it = pickle.loads(pickle.dumps(it))",
+}
+
+
+def spell_filling(call: Call, container: Container, made: str, pair: Pair) -> str:
+    """A route of the container as code. `made` leaves one in `it`."""
+    label, _ = route_of(call)
+    method, _, shape = label.partition(".")[2].removesuffix(")").partition("(")
+    key, value = ("data" if it == PLAIN else ascii(it) for it in pair(PLAIN))
+    shape = shape.replace("state", '{"key": key, "value": value, "coded_value": value}')
+    given = re.sub(
+        r'(?<![\w"])(key|value)(?![\w"])', lambda it: key if it[0] == "key" else value, shape
+    )
+    setting = f"it[{key}] = {value}" if method == "__setitem__" else f"it.{method}({given})"
+    carried = (
+        CARRIED | {"copy": "it = it.copy()"} if "copy" in vars(type(container.make())) else CARRIED
+    )
+    steps = [carried.get(verb, setting) for verb, _ in call.options.get("script", [])]
+    return lines(made, setting, *steps, spell_output(call, container))
+
+
+def spell_output(call: Call, container: Container) -> str:
+    method = route_of(call)[1].removesuffix("()") or [*output_methods(container)][-1]
+    output = {"__str__": "str(it)", "__bytes__": "bytes(it)"}.get(method, f"it.{method}()")
+    is_text = isinstance(getattr(container.make(), method)(), str)
+    return f"got = {output}{'.encode()' * is_text}"

@@ -30,6 +30,8 @@ from reading import is_codec_error
 from reading import require_module
 from reading import scans
 from reading import with_data
+from tar_calls import CODEC_MAGIC
+from tar_calls import plain_call as plain_call
 from tar_filters import choose_filter
 from tar_filters import disable_defences as disable_defences
 from windows import on_windows
@@ -56,15 +58,10 @@ REFERENCE |= {"extract_and_list": "tar:listing"}
 MINOR = ["mode", "uid", "gid", "mtime", "uname", "gname", "devmajor", "devminor", "chksum"]
 MINOR += ["pax_headers", "offset_data"]
 SCRIPT = FILE_STEPS
+RAISES = (tarfile.TarError, OSError, EOFError)
 SKIPS = (Unavailable,)
 
 KINDS = {b"1": "hardlink", b"2": "symlink", b"3": "device", b"4": "device", b"6": "fifo"}
-CODEC_MAGIC = {
-    "zlib": (b"\x1f\x8b",),
-    "bz2": (b"BZh",),
-    "lzma": (b"\xfd7zXZ", b"\x5d\0\0"),
-    "compression.zstd": (b"\x28\xb5\x2f\xfd",),
-}
 
 
 def require_codec(file: Source) -> None:
@@ -257,9 +254,7 @@ def twin(entry: str, options: Options) -> Twin:
 
 def is_documented(error: BaseException) -> bool:
     is_missing_member = isinstance(error, KeyError) and "not found" in str(error)
-    return (
-        isinstance(error, (tarfile.TarError, OSError)) or is_missing_member or is_codec_error(error)
-    )
+    return is_missing_member or is_codec_error(error)
 
 
 def gaps() -> Iterator[str]:

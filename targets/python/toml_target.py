@@ -3,6 +3,8 @@
 import importlib
 import sys
 
+from plain import Call
+from plain import Spelled
 from reading import Unavailable
 from reading import has_module
 
@@ -25,3 +27,7 @@ def fuzz_loads(text: str) -> object:
     if not MODULES:
         raise Unavailable("this Python has no tomllib module")
     return importlib.import_module("tomllib").loads(text)
+
+
+def plain_call(call: Call) -> Spelled:
+    return "import tomllib\ngot = tomllib.loads(data)", call.place

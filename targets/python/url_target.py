@@ -7,6 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from plain import Call
+from plain import Spelled
+from plain import lines
+from plain import route_of
 from reading import ACCOUNT as ACCOUNT
 from routes import Outputs
 from routes import Route
@@ -106,3 +110,37 @@ def gaps() -> Iterator[str]:
     for name in urllib.parse.__all__:
         if name.islower() and name not in EXAMINED.split():
             yield f"urllib.parse.{name} was not examined: stdfuzz does not know how to call it"
+
+
+QUERIES = {
+    "quote_from_bytes(value)": "quote_from_bytes(data.encode())",
+    "urlencode({key: [value]})": 'urlencode({"key": [data]}, doseq=True)',
+}
+
+
+def plain_call(call: Call) -> Spelled:
+    label, output = route_of(call)
+    start = "urllib.parse.clear_cache()" * (call.symptom == "superlinear")
+    if call.entry == "split":
+        field = call.place[0] if call.place else "port"
+        views = {"hostname": '(it.hostname or "").lower()', "username": 'it.username or ""'}
+        view = (views | {"password": 'it.password or ""'}).get(field, f"it.{field}")
+        view = view if call.place or not call.failing else "it.hostname"
+        return lines(start, "it = urllib.parse.urlsplit(data)", f"got = {view}")
+    if call.entry == "host":
+        parts = f'urllib.parse.{label.removesuffix("(url)") or "urlsplit"}(f"http://{{data}}/")'
+        name = f'name = ({parts}.hostname or "").encode("idna")'
+        return lines(start, name, 'got = (b"//[%s]/" if b":" in name else b"//%s/") % name')
+    if call.entry == "component" and label:
+        query = f"query = urllib.parse.{QUERIES.get(label, label.replace('value', 'data'))}"
+        join = 'urlunparse(("http", "example.invalid", "/", "", query, ""))'
+        join = (
+            join if "parse" in output else 'urlunsplit(("http", "example.invalid", "/", query, ""))'
+        )
+        return lines(query, f"got = urllib.parse.{join}.encode()")
+    if call.entry == "media_type":
+        request = 'request = urllib.request.Request(f"data:{data},")'
+        reply = "reply = urllib.request.DataHandler().data_open(request)"
+        headers = '"".join("%s: %s\\r\\n" % it for it in reply.headers.raw_items())'
+        return lines(start, request, reply, f'got = ({headers} + "\\r\\n").encode()')
+    return None

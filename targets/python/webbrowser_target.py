@@ -7,6 +7,11 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
+from plain import Call
+from plain import Spelled
+from plain import block
+from plain import lines
+from plain import route_of
 from reading import ACCOUNT as ACCOUNT
 from routes import Outputs
 from routes import Route
@@ -74,3 +79,19 @@ def gaps() -> Iterator[str]:
         yield from unknown_methods(browser, OPENERS)
         if not starts_a_process(browser):
             yield f"webbrowser.{browser.__name__} was not examined: it starts no process"
+
+
+def plain_call(call: Call) -> Spelled:
+    label, output = route_of(call)
+    browser, _, method = label.removesuffix("(value)").partition(".")
+    if not label:
+        return None
+    run = block(
+        'with mock.patch("subprocess.Popen") as popen',
+        "popen().wait.return_value = popen().poll.return_value = 1  # no browser is started",
+        "popen.reset_mock()",
+        f'webbrowser.{browser}("browser").{method}(data)',
+    )
+    at = int(output.removeprefix("command ") or 1) - 1
+    commands = 'commands = ["\\0".join(it.args[0]).encode() for it in popen.call_args_list]'
+    return lines(run, commands, f"got = commands[{at}] if commands[{at}:] else None")

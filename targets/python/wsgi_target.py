@@ -7,6 +7,10 @@ from wsgiref.handlers import BaseHandler
 from wsgiref.handlers import SimpleHandler
 from wsgiref.headers import Headers
 
+from plain import Call
+from plain import Spelled
+from plain import lines
+from plain import route_of
 from reading import ACCOUNT as ACCOUNT
 from reading import Script
 from routes import CARRIER_VERBS
@@ -16,6 +20,8 @@ from routes import Pair
 from routes import Route
 from routes import as_key
 from routes import as_value
+from routes import spell_filling
+from routes import spell_output
 from routes import through
 from routes import unknown_methods
 
@@ -88,3 +94,25 @@ def fuzz_status(value: str) -> object:
 def gaps() -> Iterator[str]:
     yield from HEADERS.unexamined([as_key, as_value], "get get_all items keys values")
     yield from unknown_methods(BaseHandler, HANDLER_STEPS.split())
+
+
+SERVE = """\
+def application(environ, start_response):
+    start_response({}, [{}, ("Date", "today"), ("Content-Length", "0")])
+    return []
+
+sent = io.BytesIO()
+Handler(io.BytesIO(), sent, io.StringIO(), {{"SERVER_PROTOCOL": "HTTP/1.1"}}).run(application)
+got = sent.getvalue()"""
+
+
+def plain_call(call: Call) -> Spelled:
+    label, made = route_of(call)[0], 'it = Headers([("Server", "text")])'
+    is_name = call.entry == "header_name"
+    if call.entry == "status":
+        return SERVE.format('"200 " + data', '("name", "text")')
+    if call.entry == "header_parameter":
+        return lines(made, 'it.add_header("name", "text", key=data)', spell_output(call, HEADERS))
+    if label.startswith("start_response"):
+        return SERVE.format('"200 OK"', '(data, "text")' if is_name else '("name", data)')
+    return spell_filling(call, HEADERS, made, as_key if is_name else as_value) if label else None

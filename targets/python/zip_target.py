@@ -31,6 +31,8 @@ from reading import require_module
 from reading import scans
 from reading import with_data
 from windows import on_windows
+from zip_calls import METHOD_CODECS
+from zip_calls import plain_call as plain_call
 
 INPUT = "zip"
 LIBRARY = "zipfile"
@@ -46,9 +48,9 @@ REFERENCE |= {"extract_and_list": "zip:listing"}
 MINOR = ["raw_name", "CRC", "compress_size", "header_offset", "external_attr", "flag_bits"]
 MINOR += ["comment", "date_time", "is_found_by_name"]
 SCRIPT = FILE_STEPS
+RAISES = (zipfile.BadZipFile, OSError, EOFError)
 SKIPS = (Unavailable,)
 
-METHOD_CODECS = {8: "zlib", 12: "bz2", 14: "lzma", 93: "compression.zstd"}
 UTF8_FLAG = 0x800
 LOCAL_HEADER_SIZE = 30
 
@@ -285,9 +287,7 @@ def twin(entry: str, options: Options) -> Twin:
 def is_documented(error: BaseException) -> bool:
     # NotImplementedError is for an unknown method, and RuntimeError for a missing password.
     is_unsupported = type(error) in (NotImplementedError, RuntimeError)
-    return (
-        isinstance(error, (zipfile.BadZipFile, OSError)) or is_unsupported or is_codec_error(error)
-    )
+    return is_unsupported or is_codec_error(error)
 
 
 def gaps() -> list[str]:

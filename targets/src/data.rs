@@ -78,7 +78,7 @@ impl Data {
     pub fn python(&self) -> String {
         match self.copies() {
             1 => python::bytes(&self.unit),
-            copies => format!("({}) * {copies}", python::bytes(&self.unit)),
+            copies => python::product(&python::bytes(&self.unit), copies),
         }
     }
 

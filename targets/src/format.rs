@@ -17,8 +17,6 @@ pub struct Format {
     pub generate: fn(&mut Dice) -> Box<dyn Model>,
     pub lift: fn(&[u8]) -> Box<dyn Model>,
     pub decode: fn(&ciborium::Value) -> Result<Box<dyn Model>, ciborium::value::Error>,
-    /// Python that [`Model::python`] relies on.
-    pub builder: &'static str,
     pub window: fn(&[u8]) -> Window,
     /// The named ways in which one file can show two readers different things, each with the
     /// traits of which it needs one from every group. The first that fits a reduced input names it.

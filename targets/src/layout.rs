@@ -20,7 +20,6 @@ pub static IMPORT: Format = Format {
         Box::new(Layout { lines: bytes.lines_with_terminator().map(BString::from).collect() })
     },
     decode: crate::model::decode::<Layout>,
-    builder: "",
     window: |_| Window::default(),
     ambiguities: &[],
     escapes: &[],

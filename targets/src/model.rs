@@ -59,10 +59,15 @@ pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde:
     /// One line for each record, safe for a terminal.
     fn describe(&self) -> Vec<String>;
 
-    /// The body of a Python function that returns these bytes. With `rebase`, absolute names
-    /// start with the function's `root`.
+    /// Python statements that leave exactly these bytes in `data`. With `rebase`, absolute names
+    /// start with the script's `root`.
     fn python(&self, _rebase: bool) -> String {
-        format!("    return {}\n", crate::python::bytes(&self.write()))
+        format!("data = {}\n", crate::python::bytes(&self.write()))
+    }
+
+    /// The same through the library's own writer, where that gives these bytes on every release.
+    fn python_by_writer(&self, _rebase: bool) -> Option<String> {
+        None
     }
 
     /// The most folders above its destination that extracting this could reach.

@@ -1,18 +1,45 @@
 //! Input bytes as Python literals: the only way in which they reach a reproducer.
 
+use std::fmt::Write;
+
 const SHORTEST_RUN: usize = 24;
-const LITERAL_WIDTH: usize = 64;
+/// In columns. A script's lines are broken between literals, never inside one.
+const LITERAL_WIDTH: usize = 76;
 /// Trying every unit is slow, so it looks this far ahead, and is done at this many places.
 const MOST_SEARCHED: usize = 1 << 15;
 
-fn literal(bytes: &[u8]) -> String {
-    let pieces: Vec<_> =
-        bytes.chunks(LITERAL_WIDTH).map(|piece| format!("b\"{}\"", piece.escape_ascii())).collect();
-    match &pieces[..] {
-        [] => "b\"\"".into(),
-        [piece] => piece.clone(),
-        _ => format!("(\n            {}\n        )", pieces.join("\n            ")),
+/// What `bytes` or `str` is made of.
+trait Unit: Copy + PartialEq + Into<u32> {
+    const PREFIX: &str;
+}
+
+impl Unit for u8 {
+    const PREFIX: &str = "b";
+}
+
+impl Unit for char {
+    const PREFIX: &str = "";
+}
+
+fn literal<T: Unit>(units: &[T]) -> String {
+    let mut pieces = vec![String::new()];
+    for (at, &unit) in units.iter().enumerate() {
+        let is_before_digit =
+            || units.get(at + 1).is_some_and(|&it| (0x30..0x3a).contains(&it.into()));
+        let escaped = match unit.into() {
+            code @ 0..8 if !is_before_digit() => format!("\\{code}"),
+            0x27 => "'".into(),
+            code @ 0..0x100 => (code as u8).escape_ascii().to_string(),
+            code @ 0x100..0x1_0000 => format!("\\u{code:04x}"),
+            code => format!("\\U{code:08x}"),
+        };
+        match pieces.last_mut() {
+            Some(last) if last.len() + escaped.len() <= LITERAL_WIDTH => *last += &escaped,
+            _ => pieces.push(escaped),
+        }
     }
+    let quoted: Vec<_> = pieces.iter().map(|it| format!("{}\"{it}\"", T::PREFIX)).collect();
+    if let [one] = &quoted[..] { one.clone() } else { format!("({})", quoted.join(" ")) }
 }
 
 /// The repetition at the start of `bytes` that covers the most: its unit's length, and the copies.
@@ -33,44 +60,50 @@ fn leading_run<T: PartialEq>(
     Some((unit, copies(unit, bytes)))
 }
 
-/// An expression for `bytes`, with long repetitions written as products.
-pub fn bytes(bytes: &[u8]) -> String {
+/// With long repetitions written as products.
+fn expression<T: Unit>(units: &[T]) -> String {
     let mut terms = Vec::new();
     let (mut start, mut at, mut places) = (0, 0, 0);
-    while at < bytes.len() {
-        let longest_unit = if places < MOST_SEARCHED { 300 } else { 4 };
+    while at < units.len() {
+        let longest_unit = if places < MOST_SEARCHED { 600 } else { 4 };
         places += 1;
-        let Some((unit, copies)) = leading_run(&bytes[at..], longest_unit, SHORTEST_RUN) else {
+        let Some((unit, copies)) = leading_run(&units[at..], longest_unit, SHORTEST_RUN) else {
             at += 1;
             continue;
         };
         if start < at {
-            terms.push(literal(&bytes[start..at]));
+            terms.push(literal(&units[start..at]));
         }
-        let repeated = self::bytes(&bytes[at..at + unit]);
-        terms.push(if unit < SHORTEST_RUN {
-            format!("{repeated} * {copies}")
-        } else {
-            format!("({repeated}) * {copies}")
-        });
+        terms.push(product(&expression(&units[at..at + unit]), copies));
         at += unit * copies;
         start = at;
     }
     if start < at || terms.is_empty() {
-        terms.push(literal(&bytes[start..]));
+        terms.push(literal(&units[start..]));
     }
     // A long chain of `+` would overflow the compiler's stack.
-    if terms.len() > 16 { format!("b\"\".join([{}])", terms.join(", ")) } else { terms.join(" + ") }
+    if terms.len() > 16 {
+        format!("{}\"\".join([{}])", T::PREFIX, terms.join(", "))
+    } else {
+        terms.join(" + ")
+    }
 }
 
-/// The same for a path. With `rebase`, an absolute one lies under `root`.
+pub fn bytes(bytes: &[u8]) -> String {
+    expression(bytes)
+}
+
+pub fn text(text: &str) -> String {
+    expression(&text.chars().collect::<Vec<_>>())
+}
+
+pub fn product(unit: &str, copies: usize) -> String {
+    if unit.contains(" + ") { format!("({unit}) * {copies}") } else { format!("{unit} * {copies}") }
+}
+
+/// With `rebase`, an absolute path lies under `root`.
 pub fn path(path: &[u8], rebase: bool) -> String {
     if rebase && path.starts_with(b"/") { format!("root + {}", bytes(path)) } else { bytes(path) }
-}
-
-/// A string that stays one line of text, whatever it holds.
-pub fn text(text: &str) -> String {
-    format!("\"{}\"", text.as_bytes().escape_ascii())
 }
 
 pub fn number(value: i128) -> String {
@@ -94,13 +127,25 @@ pub fn runs<T: PartialEq>(mut items: &[T]) -> Vec<(&[T], usize)> {
     runs
 }
 
-/// Elements of a list or a call, one to a line, with long repetitions written as products.
-pub fn elements(items: &[String]) -> String {
-    let line = |(group, copies): (&[String], usize)| match copies {
-        1 => format!("        {},\n", group[0]),
-        _ => format!("        *[{}] * {copies},\n", group.join(", ")),
-    };
-    runs(items).into_iter().map(line).collect()
+/// Statements that join `pieces` in `data`, one to a line, and drop its last `cut` bytes. A piece
+/// is an expression, and a comment that holds nothing of the input.
+pub fn data(pieces: &[(String, String)], cut: u32) -> String {
+    let mut code = String::new();
+    for (group, copies) in runs(pieces) {
+        let terms: Vec<_> = group.iter().map(|it| it.0.as_str()).collect();
+        let value = if copies == 1 { terms[0].into() } else { product(&terms.join(" + "), copies) };
+        let comment = match group {
+            [(_, comment)] if !comment.is_empty() => format!("  # {comment}"),
+            _ => String::new(),
+        };
+        let operator = if code.is_empty() { "=" } else { "+=" };
+        let _ = writeln!(code, "data {operator} {value}{comment}");
+    }
+    match cut {
+        _ if code.is_empty() => "data = b\"\"\n".into(),
+        0 => code,
+        _ => format!("{code}data = data[:-{cut}]\n"),
+    }
 }
 
 #[cfg(test)]

@@ -27,5 +27,5 @@ pub use runtime::Runtime;
 pub use session::Session;
 pub use stats::Stats;
 pub use steps::RUN_OVERHEAD;
-pub use stock::{ScriptRun, Stock};
+pub use stock::{Reply, Stock};
 pub use tracer::Tracer;

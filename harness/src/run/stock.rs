@@ -1,71 +1,73 @@
-//! The stock interpreter, in a jail of its own, for a script that stdfuzz has just written.
+//! The stock interpreter, in a jail of its own, which writes a finding's scripts and runs them.
 
 use anyhow::{Result, ensure};
-use stdfuzz_case::protocol::{Mode, Request, ScriptResult};
+use serde::de::DeserializeOwned;
+use stdfuzz_case::protocol::Mode;
+use stdfuzz_case::repro::{Brief, Draft, Order, ScriptResult};
 use stdfuzz_targets::Target;
 
+use super::Runtime;
 use super::process::{Killed, Patience, Process, outlast_kills};
-use super::{Effort, Runtime};
 
-/// The script caps its own children's time, and sleeps while it waits for them.
+/// A script caps its own time, and the worker sleeps while it waits for it.
 const PATIENCE: Patience = Patience { cpu_seconds: 60, asleep_seconds: 300 };
 
-pub struct ScriptRun {
+/// An answer, and what was printed on the way to it.
+pub struct Reply<T> {
     /// `None` if the interpreter itself died or hung.
-    pub result: Option<ScriptResult>,
-    /// Of all the runs so far.
+    pub answer: Option<T>,
     pub output: String,
 }
 
-/// One interpreter serves all the runs of a script, which makes its calls in child processes.
+/// One interpreter serves all the runs, each in a child process.
 pub struct Stock<'a> {
     runtime: &'a Runtime,
     target: &'a Target,
     mode: Mode,
-    script: &'a str,
     process: Option<Process>,
 }
 
 impl<'a> Stock<'a> {
-    pub fn new(
-        runtime: &'a Runtime,
-        target: &'a Target,
-        is_starved: bool,
-        script: &'a str,
-    ) -> Self {
+    pub fn new(runtime: &'a Runtime, target: &'a Target, is_starved: bool) -> Self {
         let mode = if is_starved { Mode::StockGuarded } else { Mode::Stock };
-        Self { runtime, target, mode, script, process: None }
+        Self { runtime, target, mode, process: None }
     }
 
-    pub fn run(&mut self) -> Result<ScriptRun> {
-        self.run_with(None)
+    pub fn write(&mut self, brief: &Brief, number: usize) -> Result<Reply<Option<Draft>>> {
+        self.ask(&Order::Write(Box::new(brief.clone()), number), |_| false)
     }
 
-    /// The defences stay off, so this is the last run.
-    pub fn run_without_defences(mut self) -> Result<ScriptRun> {
-        self.run_with(Some(String::new()))
+    pub fn run(&mut self, script: &str, without_defences: bool) -> Result<Reply<ScriptResult>> {
+        let order = Order::Run { script: script.into(), without_defences };
+        self.ask(&order, |it: &ScriptResult| it.exit_code == -libc::SIGKILL)
     }
 
-    fn run_with(&mut self, fault: Option<String>) -> Result<ScriptRun> {
-        let request =
-            Request { fault, ..Request::new(self.script.as_bytes(), Effort::Full.limits(0)) };
-        outlast_kills(|| self.ask(&request)).or_else(|error| {
-            let Killed(output) = error.downcast()?;
-            Ok(ScriptRun { result: None, output })
-        })
+    /// The next order gets a new interpreter.
+    pub fn rest(&mut self) {
+        self.process = None;
     }
 
-    fn ask(&mut self, request: &Request) -> Result<ScriptRun> {
-        let mut process = match self.process.take() {
-            Some(process) => process,
-            None => self.runtime.start_worker(self.target, self.mode)?.0,
+    fn ask<T: DeserializeOwned>(
+        &mut self,
+        order: &Order,
+        is_killed: fn(&T) -> bool,
+    ) -> Result<Reply<T>> {
+        let attempt = || {
+            let mut process = match self.process.take() {
+                Some(process) => process,
+                None => self.runtime.start_worker(self.target, self.mode)?.0,
+            };
+            let earlier = process.log();
+            process.send(order);
+            let answer = process.receive(PATIENCE)?.ok();
+            ensure!(!answer.as_ref().is_some_and(is_killed), Killed("SIGKILL".into()));
+            let log = process.log();
+            self.process = answer.is_some().then_some(process);
+            Ok(Reply { answer, output: log.strip_prefix(&earlier).unwrap_or(&log).into() })
         };
-        process.send(&std::slice::from_ref(request));
-        let result = process.receive(PATIENCE)?.ok();
-        let output = process.log();
-        let is_child_killed = output.contains("the interpreter died with status -9\n");
-        ensure!(!is_child_killed, Killed("SIGKILL".into()));
-        self.process = result.is_some().then_some(process);
-        Ok(ScriptRun { result, output })
+        outlast_kills(attempt).or_else(|error| {
+            let Killed(output) = error.downcast()?;
+            Ok(Reply { answer: None, output })
+        })
     }
 }

@@ -10,11 +10,9 @@ use super::candidate::Reduced;
 use super::finding::{Finding, Record};
 use super::repro::{self, Sample};
 use super::{Blame, Bug, Cost};
-use crate::run::{Effort, Examination, Prepared, ScriptRun, Session, Stock};
+use crate::run::{Effort, Examination, Prepared, Session};
 use crate::terminal::inert;
 
-/// What the runs of one script cost, in steps.
-const SCRIPT_WORK: u64 = 150_000;
 const CONTROLS_TRIED: usize = 60;
 /// After this much work on controls near the trigger, the plainest input serves.
 const CONTROL_WORK: u64 = 400_000;
@@ -33,24 +31,18 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let effort = if is_hang { Effort::Search } else { reduced.effort };
     let trigger = session.examine_case(case, effort)?;
     let (control, has_control) = control(session, &reduced, effort)?;
-    let mut scripts = repro::scripts(
+    let made = repro::make(
+        session,
         &reduced,
         &Sample { case, examination: &trigger },
         &Sample { case: &control.0, examination: &control.1 },
-    );
-    let trial = try_script(session, &reduced, &scripts.repro)?;
-    let doubt = if !trial.is_harmless {
-        scripts = repro::withheld(&reduced);
-        let said = trial.doubt.map(|it| format!("; {it}")).unwrap_or_default();
-        Some(format!(
-            "reproducer: repro.py is withheld, since it was not seen to stay in its folder{said}"
-        ))
+    )?;
+    let doubt = if made.is_withheld {
+        made.doubt
     } else if !reduced.repeats {
         Some("repeat: the hit did not show a second time".to_owned())
-    } else if reduced.candidate.hit.symptom == Symptom::ReferenceFault {
-        Some("reproducer: the fault is in the reference, which the script does not run".to_owned())
-    } else if has_control {
-        trial.doubt
+    } else if has_control || reduced.candidate.hit.symptom == Symptom::ReferenceFault {
+        made.doubt
     } else {
         Some("control: every simpler input breaks the invariant too".to_owned())
     };
@@ -91,7 +83,7 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     Ok(Finding {
         record: record.classed_by_blame(),
         case: reduced.candidate.case,
-        scripts,
+        scripts: made.scripts,
         last_words,
     })
 }
@@ -152,42 +144,6 @@ fn control(
     }
     let has_control = refused.is_some();
     Ok((refused.or(last).expect("one input at least was tried"), has_control))
-}
-
-struct ScriptTrial {
-    /// The step that failed, if one did.
-    doubt: Option<String>,
-    /// It changed nothing outside its temporary folder, even with the filters off.
-    is_harmless: bool,
-}
-
-fn try_script(session: &mut Session, reduced: &Reduced, script: &str) -> Result<ScriptTrial> {
-    let (case, is_hang) = (&reduced.candidate.case, reduced.candidate.hit.symptom == Symptom::Hang);
-    session.work += SCRIPT_WORK * if is_hang { 5 } else { 1 };
-    let entry = session.target.entry(&case.call);
-    let start = || Stock::new(&session.runtime, &session.target, entry.is_starved, script);
-    let mut stock = start();
-    let shows = |run: &ScriptRun| run.result.as_ref().is_some_and(|result| result.exit_code == 1);
-    let said = |run: &ScriptRun| printable(run.output.trim().replace('\n', "; "));
-    let is_harmless = |run: &ScriptRun| run.result.as_ref().is_some_and(|it| it.harmless);
-
-    let mut runs = vec![stock.run()?];
-    let mut doubt = (!shows(&runs[0])).then(|| {
-        format!("reproducer: repro.py did not show it on the stock interpreter: {}", said(&runs[0]))
-    });
-    // A hang has been run out twice already, with the patient budget.
-    if doubt.is_none() && !is_hang {
-        if reduced.candidate.hit.symptom == Symptom::InterpreterDied {
-            // A crash can depend on where things lie in memory.
-            stock = start();
-        }
-        runs.push(stock.run()?);
-        doubt = (!shows(&runs[1])).then(|| "repeat: repro.py did not show it a second time".into());
-    }
-    if entry.has_destination {
-        runs.push(stock.run_without_defences()?);
-    }
-    Ok(ScriptTrial { doubt, is_harmless: runs.iter().all(is_harmless) })
 }
 
 /// The public APIs through which the reduced input shows the same hit.

@@ -3,7 +3,6 @@
 import errno
 import gc
 import io
-import os
 import signal
 import sys
 import warnings
@@ -149,17 +148,3 @@ def run(
 def take_account() -> tuple[int, int, int, int] | None:
     it = getattr(target, "ACCOUNT", None)
     return it and (it.largest_read, it.asked, it.output, it.opened)
-
-
-def run_script(source: bytes, temporary_folder: str, without_defences: bool) -> int:
-    """Run a reproducer as `python repro.py` would, and return its exit status."""
-    os.environ["TMPDIR"] = temporary_folder
-    if without_defences and hasattr(target, "disable_defences"):
-        target.disable_defences()
-    try:
-        exec(compile(source, "repro.py", "exec"), {"__name__": "__main__"})
-    except SystemExit as status:
-        return status.code if isinstance(status.code, int) else 2
-    finally:
-        sys.stdout.flush()
-    return 0

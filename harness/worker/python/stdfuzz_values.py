@@ -1,4 +1,4 @@
-"""Turns what an entry point gives into lists, dicts and scalars. Reproducers carry parts of it."""
+"""Turns what an entry point gives into lists, dicts and scalars."""
 
 import collections.abc
 import datetime

@@ -9,6 +9,7 @@ mod notes;
 mod probes;
 mod sampling;
 mod serve;
+mod stock;
 
 use pyo3::prelude::*;
 

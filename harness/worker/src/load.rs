@@ -13,6 +13,7 @@ macro_rules! modules {
         [$(($name, include_str!(concat!("../python/", $name, ".py")))),+]
     };
 }
+pub(crate) use modules;
 
 /// These import nothing that `--stdlib` could replace.
 const LOADER: [(&str, &str); 3] = modules!("stdfuzz_instrument", "stdfuzz_marks", "stdfuzz_loader");
@@ -41,7 +42,7 @@ pub fn link_extensions(folders: &[PathBuf]) {
     }
 }
 
-fn define(py: Python<'_>, modules: &[(&str, &str)]) -> PyResult<()> {
+pub fn define(py: Python<'_>, modules: &[(&str, &str)]) -> PyResult<()> {
     let builtins = py.import("builtins")?;
     for (name, source) in modules {
         let module = PyModule::new(py, name)?;

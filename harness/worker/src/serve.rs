@@ -9,11 +9,11 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyBytes;
-use stdfuzz_case::protocol::{self, Mode, Request, ScriptResult, Setup};
+use stdfuzz_case::protocol::{self, Mode, Request, Setup};
 use stdfuzz_case::{Ending, Observation, Usage, arena};
 use stdfuzz_jail::{Arena, Hooks};
 
-use crate::{audit, convert, load, memory, notes, probes, sampling};
+use crate::{audit, convert, load, memory, notes, probes, sampling, stock};
 
 /// For an import that mostly sleeps, which the engine would wait out.
 const IMPORT_SECONDS: u32 = 30;
@@ -41,6 +41,9 @@ pub fn serve(py: Python<'_>) -> Result<()> {
         memory::install(py);
     }
     protocol::send(channel.get_mut(), &ready)?;
+    if is_stock {
+        return stock::serve(py, &mut channel, &mut arena, setup.limits);
+    }
     // The peak starts at the engine's own, which it inherits.
     let most_memory = peak_memory().max(stdfuzz_jail::MEMORY_LIMIT / 4);
     loop {
@@ -48,15 +51,11 @@ pub fn serve(py: Python<'_>) -> Result<()> {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
             requests => requests?,
         };
-        if is_stock {
-            protocol::send(channel.get_mut(), &run_script(&runner, &mut arena, &requests[0])?)?;
-        } else {
-            let observe = |request: &_| observe(&runner, &mut arena, request, setup.mode);
-            let mut observations = protocol::answer_some(&requests, observe)?;
-            let last = observations.last_mut().context("there was no request")?;
-            last.is_worker_spent = peak_memory() > most_memory;
-            protocol::send(channel.get_mut(), &observations)?;
-        }
+        let observe = |request: &_| observe(&runner, &mut arena, request, setup.mode);
+        let mut observations = protocol::answer_some(&requests, observe)?;
+        let last = observations.last_mut().context("there was no request")?;
+        last.is_worker_spent = peak_memory() > most_memory;
+        protocol::send(channel.get_mut(), &observations)?;
     }
 }
 
@@ -153,20 +152,4 @@ fn peak_memory() -> u64 {
         usage
     };
     usage.ru_maxrss as u64 * 1024
-}
-
-/// The script's temporary folder goes in the destination, so anything left is a stray write.
-fn run_script(
-    runner: &Bound<'_, PyModule>,
-    arena: &mut Arena,
-    request: &Request,
-) -> Result<ScriptResult> {
-    let arguments =
-        (PyBytes::new(runner.py(), &request.input), arena::DEST, request.fault.is_some());
-    // The script would cap itself, but the jail has no /proc to tell it how much is in use.
-    stdfuzz_jail::lower_memory_limit(request.limits.memory)?;
-    let (exit_code, aftermath) =
-        arena.run(b"", request.limits, false, || runner.call_method1("run_script", arguments))?;
-    let harmless = aftermath.changes.is_empty() && aftermath.tree.nodes.is_empty();
-    Ok(ScriptResult { exit_code: exit_code?.extract()?, harmless })
 }

@@ -9,6 +9,7 @@ pub mod meter;
 mod notes;
 mod observation;
 pub mod protocol;
+pub mod repro;
 mod text;
 mod trace;
 mod tree;

@@ -71,7 +71,7 @@ pub enum Mode {
     Lines,
     /// Coverage, under the debug allocator.
     Guarded,
-    /// No probes and no hook: each request's input is a script to run.
+    /// No probes and no hook: it writes reproducers, and runs them.
     Stock,
     /// The same, under the debug allocator.
     StockGuarded,
@@ -136,7 +136,7 @@ pub struct Request {
     /// Whether to checksum the extracted files.
     pub checksums: bool,
     pub limits: Limits,
-    /// A planted fault to wrap the call in. For a script, any value turns the filters off.
+    /// A planted fault to wrap the call in.
     pub fault: Option<String>,
 }
 
@@ -177,14 +177,6 @@ pub struct Limits {
     pub cpu_seconds: u64,
     /// For `sys.setrecursionlimit`.
     pub recursion: u32,
-}
-
-/// A finished script, in [`Mode::Stock`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ScriptResult {
-    pub exit_code: i32,
-    /// Whether it left everything outside its temporary folder alone.
-    pub harmless: bool,
 }
 
 /// Requests come in batches, since each switch between processes empties the CPU's caches. After

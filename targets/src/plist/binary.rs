@@ -223,27 +223,41 @@ impl Binary {
     }
 
     pub fn python(&self) -> String {
-        let object = |it: &Object| {
-            let references =
-                python::runs(&it.references).into_iter().map(|(group, copies)| match copies {
-                    1 => group[0].to_string(),
-                    _ => format!("*{group:?} * {copies}"),
-                });
-            let mut arguments = vec![format!("{:#04x}", it.marker), python::bytes(&it.payload)];
-            arguments.extend(
-                (!it.references.is_empty())
-                    .then(|| format!("({},)", references.collect::<Vec<_>>().join(", "))),
-            );
-            arguments.extend(
-                it.length.map(|length| format!("length={}", python::number(length.into()))),
-            );
-            format!("PlistObject({})", arguments.join(", "))
+        let natural = self.lay_out().1;
+        let bytes_of = |it: &Object| {
+            let mut bytes = Vec::new();
+            it.write(natural[1] as usize, &mut bytes);
+            bytes
         };
-        let trailer = self
-            .trailer
-            .iter()
-            .map(|(field, &value)| format!("{field}={}", python::number(value.into())));
-        let arguments: Vec<_> = self.objects.iter().map(object).chain(trailer).collect();
-        format!("    return binary_plist(\n{}    )\n", python::elements(&arguments))
+        let piece = |it: &Object| {
+            let length = it.length.map(|length| format!(", declared length {length}"));
+            (python::bytes(&bytes_of(it)), it.words().to_owned() + &length.unwrap_or_default())
+        };
+        let mut pieces = vec![(python::bytes(MAGIC), String::new())];
+        pieces.extend(self.objects.iter().map(piece));
+        // Each offset is another, so a long table is worked out.
+        let sizes = self.objects.iter().map(|it| bytes_of(it).len());
+        let table = if self.objects.len() <= 16 {
+            python::bytes(&self.lay_out().0[natural[4] as usize..])
+        } else {
+            let sizes: Vec<_> = [MAGIC.len()].into_iter().chain(sizes).collect();
+            let sizes = python::runs(&sizes[..self.objects.len()]).into_iter();
+            let sizes: Vec<_> = sizes.map(|(it, copies)| format!("*{it:?} * {copies}")).collect();
+            format!(
+                "b\"\".join(at.to_bytes({}, \"big\") for at in itertools.accumulate([{}]))",
+                natural[0],
+                sizes.join(", ")
+            )
+        };
+        let fields = <Field as strum::VariantArray>::VARIANTS.iter().zip(natural);
+        let values = fields.map(|(field, natural)| {
+            let value = self.trailer.get(field).copied().unwrap_or(natural);
+            python::number(if *field <= Field::ReferenceSize { value & 0xff } else { value }.into())
+        });
+        let trailer =
+            format!("struct.pack(\">6x2B3Q\", {})", values.collect::<Vec<_>>().join(", "));
+        let fields = "sizes of an offset and a reference, count, root, table";
+        pieces.extend([(table, "offsets".into()), (trailer, fields.into())]);
+        python::data(&pieces, 0)
     }
 }

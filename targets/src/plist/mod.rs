@@ -24,7 +24,6 @@ pub static PLIST: Format = Format {
         Box::new(Binary::lift(bytes).map_or_else(|| Plist::Text(text::lift(bytes)), Plist::Binary))
     },
     decode: crate::model::decode::<Plist>,
-    builder: include_str!("builder.py"),
     window: |_| Window::default(),
     ambiguities: simplify::AMBIGUITIES,
     escapes: &[],
@@ -121,13 +120,7 @@ impl Model for Plist {
     fn python(&self, _: bool) -> String {
         match self {
             Self::Binary(binary) => binary.python(),
-            Self::Text(tokens) => {
-                let tokens: Vec<_> = tokens.iter().map(|token| python::bytes(token)).collect();
-                format!(
-                    "    tokens = [\n{}    ]\n    return b\"\".join(tokens)\n",
-                    python::elements(&tokens)
-                )
-            }
+            Self::Text(_) => format!("data = {}\n", python::bytes(&self.write())),
         }
     }
 }

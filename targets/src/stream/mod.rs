@@ -29,7 +29,6 @@ macro_rules! format_of {
             generate: |dice| Box::new(mutate::generate(&[$(Codec::$codec),+], dice)),
             lift: |bytes| Box::new(lift::stream(&[$(Codec::$codec),+], bytes)),
             decode: crate::model::decode::<Stream>,
-            builder: "",
             window: codec::window,
             ambiguities: simplify::AMBIGUITIES,
             escapes: &[],
@@ -110,20 +109,13 @@ impl Model for Stream {
     }
 
     fn python(&self, _: bool) -> String {
-        let mut code = String::from("    out = b\"\"\n");
-        for (frames, copies) in python::runs(&self.frames) {
-            let indent = if copies > 1 { "        " } else { "    " };
-            if copies > 1 {
-                code += &format!("    for _ in range({copies}):\n");
-            }
-            for (field, bytes) in frames.iter().flat_map(|frame| &frame.parts) {
-                code += &format!("{indent}out += {}  # {field}\n", python::bytes(bytes));
-            }
-        }
-        code + &if self.cut > 0 {
-            format!("    return out[:-{}]\n", self.cut)
-        } else {
-            "    return out\n".into()
-        }
+        let parts = self.frames.iter().flat_map(|frame| {
+            frame.parts.chunk_by(|one, next| one.0 != Field::Body && next.0 != Field::Body)
+        });
+        let piece = |parts: &[(Field, BString)]| {
+            let names: Vec<_> = parts.iter().map(|it| it.0.to_string()).collect();
+            (python::bytes(&bstr::concat(parts.iter().map(|it| &it.1))), names.join(", "))
+        };
+        python::data(&parts.map(piece).collect::<Vec<_>>(), self.cut)
     }
 }

@@ -31,7 +31,6 @@ pub static TAR: Format = Format {
     generate: |dice| Box::new(generate::archive(dice, false)),
     lift: |bytes| Box::new(lift::archive(bytes)),
     decode: crate::model::decode::<Archive>,
-    builder: include_str!("builder.py"),
     window: codec::window,
     ambiguities: traits::AMBIGUITIES,
     escapes: traits::ESCAPES,
@@ -120,6 +119,10 @@ impl Model for Archive {
 
     fn python(&self, rebase: bool) -> String {
         render::archive(self, rebase)
+    }
+
+    fn python_by_writer(&self, rebase: bool) -> Option<String> {
+        render::by_writer(self, rebase)
     }
 
     /// A hard link can copy a symbolic link to a higher folder, and a global header can give its

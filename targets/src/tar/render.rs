@@ -1,112 +1,298 @@
-//! An archive as calls of `builder.py`.
+//! An archive as Python: through `TarInfo` where that gives its bytes, or else packed field by field.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::ops::Range;
 
-use super::model::{
-    Archive, Body, Checksum, Dialect, END_BLOCKS, Entry, Field, PaxRecord, Record, kind,
-};
-use super::{header, write};
+use bstr::ByteSlice;
+
+use super::model::{Archive, BLOCK, Body, Dialect, Entry, Field, PaxRecord, Record, kind};
+use super::{describe, header, write};
 use crate::python;
-use crate::stream::gzip_header::PLAIN_LENGTH;
+
+/// Each field of a header, and what it holds unless a member says otherwise.
+const FIELDS: [(&str, Range<usize>, &[u8]); 15] = [
+    ("name", header::NAME, b""),
+    ("mode", 100..108, b"0000644"),
+    ("uid", 108..116, b"0000000"),
+    ("gid", 116..124, b"0000000"),
+    ("size", 124..136, b""),
+    ("mtime", 136..148, b"00000000000"),
+    ("chksum", header::CHECKSUM, b""),
+    ("type", 156..157, b""),
+    ("link", header::LINK, b""),
+    ("magic", header::MAGIC, b"ustar\x0000"),
+    ("uname", header::USER, b""),
+    ("gname", header::GROUP, b""),
+    ("devmajor", 329..337, b""),
+    ("devminor", 337..345, b""),
+    ("prefix", 345..BLOCK, b""),
+];
+const RECORD: &str = r#"def record(key, value):
+    rest = b" %s=%s\n" % (key, value)
+    return b"%d%s" % (len(rest) + len(str(len(rest) + len(str(len(rest))))), rest)
+"#;
+const LONG_NAMES: &str = r#"    names = (b"path", name), (b"linkpath", link)
+    long = b"".join(record(key, it) for key, it in names if len(it) > 100)
+"#;
+
+/// Writes calls of `member`, and then a `member` that has only the parameters that they use.
+#[derive(Default)]
+struct Packer {
+    rebase: bool,
+    used: BTreeSet<&'static str>,
+}
 
 pub fn archive(archive: &Archive, rebase: bool) -> String {
-    if let Some(original) = write::original(archive, &write::plain(archive)) {
-        return format!("    return {}\n", python::bytes(&original.bytes));
+    // Another compressor would make other bytes, and the bug may lie in these.
+    if let Some(wrapper) = &archive.wrapper {
+        let mut code = format!("# {}, which holds:\n", wrapper.codec);
+        for line in describe::archive(archive).iter().take(3) {
+            let _ = writeln!(code, "# {:.90}", line.trim());
+        }
+        return format!("{code}data = {}\n", python::bytes(&write::archive(archive)));
     }
-    let mut arguments: Vec<String> = (write::lowered(archive).iter())
-        .map(|record| match record {
-            Record::Entry(it) => entry(it, rebase),
-            Record::Zeros(_) => format!("bytes({})", write::length(record)),
-            Record::Raw(bytes) => python::bytes(bytes),
-        })
-        .collect();
-    if archive.end_blocks != END_BLOCKS {
-        arguments.push(format!("end_blocks={}", archive.end_blocks));
+    let mut packer = Packer { rebase, ..Packer::default() };
+    let mut pieces = Vec::new();
+    for record in &with_long_names(&write::lowered(archive)) {
+        match record {
+            Record::Entry(it) => pieces.extend(packer.calls(it)),
+            Record::Zeros(_) => pieces.push(format!("bytes({})", write::length(record))),
+            Record::Raw(bytes) => pieces.push(python::bytes(bytes)),
+        }
     }
-    if archive.cut > 0 {
-        arguments.push(format!("cut={}", archive.cut));
+    let end = write::length(&Record::Zeros(archive.end_blocks));
+    pieces.extend((end > 0).then(|| format!("bytes({end})")));
+    let pieces: Vec<_> = pieces.into_iter().map(|it| (it, String::new())).collect();
+    packer.functions() + &python::data(&pieces, archive.cut)
+}
+
+/// Takes out each pax header that holds only what the next member's long names would give.
+fn with_long_names(records: &[Record]) -> Vec<Record> {
+    let mut joined: Vec<Record> = Vec::new();
+    for record in records {
+        joined.push(record.clone());
+        let [.., Record::Entry(first), Record::Entry(next)] = &joined[..] else { continue };
+        let Body::Pax(long) = &first.body else { continue };
+        let mut whole = (**next).clone();
+        for it in long {
+            *if it.key == "path" { &mut whole.name } else { &mut whole.link } = it.value.clone();
+        }
+        let is_same = write::overflow(next).is_empty()
+            && write::overflow(&whole) == [(**first).clone()]
+            && header::build(&whole, 0) == header::build(next, 0);
+        if is_same {
+            joined.splice(joined.len() - 2.., [whole.into()]);
+        }
     }
-    let lines = python::elements(&arguments);
-    match &archive.wrapper {
-        None => format!("    return tar_archive(\n{lines}    )\n"),
-        Some(wrapper) => {
-            let mut packed = format!("compress(plain, \"{}\")", wrapper.codec);
-            if let Some(header) = &wrapper.gzip_header {
-                packed = format!("{} + {packed}[{PLAIN_LENGTH}:]", python::bytes(&header.bytes()));
+    joined
+}
+
+fn kind_name(flag: u8) -> String {
+    let known = kind::ALL.iter().find(|it| it.0 == flag);
+    known.map_or_else(|| python::bytes(&[flag]), |it| format!("tarfile.{}", it.1))
+}
+
+impl Packer {
+    fn calls(&mut self, entry: &Entry) -> Vec<String> {
+        let extensions = write::overflow(entry);
+        let is_whole = !extensions.is_empty()
+            && entry.dialect == Dialect::Ustar
+            && entry.patches.range(..header::LINK.end as u16).next().is_none();
+        let spelled_out = extensions.iter().filter(|_| !is_whole).map(|it| self.call(it, false));
+        let mut calls: Vec<_> = spelled_out.collect();
+        calls.push(self.call(entry, is_whole));
+        calls
+    }
+
+    /// With `is_whole`, `member` itself adds the header for a long name.
+    fn call(&mut self, entry: &Entry, is_whole: bool) -> String {
+        let length = write::length(&Record::from(Entry {
+            body: entry.body.clone(),
+            padding: Some("".into()),
+            ..Entry::default()
+        })) - BLOCK;
+        let block = header::build(entry, length);
+        let (mut arguments, mut has_root) = (Vec::new(), false);
+        for (field, range, usual) in FIELDS {
+            let value = match field {
+                "name" if is_whole && entry.name.len() > range.len() => &entry.name[..],
+                "link" if is_whole && entry.link.len() > range.len() => &entry.link[..],
+                _ => block[range].trim_end_with(|it| it == '\0'),
+            };
+            let is_usual = match field {
+                "name" | "type" => false,
+                "size" => entry.padding.is_none() && value == format!("{length:011o}").as_bytes(),
+                "chksum" => value == format!("{:06o}\0 ", header::sum(&block)).as_bytes(),
+                _ => value == usual,
+            };
+            let is_path =
+                matches!(field, "link" | "prefix") || (field == "name" && block[345] == 0);
+            let is_rebased = self.rebase && is_path && value.starts_with(b"/");
+            has_root |= is_rebased;
+            let text = match field {
+                "type" => kind_name(block[header::KIND]),
+                "size" | "chksum" if value.is_empty() => python::bytes(b"\0"),
+                _ => python::path(value, is_rebased),
+            };
+            match field {
+                "name" => arguments.push(text),
+                "type" => arguments.insert(1, text),
+                _ if is_usual => continue,
+                _ => arguments.push(format!("{field}={text}")),
             }
-            format!("    plain = tar_archive(\n{lines}    )\n    return {packed}\n")
+            self.used.insert(field);
         }
+        // `root` can make any name too long for its field.
+        if is_whole || has_root {
+            self.used.extend(["long", "record", "link", "data"]);
+        }
+        let body = self.body(&entry.body);
+        if let Some(padding) = &entry.padding {
+            return format!(
+                "member({}) + {body} + {}",
+                arguments.join(", "),
+                python::bytes(padding)
+            );
+        }
+        if length > 0 {
+            self.used.insert("data");
+            arguments.push(format!("data={body}"));
+        }
+        format!("member({})", arguments.join(", "))
     }
-}
 
-fn entry(entry: &Entry, rebase: bool) -> String {
-    let constant = kind::ALL.iter().find(|known| known.0 == entry.kind);
-    let kind = constant
-        .map_or_else(|| python::bytes(&[entry.kind]), |known| format!("tarfile.{}", known.1));
-    let mut arguments = vec![python::path(&entry.name, rebase && entry.prefix.is_empty()), kind];
-    let mut keyword = |name: &str, value: String| arguments.push(format!("{name}={value}"));
-    for (name, path) in [("link", &entry.link), ("prefix", &entry.prefix)] {
-        if !path.is_empty() {
-            keyword(name, python::path(path, rebase));
+    fn body(&mut self, body: &Body) -> String {
+        let is_rebased = |it: &PaxRecord| it.is_path() && it.value.starts_with(b"/");
+        match body {
+            Body::Data(data) => data.python(),
+            Body::Name(name) => python::path(&[name, &b"\0"[..]].concat(), self.rebase),
+            Body::Pax(records) if self.rebase && records.iter().any(is_rebased) => {
+                self.used.insert("record");
+                let record = |it: &PaxRecord| match python::path(&it.value, true) {
+                    path if is_rebased(it) => format!("record({}, {path})", python::bytes(&it.key)),
+                    _ => python::bytes(&write::pax_record(it)),
+                };
+                format!(
+                    "b\"\".join([{}])",
+                    records.iter().map(record).collect::<Vec<_>>().join(", ")
+                )
+            }
+            Body::Pax(_) => python::bytes(&write::body(body)),
         }
     }
-    match &entry.body {
-        Body::Data(data) if data.is_empty() => {}
-        Body::Data(data) => keyword("data", data.python()),
-        Body::Name(name) => keyword("data", format!("{} + b\"\\0\"", python::path(name, rebase))),
-        Body::Pax(records) if records.is_empty() => {}
-        Body::Pax(records) => {
-            let records: Vec<_> = records.iter().map(|record| pax_record(record, rebase)).collect();
-            keyword("data", format!("b\"\".join([{}])", records.join(", ")));
+
+    fn functions(&self) -> String {
+        let uses = |name| self.used.contains(name);
+        let only = |name, text: &'static str| if uses(name) { text } else { "" };
+        if !uses("name") {
+            return String::new();
         }
-    }
-    if entry.dialect != Dialect::Ustar {
-        keyword("dialect", format!("\"{}\"", entry.dialect));
-    }
-    for (&field, number) in &entry.numbers {
-        let value = match field {
-            _ if number.binary => python::bytes(&number.spell(field.range().len())),
-            Field::Mode if number.value >= 0 => format!("{:#o}", number.value),
-            _ => python::number(number.value),
+        let (mut parameters, mut layout, mut values) = (String::new(), String::new(), Vec::new());
+        for (field, range, usual) in FIELDS {
+            let length = if uses("data") { r#"b"%011o" % len(data)"# } else { r#"b"0" * 11"# };
+            let value = match field {
+                "size" => format!("{}{length}", only("size", "size or ")),
+                "chksum" => r#"b" " * 8"#.into(),
+                _ if uses(field) => field.into(),
+                _ if usual.iter().all(|&it| it == b'0') && !usual.is_empty() => {
+                    format!("b\"0\" * {}", usual.len())
+                }
+                _ => python::bytes(usual),
+            };
+            if uses(field) && !matches!(field, "name" | "type") {
+                let _ = write!(parameters, ", {field}={}", python::bytes(usual));
+            }
+            let _ = write!(layout, "{}{}", range.len(), if value == "b\"\"" { 'x' } else { 's' });
+            values.extend((value != "b\"\"").then_some(value));
+        }
+        let checksum = if uses("chksum") {
+            r#"(chksum or b"%06o\0 " % sum(head)).ljust(8, b"\0")"#
+        } else {
+            r#"b"%06o\0 " % sum(head)"#
         };
-        keyword(&field.to_string(), value);
+        format!(
+            "{}def member(name, type{parameters}{}):\n{}    head = struct.pack(\"{}\", {})\n    \
+             return {}head[:148] + {checksum} + head[156:]{}\n",
+            only("record", RECORD),
+            only("data", ", data=b\"\""),
+            only("long", LONG_NAMES),
+            layout.replace("32x32x8x8x167x", "247x"),
+            values.join(", "),
+            only("long", "(long and member(b\"pax\", tarfile.XHDTYPE, data=long)) + "),
+            only("data", " + data + bytes(-len(data) % 512)"),
+        )
     }
-    let patches = patches(entry);
-    if !patches.is_empty() {
-        let items: Vec<_> =
-            patches.iter().map(|(at, bytes)| format!("{at}: {}", python::bytes(bytes))).collect();
-        keyword("patch", format!("{{{}}}", items.join(", ")));
-    }
-    if entry.checksum != Checksum::Right {
-        let built = header::build(entry, write::body(&entry.body).len());
-        keyword("chksum", python::bytes(&built[header::CHECKSUM]));
-    }
-    if let Some(padding) = &entry.padding {
-        keyword("padding", python::bytes(padding));
-    }
-    format!("tar_member({})", arguments.join(", "))
 }
 
-/// The header bytes that the builder has no argument for, as runs.
-fn patches(entry: &Entry) -> Vec<(usize, Vec<u8>)> {
-    let mut bytes: BTreeMap<usize, u8> = header::USER.zip(entry.user.iter().copied()).collect();
-    bytes.extend(header::GROUP.zip(entry.group.iter().copied()));
-    bytes.extend(entry.patches.range(..512).map(|(&at, &byte)| (usize::from(at), byte)));
-    let mut runs: Vec<(usize, Vec<u8>)> = Vec::new();
-    for (at, byte) in bytes {
-        match runs.last_mut() {
-            Some((start, run)) if *start + run.len() == at => run.push(byte),
-            _ => runs.push((at, vec![byte])),
+/// For a few members that `TarInfo.tobuf` neither refuses nor repairs.
+pub fn by_writer(archive: &Archive, rebase: bool) -> Option<String> {
+    let records = write::lowered(archive);
+    if archive.wrapper.is_some() || archive.cut > 0 || !(1..=3).contains(&records.len()) {
+        return None;
+    }
+    let mut code = String::new();
+    for (at, record) in records.iter().enumerate() {
+        let Record::Entry(entry) = record else { return None };
+        let (info, mut rest) = (tar_info(entry, rebase)?, String::new());
+        let body = write::body(&entry.body);
+        if !body.is_empty() {
+            let _ = write!(rest, " + {}", python::bytes(&body));
         }
+        let end = if at + 1 == records.len() { archive.end_blocks as usize * BLOCK } else { 0 };
+        if let zeros @ 1.. = body.len().next_multiple_of(BLOCK) - body.len() + end {
+            let _ = write!(rest, " + bytes({zeros})");
+        }
+        let (operator, format) = (if at == 0 { "=" } else { "+=" }, entry.dialect.to_string());
+        let format = format.to_uppercase();
+        let _ = writeln!(code, "{info}data {operator} info.tobuf(tarfile.{format}_FORMAT){rest}");
     }
-    runs
+    Some(code)
 }
 
-fn pax_record(record: &PaxRecord, rebase: bool) -> String {
-    let (key, value) =
-        (python::bytes(&record.key), python::path(&record.value, rebase && record.is_path()));
-    match record.length_error {
-        0 => format!("pax_record({key}, {value})"),
-        _ => format!("pax_record({key}, {value}, length={})", write::declared_length(record)),
+fn tar_info(entry: &Entry, rebase: bool) -> Option<String> {
+    let text = |bytes: &[u8], width| {
+        let is_kept = bytes.len() <= width && bytes.iter().all(|it| (1..0x80).contains(it));
+        let is_safe = !(rebase && bytes.starts_with(b"/"));
+        (is_kept && is_safe).then(|| python::text(&bytes.to_str_lossy()))
+    };
+    let is_repaired = match entry.kind {
+        kind::DIRECTORY => !entry.name.ends_with(b"/"),
+        flag => matches!(flag, kind::CHARACTER | kind::BLOCK),
+    };
+    let is_plain = entry.prefix.is_empty() && entry.patches.is_empty() && entry.padding.is_none();
+    if is_repaired || !is_plain || entry.dialect == Dialect::V7 || entry.checksum != <_>::default()
+    {
+        return None;
     }
+    let mut fields = Vec::from_iter(
+        (entry.kind != kind::FILE).then(|| ("type".to_owned(), kind_name(entry.kind))),
+    );
+    for (field, value, width) in
+        [("linkname", &entry.link, 100), ("uname", &entry.user, 32), ("gname", &entry.group, 32)]
+    {
+        fields.extend(Some((field.into(), text(value, width)?)).filter(|_| !value.is_empty()));
+    }
+    let length = write::body(&entry.body).len();
+    for &field in <Field as strum::VariantArray>::VARIANTS {
+        let natural = || field.natural(entry.kind, length).map(Into::into);
+        let Some(number) = entry.numbers.get(&field).copied().or_else(natural) else { continue };
+        let is_octal = (0..1 << (3 * (field.range().len() - 1))).contains(&number.value);
+        let value = match (field, number.value) {
+            (Field::DevMajor | Field::DevMinor, _) => return None,
+            _ if number.binary || !is_octal => return None,
+            (Field::Mode, 0o644) => continue,
+            (Field::Mode, 0o10000..) => return None,
+            (Field::Mode, mode) => format!("{mode:#o}"),
+            (_, 0) => continue,
+            (_, value) => python::number(value),
+        };
+        fields.push((field.to_string(), value));
+    }
+    let mut code = format!("info = tarfile.TarInfo({})\n", text(&entry.name, 100)?);
+    if !fields.is_empty() {
+        let (names, values): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
+        let _ = writeln!(code, "info.{} = {}", names.join(", info."), values.join(", "));
+    }
+    Some(code)
 }

@@ -1,4 +1,4 @@
-//! From records to bytes. `builder.py` does the same for lowered records.
+//! From records to bytes.
 
 use std::borrow::Cow;
 
@@ -165,7 +165,7 @@ fn expand_old_sparse(mut entry: Entry, sparse: &Sparse) -> Vec<Record> {
 }
 
 /// The extension headers that carry a name or link too long for its field.
-fn overflow(entry: &Entry) -> Vec<Entry> {
+pub fn overflow(entry: &Entry) -> Vec<Entry> {
     let long = [(&entry.name, "path", kind::LONG_NAME), (&entry.link, "linkpath", kind::LONG_LINK)];
     let long = long.into_iter().filter(|(name, ..)| name.len() > header::NAME.len());
     match entry.dialect {
@@ -233,7 +233,7 @@ pub fn declared_length(record: &PaxRecord) -> i128 {
     (rest + digits(rest + digits(rest))) as i128 + i128::from(record.length_error)
 }
 
-fn pax_record(record: &PaxRecord) -> Vec<u8> {
+pub fn pax_record(record: &PaxRecord) -> Vec<u8> {
     [declared_length(record).to_string().as_bytes(), b" ", &record.key, b"=", &record.value, b"\n"]
         .concat()
 }

@@ -18,7 +18,6 @@ pub static TEXT: Format = Format {
     generate: |dice| Box::new(Text { value: mutate::generate(dice) }),
     lift: |bytes| Box::new(Text { value: bytes.into() }),
     decode: crate::model::decode::<Text>,
-    builder: "",
     window: |_| Window::default(),
     ambiguities: &[],
     escapes: &[],

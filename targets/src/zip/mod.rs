@@ -26,7 +26,6 @@ pub static ZIP: Format = Format {
     generate: |dice| Box::new(generate::archive(dice)),
     lift: |bytes| Box::new(lift::archive(bytes)),
     decode: crate::model::decode::<Archive>,
-    builder: include_str!("builder.py"),
     window: crate::codec::zip_window,
     ambiguities: traits::AMBIGUITIES,
     escapes: &[],

@@ -1,4 +1,4 @@
-//! From records to bytes. `builder.py` arrives at the same natural values.
+//! From records to bytes.
 
 use std::collections::HashMap;
 

@@ -1,6 +1,6 @@
-"""The script for ID is withheld: it may write outside its temporary folder."""
+"""There is no script for ID: WHY."""
 
 import sys
 
-print("cannot tell: this finding is safe to run only in the jail, with `stdfuzz replay`")
+print("cannot tell: this finding can be run only in the jail, with `stdfuzz replay`")
 sys.exit(2)

@@ -1,4 +1,4 @@
-"""Builds zip files in a reproducer. zipfile's own writer would refuse or repair them."""
+"""Builds zip files for the catalogue. zipfile's own writer would refuse or repair them."""
 
 import binascii
 from typing import Any

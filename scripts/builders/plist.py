@@ -1,4 +1,4 @@
-"""Builds binary property lists in a reproducer. plistlib's own writer would repair them."""
+"""Builds binary property lists for the catalogue. plistlib's own writer would repair them."""
 
 from typing import NamedTuple
 

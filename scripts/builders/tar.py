@@ -1,4 +1,4 @@
-"""Builds tar files in a reproducer. tarfile's own writer would refuse or repair them."""
+"""Builds tar files for the catalogue. tarfile's own writer would refuse or repair them."""
 
 import tarfile
 
@@ -75,19 +75,3 @@ def tar_member(
 def tar_archive(*members: bytes, end_blocks: int = 2, cut: int = 0) -> bytes:
     whole = b"".join(members) + bytes(512 * end_blocks)
     return whole[: max(0, len(whole) - cut)]
-
-
-def compress(plain: bytes, codec: str) -> bytes:
-    if codec == "gzip":
-        import gzip
-
-        return gzip.compress(plain, mtime=0)
-    if codec == "bzip2":
-        import bz2
-
-        return bz2.compress(plain)
-    if codec == "zstd":
-        return bytes(__import__("compression.zstd").zstd.compress(plain))
-    import lzma
-
-    return lzma.compress(plain, lzma.FORMAT_XZ if codec == "xz" else lzma.FORMAT_ALONE)

@@ -1,0 +1,302 @@
+"""From a symptom to the statements that look for it, and the assertion that ends them."""
+
+import binascii
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import stdfuzz_effects as effects
+from stdfuzz_brief import Sample
+from stdfuzz_brief import value_of
+from stdfuzz_calls import ANY_LAZINESS
+from stdfuzz_calls import BREACHES
+from stdfuzz_calls import NOTHING
+from stdfuzz_calls import OUTPUTS
+from stdfuzz_calls import Call
+from stdfuzz_calls import Speller
+from stdfuzz_calls import consumption
+from stdfuzz_calls import walk
+from stdfuzz_forms import Check
+from stdfuzz_forms import Form
+from stdfuzz_forms import Script
+from stdfuzz_layout import block
+from stdfuzz_layout import lines
+from stdfuzz_layout import names_in
+from stdfuzz_layout import renamed
+from stdfuzz_layout import words
+from stdfuzz_runner import classes
+
+DIFFERENCES = "different-listing", "different-attribute", "different-tree", "self-disagreement"
+REFUSALS = "cpython-refuses", "reference-refuses", "self-refusal", "route-mismatch"
+IMPORT = re.compile(r"^(?:import|from) .*\n?", re.MULTILINE)
+
+
+class Unspelled(Exception):
+    """The target declares no plain form of this call."""
+
+
+def without_result(code: str) -> str:
+    """For a check that does not look at the value."""
+    bare = re.sub(r"^( *)got = (?=.*\Z)", r"\1", code, flags=re.MULTILINE)
+    return bare.removesuffix("\nNone")
+
+
+class Checker:
+    """Writes the check for one sample."""
+
+    def __init__(
+        self, form: Form, speller: Speller, sample: Sample, by_resident_size: bool
+    ) -> None:
+        self.form, self.speller, self.sample = form, speller, sample
+        self.brief, self.by_resident_size = form.brief, by_resident_size
+        self.as_bytes = "data.encode()" if speller.holds_text() else "data"
+        self.setups = [effects.as_ordinary_user(form)] * speller.extracts()
+        self.has_skips = False
+
+    def spelled(self, sample: Sample, at: int) -> tuple[Call, list[str], list[str]]:
+        """The call, and the imports and definitions that it needs."""
+        call = self.speller.call(sample, sample.calls[at])
+        if call is None:
+            raise Unspelled
+        own = [it.strip() for it in IMPORT.findall(lines(call.setup, call.code))]
+        imports, definitions = self.speller.needs(lines(call.setup, call.code))
+        setup, code = IMPORT.sub("", call.setup).strip(), IMPORT.sub("", call.code)
+        if "stdfuzz.refuse" in lines(code, *definitions) or self.refuses_events():
+            setup = lines(effects.REFUSING_HOOK, setup)
+        return call._replace(setup=setup, code=code), own + imports, definitions
+
+    def refuses_events(self) -> bool:
+        return self.brief.symptom == "refused-effect"
+
+    def result_of(self, sample: Sample, at: int) -> Any:
+        """Make the call, to see what kinds of object it gives."""
+        call, imports, definitions = self.spelled(sample, at)
+        form = Script(self.brief)
+        form.imports, form.definitions = imports, definitions
+        code = lines(call.setup, call.code, "found.append(got)", "look(got)")
+        _, body = effects.framed(self.brief, sample, "", code, self.as_bytes)
+        found: list[object] = []
+
+        def look(value: object) -> None:
+            found.append(consumption(value))
+            scope = {"got": value}
+            exec(consumption(value), scope)
+            found[0] = scope["got"]
+
+        data = sample.data.decode(errors="replace") if self.speller.holds_text() else sample.data
+        try:
+            whole = lines(*form.all_imports(body), *definitions, body)
+            exec(whole, {"data": data, "found": found, "look": look, "__name__": "repro"})
+        except BaseException:
+            return NOTHING, found[1] if found[1:] else None
+        return found
+
+    def statements(self, at: int) -> tuple[str, Any]:
+        """Those of one call, which end with what matters in `got`; and what that is here."""
+        call, imports, definitions = self.spelled(self.sample, at)
+        self.form.imports += imports
+        self.form.definitions += definitions
+        self.setups.append(call.setup)
+        place, absent = self.sample.calls[at].place, self.sample.absent
+        is_in_tree = self.speller.extracts() and place[:1] == ["tree"]
+        is_compared = self.brief.symptom in DIFFERENCES and not is_in_tree
+        rest = [] if is_in_tree else call.rest
+        value, consumed = (
+            self.result_of(self.sample, at) if rest or is_compared else (NOTHING, None)
+        )
+        if call.is_whole and consumed is None:
+            # The trigger may never return.
+            consumed = self.result_of(self.brief.samples[1], at)[1]
+        code = lines(call.code, (ANY_LAZINESS if consumed is None else consumed) * call.is_whole)
+        if is_in_tree:
+            return lines(code, effects.in_tree(place, absent)), NOTHING
+        expression, value = walk(value, rest, absent if is_compared else None)
+        code = lines(code, f"got = {expression}" * (expression != "got"))
+        catches = re.search(r"except .* as ", lines(call.code, *definitions))
+        if isinstance(value, Exception) or (place and call.is_whole and catches):
+            code = lines(code, block("if isinstance(got, Exception)", "raise got"))
+        if self.brief.symptom not in DIFFERENCES + BREACHES + OUTPUTS:
+            code = without_result(code)
+        skips = {it.__name__ for it in classes("SKIPS")}
+        self.has_skips |= self.speller.way == "imported" or bool(
+            skips & names_in(lines(code, *definitions))
+        )
+        return code, value
+
+    def clause(self, kinds: Iterable[type], body: str, suffix: str = "") -> str:
+        kinds = [*dict.fromkeys(kinds)]
+        widest = [it for it in kinds if sum(issubclass(it, other) for other in kinds) == 1]
+        names = dict(map(self.speller.class_name, widest))
+        self.form.imports += filter(None, names.values())
+        for name in names:
+            if self.speller.way != "imported" and "." not in name:
+                self.form.definitions += self.speller.needs(name)[1]
+        spelled = ", ".join(names) if len(names) == 1 else f"({', '.join(names)})"
+        return block(f"except {spelled}{suffix}", body) if names else ""
+
+    def attempt(self, code: str, *clauses: str) -> str:
+        skips = self.clause(classes("SKIPS"), "raise") if self.has_skips else ""
+        return lines(block("try", code), skips, *clauses) if any(clauses) else code
+
+    def documented(self) -> list[type]:
+        return [*classes("RAISES"), *map(self.speller.exception, self.brief.refusals)]
+
+    def unless_refused(self, code: str) -> str:
+        leave = f"{self.form.leave}  # to refuse it is right too"
+        return self.attempt(code, self.clause(self.documented(), leave))
+
+    def whatever_it_raises(self, code: str) -> str:
+        if self.has_skips and classes("SKIPS"):
+            return self.attempt(code, block("except Exception", "pass"))
+        return block("with contextlib.suppress(Exception)", code)
+
+    def check(self) -> Check:
+        symptom, seconds = self.brief.symptom, 0.5 + self.brief.more_seconds
+        code, value = self.statements(0)
+        if symptom in ("hang", "interpreter-died"):
+            code = self.whatever_it_raises(code)
+            return self.form.in_child(self.setup(), code, seconds if symptom == "hang" else None)
+        if symptom in DIFFERENCES:
+            check = self.difference(code, value)
+        elif symptom in REFUSALS:
+            check = self.refusal(code)
+        elif symptom == "undocumented-exception":
+            check = self.undocumented(code)
+        elif symptom in BREACHES:
+            check = Check(self.unless_refused(code), "got", "==", "[]", "But: {got!a}")
+        elif symptom in OUTPUTS:
+            seen = f"It sends {{got!a}}; {words(self.brief.reference[:160])}"
+            body = lines(self.unless_refused(code), f"wrong = {self.sample.expected}")
+            check = Check(body, "got", "!=", "wrong", seen)
+        elif symptom == "out-of-memory":
+            check = self.memory(code)
+        elif symptom == "superlinear":
+            check = self.growth(code)
+        elif on_disk := effects.on_disk(self.form, self.whatever_it_raises(code)):
+            check = on_disk
+        else:
+            raise NotImplementedError(f"there is no check for {symptom}")
+        return check._replace(body=lines(self.setup(), check.body))
+
+    def setup(self) -> str:
+        return lines(*dict.fromkeys(self.setups))
+
+    def afresh(self) -> str:
+        return effects.FRESH_DESTINATION * self.speller.extracts()
+
+    def difference(self, code: str, value: object) -> Check:
+        steps = [
+            *self.sample.calls[0].place,
+            *[self.sample.absent] * (self.sample.absent is not None),
+        ]
+        place = "".join(f".{it}" if str(it).isidentifier() else f"[{it!a}]" for it in steps)
+        place = f"At {words(place.lstrip('.')[:60]) or 'the top'}"
+        if self.sample.absent is not None:
+            place = (
+                f"{place} one has nothing. In the {'length' if type(steps[-1]) is int else 'keys'}"
+            )
+        other: object = NOTHING
+        if len(self.sample.calls) > 1:
+            first, other = self.statements(1)
+            body = self.unless_refused(
+                lines(renamed(first, "got", "expected"), self.afresh(), code)
+            )
+            name = "the plainer call" if self.brief.symptom == "self-disagreement" else ""
+        elif self.sample.expected is not None:
+            other, name = value_of(self.sample.expected), ""
+            body = lines(self.unless_refused(code), f"expected = {self.sample.expected}")
+        else:
+            return self.difference_in_bulk(code, value, place)
+        name = name or words(self.brief.reference)
+        cut = ":.200" * (len(self.sample.expected or "") > 200 or len(ascii(value)) > 200)
+        seen = f"{place}, {name} has {{expected!a{cut}}}, and this has {{got!a{cut}}}."
+        views = "{}"
+        if (
+            any(isinstance(it, (bool, float)) for it in (value, other))
+            and self.sample.absent is None
+        ):
+            views = "repr({})"  # 0 == False, and nan != nan
+        elif any(
+            type(it).__eq__ is object.__eq__ and it not in (None, NOTHING) for it in (value, other)
+        ):
+            views = "type({}).__name__"
+        return Check(body, views.format("got"), "==", views.format("expected"), seen)
+
+    def difference_in_bulk(self, code: str, value: object, place: str) -> Check:
+        """The right value is a container, or too large to write. So the wrong one is looked for."""
+        is_control = self.sample is self.brief.samples[1]
+        left, right = "ascii(got)", ascii(ascii(value))
+        if len(right) > 70:
+            crc = "binascii.crc32(ascii(got).encode())"
+            left, right = crc, hex(binascii.crc32(ascii(value).encode()))
+        seen = f"{place}, {words(self.brief.reference)} has something else than {{got!a:.200}}."
+        return Check(self.unless_refused(code), left, "==" if is_control else "!=", right, seen)
+
+    def catching(self, code: str, *clauses: str) -> str:
+        return lines("raised = None", self.attempt(code, *clauses))
+
+    def keep(self, kinds: Iterable[type]) -> str:
+        return self.clause(kinds, "raised = error", " as error")
+
+    def refusal(self, code: str) -> Check:
+        symptom, reference = self.brief.symptom, words(self.brief.reference[:160])
+        kinds = self.documented()
+        if len(self.sample.calls) > 1:
+            other = self.statements(1)[0]
+            is_ours = symptom in ("cpython-refuses", "self-refusal")
+            accepting, refusing = (other, code) if is_ours else (code, other)
+            first = self.attempt(
+                accepting, self.clause(kinds, f"{self.form.leave}  # it refuses too")
+            )
+            kinds += [self.speller.exception(self.brief.observed)] * (symptom != "route-mismatch")
+            body = lines(first, self.afresh(), self.catching(refusing, self.keep(kinds)))
+            seen = "The first call accepts it, and the second raises {raised!a}."
+            return Check(body, "raised", "is", "None", seen)
+        is_trigger = self.sample is self.brief.samples[0]
+        if symptom == "reference-refuses" if is_trigger else self.sample.is_refused:
+            body = self.catching(code, self.keep([Exception]))
+            seen = f"It is accepted, and {reference}" if is_trigger else "It is accepted."
+            return Check(body, "raised", "is not", "None", seen)
+        seen = f"{reference.partition(' refuses it')[0]} accepts it, and this raises {{raised!a}}."
+        body = self.catching(code, self.keep(kinds or [Exception]))
+        return Check(body, "raised", "is", "None", seen[0].upper() + seen[1:])
+
+    def undocumented(self, code: str) -> Check:
+        kind, documented = self.speller.exception(self.brief.observed), self.documented()
+        clauses = [
+            self.clause([it for it in documented if it is not kind], "pass"),
+            self.keep([kind]),
+        ]
+        # The narrower class has to come first.
+        body = self.catching(code, *clauses[:: -1 if issubclass(kind, tuple(documented)) else 1])
+        return Check(body, "raised", "is", "None", "It raises {raised!a}.")
+
+    def memory(self, code: str) -> Check:
+        """tracemalloc sees what is asked of Python, and the kernel what a C library touches."""
+        resident = "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss"
+        start, peak = "tracemalloc.start()", "tracemalloc.get_traced_memory()[1] / 2**20"
+        if self.by_resident_size:
+            start, peak = f"start = {resident}", f"({resident} - start) / 2**10"
+        clauses = block("except MemoryError", 'peak = float("inf")'), block("except Exception")
+        stop = "tracemalloc.stop()" * (not self.by_resident_size)
+        body = lines("peak = 0", start, self.attempt(code, *clauses), f"peak += {peak}", stop)
+        seen = "An input of {len(data)} bytes asks for {peak:.0f} MiB."
+        return Check(body, "peak", "<", str(self.brief.most_memory >> 20), seen)
+
+    def growth(self, code: str) -> Check:
+        """Four times the input may take 4**1.4 times as long. The turns even out a busy machine."""
+        timed = block(
+            "def seconds(data)",
+            f"archive.write_bytes({self.as_bytes})" * ("archive" in names_in(code)),
+            self.afresh(),
+            "start = time.process_time()",
+            self.whatever_it_raises(code),
+            "return time.process_time() - start",
+        )
+        rounds = block(
+            "while len(rounds) < 3 and sum(map(sum, rounds)) < 1.5",
+            "rounds.append((min(seconds(smaller), seconds(smaller)), seconds(data)))",
+        )
+        body = lines(timed, "rounds = []", rounds, "short, long = map(min, zip(*rounds))")
+        seen = "With one part four times as large, {short:.3f} s become {long:.3f} s."
+        return Check(body, "long", "<", "max(7 * short, 0.02)", seen)

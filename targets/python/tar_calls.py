@@ -1,0 +1,160 @@
+"""The calls of tar_target.py as a user would write them, for reproducers."""
+
+import io
+import tarfile
+
+from plain import Call
+from plain import Spelled
+from plain import block
+from plain import for_each
+from plain import keywords
+from plain import lines
+from plain import read_through
+from plain import steps
+from windows_calls import on_windows_plainly
+
+CODEC_MAGIC = {
+    "zlib": (b"\x1f\x8b",),
+    "bz2": (b"BZh",),
+    "lzma": (b"\xfd7zXZ", b"\x5d\0\0"),
+    "compression.zstd": (b"\x28\xb5\x2f\xfd",),
+}
+NEEDS_FILTERS = "from tarfile import data_filter"
+SPELLED_FIELDS = {
+    "name": 'info.name.encode("utf-8", "surrogateescape")',
+    "linkname": 'info.linkname.encode("utf-8", "surrogateescape")',
+    "kind": '"directory" if info.isdir() else KINDS.get(info.type, "file")',
+}
+IS_A_FILE = "info.isreg() or info.type not in tarfile.SUPPORTED_TYPES"
+REWIND = "file.seek(-1, os.SEEK_END)\nfile.read(1)\nfile.seek(-file.tell(), os.SEEK_CUR)"
+# By the words with which `broken_promise` starts to tell of it.
+KEPT = {
+    "a slash": 'it.name.startswith("/")',
+    "the mode bit": "(it.mode or 0) & 0o7022",
+    "a device": "it.isdev()",
+    "a link to": 'it.linkname.startswith("/")',
+    "a link target": "it.linkname and it.linkname != os.path.normpath(it.linkname)",
+    "a file that its": "it.mode is not None and it.mode & 0o600 != 0o600",
+    "a file that only": "it.mode and it.mode & 0o011 and not it.mode & 0o100",
+    "a folder's": "it.isdir() and it.mode is not None",
+    "an owner": "(it.uid, it.gid, it.uname, it.gname) != (None,) * 4",
+}
+
+
+def plain_call(call: Call) -> Spelled:
+    codecs = [f"import {it}" for it in CODEC_MAGIC if call.data.startswith(CODEC_MAGIC[it])]
+    if call.entry.startswith(("extract", "unpack")):
+        spelled = extraction(call)
+        codecs.append(NEEDS_FILTERS)
+    else:
+        spelled = reading(call)
+    code, rest = (spelled, []) if isinstance(spelled, str) else spelled or ("", [])
+    return (lines(*codecs, code), rest) if code else None
+
+
+def opened(call: Call, *body: str) -> str:
+    options = ', mode="r|*"' if call.options.get("stream") else ""
+    options += keywords(call, ignore_zeros=False, errorlevel=1)
+    options += "" if call.data.isascii() else ', encoding="utf-8"'
+    return block(f"with tarfile.open(fileobj=io.BytesIO(data){options}) as tar", *body)
+
+
+def listed(call: Call, before: str = "") -> Spelled:
+    match call.place:
+        case ["members", at, field, *rest]:
+            value = SPELLED_FIELDS.get(field, f"info.{field}")
+            return opened(call, before, f"info = tar.getmembers()[{at}]", f"got = {value}"), rest
+        case ["pax_headers", *rest]:
+            return opened(call, before, "tar.getmembers()", "got = tar.pax_headers"), rest
+    return opened(call, before, "got = tar.getmembers()")
+
+
+def reading(call: Call) -> Spelled:
+    opening = "file = tar.extractfile(info)"
+    if call.entry == "seek_members":
+        opening = lines(opening, block("if info.size > 0", REWIND))
+    links = "[it for it in tar if it.islnk() or it.issym()]"
+    names = '[it for it in tar.getnames() if not it.endswith("/")][:64]'
+    match call.entry, call.place:
+        case "read_members" | "seek_members", ["members", at, "data", *_]:
+            info = f"info = next(itertools.islice(tar, {at}, None))" if at else "info = tar.next()"
+            return opened(call, info, opening, read_through(call))
+        case "read_members" | "seek_members", []:
+            loop = f"for info in (info for info in tar if {IS_A_FILE})"
+            return opened(call, for_each(call, loop, opening, "info.size"))
+        case "read_links", [at, *_]:
+            return opened(
+                call, f"file = tar.extractfile({links}[{at}])", "got = file and file.read()"
+            )
+        case "read_links", []:
+            opening = "file = tar.extractfile(info) or io.BytesIO()"
+            return opened(call, for_each(call, f"for info in {links}[:64]", opening, "info.size"))
+        case "use_members" | "use_copies", _:
+            files = "infos = [it for it in tar if it.isreg() and 0 <= it.size <= 2**20]"
+            openers = [f"tar.extractfile(infos[{it}])" for it in range(count_files(call))]
+            return opened(call, files, steps(call, openers, call.entry == "use_copies"))
+        case "look_up", _:
+            listing = block("with contextlib.redirect_stdout(io.StringIO())", "tar.list()")
+            found = f"got = [tar.getmember(name).offset for name in {names}]"
+            return opened(call, "" if call.place else listing, found), call.place
+        case "last_of_each_name", _:
+            last = "last = {it.name: it.offset for it in tar}"
+            return opened(call, last, f"got = [last[name] for name in {names}]"), call.place
+    return listed(call)
+
+
+def count_files(call: Call) -> int:
+    """To list the trigger of anything but a difference may never end."""
+    if not call.place:
+        return 1
+    try:
+        with tarfile.open(fileobj=io.BytesIO(call.data)) as tar:
+            return min(4, sum(it.isreg() and 0 <= it.size <= 1 << 20 for it in tar))
+    except Exception:
+        return 1
+
+
+def extraction(call: Call) -> Spelled:
+    name, setup = call.options.get("filter", "data"), ""
+    function = "tarfile.tar_filter" if name == "tar" else "tarfile.data_filter"
+    chosen, decision = f'"{name}"', f"{function}(info, path)"
+    if name == "own":
+        decision = f"None if info.issym() else {decision}"
+        chosen, setup = "own_filter", block("def own_filter(info, path)", f"return {decision}")
+    if call.symptom == "broken-promise":
+        return broken_promise(call, function)
+    if call.symptom == "refused-extracted" and call.cause:
+        told = 'sys.audit("stdfuzz.filtered", {})'
+        body = told.format(False), f"info = {decision}", told.format("info is not None")
+        chosen, setup = "watched", block("def watched(info, path)", *body, "return info")
+    code = f"tar.extractall(dest, filter={chosen})"
+    match call.entry:
+        case "extract_on_windows":
+            return on_windows_plainly(call, opened(call, code), ["tarfile"], "bltn_open")
+        case "extract_and_list" if call.place[:1] != ["tree"] and call.place:
+            return listed(call, code)
+        case "extract":
+            code = opened(
+                call, block("for info in tar", f"tar.extract(info, dest, filter={chosen})")
+            )
+        case "unpack_archive":
+            code = f'shutil.unpack_archive(archive, dest, "tar", filter={chosen})'
+        case "extract_under_hook":
+            refusal = f'sys.audit("stdfuzz.refuse", {call.options["refused"]!a}, f"{{dest}}/")'
+            code = lines(refusal, opened(call, code))
+        case _:
+            code = opened(call, *[code] * (1 + (call.entry == "extract_twice")))
+    return f"{setup}\n\n{code}" if setup else code
+
+
+def broken_promise(call: Call, function: str) -> Spelled:
+    what = call.cause.partition(", under")[0]
+    is_kept = next((KEPT[it] for it in KEPT if what.startswith(it)), None)
+    if is_kept is None:
+        return None
+    kept = f"kept = [{function}(info, str(dest)) for info in tar]"
+    found = f'got = [f"{{it.name}} keeps {what}" for it in kept if {is_kept}]'
+    if not what.startswith("a slash"):
+        return opened(call, kept, found)
+    refused = block("except tarfile.AbsolutePathError as error", "got = [error]")
+    return opened(call, block("try", kept, found), refused)

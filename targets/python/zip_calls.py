@@ -1,0 +1,142 @@
+"""The calls of zip_target.py as a user would write them, for reproducers."""
+
+import io
+import re
+import zipfile
+
+from plain import Call
+from plain import Spelled
+from plain import block
+from plain import for_each
+from plain import lines
+from plain import read_through
+from plain import steps
+from windows_calls import on_windows_plainly
+
+METHOD_CODECS = {8: "zlib", 12: "bz2", 14: "lzma", 93: "compression.zstd"}
+SPELLED_FIELDS = {
+    "name": "info.filename.encode()",
+    "kind": '"directory" if info.filename.endswith("/") else "file"',
+    "size": "info.file_size",
+    "raw_name": 'info.orig_filename.encode("utf-8" if info.flag_bits & 0x800 else "cp437")',
+    "is_found_by_name": "zip_file.getinfo(info.filename) is info",
+}
+REWIND = """\
+file = zip_file.open(info, pwd=b"password")
+file.read1(1), file.readline(100), file.read1(3), file.read1(100)
+file.seek(2, os.SEEK_CUR), file.seek(-1, os.SEEK_END), file.seek(0)"""
+OVERLAPS = """\
+infos = sorted(zip_file.infolist(), key=lambda it: it.header_offset)
+got = []
+for outer, inner in itertools.pairwise(infos):
+    length = 30 + len(outer.orig_filename) + outer.compress_size
+    if 0 < inner.header_offset - outer.header_offset < length:
+        zip_file.read(outer), zip_file.read(inner)
+        got.append(f"{inner.filename} starts inside {outer.filename}, and both are read")"""
+WALK = """\
+folders, paths = [zipfile.Path(zip_file)], []
+for folder in itertools.islice(folders, 64):
+    for path in folder.iterdir():
+        (folders if path.is_dir() else paths).append(path)"""
+
+
+def plain_call(call: Call) -> Spelled:
+    methods = re.findall(rb"PK\x01\x02.{6}(.)\0", call.data, re.DOTALL)
+    codecs = [f"import {METHOD_CODECS[it[0]]}" for it in {*methods} if it[0] in METHOD_CODECS]
+    spelled = extraction(call) if call.entry.startswith(("extract", "unpack")) else reading(call)
+    code, rest = (spelled, []) if isinstance(spelled, str) else spelled or ("", [])
+    is_decoded = call.entry != "list_members" and (not call.place or "data" in call.place)
+    return (lines(*sorted(codecs) * is_decoded, code), rest) if code else None
+
+
+def opened(*body: str) -> str:
+    return block("with zipfile.ZipFile(io.BytesIO(data)) as zip_file", *body)
+
+
+def infos_of(call: Call) -> list[zipfile.ZipInfo]:
+    """To list the trigger of anything but a difference may never end."""
+    try:
+        return zipfile.ZipFile(io.BytesIO(call.data)).infolist() if call.place else []
+    except Exception:
+        return []
+
+
+def member(call: Call) -> str:
+    """The value's members are the last of each name, and the others are shadowed."""
+    infos, (kind, at, *_) = infos_of(call), call.place
+    last = [*{it.orig_filename: at for at, it in enumerate(infos)}.values()]
+    places = last if kind == "members" else [it for it in range(len(infos)) if it not in last]
+    return f"info = zip_file.infolist()[{places[at] if at < len(places) else at}]"
+
+
+def listed(call: Call, before: str = "") -> Spelled:
+    match call.place:
+        case [_, _, field, *rest]:
+            value = SPELLED_FIELDS.get(field, f"info.{field}")
+            return opened(before, member(call), f"got = {value}"), rest
+        case ["comment"]:
+            return opened(before, "got = zip_file.comment")
+        case ["members"]:
+            return opened(before, "got = {it.orig_filename for it in zip_file.infolist()}")
+        case []:
+            return opened(before, "got = zip_file.infolist()")
+    return None
+
+
+def reading(call: Call) -> Spelled:
+    opening = REWIND if call.entry == "seek_members" else "file = zip_file.open(info)"
+    match call.entry, call.place:
+        case _ if call.symptom == "overlap":
+            return opened(OVERLAPS)
+        case "read_members" | "seek_members", [_, _, "data", *_]:
+            return opened(member(call), opening, read_through(call))
+        case "read_members" | "seek_members", []:
+            loop = "for info in zip_file.infolist()"
+            return opened(for_each(call, loop, opening, "info.file_size"))
+        case "use_members" | "use_copies", _:
+            small = [at for at, it in enumerate(infos_of(call)) if it.file_size <= 1 << 20]
+            small = small[:4] if call.place else [0]
+            openers = [f"zip_file.open(zip_file.infolist()[{it}])" for it in small]
+            return opened(steps(call, openers, call.entry == "use_copies"))
+        case "check_members", _:
+            checks = opened("zip_file.printdir(io.StringIO())", "got = zip_file.testzip()")
+            return block("if zipfile.is_zipfile(io.BytesIO(data))", checks)
+        case "walk_path", [at, *_]:
+            return opened(WALK, f"got = paths[{at}].read_bytes()")
+        case "walk_path", []:
+            opening = 'info, file = zip_file.getinfo(path.at), path.open("rb")'
+            return opened(WALK, for_each(call, "for path in paths", opening, "info.file_size"))
+        case "search_path", _:
+            return opened(search())
+    return listed(call)
+
+
+def search() -> str:
+    """With what this release's Path has."""
+    names, facts = "zip_file.namelist()", ["name", "stem", "suffix", "parent", "is_file()"]
+    if hasattr(zipfile.Path, "glob"):
+        names += ' + [it.at for it in folder.rglob("*")]'
+        facts += ["is_symlink()", 'match("*.txt")']
+    known = [f"path.{it}" for it in facts if hasattr(zipfile.Path, it.partition("(")[0])]
+    asking = block("if (path := folder / name).at and path.exists()", f"got = {', '.join(known)}")
+    return lines("folder = zipfile.Path(zip_file)", block(f"for name in ({names})[:64]", asking))
+
+
+def extraction(call: Call) -> Spelled:
+    code, unpack = "zip_file.extractall(dest)", 'shutil.unpack_archive(archive, dest, "zip")'
+    match call.entry:
+        case "extract_on_windows":
+            return on_windows_plainly(call, opened(code), ["zipfile"], "open")
+        case "unpack_on_windows":
+            return on_windows_plainly(call, unpack, ["zipfile", "shutil"], "open")
+        case "unpack_archive":
+            return unpack
+        case "extract":
+            return opened(block("for name in zip_file.namelist()", "zip_file.extract(name, dest)"))
+        case "extract_and_list":
+            twice = lines(code, code)
+            return opened(twice) if call.place[:1] == ["tree"] else listed(call, twice)
+        case "extract_under_hook":
+            refusal = f'sys.audit("stdfuzz.refuse", {call.options["refused"]!a}, f"{{dest}}/")'
+            return lines(refusal, opened(code))
+    return opened(code)
