@@ -15,8 +15,6 @@ pub struct Format {
     pub generate: fn(&mut Dice) -> Box<dyn Model>,
     pub lift: fn(&[u8]) -> Box<dyn Model>,
     pub decode: fn(&ciborium::Value) -> Result<Box<dyn Model>, ciborium::value::Error>,
-    /// Python that [`Model::python`] relies on.
-    pub builder: &'static str,
     pub window: fn(&[u8]) -> Window,
     /// Whether its readers may be written in C, where no probe reaches.
     pub is_opaque: bool,

@@ -10,6 +10,7 @@ mod notes;
 mod observation;
 mod outline;
 pub mod protocol;
+pub mod repro;
 mod source;
 mod text;
 mod trace;

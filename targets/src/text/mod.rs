@@ -17,7 +17,6 @@ pub static TEXT: Format = Format {
     generate: |dice| Box::new(Text { value: mutate::generate(dice) }),
     lift: |bytes| Box::new(Text { value: bytes.into() }),
     decode: crate::model::decode::<Text>,
-    builder: "",
     window: |_| Window::default(),
     is_opaque: true,
     structure_share: 24,
