@@ -5,6 +5,7 @@ Run it from the checkout's root: python3 -m scripts.make_published
 
 import bz2
 import json
+import lzma
 import zlib
 from pathlib import Path
 from tarfile import AREGTYPE
@@ -14,6 +15,7 @@ from tarfile import LNKTYPE
 from tarfile import REGTYPE
 from tarfile import SYMTYPE
 from tarfile import XHDTYPE
+from tarfile import TarInfo
 from typing import Any
 
 from scripts.builders.plist import PlistObject
@@ -77,7 +79,27 @@ def quoted_overlap() -> bytes:
     return out.data
 
 
+def sparse_with_a_size() -> bytes:
+    stored = b"1\n7680\n512\n".ljust(512, b"\0") + b"x" * 512
+    sparse = {"major": "1", "minor": "0", "name": "a", "realsize": "8192"}
+    info = TarInfo("GNUSparseFile.0/a")
+    info.pax_headers = {f"GNU.sparse.{key}": it for key, it in sparse.items()} | {"size": "1024"}
+    info.size = len(stored)
+    return tar_archive(info.tobuf() + stored)
+
+
+def forged_size() -> bytes:
+    """Two entries for one header get past the check for overlaps."""
+    out = ZipBuilder()
+    member = out.add("local", name=b"a", data=b"x")
+    out.add("central", of=member, packed_size=0xFFFFFFFE)
+    out.add("central", of=member)
+    out.add("end")
+    return out.data
+
+
 ZEROS = bytes(1 << 26)
+HUGE_DICTIONARY = b"\x5d\xff\xff\xff\xff" + bytes(16)
 
 INPUTS = {
     "CVE-2024-0450": quoted_overlap(),
@@ -120,15 +142,31 @@ INPUTS = {
         tar_member(b"a/", AREGTYPE, data=tar_member(b"b", REGTYPE), dialect="gnu"),
     ),
     "CVE-2026-7774": tar_archive(symlink(b"a/", b"..")),
+    "CVE-2026-114583": tar_archive(symlink(b"", b".."), tar_member(b"a", REGTYPE)),
+    "CVE-2024-7592": b'a="' + b"\\" * 24000 + b'"',
+    "gh-85255": b"<plist><date>0000-12-30T00:00:00Z</date></plist>",
+    "gh-92936": b'a=1; b={"k":"v"}; c=3',
+    "gh-121109": bz2.compress(tar_archive(tar_member(b"a", REGTYPE, data=bytes(1 << 23)))),
+    "gh-136602": sparse_with_a_size(),
+    "gh-151307": forged_size(),
+    "gh-155649": HUGE_DICTIONARY,
+}
+# For the other ways to a bug, which its bug.json lists.
+MORE_INPUTS = {
+    "CVE-2026-3276/host": INPUTS["CVE-2026-3276"].removeprefix(b"//"),
+    "CVE-2026-6100/xz": lzma.compress(b"data"),
+    "gh-155649/zip": zip_of(b"a", data=b"x", packed=b"\x09\4\5\0" + HUGE_DICTIONARY, method=14),
 }
 
 
 def main() -> None:
     rows = []
-    for name in sorted(INPUTS, key=lambda name: [int(part) for part in name.split("-")[1:]]):
+    for name, content in MORE_INPUTS.items():
+        (CATALOGUE / name).write_bytes(content)
+    for name in sorted(INPUTS, key=lambda it: (it[0], *map(int, it.split("-")[1:]))):
         (CATALOGUE / name / "input").write_bytes(INPUTS[name])
         bug = json.loads((CATALOGUE / name / "bug.json").read_text())
-        releases = f"{bug['affected']} | {', '.join(bug['fixed'])}"
+        releases = f"{bug['affected']} | {', '.join(bug['fixed']) or 'None that was run'}"
         rows.append(
             f"| {name} | {bug['target']} | `{bug['symptom']}` | {bug['summary']} | {releases} |\n"
         )

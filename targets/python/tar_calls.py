@@ -137,6 +137,8 @@ def extraction(call: Call) -> Spelled:
             code = opened(
                 call, block("for info in tar", f"tar.extract(info, dest, filter={chosen})")
             )
+        case "extract_into_new":
+            code = opened(call, f'tar.extractall(f"{{dest}}/new", filter={chosen})')
         case "unpack_archive":
             code = f'shutil.unpack_archive(archive, dest, "tar", filter={chosen})'
         case "extract_under_hook":

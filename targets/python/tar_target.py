@@ -44,7 +44,8 @@ MODULES += ["shutil:unpack_archive,_unpack_tarfile,copyfileobj", "tarfile"]
 WEIGHTS = {"list_members": 2, "read_members": 12, "read_links": 2, "seek_members": 1}
 WEIGHTS |= {"use_members": 1, "use_copies": 0, "look_up": 1, "last_of_each_name": 0}
 WEIGHTS |= {"extractall": 40, "extract": 4, "unpack_archive": 2, "extract_and_list": 1}
-WEIGHTS |= {"extract_twice": 1, "extract_under_hook": 1, "extract_on_windows": 2}
+WEIGHTS |= {"extract_twice": 1, "extract_into_new": 1}
+WEIGHTS |= {"extract_under_hook": 1, "extract_on_windows": 2}
 OPTIONS: dict[str, list[object]] = {
     "stream": [False, True],
     "ignore_zeros": [False, True],
@@ -226,6 +227,11 @@ def extract_extract_twice(archive: Path, dest: Path, filter: str = "data") -> No
     with open_tar(archive, stream=False) as tar:
         for _ in range(2):
             tar.extractall(str(dest), filter=chosen)
+
+
+def extract_extract_into_new(archive: Path, dest: Path, filter: str = "data") -> None:
+    """TarFile.extractall, into a folder that is not there yet."""
+    extract_extractall(archive, dest / "new", filter)
 
 
 def extract_extract_under_hook(archive: Path, dest: Path, refused: str = "open") -> None:

@@ -17,8 +17,8 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
             serde_json::from_slice(&fs::read(folder.join("bug.json")).unwrap()).unwrap();
         let mut fixed = bug["fixed"].as_array().unwrap().iter().filter_map(Value::as_str);
         let branch = &bug["affected"].as_str().unwrap()[..5];
-        let fixed = fixed.find(|version| version.starts_with(branch)).unwrap();
-        let (affected, fixed) = (release(bug["affected"].as_str().unwrap()), release(fixed));
+        let fixed = fixed.find(|version| version.starts_with(branch)).map(release);
+        let affected = release(bug["affected"].as_str().unwrap());
         assert!(
             include_str!("../../../docs/published.md").contains(bug["summary"].as_str().unwrap())
         );
@@ -39,11 +39,11 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
             findings.into_iter().find(|finding| finding["published"] == bug["id"])
         };
         let finding = labelled(&affected).unwrap_or_else(|| panic!("{} is not found", bug["id"]));
-        assert!(finding["class"].as_str().unwrap().starts_with("security"), "{finding:#}");
+        assert_ne!(finding["class"], "unconfirmed", "{finding:#}");
         assert!(ids.insert(finding["id"].to_string()), "two bugs share an id");
-        assert_eq!(labelled(&fixed), None);
+        assert_eq!(fixed.and_then(|it| labelled(&it)), None);
     }
-    assert_eq!(ids.len(), 24);
+    assert_eq!(ids.len(), 32);
 }
 
 #[test]

@@ -1,0 +1,50 @@
+//! What a command says at its end fits one screen, and names what failed it.
+
+use std::fs;
+
+use crate::common::Scratch;
+
+/// Each digit is a fault of its own.
+fn with_ten_faults() -> Scratch {
+    let scratch = Scratch::new();
+    let faults = (0..10).map(|it| format!("    if b'{it}' in data:\n        raise KeyError\n"));
+    scratch.write("own.py", format!("def fuzz_read(data):\n{}", faults.collect::<String>()));
+    (0..10).for_each(|it| _ = scratch.write(&format!("seeds/{it}"), it.to_string()));
+    scratch
+}
+
+#[test]
+fn a_red_gate_names_its_findings_everywhere_and_the_ending_is_short() {
+    let scratch = with_ten_faults();
+    let fuzz = "fuzz own.py --seeds seeds --runs 1 --jobs 1 --known known";
+    scratch.write("known", "");
+    let ending = scratch.stdfuzz(fuzz).exits(1).stdout;
+    assert!(ending.starts_with("10 finding(s)") && ending.lines().count() <= 16, "{ending}");
+    assert!(ending.lines().last().unwrap().contains("stdfuzz triage"));
+
+    let ids: Vec<_> = scratch
+        .stdfuzz("triage --json")
+        .findings()
+        .iter()
+        .map(|it| it["id"].as_str().unwrap().to_owned())
+        .collect();
+    scratch.stdfuzz(&format!("accept {} --known known", ids[1..].join(" "))).exits(0);
+    let script = format!("crashes/own/{}/repro.py", ids[0]);
+    for said in [scratch.stdfuzz(fuzz).exits(1).stdout, scratch.stdfuzz("triage").stdout] {
+        let failing: Vec<_> = said.lines().filter(|it| it.starts_with("FAILS")).collect();
+        assert!(matches!(failing[..], [line] if line.ends_with(&script)), "{said}");
+    }
+    scratch.stdfuzz("report --target own.py").exits(0);
+    let page = fs::read_to_string(scratch.path("reports/index.html")).unwrap();
+    assert_eq!(page.matches("Failed the latest run").count(), 1);
+    assert!(
+        page.contains(&format!("href=\"../{script}\"")) && page.contains("id=\"only-failing\"")
+    );
+}
+
+#[test]
+fn doctor_keeps_each_check_for_verbose() {
+    let scratch = Scratch::new();
+    let says = |flag: &str| scratch.stdfuzz(&format!("doctor zlib{flag}")).exits(0).stdout;
+    assert!(says(" --verbose").contains("fires on the fault") && !says("").contains("fires on"));
+}

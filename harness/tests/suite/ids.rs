@@ -1,0 +1,176 @@
+//! One cause has one id, and each finding says where to look.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::Value;
+use stdfuzz_targets::Codec;
+use stdfuzz_targets::tar::{Entry, PaxRecord, kind};
+
+use crate::common::{PYTHON, Scratch, ask, release, tar_of};
+
+/// A reader with a fault in `number`, or in `word`, for each text in the place of `pass`.
+const READER: &str = "def number(text):\n    pass\n    return int(text)\n\n\
+                      def word(text):\n    pass  # noqa\n    return text.upper()\n\n\
+                      def read(text):\n    return number(text) if text.isdecimal() else word(text)\n";
+const TARGET: &str = "import reader\nINPUT = 'text'\nSEEDS = ['1', 'a']\n\
+                      def fuzz_read(text):\n    return reader.read(text)\n\
+                      def reference_read(text):\n    return int(text) if text.isdecimal() else text.upper()\n";
+
+fn only_finding(reader: &str, input: &str) -> Value {
+    let scratch = Scratch::new();
+    scratch.write("reader.py", reader);
+    scratch.write("own.py", TARGET);
+    scratch.write("input", input);
+    let mut findings = scratch.stdfuzz("replay input --target own.py --json").findings();
+    assert_eq!(findings.len(), 1, "{findings:#?}");
+    findings.remove(0)
+}
+
+#[test]
+fn faults_with_one_symptom_in_one_function_have_an_id_each_and_keep_it() {
+    let mut ids = BTreeSet::new();
+    for (condition, input) in [("'7' in text", "1278"), ("len(text) > 2", "4444")] {
+        for effect in ["raise KeyError", "return -1"] {
+            let reader = READER.replacen("pass", &format!("if {condition}:\n        {effect}"), 1);
+            let finding = only_finding(&reader, input);
+            assert_eq!(finding["where"][0]["function"], "number", "{finding:#}");
+            assert_eq!(finding["where"][0]["file"], "reader.py");
+            assert!((2..=3).contains(&finding["where"][0]["line"].as_u64().unwrap()));
+            assert!(ids.insert(finding["id"].to_string()));
+
+            let edited = format!("import os\n\n\n{}", reader.replace("pass  # noqa", "text += ''"));
+            assert_eq!(only_finding(&edited, &input.repeat(3))["id"], finding["id"]);
+        }
+    }
+}
+
+#[test]
+fn a_hunk_has_one_id_whatever_it_breaks_and_is_named_first() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    let source =
+        fs::read_to_string(ask(&python, "import tarfile; print(tarfile.__file__)")).unwrap();
+    let faulty =
+        source.replace("    p = s.find(b\"\\0\")\n", "    p = s.find(b\"\\0\") % len(s)\n");
+    let line = faulty.lines().position(|it| it.contains("% len(s)")).unwrap() + 1;
+    let full = "x".repeat(100);
+    let inputs = [Entry::file(&full[..], ""), Entry::link("a", kind::SYMLINK, &full[..])];
+    let mut ids = BTreeSet::new();
+    for (module, input) in
+        [&faulty, &faulty.replace("divmod(count,", "divmod(count + 0,")].into_iter().zip(inputs)
+    {
+        scratch.write("lib/tarfile.py", module);
+        scratch.write("input", tar_of([input]));
+        let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --python {python}"));
+        let finding = run.finding("reads other values");
+        assert_eq!(finding["where"][0]["function"], "nts");
+        assert_eq!(
+            (&finding["where"][0]["line"], &finding["news"]),
+            (&line.into(), &"unknown".into())
+        );
+        ids.extend(run.findings().iter().map(|it| it["id"].to_string()));
+    }
+    assert_eq!(ids.len(), 1, "{ids:?}");
+}
+
+#[test]
+fn a_crash_is_placed_by_its_traceback() {
+    let scratch = Scratch::new();
+    let reader = READER.replacen("pass", "if '7' in text:\n        __import__('os').abort()", 1);
+    scratch.write("reader.py", reader);
+    scratch.write("own.py", TARGET);
+    scratch.write("input", "17");
+    let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("kills");
+    assert_eq!(
+        (&finding["where"][0]["function"], &finding["where"][0]["line"]),
+        (&"number".into(), &3.into())
+    );
+    scratch.stdfuzz("report --target own.py").exits(0);
+    let sarif: Value =
+        serde_json::from_slice(&fs::read(scratch.path("reports/findings.sarif")).unwrap()).unwrap();
+    let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(
+        (&place["artifactLocation"]["uri"], &place["region"]["startLine"]),
+        (&"reader.py".into(), &3.into())
+    );
+}
+
+/// CPython issues 149578 and 107398, and two more ways in which valid files are refused.
+#[test]
+fn four_refusals_of_valid_files_are_told_apart() {
+    let (scratch, python) = (Scratch::new(), release("3.13.13"));
+    let plain = tar_of([Entry::file("a", "one"), Entry::file("b", "two")]);
+    let mut with_extra = Codec::Gzip.compress(&plain);
+    with_extra[3] = 4;
+    with_extra.splice(10..10, *b"\x06\0AB\x02\0xy");
+    scratch.write("plain", &plain);
+    let small_dictionary = format!(
+        "import lzma; filters = [dict(id=lzma.FILTER_LZMA1, dict_size=4096)]; data = open({:?}, 'rb').read()\n\
+         print(lzma.compress(data, lzma.FORMAT_ALONE, filters=filters).hex())",
+        scratch.path("plain").to_str().unwrap()
+    );
+    let mut ids = BTreeSet::new();
+    for input in [
+        tar_of([Entry::pax(kind::PAX_GLOBAL, vec![PaxRecord::new("comment", "x")])]),
+        with_extra,
+        [&plain[..100], &plain[100..]].map(|it| Codec::Gzip.compress(it)).concat(),
+        hex::decode(ask(&PYTHON, &small_dictionary)).unwrap(),
+    ] {
+        scratch.write("input", input);
+        let run = scratch.stdfuzz(&format!("minimize input --target tar --json --python {python}"));
+        let finding = run.finding("refuses what the reference accepts");
+        assert_eq!(finding["class"], "hardening", "{finding:#}");
+        scratch.reproduce(&python, &finding, None).exits(1);
+        assert!(run.findings().iter().all(|it| ids.insert(it["id"].to_string())), "{}", run.stdout);
+    }
+}
+
+fn reduced(input: &str, target: &str, version: &str, words: &str) -> (String, Value) {
+    let (scratch, python) = (Scratch::new(), release(version));
+    scratch.write("input", input);
+    let run =
+        scratch.stdfuzz(&format!("minimize input --target {target} --json --python {python}"));
+    let finding = run.finding(words);
+    let file = scratch.path(finding["path"].as_str().unwrap()).join("input");
+    (fs::read_to_string(file).unwrap(), finding)
+}
+
+/// CPython issue 105704.
+#[test]
+fn text_beside_a_bracketed_host_stays_there() {
+    let (input, _) = reduced("http://left.[::1].right/", "url", "3.13.1", "accepts what");
+    assert_eq!(input, "//a[::]");
+    let scratch = Scratch::new();
+    scratch.write("input", input);
+    let run = scratch
+        .stdfuzz(&format!("replay input --target url --json --python {}", release("3.13.3")));
+    assert!(run.findings().iter().all(|it| it["oracle"] != "differential"), "{}", run.stdout);
+}
+
+/// CPython issue 85255.
+#[test]
+fn a_plist_with_a_bad_date_stays_a_plist() {
+    let date = "<date>0000-12-30T00:00:00Z</date>";
+    let whole = format!("<?xml version=\"1.0\"?>\n<plist version=\"1.0\">\n{date}\n</plist>\n");
+    let (input, finding) = reduced(&whole, "plist", "3.13.16", "_date_from_string");
+    assert_eq!(
+        (input, &finding["published"]),
+        (format!("<plist>{date}</plist>"), &"gh-85255".into())
+    );
+}
+
+#[test]
+fn replay_tells_of_the_file_and_a_plain_cookie_fails_nothing() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    scratch.write("input", "a=1");
+    let run = scratch
+        .stdfuzz(&format!("replay input --target cookies --json --python {python}"))
+        .exits(0);
+    for finding in run.findings() {
+        assert_eq!(finding["class"], "hardening");
+    }
+    let effect = only_finding(&READER.replacen("pass", "text = text.replace('7', '8')", 1), "1274")
+        ["effect"]
+        .clone();
+    assert!(effect.as_str().unwrap().contains("has 1284, and the reference has 1274"), "{effect}");
+}
