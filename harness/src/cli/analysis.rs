@@ -90,6 +90,7 @@ pub fn analyse(
             let is_own = |it: &&Record| {
                 candidate.case.call == case.call && it.trigger(&case).is(&candidate.hit)
             };
+            let call = candidate.case.call.clone();
             let (stored, seen) = (input.record.as_ref().filter(is_own), candidate.hit.clone());
             let is_found =
                 |id: &str| analysis.findings.iter().any(|it| it.record.ids().any(|it| it == id));
@@ -111,7 +112,13 @@ pub fn analyse(
                     (record.id, record.verdict) = (stored.id.clone(), stored.verdict.clone());
                     record.class = stored.verdict.as_ref().map_or(record.class, |it| it.class);
                 }
-                analysis.effects.push(if is_seen { seen.detail } else { record.effect.clone() });
+                let is_same_call = call.options == finding.case.call.options;
+                let with = if is_same_call { String::new() } else { format!("with {call}: ") };
+                analysis.effects.push(if is_seen {
+                    with + &seen.detail
+                } else {
+                    record.effect.clone()
+                });
                 analysis.findings.push(finding);
             }
         }

@@ -27,7 +27,11 @@ fn findings_are_tried_on_the_releases_that_are_installed_now_or_later() {
     let alone = scratch.stdfuzz(&format!("minimize input --python {python}")).exits(0);
     assert_eq!((alone.stdout + &alone.stderr).matches("stdfuzz python install").count(), 1);
     let listed = scratch.stdfuzz("triage --json");
-    assert!(listed.findings().iter().all(|it| it["news"] == "unknown"));
+    assert_eq!(
+        ["mkfifo", "refuses in one call"].map(|it| listed.finding(it)["news"].clone()),
+        ["unknown"; 2]
+    );
+    assert_eq!(listed.finding("after its refusal")["news"], "published");
     let next =
         scratch.stdfuzz(&format!("triage {}", listed.finding("mkfifo")["path"].as_str().unwrap()));
     assert!(next.stdout.contains("Try it on a current release"), "{next:?}");

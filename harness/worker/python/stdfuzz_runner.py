@@ -57,7 +57,7 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
         sys.unraisablehook = lambda _: None
         signal.signal(signal.SIGPROF, note_time)
         # A sanitizer has a handler of its own, which says more.
-        if signal.getsignal(signal.SIGSEGV) == signal.SIG_DFL:
+        if "ASAN_OPTIONS" not in os.environ:
             faulthandler.enable(2, all_threads=False)
         path_to("")  # imports pathlib
         gc.freeze()
