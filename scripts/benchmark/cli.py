@@ -6,7 +6,7 @@ parts:
   coverage  both tools' branches of tarfile and zipfile over time (10m each; 3 seeds for stdfuzz)
   speed     CPU time for each execution, two jobs against one (3 seeds, 2m each), and start-up
   ablation  the search with each of its parts switched off (3 seeds, 60s each)
-  ids       ids and suspects, on 44 planted faults (2 seeds each); it prints its own table
+  ids       ids and suspects, on 42 planted faults (2 seeds each); it prints its own table
   report    what is saved for this build, as Markdown
 """
 
@@ -106,6 +106,7 @@ def parse() -> argparse.Namespace:
         help="only its campaigns; repeatable",
     )
     add("--draw", type=positive, default=1, metavar="N", help="for ids: which faults to plant")
+    add("--in-place", action="store_true", help="for ids: plant in a copy of the interpreter")
     add("--tool", choices=TOOLS, help="for coverage: only this one")
     add(
         "--judging",
@@ -142,6 +143,7 @@ def main() -> None:
         tools=[given.tool] if given.tool else TOOLS,
         judging_s=given.judging,
         draw=given.draw,
+        is_in_place=given.in_place,
     )
     if given.parts != ["report"]:
         jail.require()

@@ -2,6 +2,7 @@
 
 import ast
 import random
+from collections.abc import Iterable
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ class Fault(NamedTuple):
     line: int
     node: ast.expr | ast.stmt
     text: str  # in the place of the node
+    statement: str  # the one that holds the node
+    offset: int  # in lines, from the start of its function
 
     def planted_in(self, source: str) -> str:
         lines, node = source.encode().splitlines(keepends=True), self.node
@@ -21,9 +24,11 @@ class Fault(NamedTuple):
         end = sum(map(len, lines[: (node.end_lineno or 0) - 1])) + (node.end_col_offset or 0)
         return (source.encode()[:start] + self.text.encode() + source.encode()[end:]).decode()
 
-    def key(self) -> tuple[str, ...]:
-        """The same for this fault in another release."""
-        return self.kind, self.function, ast.unparse(self.node), self.text
+    def twin_among(self, faults: Iterable["Fault"]) -> "Fault | None":
+        """The same fault in another release."""
+        own = self.kind, self.function, self.text, self.statement
+        alike = [it for it in faults if (it.kind, it.function, it.text, it.statement) == own]
+        return min(alike, key=lambda it: abs(it.offset - self.offset), default=None)
 
 
 def edits(node: ast.AST) -> Iterator[tuple[str, ast.expr | ast.stmt, str]]:
@@ -35,7 +40,9 @@ def edits(node: ast.AST) -> Iterator[tuple[str, ast.expr | ast.stmt, str]]:
         for kept in node.values[:-1], node.values[1:]:
             yield "weakened check", node, f"({ast.unparse(ast.BoolOp(node.op, kept))})"
     if isinstance(node, ast.Compare) and type(node.ops[0]) in LOOSER:
-        moved = ast.Compare(node.left, [LOOSER[type(node.ops[0])](), *node.ops[1:]], node.comparators)
+        moved = ast.Compare(
+            node.left, [LOOSER[type(node.ops[0])](), *node.ops[1:]], node.comparators
+        )
         yield "moved bound", node, f"({ast.unparse(moved)})"
     if isinstance(node, ast.Constant) and type(node.value) is int:
         yield "off by one", node, str(node.value + 1)
@@ -44,14 +51,23 @@ def edits(node: ast.AST) -> Iterator[tuple[str, ast.expr | ast.stmt, str]]:
         yield "dropped update", node, "pass"
 
 
-def all_faults(node: ast.AST, scope: tuple[str, ...] = (), function: str = "") -> Iterator[Fault]:
+def all_faults(node: ast.AST, scope: str = "") -> Iterator[Fault]:
     for child in ast.iter_child_nodes(node):
-        is_named = isinstance(child, (ast.FunctionDef, ast.ClassDef))
-        inner = (*scope, getattr(child, "name", "")) if is_named else scope
-        if function:
-            yield from (Fault(kind, function, it.lineno, it, text) for kind, it, text in edits(child))
-        name = ".".join(inner) if isinstance(child, ast.FunctionDef) else function
-        yield from all_faults(child, inner, name)
+        if isinstance(child, (ast.FunctionDef, ast.ClassDef)):
+            yield from all_faults(child, f"{scope}{child.name}.")
+        elif isinstance(node, ast.FunctionDef) and isinstance(child, ast.stmt):
+            yield from faults_in(child, child, scope.rstrip("."), node.lineno)
+
+
+def faults_in(node: ast.AST, statement: ast.stmt, function: str, start: int) -> Iterator[Fault]:
+    for kind, it, text in edits(node):
+        head = ast.unparse(statement).partition("\n")[0]
+        yield Fault(kind, function, it.lineno, it, text, head, it.lineno - start)
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, (ast.FunctionDef, ast.ClassDef)):
+            yield from faults_in(
+                child, child if isinstance(child, ast.stmt) else statement, function, start
+            )
 
 
 def draw(source: str, reached: set[int], seed: int) -> list[Fault]:
@@ -60,5 +76,7 @@ def draw(source: str, reached: set[int], seed: int) -> list[Fault]:
     faults = [it for it in all_faults(ast.parse(source)) if it.line in reached]
     dice.shuffle(faults)
     faults = [*{it.line: it for it in faults}.values()]
-    turns = {id(it): sum(other.kind == it.kind for other in faults[:at]) for at, it in enumerate(faults)}
+    turns = {
+        id(it): sum(other.kind == it.kind for other in faults[:at]) for at, it in enumerate(faults)
+    }
     return sorted(faults, key=lambda it: turns[id(it)])

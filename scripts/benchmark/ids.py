@@ -18,134 +18,145 @@ from .lab import Lab
 from .lab import write
 
 RELEASE, PATCH_RELEASE = "3.13.16", "3.13.15"
-# Each target with its module, and how many faults to plant there.
+LIBRARY = "lib/python3.13"
+# Each target with its module, and how many faults to find there.
 SUBJECTS = {
-    "tar": ("tarfile.py", 16),
+    "tar": ("tarfile.py", 12),
     "zip": ("zipfile/__init__.py", 12),
     "plist": ("plistlib.py", 8),
-    "toml": ("tomllib/_parser.py", 8),
+    "toml": ("tomllib/_parser.py", 10),
 }
 CLEAN_S = 120
-MUTANTS = 3000  # for each fault, after the clean campaign's corpus
-UNRELATED = "\n\ndef _unrelated(value):\n    return value if value else None\n\n\n"
+HUNT_S = 10
+UNRELATED = "\n\ndef _unrelated(value):\n    return value if value else None\n\n\n# A comment."
+
+Flags = list[str | Path]
 
 
-def stdfuzz(lab: Lab, release: str, *arguments: str | Path) -> Json:
+def stdfuzz(lab: Lab, *arguments: str | Path) -> Json:
     """It sees no other release, so that the figures do not depend on what is installed."""
-    command = [lab.stdfuzz, *arguments, "--python", lab.python(release), "--json"]
     alone = {"PATH": os.environ["PATH"], "HOME": str(lab.work)}
-    run = subprocess.run(command, capture_output=True, env=alone)
-    return dict(json.loads(run.stdout or "{}"), status=run.returncode)
+    run = subprocess.run([lab.stdfuzz, *arguments, "--json"], capture_output=True, env=alone)
+    return {"findings": [], **json.loads(run.stdout or "{}")}
 
 
 def source_of(lab: Lab, release: str, target: str) -> str:
-    library = lab.python(release).parents[1] / "lib" / f"python{release.rpartition('.')[0]}"
-    return (library / SUBJECTS[target][0]).read_text()
+    return (lab.releases / release / LIBRARY / SUBJECTS[target][0]).read_text()
+
+
+def plant(lab: Lab, release: str, target: str, source: str) -> Flags:
+    """The flags that put source in the place of the target's module, until the next call."""
+    folder, module = lab.folder(f"ids/{target}/{release}"), SUBJECTS[target][0]
+    if not lab.is_in_place:
+        write(folder / "patch" / module, source.encode())
+        return ["--python", lab.python(release), "--stdlib", folder / "patch"]
+    if not (folder / "copy").exists():
+        shutil.copytree(lab.releases / release, folder / "copy", symlinks=True)
+    write(folder / "copy" / LIBRARY / module, source.encode())
+    shutil.rmtree((folder / "copy" / LIBRARY / module).with_name("__pycache__"), ignore_errors=True)
+    return ["--python", folder / "copy/bin/python3"]
 
 
 def clean(lab: Lab, target: str) -> Json:
     out = lab.fresh(f"{lab.build}/ids/{target}/clean")
-    options = ["--jobs", "1", "--seed", "1", "--time", f"{lab.limit_s or CLEAN_S}s"]
-    run = stdfuzz(lab, RELEASE, "fuzz", target, *options, "--out", out)
-    stdfuzz(lab, RELEASE, "coverage", target, "--out", out)
-    records = (out / "reports/coverage.lcov").read_text().split("SF:")
-    lines = next(it for it in records if it.partition("\n")[0].endswith(SUBJECTS[target][0])).split()
+    stock: Flags = [target, "--python", lab.python(RELEASE), "--out", out]
+    time = f"{lab.limit_s or CLEAN_S}s"
+    run = stdfuzz(lab, "fuzz", *stock, "--jobs", "1", "--seed", "1", "--time", time)
+    stdfuzz(lab, "coverage", *stock)
+    files = (it.split() for it in (out / "reports/coverage.lcov").read_text().split("SF:"))
+    lines = next(it for it in files if it and it[0].endswith(SUBJECTS[target][0]))
     counts = (it.removeprefix("DA:").split(",") for it in lines if it.startswith("DA:"))
     reached = [int(line) for line, count in counts if int(count)]
-    return {"ids": [it["id"] for it in run["findings"]], "reached": reached, "corpus": run["stats"]["corpus"]}
+    return {"ids": [it["id"] for it in run["findings"]], "reached": reached}
 
 
-def overlay(folder: Path, target: str, source: str) -> Path:
-    write(folder / SUBJECTS[target][0], source.encode())
-    return folder
-
-
-def hunt(lab: Lab, target: str, library: Path, seed: int, corpus: int) -> list[Json] | None:
-    """The findings that the stock module lacks. None if the fault breaks ordinary inputs."""
-    out, start = library.with_name(f"seed-{seed}"), lab.folder(f"{lab.build}/ids/{target}/clean")
-    for area in "corpus", "crashes":
-        shutil.copytree(start / area, out / area)
-    options = ["--jobs", "1", "--seed", str(seed), "--runs", str(corpus + MUTANTS), "--time", "60s"]
-    sides: list[str | Path] = ["--stdlib", library, "--baseline", lab.python(RELEASE)]
-    run = stdfuzz(lab, RELEASE, "fuzz", target, *options, *sides, "--out", out)
+def hunt(lab: Lab, key: str, target: str, faulty: Flags, seed: int) -> list[Json]:
+    """The findings that the stock module lacks. Empty if the fault breaks ordinary inputs."""
+    out = lab.fresh(f"{key}/seed-{seed}")
+    shutil.copytree(lab.folder(f"{lab.build}/ids/{target}/clean/corpus"), out / "corpus")
+    options = ["--jobs", "1", "--seed", str(seed), "--time", f"{HUNT_S}s"]
+    run = stdfuzz(
+        lab, "fuzz", target, *options, *faulty, "--baseline", lab.python(RELEASE), "--out", out
+    )
     shutil.rmtree(out / "corpus")
-    new = [it for it in run.get("findings", []) if it["status"] == "new"]
-    return [json.loads(Path(it["path"], "finding.json").read_text()) | it for it in new]
+    if any("fails on an ordinary" in it for it in run.get("notices", [])):
+        return []
+    return [it for it in run["findings"] if it["status"] == "new"]
 
 
-def keeps_its_id(lab: Lab, release: str, library: Path, finding: Json) -> bool:
-    run = stdfuzz(lab, release, "replay", Path(finding["path"], "case"), "--stdlib", library)
-    return any(it["id"] == finding["id"] for it in run.get("findings", []))
+def keeps_its_id(lab: Lab, finding: Json, faulty: Flags) -> bool:
+    run = stdfuzz(lab, "replay", Path(finding["path"], "case"), *faulty)
+    return any(it["id"] == finding["id"] for it in run["findings"])
 
 
-def is_subtle(lab: Lab, target: str, library: Path) -> bool:
-    """A fault that the plainest input shows would not get past the module's own tests."""
-    run = stdfuzz(lab, RELEASE, "fuzz", target, "--runs", "1", "--jobs", "1", "--stdlib", library, "--out", library.with_name("first"))
-    is_clean = not any(it["class"] != "hardening" or it["news"] == "unknown" for it in run.get("findings", []))
-    return run["status"] == 0 and is_clean and not any("fails on an ordinary" in it for it in run["notices"])
-
-
-def measure(lab: Lab, target: str, number: int, fault: Fault, corpus: int) -> Json:
-    folder, source = lab.fresh(f"{lab.build}/ids/{target}/{number}"), source_of(lab, RELEASE, target)
-    library = overlay(folder / "lib", target, fault.planted_in(source))
-    result: Json = {"kind": fault.kind, "function": fault.function, "line": fault.line, "text": fault.text}
-    found = hunt(lab, target, library, 1, corpus) if is_subtle(lab, target, library) else None
+def measure(lab: Lab, key: str, target: str, fault: Fault) -> Json:
+    source = fault.planted_in(source_of(lab, RELEASE, target))
+    result: Json = {"kind": fault.kind, "function": fault.function, "line": fault.line}
+    faulty = plant(lab, RELEASE, target, source)
+    found = hunt(lab, key, target, faulty, 1)
+    result |= {"ids": [it["id"] for it in found], "titles": [it["title"] for it in found]}
     if not found:
-        return result | {"ids": []}
-    again = hunt(lab, target, library, 2, corpus) if (lab.seeds or 2) > 1 else None
+        return result
+    result["again"] = [it["id"] for it in hunt(lab, key, target, faulty, 2)]
     first = min(found, key=lambda it: it["first_seen_s"])
-    signature = first["signature"]
-    edited = fault.planted_in(source).replace("\n\nclass ", f"{UNRELATED}# A comment.\nclass ", 1)
+    # Without the baseline, whose code would tell where the fault is.
+    alone = stdfuzz(lab, "replay", first["path"], *faulty)["findings"]
+    result["where"] = [
+        at["function"] for it in alone if it["id"] == first["id"] for at in it["where"]
+    ]
+    edited = source.replace("\n\n\ndef ", f"\n{UNRELATED}\ndef ", 1)
+    result["survives_an_edit"] = keeps_its_id(lab, first, plant(lab, RELEASE, target, edited))
     older = source_of(lab, PATCH_RELEASE, target)
-    twins = [it for it in all_faults(ast.parse(older)) if it.key() == fault.key()]
-    twin = min(twins, key=lambda it: abs(it.line - fault.line), default=None)
-    return result | {
-        "ids": [it["id"] for it in found],
-        "titles": [it["title"] for it in found],
-        "again": again and [it["id"] for it in again],
-        "where": [it["function"] for it in first["where"]],
-        "from_the_run": (signature["branch"] or signature["place"] or {}).get("function"),
-        "survives_an_edit": keeps_its_id(lab, RELEASE, overlay(folder / "edited", target, edited), first),
-        "survives_a_release": twin
-        and keeps_its_id(lab, PATCH_RELEASE, overlay(folder / "older", target, twin.planted_in(older)), first),
-    }
+    if twin := fault.twin_among(all_faults(ast.parse(older))):
+        faulty = plant(lab, PATCH_RELEASE, target, twin.planted_in(older))
+        result["survives_a_release"] = keeps_its_id(lab, first, faulty)
+    return result
+
+
+def round_of(lab: Lab) -> str:
+    return f"{'in-place' if lab.is_in_place else 'patch'}-{lab.draw}"
 
 
 def plant_all(lab: Lab, target: str) -> None:
-    key = f"{lab.build}/ids/{target}"
-    start = lab.once(f"{key}/clean", partial(clean, lab, target))
-    faults, left = draw(source_of(lab, RELEASE, target), set(start["reached"]), lab.draw), SUBJECTS[target][1]
+    start = lab.once(f"{lab.build}/ids/{target}/clean", partial(clean, lab, target))
+    faults = draw(source_of(lab, RELEASE, target), set(start["reached"]), lab.draw)
+    left = SUBJECTS[target][1]
     for number, fault in enumerate(faults):
+        key = f"{lab.build}/ids/{target}/{round_of(lab)}/{number}"
+        left -= bool(lab.once(key, partial(measure, lab, key, target, fault))["ids"])
         if not left:
             break
-        name = f"{key}/draw-{lab.draw}/{number}"
-        left -= bool(lab.once(name, partial(measure, lab, target, number, fault, start["corpus"]))["ids"])
 
 
-def share(count: int, total: int) -> str:
-    return f"{count} of {total} ({count / max(total, 1):.0%})"
+def share(outcomes: list[bool]) -> str:
+    return f"{sum(outcomes)} of {len(outcomes)} ({sum(outcomes) / max(len(outcomes), 1):.0%})"
 
 
-def table(lab: Lab) -> str:
-    tried = lab.load_all(f"{lab.build}/ids/*/draw-{lab.draw}/*")
+def table(tried: list[Json], clean_runs: list[Json]) -> str:
     found = [it for it in tried if it["ids"]]
-    owners = Counter(one for it in [*found, *lab.load_all(f"{lab.build}/ids/*/clean")] for one in it["ids"])
-    pairs = [(set(it["ids"]), set(it["again"])) for it in found if it["again"]]
-    releases = [it["survives_a_release"] for it in found if it["survives_a_release"] is not None]
+    owners = Counter(one for it in [*found, *clean_runs] for one in it["ids"])
+    counts = [len(it["ids"]) for it in found]
+    pairs = [pair for it in found for pair in ((it["ids"], it["again"]), (it["again"], it["ids"]))]
+    releases = [it["survives_a_release"] for it in found if "survives_a_release" in it]
     rows = {
-        "Faults that gave a finding": share(len(found), len(tried)),
-        "With an id that nothing else has": share(sum(any(owners[one] == 1 for one in it["ids"]) for it in found), len(found)),
-        "Ids for each fault, mean": f"{statistics.mean(len(it['ids']) for it in found):.2f}",
-        "Ids for each fault, median": f"{statistics.median(len(it['ids']) for it in found):g}",
-        "Ids that the other seed has too": share(sum(2 * len(a & b) for a, b in pairs), sum(len(a) + len(b) for a, b in pairs)),
-        "The id survives an unrelated edit": share(sum(it["survives_an_edit"] for it in found), len(found)),
-        f"The id is the same on {PATCH_RELEASE}": share(sum(releases), len(releases)),
-        "The function is named first": share(sum(it["where"][:1] == [it["function"]] for it in found), len(found)),
-        "The same without the unpatched module": share(sum(it["from_the_run"] == it["function"] for it in found), len(found)),
+        "Faults that gave a finding": share([bool(it["ids"]) for it in tried]),
+        "With an id that nothing else has": share(
+            [1 in map(owners.get, it["ids"]) for it in found]
+        ),
+        "Ids for a fault, mean": f"{statistics.mean(counts):.2f}",
+        "Faults with one id": share([it == 1 for it in counts]),
+        "Ids that the other seed has too": share(
+            [one in other for ids, other in pairs for one in ids]
+        ),
+        "The id outlasts an unrelated edit": share([it["survives_an_edit"] for it in found]),
+        f"The id is the same on {PATCH_RELEASE}": share(releases),
+        "The function is named first": share([it["where"][:1] == [it["function"]] for it in found]),
+        "It is among the three": share([it["function"] in it["where"] for it in found]),
     }
-    return "| Measure | Result |\n|---|---|\n" + "".join(f"| {name} | {it} |\n" for name, it in rows.items())
+    return "| Measure | Result |\n|---|---|\n" + "".join(f"| {it} | {rows[it]} |\n" for it in rows)
 
 
 def run(lab: Lab) -> None:
     lab.run(partial(plant_all, lab, target) for target in SUBJECTS)
-    print(table(lab))
+    tried = lab.load_all(f"{lab.build}/ids/*/{round_of(lab)}/*")
+    print(table(tried, lab.load_all(f"{lab.build}/ids/*/clean")))

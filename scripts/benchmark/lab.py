@@ -40,6 +40,7 @@ class Lab:
     tools: list[str]
     judging_s: float
     draw: int = 1
+    is_in_place: bool = False
 
     @cached_property
     def stdfuzz(self) -> Path:

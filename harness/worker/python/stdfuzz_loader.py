@@ -144,7 +144,10 @@ class Library:
             if self.is_probed(name):
                 lines = source.splitlines()
                 source = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-                self.instrumenter.module, self.instrumenter.path = len(self.modules), host_path(path)
+                self.instrumenter.module, self.instrumenter.path = (
+                    len(self.modules),
+                    host_path(path),
+                )
                 depth = 1 + name.count(".") + path.endswith("/__init__.py")
                 names = {"name": name, "path": path, "file": "/".join(path.split("/")[-depth:])}
                 self.modules.append({**names, "lines": lines, "functions": functions(source)})

@@ -4,6 +4,7 @@ import errno
 import faulthandler
 import gc
 import io
+import os
 import signal
 import sys
 import warnings

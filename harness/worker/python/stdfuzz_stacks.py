@@ -122,7 +122,9 @@ def chain_of(error: BaseException, to_its_origin: bool = False) -> list[Frame]:
     """A library often catches what went wrong, and raises a documented exception in its place."""
     frames: list[tuple[FrameType, int]] = []
     cause: BaseException | None = error
-    while cause and (link := cause.__traceback__) and (not frames or link.tb_frame is frames[-1][0]):
+    while (
+        cause and (link := cause.__traceback__) and (not frames or link.tb_frame is frames[-1][0])
+    ):
         del frames[-1:]
         while link:
             frames.append((link.tb_frame, link.tb_lineno))
