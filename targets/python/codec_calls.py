@@ -16,11 +16,11 @@ RAW = {
 }
 DECOMPRESSORS = {"bz2": "BZ2", "lzma": "LZMA", "compression.zstd": "Zstd"}
 STARVE = """\
-with mmap.mmap(-1, len(data)) as lent, contextlib.suppress(Exception):
-    lent.write(file.read() or b"\\0")  # unmapped afterwards, so that a pointer kept to it faults
+with mmap.mmap(-1, len(data) - file.tell() or 1) as lent, contextlib.suppress(Exception):
+    lent.write(file.read())  # unmapped afterwards, so that a pointer kept to it faults
     _testcapi.set_nomemory(nth, nth + 1)
     try:
-        it.decompress(lent, 65536)
+        it.decompress(lent, most)
     finally:
         _testcapi.remove_mem_hooks()"""
 
@@ -40,10 +40,10 @@ def plain_call(call: Call) -> Spelled:
     return lines(f"import {codec}", code)
 
 
-def feeds(call: Call, is_zlib: bool) -> list[tuple[int, int] | None]:
+def feeds(script: list[tuple[str, int]], is_zlib: bool) -> list[tuple[int, int] | None]:
     """The size and the max_length of each call, and None for a copy."""
     most, calls = 1 << 16, list[tuple[int, int] | None]()
-    for verb, number in call.options.get("script", []):
+    for verb, number in script:
         most = max(abs(number), is_zlib) if verb == "max_length" else most
         calls += [(abs(number), most)] * (verb == "feed") + [None] * (verb == "copy" and is_zlib)
     return calls
@@ -54,15 +54,21 @@ def feeding(call: Call, codec: str, raw: str) -> str:
     made = f"zlib.decompressobj({'31' if codec == 'gzip' else raw})"
     made = made if is_zlib else f"{codec}.{DECOMPRESSORS[codec]}Decompressor({raw})"
     start, tail = f"it, file = {made}, io.BytesIO(data)", "it.unconsumed_tail + " * is_zlib
-    calls = feeds(call, is_zlib)
+    calls = feeds(call.options.get("script", []), is_zlib)
     feed = f"it.decompress({tail}file.read(size), most)"
     if None in calls:
         feed = feed.replace("it.decompress", "(it := it.copy()).decompress")
     sizes = [it for it in calls if it]
     again = f"for size, most in {[*sizes, (1, sizes[-1][1] if sizes else 1 << 16)]}"
     if call.entry == "starve":
+        script = call.options["script"]
+        fed_at = next((at for at, it in enumerate(script) if it[0] == "feed"), 0)
+        before = [feeds([*script[: fed_at + it], ("feed", 0)], is_zlib) for it in (0, 1)]
+        starts = [*dict.fromkeys(next(filter(None, it)) for it in before)]
+        loop = f"for nth, (size, most) in itertools.product(range(6), {starts})"
+        fed = block(SUPPRESS, feed) if any(size for size, _ in starts) else ""
         misuse = block(again, block(SUPPRESS, feed))
-        return lines("import _testcapi", block("for nth in range(6)", start, STARVE, misuse))
+        return lines("import _testcapi", block(loop, start, fed, STARVE, misuse))
     if call.symptom == "oversized-output":
         note = 'got.append(f"max_length is {most}, and it gives {length} bytes")'
         test = block(f"if not it.eof and (length := len({feed})) > most", note)

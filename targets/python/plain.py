@@ -101,7 +101,7 @@ def steps(call: Call, openers: list[str], on_copies: bool) -> str:
         may_fail = any(it[:1] == [count] for it in call.failing) or "file.close()" in code
         code.append(block(SUPPRESS, step) if step and may_fail else step)
         count += 1
-    return lines(*code, "got = None")
+    return lines(*code, f"got = [None] * {count}" * (call.symptom == "self-disagreement"))
 
 
 def route_of(call: Call) -> tuple[str, str]:

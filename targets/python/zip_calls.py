@@ -78,6 +78,9 @@ def listed(call: Call, before: str = "") -> Spelled:
             return opened(before, "got = zip_file.comment")
         case ["members"]:
             return opened(before, "got = {it.orig_filename for it in zip_file.infolist()}")
+        case ["shadowed"]:
+            hidden = "[it for it in zip_file.infolist() if zip_file.getinfo(it.filename) is not it]"
+            return opened(before, f"got = {hidden}")
         case []:
             return opened(before, "got = zip_file.infolist()")
     return None

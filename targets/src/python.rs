@@ -97,8 +97,13 @@ pub fn text(text: &str) -> String {
     expression(&text.chars().collect::<Vec<_>>())
 }
 
+/// In brackets, if it is a sum.
+pub fn factor(expression: &str) -> String {
+    if expression.contains(" + ") { format!("({expression})") } else { expression.into() }
+}
+
 pub fn product(unit: &str, copies: usize) -> String {
-    if unit.contains(" + ") { format!("({unit}) * {copies}") } else { format!("{unit} * {copies}") }
+    format!("{} * {copies}", factor(unit))
 }
 
 /// With `rebase`, an absolute path lies under `root`.

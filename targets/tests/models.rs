@@ -103,19 +103,22 @@ proptest! {
 }
 
 #[test]
-fn the_python_builders_make_the_same_bytes() {
+fn each_python_form_makes_the_same_bytes() {
     use proptest::strategy::ValueTree;
     let mut runner = proptest::test_runner::TestRunner::new(seeded(1));
     for format in FORMATS {
-        let mut script = format!("{}\nimport binascii\n", format.builder);
+        let mut script = String::from("import binascii, itertools, struct, tarfile\nroot = b''\n");
         let mut expected = String::new();
-        for _ in 0..300 {
+        for at in 0..300 {
             let input = mutated(format, &entropy().new_tree(&mut runner).unwrap().current());
-            // Another library's compressor makes other bytes of the same content.
-            if input.weight() < 1 << 16 && !input.python(false).contains("compress(plain") {
-                let body = input.python(false);
-                writeln!(script, "def build():\n{body}print(binascii.crc32(build()))").unwrap();
-                writeln!(expected, "{}", crc32fast::hash(&input.write())).unwrap();
+            if input.weight() < 1 << 16 {
+                // Absolute names are the same under an empty root.
+                let rebase = at % 2 == 0;
+                for code in input.python_by_writer(rebase).into_iter().chain([input.python(rebase)])
+                {
+                    writeln!(script, "{code}print(binascii.crc32(data))").unwrap();
+                    writeln!(expected, "{}", crc32fast::hash(&input.write())).unwrap();
+                }
             }
         }
         let file = tempfile::NamedTempFile::new().unwrap();

@@ -104,7 +104,7 @@ fn a_hostile_name_stays_text() {
     let finding =
         scratch.stdfuzz("minimize \x1b[31minput --stdlib lib --json").finding("reads other values");
     assert_eq!(finding["class"], "security-candidate");
-    assert!(!scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1).stdout.contains('\x1b'));
+    assert!(!scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1).stderr.contains('\x1b'));
     assert!(!scratch.path("owned").exists());
 }
 

@@ -26,6 +26,7 @@ mod published;
 mod reduction;
 mod releases;
 mod report;
+mod reproducers;
 mod resources;
 mod runner;
 mod stored;

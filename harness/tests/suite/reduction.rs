@@ -93,12 +93,8 @@ fn a_gzip_field_that_matters_is_kept_while_the_members_are_reduced() {
     assert_eq!(listing(&reduced).len(), 1);
     let bytes = reduced.input.write();
     assert_eq!((bytes[3], &bytes[10..12]), (16, &b"n\0"[..]));
-    let build = reduced.input.python(false);
-    let script = format!(
-        "{}\ndef build():\n{build}import io\nprint(tarfile.open(fileobj=io.BytesIO(build())).getnames(), build()[3])",
-        tar::TAR.builder
-    );
-    assert_eq!(ask("python3", &script), "['b'] 16");
+    let script = reduced.input.python(false) + "print(list(data))";
+    assert_eq!(ask("python3", &script), format!("{bytes:?}"));
 }
 
 #[test]

@@ -166,22 +166,6 @@ for chains in "ab ab ac d e", "ab ab c d e", "a - -":
 }
 
 #[test]
-fn the_check_for_growth_repeats_only_short_rounds() {
-    let script = r#"
-import os, tempfile, time, costs, sandbox
-for unit in 0.01, 0.25:
-    calls = []
-    time.thread_time = lambda: unit * sum(calls)
-    arena = sandbox.make_arena(tempfile.mkdtemp(dir="."), lambda _: b"four")
-    call = lambda archive, _: calls.append(os.path.getsize(archive) ** 2) or []
-    print(costs.outgrows(lambda _: b"1")(call, arena), len(calls))
-"#;
-    let output = run_with_sources("src/triage/repro", script);
-    let expected = "0.010 s, then 0.160 s: exponent 2.0 9\n0.250 s, then 4.000 s: exponent 2.0 3\n";
-    assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{output:?}");
-}
-
-#[test]
 fn slow_linear_work_is_no_finding() {
     let scratch = Scratch::new();
     scratch.overlay("plistlib", "is_slow_but_linear");

@@ -52,7 +52,7 @@ def read(fields: dict[str, Any]) -> Brief:
         return Use(it["entry"], it["function"], value_of(it["options"]), value_of(it["place"]))
 
     def sample(it: dict[str, Any]) -> Sample:
-        spelled = {name: value_of(it[name]) for name in ("absent", "failing")}
-        return Sample(**it | spelled | {"calls": [*map(use, it["calls"])]})
+        values = {name: value_of(it[name]) for name in ("absent", "failing")}
+        return Sample(**it)._replace(calls=[*map(use, it["calls"])], **values)
 
-    return Brief(**fields | {"samples": [*map(sample, fields["samples"])]})
+    return Brief(**fields)._replace(samples=[*map(sample, fields["samples"])])

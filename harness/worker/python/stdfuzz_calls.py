@@ -50,7 +50,7 @@ class Speller:
     def call(self, sample: Sample, use: Use) -> Call | None:
         if self.way != "plain":
             return self.entry_call(use)
-        facts = {"symptom": self.brief.symptom, "cause": self.brief.observed}
+        facts: dict[str, object] = {"symptom": self.brief.symptom, "cause": self.brief.observed}
         facts |= {"data": sample.data, "failing": sample.failing, **use._asdict()}
         is_second_opinion = use.function.startswith("reference_")
         spelled = None if is_second_opinion else self.target.plain_call(SimpleNamespace(**facts))
@@ -108,6 +108,7 @@ class Speller:
             return [], [f"target = importlib.import_module({self.stem!a})"]
         needed = self.scope.needed_by(code)
         definitions = [ast.unparse(it) for it in needed if not isinstance(it, IMPORTS)]
+        definitions = [it.replace("\n\n", "\n") for it in definitions]
         text = lines(code, *definitions)
         imports = [ast.unparse(it) for it in needed if isinstance(it, IMPORTS)]
         # Of `import a.b` and `import a.c`, only the one that is used.

@@ -35,22 +35,25 @@ class Unspelled(Exception):
     """The target declares no plain form of this call."""
 
 
+def spelled_place(steps: list[int | str]) -> str:
+    text = "".join(f".{it}" if str(it).isidentifier() else f"[{it!a}]" for it in steps)
+    return words(text.lstrip(".")[:60]) or "the top"
+
+
 def without_result(code: str) -> str:
     """For a check that does not look at the value."""
-    bare = re.sub(r"^( *)got = (?=.*\Z)", r"\1", code, flags=re.MULTILINE)
-    return bare.removesuffix("\nNone")
+    return re.sub(r"^( *)got = (?=.*\Z)", r"\1", code, flags=re.MULTILINE)
 
 
 class Checker:
-    """Writes the check for one sample."""
+    """Writes the check for one sample. A thorough one has lines that few findings need."""
 
-    def __init__(
-        self, form: Form, speller: Speller, sample: Sample, by_resident_size: bool
-    ) -> None:
+    def __init__(self, form: Form, speller: Speller, sample: Sample, is_thorough: bool) -> None:
         self.form, self.speller, self.sample = form, speller, sample
-        self.brief, self.by_resident_size = form.brief, by_resident_size
+        self.brief, self.is_thorough = form.brief, is_thorough
         self.as_bytes = "data.encode()" if speller.holds_text() else "data"
         self.setups = [effects.as_ordinary_user(form)] * speller.extracts()
+        self.setups += [effects.GUARD] * (is_thorough and not self.brief.is_builtin)
         self.has_skips = False
 
     def spelled(self, sample: Sample, at: int) -> tuple[Call, list[str], list[str]]:
@@ -61,12 +64,9 @@ class Checker:
         own = [it.strip() for it in IMPORT.findall(lines(call.setup, call.code))]
         imports, definitions = self.speller.needs(lines(call.setup, call.code))
         setup, code = IMPORT.sub("", call.setup).strip(), IMPORT.sub("", call.code)
-        if "stdfuzz.refuse" in lines(code, *definitions) or self.refuses_events():
+        if "stdfuzz.refuse" in lines(code, *definitions):
             setup = lines(effects.REFUSING_HOOK, setup)
         return call._replace(setup=setup, code=code), own + imports, definitions
-
-    def refuses_events(self) -> bool:
-        return self.brief.symptom == "refused-effect"
 
     def result_of(self, sample: Sample, at: int) -> Any:
         """Make the call, to see what kinds of object it gives."""
@@ -109,7 +109,7 @@ class Checker:
             consumed = self.result_of(self.brief.samples[1], at)[1]
         code = lines(call.code, (ANY_LAZINESS if consumed is None else consumed) * call.is_whole)
         if is_in_tree:
-            return lines(code, effects.in_tree(place, absent)), NOTHING
+            return lines(code + self.unlock(), effects.in_tree(place, absent)), NOTHING
         expression, value = walk(value, rest, absent if is_compared else None)
         code = lines(code, f"got = {expression}" * (expression != "got"))
         catches = re.search(r"except .* as ", lines(call.code, *definitions))
@@ -172,7 +172,7 @@ class Checker:
             check = self.memory(code)
         elif symptom == "superlinear":
             check = self.growth(code)
-        elif on_disk := effects.on_disk(self.form, self.whatever_it_raises(code)):
+        elif on_disk := effects.on_disk(self.form, self.whatever_it_raises(code) + self.unlock()):
             check = on_disk
         else:
             raise NotImplementedError(f"there is no check for {symptom}")
@@ -181,46 +181,42 @@ class Checker:
     def setup(self) -> str:
         return lines(*dict.fromkeys(self.setups))
 
+    def unlock(self) -> str:
+        return f"\n{effects.UNLOCK}" * (self.is_thorough and self.speller.extracts())
+
     def afresh(self) -> str:
         return effects.FRESH_DESTINATION * self.speller.extracts()
 
     def difference(self, code: str, value: object) -> Check:
-        steps = [
-            *self.sample.calls[0].place,
-            *[self.sample.absent] * (self.sample.absent is not None),
-        ]
-        place = "".join(f".{it}" if str(it).isidentifier() else f"[{it!a}]" for it in steps)
-        place = f"At {words(place.lstrip('.')[:60]) or 'the top'}"
-        if self.sample.absent is not None:
-            place = (
-                f"{place} one has nothing. In the {'length' if type(steps[-1]) is int else 'keys'}"
-            )
-        other: object = NOTHING
-        if len(self.sample.calls) > 1:
+        sample, name = self.sample, words(self.brief.reference)
+        place = f"At {spelled_place(sample.calls[0].place)}"
+        if isinstance(sample.absent, int):
+            place = f"For the length of {spelled_place(sample.calls[0].place)}"
+        elif sample.absent is not None:
+            place = f"For whether {spelled_place([*sample.calls[0].place, sample.absent])} is there"
+        cut = ":.200" * (len(sample.expected or "") > 200 or len(ascii(value)) > 200)
+        expected, shown = "expected", f"{{expected!a{cut}}}"
+        if len(sample.calls) > 1:
             first, other = self.statements(1)
-            body = self.unless_refused(
-                lines(renamed(first, "got", "expected"), self.afresh(), code)
-            )
-            name = "the plainer call" if self.brief.symptom == "self-disagreement" else ""
-        elif self.sample.expected is not None:
-            other, name = value_of(self.sample.expected), ""
-            body = lines(self.unless_refused(code), f"expected = {self.sample.expected}")
-        else:
+            code = lines(renamed(first, "got", "expected"), self.afresh(), code)
+            body = self.unless_refused(code)
+            name = "the plainer call" if self.brief.symptom == "self-disagreement" else name
+        elif sample.expected is None:
             return self.difference_in_bulk(code, value, place)
-        name = name or words(self.brief.reference)
-        cut = ":.200" * (len(self.sample.expected or "") > 200 or len(ascii(value)) > 200)
-        seen = f"{place}, {name} has {{expected!a{cut}}}, and this has {{got!a{cut}}}."
-        views = "{}"
-        if (
-            any(isinstance(it, (bool, float)) for it in (value, other))
-            and self.sample.absent is None
-        ):
-            views = "repr({})"  # 0 == False, and nan != nan
-        elif any(
-            type(it).__eq__ is object.__eq__ and it not in (None, NOTHING) for it in (value, other)
-        ):
-            views = "type({}).__name__"
-        return Check(body, views.format("got"), "==", views.format("expected"), seen)
+        else:
+            other, body = value_of(sample.expected), self.unless_refused(code)
+            if len(sample.expected) < 24:
+                expected, shown = sample.expected, words(ascii(other))
+            else:
+                body = lines(body, f"expected = {sample.expected}")
+        leaves = [it for it in (value, other) if it is not None and it is not NOTHING]
+        view = "{}"
+        if any(isinstance(it, (bool, float)) for it in leaves) and sample.absent is None:
+            view = "repr({})"  # 0 == False, and nan != nan
+        elif any(type(it).__eq__ is object.__eq__ for it in leaves):
+            view = "type({}).__name__"
+        seen = f"{place}, {name} has {shown}, and this has {{got!a{cut}}}."
+        return Check(body, view.format("got"), "==", view.format(expected), seen)
 
     def difference_in_bulk(self, code: str, value: object, place: str) -> Check:
         """The right value is a container, or too large to write. So the wrong one is looked for."""
@@ -275,10 +271,10 @@ class Checker:
         """tracemalloc sees what is asked of Python, and the kernel what a C library touches."""
         resident = "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss"
         start, peak = "tracemalloc.start()", "tracemalloc.get_traced_memory()[1] / 2**20"
-        if self.by_resident_size:
+        if self.is_thorough:
             start, peak = f"start = {resident}", f"({resident} - start) / 2**10"
         clauses = block("except MemoryError", 'peak = float("inf")'), block("except Exception")
-        stop = "tracemalloc.stop()" * (not self.by_resident_size)
+        stop = "tracemalloc.stop()" * (not self.is_thorough)
         body = lines("peak = 0", start, self.attempt(code, *clauses), f"peak += {peak}", stop)
         seen = "An input of {len(data)} bytes asks for {peak:.0f} MiB."
         return Check(body, "peak", "<", str(self.brief.most_memory >> 20), seen)

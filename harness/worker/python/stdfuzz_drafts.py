@@ -43,10 +43,10 @@ def input_code(form: Form, sample: Sample) -> str:
 
 
 def parts(
-    form: Form, speller: Speller, sample: Sample, is_resident: bool
+    form: Form, speller: Speller, sample: Sample, is_thorough: bool
 ) -> tuple[str, str, Check]:
     """The functions that build the input, the statements that do, and the check."""
-    checker = Checker(form, speller, sample, is_resident)
+    checker = Checker(form, speller, sample, is_thorough)
     check, code = checker.check(), input_code(form, sample)
     form.search_path = speller.search_path(lines(*form.imports))
     functions = lines(*dict.fromkeys(FUNCTION.findall(code)))
@@ -56,16 +56,16 @@ def parts(
     return functions, lines(data) * is_used, check._replace(body=body)
 
 
-def draft(brief: Brief, speller: Speller, is_resident: bool) -> dict[str, str]:
+def draft(brief: Brief, speller: Speller, is_thorough: bool) -> dict[str, str]:
     def script(sample: Sample) -> str:
         form = Script(brief)
-        return form.text(*parts(form, speller, sample, is_resident))
+        return form.text(*parts(form, speller, sample, is_thorough))
 
     test = Test(brief)
     return {
         "repro": script(brief.samples[0]),
         "control": script(brief.samples[1]),
-        "unittest": test.text([parts(test, speller, it, is_resident) for it in brief.samples]),
+        "unittest": test.text([parts(test, speller, it, is_thorough) for it in brief.samples]),
     }
 
 
@@ -96,9 +96,9 @@ def spellers(brief: Brief) -> Iterator[Speller]:
 def drafts(brief: Brief) -> Iterator[dict[str, str]]:
     seen = set()
     for speller in spellers(brief):
-        for is_resident in [False, True][: 1 + (brief.symptom == "out-of-memory")]:
+        for is_thorough in False, True:
             with contextlib.suppress(Unspelled):
-                made = draft(brief, speller, is_resident)
+                made = draft(brief, speller, is_thorough)
                 if made["repro"] not in seen:
                     seen.add(made["repro"])
                     yield made

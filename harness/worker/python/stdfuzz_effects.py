@@ -16,7 +16,7 @@ FRESH_DESTINATION = 'dest.rename(pathlib.Path(tempfile.mkdtemp(dir=top), "before
 # What shows each way in which something outside can be touched.
 WATCHED = {
     "created-outside": "None",
-    "changed-outside": "it.is_dir() or (it.lstat()[1], it.lstat().st_size, it.lstat().st_mtime)",
+    "changed-outside": "it.is_dir() or (it.lstat().st_size, it.lstat().st_mtime_ns)",
     "attributes-outside": "(it.lstat().st_mode, it.lstat().st_mtime)",
 }
 # What tells the files that break a promise.
@@ -43,6 +43,20 @@ def refuse(event, arguments):
         refused.append(paths[-1])
         raise PermissionError("an audit hook refused it")
 sys.addaudithook(refuse)"""
+
+UNLOCK = """\
+for at, folders, _ in os.walk(top):  # the call may have locked some
+    for it in (pathlib.Path(at, name) for name in folders):
+        with contextlib.suppress(OSError):
+            it.is_symlink() or it.chmod(it.stat().st_mode | 0o700)"""
+# For a user's function that was seen to try these.
+GUARD = """\
+def guard(event, arguments, folder=os.path.realpath(tempfile.gettempdir()) + os.sep + "tmp"):
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    strays = writes and not os.path.realpath(str(arguments[0])).startswith(folder)
+    if strays or event.startswith(("socket.", "subprocess.", "os.system", "os.exec")):
+        raise PermissionError(f"as in the jail, {event} is refused")
+sys.addaudithook(guard)"""
 
 
 def framed(brief: Brief, sample: Sample, data: str, body: str, as_bytes: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from stdfuzz_brief import Brief
 from stdfuzz_cut import free_names
+from stdfuzz_layout import WIDTH
 from stdfuzz_layout import block
 from stdfuzz_layout import laid_out
 from stdfuzz_layout import lines
@@ -47,7 +48,7 @@ class Form:
         raise NotImplementedError
 
     def message(self, check: Check) -> str:
-        pieces = paragraph(f"{self.brief.invariant} ", 84) + paragraph(check.seen, 84)
+        pieces = paragraph(f"{self.brief.invariant} ", 84) + paragraph(check.seen, 90)
         return " ".join(f'{"f" * ("{" in it or "}" in it)}"{it}"' for it in pieces)
 
     def all_imports(self, code: str) -> list[str]:
@@ -60,7 +61,7 @@ class Form:
 
     def whole(self, *parts: str) -> str:
         title = self.brief.title.replace("\\", "\\\\").replace('"', "'")
-        docstring = "\n".join(it.rstrip() for it in paragraph(f'"""{title}"""', 100))
+        docstring = "\n".join(it.rstrip() for it in paragraph(f'"""{title}"""', WIDTH))
         return f"{docstring}\n" + laid_out("\n\n".join(filter(None, parts))) + "\n"
 
 
@@ -117,6 +118,9 @@ class Script(Form):
         )
         condition = f"{check.left} {check.operator} {check.right}"
         condition = f"not {check.left}" if condition.endswith(" == []") else condition
+        message = f'{"f" * ("{" in check.seen)}"{self.brief.invariant} {check.seen}"'
+        if len(f"assert {condition}, {message}") > WIDTH:
+            message = f"({self.message(check)})"
         parts = [
             lines(guarded or "", self.limits(check.body)),
             *dict.fromkeys(self.definitions),
@@ -125,7 +129,7 @@ class Script(Form):
             lines(
                 check.body,
                 "sys.excepthook = sys.__excepthook__  # 1: the bug is there; 0: it is not",
-                f"assert {condition}, ({self.message(check)})",
+                f"assert {condition}, {message}",
             ),
         ]
         first = ["import os"] * bool(self.search_path) + ["import sys"]

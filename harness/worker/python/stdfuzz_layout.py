@@ -22,8 +22,10 @@ def tokens_of(code: str) -> list[list[str]]:
 
 
 def names_in(code: str) -> set[str]:
-    """The first part of each dotted name."""
-    return {it.partition(".")[0] for line in tokens_of(code) for it in line}
+    """The first part of each dotted name, also where an f-string starts a field with it."""
+    tokens = [it for line in tokens_of(code) for it in line]
+    fields = re.findall(r"{(\w+)", " ".join(it for it in tokens if it[:2] in ('f"', "f'")))
+    return {*fields, *(it.partition(".")[0] for it in tokens)}
 
 
 def renamed(code: str, old: str, new: str) -> str:
@@ -58,8 +60,8 @@ def broken(tokens: list[str], indent: str) -> Iterator[str]:
         depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
     start, margin = 0, indent
     while True:
-        end, column, breaks = start, len(margin), []
-        while end < len(tokens) and (column + len(tokens[end]) <= WIDTH or not breaks):
+        end, column, breaks = start, len(margin), list[tuple[int, ...]]()
+        while end < len(tokens) and (column <= WIDTH or not breaks):
             is_before_text = tokens[end - 1] == "(" and len(tokens[end]) > 30
             if end > start and (is_before_text or tokens[end] == " "):
                 is_natural = tokens[end - 1] in (",", "(") or tokens[end + 1] in OPERATORS
@@ -81,8 +83,13 @@ def laid_out(code: str) -> str:
     for line in code.split("\n"):
         indent = line[: len(line) - len(line.lstrip())]
         tokens = [*map(double_quoted, TOKEN.findall(line.strip()))]
-        if len(line) > WIDTH and tokens[-1].lstrip().startswith("#"):
-            comment = paragraph(tokens.pop().lstrip(" #"), WIDTH - len(indent) - 2)
-            out += [f"{indent}# {it.rstrip()}" for it in comment]
-        out += broken(tokens, indent) if tokens or not line else []
+        has_comment = len(line) > WIDTH and tokens[-1].lstrip().startswith("#")
+        comment = tokens.pop() if has_comment else ""
+        parts = [*broken(tokens, indent)] if tokens or not line else []
+        if parts and len(parts[-1] + comment) <= WIDTH:
+            parts[-1] += comment
+        else:
+            comments = paragraph(comment.lstrip(" #"), WIDTH - len(indent) - 2)
+            out += [f"{indent}# {it.rstrip()}" for it in comments]
+        out += parts
     return "\n".join(out)

@@ -9,6 +9,7 @@ mod mutate;
 mod render;
 mod simplify;
 mod sketch;
+mod tar_info;
 mod traits;
 mod walk;
 mod wrapper;
@@ -122,7 +123,7 @@ impl Model for Archive {
     }
 
     fn python_by_writer(&self, rebase: bool) -> Option<String> {
-        render::by_writer(self, rebase)
+        tar_info::archive(self, rebase)
     }
 
     /// A hard link can copy a symbolic link to a higher folder, and a global header can give its

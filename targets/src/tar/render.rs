@@ -1,4 +1,4 @@
-//! An archive as Python: through `TarInfo` where that gives its bytes, or else packed field by field.
+//! An archive as Python: each header packed field by field.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::model::{Archive, BLOCK, Body, Dialect, Entry, Field, PaxRecord, Record, kind};
+use super::model::{Archive, BLOCK, Body, Checksum, Dialect, Entry, PaxRecord, Record, kind};
 use super::{describe, header, write};
 use crate::python;
 
@@ -34,6 +34,7 @@ const RECORD: &str = r#"def record(key, value):
 "#;
 const LONG_NAMES: &str = r#"    names = (b"path", name), (b"linkpath", link)
     long = b"".join(record(key, it) for key, it in names if len(it) > 100)
+    long = long and member(b"pax", b"x", data=long)
 "#;
 
 /// Writes calls of `member`, and then a `member` that has only the parameters that they use.
@@ -53,17 +54,27 @@ pub fn archive(archive: &Archive, rebase: bool) -> String {
         return format!("{code}data = {}\n", python::bytes(&write::archive(archive)));
     }
     let mut packer = Packer { rebase, ..Packer::default() };
-    let mut pieces = Vec::new();
-    for record in &with_long_names(&write::lowered(archive)) {
+    let (mut pieces, zeros) = (Vec::new(), |length| (format!("bytes({length})"), String::new()));
+    let records = with_long_names(&write::lowered(archive));
+    let mut rest = &records[..];
+    while let Some(record) = rest.first() {
+        let mut taken = 1;
         match record {
+            _ if let Some((group, stem, copies)) = (1..=4).find_map(|size| chain(rest, size)) => {
+                let stem = format!("{} * n + ", python::factor(&python::bytes(stem)));
+                let calls: Vec<_> = group.iter().map(|it| packer.call(it, true, &stem)).collect();
+                let all = format!("b\"\".join({} for n in range({copies}))", calls.join(" + "));
+                pieces.push((all, String::new()));
+                taken = group.len() * copies;
+            }
             Record::Entry(it) => pieces.extend(packer.calls(it)),
-            Record::Zeros(_) => pieces.push(format!("bytes({})", write::length(record))),
-            Record::Raw(bytes) => pieces.push(python::bytes(bytes)),
+            Record::Zeros(_) => pieces.push(zeros(write::length(record))),
+            Record::Raw(bytes) => pieces.push((python::bytes(bytes), String::new())),
         }
+        rest = &rest[taken..];
     }
     let end = write::length(&Record::Zeros(archive.end_blocks));
-    pieces.extend((end > 0).then(|| format!("bytes({end})")));
-    let pieces: Vec<_> = pieces.into_iter().map(|it| (it, String::new())).collect();
+    pieces.extend((end > 0).then(|| zeros(end)));
     packer.functions() + &python::data(&pieces, archive.cut)
 }
 
@@ -88,25 +99,39 @@ fn with_long_names(records: &[Record]) -> Vec<Record> {
     joined
 }
 
-fn kind_name(flag: u8) -> String {
-    let known = kind::ALL.iter().find(|it| it.0 == flag);
-    known.map_or_else(|| python::bytes(&[flag]), |it| format!("tarfile.{}", it.1))
+/// A first group of `size` members that comes again and again, each time with one more stem
+/// before each name.
+fn chain(records: &[Record], size: usize) -> Option<(Vec<&Entry>, &[u8], usize)> {
+    let entry = |at: usize| match records.get(at)? {
+        Record::Entry(it) if it.dialect == Dialect::Ustar && it.checksum == Checksum::Right => {
+            let is_odd = it.name.starts_with(b"/") || it.name.contains(&0);
+            (it.patches.is_empty() && !is_odd).then_some(&**it)
+        }
+        _ => None,
+    };
+    let group: Vec<_> = (0..size).map(entry).collect::<Option<_>>()?;
+    let stem = entry(size)?.name.strip_suffix(&group[0].name[..]).filter(|it| !it.is_empty())?;
+    let follows = |&at: &usize| {
+        entry(at).zip(entry(at - size)).is_some_and(|(it, earlier)| {
+            *it == Entry { name: [stem, &earlier.name].concat().into(), ..earlier.clone() }
+        })
+    };
+    let copies = 1 + (size..).take_while(follows).count() / size;
+    (copies > 3).then_some((group, stem, copies))
 }
 
 impl Packer {
-    fn calls(&mut self, entry: &Entry) -> Vec<String> {
+    fn calls(&mut self, entry: &Entry) -> Vec<(String, String)> {
         let extensions = write::overflow(entry);
         let is_whole = !extensions.is_empty()
             && entry.dialect == Dialect::Ustar
             && entry.patches.range(..header::LINK.end as u16).next().is_none();
-        let spelled_out = extensions.iter().filter(|_| !is_whole).map(|it| self.call(it, false));
-        let mut calls: Vec<_> = spelled_out.collect();
-        calls.push(self.call(entry, is_whole));
-        calls
+        let all = extensions.iter().filter(|_| !is_whole).chain([entry]);
+        all.map(|it| (self.call(it, is_whole, ""), kind::words(it.kind).into())).collect()
     }
 
-    /// With `is_whole`, `member` itself adds the header for a long name.
-    fn call(&mut self, entry: &Entry, is_whole: bool) -> String {
+    /// With `is_whole`, `member` itself adds the header for a long name. `stem` starts the name.
+    fn call(&mut self, entry: &Entry, is_whole: bool, stem: &str) -> String {
         let length = write::length(&Record::from(Entry {
             body: entry.body.clone(),
             padding: Some("".into()),
@@ -131,12 +156,12 @@ impl Packer {
             let is_rebased = self.rebase && is_path && value.starts_with(b"/");
             has_root |= is_rebased;
             let text = match field {
-                "type" => kind_name(block[header::KIND]),
+                "type" => python::bytes(&block[header::KIND..=header::KIND]),
                 "size" | "chksum" if value.is_empty() => python::bytes(b"\0"),
                 _ => python::path(value, is_rebased),
             };
             match field {
-                "name" => arguments.push(text),
+                "name" => arguments.push(format!("{stem}{text}")),
                 "type" => arguments.insert(1, text),
                 _ if is_usual => continue,
                 _ => arguments.push(format!("{field}={text}")),
@@ -219,80 +244,8 @@ impl Packer {
             only("long", LONG_NAMES),
             layout.replace("32x32x8x8x167x", "247x"),
             values.join(", "),
-            only("long", "(long and member(b\"pax\", tarfile.XHDTYPE, data=long)) + "),
+            only("long", "long + "),
             only("data", " + data + bytes(-len(data) % 512)"),
         )
     }
-}
-
-/// For a few members that `TarInfo.tobuf` neither refuses nor repairs.
-pub fn by_writer(archive: &Archive, rebase: bool) -> Option<String> {
-    let records = write::lowered(archive);
-    if archive.wrapper.is_some() || archive.cut > 0 || !(1..=3).contains(&records.len()) {
-        return None;
-    }
-    let mut code = String::new();
-    for (at, record) in records.iter().enumerate() {
-        let Record::Entry(entry) = record else { return None };
-        let (info, mut rest) = (tar_info(entry, rebase)?, String::new());
-        let body = write::body(&entry.body);
-        if !body.is_empty() {
-            let _ = write!(rest, " + {}", python::bytes(&body));
-        }
-        let end = if at + 1 == records.len() { archive.end_blocks as usize * BLOCK } else { 0 };
-        if let zeros @ 1.. = body.len().next_multiple_of(BLOCK) - body.len() + end {
-            let _ = write!(rest, " + bytes({zeros})");
-        }
-        let (operator, format) = (if at == 0 { "=" } else { "+=" }, entry.dialect.to_string());
-        let format = format.to_uppercase();
-        let _ = writeln!(code, "{info}data {operator} info.tobuf(tarfile.{format}_FORMAT){rest}");
-    }
-    Some(code)
-}
-
-fn tar_info(entry: &Entry, rebase: bool) -> Option<String> {
-    let text = |bytes: &[u8], width| {
-        let is_kept = bytes.len() <= width && bytes.iter().all(|it| (1..0x80).contains(it));
-        let is_safe = !(rebase && bytes.starts_with(b"/"));
-        (is_kept && is_safe).then(|| python::text(&bytes.to_str_lossy()))
-    };
-    let is_repaired = match entry.kind {
-        kind::DIRECTORY => !entry.name.ends_with(b"/"),
-        flag => matches!(flag, kind::CHARACTER | kind::BLOCK),
-    };
-    let is_plain = entry.prefix.is_empty() && entry.patches.is_empty() && entry.padding.is_none();
-    if is_repaired || !is_plain || entry.dialect == Dialect::V7 || entry.checksum != <_>::default()
-    {
-        return None;
-    }
-    let mut fields = Vec::from_iter(
-        (entry.kind != kind::FILE).then(|| ("type".to_owned(), kind_name(entry.kind))),
-    );
-    for (field, value, width) in
-        [("linkname", &entry.link, 100), ("uname", &entry.user, 32), ("gname", &entry.group, 32)]
-    {
-        fields.extend(Some((field.into(), text(value, width)?)).filter(|_| !value.is_empty()));
-    }
-    let length = write::body(&entry.body).len();
-    for &field in <Field as strum::VariantArray>::VARIANTS {
-        let natural = || field.natural(entry.kind, length).map(Into::into);
-        let Some(number) = entry.numbers.get(&field).copied().or_else(natural) else { continue };
-        let is_octal = (0..1 << (3 * (field.range().len() - 1))).contains(&number.value);
-        let value = match (field, number.value) {
-            (Field::DevMajor | Field::DevMinor, _) => return None,
-            _ if number.binary || !is_octal => return None,
-            (Field::Mode, 0o644) => continue,
-            (Field::Mode, 0o10000..) => return None,
-            (Field::Mode, mode) => format!("{mode:#o}"),
-            (_, 0) => continue,
-            (_, value) => python::number(value),
-        };
-        fields.push((field.to_string(), value));
-    }
-    let mut code = format!("info = tarfile.TarInfo({})\n", text(&entry.name, 100)?);
-    if !fields.is_empty() {
-        let (names, values): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
-        let _ = writeln!(code, "info.{} = {}", names.join(", info."), values.join(", "));
-    }
-    Some(code)
 }

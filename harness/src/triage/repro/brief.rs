@@ -203,12 +203,14 @@ fn aim_at_refusal(brief: &mut Brief, hit: &Hit, trigger: &Examination, control: 
     }
 }
 
-/// Each sample is looked at as far down the path as both of its sides go.
+/// Each sample is looked at as far down the path as both of its sides go, and the control no
+/// further than the trigger.
 fn aim_at_difference(brief: &mut Brief, path: &[Owned], hit: &Hit, samples: [&Sample; 2]) {
     let path = Path(path.iter().map(Owned::step).collect());
     let is_twin = hit.symptom == Symptom::SelfDisagreement;
     let is_tree = samples[0].examination.entry().has_destination
         && path.0.first() == Some(&Step::Key("tree"));
+    let mut most = path.0.len();
     for (at, (sample, Sample { examination, .. })) in
         brief.samples.iter_mut().zip(samples).enumerate()
     {
@@ -220,7 +222,8 @@ fn aim_at_difference(brief: &mut Brief, path: &[Owned], hit: &Hit, samples: [&Sa
             .map(|it| if is_tree { it.tree.value(is_twin) } else { it.value.clone() });
         let is_shared =
             |&steps: &usize| [&ours, &theirs].iter().all(|it| path.follow(steps, it).is_some());
-        let shared = (0..=path.0.len()).take_while(is_shared).last().unwrap_or(0);
+        let shared = (0..=most).take_while(is_shared).last().unwrap_or(0);
+        most = shared;
         let there = path.follow(shared, &theirs).unwrap_or(&Value::None);
         set_place(sample, &literal::path(&path.0[..shared]));
         let absent = path.0.get(shared).filter(|_| literal::value(there).is_none());

@@ -1,0 +1,185 @@
+//! `repro.py` and its unittest form: short, exact, and right about what they cannot tell.
+
+use std::fs;
+
+use serde_json::Value;
+use stdfuzz_targets::Codec;
+use stdfuzz_targets::tar::Entry;
+
+use crate::common::{PYTHON, Run, Scratch, need_filters, release, tar_of};
+
+const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published");
+
+fn script_of(scratch: &Scratch, finding: &Value) -> String {
+    assert_eq!(finding["unconfirmed_because"], Value::Null);
+    fs::read_to_string(scratch.path(finding["path"].as_str().unwrap()).join("repro.py")).unwrap()
+}
+
+/// The one finding of this oracle.
+fn minimize(scratch: &Scratch, arguments: &str, oracle: &str) -> Value {
+    let run = scratch.stdfuzz(&format!("minimize input --json {arguments}"));
+    let found = run.findings().into_iter().find(|it| it["oracle"] == oracle);
+    found.unwrap_or_else(|| panic!("{run:#?}"))
+}
+
+fn planted(fault: &str, member: Entry, oracle: &str) -> (Scratch, Value) {
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", fault);
+    scratch.write("input", tar_of([member]));
+    let finding = minimize(&scratch, "--stdlib lib", oracle);
+    (scratch, finding)
+}
+
+#[test]
+fn a_published_bugs_script_is_short_and_tells_the_fixed_release_from_the_affected() {
+    for (bug, affected, fixed, most_lines) in [
+        ("CVE-2025-4330", "3.13.3", "3.13.5", 50),
+        ("CVE-2025-4435", "3.13.3", "3.13.5", 50),
+        ("CVE-2025-8291", "3.13.9", "3.13.10", 40),
+        ("CVE-2026-3087", "3.13.13", "3.13.14", 50),
+        ("CVE-2026-4519", "3.13.12", "3.13.13", 30),
+        ("CVE-2026-6100", "3.13.13", "3.13.14", 45),
+    ] {
+        let (scratch, affected) = (Scratch::new(), release(affected));
+        let run =
+            scratch.stdfuzz(&format!("minimize {CATALOGUE}/{bug} --json --python {affected}"));
+        let finding = run.findings().into_iter().find(|it| it["published"] == bug).unwrap();
+        let script = script_of(&scratch, &finding);
+        assert!(script.lines().count() <= most_lines, "{script}");
+        assert!(script.lines().all(|it| it.len() <= 100), "{script}");
+        assert_eq!(script.lines().filter(|it| it.contains("assert ")).count(), 1, "{script}");
+        scratch.reproduce(&affected, &finding, None).exits(1);
+        scratch.reproduce(&release(fixed), &finding, None).exits(0);
+    }
+}
+
+#[test]
+fn it_says_what_differed_and_takes_no_other_exception_for_the_bug() {
+    let (scratch, finding) = planted("renames", Entry::file("trigger", ""), "differential");
+    assert!(script_of(&scratch, &finding).contains("tarfile.TarInfo(\"trigger\")"));
+    let said = scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1).stderr;
+    assert!(said.contains("members[0].name, the tar crate has b'trigger', and this has b'other'"));
+
+    let start = "def getmembers(self):";
+    for (raised, status) in [("AssertionError", 2), ("ZeroDivisionError", 2), ("ReadError", 0)] {
+        let fault = format!("{start}\n        raise {raised}");
+        scratch.patch(&PYTHON, "tarfile", (start, &fault));
+        scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(status);
+    }
+}
+
+#[test]
+fn it_cannot_tell_without_the_filters() {
+    need_filters();
+    let (scratch, finding) = planted("escapes", Entry::file("trigger", ""), "boundary");
+    scratch.overlay("tarfile", "without_filters");
+    scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(2);
+}
+
+#[test]
+fn it_holds_the_compressed_bytes_that_failed() {
+    let scratch = Scratch::new();
+    // No compressor of Python's writes this level, and then this system.
+    let start = "def gzopen(cls, name, mode=\"r\", fileobj=None, compresslevel=9, **kwargs):";
+    let fault = format!(
+        "{start}\n        if fileobj and fileobj.read(10)[8:] == b'\\4\\7':\n            1 / 0\n        \
+         fileobj and fileobj.seek(0)"
+    );
+    let python = release("3.13.16");
+    scratch.patch(&python, "tarfile", (start, &fault));
+    let mut input = Codec::Gzip.compress(&tar_of([Entry::file("a", "")]));
+    input[8..10].copy_from_slice(&[4, 7]);
+    scratch.write("input", input);
+    let finding = minimize(&scratch, &format!("--stdlib lib --python {python}"), "crash");
+    assert!(!script_of(&scratch, &finding).contains("compress("));
+    scratch.reproduce(&python, &finding, Some("lib")).exits(1);
+    scratch.reproduce(&python, &finding, None).exits(0);
+}
+
+#[test]
+fn a_fault_in_the_librarys_writer_does_not_change_the_input() {
+    let scratch = Scratch::new();
+    scratch.overlay("tarfile", "renames");
+    let renames = fs::read_to_string(scratch.path("lib/tarfile.py")).unwrap();
+    scratch.write("lib/tarfile.py", renames + "TarInfo.tobuf = lambda *_: bytes(512)\n");
+    scratch.write("input", tar_of([Entry::file("trigger", "")]));
+    let finding = minimize(&scratch, "--stdlib lib", "differential");
+    assert!(!script_of(&scratch, &finding).contains("tobuf"));
+    scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1);
+    scratch.reproduce(&PYTHON, &finding, None).exits(0);
+}
+
+#[test]
+fn a_users_few_lines_become_the_call_and_find_the_modules_beside_them() {
+    let scratch = Scratch::new();
+    let parser = "import datetime\ndef parse(text, year):\n    \
+                  return {'when': datetime.date(year + ('z' in text), 1, 1)}\n";
+    scratch.write("own/mine.py", parser);
+    let target = "import datetime\nimport mine\nINPUT = 'text'\nOPTIONS = {'year': [2000]}\n\
+                  def fuzz_it(text: str, year: int) -> object:\n    return mine.parse(text, year)\n\
+                  def reference_it(text, year):\n    return {'when': datetime.date(year, 1, 1)}\n";
+    scratch.write("own/target.py", target);
+    scratch.write("input", "z");
+    let finding = minimize(&scratch, "--target own/target.py", "differential");
+    let script = script_of(&scratch, &finding);
+    assert!(
+        script.contains("got = mine.parse(data, 2000)\ngot = got[\"when\"].year\n"),
+        "{script}"
+    );
+    assert!(script.lines().count() <= 25, "{script}");
+    scratch.reproduce(&PYTHON, &finding, None).exits(1);
+    scratch.write("own/mine.py", parser.replace("'z' in text", "0"));
+    scratch.reproduce(&PYTHON, &finding, None).exits(0);
+}
+
+#[test]
+fn a_check_that_fails_on_the_control_too_confirms_nothing() {
+    let scratch = Scratch::new();
+    // Only outside the fuzzer does it fail on every input.
+    let target = "import sys\nMODULES = []\ndef fuzz_it(data):\n    \
+                  return 1 // (data != b'z' and 'stdfuzz_trial' not in sys.modules)\n";
+    scratch.write("own.py", target);
+    scratch.write("input", "z");
+    let finding = minimize(&scratch, "--target own.py", "crash");
+    assert!(finding["unconfirmed_because"].as_str().unwrap().starts_with("control"), "{finding:#}");
+}
+
+#[test]
+fn a_write_that_fails_only_for_want_of_a_folder_withholds_the_script() {
+    let scratch = Scratch::new();
+    let target = format!(
+        "import contextlib, os\ndef fuzz_it(data):\n    with contextlib.suppress(OSError):\n        \
+         os.mkdir('{}')\n    return 1 // (data != b'z')\n",
+        scratch.path("made").display()
+    );
+    scratch.write("own.py", target);
+    scratch.write("input", "z");
+    let finding = minimize(&scratch, "--target own.py", "crash");
+    assert!(finding["unconfirmed_because"].as_str().unwrap().contains("withheld"), "{finding:#}");
+    scratch.reproduce(&PYTHON, &finding, None).exits(2);
+    assert!(!scratch.path("made").exists());
+}
+
+#[test]
+fn the_unittest_form_of_a_crash_or_an_escape_is_portable() {
+    need_filters();
+    for (fault, oracle, words) in [("aborts", "crash", "It died"), ("escapes", "boundary", "../")] {
+        let (scratch, finding) = planted(fault, Entry::file("trigger", ""), oracle);
+        let folder = finding["path"].as_str().unwrap();
+        let written = scratch.stdfuzz(&format!("report --unittest {folder} --stdlib lib")).exits(0);
+        let test = fs::read_to_string(scratch.path(written.stdout.trim())).unwrap();
+        assert!(["fork", "resource", "signal"].iter().all(|it| !test.contains(it)), "{test}");
+        let run = |library: &str| {
+            let mut python = scratch.command(&*PYTHON);
+            python.args(["-B", written.stdout.trim()]).env("PYTHONPATH", library);
+            Run::from(python.env("TMPDIR", scratch.path("")).output().unwrap())
+        };
+        let failed = run("lib").exits(1).stderr;
+        assert!(
+            failed.contains("FAIL: test_trigger") && failed.contains("(failures=1)"),
+            "{failed}"
+        );
+        assert!(failed.contains(words), "{failed}");
+        assert!(run("").exits(0).stderr.contains("Ran 2 tests"));
+    }
+}
