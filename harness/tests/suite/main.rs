@@ -29,6 +29,7 @@ mod published;
 mod reduction;
 mod releases;
 mod report;
+mod reproducers;
 mod resources;
 mod runner;
 mod stored;
