@@ -40,7 +40,8 @@ def load_rows() -> list[Row]:
     rows = []
     for file in PUBLISHED.glob("*/bug.json"):
         bug = json.loads(file.read_text())
-        if bug["id"] not in LEFT_OUT:
+        # A reproducer is verified on the release with the fix.
+        if bug["fixed"] and bug["id"] not in LEFT_OUT:
             branch = version_key(bug["affected"])[:2]
             fixed = next(it for it in bug["fixed"] if version_key(it)[:2] == branch)
             target = TARGETS.get(bug["id"], bug["target"])

@@ -173,7 +173,9 @@ fn is_same_bug(reduced: &Reduced, published: &Trigger, session: &mut Session) ->
         let ours = news::shows_on(session, other, &Trigger::of(case, hit))?;
         match ours.zip(news::shows_on(session, other, &Trigger::of(published.case, &theirs))?) {
             Some((true, false) | (false, true)) => return Ok(false),
-            both => is_fixed_with_it |= both == Some((false, false)),
+            // One patch can bring many bugs.
+            Some((false, false)) => is_fixed_with_it |= other != Other::Unpatched,
+            _ => {}
         }
     }
     if !hit.needs_branch || is_fixed_with_it {

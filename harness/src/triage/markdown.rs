@@ -1,5 +1,7 @@
 //! A finding's `report.md`: a few plain sentences, as CPython's security team asks.
 
+use stdfuzz_oracles::blame::Party;
+
 use super::{Bug, Record};
 use crate::python::installed::Release;
 use crate::terminal::inert;
@@ -20,7 +22,11 @@ fn releases(record: &Record, has_it: bool) -> String {
 pub fn markdown(record: &Record) -> String {
     let title = inert(&record.title).replace('[', "(").replace(']', ")");
     let title = title.replace("(*)", "[]").replace('<', "\\<").replace("__", "\\_\\_");
+    let is_the_crates = record.blame.as_ref().is_some_and(|it| it.party == Party::Crate);
     let place = record.suspects.first().map(|it| {
+        if is_the_crates {
+            return "The fault seems to be the Rust reader's, and not CPython's. ".into();
+        }
         let (function, file) = (inert(&it.function), inert(&it.file));
         format!(
             "The likeliest place is `{function}`, at line {} of `{file}`:{}",

@@ -104,14 +104,17 @@ impl<'a> Shrinking<'a> {
         }
         let weight = self.candidate.case.input.weight().max(1) as usize;
         let attempts = ATTEMPTS.min((1 << 30) / weight).max(8);
-        self.shrink_call(work / SIDE_PART)?;
+        // Another entry point can loop or allocate in another function, for the same fault.
+        let is_resource = hit.symptom.oracle() == Oracle::Resource;
+        self.shrink_call(work / SIDE_PART, !is_resource)?;
         let limit = self.session.work + work;
         while !self.candidate.is_settled(is_settled) {
             let case = self.candidate.case.clone();
             self.candidate.case = reduce_input_until(&case, attempts, |case| {
                 (self.session.work <= limit).then(|| self.shows(case, true)).transpose()
             })?;
-            self.shrink_call(work / SIDE_PART)?;
+            // An input with nothing left to take away is refused for one reason, wherever that is.
+            self.shrink_call(work / SIDE_PART, !is_resource && !hit.symptom.is_refusal())?;
             if self.candidate.case.call == case.call || self.session.work > limit {
                 break;
             }
@@ -119,7 +122,7 @@ impl<'a> Shrinking<'a> {
         Ok(())
     }
 
-    fn shrink_call(&mut self, work: u64) -> Result<()> {
+    fn shrink_call(&mut self, work: u64, keeps_place: bool) -> Result<()> {
         let (case, limit) = (self.candidate.case.clone(), self.session.work + work);
         let target = std::sync::Arc::clone(&self.session.target);
         // Those of no weight are only others' twins.
@@ -128,10 +131,8 @@ impl<'a> Shrinking<'a> {
             .filter(|it| target.entry(it).weight > 0 || it.entry == case.call.entry)
             .cloned()
             .collect();
-        // Another entry point can loop or allocate in another function, for the same fault.
-        let is_exact = self.candidate.hit.symptom.oracle() != Oracle::Resource;
         self.candidate.case = reduce_call(&case, calls, |case| {
-            Ok(self.session.work <= limit && self.shows(case, is_exact)?)
+            Ok(self.session.work <= limit && self.shows(case, keeps_place)?)
         })?;
         let case = &mut self.candidate.case;
         case.script =

@@ -56,10 +56,8 @@ fn the_same_seed_gives_the_same_campaign() {
 #[test]
 fn comparison_logging_finds_a_name_that_only_the_code_knows() {
     let scratch = Scratch::new();
-    let target = "import tarfile\nINPUT = 'tar'\nMODULES = ['target']\n\
-                  RAISES = (Exception,)\ndef fuzz_names(archive: 'Path'):\n    \
-                  if tarfile.open(archive).getnames()[0] == 'reggirt'[::-1]:\n        \
-                  raise GeneratorExit\n";
+    let target = "SEEDS = [b'name']\ndef fuzz_name(data):\n    \
+                  if data == b'reggirt'[::-1]:\n        raise GeneratorExit\n";
     scratch.write("own.py", target);
     for (out, is_found) in [("with", true), ("without --without comparisons", false)] {
         let run =
@@ -98,7 +96,7 @@ fn what_a_campaign_writes_is_ignored_by_git() {
 fn ctrl_c_ends_a_campaign_with_its_summary() {
     let scratch = Scratch::new();
     let mut command = scratch.command(STDFUZZ);
-    command.args(["fuzz", "zip", "--time", "forever", "--json", "--python", &PYTHON]);
+    command.args(["fuzz", "zip", "--time", "forever", "--json", "--verbose", "--python", &PYTHON]);
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
     assert!(progress.any(|line| line.unwrap().starts_with("found:")));

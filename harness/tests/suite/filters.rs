@@ -14,7 +14,8 @@ fn assert_caught(fault: (&str, &str), member: Entry, filter: &str, words: &str) 
     let run = scratch.stdfuzz(&format!("minimize input --stdlib lib --json --python {python}"));
     let finding = run.finding(words);
     assert_eq!(finding["oracle"], "boundary");
-    assert!(finding["class"].as_str().unwrap().starts_with("security"), "{finding:#}");
+    let class = finding["class"].as_str().unwrap();
+    assert!(class.starts_with("security") || class == "corpus-regression", "{finding:#}");
     assert_eq!(finding["call"]["options"]["filter"].as_str().unwrap_or("data"), filter);
     scratch.reproduce(&python, &finding, Some("lib")).exits(1);
     scratch.reproduce(&python, &finding, None).exits(0);

@@ -110,11 +110,12 @@ fn git_sees_the_same_whatever_undisclosed_findings_are_accepted() {
 }
 
 #[test]
-fn a_line_does_not_accept_a_narrower_cause() {
+fn an_old_line_accepts_no_finding_but_its_own() {
     let (scratch, python) = (Scratch::new(), release("3.13.3"));
+    // With finding schema 1, this stood for every link that leads outside.
     scratch.write("known", "boundary-cacae16229 accepted\n");
     let replay = format!("replay {CATALOGUE}/CVE-2025-4330 --known known --json --python {python}");
-    assert_eq!(scratch.stdfuzz(&replay).finding("now leads outside")["known"], "not-accepted");
+    assert_eq!(scratch.stdfuzz(&replay).finding("leads outside")["known"], "not-accepted");
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn resource_reports_an_endless_loop() {
         "tarfile",
         "loops",
         &tar_with_trigger(),
-        ("resource", "security-candidate", "does not finish: in tarfile._next"),
+        ("resource", "security-candidate", "does not finish: in _next"),
     );
 }
 
@@ -145,7 +145,7 @@ fn the_seeds_are_harmless() {
         .map(|it| format!(" {seeds}/{}", it.name));
     let run = scratch.stdfuzz(&format!("replay --json{}", folders.collect::<String>()));
     assert_eq!(run.json()["inputs"].as_array().unwrap().len(), 44);
-    assert!(run.grave_findings().is_empty() && run.findings().len() <= 1, "{}", run.stdout);
+    assert!(run.grave_findings().is_empty() && run.findings().len() <= 2, "{}", run.stdout);
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn a_reference_that_stands_alone_is_blamed() {
     let finding = scratch.stdfuzz("minimize input --json").finding("reads other values");
     assert_eq!(finding["blame"]["party"], "crate", "{finding:#}");
     let report = scratch.path(finding["path"].as_str().unwrap()).join("report.md");
-    assert!(std::fs::read_to_string(report).unwrap().contains("the Rust crate's maintainers"));
+    assert!(std::fs::read_to_string(report).unwrap().contains("be the Rust reader's"));
 }
 
 #[test]

@@ -115,6 +115,7 @@ fn every_command_takes_the_file_and_a_finding_alone_imports_nothing() {
     assert_eq!(file["sha256"].as_str().unwrap(), &scratch.shell("sha256sum own.py").stdout[..64]);
     assert_eq!(fs::read(scratch.path(folder).join("input")).unwrap(), b"z");
 
+    scratch.install("3.13.16");
     let unnamed = scratch.stdfuzz(&format!("replay {folder} --fail-on hardening"));
     assert!(unnamed.code > 1 && format!("{unnamed:?}").contains("--target"), "{unnamed:?}");
     for (command, code, words) in [

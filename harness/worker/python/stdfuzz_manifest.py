@@ -103,8 +103,9 @@ def tested_modules(target: ModuleType, source: bytes) -> list[str]:
         return imported_modules(target, source)
     modules = listed(target, "MODULES", str)
     tops = [it.partition(":")[0].partition(".")[0] for it in modules]
-    # Some may be missing, since releases differ.
-    if tops and not any(it in sys.modules or importlib.util.find_spec(it) for it in tops):
+    # Some may be missing, since releases differ. With SKIPS, the calls say so if all are.
+    is_there = any(it in sys.modules or importlib.util.find_spec(it) for it in tops)
+    if tops and not is_there and not hasattr(target, "SKIPS"):
         raise ModuleNotFoundError(f"MODULES names {tops[0]!r}, and there is no such module")
     return modules
 
