@@ -32,6 +32,7 @@ class Call(Protocol):
     cause: str
     place: Place
     failing: list[Place]
+    is_retry: bool
 
 
 def lines(*parts: str) -> str:
@@ -78,6 +79,11 @@ def for_each(call: Call, loop: str, opening: str, size: str) -> str:
         reading, start = block(f"if {is_wrong}", note), "got = []"
     body = lines(opening, reading)
     return lines(start, block(loop, block(SUPPRESS, body) if call.failing else body))
+
+
+def after_the_others(call: Call, loop: str, reading: str) -> str:
+    """A fault in one member may need the earlier ones to have been read."""
+    return block(loop, block(SUPPRESS, reading)) if call.is_retry else ""
 
 
 def steps(call: Call, openers: list[str], on_copies: bool) -> str:

@@ -5,6 +5,7 @@ import tarfile
 
 from plain import Call
 from plain import Spelled
+from plain import after_the_others
 from plain import block
 from plain import for_each
 from plain import keywords
@@ -78,7 +79,9 @@ def reading(call: Call) -> Spelled:
     match call.entry, call.place:
         case "read_members" | "seek_members", ["members", at, "data", *_]:
             info = f"info = next(itertools.islice(tar, {at}, None))" if at else "info = tar.next()"
-            return opened(call, info, opening, read_through(call))
+            loop = f"for it in itertools.islice(tar, {at})"
+            earlier = after_the_others(call, loop, "tar.extractfile(it).read()") if at else ""
+            return opened(call, earlier, info, opening, read_through(call))
         case "read_members" | "seek_members", []:
             loop = f"for info in (info for info in tar if {IS_A_FILE})"
             return opened(call, for_each(call, loop, opening, "info.size"))

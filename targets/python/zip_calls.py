@@ -6,6 +6,7 @@ import zipfile
 
 from plain import Call
 from plain import Spelled
+from plain import after_the_others
 from plain import block
 from plain import for_each
 from plain import lines
@@ -92,7 +93,9 @@ def reading(call: Call) -> Spelled:
         case _ if call.symptom == "overlap":
             return opened(OVERLAPS)
         case "read_members" | "seek_members", [_, _, "data", *_]:
-            return opened(member(call), opening, read_through(call))
+            loop = "for it in zip_file.infolist()[: zip_file.infolist().index(info)]"
+            earlier = after_the_others(call, loop, "zip_file.read(it)")
+            return opened(member(call), earlier, opening, read_through(call))
         case "read_members" | "seek_members", []:
             loop = "for info in zip_file.infolist()"
             return opened(for_each(call, loop, opening, "info.file_size"))

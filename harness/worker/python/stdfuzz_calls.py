@@ -52,6 +52,7 @@ class Speller:
             return self.entry_call(use)
         facts: dict[str, object] = {"symptom": self.brief.symptom, "cause": self.brief.observed}
         facts |= {"data": sample.data, "failing": sample.failing, **use._asdict()}
+        facts |= {"is_retry": self.has_real_file}
         is_second_opinion = use.function.startswith("reference_")
         spelled = None if is_second_opinion else self.target.plain_call(SimpleNamespace(**facts))
         if spelled is None:

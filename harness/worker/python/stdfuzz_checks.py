@@ -141,9 +141,9 @@ class Checker:
     def documented(self) -> list[type]:
         return [*classes("RAISES"), *map(self.speller.exception, self.brief.refusals)]
 
-    def unless_refused(self, code: str) -> str:
+    def unless_refused(self, code: str, *more: type) -> str:
         leave = f"{self.form.leave}  # to refuse it is right too"
-        return self.attempt(code, self.clause(self.documented(), leave))
+        return self.attempt(code, self.clause([*self.documented(), *more], leave))
 
     def whatever_it_raises(self, code: str) -> str:
         if self.has_skips and classes("SKIPS"):
@@ -166,7 +166,10 @@ class Checker:
             check = Check(self.unless_refused(code), "got", "==", "[]", "But: {got!a}")
         elif symptom in OUTPUTS:
             seen = f"It sends {{got!a}}; {words(self.brief.reference[:160])}"
-            body = lines(self.unless_refused(code), f"wrong = {self.sample.expected}")
+            # A release that lacks the route sends nothing by it.
+            body = lines(
+                self.unless_refused(code, AttributeError), f"wrong = {self.sample.expected}"
+            )
             check = Check(body, "got", "!=", "wrong", seen)
         elif symptom == "out-of-memory":
             check = self.memory(code)
@@ -263,6 +266,11 @@ class Checker:
             self.clause([it for it in documented if it is not kind], "pass"),
             self.keep([kind]),
         ]
+        # Reduction leaves it just deep enough for the fuzzer's own stack.
+        if kind is RecursionError and self.sample is self.brief.samples[0]:
+            descent = block("if depth", "return list(map(call, [depth - 1]))")
+            self.setups.append(block("def call(depth)", descent, code))
+            code = "call(10)  # from some way down the stack, as in a program"
         # The narrower class has to come first.
         body = self.catching(code, *clauses[:: -1 if issubclass(kind, tuple(documented)) else 1])
         return Check(body, "raised", "is", "None", "It raises {raised!a}.")

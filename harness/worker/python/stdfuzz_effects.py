@@ -140,13 +140,15 @@ def outward_links(is_deep: bool) -> str:
     """The kernel follows a link past PATH_MAX, and realpath follows one that leads to nothing."""
     if is_deep:
         return """\
-got, outside = [], [it.stat().st_ino for at in above for it in (at, *at.glob("canary"))]
+got, inside = [], set()
+for _, folders, files, at in os.fwalk(dest):
+    inside |= {os.lstat(it, dir_fd=at).st_ino for it in [".", *folders, *files]}
 for _, folders, files, at in os.fwalk(dest):
     for it in folders + files:
         with contextlib.suppress(OSError):
             link = os.readlink(it, dir_fd=at)
             end = link if os.access(link, os.F_OK, dir_fd=at) else os.path.dirname(link)
-            got += [it] * (os.stat(end, dir_fd=at).st_ino in outside)"""
+            got += [it] * (os.stat(end, dir_fd=at).st_ino not in inside)"""
     is_outward = "not pathlib.Path(os.path.realpath(it)).is_relative_to(dest)"
     return f"got = [(it.name, os.readlink(it)) for it in dest.rglob('*') if {is_outward}]"
 
