@@ -15,6 +15,8 @@ RAW = {
     "lzma": 'format=lzma.FORMAT_RAW, filters=[{"id": lzma.FILTER_LZMA2, "dict_size": 2**20}]',
 }
 DECOMPRESSORS = {"bz2": "BZ2", "lzma": "LZMA", "compression.zstd": "Zstd"}
+ERRORS = {"lzma": ("lzma.LZMAError",), "compression.zstd": ("compression.zstd.ZstdError",)}
+ERRORS |= dict.fromkeys(["gzip", "zlib"], ("zlib.error",))
 STARVE = """\
 with mmap.mmap(-1, len(data) - file.tell() or 1) as lent, contextlib.suppress(Exception):
     lent.write(file.read())  # unmapped afterwards, so that a pointer kept to it faults
@@ -34,7 +36,7 @@ def plain_call(call: Call) -> Spelled:
     elif call.entry == "read_file":
         code = block(f"with {opening} as file", read_through(call))
     elif call.entry in ("use_file", "use_copy"):
-        code = steps(call, [opening], call.entry == "use_copy")
+        code = steps(call, opening, call.entry == "use_copy")
     else:
         code = feeding(call, codec, raw[2:])
     return lines(f"import {codec}", code)
@@ -60,6 +62,10 @@ def feeding(call: Call, codec: str, raw: str) -> str:
         feed = feed.replace("it.decompress", "(it := it.copy()).decompress")
     sizes = [it for it in calls if it]
     again = f"for size, most in {[*sizes, (1, sizes[-1][1] if sizes else 1 << 16)]}"
+    # After the end or an error, a call may fail in any documented way.
+    documented = ["EOFError", "OSError", *ERRORS.get(codec, [])]
+    documented += ["ValueError"] * (call.cause != "ValueError")
+    misuse = block(again, block(f"with contextlib.suppress({', '.join(documented)})", feed))
     if call.entry == "starve":
         script = call.options["script"]
         fed_at = next((at for at, it in enumerate(script) if it[0] == "feed"), 0)
@@ -67,7 +73,6 @@ def feeding(call: Call, codec: str, raw: str) -> str:
         starts = [*dict.fromkeys(next(filter(None, it)) for it in before)]
         loop = f"for nth, (size, most) in itertools.product(range(6), {starts})"
         fed = block(SUPPRESS, feed) if any(size for size, _ in starts) else ""
-        misuse = block(again, block(SUPPRESS, feed))
         return lines("import _testcapi", block(loop, start, fed, STARVE, misuse))
     if call.symptom == "oversized-output":
         note = 'got.append(f"max_length is {most}, and it gives {length} bytes")'
@@ -85,9 +90,7 @@ def feeding(call: Call, codec: str, raw: str) -> str:
         rest = block("if not it.eof", f"output += it.decompress({tail}file.read())")
     code = lines(start, 'output = b""', first if sizes else "", rest)
     if call.symptom in ("undocumented-exception", "interpreter-died"):
-        # After the end or an error, a call may fail in any documented way.
-        suppress = "with contextlib.suppress(EOFError, OSError)"
-        return lines(block("try", code), block("finally", block(again, block(suppress, feed))))
+        return lines(block("try", code), block("finally", misuse))
     if call.place == ["unused_data"]:
         return lines(code, "got = it.eof")
     is_unused = "unused_data" in call.place

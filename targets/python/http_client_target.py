@@ -14,6 +14,7 @@ from typing import Any
 
 from files import follow
 from files import follow_copies
+from plain import COSTS
 from plain import Call
 from plain import Spelled
 from plain import lines
@@ -203,7 +204,7 @@ reply.begin()"""
 
 def plain_call(call: Call) -> Spelled:
     if call.entry in ("use_body", "use_copy"):
-        return lines(REPLY, steps(call, ["reply"], call.entry == "use_copy"))
+        return lines(REPLY, steps(call, "reply", call.entry == "use_copy"))
     if call.entry == "response":
         return lines(REPLY, f"got = {spell_part(call)}")
     if (label := route_of(call)[0]) not in USES:
@@ -224,4 +225,5 @@ def spell_part(call: Call) -> str:
             return "reply.getheaders()"
         case ["version" | "status" | "reason" as field]:
             return f"reply.{field}"
-    return "reply.status" if call.failing and not call.place else "reply.read()"
+    skips_the_body = call.failing and not call.place and call.symptom not in COSTS
+    return "reply.status" if skips_the_body else "reply.read()"

@@ -86,20 +86,22 @@ def after_the_others(call: Call, loop: str, reading: str) -> str:
     return block(loop, block(SUPPRESS, reading)) if call.is_retry else ""
 
 
-def steps(call: Call, openers: list[str], on_copies: bool) -> str:
-    """A script of calls as straight-line code, up to the step that matters."""
+def steps(call: Call, opening: str, on_copies: bool, members: str = "") -> str:
+    """A script of calls as straight-line code, up to the step that matters.
+
+    `opening` gives a file. Where there are `members`, it does so for the one in `it`.
+    """
     script = call.options["script"]
     if on_copies:
         is_plain = not any(verb.startswith(("seek", "peek")) for verb, _ in script)
-        openers = [f"{'io.BytesIO' if is_plain else 'Plain'}({it}.read())" for it in openers]
-    if not openers:
-        return "got = []"
-    is_switched = len(openers) > 1 and any(verb == "switch" for verb, _ in script)
-    code = [f"files = [{', '.join(openers)}]", "file = files[0]"]
-    code, count = code if is_switched else [f"file = {openers[0]}"], 0
+        opening = f"{'io.BytesIO' if is_plain else 'Plain'}({opening}.read())"
+    has_several = bool(members) and (call.is_retry or any(it == "switch" for it, _ in script))
+    code, count = [members and f"it = {members}[0]", f"file = {opening}"], 0
+    if has_several:
+        code = [f"files = [{opening} for it in {members}[:4]] or [io.BytesIO()]", "file = files[0]"]
     for verb, number in script:
         if verb == "switch":
-            code += [f"file = files[{number % len(openers)}]"] * is_switched
+            code += [f"file = files[{number} % len(files)]"] * has_several
             continue
         step = STEPS.get(verb, "").format(size=abs(number), number=number)
         if call.place[:1] == [count]:

@@ -1,8 +1,5 @@
 """The calls of tar_target.py as a user would write them, for reproducers."""
 
-import io
-import tarfile
-
 from plain import Call
 from plain import Spelled
 from plain import after_the_others
@@ -93,9 +90,10 @@ def reading(call: Call) -> Spelled:
             opening = "file = tar.extractfile(info) or io.BytesIO()"
             return opened(call, for_each(call, f"for info in {links}[:64]", opening, "info.size"))
         case "use_members" | "use_copies", _:
-            files = "infos = [it for it in tar if it.isreg() and 0 <= it.size <= 2**20]"
-            openers = [f"tar.extractfile(infos[{it}])" for it in range(count_files(call))]
-            return opened(call, files, steps(call, openers, call.entry == "use_copies"))
+            files = "[it for it in tar if it.isreg() and 0 <= it.size <= 2**20]"
+            return opened(
+                call, steps(call, "tar.extractfile(it)", call.entry == "use_copies", files)
+            )
         case "look_up", _:
             listing = block("with contextlib.redirect_stdout(io.StringIO())", "tar.list()")
             found = f"got = [tar.getmember(name).offset for name in {names}]"
@@ -106,20 +104,11 @@ def reading(call: Call) -> Spelled:
     return listed(call)
 
 
-def count_files(call: Call) -> int:
-    """To list the trigger of anything but a difference may never end."""
-    if not call.place:
-        return 1
-    try:
-        with tarfile.open(fileobj=io.BytesIO(call.data)) as tar:
-            return min(4, sum(it.isreg() and 0 <= it.size <= 1 << 20 for it in tar))
-    except Exception:
-        return 1
-
-
 def extraction(call: Call) -> Spelled:
     name, setup = call.options.get("filter", "data"), ""
     function = "tarfile.tar_filter" if name == "tar" else "tarfile.data_filter"
+    if call.is_retry and name != "own":
+        function = f'tarfile._NAMED_FILTERS["{name}"]'
     chosen, decision = f'"{name}"', f"{function}(info, path)"
     if name == "own":
         decision = f"None if info.issym() else {decision}"

@@ -54,17 +54,9 @@ def opened(*body: str) -> str:
     return block("with zipfile.ZipFile(io.BytesIO(data)) as zip_file", *body)
 
 
-def infos_of(call: Call) -> list[zipfile.ZipInfo]:
-    """To list the trigger of anything but a difference may never end."""
-    try:
-        return zipfile.ZipFile(io.BytesIO(call.data)).infolist() if call.place else []
-    except Exception:
-        return []
-
-
 def member(call: Call) -> str:
     """The value's members are the last of each name, and the others are shadowed."""
-    infos, (kind, at, *_) = infos_of(call), call.place
+    infos, (kind, at, *_) = zipfile.ZipFile(io.BytesIO(call.data)).infolist(), call.place
     last = [*{it.orig_filename: at for at, it in enumerate(infos)}.values()]
     places = last if kind == "members" else [it for it in range(len(infos)) if it not in last]
     return f"info = zip_file.infolist()[{places[at] if at < len(places) else at}]"
@@ -100,10 +92,8 @@ def reading(call: Call) -> Spelled:
             loop = "for info in zip_file.infolist()"
             return opened(for_each(call, loop, opening, "info.file_size"))
         case "use_members" | "use_copies", _:
-            small = [at for at, it in enumerate(infos_of(call)) if it.file_size <= 1 << 20]
-            small = small[:4] if call.place else [0]
-            openers = [f"zip_file.open(zip_file.infolist()[{it}])" for it in small]
-            return opened(steps(call, openers, call.entry == "use_copies"))
+            files = "[it for it in zip_file.infolist() if it.file_size <= 2**20]"
+            return opened(steps(call, "zip_file.open(it)", call.entry == "use_copies", files))
         case "check_members", _:
             checks = opened("zip_file.printdir(io.StringIO())", "got = zip_file.testzip()")
             return block("if zipfile.is_zipfile(io.BytesIO(data))", checks)

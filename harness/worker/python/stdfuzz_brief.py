@@ -32,6 +32,7 @@ class Brief(NamedTuple):
     observed: str
     refusals: list[str]
     reference: str
+    routes: list[str]
     most_memory: int
     more_seconds: int
     climb: int

@@ -1,6 +1,7 @@
 """Spells one call of a target as Python, down to the part of its value that matters."""
 
 import ast
+import contextlib
 import datetime
 import os
 import re
@@ -54,7 +55,12 @@ class Speller:
         facts |= {"data": sample.data, "failing": sample.failing, **use._asdict()}
         facts |= {"is_retry": self.has_real_file}
         is_second_opinion = use.function.startswith("reference_")
-        spelled = None if is_second_opinion else self.target.plain_call(SimpleNamespace(**facts))
+        spelled = None
+        # A `plain_call` that fails must not cost the finding its later drafts.
+        with contextlib.suppress(Exception):
+            spelled = (
+                None if is_second_opinion else self.target.plain_call(SimpleNamespace(**facts))
+            )
         if spelled is None:
             return self.entry_call(use) if is_second_opinion else None
         text, rest = (spelled, []) if isinstance(spelled, str) else spelled

@@ -31,10 +31,6 @@ REFUSALS = "cpython-refuses", "reference-refuses", "self-refusal", "route-mismat
 IMPORT = re.compile(r"^(?:import|from) .*\n?", re.MULTILINE)
 
 
-class Unspelled(Exception):
-    """The target declares no plain form of this call."""
-
-
 def spelled_place(steps: list[int | str]) -> str:
     text = "".join(f".{it}" if str(it).isidentifier() else f"[{it!a}]" for it in steps)
     return words(text.lstrip(".")[:60]) or "the top"
@@ -60,11 +56,11 @@ class Checker:
         """The call, and the imports and definitions that it needs."""
         call = self.speller.call(sample, sample.calls[at])
         if call is None:
-            raise Unspelled
+            raise LookupError("the target has no plain form of this call")
         own = [it.strip() for it in IMPORT.findall(lines(call.setup, call.code))]
         imports, definitions = self.speller.needs(lines(call.setup, call.code))
         setup, code = IMPORT.sub("", call.setup).strip(), IMPORT.sub("", call.code)
-        if "stdfuzz.refuse" in lines(code, *definitions):
+        if "stdfuzz.refuse" in lines(code, *definitions) or self.brief.symptom == "refused-effect":
             setup = lines(effects.REFUSING_HOOK, setup)
         return call._replace(setup=setup, code=code), own + imports, definitions
 

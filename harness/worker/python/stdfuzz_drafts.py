@@ -15,7 +15,6 @@ from stdfuzz_brief import Brief
 from stdfuzz_brief import Sample
 from stdfuzz_calls import Speller
 from stdfuzz_checks import Checker
-from stdfuzz_checks import Unspelled
 from stdfuzz_effects import framed
 from stdfuzz_forms import Check
 from stdfuzz_forms import Form
@@ -25,6 +24,8 @@ from stdfuzz_layout import lines
 from stdfuzz_layout import names_in
 
 FUNCTION = re.compile(r"^def .*\n(?:    .*\n)+", re.MULTILINE)
+# The drafts from each number on. An interpreter serves one finding.
+waiting: dict[int, Iterator[dict[str, str]]] = {}
 
 
 def input_code(form: Form, sample: Sample) -> str:
@@ -56,7 +57,9 @@ def parts(
     return functions, lines(data) * is_used, check._replace(body=body)
 
 
-def draft(brief: Brief, speller: Speller, is_thorough: bool) -> dict[str, str]:
+def draft(speller: Speller, is_thorough: bool) -> dict[str, str]:
+    brief = speller.brief
+
     def script(sample: Sample) -> str:
         form = Script(brief)
         return form.text(*parts(form, speller, sample, is_thorough))
@@ -79,12 +82,19 @@ def is_glue(speller: Speller) -> bool:
     return needs[0][0] != [] and not own and is_short and speller.scope.only_defines()
 
 
+def by_route(brief: Brief, route: str) -> Brief:
+    calls = [[it.calls[0]._replace(place=[route])] for it in brief.samples]
+    samples = [it._replace(calls=own) for it, own in zip(brief.samples, calls, strict=True)]
+    return brief._replace(samples=samples)
+
+
 def spellers(brief: Brief) -> Iterator[Speller]:
     if hasattr(stdfuzz_runner.target, "plain_call"):
         # A BytesIO hides a read that allocates a declared size.
         if brief.symptom != "out-of-memory":
             yield Speller(brief, "plain")
         yield Speller(brief, "plain", has_real_file=True)
+        yield from (Speller(by_route(brief, it), "plain") for it in brief.routes)
     cut = Speller(brief, "cut")
     # A file that is named after the module that it tests cannot be imported by its name.
     if brief.is_builtin or cut.stem in sys.stdlib_module_names:
@@ -97,11 +107,15 @@ def drafts(brief: Brief) -> Iterator[dict[str, str]]:
     seen = set()
     for speller in spellers(brief):
         for is_thorough in False, True:
-            with contextlib.suppress(Unspelled):
-                made = draft(brief, speller, is_thorough)
-                if made["repro"] not in seen:
-                    seen.add(made["repro"])
-                    yield made
+            try:
+                made = draft(speller, is_thorough)
+            except Exception as error:
+                # The next way may work. If none does, this is the reason that is given.
+                print(f"{error!a}", file=sys.stderr)
+                break
+            if made["repro"] not in seen:
+                seen.add(made["repro"])
+                yield made
 
 
 def write(fields: dict[str, Any], number: int, folder: str) -> dict[str, str] | None:
@@ -112,4 +126,6 @@ def write(fields: dict[str, Any], number: int, folder: str) -> dict[str, str] | 
     if stem not in sys.stdlib_module_names:
         sys.modules.setdefault(stem, target)
     with contextlib.redirect_stdout(stdfuzz_runner.Discard()):
-        return next(islice(drafts(stdfuzz_brief.read(fields)), number, None), None)
+        rest = waiting.pop(number, None) or islice(drafts(stdfuzz_brief.read(fields)), number, None)
+        waiting[number + 1] = rest
+        return next(rest, None)

@@ -24,6 +24,8 @@ pub struct Brief {
     pub refusals: Vec<String>,
     /// What the call is compared with, or what the reference makes of a route's output.
     pub reference: String,
+    /// Where the symptom does not tell which route is at fault: those to try.
+    pub routes: Vec<String>,
     /// In bytes.
     pub most_memory: u64,
     /// What a large input adds to the script's time limits.

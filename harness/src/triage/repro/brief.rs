@@ -16,6 +16,7 @@ use crate::triage::Reduced;
 const MOST_LEVELS: usize = 200;
 /// What the path of the script's temporary folder may take, in bytes.
 const TEMPORARY_PATH: usize = 64;
+const MOST_ROUTES: usize = 32;
 
 pub fn of(session: &Session, reduced: &Reduced, trigger: &Sample, control: &Sample) -> Brief {
     let (hit, examination) = (&reduced.candidate.hit, trigger.examination);
@@ -33,6 +34,7 @@ pub fn of(session: &Session, reduced: &Reduced, trigger: &Sample, control: &Samp
         observed: hit.observed.clone(),
         refusals: [trigger, control].iter().flat_map(|it| refusals(it.examination)).collect(),
         reference: printable(target.reference_name(&examination.call).unwrap_or_default()),
+        routes: Vec::new(),
         most_memory: (memory::allowance(&trial).min(hit.size) >> 21).clamp(4, 256) << 20,
         more_seconds: (larger.input.weight() >> 19).min(120),
         climb: larger.input.climb().max(control.case.input.climb()).min(levels_left(examination)),
@@ -52,6 +54,17 @@ pub fn of(session: &Session, reduced: &Reduced, trigger: &Sample, control: &Samp
         aim_at_refusal(&mut brief, hit, examination, control.examination);
         first_difference(&trial, hit, |it| it.path.0.iter().map(Owned::from).collect::<Vec<_>>())
             .inspect(|path| aim_at_difference(&mut brief, path, hit, [trigger, control]));
+    }
+    let has_routes = target.manifest.input == "value" && !examination.entry().is_compared();
+    if has_routes && brief.samples[0].calls[0].place == "[]" {
+        let both = || [control, trigger].map(|it| &*it.examination.python).into_iter();
+        let labels = both().flat_map(validation::routes).map(|it| it.0);
+        let outputs = both().flat_map(|it| &it.notes.sent).map(|it| it.route.as_str());
+        for route in labels.chain(outputs).map(String::from) {
+            if brief.routes.len() < MOST_ROUTES && !brief.routes.contains(&route) {
+                brief.routes.push(route);
+            }
+        }
     }
     brief
 }

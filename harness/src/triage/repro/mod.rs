@@ -57,7 +57,11 @@ pub fn make(
             let doubt = format!("reproducer: {why}{}", last_words(&written));
             return Ok(first.unwrap_or_else(|| without_script(reduced, why, doubt)));
         };
-        let (doubt, is_harmless) = try_draft(&mut stock, &draft, symptom, extracts)?;
+        let run = stock.run(&draft.repro, false)?;
+        if first.is_some() && run.answer.as_ref().is_none_or(|it| it.exit_code != 1) {
+            continue;
+        }
+        let (doubt, is_harmless) = try_draft(&mut stock, &draft, run, symptom, extracts)?;
         let made = if is_harmless {
             let scripts = Scripts { repro: draft.repro, unittest: draft.unittest };
             Made { scripts, doubt, is_withheld: false }
@@ -86,31 +90,29 @@ fn without_script(reduced: &Reduced, why: &str, doubt: String) -> Made {
 fn try_draft(
     stock: &mut Stock,
     draft: &Draft,
+    first: Reply<ScriptResult>,
     symptom: Symptom,
     extracts: bool,
 ) -> Result<(Option<String>, bool)> {
-    let mut steps = vec![
-        (&draft.repro, 1, "reproducer: repro.py did not show it on the stock interpreter"),
-        (&draft.control, 0, "control: the check of repro.py does not pass on the control"),
-        (&draft.repro, 1, "repeat: repro.py did not show it a second time"),
-    ];
+    let unless = |status, run: &Reply<ScriptResult>, failure: &str| {
+        let exit_code = run.answer.as_ref().map(|it| it.exit_code);
+        let exit = exit_code.map_or("no exit status".into(), |it| format!("exit status {it}"));
+        (exit_code != Some(status)).then(|| format!("{failure} ({exit}){}", last_words(run)))
+    };
+    let mut runs = vec![first, stock.run(&draft.control, false)?];
+    let mut doubt =
+        unless(1, &runs[0], "reproducer: repro.py did not show it on the stock interpreter")
+            .or_else(|| {
+                unless(0, &runs[1], "control: the check of repro.py does not pass on the control")
+            });
     // A hang has been run out twice already, with the patient budget.
-    steps.truncate(if symptom == Symptom::Hang { 2 } else { 3 });
-    let (mut doubt, mut runs) = (None, Vec::<Reply<ScriptResult>>::new());
-    for (at, (script, status, failure)) in steps.into_iter().enumerate() {
-        if at == 2 && doubt.is_some() {
-            break;
-        } else if at == 2 && symptom == Symptom::InterpreterDied {
+    if doubt.is_none() && symptom != Symptom::Hang {
+        if symptom == Symptom::InterpreterDied {
             // A crash can depend on where things lie in memory.
             stock.rest();
         }
-        let run = stock.run(script, false)?;
-        let exit_code = run.answer.as_ref().map(|it| it.exit_code);
-        if exit_code != Some(status) {
-            let exit = exit_code.map_or("no exit status".into(), |it| format!("exit status {it}"));
-            doubt.get_or_insert_with(|| format!("{failure} ({exit}){}", last_words(&run)));
-        }
-        runs.push(run);
+        runs.push(stock.run(&draft.repro, false)?);
+        doubt = unless(1, &runs[2], "repeat: repro.py did not show it a second time");
     }
     for script in [&draft.repro, &draft.control].into_iter().filter(|_| extracts) {
         runs.push(stock.run(script, true)?);
