@@ -31,10 +31,6 @@ REFUSALS = "cpython-refuses", "reference-refuses", "self-refusal", "route-mismat
 IMPORT = re.compile(r"^(?:import|from) .*\n?", re.MULTILINE)
 
 
-class Unspelled(Exception):
-    """The target declares no plain form of this call."""
-
-
 def spelled_place(steps: list[int | str]) -> str:
     text = "".join(f".{it}" if str(it).isidentifier() else f"[{it!a}]" for it in steps)
     return words(text.lstrip(".")[:60]) or "the top"
@@ -60,11 +56,11 @@ class Checker:
         """The call, and the imports and definitions that it needs."""
         call = self.speller.call(sample, sample.calls[at])
         if call is None:
-            raise Unspelled
+            raise LookupError("the target has no plain form of this call")
         own = [it.strip() for it in IMPORT.findall(lines(call.setup, call.code))]
         imports, definitions = self.speller.needs(lines(call.setup, call.code))
         setup, code = IMPORT.sub("", call.setup).strip(), IMPORT.sub("", call.code)
-        if "stdfuzz.refuse" in lines(code, *definitions):
+        if "stdfuzz.refuse" in lines(code, *definitions) or self.brief.symptom == "refused-effect":
             setup = lines(effects.REFUSING_HOOK, setup)
         return call._replace(setup=setup, code=code), own + imports, definitions
 
@@ -141,9 +137,9 @@ class Checker:
     def documented(self) -> list[type]:
         return [*classes("RAISES"), *map(self.speller.exception, self.brief.refusals)]
 
-    def unless_refused(self, code: str) -> str:
+    def unless_refused(self, code: str, *more: type) -> str:
         leave = f"{self.form.leave}  # to refuse it is right too"
-        return self.attempt(code, self.clause(self.documented(), leave))
+        return self.attempt(code, self.clause([*self.documented(), *more], leave))
 
     def whatever_it_raises(self, code: str) -> str:
         if self.has_skips and classes("SKIPS"):
@@ -166,7 +162,10 @@ class Checker:
             check = Check(self.unless_refused(code), "got", "==", "[]", "But: {got!a}")
         elif symptom in OUTPUTS:
             seen = f"It sends {{got!a}}; {words(self.brief.reference[:160])}"
-            body = lines(self.unless_refused(code), f"wrong = {self.sample.expected}")
+            # A release that lacks the route sends nothing by it.
+            body = lines(
+                self.unless_refused(code, AttributeError), f"wrong = {self.sample.expected}"
+            )
             check = Check(body, "got", "!=", "wrong", seen)
         elif symptom == "out-of-memory":
             check = self.memory(code)
@@ -263,6 +262,11 @@ class Checker:
             self.clause([it for it in documented if it is not kind], "pass"),
             self.keep([kind]),
         ]
+        # Reduction leaves it just deep enough for the fuzzer's own stack.
+        if kind is RecursionError and self.sample is self.brief.samples[0]:
+            descent = block("if depth", "return list(map(call, [depth - 1]))")
+            self.setups.append(block("def call(depth)", descent, code))
+            code = "call(10)  # from some way down the stack, as in a program"
         # The narrower class has to come first.
         body = self.catching(code, *clauses[:: -1 if issubclass(kind, tuple(documented)) else 1])
         return Check(body, "raised", "is", "None", "It raises {raised!a}.")
