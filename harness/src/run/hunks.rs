@@ -54,6 +54,10 @@ pub fn between(ours: &Outline, theirs: &Outline) -> Vec<Hunk> {
 }
 
 impl Hunk {
+    pub fn holds(&self, place: &Place) -> bool {
+        place.file == self.place.file && self.lines.contains(&(place.line as usize - 1))
+    }
+
     /// The path of its module, and the source of that without it.
     pub(super) fn reverted(&self, outline: &Outline) -> (PathBuf, BString) {
         let module = &outline.modules[self.module];

@@ -47,7 +47,12 @@ impl Diagnosis {
         let changes =
             unaffected.map(|it| hunks::between(&outline, &it.ready.outline)).unwrap_or_default();
         let mut suspects = reduced.spectrum.suspects(hit, &changes);
-        suspects.splice(..0, reduced.hunk.iter().map(|it| it.place.clone()));
+        if let Some(hunk) = &reduced.hunk {
+            // A long hunk may begin in another function than the one at fault.
+            let within = suspects.iter().find(|it| hunk.holds(it));
+            let within = within.filter(|it| it.function != hunk.place.function);
+            suspects.insert(0, within.unwrap_or(&hunk.place).clone());
+        }
         let mut functions = HashSet::new();
         suspects.retain(|it| functions.insert(it.function.clone()));
         let suspects = suspects.iter().take(MOST_SUSPECTS).map(|it| outline.line(it)).collect();

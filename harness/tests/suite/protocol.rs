@@ -77,7 +77,7 @@ fn incomplete_fixes_are_found_on_the_release_that_has_only_the_first() {
         ("webbrowser", "3.13.13", "CVE-2026-4519", "CVE-2026-4786"),
     ] {
         let python = release(version);
-        let arguments = format!("fuzz {target} --runs 3000 --jobs 1 --seed 1 --python {python}");
+        let arguments = format!("fuzz {target} --runs 3000 --jobs 1 --seed 1 --json --python {python}");
         let listed = Scratch::new().stdfuzz(&arguments).exits(0).stdout;
         assert!(listed.contains(found) && !listed.contains(fixed), "{listed}");
     }
@@ -119,7 +119,7 @@ fn before_the_first_fix_each_cookie_field_has_a_published_id() {
     let input = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published/CVE-2026-3644/input");
     let run = Scratch::new()
         .stdfuzz(&format!("replay {input} --target cookies --json --python {python}"));
-    let labels = ["name", "value", "attribute"]
-        .map(|it| run.finding(&format!("cookie {it}"))["published"].clone());
+    let labels = ["another route", "the cookie value", "the cookie attribute"];
+    let labels = labels.map(|it| run.finding(it)["published"].clone());
     assert_eq!(labels, ["CVE-2026-3644", "CVE-2026-0672", "CVE-2026-0672"]);
 }

@@ -69,7 +69,7 @@ fn a_bug_that_returns_is_a_regression_and_a_lookalike_is_not() {
     );
     scratch.write("input", tar_of([Entry::link("trigger/", kind::SYMLINK, "..")]));
     let run = scratch.stdfuzz(&format!("replay input --json --stdlib lookalike --python {new}"));
-    let finding = run.finding("a link's own name misleads the filter");
+    let finding = run.finding("leaves a link that leads outside");
     assert_eq!((&finding["class"], &finding["published"]), (&"security".into(), &Value::Null));
 }
 
@@ -82,7 +82,7 @@ fn an_input_that_needs_no_options_replaces_one_that_did() {
         tar_of([Entry::link("a", kind::SYMLINK, "x"), Entry::link("b", kind::HARDLINK, "a")]),
     );
     let minimize = |input: &str| {
-        scratch.stdfuzz(&format!("minimize {input} --json --python {python}")).finding("falls back")
+        scratch.stdfuzz(&format!("minimize {input} --json --python {python}")).finding("extracts a member that the filter refuses")
     };
     // The copy of a link that is harmless where it lies.
     let link = Entry::link("a/b", kind::SYMLINK, "../c");
@@ -103,7 +103,7 @@ fn a_namesake_in_another_folder_changes_no_label() {
     let label = |links: [(&str, u8, &str); 3]| {
         scratch.write("input", tar_of(links.map(|(name, kind, to)| Entry::link(name, kind, to))));
         let run = scratch.stdfuzz(&format!("replay input --json --python {python}"));
-        run.finding("outside the destination [filter=\"data\"]: a l")["published"].clone()
+        run.finding("outside the destination [filter=\"data\"]")["published"].clone()
     };
     for last in ["a", "z"] {
         // The copied link is harmless where it lies, by way of `b/a`.
@@ -126,8 +126,8 @@ fn a_link_that_is_turned_afterwards_changes_no_cause() {
     let links = links.map(|(name, to)| Entry::link(name, kind::SYMLINK, to));
     scratch.write("input", tar_of(replaced.into_iter().chain(links)));
     let run = scratch.stdfuzz(&format!("replay input --json --python {python}"));
-    assert_eq!(run.finding("a later link changes")["published"], "CVE-2025-4138");
-    assert!(!run.stdout.contains("a hard link copies a symlink"), "{run:?}");
+    assert_eq!(run.finding("through a later link")["published"], "CVE-2025-4138");
+    assert!(!run.stdout.contains("in a nested extraction"), "{run:?}");
 }
 
 #[test]
@@ -166,7 +166,7 @@ fn a_hard_link_to_a_setuid_file_is_no_copied_symlink() {
     let members = [Entry::file("b", ""), Entry::link("a", kind::HARDLINK, "b")];
     scratch.write("input", tar_of(members.map(|it| it.with_number(Field::Mode, 0o4755))));
     let run = scratch.stdfuzz(&format!("replay input --json --stdlib lib --python {python}"));
-    assert!(run.stdout.contains("setuid file") && !run.stdout.contains("copies a"), "{run:?}");
+    assert!(run.stdout.contains("setuid file") && !run.stdout.contains("nested extraction"), "{run:?}");
 }
 
 #[test]
@@ -196,7 +196,7 @@ fn a_reproducer_takes_the_usual_route_which_the_first_fix_closed() {
     let scratch = Scratch::new();
     let run =
         scratch.stdfuzz(&format!("replay {CATALOGUE}/CVE-2026-0672 --json --python {python}"));
-    let finding = run.finding("a control character in the cookie attribute");
+    let finding = run.finding("a line from the cookie attribute");
     assert!(finding["effect"].as_str().unwrap().contains("Morsel.__setitem__"), "{finding}");
 }
 
@@ -207,6 +207,6 @@ fn a_waste_of_memory_is_not_labelled_as_a_slowness_in_the_same_function() {
     let header = Entry::new("pax", kind::PAX).with_number(Field::Size, 0x34b_c8e2);
     scratch.write("input", Codec::Gzip.compress(&tar_of([header])));
     let run = scratch.stdfuzz(&format!("replay input --json --python {python}"));
-    let finding = run.finding("out of proportion: in tarfile._proc_pax");
+    let finding = run.finding("out of proportion: in TarInfo._proc_pax");
     assert_eq!(finding["published"], serde_json::Value::Null);
 }

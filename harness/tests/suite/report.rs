@@ -102,7 +102,7 @@ fn a_copy_of_a_folder_neither_hides_a_finding_nor_takes_its_verdict() {
     scratch
         .stdfuzz(&format!("triage {folder} --out elsewhere --verdict false-positive --reason why"))
         .exits(0);
-    assert!(read(&format!("{folder}/report.md")).contains("no bug"));
+    assert!(read(&format!("{folder}/finding.json")).contains("false-positive"));
     scratch.write("reports/campaign.json", "damaged");
     scratch.stdfuzz("report").exits(0);
     fs::remove_dir_all(scratch.path(&folder)).unwrap();
@@ -149,6 +149,6 @@ fn sarif_has_what_github_needs_and_no_result_that_is_not_an_alert() {
 #[test]
 fn a_suspected_vulnerability_is_sent_to_an_advisory() {
     let (scratch, folder) = with_finding("trigger");
-    let report = fs::read_to_string(scratch.path(&folder).join("report.md")).unwrap();
-    assert!(report.contains("GitHub security advisory"), "{report}");
+    let told = scratch.stdfuzz(&format!("triage {folder}")).stdout;
+    assert!(told.contains("GitHub security advisory"), "{told}");
 }

@@ -28,7 +28,7 @@ fn inflating_more_than_was_asked_for_is_reported_with_its_figures() {
         "gzip",
         "inflates_everything",
         &input,
-        ("resource", CANDIDATE, "more is inflated"),
+        ("resource", CANDIDATE, "more output than was asked for"),
     );
     let bytes = |reader: &str, figure: &str| finding["cost"][reader][figure].as_f64().unwrap();
     // Half of it still makes the waste plain.
@@ -51,7 +51,7 @@ fn inflating_more_than_was_asked_for_is_reported_with_its_figures() {
 fn a_declared_size_that_is_passed_to_read_is_reported() {
     let mut frame = Frame::new(Codec::Gzip, Data::new("data"));
     *frame.part(Field::Size).unwrap() = (1u32 << 31).to_le_bytes().into();
-    let expected = ("resource", CANDIDATE, "a declared size is passed to read");
+    let expected = ("resource", CANDIDATE, "one read of a declared size");
     let finding = assert_found("gzip", "trusts_a_length", &frame.bytes(), expected);
     assert_eq!(finding["cost"]["cpython"]["largest_read_bytes"], 1u32 << 31);
 }
@@ -67,7 +67,7 @@ fn memory_that_a_c_library_takes_is_counted() {
 #[test]
 fn memory_that_an_operator_takes_is_blamed_on_its_own_function() {
     let input = tar_of([Entry::file("trigger", "")]);
-    assert_found("tarfile", "multiplies_bytes", &input, ("resource", CANDIDATE, "tarfile._hoard"));
+    assert_found("tarfile", "multiplies_bytes", &input, ("resource", CANDIDATE, "in _hoard"));
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn memory_that_a_long_call_has_freed_is_not_counted() {
     scratch.write("input", tar_of([Entry::file("trigger", "")]));
     let findings = scratch.stdfuzz("replay input --stdlib lib --json").findings();
     let titles: Vec<_> = findings.iter().map(|it| &it["title"]).collect();
-    assert_eq!(titles, ["tarfile does not finish: in tarfile._next"]);
+    assert_eq!(titles, ["tarfile does not finish: in _next"]);
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn only_a_dictionary_past_the_largest_preset_is_reported() {
         *frame.part(Field::Dictionary).unwrap() = size.to_le_bytes().into();
         scratch.write("input", frame.bytes());
         let run = scratch.stdfuzz("replay input").exits(status);
-        assert_eq!(run.stdout.contains("a declared dictionary size"), status == 1);
+        assert_eq!(run.stdout.contains("dictionary"), status == 1);
     }
 }
 
@@ -128,7 +128,7 @@ fn honest_bombs_give_no_finding() {
 
 #[test]
 fn quadratic_steps_are_reported_with_their_exponent() {
-    let expected = ("resource", CANDIDATE, "outgrows its input: in plistlib.load");
+    let expected = ("resource", CANDIDATE, "outgrows its input: in load");
     let finding = assert_found("plistlib", "compares_all_pairs", &array_of(400), expected);
     assert!((1.9..2.05).contains(&finding["cost"]["exponent"].as_f64().unwrap()), "{finding:#}");
 }
@@ -223,7 +223,7 @@ fn an_overrun_after_a_failed_allocation_is_reported() {
     scratch.overlay_of(&python, "bz2", "overruns_when_starved");
     scratch.stdfuzz(&format!("replay input --python {python} --fail-on unconfirmed")).exits(0);
     let run = scratch.stdfuzz(&format!("minimize input --python {python} --stdlib lib --json"));
-    let finding = run.finding("allocation failed");
+    let finding = run.finding("a failed allocation");
     assert!(finding["effect"].as_str().unwrap().contains("bad trailing pad byte"), "{finding:#}");
     scratch.reproduce(&python, &finding, Some("lib")).exits(1);
     scratch.reproduce(&python, &finding, None).exits(0);

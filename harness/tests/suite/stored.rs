@@ -29,7 +29,7 @@ fn a_stored_finding_is_listed_and_keeps_its_id() {
         );
     }
     for command in ["fuzz zip --runs 1 --json", "replay crashes --json"] {
-        let finding = scratch.stdfuzz(command).finding("the entry count");
+        let finding = scratch.stdfuzz(command).finding("reads other values");
         assert_eq!(
             (&finding["id"], &finding["path"]),
             (&"differential-f1a0cf10de".into(), &folder.into())
