@@ -15,7 +15,7 @@ use super::others::Others;
 use super::prepared::Twins;
 use super::reference::References;
 use super::worker::Worker;
-use super::{Effort, Examination, Prepared, Runtime, steps};
+use super::{Effort, Examination, Prepared, Runtime, Stock, steps};
 use crate::machine;
 use crate::out::{hash_of_files, short_hash};
 
@@ -31,6 +31,7 @@ pub struct Session {
     /// Set if `--stdlib` fails on an ordinary input: silence then proves nothing.
     pub overlay_failure: Option<String>,
     pub baseline: Option<Box<Session>>,
+    pub stock: Stock,
     pub(super) others: Others,
     fingerprint: OnceCell<String>,
     python: Worker,
@@ -56,6 +57,7 @@ impl Session {
             runtime: Arc::clone(runtime),
             target: Arc::clone(target),
             work: 0,
+            stock: Stock::new(runtime, target),
             others: Others::default(),
             fingerprint: OnceCell::new(),
             python,
@@ -121,7 +123,7 @@ impl Session {
     /// Those that are running, without the baseline's.
     pub fn processes(&self) -> impl Iterator<Item = u32> {
         let workers = [&self.python, &self.comparing, &self.guarded].map(Worker::process);
-        workers.into_iter().chain([self.references.process()]).flatten()
+        workers.into_iter().chain([self.references.process(), self.stock.process()]).flatten()
     }
 
     /// What its processes hold, in bytes.
@@ -138,6 +140,7 @@ impl Session {
             .into_iter()
             .for_each(Worker::rest);
         self.references.rest();
+        self.stock.rest();
         self.baseline.iter_mut().for_each(|baseline| baseline.rest());
         self.others.sessions.values_mut().flatten().for_each(Self::rest);
     }

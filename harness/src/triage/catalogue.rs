@@ -157,7 +157,8 @@ impl Bug {
 }
 
 /// They have one signature, and no other code has only one of them. Where many faults have that
-/// signature, each also takes the other's branch, or else they are fixed together.
+/// signature, they are fixed together, or else each takes the other's branch, and `reduced` takes all
+/// that is unusual in the published input.
 fn is_same_bug(reduced: &Reduced, published: &Trigger, session: &mut Session) -> Result<bool> {
     let Candidate { case, hit, .. } = &reduced.candidate;
     let is_cost = |it| matches!(it, Symptom::Hang | Symptom::Superlinear | Symptom::OutOfMemory);
@@ -185,7 +186,8 @@ fn is_same_bug(reduced: &Reduced, published: &Trigger, session: &mut Session) ->
     let Candidate { case, hit: theirs, .. } =
         Shrinking::new(session, theirs, Effort::Search).run(&|_| false)?;
     let spectrum = Spectrum::measure(session, &case, &theirs)?;
-    Ok(spectrum.takes(reduced.branch()) && reduced.spectrum.takes(spectrum.branch(&theirs)))
+    let needed = spectrum.unusual.iter().cloned().chain(spectrum.branch(&theirs));
+    Ok(spectrum.takes(reduced.branch()) && reduced.spectrum.takes(needed))
 }
 
 #[cfg(test)]

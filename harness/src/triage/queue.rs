@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use stdfuzz_case::Place;
 use stdfuzz_oracles::{Class, Hit, Signature, Symptom};
 use stdfuzz_targets::{Case, builtin};
 
@@ -13,6 +14,8 @@ use super::{BranchKeys, Candidate, Record, Reduced};
 const MOST_WAITING_PER_BUCKET: usize = 3;
 /// A bucket's first hit above `hardening` needs no credit, unless its deposit is higher than this.
 const SMALL_DEPOSIT: u64 = 1 << 18;
+/// Each time that this many grave hits in a row were duplicates, half as many are taken.
+const DUPLICATES_PER_DOUBLING: u32 = 4;
 const LARGEST_DEPOSIT: u64 = 12 << 20;
 
 /// Hits that look the same before they are reduced.
@@ -34,6 +37,8 @@ struct Bucket {
     taken: u64,
     /// Reductions in a row that led to a cause already stored.
     duplicates: u32,
+    /// Those that its queued hits took.
+    branches: HashSet<u64>,
 }
 
 struct Waiting {
@@ -61,7 +66,8 @@ pub struct Task {
 #[derive(Default)]
 pub struct Queue {
     buckets: HashMap<Key, Bucket>,
-    /// By family, signature and whether they come with a patch: the key of each finding's branch. `None` for one that needs none.
+    /// By family, signature and whether they come with a patch: the key of each finding's branch.
+    /// `None` for one that needs none.
     causes: HashMap<(String, Signature, bool), HashSet<Option<u64>>>,
     waiting: Vec<Waiting>,
 }
@@ -84,14 +90,26 @@ impl Queue {
         for record in records.filter(|record| !record.is_gone) {
             let Some(it) = &record.signature else { continue };
             let signature = Signature::new(record.symptom, &it.kind, it.place.as_ref());
-            let causes = queue.causes.entry((
-                builtin::family_of(&record.target).into(),
-                signature,
-                record.history.is_in_the_patch,
-            ));
-            causes.or_default().insert(it.branch.as_ref().map(BranchKeys::key));
+            let family = builtin::family_of(&record.target).into();
+            queue.learn((family, signature, record.history.is_in_the_patch), it.branch.as_ref());
         }
         queue
+    }
+
+    fn learn(&mut self, cause: (String, Signature, bool), branch: Option<&Place>) {
+        // Nearly every input enters a function, so that would hide each other grave cause.
+        let is_vague = branch.is_some_and(|it| it.code.is_empty());
+        if !is_vague || cause.1.symptom.class() <= Class::Hardening {
+            self.causes.entry(cause).or_default().insert(branch.map(BranchKeys::key));
+        }
+    }
+
+    /// Whether no finding explains it, and it takes a branch that no queued hit like it took.
+    fn is_unexplained(&self, key: &Key, hit: &Hit, branches: &[u64]) -> bool {
+        let is_new = |it: &Bucket| branches.iter().any(|branch| !it.branches.contains(branch));
+        hit.needs_branch
+            && !self.is_explained(key, branches)
+            && self.buckets.get(key).is_none_or(is_new)
     }
 
     pub fn len(&self) -> usize {
@@ -112,7 +130,7 @@ impl Queue {
     /// even a hit that a stored cause explains is sampled, ever more rarely.
     pub fn wants(&mut self, case: &Case, hit: &Hit, origin: Origin, branches: &[u64]) -> bool {
         let key = key(case, hit, origin);
-        let is_unexplained = hit.needs_branch && !self.is_explained(&key, branches);
+        let is_unexplained = self.is_unexplained(&key, hit, branches);
         let waiting = self.waiting.iter().filter(|it| it.key == key).count();
         let bucket = self.buckets.entry(key).or_default();
         bucket.hits += 1;
@@ -121,8 +139,9 @@ impl Queue {
         let thrift = if hit.symptom == Symptom::Hang { 2 } else { 1 };
         let is_sampled =
             bucket.hits.is_power_of_two() && bucket.hits.ilog2().is_multiple_of(2 * thrift);
-        let is_due =
-            is_unexplained && bucket.unexplained >= 1 << (thrift * bucket.duplicates).min(12);
+        let patience = if hit.class() > Class::Hardening { DUPLICATES_PER_DOUBLING } else { 1 };
+        let is_due = is_unexplained
+            && bucket.unexplained >= 1 << (thrift * bucket.duplicates / patience).min(12);
         let is_wanted = (is_sampled || is_due)
             && waiting < if hit.needs_branch { MOST_WAITING_PER_BUCKET } else { 1 };
         if is_wanted && is_unexplained {
@@ -140,7 +159,8 @@ impl Queue {
         cost: u64,
     ) {
         let key = key_of(&candidate);
-        let was_unexplained = candidate.hit.needs_branch && !self.is_explained(&key, &branches);
+        let was_unexplained = self.is_unexplained(&key, &candidate.hit, &branches);
+        self.buckets.entry(key.clone()).or_default().branches.extend(&branches);
         self.waiting.push(Waiting {
             key,
             branches,
@@ -237,9 +257,8 @@ impl Queue {
         let bucket = self.buckets.entry(key_of(candidate)).or_default();
         bucket.duplicates = if is_new { 0 } else { bucket.duplicates + 1 };
         if let Some(it @ Reduced { candidate: Candidate { case, hit, .. }, .. }) = reduced {
-            let causes =
-                self.causes.entry((case.family().into(), hit.signature(), candidate.is_patched));
-            causes.or_default().insert(it.branch().as_ref().map(BranchKeys::key));
+            let cause = (case.family().into(), hit.signature(), candidate.is_patched);
+            self.learn(cause, it.branch().as_ref());
         }
     }
 }
@@ -257,6 +276,20 @@ mod tests {
 
     fn take(queue: &mut Queue, credit: u64) -> Option<String> {
         Some(queue.take(credit)?.candidate.hit.kind)
+    }
+
+    #[test]
+    fn a_cause_that_only_names_a_function_hides_no_hit_with_a_new_branch() {
+        let mut queue = Queue::default();
+        let hit = Hit::new(Symptom::DifferentListing, String::new());
+        let case = Case::new("any", builtin::FORMATS[0], "any", b"");
+        let function = Place { function: "read".into(), ..Place::default() };
+        let (origin, entry) = ((None, false), BranchKeys::key(&function));
+        assert!(queue.wants(&case, &hit, origin, &[entry]));
+        queue.add(Candidate::new(case.clone(), hit.clone()), vec![entry], None, 0);
+        queue.learn(("any".into(), hit.signature(), false), Some(&function));
+        assert!(!queue.wants(&case, &hit, origin, &[entry]));
+        assert!(queue.wants(&case, &hit, origin, &[entry, 1]));
     }
 
     #[test]

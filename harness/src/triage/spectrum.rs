@@ -23,6 +23,8 @@ pub struct Spectrum {
     pub branches: Vec<Place>,
     /// How many of those no control takes.
     pub own: usize,
+    /// Those that few of the seeds take.
+    pub unusual: Vec<Place>,
     /// The inputs one edit away that do not show the hit, the nearest first.
     pub controls: Vec<Case>,
 }
@@ -54,6 +56,8 @@ impl Spectrum {
             (!is_own(probe), accepted.count() + count(&far, probe))
         });
         let own = probes.iter().filter(|&&it| is_own(it)).count();
+        let unusual = probes.iter().filter(|&&it| 4 * count(&far, it) <= far.len());
+        let unusual = unusual.filter_map(|&it| trigger.outline.branch(it)).collect();
         let size = |it: &Case| it.input.weight().abs_diff(case.input.weight());
         near.sort_by_cached_key(|it| {
             (it.probes.symmetric_difference(&taken).count(), size(&it.case))
@@ -61,6 +65,7 @@ impl Spectrum {
         Ok(Self {
             branches: probes.into_iter().filter_map(|it| trigger.outline.branch(it)).collect(),
             own,
+            unusual,
             controls: near.into_iter().map(|it| it.case).collect(),
         })
     }
@@ -76,8 +81,9 @@ impl Spectrum {
         }
     }
 
-    pub fn takes(&self, branch: Option<Place>) -> bool {
-        branch.is_none_or(|branch| self.branches.iter().any(|it| it.key() == branch.key()))
+    pub fn takes(&self, branches: impl IntoIterator<Item = Place>) -> bool {
+        let taken: HashSet<_> = self.branches.iter().map(Place::key).collect();
+        branches.into_iter().all(|it| taken.contains(&it.key()))
     }
 
     /// Where to look, the likeliest first. Other code lacks the fault, and differs by `changes`.

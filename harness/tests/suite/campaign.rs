@@ -94,12 +94,6 @@ fn what_a_campaign_writes_is_ignored_by_git() {
 
 #[test]
 fn ctrl_c_ends_a_campaign_with_its_summary() {
-    let scratch = Scratch::new();
-    let mut command = scratch.command(STDFUZZ);
-    command.args(["fuzz", "zip", "--time", "forever", "--json", "--verbose", "--python", &PYTHON]);
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(progress.any(|line| line.unwrap().starts_with("found:")));
-    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    assert!(!Run::from(child.wait_with_output().unwrap()).exits(0).findings().is_empty());
+    let arguments = format!("zip --time forever --python {}", *PYTHON);
+    assert!(!Scratch::new().fuzz_until(&arguments, &["found:"]).findings().is_empty());
 }

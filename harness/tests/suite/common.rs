@@ -2,10 +2,12 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use stdfuzz_targets::{Case, Model, builtin, tar};
 
@@ -164,6 +166,22 @@ impl Scratch {
             runs_one.iter().any(|it| arguments.starts_with(it)) && !arguments.contains("--python");
         let python = if needs_one { vec!["--python", &PYTHON] } else { vec![] };
         self.command(STDFUZZ).args(arguments.split(' ')).args(python).output().unwrap().into()
+    }
+
+    /// A campaign that is stopped once it has told of a finding for each of `words`.
+    pub fn fuzz_until(&self, arguments: &str, words: &[&str]) -> Run {
+        let mut command = self.command(STDFUZZ);
+        command.args(format!("fuzz --jobs 1 --seed 1 --json --verbose {arguments}").split(' '));
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let (mut told, mut left) = (BufReader::new(child.stderr.take().unwrap()), words.to_vec());
+        let is_done = (&mut told).lines().map(Result::unwrap).any(|line| {
+            left.retain(|it| !line.contains(it));
+            left.is_empty()
+        });
+        assert!(is_done, "it did not find {left:?}");
+        kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+        std::thread::spawn(move || std::io::copy(&mut told, &mut std::io::sink()));
+        Run::from(child.wait_with_output().unwrap()).exits(0)
     }
 
     /// Runs a reproducer as a person would, outside any jail, with its temporary files in `tmp/`.

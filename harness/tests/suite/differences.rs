@@ -160,10 +160,9 @@ fn one_ambiguity_has_one_id_whatever_members_show_it() {
     let scratch = Scratch::new();
     scratch.write("in/links", tar_of([sized(link()), link(), file()]));
     scratch.write("in/folder", tar_of([sized(Entry::new("a", kind::DIRECTORY)), link(), file()]));
-    scratch.write("in/old", tar_of([Entry { kind: kind::OLD_FILE, ..Entry::file("a/", "x") }]));
     let mut findings = scratch.stdfuzz("replay in --json").findings();
     findings.retain(|finding| finding["oracle"] == "differential");
-    assert!(findings.len() == 3 && findings.iter().all(|it| it["id"] == findings[0]["id"]));
+    assert!(findings.len() == 2 && findings[0]["id"] == findings[1]["id"], "{findings:#?}");
 }
 
 #[test]

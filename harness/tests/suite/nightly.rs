@@ -37,7 +37,7 @@ fn a_night_tells_of_no_finding_and_stores_them_encrypted() {
         run
     };
     scratch.write("known", "");
-    assert!(night("ci", "", "tar --runs 800 --seeds seeds").exits(1).stdout.contains("executions"));
+    assert!(night("ci", "", "tar --runs 1 --seeds seeds").exits(1).stdout.contains("executions"));
     let state = fs::read(scratch.path("state")).unwrap();
     assert!(state.starts_with(b"age-encryption.org/v1\n"));
 

@@ -1,50 +1,28 @@
 //! Real CPython releases: the ones that have published bugs, their fixes, and each minor version.
 
-use crate::common::{Run, Scratch, release, tar_of};
-use serde_json::Value;
+use crate::common::{Scratch, release, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
 
-/// The findings of `oracle` whose reproducer exits 1 on `affected` and 0 on `fixed`.
-fn fixed_since(
-    scratch: &Scratch,
-    run: &Run,
-    oracle: &str,
-    (affected, fixed): (&str, &str),
-) -> Vec<Value> {
-    let exits = |python, finding: &Value| scratch.reproduce(python, finding, None).code;
-    let mut findings = run.findings();
-    findings.retain(|it| it["oracle"] == oracle && it["class"] != "unconfirmed");
-    assert!(findings.iter().all(|finding| exits(affected, finding) == 1));
-    findings.retain(|finding| exits(fixed, finding) == 0);
-    findings
+/// Each of `bugs` is found, with a script that exits 1 on `affected` and 0 on `fixed`.
+fn assert_found_from_the_seeds(target: &str, bugs: &[&str], (affected, fixed): (&str, &str)) {
+    let (scratch, affected, fixed) = (Scratch::new(), release(affected), release(fixed));
+    let run = scratch.fuzz_until(&format!("{target} --runs 60000 --python {affected}"), bugs);
+    for bug in bugs {
+        let finding = run.findings().into_iter().find(|it| it["published"] == *bug).unwrap();
+        scratch.reproduce(&affected, &finding, None).exits(1);
+        scratch.reproduce(&fixed, &finding, None).exits(0);
+    }
 }
 
 #[test]
 fn harmless_seeds_lead_to_the_tar_bugs_of_3_13_3() {
-    let (affected, fixed) = (release("3.13.3"), release("3.13.16"));
-    let scratch = Scratch::new();
-    let run = scratch
-        .stdfuzz(&format!("fuzz tar --runs 20000 --jobs 1 --seed 1 --json --python {affected}"))
-        .exits(0);
-    assert!(!fixed_since(&scratch, &run, "resource", (&affected, &fixed)).is_empty());
-    let escapes = fixed_since(&scratch, &run, "boundary", (&affected, &fixed));
-    assert!(escapes.len() >= 2);
-    assert!(escapes.iter().any(|finding| finding["call"]["needs"].as_array().unwrap().is_empty()));
+    let bugs = ["CVE-2025-4138", "CVE-2025-4435", "CVE-2025-8194"];
+    assert_found_from_the_seeds("tar", &bugs, ("3.13.3", "3.13.16"));
 }
 
 #[test]
 fn harmless_seeds_lead_to_the_zip_bug_of_3_13_9() {
-    let (affected, fixed) = (release("3.13.9"), release("3.13.10"));
-    let scratch = Scratch::new();
-    let run = scratch
-        .stdfuzz(&format!("fuzz zip --runs 40000 --jobs 1 --seed 1 --json --python {affected}"))
-        .exits(0);
-    let found = fixed_since(&scratch, &run, "differential", (&affected, &fixed));
-    assert!(
-        found
-            .iter()
-            .any(|finding| finding["title"].as_str().unwrap().contains("reads other values"))
-    );
+    assert_found_from_the_seeds("zip", &["CVE-2025-8291"], ("3.13.9", "3.13.10"));
 }
 
 #[test]

@@ -47,7 +47,7 @@ pub fn make(
     }
     session.work += SCRIPT_WORK * if symptom == Symptom::Hang { 5 } else { 1 };
     let brief = brief::of(session, reduced, trigger, control);
-    let mut stock = Stock::new(&session.runtime, &session.target, brief.is_starved);
+    let stock = session.stock.guarded_if(brief.is_starved);
     let extracts = trigger.examination.entry().has_destination;
     let mut first = None;
     for number in 0.. {
@@ -61,7 +61,7 @@ pub fn make(
         if first.is_some() && run.answer.as_ref().is_none_or(|it| it.exit_code != 1) {
             continue;
         }
-        let (doubt, is_harmless) = try_draft(&mut stock, &draft, run, symptom, extracts)?;
+        let (doubt, is_harmless) = try_draft(stock, &draft, run, symptom, extracts)?;
         let made = if is_harmless {
             let scripts = Scripts { repro: draft.repro, unittest: draft.unittest };
             Made { scripts, doubt, is_withheld: false }
