@@ -83,7 +83,13 @@ fn expression<T: Unit>(units: &[T]) -> String {
     }
     // A long chain of `+` would overflow the compiler's stack.
     if terms.len() > 16 {
-        format!("{}\"\".join([{}])", T::PREFIX, terms.join(", "))
+        // A unit that is too long to be found shows as a repetition of terms.
+        let item = |(group, copies): (&[String], usize)| match copies {
+            1 => group[0].clone(),
+            _ => format!("*[{}] * {copies}", group.join(", ")),
+        };
+        let items: Vec<_> = runs(&terms).into_iter().map(item).collect();
+        format!("{}\"\".join([{}])", T::PREFIX, items.join(", "))
     } else {
         terms.join(" + ")
     }
@@ -166,6 +172,12 @@ mod tests {
     fn repetition_is_a_product() {
         let name = [&b"../".repeat(16)[..], b"canary"].concat();
         assert_eq!(bytes(&name), r#"b"../" * 16 + b"canary""#);
+    }
+
+    #[test]
+    fn so_is_a_unit_that_is_itself_made_of_long_runs() {
+        let unit = "a".repeat(700) + &"\u{301}".repeat(900);
+        assert_eq!(text(&unit.repeat(9)), r#""".join([*["a" * 700, "\u0301" * 900] * 9])"#);
     }
 
     #[test]

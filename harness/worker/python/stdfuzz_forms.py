@@ -135,7 +135,7 @@ class Script(Form):
         first = ["import os"] * bool(self.search_path) + ["import sys"]
         imports = [it for it in self.all_imports(lines(*parts)) if it not in first]
         head = lines(*joined(first), CANNOT_TELL, self.search_path, *joined(imports))
-        return self.whole(head, *parts)
+        return self.whole(lines(head, parts[0]), *parts[1:])
 
 
 class Test(Form):

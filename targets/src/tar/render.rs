@@ -116,7 +116,7 @@ fn chain(records: &[Record], size: usize) -> Option<(Vec<&Entry>, &[u8], usize)>
             *it == Entry { name: [stem, &earlier.name].concat().into(), ..earlier.clone() }
         })
     };
-    let copies = 1 + (size..).take_while(follows).count() / size;
+    let copies = 1 + (size..records.len()).take_while(follows).count() / size;
     (copies > 3).then_some((group, stem, copies))
 }
 
