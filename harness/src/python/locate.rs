@@ -48,6 +48,10 @@ impl Interpreter {
             which::which(release.as_ref().map_or(name, |it| &it.executable)).map_err(|_| {
                 refuse(if name.exists() { "is not an executable file" } else { "was not found" })
             })?;
+        // A link on the way to it would dangle in the jail. Its own name may be that of a shim.
+        let folder = program.with_file_name("").canonicalize();
+        let program =
+            folder.ok().zip(program.file_name()).map_or(program.clone(), |it| it.0.join(it.1));
         let library_path = library_path(&program);
         let answer = ask(&program, library_path.as_deref())
             .map_err(|error| refuse(&format!("cannot be run: {error}")))?;

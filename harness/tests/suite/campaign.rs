@@ -1,11 +1,8 @@
 //! `stdfuzz fuzz`, on the machine's own python3.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 
-use crate::common::{PYTHON, Run, STDFUZZ, Scratch, release, tar_of};
-use rustix::process::{Pid, Signal, kill_process};
+use crate::common::{PYTHON, Run, Scratch, release, tar_of};
 use stdfuzz_targets::tar::Entry;
 
 fn ids(run: &Run) -> BTreeSet<String> {

@@ -159,7 +159,8 @@ fn one_ambiguity_has_one_id_whatever_members_show_it() {
     let link = || Entry::link("a", kind::SYMLINK, "b");
     let scratch = Scratch::new();
     scratch.write("in/links", tar_of([sized(link()), link(), file()]));
-    scratch.write("in/folder", tar_of([sized(Entry::new("a", kind::DIRECTORY)), link(), file()]));
+    let other = Entry::link("c/d", kind::SYMLINK, "e").with_number(tar::Field::Mode, 0o700);
+    scratch.write("in/later", tar_of([file(), sized(other), link(), file(), file()]));
     let mut findings = scratch.stdfuzz("replay in --json").findings();
     findings.retain(|finding| finding["oracle"] == "differential");
     assert!(findings.len() == 2 && findings[0]["id"] == findings[1]["id"], "{findings:#?}");

@@ -36,19 +36,19 @@ fn findings_are_tried_on_the_releases_that_are_installed_now_or_later() {
         scratch.stdfuzz(&format!("triage {}", listed.finding("mkfifo")["path"].as_str().unwrap()));
     assert!(next.stdout.contains("Try it on a current release"), "{next:?}");
 
-    for version in ["3.12.6", "3.13.5", "3.13.9", "3.13.16"] {
+    for version in ["3.12.6", "3.13.9", "3.13.13", "3.13.16"] {
         scratch.install(version);
     }
     let run = scratch.stdfuzz(&format!("fuzz zlib --runs 1 --jobs 1 --json --python {python}"));
     assert!(!run.stdout.contains("python install"));
     assert_eq!(news(&run.finding("mkfifo")), ["present".into(), Value::Null]);
     let fixed = run.finding("refuses in one call");
-    assert_eq!(news(&fixed), ["fixed", "3.13.5"]);
+    assert_eq!(news(&fixed), ["fixed", "3.13.13"]);
     let report =
         fs::read_to_string(scratch.path(fixed["path"].as_str().unwrap()).join("report.md"))
             .unwrap();
     assert!(
-        report.contains("on CPython 3.13.3, and not on 3.13.5") && report.contains("tarfile.py"),
+        report.contains("on CPython 3.13.3, 3.13.9, and not on 3.13.13") && report.contains("tarfile.py"),
         "{report}"
     );
 }

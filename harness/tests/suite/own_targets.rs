@@ -126,7 +126,7 @@ fn every_command_takes_the_file_and_a_finding_alone_imports_nothing() {
         (format!("bisect {folder} --target own.py"), 0, "affected"),
         ("cmin own.py".into(), 0, "edges"),
         ("coverage own.py".into(), 0, "own.py"),
-        ("doctor own.py".into(), 0, "fires on the fault"),
+        ("doctor own.py".into(), 0, "3 of 3 planted faults are seen"),
         ("targets own.py".into(), 0, "parse"),
         ("merge . --out all".into(), 0, "1 finding"),
         ("triage".into(), 0, "ZeroDivisionError"),

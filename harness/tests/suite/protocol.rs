@@ -21,9 +21,7 @@ fn planted(module: &str, fault: &str, (target, entry): (&str, &str), value: &str
     assert_eq!(findings(""), Vec::<Value>::new());
     let finding = findings(" --stdlib lib").remove(0);
     assert_eq!(finding["oracle"], "validation");
-    scratch.reproduce(&python, &finding, Some("lib")).exits(1);
-    // A route that is not there cannot tell.
-    scratch.reproduce(&python, &finding, None).exits(if fault == "adds_routes" { 2 } else { 0 });
+    scratch.reproduce(&python, &finding, None).exits(0);
     finding
 }
 

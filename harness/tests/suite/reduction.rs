@@ -189,3 +189,17 @@ fn only_the_options_that_matter_are_kept() {
         reduce_call(&case, calls, |case| Ok(case.call.options.contains_key("errorlevel"))).unwrap();
     assert_eq!(reduced.call, Call::new("extractall").with("errorlevel", 0));
 }
+
+#[test]
+fn an_input_that_needs_no_options_replaces_one_that_did() {
+    let scratch = Scratch::new();
+    let target = "SEEDS = [b'a']\nOPTIONS = {'lax': [False, True]}\ndef fuzz_parse(data, lax):\n    \
+                  return 1 / (data != b'z' and (data, lax) != (b'y', True))\n";
+    scratch.write("own.py", target);
+    let findings = ["y", "z", "y"].map(|input| {
+        scratch.write("input", input);
+        scratch.stdfuzz("minimize input --target own.py --json").finding("ZeroDivisionError")
+    });
+    assert!(findings.iter().all(|it| it["id"] == findings[0]["id"]));
+    assert_eq!(findings.map(|it| it["call"]["options"]["lax"].clone()), [true, false, false]);
+}

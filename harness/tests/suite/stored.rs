@@ -29,7 +29,7 @@ fn a_stored_finding_is_listed_and_keeps_its_id() {
         );
     }
     for command in ["fuzz zip --runs 1 --json", "replay crashes --json"] {
-        let finding = scratch.stdfuzz(command).finding("reads other values");
+        let finding = scratch.stdfuzz(command).finding("than the reference");
         assert_eq!(
             (&finding["id"], &finding["path"]),
             (&"differential-f1a0cf10de".into(), &folder.into())
@@ -63,6 +63,14 @@ fn a_stored_campaign_opens_whole_and_its_list_still_accepts() {
     assert_eq!(resumed.json()["stats"]["pending"], 0);
     assert!(resumed.findings().iter().all(|it| it["is_gone"] == false), "{}", resumed.stdout);
     scratch.stdfuzz("report").exits(0);
+
+    // A campaign in another `--out` gives other ids, which the list takes in by `accept`.
+    let elsewhere =
+        format!("replay {}/case --known accepted.txt {on}", judged["path"].as_str().unwrap());
+    let standing = || scratch.stdfuzz(&elsewhere).finding("cookie attribute")["known"].clone();
+    assert_eq!(standing(), "not-accepted");
+    scratch.stdfuzz("accept --all --known accepted.txt").exits(0);
+    assert_eq!(standing(), "accepted");
 }
 
 #[test]
