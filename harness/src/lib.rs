@@ -3,6 +3,7 @@
 mod child;
 pub mod cli;
 mod clock;
+mod diff;
 mod engine;
 mod error;
 pub mod libfuzzer;

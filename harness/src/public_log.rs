@@ -9,7 +9,7 @@ use rustix::fs::{FileType, Stat, fstat, stat};
 
 static IS_GUARDED: AtomicBool = AtomicBool::new(false);
 
-fn is_public_job() -> bool {
+pub fn is_public_job() -> bool {
     let is = |variable, value: &str| env::var(variable).is_ok_and(|it| it == value);
     let is_private_on_github = || {
         let event = std::fs::read(env::var_os("GITHUB_EVENT_PATH")?).ok()?;

@@ -193,8 +193,13 @@ fn differing<'a>(
     let kinds = match [ours, theirs].map(|it| it.map(name)) {
         [None, _] => "an item is missing".into(),
         [_, None] => "an item too many".into(),
+        // Where no field is named, the types are the input's choice.
+        _ if fields.0.is_empty() => "a different value".into(),
         [Some(one), Some(other)] if one != other => format!("{one} for {other}"),
-        [Some(one), _] => format!("{one} differs"),
+        [Some(one), _] => match one.split_once(' ') {
+            Some((_, noun)) => format!("a different {noun}"),
+            None => format!("different {one}"),
+        },
     };
     let kind = if fields.0.is_empty() { kinds } else { format!("{kinds} at {}", fields.pattern()) };
     Hit::new(symptom, detail).of(kind).about(path.to_string())

@@ -3,6 +3,7 @@
 mod audit;
 pub mod blame;
 mod boundary;
+pub mod change;
 mod crash;
 mod differential;
 mod hit;

@@ -77,7 +77,7 @@ fn listing(name: &str, mode: u8) -> Observation {
 }
 
 fn node(kind: NodeKind, mode: u32) -> Node {
-    Node { parent: None, name: "a".into(), kind, mode }
+    Node { parent: None, name: "a".into(), kind, mode, ..Node::default() }
 }
 
 fn link(target: &str) -> Node {
@@ -129,7 +129,10 @@ fn each_pair_of_endings_has_its_verdict() {
 fn a_hit_names_its_path_and_its_kind_holds_no_index() {
     let verdicts = Run::against(listing("a", 1), listing("b", 1)).verdicts(Oracle::Differential);
     let hit = verdicts[0].hit().unwrap();
-    assert_eq!([&hit.observed, &hit.kind], ["members[0].name", "text differs at members[*].name"]);
+    assert_eq!(
+        [&hit.observed, &hit.kind],
+        ["members[0].name", "different text at members[*].name"]
+    );
 }
 
 #[test]

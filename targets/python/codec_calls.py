@@ -2,6 +2,7 @@
 
 from plain import COSTS
 from plain import SUPPRESS
+from plain import WRITERS
 from plain import Call
 from plain import Spelled
 from plain import block
@@ -28,6 +29,8 @@ with mmap.mmap(-1, len(data) - file.tell() or 1) as lent, contextlib.suppress(Ex
 
 
 def plain_call(call: Call) -> Spelled:
+    if call.entry in WRITERS:
+        return None
     codec = call.options["codec"]
     raw = f", {RAW[codec]}" if call.options.get("raw") else ""
     opening = f'{codec}.open(io.BytesIO(data), "rb"{raw})'

@@ -4,6 +4,7 @@ import binascii
 import contextlib
 import io
 import sys
+import time
 from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Iterator
@@ -157,3 +158,8 @@ def is_codec_error(error: BaseException) -> bool:
         or type(error).__name__ in ("LZMAError", "ZstdError")
         or (type(error).__module__ == "zlib")
     )
+
+
+def stop_the_clock() -> None:
+    """Writers put the time into what they write."""
+    time.time = lambda: 1_000_000_000.0

@@ -1,5 +1,6 @@
 """The calls of tar_target.py as a user would write them, for reproducers."""
 
+from plain import WRITERS
 from plain import Call
 from plain import Spelled
 from plain import after_the_others
@@ -40,6 +41,8 @@ KEPT = {
 
 
 def plain_call(call: Call) -> Spelled:
+    if call.entry in WRITERS:
+        return None
     codecs = [f"import {it}" for it in CODEC_MAGIC if call.data.startswith(CODEC_MAGIC[it])]
     if call.entry.startswith(("extract", "unpack")):
         spelled = extraction(call)

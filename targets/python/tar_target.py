@@ -26,6 +26,7 @@ from reading import Twin
 from reading import Unavailable
 from reading import checksum
 from reading import codec_gaps
+from reading import digest
 from reading import is_codec_error
 from reading import require_module
 from reading import scans
@@ -34,6 +35,10 @@ from tar_calls import CODEC_MAGIC
 from tar_calls import plain_call as plain_call
 from tar_filters import choose_filter
 from tar_filters import disable_defences as disable_defences
+from tar_writing import members_of
+from tar_writing import own_headers
+from tar_writing import packed
+from tar_writing import written
 from windows import on_windows
 
 INPUT = "tar"
@@ -46,6 +51,7 @@ WEIGHTS |= {"use_members": 1, "use_copies": 0, "look_up": 1, "last_of_each_name"
 WEIGHTS |= {"extractall": 40, "extract": 4, "unpack_archive": 2, "extract_and_list": 1}
 WEIGHTS |= {"extract_twice": 1, "extract_into_new": 1}
 WEIGHTS |= {"extract_under_hook": 1, "extract_on_windows": 2}
+WEIGHTS |= {"write": 1, "write_and_read": 2, "to_be_written": 0, "extract_and_pack": 1}
 OPTIONS: dict[str, list[object]] = {
     "stream": [False, True],
     "ignore_zeros": [False, True],
@@ -53,9 +59,11 @@ OPTIONS: dict[str, list[object]] = {
     "filter": ["data", "tar", "own"],
     "errorlevel": [1, 0, 2],
     "refused": ["open", "os.mkdir", "os.symlink", "os.link", "os.chmod", "os.utime"],
+    "format": ["pax", "gnu", "ustar"],
+    "mode": ["w", "a", "w|gz", "w:gz"],
 }
 REFERENCE = {"list_members": "tar:listing", "read_members": "tar"}
-REFERENCE |= {"extract_and_list": "tar:listing"}
+REFERENCE |= {"extract_and_list": "tar:listing", "write_and_read": "tar"}
 MINOR = ["mode", "uid", "gid", "mtime", "uname", "gname", "devmajor", "devminor", "chksum"]
 MINOR += ["pax_headers", "offset_data"]
 SCRIPT = FILE_STEPS
@@ -245,6 +253,41 @@ def fuzz_extract_on_windows(archive: Path) -> object:
     return on_windows([tarfile], lambda dest: extract_extractall(archive, dest))
 
 
+def fuzz_write(archive: Path, format: str = "pax", mode: str = "w") -> bytes:
+    """TarFile.addfile."""
+    with open_tar(archive, stream=False) as tar:
+        return written(members_of(tar), format, mode, pax_headers=own_headers(tar.pax_headers))
+
+
+def kept(info: tarfile.TarInfo, data: bytes) -> Member:
+    """What each format keeps of a member."""
+    fields = {it: describe(info)[it] for it in ("name", "kind", "linkname", "size", "uid", "gid")}
+    content = {"data": digest(data)} if info.isreg() else {}
+    return fields | {"mode": info.mode & 0o7777} | content
+
+
+def fuzz_write_and_read(archive: Path, format: str = "pax", mode: str = "w") -> object:
+    """TarFile.addfile, read back."""
+    data = fuzz_write(archive, format, mode)
+    sys.audit("stdfuzz.written", data)
+    with tarfile.open(None, "r", io.BytesIO(data), encoding="utf-8") as tar:
+        files = [(info, info.isreg() and tar.extractfile(info)) for info in tar]
+        return {"members": [kept(info, file.read() if file else b"") for info, file in files]}
+
+
+def fuzz_to_be_written(archive: Path, format: str = "pax", mode: str = "w") -> object:
+    """The members that must be read back."""
+    fuzz_write(archive, format, mode)
+    with open_tar(archive, stream=False) as tar:
+        return {"members": [kept(*it) for it in members_of(tar)]}
+
+
+def extract_extract_and_pack(archive: Path, dest: Path) -> bytes:
+    """TarFile.add."""
+    extract_extractall(archive, dest)
+    return packed(dest)
+
+
 def twin(entry: str, options: Options) -> Twin:
     """Each step undoes one choice that should make no difference."""
     if options.get("errorlevel") == 0:
@@ -254,7 +297,7 @@ def twin(entry: str, options: Options) -> Twin:
             return entry, options
     plainer = {"extract": "extractall", "unpack_archive": "extractall"}
     plainer |= {"seek_members": "read_members", "use_members": "use_copies"}
-    plainer |= {"look_up": "last_of_each_name"}
+    plainer |= {"look_up": "last_of_each_name", "write_and_read": "to_be_written"}
     return (plainer[entry], options) if entry in plainer else None
 
 

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 
+from plain import WRITERS
 from plain import Call
 from plain import Spelled
 from plain import after_the_others
@@ -42,6 +43,8 @@ for folder in itertools.islice(folders, 64):
 
 
 def plain_call(call: Call) -> Spelled:
+    if call.entry in WRITERS:
+        return None
     methods = re.findall(rb"PK\x01\x02.{6}(.)\0", call.data, re.DOTALL)
     codecs = [f"import {METHOD_CODECS[it[0]]}" for it in {*methods} if it[0] in METHOD_CODECS]
     spelled = extraction(call) if call.entry.startswith(("extract", "unpack")) else reading(call)

@@ -26,6 +26,7 @@ from reading import Source
 from reading import Twin
 from reading import Unavailable
 from reading import codec_gaps
+from reading import digest
 from reading import is_codec_error
 from reading import require_module
 from reading import scans
@@ -33,6 +34,9 @@ from reading import with_data
 from windows import on_windows
 from zip_calls import METHOD_CODECS
 from zip_calls import plain_call as plain_call
+from zip_writing import members_of
+from zip_writing import packed
+from zip_writing import written
 
 INPUT = "zip"
 LIBRARY = "zipfile"
@@ -42,9 +46,15 @@ WEIGHTS = {"list_members": 4, "read_members": 20, "seek_members": 1, "use_member
 WEIGHTS |= {"use_copies": 0, "walk_path": 4, "search_path": 1, "check_members": 1}
 WEIGHTS |= {"extractall": 3, "extract": 1, "unpack_archive": 2, "extract_and_list": 1}
 WEIGHTS |= {"extract_under_hook": 1, "extract_on_windows": 1, "unpack_on_windows": 1}
-OPTIONS = {"chunk": [0, 7], "refused": ["open", "os.mkdir"]}
+WEIGHTS |= {"write": 1, "write_and_read": 2, "to_be_written": 0, "extract_and_pack": 1}
+OPTIONS: dict[str, list[object]] = {
+    "chunk": [0, 7],
+    "refused": ["open", "os.mkdir"],
+    "way": ["writestr", "by name", "open", "pipe", "append"],
+    "zip64_limit": [0, 3],
+}
 REFERENCE = {"list_members": "zip:listing", "read_members": "zip"}
-REFERENCE |= {"extract_and_list": "zip:listing"}
+REFERENCE |= {"extract_and_list": "zip:listing", "write_and_read": "zip"}
 MINOR = ["raw_name", "CRC", "compress_size", "header_offset", "external_attr", "flag_bits"]
 MINOR += ["comment", "date_time", "is_found_by_name"]
 SCRIPT = FILE_STEPS
@@ -277,11 +287,46 @@ def fuzz_unpack_on_windows(archive: Path) -> object:
     return on_windows([zipfile, shutil], lambda dest: extract_unpack_archive(archive, dest))
 
 
+def fuzz_write(archive: Path, way: str = "writestr", zip64_limit: int = 0) -> bytes:
+    """ZipFile.writestr."""
+    with open_zip(archive) as zip_file:
+        return written(members_of(zip_file), zip_file.comment, way, zip64_limit)
+
+
+def kept(info: zipfile.ZipInfo, data: bytes) -> Member:
+    """What each way of writing keeps of a member."""
+    member = {"name": info.filename.encode(), "kind": "directory" if info.is_dir() else "file"}
+    return member | {"size": len(data)} | ({} if info.is_dir() else {"data": digest(data)})
+
+
+def fuzz_write_and_read(archive: Path, way: str = "writestr", zip64_limit: int = 0) -> object:
+    """ZipFile.writestr, read back."""
+    data = fuzz_write(archive, way, zip64_limit)
+    sys.audit("stdfuzz.written", data)
+    with zipfile.ZipFile(io.BytesIO(data)) as zip_file:
+        members = [kept(info, zip_file.read(info)) for info in zip_file.infolist()]
+        return {"members": members, "comment": zip_file.comment}
+
+
+def fuzz_to_be_written(archive: Path, way: str = "writestr", zip64_limit: int = 0) -> object:
+    """The members that must be read back."""
+    fuzz_write(archive, way, zip64_limit)
+    with open_zip(archive) as zip_file:
+        return {"members": [kept(*it) for it in members_of(zip_file)], "comment": zip_file.comment}
+
+
+def extract_extract_and_pack(archive: Path, dest: Path) -> bytes:
+    """ZipFile.write."""
+    extract_extractall(archive, dest)
+    return packed(dest)
+
+
 def twin(entry: str, options: Options) -> Twin:
     plainer = {"seek_members": "read_members", "use_members": "use_copies", "extract": "extractall"}
+    plainer |= {"write_and_read": "to_be_written"}
     if "chunk" in options:
         return entry, {}
-    return (plainer[entry], {}) if entry in plainer else None
+    return (plainer[entry], options) if entry in plainer else None
 
 
 def is_documented(error: BaseException) -> bool:

@@ -10,6 +10,9 @@ use stdfuzz_case::{Node, NodeKind, Tree};
 
 use crate::sys;
 
+/// In seconds.
+const LONGEST_CALL: u64 = 3600;
+
 struct Level {
     node: Option<u32>,
     remaining: std::vec::IntoIter<CString>,
@@ -51,7 +54,17 @@ pub fn sweep(
         };
         let (index, is_folder) = (tree.nodes.len() as u32, kind == NodeKind::Directory);
         let mode = stat.st_mode & 0o7777;
-        tree.nodes.push(Node { parent: level.node, name: name.to_bytes().into(), kind, mode });
+        let is_set = stat.st_mtime.abs_diff(stat.st_ctime) > LONGEST_CALL;
+        tree.nodes.push(Node {
+            parent: level.node,
+            name: name.to_bytes().into(),
+            kind,
+            mode,
+            mtime: is_set.then(|| {
+                i128::from(stat.st_mtime) * 1_000_000_000 + i128::from(stat.st_mtime_nsec)
+            }),
+            is_linked: !is_folder && stat.st_nlink > 1,
+        });
         if is_folder {
             if mode & 0o700 != 0o700 {
                 sys::set_mode_at(dir, &name, 0o700)?;

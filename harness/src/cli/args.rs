@@ -21,10 +21,10 @@ pub struct Cli {
     pub common: Common,
 }
 
-const EXIT_STATUS: &str = "Exit status: 0 done; 1 a finding at or above --fail-on; 2 wrong usage or \
+const EXIT_STATUS: &str = "Exit status: 0 done; 1 a finding at or above --fail-on, or for diff a change; 2 wrong usage or \
                            input; 3 the analysis could not be done.";
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Shared options")]
 pub struct Common {
     /// The CPython to test, 3.10 or later: a program, or an installed release such as 3.13.3
@@ -54,6 +54,8 @@ pub struct Common {
 pub enum Command {
     /// Search for bugs, and store a reproducer for each. Run it again to resume
     Fuzz(Fuzz),
+    /// Show each behaviour that a patch changes. In a CPython checkout, it needs no arguments
+    Diff(Diff),
     /// Put inputs, cases or findings through every entry point and oracle
     Replay(Replay),
     /// Reduce one input, and store what it shows as findings
@@ -150,6 +152,37 @@ pub struct Fuzz {
     /// Switch off a part of the search, to measure what it is worth. The oracles stay on
     #[arg(long, value_name = "PART", value_parser = one_of::<Part>())]
     pub without: Vec<Part>,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// Targets, groups, or .py files of your own [default: those that reach the change]
+    #[arg(value_name = "TARGET", value_parser = group)]
+    pub targets: Vec<Named>,
+    /// A unified diff to apply to the library. The library without it is the baseline
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["baseline", "baseline_stdlib"])]
+    pub patch: Option<PathBuf>,
+    /// For the whole command: 90s, 5m, 2h or forever [default: 60s, or forever with --runs]
+    #[arg(long, value_parser = time)]
+    pub time: Option<Duration>,
+    /// Stop each job's search after this many executions
+    #[arg(long, value_name = "N")]
+    pub runs: Option<u64>,
+    /// Searches to run at once [default: as many as the cores and the memory allow]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZero<usize>>,
+    /// With --runs and --jobs 1, the same seed gives the same search [default: random]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Where reports/changes/ goes, and where a campaign's corpus may be
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
+    /// Any text, such as a pull request's description. Each change whose id is in it is meant
+    #[arg(long, value_name = "FILE")]
+    pub meant: Option<PathBuf>,
+    /// Print Markdown, for a job's summary
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
 }
 
 #[derive(Args)]

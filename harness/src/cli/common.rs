@@ -11,30 +11,41 @@ use super::args::Common;
 use crate::clock::Clock;
 use crate::error::usage;
 use crate::public_log;
-use crate::python::{installed, revision};
+use crate::python::{checkout, installed};
 use crate::run::Runtime;
 
 impl Common {
     pub(super) fn open_runtime(&self, clock: &Clock) -> Result<Arc<Runtime>> {
-        let open = |python, overlay| Runtime::open(python, overlay, self.jail, clock.clone());
-        let mut runtime = open(&self.python, self.stdlib.as_deref())?;
+        let mut runtime = self.open_side(clock)?;
         runtime.later = installed::list();
         runtime.later.retain(|it| !it.version.is_in(&runtime.interpreter.version));
         if self.baseline.is_some() || self.baseline_stdlib.is_some() {
-            let revision =
-                self.baseline_stdlib.as_ref().and_then(|it| it.to_str()?.strip_prefix("git:"));
-            let export = |revision| match &runtime.overlay {
-                Some(overlay) => revision::export(overlay, revision),
-                None => Err(usage!("--baseline-stdlib git:REV needs a --stdlib in a git checkout")),
-            };
-            let (copy, exported) = revision.map(export).transpose()?.unzip();
-            let overlay = exported.as_deref().or(self.baseline_stdlib.as_deref());
-            let mut baseline = open(self.baseline.as_ref().unwrap_or(&self.python), overlay)
-                .context("the baseline")?;
-            baseline.overlay_copy = copy;
-            runtime.baseline = Some(Arc::new(baseline));
+            runtime.baseline = Some(Arc::new(self.open_baseline(&runtime)?));
         }
         Ok(Arc::new(runtime))
+    }
+
+    pub(super) fn open_side(&self, clock: &Clock) -> Result<Runtime> {
+        Runtime::open(&self.python, self.stdlib.as_deref(), self.jail, clock.clone())
+    }
+
+    /// The one that `--baseline-stdlib` names.
+    pub(super) fn revision(&self) -> Option<&str> {
+        self.baseline_stdlib.as_ref()?.to_str()?.strip_prefix("git:")
+    }
+
+    pub(super) fn open_baseline(&self, runtime: &Runtime) -> Result<Runtime> {
+        let export = |revision| match &runtime.overlay {
+            Some(overlay) => checkout::export(overlay, revision),
+            None => Err(usage!("--baseline-stdlib git:REV needs a --stdlib in a git checkout")),
+        };
+        let (copy, exported) = self.revision().map(export).transpose()?.unzip();
+        let overlay = exported.as_deref().or(self.baseline_stdlib.as_deref());
+        let python = self.baseline.as_ref().unwrap_or(&self.python);
+        let mut baseline = Runtime::open(python, overlay, self.jail, runtime.clock.clone())
+            .context("the baseline")?;
+        baseline.overlay_copy = copy;
+        Ok(baseline)
     }
 
     pub(super) fn print(&self, result: &(impl Serialize + Display)) -> Result<()> {

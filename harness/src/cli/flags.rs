@@ -7,7 +7,7 @@ use clap::{Command, CommandFactory, FromArgMatches};
 use super::args::Cli;
 
 fn honours(command: &str, flag: &str) -> bool {
-    let compares = matches!(command, "fuzz" | "replay" | "minimize" | "cmin");
+    let compares = matches!(command, "fuzz" | "diff" | "replay" | "minimize" | "cmin");
     let runs_one = compares
         || matches!(
             command,
@@ -16,7 +16,9 @@ fn honours(command: &str, flag: &str) -> bool {
     match flag {
         "baseline" | "baseline_stdlib" => compares,
         "python" | "stdlib" => runs_one,
-        "verbose" => matches!(command, "fuzz" | "replay" | "minimize" | "doctor" | "check"),
+        "verbose" => {
+            matches!(command, "fuzz" | "diff" | "replay" | "minimize" | "doctor" | "check")
+        }
         "jail" => runs_one || command == "bisect",
         _ => !matches!(command, "completions" | "manual"),
     }

@@ -23,18 +23,22 @@ use crate::triage::presence::{Recheck, recheck};
 
 const DEFAULT_TIME: Duration = Duration::from_mins(1);
 
+pub fn time_limit(time: Option<Duration>, runs: Option<u64>) -> Duration {
+    time.unwrap_or(if runs.is_some() { Duration::MAX } else { DEFAULT_TIME })
+}
+
+pub fn seed_or_random(seed: Option<u64>) -> u64 {
+    seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32)
+}
+
 pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
     let seeds =
         args.seeds.as_deref().map(|it| Seeds::find(it, clock)).transpose()?.unwrap_or_default();
     let known = args.known.as_deref().map(AcceptedList::read).transpose()?;
     let memory = MemoryPlan::for_this_machine(args.memory, args.jobs.map(usize::from))?;
-    let time = args
-        .time
-        .or(args.runs.is_none().then_some(DEFAULT_TIME))
-        .filter(|&time| time != Duration::MAX);
     let runtime = common.open_runtime(clock)?;
     let targets = selection::load(&args.targets, &runtime)?;
-    clock.set_limit(time.unwrap_or(Duration::MAX));
+    clock.set_limit(time_limit(args.time, args.runs));
     let out = Out::create(&args.out, Area::VARIANTS)?;
     let _lock = out.lock()?;
     let out = out.bounded_to(args.max_disk);
@@ -53,7 +57,7 @@ pub fn run(args: &Fuzz, common: &Common, clock: &Clock) -> Result<Status> {
         targets,
         runs: args.runs,
         memory,
-        seed: args.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32),
+        seed: seed_or_random(args.seed),
         parts: Parts::without(&args.without),
         seeds,
         out,

@@ -8,6 +8,7 @@ mod check;
 mod cmin;
 mod common;
 mod coverage;
+mod diff;
 mod doctor;
 mod exit;
 mod flags;
@@ -81,7 +82,10 @@ fn run(cli: &Cli) -> Result<Status> {
     if cli.command.may_tell_of_findings() {
         public_log::guard();
     }
-    if public_log::reaches(std::io::stderr()) || public_log::reaches(std::io::stdout()) {
+    let is_public =
+        public_log::reaches(std::io::stderr()) || public_log::reaches(std::io::stdout());
+    // That command prints what is safe to.
+    if is_public && !matches!(cli.command, Command::Diff(_)) {
         say_in_public(
             "stdfuzz: this job's log is public, and a finding may be an undisclosed vulnerability, \
              so nothing more is printed to it. To keep the output, send it to a file.",
@@ -89,6 +93,7 @@ fn run(cli: &Cli) -> Result<Status> {
     }
     match &cli.command {
         Command::Fuzz(args) => fuzz::run(args, common, &clock),
+        Command::Diff(args) => diff::run(args, common, &clock),
         Command::Replay(args) => replay::replay(args, common, &clock),
         Command::Minimize(args) => replay::minimize(args, common, &clock),
         Command::Check => check::run(common, &clock),

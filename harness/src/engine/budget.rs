@@ -26,6 +26,10 @@ impl Budget {
         self.0[job].on_triage += steps;
     }
 
+    pub fn is_early(&self) -> bool {
+        self.0.iter().map(|it| it.all).sum::<u64>() < EARLY_WORK
+    }
+
     /// A third of the first work is for triage, when most hits are new, and then a fortieth.
     pub fn credit(&self) -> u64 {
         let work: u64 = self.0.iter().map(|it| it.all).sum();

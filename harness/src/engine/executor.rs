@@ -79,7 +79,9 @@ impl Executor {
         for (hit, status) in baseline::hits(examination) {
             let is_patched = patch::brings(&mut self.session, case, hit)?;
             let is_settled = |id: String| {
-                self.shared.findings().is_settled(&id, status, &case.call, hit.symptom)
+                let findings = self.shared.findings();
+                // Another input may show that the fix was only for that one.
+                findings.is_settled(&id, status, &case.call, hit.symptom) && !findings.is_fixed(&id)
             };
             if !is_patched && id::of_hit(case, hit).is_some_and(is_settled) {
                 continue;

@@ -153,7 +153,8 @@ impl<'a> Job<'a> {
         let worked = Worked { all: sum(|it| it.session.work), on_triage: sum(|it| it.triage_work) };
         let Waiting { budget, queue } = &mut *self.shared.waiting();
         budget.report(self.number, worked);
-        let task = queue.take(if is_last_chance { u64::MAX } else { budget.credit() })?;
+        let credit = if is_last_chance { u64::MAX } else { budget.credit() };
+        let task = queue.take(credit, budget.is_early())?;
         budget.reserve(self.number, task.deposit);
         Some(task)
     }

@@ -23,7 +23,10 @@ mod throttle;
 mod triager;
 
 pub use campaign::run;
+pub use corpus::Corpus;
+pub use executor::Spent;
 pub use fuzzer::BATCH;
+pub use large_inputs::{LargeInputBudget, Size};
 pub use memory::MemoryPlan;
 pub use mutator::{MOST_WEIGHT, Mutator};
 pub use parts::{Part, Parts};

@@ -94,7 +94,7 @@ impl Mutator {
         donors: &[Arc<Case>],
         pump_odds: &dyn Fn(&Call) -> usize,
     ) -> Result<Option<Case>, Error> {
-        let entropy = [(); 128].map(|()| self.state.rand_mut().next().to_le_bytes());
+        let entropy = self.entropy();
         let (target, words) = (Arc::clone(&self.target), Arc::clone(&self.words));
         let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words);
         // A fresh input reaches combinations of records that are many moves from any entry.
@@ -142,6 +142,21 @@ impl Mutator {
             case.input.inflate(dice);
         }
         Ok(Some(case))
+    }
+
+    /// One or two moves away, and with any call.
+    pub fn neighbour(&mut self, parent: &Case, donors: &[Arc<Case>]) -> Result<Case, Error> {
+        let (entropy, words, mut case) = (self.entropy(), Arc::clone(&self.words), parent.clone());
+        let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words);
+        (0..dice.between(1, 2)).try_for_each(|_| self.step(&mut case, donors, dice))?;
+        if dice.one_in(3) {
+            case.call = self.target.random_call(dice);
+        }
+        Ok(if case.input.weight() > MOST_WEIGHT { parent.clone() } else { case })
+    }
+
+    fn entropy(&mut self) -> [[u8; 8]; 128] {
+        [(); 128].map(|()| self.state.rand_mut().next().to_le_bytes())
     }
 
     fn step(
@@ -201,7 +216,8 @@ fn substitute_operand(logged: &[Comparison], case: &mut Case, dice: &mut Dice) {
             &Comparison::Numbers(left, right) => {
                 let (from, to) = if dice.one_in(4) { (right, left) } else { (left, right) };
                 let to = to.saturating_add(*dice.pick(&[0, 0, -1, 1]));
-                if case.input.replace_number(from, to, dice) {
+                let is_field = !dice.one_in(3) && case.input.replace_number(from, to, dice);
+                if is_field || replace_step(case, from, to, dice) || resize(case, from, to, dice) {
                     return;
                 }
             }
@@ -216,6 +232,24 @@ fn substitute_operand(logged: &[Comparison], case: &mut Case, dice: &mut Dice) {
             }
         }
     }
+}
+
+fn replace_step(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {
+    let steps = case.script.iter_mut().flatten().filter(|it| it.1.abs() == from.saturating_abs());
+    dice.pick_from(steps).map(|it| it.1 = if it.1 < 0 { to.saturating_neg() } else { to }).is_some()
+}
+
+/// For an operand that is the length of a field.
+fn resize(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {
+    let Some(to) = usize::try_from(to).ok().filter(|&it| it < PUMPED_BYTES) else { return false };
+    let fields = case.input.byte_fields().into_iter();
+    let Some(field) = dice.pick_from(fields.filter(|it| from > 0 && it.len() as i64 == from))
+    else {
+        return false;
+    };
+    let filler = field.iter().copied().rfind(u8::is_ascii_alphanumeric).unwrap_or(b'a');
+    field.resize(to, filler);
+    true
 }
 
 #[cfg(test)]

@@ -245,19 +245,3 @@ fn stale_paths(python: &Observation, outcomes: &mut Outcomes) {
         outcomes.note(("stale", effect.operation, is_outside, is_clean));
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::gist;
-
-    #[test]
-    fn what_a_message_quotes_is_no_new_outcome() {
-        let message =
-            |text| format!("numeric field was not a number: {text} when getting cksum for a");
-        assert_eq!(gist(&message("abc")), gist(&message("xyz")));
-        assert_ne!(
-            gist("invalid Zip archive: No CDFH found"),
-            gist("invalid Zip archive: Bad offset")
-        );
-    }
-}

@@ -61,12 +61,11 @@ fn reduce_and_store(
 ) -> Result<()> {
     let Candidate { case, hit, status, .. } = candidate;
     // A finding that a release has fixed must not stand for an input that it has not.
-    let outlasts_fixes =
-        hit.needs_branch && news::is_on_the_newest(session, &Trigger::of(case, hit))?;
+    let outlasts_fixes = news::is_on_the_newest(session, &Trigger::of(case, hit))?;
     let is_settled = |id: &str| {
         let findings = shared.findings();
-        let is_fixed = findings.get(id).is_some_and(|it| it.0.history.fixed_in.is_some());
-        findings.is_settled(id, *status, &case.call, hit.symptom) && !(is_fixed && outlasts_fixes)
+        findings.is_settled(id, *status, &case.call, hit.symptom)
+            && !(findings.is_fixed(id) && outlasts_fixes)
     };
     let reduced = candidate.clone().reduce(session, &is_settled)?;
     let is_first = reduced.as_ref().is_some_and(|it| shared.findings().get(&it.id).is_none());

@@ -1,10 +1,12 @@
 //! Finding the interpreter that `--python` names, and starting the worker inside it.
 
+pub mod checkout;
 pub mod installed;
 mod launch;
+pub mod library;
 mod locate;
 mod overlay;
-pub mod revision;
+pub mod patch;
 pub mod source;
 
 pub use launch::{EMBED_COMMAND, embed, worker_command};

@@ -47,7 +47,7 @@ pub fn resolve(given: &Path, interpreter: &Interpreter) -> Result<PathBuf> {
 }
 
 /// The minor version that a whole library belongs to, if its checkout or its folder's name says.
-fn release_of(library: &Path) -> Option<String> {
+pub(super) fn release_of(library: &Path) -> Option<String> {
     library.join("os.py").is_file().then_some(())?;
     let release = match std::fs::read_to_string(library.join("../Include/patchlevel.h")) {
         Ok(header) => {

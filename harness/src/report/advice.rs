@@ -12,6 +12,9 @@ pub fn news(record: &Record) -> String {
             format!("published as {id}, fixed in {release}")
         }
         (Some(id), _) => format!("published as {id}"),
+        (_, History { fixed_in: Some(release), present_on: Some(current), .. }) => {
+            format!("fixed in {release}, and still there in {current}")
+        }
         (_, History { fixed_in: Some(release), .. }) => format!("already fixed in {release}"),
         (_, History { present_on: Some(release), .. }) => format!("still there in {release}"),
         (_, History { is_in_the_patch: true, .. }) => "only with --stdlib".into(),
@@ -34,8 +37,11 @@ pub fn destination(record: &Record) -> &'static str {
             "This code should have the fix. If it is python/cpython's, report that privately, through a GitHub security advisory there. Otherwise tell whoever built or patched it, privately."
         }
         (_, News::Published) => "This is public, so there is nothing to report.",
+        (class, News::Fixed) if class > Class::Hardening && record.history.present_on.is_some() => {
+            "A later branch does not have this, and a current release does. If it may be a vulnerability, ask for a backport privately, through a GitHub security advisory on python/cpython."
+        }
         (_, News::Fixed) => {
-            "A later release does not have this. Upgrade; there is nothing to report."
+            "This input does not show it on a later release, so upgrade. A campaign on that release tells whether another input does."
         }
         _ if record.is_the_references() => {
             "The other readers agree with CPython, so this is for the Rust crate's maintainers. Tell them privately if the readers see different files."

@@ -45,6 +45,9 @@ pub struct Listed {
     pub target_file: Option<TargetFile>,
     #[serde(rename = "where")]
     pub suspects: Vec<Place>,
+    /// Nothing but the rarity of its branches points to those places.
+    #[serde(rename = "where_is_a_guess")]
+    pub is_a_guess: bool,
     pub news: News,
     pub fixed_in: Option<String>,
     /// To the public report.
@@ -57,6 +60,8 @@ pub struct Listed {
     is_in_the_patch: bool,
     #[serde(skip)]
     is_the_references: bool,
+    #[serde(skip)]
+    lacks_a_backport: bool,
 }
 
 impl Listed {
@@ -68,6 +73,8 @@ impl Listed {
             news_in_words: advice::news(&record),
             link: record.published.as_deref().map(Bug::link),
             is_in_the_patch: record.history.is_in_the_patch,
+            lacks_a_backport: record.history.present_on.is_some(),
+            is_a_guess: record.is_a_guess,
             fixed_in: record.history.fixed_in,
             suspects: record.suspects,
             fails: false,
@@ -120,13 +127,17 @@ impl Listed {
     /// Whether someone should read it now.
     pub fn matters(&self) -> bool {
         let is_past = self.is_gone || self.status.is_some_and(|it| it <= Status::Unchanged);
-        let is_news = self.news >= News::Unknown || self.class == Class::CorpusRegression;
+        let is_news = self.news >= News::Unknown
+            || self.class == Class::CorpusRegression
+            || (self.news == News::Fixed && self.lacks_a_backport && self.class > Class::Hardening);
         self.fails || (self.is_open() && is_news && !is_past && self.class >= Class::Hardening)
     }
 
     /// The lower, the sooner it is listed. A call with no options is the one that most callers make.
     pub fn rank(&self) -> impl Ord + use<> {
-        Reverse((self.fails, self.matters(), self.class, self.news, self.call.needs.is_empty()))
+        let is_the_users = self.is_in_the_patch || self.status == Some(Status::New);
+        let is_plain = self.call.needs.is_empty();
+        Reverse((self.fails, self.matters(), is_the_users, self.class, self.news, is_plain))
     }
 
     fn heading(&self) -> String {
@@ -146,7 +157,8 @@ impl Listed {
 
     /// What was seen, where, and whether it is news.
     pub fn brief(&self) -> String {
-        let place = self.suspects.first().map(|it| format!("look at {}; ", inert(&it.to_string())));
+        let verb = if self.is_a_guess { "a guess is" } else { "look at" };
+        let place = self.suspects.first().map(|it| format!("{verb} {}; ", inert(&it.to_string())));
         let doubt = self
             .unconfirmed_because
             .as_ref()

@@ -12,8 +12,12 @@ use stdfuzz_case::{Module, Outline, Place, arena};
 pub struct Hunk {
     /// Its first line, or the one before what was removed.
     pub place: Place,
-    /// Its function and its code, with no line numbers.
+    /// Its module, the line before it and its code, with no line numbers.
     pub key: String,
+    /// The numbers of its lines that hold code: those that it adds, and those that it removes.
+    pub added: Vec<u32>,
+    pub removed: Vec<u32>,
+    pub module_name: String,
     module: usize,
     /// Counted from 0.
     lines: Range<usize>,
@@ -31,7 +35,7 @@ pub fn between(ours: &Outline, theirs: &Outline) -> Vec<Hunk> {
     for (number, module) in ours.modules.iter().enumerate() {
         let other = theirs.modules.iter().find(|it| it.name == module.name);
         let Some(other) = other.filter(|it| it.lines != module.lines) else { continue };
-        let ((_, old), (numbers, new)) = (numbered(other), numbered(module));
+        let ((old_numbers, old), (numbers, new)) = (numbered(other), numbered(module));
         for change in capture_diff_slices(Algorithm::Patience, &old, &new) {
             let (tag, removed, added) = change.as_tag_tuple();
             if tag == DiffTag::Equal {
@@ -43,11 +47,25 @@ pub fn between(ours: &Outline, theirs: &Outline) -> Vec<Hunk> {
                 ref all => all[0]..all[all.len() - 1] + 1,
             };
             let place = module.place((lines.start + usize::from(!lines.is_empty())).max(1) as u32);
-            let [before, after] = [&old[removed.clone()], &new[added]]
+            let [before, after] = [&old[removed.clone()], &new[added.clone()]]
                 .map(|it| bstr::join("\n", it).replace(" ", ""));
-            let key = format!("{}\n{}\n\n{}", place.function, before.as_bstr(), after.as_bstr());
-            let before = old[removed].iter().map(|&it| it.clone()).collect();
-            hunks.push(Hunk { place, key, module: number, lines, before });
+            let context = module.place(after_the_last.max(1) as u32).key();
+            let key =
+                format!("{}\n{context}\n{}\n\n{}", module.name, before.as_bstr(), after.as_bstr());
+            let before = old[removed.clone()].iter().map(|&it| it.clone()).collect();
+            let [added, removed] = [&numbers[added], &old_numbers[removed]]
+                .map(|all| all.iter().map(|&it| it as u32 + 1).collect());
+            let module_name = module.name.clone();
+            hunks.push(Hunk {
+                place,
+                key,
+                added,
+                removed,
+                module_name,
+                module: number,
+                lines,
+                before,
+            });
         }
     }
     hunks

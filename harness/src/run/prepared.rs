@@ -30,6 +30,8 @@ pub struct Prepared {
     effort: Effort,
     pub(super) twins: Twins,
     pub(super) with_reference: bool,
+    /// Of the extracted files, even if the call is compared with nothing.
+    with_checksums: bool,
     pub(super) seen: HashMap<Call, Rc<Observation>>,
     pub(super) seen_by_baseline: HashMap<Call, Rc<Observation>>,
     /// From a batch: what CPython and the reference did on the next call to be examined.
@@ -49,6 +51,7 @@ impl Prepared {
             effort,
             twins: Twins::All,
             with_reference: true,
+            with_checksums: false,
             seen: HashMap::new(),
             seen_by_baseline: HashMap::new(),
             ahead: None,
@@ -62,6 +65,13 @@ impl Prepared {
         let has_twin = matches!(symptom, Symptom::SelfDisagreement | Symptom::SelfRefusal);
         let twins = if has_twin { Twins::All } else { Twins::None };
         Self { twins, with_reference: !is_cost, ..Self::thorough(case, effort) }
+    }
+
+    /// To be compared with other code's run. A reference only reads what the call sends out.
+    pub(super) fn alone(case: &Case, effort: Effort, target: &Target) -> Self {
+        let with_reference = !target.entry(&case.call).is_compared();
+        let thorough = Self::thorough(case, effort);
+        Self { twins: Twins::None, with_reference, with_checksums: true, ..thorough }
     }
 
     /// Gives the calls still to come the search's short budget.
@@ -91,7 +101,7 @@ impl Prepared {
             arguments: target.arguments(call),
             script: entry.is_scripted.then(|| target.script(self.script.as_ref())),
             has_destination: entry.has_destination,
-            checksums: self.twins == Twins::All || entry.is_compared(),
+            checksums: self.with_checksums || self.twins == Twins::All || entry.is_compared(),
             ..Request::new(&self.bytes, self.effort.limits(self.weight))
         }
     }

@@ -1,6 +1,6 @@
 //! What every worker of one command has in common: the interpreter, the jail and the targets.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -19,6 +19,9 @@ use crate::out::{entries, hash_of_files};
 use crate::python::installed::{Installed, Release};
 use crate::python::{self, Interpreter, source};
 
+/// If no more than this many have changed, each is probed wherever it is imported.
+const FEW_MODULES: usize = 12;
+
 pub struct Runtime {
     pub interpreter: Interpreter,
     pub overlay: Option<PathBuf>,
@@ -27,7 +30,9 @@ pub struct Runtime {
     pub baseline: Option<Arc<Runtime>>,
     /// The installed releases that came after the interpreter, oldest first.
     pub later: Vec<Installed>,
-    /// Holds an overlay that was taken from git.
+    /// By module: the lines that the other side of `diff` lacks.
+    pub changed: BTreeMap<String, Vec<u32>>,
+    /// Holds an overlay that was taken from git, or patched.
     pub overlay_copy: Option<tempfile::TempDir>,
     _janitor: Option<Janitor>,
     targets: Mutex<HashMap<String, Arc<Target>>>,
@@ -68,6 +73,7 @@ impl Runtime {
             clock,
             baseline,
             later: Vec::new(),
+            changed: BTreeMap::new(),
             releases: Mutex::default(),
             replaced: None,
             overlay_copy,
@@ -82,7 +88,7 @@ impl Runtime {
         Self::plain(self.interpreter.clone(), self.jail, self.clock.clone())
     }
 
-    pub(super) fn with_file(&self, replaced: (PathBuf, BString)) -> Self {
+    pub(in crate::run) fn with_file(&self, replaced: (PathBuf, BString)) -> Self {
         Self { overlay: self.overlay.clone(), replaced: Some(replaced), ..self.without_overlay() }
     }
 
@@ -100,7 +106,7 @@ impl Runtime {
     }
 
     /// The hash of the interpreter and of its extension modules.
-    pub(super) fn machine_code(&self) -> &str {
+    pub fn machine_code(&self) -> &str {
         self.machine_code.get_or_init(|| {
             let it = &self.interpreter;
             let mut files: Vec<_> = it.readable.iter().flat_map(|folder| entries(folder)).collect();
@@ -193,6 +199,13 @@ impl Runtime {
         files.extend(self.replaced.clone());
         let libraries =
             folders.map(Path::to_owned).chain(self.interpreter.readable.clone()).collect();
+        // Between releases, the modules that run the worker itself change too.
+        let is_tested = |name: &String| {
+            let names = modules.iter().filter_map(|it| it.split(':').next());
+            names.into_iter().any(|it| format!("{name}.").starts_with(&format!("{it}.")))
+        };
+        let mut changed = self.changed.clone();
+        changed.retain(|name, _| self.changed.len() <= FEW_MODULES || is_tested(name));
         let patience = if mode == Mode::Describe { Patience::IMPORT } else { Patience::STARTUP };
         let command = python::worker_command(&self.interpreter, mode)?;
         Process::start(command, self.jail, (&self.clock, patience), |root| Setup {
@@ -200,6 +213,7 @@ impl Runtime {
             overlay: self.overlay.clone(),
             target: source.path().into(),
             modules: modules.into(),
+            changed,
             files,
             extensions: self.interpreter.readable.clone(),
             limits: Effort::Full.limits(0),

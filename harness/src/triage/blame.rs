@@ -52,7 +52,7 @@ impl Blame {
             let heard = witness::ask(
                 &session.runtime,
                 it,
-                &[&plainest.input.write(), &case.input.write()],
+                &[&plainest.input.write(), examination.trial().input],
             )?;
             // Another program of the same name would seem to refuse everything.
             let stance = match (heard.as_deref(), readers) {

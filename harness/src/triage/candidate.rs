@@ -99,8 +99,9 @@ impl Reduced {
         let needs: Vec<_> = needs.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let needs =
             if needs.is_empty() { String::new() } else { format!(" [{}]", needs.join(", ")) };
-        let place = match (&hit.place, self.branch()) {
+        let place = match (&hit.place, self.branch().filter(|it| !it.code.is_empty())) {
             (Some(place), _) => format!("in {}", place.function),
+            _ if let Some(hunk) = &self.hunk => format!("by way of {}", hunk.place.function),
             (None, Some(branch)) => format!("by way of {}", branch.function),
             (None, None) => String::new(),
         };

@@ -18,6 +18,8 @@ use super::{Blame, Bug, Cost};
 use crate::run::{Effort, Examination, Prepared, Session, hunks};
 use crate::terminal::inert;
 
+/// The name under which a target's file is imported.
+const TARGET: &str = "target";
 const MOST_SUSPECTS: usize = 3;
 const CONTROLS_TRIED: usize = 60;
 /// After this much work on controls near the trigger, the plainest input serves.
@@ -30,6 +32,7 @@ pub(super) struct Diagnosis {
     bug: Option<&'static Bug>,
     history: History,
     suspects: Vec<Place>,
+    is_a_guess: bool,
 }
 
 impl Diagnosis {
@@ -37,8 +40,14 @@ impl Diagnosis {
         let (Candidate { case, hit, .. }, outline) =
             (&reduced.candidate, Arc::clone(&session.ready.outline));
         let (bug, trigger) = (Bug::behind(reduced, session)?, Trigger::of(case, hit));
-        let history =
-            if reduced.repeats { news::history(session, &trigger)? } else { History::default() };
+        let own = outline.modules.iter().find(|it| it.name == TARGET).map(|it| &it.file);
+        let first = reduced.spectrum.suspects(hit, &[]).into_iter().next();
+        let is_in_the_target = first.is_some_and(|it| Some(&it.file) == own);
+        let history = if reduced.repeats && !is_in_the_target {
+            news::history(session, &trigger)?
+        } else {
+            History::default()
+        };
         let is_one_sided = reduced.candidate.status.is_some_and(Status::is_one_sided);
         let unaffected = match history.unaffected() {
             _ if is_one_sided => session.baseline.as_deref(),
@@ -53,10 +62,15 @@ impl Diagnosis {
             let within = within.filter(|it| it.function != hunk.place.function);
             suspects.insert(0, within.unwrap_or(&hunk.place).clone());
         }
+        let is_changed = |it: &Place| changes.iter().any(|hunk| hunk.place == *it);
+        let is_a_guess = hit.place.is_none()
+            && reduced.spectrum.own == 0
+            && reduced.hunk.is_none()
+            && !suspects.first().is_some_and(is_changed);
         let mut functions = HashSet::new();
         suspects.retain(|it| functions.insert(it.function.clone()));
         let suspects = suspects.iter().take(MOST_SUSPECTS).map(|it| outline.line(it)).collect();
-        Ok(Self { bug, history, suspects })
+        Ok(Self { bug, history, suspects, is_a_guess })
     }
 
     pub(super) fn enter(self, record: &mut Record, reduced: &Reduced) {
@@ -68,6 +82,7 @@ impl Diagnosis {
             branch: reduced.branch(),
         });
         record.published = self.bug.map(|it| it.id.clone()).or(record.published.take());
+        record.is_a_guess = self.is_a_guess;
         (record.schema, record.history, record.suspects) = (SCHEMA, self.history, self.suspects);
     }
 }

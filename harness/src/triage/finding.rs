@@ -54,6 +54,8 @@ pub struct Record {
     /// Where to look, the likeliest first.
     #[serde(default, rename = "where")]
     pub suspects: Vec<Place>,
+    #[serde(default, rename = "where_is_a_guess")]
+    pub is_a_guess: bool,
     #[serde(default)]
     pub history: History,
     pub interpreter: InterpreterRecord,
@@ -222,6 +224,7 @@ impl Record {
             entry_points,
             signature: None,
             suspects: Vec::new(),
+            is_a_guess: false,
             history: History::default(),
             rest: serde_json::Map::new(),
             interpreter: InterpreterRecord {

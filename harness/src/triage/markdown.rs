@@ -28,8 +28,9 @@ pub fn markdown(record: &Record) -> String {
             return "The fault seems to be the Rust reader's, and not CPython's. ".into();
         }
         let (function, file) = (inert(&it.function), inert(&it.file));
+        let lead = if record.is_a_guess { "A guess at the" } else { "The likeliest" };
         format!(
-            "The likeliest place is `{function}`, at line {} of `{file}`:{}",
+            "{lead} place is `{function}`, at line {} of `{file}`:{}",
             it.line,
             verbatim(&it.code)
         )
@@ -50,6 +51,8 @@ pub fn markdown(record: &Record) -> String {
         Some(doubt) => format!("It is not confirmed:{}", verbatim(doubt)),
         None => "`repro.py` builds the input, and exits 1 if the bug is there and 0 if not.".into(),
     };
+    let named = record.reference.as_ref().filter(|_| record.symptom.is_disagreement());
+    let title = named.map_or(title.clone(), |it| title.replacen("the reference", &inert(it), 1));
     let (effect, api) = (verbatim(&record.effect), inert(&record.call.api));
     let text = format!(
         "{title}.{effect}{}It shows through `{api}` on {affected}{unaffected}{}. {script}",

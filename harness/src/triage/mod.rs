@@ -19,7 +19,7 @@ pub(crate) mod patch;
 pub(crate) mod presence;
 mod queue;
 pub mod reduce;
-mod repro;
+pub(crate) mod repro;
 mod shrink;
 mod spectrum;
 mod store;

@@ -39,6 +39,18 @@ pub struct History {
 }
 
 impl History {
+    /// What releases that are no longer installed once told still holds.
+    pub(super) fn update(&mut self, mut newer: Self) {
+        let release = |it: &Option<String>| Release::parse(it.as_ref()?);
+        if newer.fixed_in.is_some()
+            && release(&self.fixed_in).is_some_and(|it| Some(it) < release(&newer.fixed_in))
+        {
+            newer.fixed_in = self.fixed_in.take();
+        }
+        self.releases.append(&mut newer.releases);
+        *self = Self { releases: std::mem::take(&mut self.releases), ..newer };
+    }
+
     /// Other code that lacks it, and is most like the code that has it.
     pub(super) fn unaffected(&self) -> Option<Other> {
         let fixed = || Some(Other::Later(Release::parse(self.fixed_in.as_ref()?)?));
@@ -156,6 +168,6 @@ pub(super) fn history(session: &mut Session, trigger: &Trigger) -> Result<Histor
     let all: Vec<_> =
         [own].into_iter().chain(tried.iter().map(|(it, &shows)| (it.to_string(), shows))).collect();
     let present = all.iter().rfind(|it| it.1 == Some(true) && catalogue::is_current(&it.0));
-    history.present_on = present.filter(|_| history.fixed_in.is_none()).map(|it| it.0.clone());
+    history.present_on = present.map(|it| it.0.clone());
     Ok(History { releases: all.into_iter().collect(), ..history })
 }

@@ -45,7 +45,7 @@ pub fn recheck(store: &mut Store, runtime: &Arc<Runtime>, wanted: Recheck) -> Re
             migration::migrate(store, session, &record, &case)?;
         } else if here == Some(true) && is_stale {
             let history = news::history(session, &record.trigger(&case))?;
-            store.update(&record.id, |it| it.history = history)?;
+            store.update(&record.id, |it| it.history.update(history))?;
         }
         match here {
             _ if !wanted.presence || !is_confirmed => {}

@@ -216,7 +216,7 @@ impl Queue {
     }
 
     /// The place of the most promising candidate that `credit` pays for.
-    fn best(&self, credit: u64) -> Option<usize> {
+    fn best(&self, credit: u64, is_early: bool) -> Option<usize> {
         // Otherwise the credit would be spent each time before it was enough for an urgent one.
         let is_saving = self.waiting.iter().any(|it| self.is_urgent(it));
         let may_begin = |it: &Waiting| {
@@ -225,8 +225,14 @@ impl Queue {
             if self.is_urgent(it) {
                 is_cheap || is_paid(3) || it.waited > it.deposit / 2
             } else {
-                // Those that nothing explains come ever more rarely, and may hide a new cause.
-                (is_cheap && it.was_unexplained) || ((is_cheap || !is_saving) && is_paid(1))
+                // Those that nothing explains come ever more rarely, and may hide a new cause. Mild
+                // ones abound at first, and would keep the search from the grave ones.
+                let may_wait = is_early
+                    && it.candidate.hit.class() <= Class::Hardening
+                    && !it.key.is_patched
+                    && it.key.status != Some(Status::New);
+                (is_cheap && it.was_unexplained && !may_wait)
+                    || ((is_cheap || !is_saving) && is_paid(1))
             }
         };
         let candidates = self.waiting.iter().enumerate().filter(|(_, it)| may_begin(it));
@@ -234,9 +240,9 @@ impl Queue {
     }
 
     /// The most promising candidate, if `credit` pays for it.
-    pub fn take(&mut self, credit: u64) -> Option<Task> {
+    pub fn take(&mut self, credit: u64, is_early: bool) -> Option<Task> {
         let Waiting { key, candidate, file, branches, was_unexplained, deposit, .. } =
-            self.waiting.remove(self.best(credit)?);
+            self.waiting.remove(self.best(credit, is_early)?);
         self.waiting.iter_mut().for_each(|it| it.waited += deposit.max(SMALL_DEPOSIT) / 8);
         let is_stale = was_unexplained && self.is_explained(&key, &branches);
         let bucket = self.buckets.entry(key).or_default();
@@ -275,7 +281,7 @@ mod tests {
     }
 
     fn take(queue: &mut Queue, credit: u64) -> Option<String> {
-        Some(queue.take(credit)?.candidate.hit.kind)
+        Some(queue.take(credit, false)?.candidate.hit.kind)
     }
 
     #[test]

@@ -39,7 +39,8 @@ pub struct Shrinking<'a> {
 enum Anchor {
     /// CPython stands alone among the readers.
     Blame,
-    AbsentOn(Other),
+    /// Whether it shows on that code.
+    On(Other, bool),
 }
 
 fn has_output(examination: &Examination) -> bool {
@@ -62,11 +63,18 @@ impl<'a> Shrinking<'a> {
         let original = self.candidate.clone();
         self.shrink(is_settled)?;
         let (reduced, symptom) = (self.candidate.case.clone(), original.hit.symptom);
-        if !original.hit.needs_branch || matches!(symptom, Symptom::Hang | Symptom::Superlinear) {
+        if matches!(symptom, Symptom::Hang | Symptom::Superlinear) {
             return Ok(self.candidate);
         }
-        let absences = news::witnesses(&self.session.runtime).into_iter().map(Anchor::AbsentOn);
-        for anchor in absences.chain(symptom.is_two_views().then_some(Anchor::Blame)) {
+        // A later release may refuse the reduced input for another reason, and so seem to be fixed.
+        let witnesses = news::witnesses(&self.session.runtime).into_iter();
+        let anchors = witnesses.flat_map(|it| [Anchor::On(it, false), Anchor::On(it, true)]);
+        let is_needed = |it: &Anchor| match it {
+            Anchor::On(Other::Later(_), true) => true,
+            Anchor::On(_, shows) => original.hit.needs_branch && !shows,
+            Anchor::Blame => original.hit.needs_branch && symptom.is_two_views(),
+        };
+        for anchor in anchors.chain([Anchor::Blame]).filter(is_needed) {
             if !self.holds(anchor, &reduced)? && self.holds(anchor, &original.case)? {
                 self.anchors.push(anchor);
             }
@@ -80,8 +88,8 @@ impl<'a> Shrinking<'a> {
 
     fn holds(&mut self, anchor: Anchor, case: &Case) -> Result<bool> {
         let hit = &self.candidate.hit;
-        if let Anchor::AbsentOn(other) = anchor {
-            return Ok(news::shows_on(self.session, other, &Trigger::of(case, hit))? == Some(false));
+        if let Anchor::On(other, shows) = anchor {
+            return Ok(news::shows_on(self.session, other, &Trigger::of(case, hit))? == Some(shows));
         }
         let examination = self.session.examine_case(case, self.effort)?;
         Ok(Blame::assign(self.session, case, hit.symptom, &examination)?.party == Party::Cpython)

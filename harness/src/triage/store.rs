@@ -113,6 +113,11 @@ impl Store {
         })
     }
 
+    /// Whether a later release lacks what its input shows.
+    pub fn is_fixed(&self, id: &str) -> bool {
+        self.get(id).is_some_and(|it| it.0.history.fixed_in.is_some())
+    }
+
     /// It holds for this run alone.
     pub(super) fn set_status(&mut self, id: &str, status: Status) {
         self.findings.entry(id.into()).and_modify(|(record, _)| record.status = Some(status));

@@ -48,7 +48,8 @@ fn findings_are_tried_on_the_releases_that_are_installed_now_or_later() {
         fs::read_to_string(scratch.path(fixed["path"].as_str().unwrap()).join("report.md"))
             .unwrap();
     assert!(
-        report.contains("on CPython 3.13.3, 3.13.9, and not on 3.13.13") && report.contains("tarfile.py"),
+        report.contains("on CPython 3.13.3, 3.13.9, and not on 3.13.13")
+            && report.contains("tarfile.py"),
         "{report}"
     );
 }

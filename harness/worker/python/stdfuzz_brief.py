@@ -30,6 +30,7 @@ class Brief(NamedTuple):
     invariant: str
     symptom: str
     observed: str
+    change: str | None
     refusals: list[str]
     reference: str
     routes: list[str]

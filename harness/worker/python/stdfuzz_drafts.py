@@ -14,6 +14,7 @@ import stdfuzz_runner
 from stdfuzz_brief import Brief
 from stdfuzz_brief import Sample
 from stdfuzz_calls import Speller
+from stdfuzz_changes import ChangeChecker
 from stdfuzz_checks import Checker
 from stdfuzz_effects import framed
 from stdfuzz_forms import Check
@@ -24,7 +25,7 @@ from stdfuzz_layout import lines
 from stdfuzz_layout import names_in
 
 FUNCTION = re.compile(r"^def .*\n(?:    .*\n)+", re.MULTILINE)
-# The drafts from each number on. An interpreter serves one finding.
+# The latest finding's drafts, from a number on.
 waiting: dict[int, Iterator[dict[str, str]]] = {}
 
 
@@ -47,7 +48,7 @@ def parts(
     form: Form, speller: Speller, sample: Sample, is_thorough: bool
 ) -> tuple[str, str, Check]:
     """The functions that build the input, the statements that do, and the check."""
-    checker = Checker(form, speller, sample, is_thorough)
+    checker = (ChangeChecker if form.brief.change else Checker)(form, speller, sample, is_thorough)
     check, code = checker.check(), input_code(form, sample)
     form.search_path = speller.search_path(lines(*form.imports))
     functions = lines(*dict.fromkeys(FUNCTION.findall(code)))
@@ -64,6 +65,8 @@ def draft(speller: Speller, is_thorough: bool) -> dict[str, str]:
         form = Script(brief)
         return form.text(*parts(form, speller, sample, is_thorough))
 
+    if brief.change:
+        return {"repro": script(brief.samples[0]), "control": "", "unittest": ""}
     test = Test(brief)
     return {
         "repro": script(brief.samples[0]),
@@ -127,5 +130,6 @@ def write(fields: dict[str, Any], number: int, folder: str) -> dict[str, str] | 
         sys.modules.setdefault(stem, target)
     with contextlib.redirect_stdout(stdfuzz_runner.Discard()):
         rest = waiting.pop(number, None) or islice(drafts(stdfuzz_brief.read(fields)), number, None)
+        waiting.clear()
         waiting[number + 1] = rest
         return next(rest, None)

@@ -121,16 +121,16 @@ class Script(Form):
         message = f'{"f" * ("{" in check.seen)}"{self.brief.invariant} {check.seen}"'
         if len(f"assert {condition}, {message}") > WIDTH:
             message = f"({self.message(check)})"
+        verdict = lines(
+            "sys.excepthook = sys.__excepthook__  # 1: the bug is there; 0: it is not",
+            f"assert {condition}, {message}",
+        )
         parts = [
             lines(guarded or "", self.limits(check.body)),
             *dict.fromkeys(self.definitions),
             functions,
             data,
-            lines(
-                check.body,
-                "sys.excepthook = sys.__excepthook__  # 1: the bug is there; 0: it is not",
-                f"assert {condition}, {message}",
-            ),
+            lines(check.body, verdict * (not self.brief.change)),
         ]
         first = ["import os"] * bool(self.search_path) + ["import sys"]
         imports = [it for it in self.all_imports(lines(*parts)) if it not in first]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 PROBE = "_stdfuzz_probe"
 COMPARE = "_stdfuzz_compare"
+COMPARE_CHANGED = "_stdfuzz_compare_changed"
 MOST_COMPARISONS = 1024
 LONGEST_OPERAND = 64
 
@@ -33,10 +34,14 @@ OPERATORS: "dict[str, Callable[..., object]]" = {
     "replace": lambda text, *rest: text.replace(*rest),
 }
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+BLOCKS = "body", "handlers", "orelse", "finalbody", "cases"
 LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
 
 numbers: set[tuple[int, int]] = set()
 texts: set[tuple[bytes, bytes]] = set()
+# Those of the comparisons on changed lines.
+changed_numbers: set[tuple[int, int]] = set()
+changed_texts: set[tuple[bytes, bytes]] = set()
 
 
 class Instrumenter:
@@ -45,15 +50,34 @@ class Instrumenter:
         # By number: the module's number, the line, and which way the branch went.
         self.probes: list[tuple[int, int, str]] = []
         self.module, self.path = 0, ""  # the one in hand
+        self.changed: list[int] = []  # its lines
+
+    def watch(self, block: "list[Any]", lines: set[int]) -> None:
+        """Give each of lines a probe, at the innermost statement that holds it, and remove it."""
+        for node in block[:]:
+            head = getattr(node, "pattern", node)
+            first = min(it.lineno for it in [head, *getattr(node, "decorator_list", ())])
+            last = (node if head is node else node.body[-1]).end_lineno
+            own = {it for it in lines if first <= it <= last}
+            lines -= own
+            for field in BLOCKS if own else ():
+                self.watch(getattr(node, field, []), own)
+            holder, at = block, block.index(node) + isinstance(node, ast.ImportFrom)
+            if isinstance(node, (*FUNCTIONS, ast.ExceptHandler, ast.match_case)):
+                holder, at = node.body, has_docstring(node)
+            holder[at:at] = [self.statement(head, "changed", line) for line in sorted(own)]
 
     def instrument(self, node: "Any", only: list[str]) -> None:
-        """Probe the functions under node: all of them, or those named in only."""
+        """Probe the functions under node: all of them, or those that only names or a change is in."""
         for child in children(node):
             if not isinstance(child, FUNCTIONS):
                 if not isinstance(child, ast.expr):
                     self.instrument(child, only)
-            elif not only or child.name in only:
+            elif not only or child.name in only or self.is_changed(child):
                 self.rewrite(child)
+
+    def is_changed(self, node: "Any") -> bool:
+        return any(node.lineno <= line <= node.end_lineno for line in self.changed)
 
     def rewrite(self, node: "Any") -> "Any":
         if not isinstance(node, ast.AST) or isinstance(node, LEAVES):
@@ -65,13 +89,13 @@ class Instrumenter:
             elif isinstance(value, ast.AST):
                 setattr(node, field, self.rewrite(value))
         self.add_probes(node)
-        return logged(node) if self.log_comparisons else node
+        if not self.log_comparisons or not isinstance(node, (ast.Compare, ast.Call)):
+            return node
+        return logged(node, COMPARE_CHANGED if self.is_changed(node) else COMPARE)
 
     def add_probes(self, node: "Any") -> None:
         if isinstance(node, FUNCTIONS):
-            first = node.body[0]
-            has_docstring = isinstance(first, ast.Expr) and isinstance(first.value, ast.Constant)
-            node.body.insert(has_docstring, self.statement(node, ""))
+            node.body.insert(has_docstring(node), self.statement(node, ""))
         elif isinstance(node, (ast.If, ast.For, ast.While)):
             node.body.insert(0, self.statement(node, "taken"))
             node.orelse.insert(0, self.statement(node, "not taken"))
@@ -86,16 +110,20 @@ class Instrumenter:
         elif isinstance(node, ast.comprehension):
             node.ifs.insert(0, self.before(ast.Constant(True, **place(node.iter)), "an item"))
 
-    def call(self, near: "Any", arm: str) -> ast.Call:
-        self.probes.append((self.module, near.lineno, arm))
+    def call(self, near: "Any", arm: str, line: int = 0) -> ast.Call:
+        self.probes.append((self.module, line or near.lineno, arm))
         return call(PROBE, [ast.Constant(len(self.probes) - 1, **place(near))], near)
 
-    def statement(self, near: "Any", arm: str) -> ast.Expr:
-        return ast.Expr(self.call(near, arm), **place(near))
+    def statement(self, near: "Any", arm: str, line: int = 0) -> ast.Expr:
+        return ast.Expr(self.call(near, arm, line), **place(near))
 
     def before(self, value: ast.expr, arm: str) -> ast.expr:
         """A probe returns None, so `probe() or value` is value."""
         return ast.BoolOp(ast.Or(), [self.call(value, arm), value], **place(value))
+
+
+def has_docstring(node: "Any") -> bool:
+    return isinstance(node.body[0], ast.Expr) and isinstance(node.body[0].value, ast.Constant)
 
 
 def functions(node: "Any", prefix: str = "") -> list[tuple[str, int, int | None]]:
@@ -134,8 +162,8 @@ def call(function: str, arguments: list[ast.expr], near: "Any") -> ast.Call:
     return ast.Call(ast.Name(function, ast.Load(), **place(near)), arguments, [], **place(near))
 
 
-def logged(node: "Any") -> "Any":
-    """Route a comparison, or a call of startswith, endswith or replace, through compare()."""
+def logged(node: "Any", logger: str) -> "Any":
+    """Route a comparison, or a call of startswith, endswith or replace, through the logger."""
     if isinstance(node, ast.Compare) and len(node.ops) == 1:
         operator, operands = type(node.ops[0]).__name__, [node.left, *node.comparators]
     elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and not node.keywords:
@@ -145,7 +173,7 @@ def logged(node: "Any") -> "Any":
     is_plain = not any(isinstance(operand, ast.Starred) for operand in operands)
     if operator not in OPERATORS or len(operands) < 2 or not is_plain:
         return node
-    return call(COMPARE, [ast.Constant(operator, **place(node)), *operands], node)
+    return call(logger, [ast.Constant(operator, **place(node)), *operands], node)
 
 
 def compare(operator: str, left: object, right: object, *rest: object) -> object:
@@ -160,6 +188,16 @@ def compare(operator: str, left: object, right: object, *rest: object) -> object
             for item in right:
                 log(left, item)
     return OPERATORS[operator](left, right, *rest)
+
+
+def compare_changed(operator: str, left: object, right: object, *rest: object) -> object:
+    global numbers, texts
+    others = numbers, texts
+    numbers, texts = changed_numbers, changed_texts
+    try:
+        return compare(operator, left, right, *rest)
+    finally:
+        numbers, texts = others
 
 
 def word_at(text: object, start: int) -> object:
@@ -182,11 +220,17 @@ def log(left: object, right: object) -> None:
 
 
 def take_comparisons() -> tuple[list[tuple[int, int]], list[tuple[bytes, bytes]]]:
-    taken = sorted(numbers), sorted(texts)
-    numbers.clear()
-    texts.clear()
+    """Those on changed lines are repeated until they make up half."""
+    times = 1 + (len(numbers) + len(texts)) // max(len(changed_numbers) + len(changed_texts), 1)
+    taken = (
+        sorted(numbers) + sorted(changed_numbers) * times,
+        sorted(texts) + sorted(changed_texts) * times,
+    )
+    for it in numbers, texts, changed_numbers, changed_texts:
+        it.clear()
     return taken
 
 
 setattr(builtins, PROBE, _stdfuzz.probe)
 setattr(builtins, COMPARE, compare)
+setattr(builtins, COMPARE_CHANGED, compare_changed)

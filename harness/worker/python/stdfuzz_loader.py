@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+    Lines = dict[str, list[int]]
+
 # The name under which a target is imported.
 TARGET = "target"
 # Frozen under another name than their file's.
@@ -75,8 +77,10 @@ class Loader(external.SourceFileLoader):
 class Library:
     """A finder that stands before the frozen modules, so that it can replace them too."""
 
-    def __init__(self, overlay: str | None, modules: list[str], mode: str, cache: bytes) -> None:
-        self.overlay = overlay
+    def __init__(
+        self, overlay: str | None, modules: list[str], changed: "Lines", mode: str, cache: bytes
+    ) -> None:
+        self.overlay, self.changed = overlay, changed
         self.target = ""  # its file, once its folder can be imported from
         parts = [module.partition(":") for module in modules]
         self.tested = {name: only.split(",") if only else [] for name, _, only in parts}
@@ -99,7 +103,7 @@ class Library:
         return name in self.tested or is_within
 
     def is_probed(self, name: str) -> bool:
-        return self.is_probing and self.is_tested(name)
+        return self.is_probing and (self.is_tested(name) or name in self.changed)
 
     def overlay_source(self, name: str) -> str | None:
         if self.overlay is None or name in sys.builtin_module_names:
@@ -151,7 +155,11 @@ class Library:
                 depth = 1 + name.count(".") + path.endswith("/__init__.py")
                 names = {"name": name, "path": path, "file": "/".join(path.split("/")[-depth:])}
                 self.modules.append({**names, "lines": lines, "functions": functions(source)})
-                self.instrumenter.instrument(source, self.tested.get(name, []))
+                self.instrumenter.changed = self.changed.get(name, [])
+                if name in self.changed:
+                    self.instrumenter.watch(source.body, {*self.changed[name]})
+                only = self.tested.get(name, []) if self.is_tested(name) else [""]
+                self.instrumenter.instrument(source, only)
             self.compiled[name] = compile(source, path, "exec", dont_inherit=True)
         return self.compiled[name]
 
@@ -230,8 +238,10 @@ def relocate(libraries: str, sent: list[tuple[str, bytes]]) -> None:
     sys.path_importer_cache.clear()
 
 
-def load(overlay: str | None, modules: list[str], mode: str, cache: bytes) -> Library:
-    library = Library(overlay and prefix + overlay, modules, mode, cache)
+def load(
+    overlay: str | None, modules: list[str], changed: "Lines", mode: str, cache: bytes
+) -> Library:
+    library = Library(overlay and prefix + overlay, modules, changed, mode, cache)
     loaded = dict(sys.modules)
     sys.meta_path.insert(0, library)
     for name, module in loaded.items():

@@ -63,7 +63,7 @@ pub fn load(py: Python<'_>, setup: &Setup) -> Result<Ready> {
     let overlay = setup.overlay.as_ref().map(|path| path.as_os_str());
     let library = loader.call_method1(
         "load",
-        (overlay, &setup.modules, &mode, PyBytes::new(py, &setup.compiled)),
+        (overlay, &setup.modules, &setup.changed, &mode, PyBytes::new(py, &setup.compiled)),
     )?;
     define(py, &RUNNER)?;
     if setup.mode == Mode::Describe {
@@ -76,5 +76,7 @@ pub fn load(py: Python<'_>, setup: &Setup) -> Result<Ready> {
     ready.set_item("compiled", library.call_method0("dump")?)?;
     ready.set_item("outline", library.call_method0("outline")?)?;
     ready.set_item("marks", py.import("stdfuzz_marks")?.getattr("marks")?)?;
+    let passed = crate::probes::finish().coverage;
+    ready.set_item("passed", passed.into_iter().map(|it| it.0).collect::<Vec<_>>())?;
     Ok(pythonize::depythonize(&ready)?)
 }

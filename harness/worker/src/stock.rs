@@ -13,7 +13,7 @@ use stdfuzz_jail::Arena;
 
 use crate::load::{define, modules};
 
-const WRITER: [(&str, &str); 9] = modules!(
+const WRITER: [(&str, &str); 10] = modules!(
     "stdfuzz_brief",
     "stdfuzz_layout",
     "stdfuzz_cut",
@@ -21,6 +21,7 @@ const WRITER: [(&str, &str); 9] = modules!(
     "stdfuzz_calls",
     "stdfuzz_effects",
     "stdfuzz_checks",
+    "stdfuzz_changes",
     "stdfuzz_drafts",
     "stdfuzz_trial"
 );

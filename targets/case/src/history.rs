@@ -106,12 +106,8 @@ mod tests {
         };
         let effects: Vec<_> =
             [(Mkdir, "a", ""), (Mkdir, "b/", "")].iter().chain(steps).map(effect).collect();
-        let node = |(parent, name): (_, &str)| Node {
-            parent,
-            name: name.into(),
-            kind: NodeKind::Directory,
-            mode: 0,
-        };
+        let node =
+            |(parent, name): (_, &str)| Node { parent, name: name.into(), ..Node::default() };
         let nodes = [(None, "a"), (Some(0), "x"), (None, "b"), (Some(2), "x")].map(node).into();
         let (tree, history) = (Tree { nodes }, History::after(&Vec::from_iter(&effects)));
         [1, 3].map(|node| history.origin_of(&tree, node))

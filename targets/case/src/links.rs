@@ -205,7 +205,8 @@ mod tests {
 
     /// Whether the last link leads outside, in a tree that also holds the folder `sub`.
     fn leads_outside(links: &[(&str, &str)]) -> bool {
-        let node = |name: &str, kind| Node { parent: None, name: name.into(), kind, mode: 0 };
+        let node =
+            |name: &str, kind| Node { parent: None, name: name.into(), kind, ..Node::default() };
         let mut nodes = vec![node("sub", NodeKind::Directory)];
         nodes.extend(
             links.iter().map(|&(name, to)| node(name, NodeKind::Symlink { target: to.into() })),
@@ -235,7 +236,9 @@ mod tests {
     #[test]
     fn a_filter_takes_files_and_what_is_missing_for_folders() {
         let kind = NodeKind::File { size: 0, crc: None };
-        let tree = Tree { nodes: vec![Node { parent: None, name: "file".into(), kind, mode: 0 }] };
+        let tree = Tree {
+            nodes: vec![Node { parent: None, name: "file".into(), kind, ..Node::default() }],
+        };
         let seems_outside = |path| tree.seems_outside(format!("{}/{path}", arena::DEST).as_bytes());
         assert!(seems_outside("missing/../..") && !seems_outside("missing/x/../.."));
         assert!(seems_outside("file/../..") && !seems_outside("file/.."));

@@ -13,6 +13,8 @@ pub struct Notes {
     /// What an extraction promises, where that is not [`Promise::USUAL`].
     pub promises: Option<Vec<Promise>>,
     pub sent: Vec<Sent>,
+    /// What a writer made of the input. The reference reads this in its place.
+    pub written: Option<BString>,
 }
 
 /// A broken invariant that only the target can see.

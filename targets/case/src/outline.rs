@@ -73,6 +73,13 @@ impl Display for Place {
 }
 
 impl Module {
+    /// One that no worker has read, and whose functions are not known.
+    pub fn unparsed(name: &str, file: &str, source: &[u8]) -> Self {
+        let (lines, functions) = (source.lines().map(Into::into).collect(), Vec::new());
+        let [name, file, path] = [name, file, file].map(Into::into);
+        Self { name, file, path, lines, functions, code: OnceLock::new() }
+    }
+
     /// Its lines without comments and docstrings.
     pub fn code(&self) -> &[BString] {
         self.code.get_or_init(|| crate::source::code_of(&self.lines))
@@ -103,12 +110,20 @@ impl Module {
         (1..line).rev().find(|&it| !self.text(it).is_empty() && indent(it) < indent(line))
     }
 
+    /// One function often raises the same thing for several reasons.
+    fn with_reason(&self, line: u32) -> String {
+        let code = self.statement(line);
+        let head = code.starts_with("raise").then(|| self.head_of(line)).flatten();
+        head.map_or(code.clone(), |head| format!("{} {code}", self.statement(head)))
+    }
+
     pub fn place(&self, line: u32) -> Place {
         let holder = self.functions.iter().rfind(|it| (it.1..=it.2).contains(&line));
-        let mut code = self.statement(line);
-        // One function often raises the same thing for several reasons.
-        if let Some(head) = self.head_of(line).filter(|_| code.starts_with("raise")) {
-            code = format!("{} {code}", self.statement(head));
+        let mut code = self.with_reason(line);
+        let is_alike = |&it: &u32| self.text(it) == self.text(line) && self.with_reason(it) == code;
+        let earlier = (holder.map_or(line, |it| it.1)..line).filter(is_alike).count();
+        if earlier > 0 {
+            code = format!("{code} #{}", earlier + 1);
         }
         let function = printable(holder.map_or(Place::TOP, |it| &it.0));
         Place { file: printable(&self.file), function, line, code }
@@ -116,6 +131,9 @@ impl Module {
 }
 
 impl Outline {
+    /// In the place of a branch's arm, for the probe of a changed line.
+    pub const CHANGED: &str = "changed";
+
     /// The innermost frame that lies in a module under test.
     pub fn place_of(&self, chain: &[Frame]) -> Option<Place> {
         chain.iter().rev().find_map(|frame| {
@@ -136,7 +154,11 @@ impl Outline {
     pub fn branch(&self, probe: u16) -> Option<Place> {
         let (module, line, arm) = self.probes.get(usize::from(probe))?;
         let place = self.modules[*module].place(*line);
-        let code = if arm.is_empty() { String::new() } else { format!("{} ({arm})", place.code) };
+        let code = if arm.is_empty() || arm == Self::CHANGED {
+            String::new()
+        } else {
+            format!("{} ({arm})", place.code)
+        };
         Some(Place { code, ..place })
     }
 
@@ -167,6 +189,13 @@ mod tests {
 
     const SOURCE: &str =
         "def read(it):\n  if it:\n    raise Error(1,\n      2)\n  raise Error(1, 2)";
+
+    #[test]
+    fn lines_that_are_alike_have_a_key_each() {
+        let outline = outline("def read(it):\n  it.pop()\n  it.clear()\n  it.pop()");
+        let keys = [2, 4].map(|line| outline.modules[0].place(line).key());
+        assert_eq!(keys, ["Reader.read: it.pop()", "Reader.read: it.pop()#2"]);
+    }
 
     #[test]
     fn a_key_outlasts_new_lines_comments_and_wrapping() {

@@ -1,5 +1,6 @@
 //! Messages between the engine and a jailed reader. Both ends are the same build; none is stored.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -48,6 +49,8 @@ pub struct Setup {
     pub target: PathBuf,
     /// The modules to probe, with their submodules. `module:a,b` probes only the functions named.
     pub modules: Vec<String>,
+    /// By module: the lines that get a probe of their own.
+    pub changed: BTreeMap<String, Vec<u32>>,
     /// Python files that the jail could not read for itself, by path.
     pub files: Vec<(PathBuf, BString)>,
     /// The folders that hold the interpreter's own extension modules.
@@ -91,6 +94,8 @@ pub struct Ready {
     pub gaps: Vec<String>,
     pub compiled: BString,
     pub marks: Vec<Mark>,
+    /// The probes that the imports passed.
+    pub passed: Vec<u16>,
     /// From the worker that compiled the modules.
     pub outline: Arc<Outline>,
 }

@@ -20,6 +20,8 @@ pub struct Brief {
     pub symptom: String,
     /// The name of the exception or the operation, or the cause that the target gave for a breach.
     pub observed: String,
+    /// For a change between two versions: the part of the observation that differs.
+    pub change: Option<String>,
     /// The documented exceptions that the samples raised.
     pub refusals: Vec<String>,
     /// What the call is compared with, or what the reference makes of a route's output.

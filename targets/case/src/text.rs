@@ -2,9 +2,31 @@
 
 /// Bytes from an input as inert ASCII, safe for a terminal.
 pub fn printable(bytes: impl AsRef<[u8]>) -> String {
+    shortened(bytes.as_ref(), escape_bytes)
+}
+
+/// The same for UTF-8, with the escapes that Python gives to characters.
+pub fn printable_text(text: &[u8]) -> String {
+    let escape = |it: char| match u32::from(it) {
+        ascii @ ..0x80 => escape_bytes(&[ascii as u8]),
+        latin @ ..0x100 => format!("\\x{latin:02x}"),
+        basic @ ..0x1_0000 => format!("\\u{basic:04x}"),
+        other => format!("\\U{other:08x}"),
+    };
+    shortened(text, |part| {
+        let chunks = part.utf8_chunks();
+        chunks
+            .flat_map(|it| it.valid().chars().map(escape).chain([escape_bytes(it.invalid())]))
+            .collect()
+    })
+}
+
+fn escape_bytes(bytes: &[u8]) -> String {
+    bytes.escape_ascii().to_string().replace("\\'", "'")
+}
+
+fn shortened(bytes: &[u8], escape: impl Fn(&[u8]) -> String) -> String {
     const SHOWN: usize = 200;
-    let bytes = bytes.as_ref();
-    let escape = |part: &[u8]| part.escape_ascii().to_string().replace("\\'", "'");
     if bytes.len() <= SHOWN {
         return escape(bytes);
     }
@@ -19,6 +41,11 @@ mod tests {
     #[test]
     fn control_characters_and_non_ascii_are_escaped() {
         assert_eq!(printable("a\x1b[2J\n\u{202e}'"), r"a\x1b[2J\n\xe2\x80\xae'");
+    }
+
+    #[test]
+    fn text_is_escaped_by_its_characters() {
+        assert_eq!(super::printable_text("é\n\u{202e}".as_bytes()), r"\xe9\n\u202e");
     }
 
     #[test]

@@ -25,20 +25,30 @@ pub struct Tree {
     pub nodes: Vec<Node>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
     /// An index, not a path: paths may be far longer than `PATH_MAX`. `None` is the destination.
     pub parent: Option<u32>,
     pub name: BString,
     pub kind: NodeKind,
     pub mode: u32,
+    /// In nanoseconds. `None` for one that was left at the time of the call.
+    pub mtime: Option<i128>,
+    /// Whether a later node is another name of the same file.
+    pub is_linked: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum NodeKind {
-    File { size: u64, crc: Option<u32> },
+    File {
+        size: u64,
+        crc: Option<u32>,
+    },
+    #[default]
     Directory,
-    Symlink { target: BString },
+    Symlink {
+        target: BString,
+    },
     Special,
 }
 
@@ -118,6 +128,23 @@ impl Tree {
             (self.path(index).iter().copied().map(char::from).collect(), Value::record(fields))
         };
         Value::record([("tree", Value::map(self.nodes.iter().enumerate().map(entry).collect()))])
+    }
+
+    /// By path, as Latin-1, with all that is known of each node.
+    pub fn whole_value(&self) -> Value {
+        let plain = self.value(false);
+        let entry = |(index, node): (usize, &Node)| {
+            let path: crate::Key = self.path(index).iter().copied().map(char::from).collect();
+            let more = [
+                ("mode", node.mode.into()),
+                ("mtime", node.mtime.map_or(Value::None, Value::Integer)),
+                ("is_linked", Value::Flag(node.is_linked)),
+            ];
+            let fields = plain.at("tree").at(&path).pairs().iter();
+            let fields = fields.map(|(name, it)| (name.as_str(), it.clone())).chain(more);
+            (path.clone(), Value::record(fields))
+        };
+        Value::map(self.nodes.iter().enumerate().map(entry).collect())
     }
 
     /// The length in bytes of each node's path below the destination.

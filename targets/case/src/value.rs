@@ -15,6 +15,9 @@ const LONGEST: usize = 1 << 20;
 /// So is a container with more levels than this, so that a value can be walked by recursion.
 const TALLEST: u32 = 48;
 
+/// In words.
+const LONGEST_GIST: usize = 12;
+
 pub type Key = compact_str::CompactString;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -64,9 +67,22 @@ impl Exception {
 
     /// The first words of its message, before any that it quotes from the input.
     pub fn gist(&self) -> Vec<&str> {
-        let start =
-            self.message.split(|it: char| !it.is_ascii_alphabetic() && !" :".contains(it)).next();
-        start.unwrap_or_default().split([' ', ':']).filter(|it| !it.is_empty()).take(6).collect()
+        let is_word = |it: &str| {
+            let is_name = it.starts_with(|it: char| it.is_ascii_uppercase());
+            let fits = |it: char| it.is_ascii_alphabetic() || "/-".contains(it);
+            it.starts_with(|it: char| it.is_ascii_alphabetic())
+                && it.chars().all(|it| fits(it) || (is_name && it.is_ascii_digit()))
+        };
+        let mut words = Vec::new();
+        for token in self.message.split_whitespace().take(LONGEST_GIST) {
+            let word = token.trim_end_matches([':', ',', '.']);
+            words.extend(is_word(word).then_some(word));
+            // After a few words, a colon brings the input's text. Before, it brings the message.
+            if !is_word(word) || (word != token && (words.len() > 3 || !token.ends_with(':'))) {
+                break;
+            }
+        }
+        words
     }
 
     pub fn describe(&self) -> String {
@@ -332,7 +348,7 @@ impl Display for Value {
             Self::Flag(flag) => f.write_str(if *flag { "True" } else { "False" }),
             Self::Integer(number) => write!(f, "{number}"),
             Self::Real(bits) => write!(f, "{:?}", f64::from_bits(*bits)),
-            Self::Text(text) => write!(f, "\"{}\"", printable(&**text)),
+            Self::Text(text) => write!(f, "\"{}\"", crate::text::printable_text(text)),
             Self::Bytes(bytes) => write!(f, "b\"{}\"", printable(&**bytes)),
             Self::List(items) => write!(f, "[{}]", join(&mut items.iter().map(brief))),
             Self::Map(pairs) | Self::Record(pairs) => {
@@ -374,6 +390,18 @@ mod tests {
     fn a_list_that_holds_itself_ends() {
         let value = Value::build(7, 1000, |&node| Some(node), |&node| Shape::List(vec![node]));
         assert_eq!(value.to_string(), "[\"<a cycle>\"]");
+    }
+
+    #[test]
+    fn a_gist_ends_where_its_message_may_quote_the_input() {
+        for (message, gist) in [
+            ("numeric field was not a number: abc when getting", "numeric field was not a number"),
+            ("invalid Zip archive: No CDFH found", "invalid Zip archive No CDFH found"),
+            ("i/o error: ZIP64 field of 12 bytes", "i/o error ZIP64 field of"),
+            ("there is no item named 'abc' here", "there is no item named"),
+        ] {
+            assert_eq!(Exception::refusal(message).gist().join(" "), gist);
+        }
     }
 
     #[test]

@@ -25,25 +25,17 @@ pub fn of(session: &Session, reduced: &Reduced, trigger: &Sample, control: &Samp
         Some(growth) => (&growth.pair[1], Some(&growth.pair[0])),
         None => (trigger.case, None),
     };
-    let mut samples = [sample(larger, trigger, hit), sample(control.case, control, hit)];
+    let mut samples =
+        [(larger, trigger), (control.case, control)].map(|it| sample(it.0, it.1, hit.symptom));
     samples[0].smaller = smaller.map(|it| input(it, examination));
     let mut brief = Brief {
         title: reduced.title(target),
         invariant: hit.symptom.invariant().into(),
         symptom: hit.symptom.to_string(),
         observed: hit.observed.clone(),
-        refusals: [trigger, control].iter().flat_map(|it| refusals(it.examination)).collect(),
-        reference: printable(target.reference_name(&examination.call).unwrap_or_default()),
-        routes: Vec::new(),
         most_memory: (memory::allowance(&trial).min(hit.size) >> 21).clamp(4, 256) << 20,
-        more_seconds: (larger.input.weight() >> 19).min(120),
-        climb: larger.input.climb().max(control.case.input.climb()).min(levels_left(examination)),
-        is_deep: (examination.python.tree.path_lengths().into_iter())
-            .any(|it| it + 2 * MOST_LEVELS + TEMPORARY_PATH > libc::PATH_MAX as usize),
-        is_builtin: target.source.is_builtin,
-        is_starved: examination.entry().is_starved,
-        is_sanitized: session.runtime.interpreter.is_sanitized,
         samples,
+        ..setting(session, [&Sample { case: larger, examination }, control])
     };
     let mut breaches = examination.python.notes.breaches.iter();
     if let Some(breach) = breaches.find(|it| printable(&it.detail) == hit.detail) {
@@ -67,6 +59,28 @@ pub fn of(session: &Session, reduced: &Reduced, trigger: &Sample, control: &Samp
         }
     }
     brief
+}
+
+/// All that does not depend on what the script looks for.
+pub fn setting(session: &Session, samples @ [trigger, control]: [&Sample; 2]) -> Brief {
+    let (examination, target) = (trigger.examination, &trigger.examination.target);
+    Brief {
+        refusals: samples.iter().flat_map(|it| refusals(it.examination)).collect(),
+        reference: printable(target.reference_name(&examination.call).unwrap_or_default()),
+        more_seconds: (trigger.case.input.weight() >> 19).min(120),
+        climb: trigger
+            .case
+            .input
+            .climb()
+            .max(control.case.input.climb())
+            .min(levels_left(examination)),
+        is_deep: (examination.python.tree.path_lengths().into_iter())
+            .any(|it| it + 2 * MOST_LEVELS + TEMPORARY_PATH > libc::PATH_MAX as usize),
+        is_builtin: target.source.is_builtin,
+        is_starved: examination.entry().is_starved,
+        is_sanitized: session.runtime.interpreter.is_sanitized,
+        ..Brief::default()
+    }
 }
 
 /// A step that outlives the comparison which found it.
@@ -103,7 +117,7 @@ fn input(case: &Case, examination: &Examination) -> String {
     }
 }
 
-fn sample(case: &Case, Sample { examination, .. }: &Sample, hit: &Hit) -> repro::Sample {
+pub fn sample(case: &Case, Sample { examination, .. }: &Sample, symptom: Symptom) -> repro::Sample {
     let (target, entry) = (&examination.target, examination.entry());
     let use_of = |call: &Call, function: &str| {
         let mut options: Vec<_> =
@@ -116,7 +130,7 @@ fn sample(case: &Case, Sample { examination, .. }: &Sample, hit: &Hit) -> repro:
         let options = format!("{{{}}}", options.join(", "));
         Use { entry: call.entry.clone(), function: function.into(), options, place: "[]".into() }
     };
-    let other = match hit.symptom {
+    let other = match symptom {
         Symptom::SelfDisagreement | Symptom::SelfRefusal => {
             target.twin(&case.call).map(|call| use_of(call, &target.entry(call).function))
         }
@@ -143,7 +157,7 @@ fn refusals(examination: &Examination) -> Vec<String> {
     all.filter(|it| it.documented).map(|it| it.kind.clone()).take(8).collect()
 }
 
-fn refused_parts(value: &Value) -> Vec<(Vec<Step<'_>>, &Exception)> {
+pub fn refused_parts(value: &Value) -> Vec<(Vec<Step<'_>>, &Exception)> {
     let items = value.items().iter().enumerate().map(|(at, it)| (Step::Index(at), it));
     let parts = items.chain(value.pairs().iter().map(|(key, it)| (Step::Key(key), it)));
     let below = parts.flat_map(|(step, part)| {

@@ -1,6 +1,7 @@
 //! Has the stock interpreter write `repro.py`, and keeps the shortest draft that proves itself.
 
 mod brief;
+mod change;
 mod literal;
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use stdfuzz_targets::Case;
 
 use super::Reduced;
 use crate::run::{Examination, Reply, Session, Stock};
+pub use change::{for_change, inverted};
 
 /// What the runs of one finding's scripts cost, in steps.
 const SCRIPT_WORK: u64 = 150_000;
@@ -79,8 +81,12 @@ pub fn make(
     unreachable!("the drafts come to an end")
 }
 
+fn withheld(why: &str, id: &str) -> String {
+    include_str!("withheld.py").replace("WHY", why).replace("ID", id)
+}
+
 fn without_script(reduced: &Reduced, why: &str, doubt: String) -> Made {
-    let script = include_str!("withheld.py").replace("WHY", why).replace("ID", &reduced.id);
+    let script = withheld(why, &reduced.id);
     let scripts = Scripts { repro: script.clone(), unittest: script };
     Made { scripts, doubt: Some(doubt), is_withheld: false }
 }

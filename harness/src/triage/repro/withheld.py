@@ -2,5 +2,5 @@
 
 import sys
 
-print("cannot tell: this finding can be run only in the jail, with `stdfuzz replay`")
+print("cannot tell: this input can be run only in the jail, with `stdfuzz replay`")
 sys.exit(2)

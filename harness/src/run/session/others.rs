@@ -7,9 +7,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Session;
-use super::hunks::{self, Hunk};
 use crate::error::Stopped;
 use crate::python::installed::Release;
+use crate::run::hunks::{self, Hunk};
 use crate::terminal::say;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,14 +53,20 @@ impl Session {
             Other::Unpatched => self.runtime.release(None)?,
             Other::Later(release) => self.runtime.release(Some(release))?,
             Other::Without(hunk) => {
-                let reverted = self.hunks()?[hunk].reverted(&self.ready.outline);
-                Arc::new(self.runtime.with_file(reverted))
+                let hunks = self.hunks()?;
+                return self.without(&hunks[hunk]);
             }
         };
         // What a built-in target declares depends on the release.
         let is_declared_anew = matches!(other, Other::Later(_)) && self.target.source.is_builtin;
         let target = if is_declared_anew { runtime.target(self.target.name())? } else { None };
         Self::start(&runtime, target.as_ref().unwrap_or(&self.target))
+    }
+
+    /// The same code but for one of its hunks.
+    pub fn without(&self, hunk: &Hunk) -> Result<Self> {
+        let runtime = self.runtime.with_file(hunk.reverted(&self.ready.outline));
+        Self::start(&Arc::new(runtime), &self.target)
     }
 
     /// What `--stdlib` changes in the modules under test.

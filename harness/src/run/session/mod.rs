@@ -1,5 +1,7 @@
 //! One target's readers, and the verdicts on what they do.
 
+mod others;
+
 use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,13 +13,14 @@ use stdfuzz_case::{Call, Comparison, Ending, Observation, printable};
 use stdfuzz_oracles::{judge, work};
 use stdfuzz_targets::{Case, Target};
 
-use super::others::Others;
 use super::prepared::Twins;
 use super::reference::References;
 use super::worker::Worker;
 use super::{Effort, Examination, Prepared, Runtime, Stock, steps};
 use crate::machine;
 use crate::out::{hash_of_files, short_hash};
+pub use others::Other;
+use others::Others;
 
 /// A batch that hangs is run again piece by piece, so the likeliest to hang stay out.
 const HEAVIEST_IN_A_BATCH: u64 = 10 << 10;
@@ -32,7 +35,7 @@ pub struct Session {
     pub overlay_failure: Option<String>,
     pub baseline: Option<Box<Session>>,
     pub stock: Stock,
-    pub(super) others: Others,
+    others: Others,
     fingerprint: OnceCell<String>,
     python: Worker,
     comparing: Worker,
@@ -145,6 +148,12 @@ impl Session {
         self.others.sessions.values_mut().flatten().for_each(Self::rest);
     }
 
+    /// The next call gets a fresh interpreter, on the baseline too.
+    pub fn restart(&mut self) {
+        self.python.rest();
+        self.baseline.iter_mut().for_each(|baseline| baseline.restart());
+    }
+
     /// What CPython alone does, unjudged.
     pub fn observe(&mut self, case: &Case, effort: Effort) -> Result<Observation> {
         let prepared = Prepared::thorough(case, effort);
@@ -166,7 +175,18 @@ impl Session {
     /// Each case, to be examined with its own call. The small ones have had it made already, in one
     /// batch.
     pub fn run_ahead(&mut self, cases: &[Case]) -> Result<Vec<Prepared>> {
-        let mut inputs: Vec<_> = cases.iter().map(Prepared::quick).collect();
+        self.run_prepared(cases.iter().map(Prepared::quick).collect(), cases)
+    }
+
+    /// Each case with its own call, with no twin and no second opinion.
+    pub fn examine_alone(&mut self, cases: &[Case], effort: Effort) -> Result<Vec<Examination>> {
+        let prepare = |it: &Case| Prepared::alone(it, effort, &self.target);
+        let inputs = self.run_prepared(cases.iter().map(prepare).collect(), cases)?;
+        let examine = |(mut it, case): (_, &Case)| self.examine(&mut it, &case.call);
+        inputs.into_iter().zip(cases).map(examine).collect()
+    }
+
+    fn run_prepared(&mut self, mut inputs: Vec<Prepared>, cases: &[Case]) -> Result<Vec<Prepared>> {
         let mut batch: Vec<_> = inputs.iter_mut().zip(cases).collect();
         batch.retain(|(it, case)| {
             it.weight <= HEAVIEST_IN_A_BATCH && !self.target.entry(&case.call).is_starved
@@ -175,8 +195,9 @@ impl Session {
             batch.iter().map(|(it, case)| it.request(&self.target, &case.call)).collect();
         let observations = self.python.run_all(&requests)?;
         let (mut asks, mut asked) = ([Vec::new(), Vec::new()], Vec::new());
-        for (request, python) in requests.into_iter().zip(&observations) {
-            asked.push(self.second(request, python).map(|second| {
+        for ((request, python), (it, _)) in requests.into_iter().zip(&observations).zip(&batch) {
+            let second = it.with_reference.then(|| self.second(request, python)).flatten();
+            asked.push(second.map(|second| {
                 let (side, request) = match second {
                     Second::Python(request) => (0, request),
                     Second::Rust(request) => (1, request),
@@ -264,8 +285,9 @@ impl Session {
             answered => answered,
         };
         self.work += other.as_ref().map_or(0, |it| it.steps + steps::of_reference(it));
+        let written = python.notes.written.as_ref();
         let mut examination = Examination {
-            input: Rc::clone(&prepared.bytes),
+            input: written.map_or_else(|| Rc::clone(&prepared.bytes), |it| it[..].into()),
             weight: prepared.weight,
             window: *prepared.window.get_or_insert_with(|| (target.format.window)(&prepared.bytes)),
             is_unreliable: self.overlay_failure.is_some(),
@@ -314,6 +336,10 @@ impl Session {
         if let Some(function) = entry.second_opinion.clone() {
             return Some(Second::Python(Request { function, fault: None, ..request }));
         }
+        let request = match &python.notes.written {
+            Some(written) => Request { input: written.clone(), arguments: Vec::new(), ..request },
+            None => request,
+        };
         let (function, sent) = match &entry.reference {
             Some(reference) => (reference.clone(), Vec::new()),
             None if python.notes.sent.is_empty() => return None,

@@ -1,0 +1,130 @@
+//! `stdfuzz diff`
+
+use std::io::stdout;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use stdfuzz_targets::builtin::{BUILTINS, Builtin, family_of};
+
+use super::args::{Common, Diff};
+use super::common::print;
+use super::exit::Status;
+use super::fuzz::{seed_or_random, time_limit};
+use super::selection::{self, Named};
+use crate::clock::Clock;
+use crate::diff::{self, ChangedCode, Plan, Review};
+use crate::engine::MemoryPlan;
+use crate::error::{shown, usage};
+use crate::out::{Area, Out};
+use crate::public_log;
+use crate::python::library::Library;
+use crate::python::{checkout, patch};
+use crate::run::Runtime;
+use crate::terminal::say;
+
+pub fn run(args: &Diff, common: &Common, clock: &Clock) -> Result<Status> {
+    let meant = args.meant.as_deref().map(read_text).transpose()?.unwrap_or_default();
+    let jobs = MemoryPlan::for_this_machine(None, args.jobs.map(usize::from))?.jobs;
+    let (runtime, code) = open_sides(args, &completed(args, common)?, clock)?;
+    let baseline = runtime.baseline.as_ref().expect("there are two sides");
+    let own = [Named::Builtins(builtins_for(&code))];
+    let targets =
+        selection::load(if args.targets.is_empty() { &own[..] } else { &args.targets }, baseline)?;
+    clock.set_limit(time_limit(args.time, args.runs));
+    let out = Out::create(&args.out, &[Area::Reports])?;
+    let plan = Plan { targets, code, jobs, runs: args.runs, seed: seed_or_random(args.seed), out };
+    let mut review = diff::run(&runtime, &plan)?;
+    review.mark_as_meant(&meant);
+    show(&review, args, common)?;
+    Ok(match () {
+        () if review.has_unmeant_change() => Status::Finding,
+        () => Status::done_if(review.is_complete()),
+    })
+}
+
+fn read_text(file: &Path) -> Result<String> {
+    let bytes = std::fs::read(file).map_err(|error| usage!("--meant {}: {error}", shown(file)))?;
+    // Ids are ASCII, so this reads them from UTF-16 too.
+    Ok(String::from_utf8_lossy(&bytes).replace('\0', ""))
+}
+
+/// With what a checkout stands for.
+fn completed(args: &Diff, given: &Common) -> Result<Common> {
+    let mut common = given.clone();
+    let is_alone = given.baseline.is_none() && given.baseline_stdlib.is_none();
+    let top = checkout::around(given.stdlib.as_deref().unwrap_or(Path::new(".")));
+    if given.stdlib.is_none() && (is_alone || given.revision().is_some()) {
+        common.stdlib = top.as_ref().map(|it| it.join("Lib"));
+    }
+    if common.stdlib.is_some() && given.python == Path::new("python3") {
+        common.python = top.as_deref().and_then(checkout::interpreter).unwrap_or(common.python);
+    }
+    if is_alone && args.patch.is_none() {
+        let Some(stdlib) = &common.stdlib else {
+            return Err(usage!(
+                "there is nothing to compare: run it in a CPython checkout, or give --stdlib, --patch or --baseline"
+            ));
+        };
+        common.baseline_stdlib = checkout::has_a_head(stdlib).then(|| PathBuf::from("git:HEAD"));
+    }
+    Ok(common)
+}
+
+fn open_sides(args: &Diff, common: &Common, clock: &Clock) -> Result<(Arc<Runtime>, ChangedCode)> {
+    let library = |it: &Runtime| Library::of(&it.interpreter, it.overlay.as_deref());
+    let mut after = common.open_side(clock)?;
+    let (mut before, others) = if let Some(file) = &args.patch {
+        let mut before = after.without_overlay();
+        let (folder, others) = patch::apply(file, &library(&after))?;
+        before.overlay = after.overlay.replace(folder.path().canonicalize()?);
+        after.overlay_copy = Some(folder);
+        (before, others)
+    } else {
+        let changed = after.overlay.as_ref().zip(common.revision());
+        let changed = changed.map(|(place, revision)| checkout::changed_files(place, revision));
+        (common.open_baseline(&after)?, changed.transpose()?.unwrap_or_default())
+    };
+    let with = |it: Option<&Path>| it.map(|it| format!(" with {}", shown(it))).unwrap_or_default();
+    let old = if args.patch.is_some() { &common.stdlib } else { &common.baseline_stdlib };
+    say!("old: {}{}", before.interpreter.describe(), with(old.as_deref()));
+    say!(
+        "new: {}{}",
+        after.interpreter.describe(),
+        with(args.patch.as_deref().or(common.stdlib.as_deref()))
+    );
+    let is_one_build = before.interpreter.executable == after.interpreter.executable
+        || before.machine_code() == after.machine_code();
+    let code = ChangedCode::between(&library(&before), &library(&after), &others, is_one_build);
+    [before.changed, after.changed] = code.lines();
+    after.baseline = Some(Arc::new(before));
+    Ok((Arc::new(after), code))
+}
+
+/// Those that name a changed module. If one is named by none, any may import it.
+fn builtins_for(code: &ChangedCode) -> Vec<&'static str> {
+    let names = |it: &Builtin, module: &str| {
+        let top = module.split('.').next().unwrap_or_default();
+        let words = [format!("\"{module}\""), format!("\"{module}:"), format!("\"{top}\"")];
+        let source = it.source();
+        words.iter().any(|word| bstr::ByteSlice::contains_str(&source.files[0].1[..], word))
+    };
+    let all = || BUILTINS.iter().filter(|it| family_of(it.name) == it.name);
+    let is_known =
+        code.is_one_build && code.modules().all(|module| all().any(|it| names(it, module)));
+    all()
+        .filter(|it| !is_known || code.modules().any(|module| names(it, module)))
+        .map(|it| it.name)
+        .collect()
+}
+
+fn show(review: &Review, args: &Diff, common: &Common) -> Result<()> {
+    if args.markdown {
+        // A job's summary is a file, and as public as its log.
+        print(review.markdown(public_log::is_public_job()))
+    } else if common.json || !public_log::reaches(stdout()) {
+        common.print(review)
+    } else {
+        print(review.text(true))
+    }
+}

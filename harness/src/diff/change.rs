@@ -1,0 +1,77 @@
+//! One change of behaviour, and its folder.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use stdfuzz_case::Place;
+use stdfuzz_oracles::change::Kind;
+use stdfuzz_targets::Case;
+
+use crate::error::shown;
+use crate::out::{Area, Out, entries, make_private_folder, short_hash};
+
+const PREFIX: &str = "change-";
+
+/// Scripts rely on its JSON: add fields, and never rename one.
+#[derive(Clone, Serialize)]
+pub struct Change {
+    pub id: String,
+    pub title: String,
+    pub target: String,
+    pub kind: Kind,
+    /// One line for each record of the input.
+    pub input: Vec<String>,
+    pub call: String,
+    pub before: String,
+    pub after: String,
+    /// Other parts of the result that the same line changes.
+    pub also: Vec<String>,
+    /// Which side the reference is nearer to, in words.
+    pub reference: Option<String>,
+    /// The hunk that is responsible, or else those that may be.
+    #[serde(rename = "where")]
+    pub suspects: Vec<Place>,
+    pub path: String,
+    pub first_seen_s: f64,
+    /// Why `repro.py` does not tell the sides apart, if it does not.
+    pub unconfirmed_because: Option<String>,
+    /// The id of the finding that it is, for a broken invariant.
+    pub finding: Option<String>,
+    /// The ids of findings near its input that the new side still has.
+    pub variants: Vec<String>,
+    pub is_meant: bool,
+    /// Its input may show a vulnerability, in the old code or in the new.
+    pub is_sensitive: bool,
+}
+
+/// From the code that changed, so that it holds when the patch is rebased or grows elsewhere.
+pub fn id_of(parts: &[&str]) -> String {
+    format!("{PREFIX}{}", &short_hash(parts.join("\n").as_bytes())[..10])
+}
+
+fn folder(out: &Out) -> PathBuf {
+    out.area(Area::Reports).join("changes")
+}
+
+/// Those of an earlier run were changes of other code.
+pub fn clear(out: &Out) -> Result<()> {
+    let is_ours =
+        |it: &PathBuf| it.file_name().is_some_and(|it| it.to_string_lossy().starts_with(PREFIX));
+    for old in entries(&folder(out)).into_iter().filter(is_ours) {
+        fs::remove_dir_all(&old).with_context(|| format!("removing {}", shown(&old)))?;
+    }
+    Ok(())
+}
+
+impl Change {
+    pub fn store(&mut self, out: &Out, case: &Case, script: &str) -> Result<()> {
+        let folder = folder(out).join(&self.id);
+        make_private_folder(&folder).with_context(|| format!("making {}", shown(&folder)))?;
+        self.path = folder.to_string_lossy().into();
+        let files =
+            [("input", case.input.write()), ("case", case.encode()), ("repro.py", script.into())];
+        files.iter().try_for_each(|(name, it)| out.replace(Area::Reports, &folder.join(name), it))
+    }
+}

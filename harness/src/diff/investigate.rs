@@ -1,0 +1,281 @@
+//! From a sighting to a change: tell it from noise, reduce it, find its hunk, and write its script.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use stdfuzz_case::printable;
+use stdfuzz_oracles::change::{self, Deviation, Kind, Part};
+use stdfuzz_oracles::{Class, Hit};
+use stdfuzz_targets::Case;
+
+use super::change::{Change, id_of};
+use super::results::Results;
+use super::sides::{Origin, Sides};
+use super::sighting::{Seen, Sighting, deviations};
+use super::variants::Fix;
+use crate::run::{Effort, Examination, Prepared, Session};
+use crate::triage::baseline::Status;
+use crate::triage::presence::Trigger;
+use crate::triage::reduce::{reduce_bulk, reduce_call, reduce_input_until};
+use crate::triage::{self, Candidate, repro};
+
+const ATTEMPTS: usize = 2000;
+/// For one reduction, in steps.
+const WORK: u64 = 2_000_000;
+
+pub enum Outcome {
+    /// It did not repeat, or is a change that is known.
+    Nothing,
+    /// With the finding that it removes, if it does.
+    New(Option<Fix>),
+}
+
+pub fn investigate(sides: &mut Sides, sighting: &Sighting, results: &Results) -> Result<Outcome> {
+    match &sighting.seen {
+        Seen::Deviation(deviation) => as_deviation(sides, sighting, deviation, results),
+        Seen::Flip(kind, hit) => as_flip(sides, sighting, (*kind, hit), results),
+    }
+}
+
+fn find(
+    sides: &mut Sides,
+    case: &Case,
+    effort: Effort,
+    wanted: &Deviation,
+) -> Result<Option<(Examination, Deviation)>> {
+    let examination = sides.examine(case, effort)?;
+    let found = deviations(&examination).into_iter().find(|it| it.is_like(wanted));
+    Ok(found.map(|it| (examination, it)))
+}
+
+fn as_deviation(
+    sides: &mut Sides,
+    sighting: &Sighting,
+    wanted: &Deviation,
+    results: &Results,
+) -> Result<Outcome> {
+    // The search's short stack and budget can be all that differs.
+    if find(sides, &sighting.case, Effort::Full, wanted)?.is_none() {
+        return Ok(Outcome::Nothing);
+    }
+    let (mut case, mut wanted) = reduce(sides, &sighting.case, wanted)?;
+    let mut found = find(sides, &case, Effort::Full, &wanted)?;
+    if found.is_none()
+        && let Seen::Deviation(original) = &sighting.seen
+    {
+        (case, wanted) = (sighting.case.clone(), original.clone());
+        found = find(sides, &case, Effort::Full, &wanted)?;
+    }
+    let Some((examination, deviation)) = found else { return Ok(Outcome::Nothing) };
+    let (old, all) = (examination.baseline.as_ref().expect("it differs"), deviations(&examination));
+    let origin = sides.origin(&examination, |without| {
+        let it = without.examine_alone(std::slice::from_ref(&case), Effort::Full)?.remove(0);
+        // Other hunks may rely on this one, and then its loss only breaks them.
+        let is_another =
+            |it: &Deviation| !it.is_like(&deviation) && all.iter().any(|old| old.is_like(it));
+        let left = change::deviations(&old.python, &it.python, it.trial().input);
+        Ok(it.python.ending.is_answer() && left.iter().all(is_another))
+    })?;
+    let (kind, part) = (deviation.kind, subject(&deviation));
+    let key = origin.as_ref().map_or(format!("{}\n{part}", case.family()), |it| it.key.clone());
+    let id = id_of(&[&kind.to_string(), &key]);
+    // An address, a process's number or the time differs between two runs of one side too.
+    sides.session.restart();
+    if find(sides, &case, Effort::Full, &wanted)?
+        .is_none_or(|it| it.1.describe() != deviation.describe())
+    {
+        results.found().stats.noise += 1;
+        return Ok(Outcome::Nothing);
+    }
+    if results.has(&id, Some(&part[..]).filter(|_| kind == Kind::Different)) {
+        return Ok(Outcome::Nothing);
+    }
+    let (script, doubt) = {
+        let title = title(sides, kind, &part, origin.as_ref());
+        repro::for_change(&mut sides.session, &title, &case, &examination, &deviation)?
+    };
+    let [before, after] = deviation.describe();
+    let (reference, removed) = beside_the_reference(&mut sides.session, &case)?;
+    let others = all.iter().filter(|it| it.kind == Kind::Different && !it.is_like(&deviation));
+    let change = Change {
+        also: others.map(subject).collect(),
+        reference,
+        unconfirmed_because: doubt,
+        is_sensitive: removed.is_some() || old.hits().any(|it| it.class() > Class::Hardening),
+        before,
+        after,
+        ..blank(sides, sighting, &case, (id.clone(), kind, &part), origin)
+    };
+    results.add(change, &case, &script)?;
+    Ok(Outcome::New(removed.map(|(case, hit)| Fix::new(id, case, hit))))
+}
+
+/// What differs, with nothing of the input.
+fn subject(deviation: &Deviation) -> String {
+    let pattern = deviation.pattern.split(" at ").next().unwrap_or_default().trim();
+    printable(match deviation.part {
+        Part::Ending | Part::Value => pattern.into(),
+        Part::Sent => format!("what {pattern} sends"),
+        Part::Files => format!(
+            "the extracted files{}",
+            pattern.replacen("*.", ", their ", 1).trim_start_matches('*')
+        ),
+        Part::Events => format!("the audit event {pattern}"),
+    })
+}
+
+fn reduce(sides: &mut Sides, case: &Case, wanted: &Deviation) -> Result<(Case, Deviation)> {
+    let (mut case, mut wanted, limit) = (case.clone(), wanted.clone(), sides.work() + WORK);
+    let target = Arc::clone(&sides.session.target);
+    let calls: Vec<_> = target.calls().filter(|it| target.entry(it).weight > 0).cloned().collect();
+    let holds = |sides: &mut Sides, case: &Case, wanted: &Deviation| {
+        Ok(find(sides, case, Effort::Search, wanted)?.is_some())
+    };
+    case = reduce_bulk(&case, |it| holds(sides, it, &wanted))?;
+    for _ in 0..2 {
+        // With several hunks, another call could show another hunk's change.
+        let is_alone = sides.aim.hunks.len() == 1;
+        let call = case.call.clone();
+        case = reduce_call(&case, calls.clone(), |it| {
+            let all = deviations(&sides.examine(it, Effort::Search)?).into_iter();
+            let found =
+                { all }.find(|it| it.is_like(&wanted) || (is_alone && it.kind == wanted.kind));
+            Ok(found.map(|it| wanted = it).is_some())
+        })?;
+        case.script =
+            target.entry(&case.call).is_scripted.then(|| target.script(case.script.as_ref()));
+        let before = case.encode();
+        case = reduce_input_until(&case, ATTEMPTS, |it| {
+            (sides.work() <= limit).then(|| holds(sides, it, &wanted)).transpose()
+        })?;
+        if case.call == call && case.encode() == before {
+            break;
+        }
+    }
+    Ok((case, wanted))
+}
+
+/// Which side is nearer to it, and any grave disagreement with it that only the old side has.
+fn beside_the_reference(
+    session: &mut Session,
+    case: &Case,
+) -> Result<(Option<String>, Option<(Case, Hit)>)> {
+    let target = Arc::clone(&session.target);
+    let calls = [case.call.clone()].into_iter().chain(target.leading_calls());
+    for case in calls.filter(|it| target.entry(it).is_compared()).map(|it| case.with_call(it)) {
+        let new = session.examine_both(&mut Prepared::thorough(&case, Effort::Full), &case.call)?;
+        let old = new.baseline.as_ref().expect("there are two sides");
+        let nearer =
+            new.reference().and_then(|it| change::is_nearer([&old.python, &new.python], it));
+        if let Some((is_new, name)) = nearer.zip(target.reference_name(&case.call)) {
+            let is_gone =
+                |it: &&Hit| it.class() > Class::Hardening && !new.hits().any(|new| new.is_like(it));
+            let words = format!(
+                "{} agrees with the {} side",
+                printable(name),
+                if is_new { "new" } else { "old" }
+            );
+            return Ok((
+                Some(words),
+                old.hits().find(is_gone).map(|it| (case.clone(), it.clone())),
+            ));
+        }
+    }
+    Ok((None, None))
+}
+
+fn as_flip(
+    sides: &mut Sides,
+    sighting: &Sighting,
+    (kind, hit): (Kind, &Hit),
+    results: &Results,
+) -> Result<Outcome> {
+    let is_fix = kind == Kind::InvariantRestored;
+    let status = Some(if is_fix { Status::Fixed } else { Status::New });
+    let candidate = Candidate {
+        status,
+        seen_s: sighting.seen_s,
+        ..Candidate::new(sighting.case.clone(), hit.clone())
+    };
+    let reduced = candidate.reduce(&mut sides.session, &|_| false)?;
+    let Some(mut reduced) = reduced.filter(|it| it.repeats) else { return Ok(Outcome::Nothing) };
+    let (case, hit) = (reduced.candidate.case.clone(), reduced.candidate.hit.clone());
+    let trigger = Trigger::of(&case, &hit);
+    if trigger.shows(if is_fix { &mut sides.session } else { sides.old() })? != Some(false) {
+        return Ok(Outcome::Nothing);
+    }
+    reduced.candidate.status = status;
+    let examination = sides.examine(&case, Effort::Search)?;
+    let origin = sides.origin(&examination, |it| Ok(trigger.shows(it)? == Some(is_fix)))?;
+    let key = origin.as_ref().map_or(&reduced.id, |it| &it.key);
+    let id = id_of(&[&kind.to_string(), key, &hit.symptom.oracle().to_string()]);
+    if results.has(&id, None) {
+        return Ok(Outcome::Nothing);
+    }
+    let finding = triage::confirm(&mut sides.session, reduced)?;
+    let other = if is_fix { Some(&examination) } else { examination.baseline.as_deref() };
+    let other = other.map_or("accepted".into(), |it| it.python.ending.describe());
+    let (record, effect) = (finding.record.clone(), finding.record.effect.clone());
+    let [before, after] = if is_fix { [effect, other] } else { [other, effect] };
+    let what = record.title.split_once(' ').map_or("", |it| it.1);
+    let script = if is_fix {
+        repro::inverted(&finding.scripts.repro)
+    } else {
+        finding.scripts.repro.clone()
+    };
+    let mut change = Change {
+        before,
+        after,
+        unconfirmed_because: record.unconfirmed_because,
+        finding: (!is_fix).then(|| results.add_finding(finding)).transpose()?,
+        is_sensitive: !is_fix || hit.class() > Class::Hardening,
+        ..blank(sides, sighting, &case, (id.clone(), kind, ""), origin)
+    };
+    let library = printable(&sides.session.target.manifest.library);
+    change.title = format!("{library} {} {what}", if is_fix { "no longer" } else { "now" });
+    results.add(change, &case, &script)?;
+    Ok(Outcome::New((is_fix && hit.class() > Class::Hardening).then(|| Fix::new(id, case, hit))))
+}
+
+fn title(sides: &Sides, kind: Kind, subject: &str, origin: Option<&Origin>) -> String {
+    let place = origin.map(|it| format!("by way of {}", it.places[0].function));
+    let parts: Vec<_> =
+        [subject.to_owned()].into_iter().chain(place).filter(|it| !it.is_empty()).collect();
+    let colon = if parts.is_empty() { "" } else { ": " };
+    format!(
+        "{} {}{colon}{}",
+        printable(&sides.session.target.manifest.library),
+        kind.summary(),
+        parts.join(", ")
+    )
+}
+
+fn blank(
+    sides: &Sides,
+    sighting: &Sighting,
+    case: &Case,
+    (id, kind, subject): (String, Kind, &str),
+    origin: Option<Origin>,
+) -> Change {
+    let (api, call) = (&sides.session.target.entry(&case.call).api, &case.call);
+    Change {
+        id,
+        title: title(sides, kind, subject, origin.as_ref()),
+        target: case.target.clone(),
+        kind,
+        input: case.describe(),
+        call: format!("{}, as {call}", printable(api)),
+        before: String::new(),
+        after: String::new(),
+        also: Vec::new(),
+        reference: None,
+        suspects: origin.map(|it| it.places).unwrap_or_default(),
+        path: String::new(),
+        first_seen_s: sighting.seen_s,
+        unconfirmed_because: None,
+        finding: None,
+        variants: Vec::new(),
+        is_meant: false,
+        is_sensitive: false,
+    }
+}

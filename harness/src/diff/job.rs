@@ -1,0 +1,129 @@
+//! The jobs of one `diff`, each a thread with searches of its own.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use libafl_bolts::generic_hash_std;
+use stdfuzz_targets::Target;
+
+use super::change;
+use super::code::ChangedCode;
+use super::results::Results;
+use super::review::Review;
+use super::search::Search;
+use super::sides::Sides;
+use crate::error::Stopped;
+use crate::out::Out;
+use crate::run::Runtime;
+
+/// With more targets than this, a job's idle ones give up their interpreters.
+const MOST_AWAKE: usize = 3;
+const LONG_TURN: Duration = Duration::from_millis(1500);
+
+pub struct Plan {
+    pub targets: Vec<Arc<Target>>,
+    pub code: ChangedCode,
+    pub jobs: usize,
+    pub runs: Option<u64>,
+    pub seed: u64,
+    pub out: Out,
+}
+
+pub fn run(runtime: &Arc<Runtime>, plan: &Plan) -> Result<Review> {
+    change::clear(&plan.out)?;
+    let results = Results::new(plan.out.clone());
+    let job = |number| match run_job(number, runtime, plan, &results) {
+        Err(error) if error.is::<Stopped>() => Ok(()),
+        ended => ended.inspect_err(|_| runtime.clock.stop()),
+    };
+    std::thread::scope(|scope| {
+        let jobs: Vec<_> = (0..plan.jobs).map(|number| scope.spawn(move || job(number))).collect();
+        jobs.into_iter().try_for_each(|it| it.join().expect("a job does not panic"))
+    })?;
+    let mut found = std::mem::take(&mut *results.found());
+    found.stats.seconds = runtime.clock.seconds();
+    Ok(Review::new(found, &plan.code, plan.seed))
+}
+
+fn run_job(number: usize, runtime: &Arc<Runtime>, plan: &Plan, results: &Results) -> Result<()> {
+    // Each target gets a job at least, and each job a target.
+    let count = plan.jobs.min(plan.targets.len()).max(1);
+    let mut searches = Vec::new();
+    let mut ended = Ok(());
+    for target in plan.targets.iter().skip(number % count).step_by(count) {
+        match start(target, number, runtime, plan, results) {
+            Ok(search) => searches.extend(search),
+            Err(error) => ended = Err(error),
+        }
+    }
+    let ended = ended.and_then(|()| take_turns(&mut searches, plan, results));
+    for search in &searches {
+        let name = search.sides.session.target.name();
+        if search.execs == 0 {
+            results.note_gap(format!("the time was up before {name} was compared"));
+        } else if search.queue.has_unjudged()
+            && results.found().changes.iter().all(|it| it.target != name)
+        {
+            results
+                .note_gap(format!("the time was up before a difference in {name} was looked at"));
+        }
+        let reached = &mut results.found().reached;
+        reached.iter_mut().zip(search.sides.aim.reached()).for_each(|(all, more)| all.extend(more));
+    }
+    ended
+}
+
+/// `None` if nothing that the target runs has changed.
+fn start(
+    target: &Arc<Target>,
+    job: usize,
+    runtime: &Arc<Runtime>,
+    plan: &Plan,
+    results: &Results,
+) -> Result<Option<Search>> {
+    let mut sides = Sides::start(runtime, target, plan.code.is_one_build).inspect_err(|_| {
+        results.note_gap(format!("the time was up before {} was compared", target.name()));
+    })?;
+    if sides.old().absence()?.is_some() || (plan.code.is_one_build && sides.aim.is_empty()) {
+        return Ok(None);
+    }
+    let old_gaps = sides.old().ready.gaps.clone();
+    let ready = &sides.session.ready;
+    for gap in ready.gaps.iter().filter(|it| plan.code.is_one_build && !old_gaps.contains(it)) {
+        results.note_gap(format!("on the new side, {gap}"));
+    }
+    {
+        let found = &mut *results.found();
+        found.covered.extend(ready.outline.modules.iter().map(|it| it.file.clone()));
+        if !found.stats.targets.iter().any(|it| it == target.name()) {
+            found.stats.targets.push(target.name().into());
+        }
+    }
+    if plan.targets.len() > MOST_AWAKE * plan.jobs {
+        sides.rest();
+    }
+    Search::new(sides, generic_hash_std(&(plan.seed, job, target.name())), results).map(Some)
+}
+
+fn take_turns(searches: &mut [Search], plan: &Plan, results: &Results) -> Result<()> {
+    let is_crowded = searches.len() > MOST_AWAKE;
+    // A target gets more of the work the more hunks it has, and least if only its C code may differ.
+    let debt = |it: &Search| it.sides.work() / (1 + (4 * it.sides.aim.hunks.len()).isqrt() as u64);
+    while plan.runs.is_none_or(|runs| searches.iter().map(|it| it.execs).sum::<u64>() < runs) {
+        let Some(search) = searches.iter_mut().min_by_key(|it| debt(it)) else { break };
+        let (start, time) =
+            (Instant::now(), if search.sides.aim.is_empty() { LONG_TURN / 5 } else { LONG_TURN });
+        search.take_turn(results)?;
+        while is_crowded && start.elapsed() < time {
+            search.take_turn(results)?;
+        }
+        if is_crowded {
+            search.sides.rest();
+        }
+    }
+    for search in searches {
+        while search.look_closer(results)? {}
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! `diff`: a search that is aimed at changed code, and that compares the old side with the new.
+
+mod aim;
+mod change;
+mod code;
+mod investigate;
+mod job;
+mod results;
+mod review;
+mod search;
+mod sides;
+mod sighting;
+mod variants;
+
+pub use code::ChangedCode;
+pub use job::{Plan, run};
+pub use review::Review;

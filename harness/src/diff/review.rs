@@ -1,0 +1,231 @@
+//! The result of `diff`, as text, JSON and Markdown.
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use super::change::Change;
+use super::code::{ChangedCode, Line};
+use super::results::{Found, Stats};
+use crate::error::shown;
+use crate::report::Listed;
+use crate::terminal::{inert, is_verbose};
+
+/// Without `--verbose`.
+const MOST_CHANGES: usize = 20;
+const MOST_RECORDS: usize = 6;
+const MOST_FILES: usize = 8;
+const MOST_RANGES: usize = 12;
+const WITHHELD: &str =
+    "Not all is shown, since this job is public. Run `stdfuzz diff` on your own machine.";
+
+/// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
+#[derive(Serialize)]
+pub struct Review {
+    schema: u32,
+    changes: Vec<Change>,
+    /// A file that no probe can see has line 0.
+    unreached: Vec<Line>,
+    /// The changed files that no target imports.
+    uncovered: Vec<String>,
+    /// What could not be compared.
+    notices: Vec<String>,
+    findings: Vec<Listed>,
+    stats: Stats,
+    changed_lines: usize,
+    seed: u64,
+}
+
+impl Review {
+    pub(super) fn new(found: Found, code: &ChangedCode, seed: u64) -> Self {
+        let Found { mut changes, findings, reached, covered, gaps, stats } = found;
+        changes.sort_by_cached_key(|it| {
+            (it.kind, it.suspects.first().map(|it| (it.file.clone(), it.line)), it.id.clone())
+        });
+        let lines = code.reached(&reached);
+        let unreached: Vec<_> = lines.iter().filter(|it| !it.1).map(|it| it.0.clone()).collect();
+        let mut uncovered: Vec<_> =
+            unreached.iter().map(|it| it.file.clone()).filter(|it| !covered.contains(it)).collect();
+        uncovered.dedup();
+        Self {
+            schema: 1,
+            changes,
+            unreached,
+            uncovered,
+            notices: gaps,
+            findings,
+            stats,
+            changed_lines: lines.len(),
+            seed,
+        }
+    }
+
+    pub fn mark_as_meant(&mut self, text: &str) {
+        self.changes.iter_mut().for_each(|it| it.is_meant = text.contains(&it.id));
+        self.changes.sort_by_key(|it| it.is_meant);
+    }
+
+    pub fn has_unmeant_change(&self) -> bool {
+        self.changes.iter().any(|it| !it.is_meant)
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.unreached.is_empty() && self.notices.is_empty()
+    }
+
+    fn shown(&self, is_public: bool) -> Vec<&Change> {
+        self.changes.iter().filter(|it| !(is_public && it.is_sensitive)).collect()
+    }
+
+    fn headline(&self, is_public: bool) -> String {
+        let (changes, stats) = (self.shown(is_public), &self.stats);
+        if self.changed_lines == 0 && stats.execs == 0 && self.is_complete() {
+            return "No code has changed.".into();
+        }
+        let meant = changes.iter().filter(|it| it.is_meant).count();
+        let count = match (changes.len(), meant) {
+            (0, _) if self.changes.is_empty() => "No change of behaviour was seen".into(),
+            (0, _) => "Behaviour has changed".into(),
+            (count, 0) => format!("{count} change(s) of behaviour"),
+            (count, meant) => format!("{count} change(s) of behaviour, {meant} marked as meant"),
+        };
+        let (all, reached) = (self.changed_lines, self.changed_lines - self.unreached.len());
+        let Stats { execs, seconds, .. } = stats;
+        format!(
+            "{count}. {execs} executions in {seconds:.0} s reached {reached} of {all} changed line(s); seed {}.",
+            self.seed
+        )
+    }
+
+    /// Each with its label. All of it is inert.
+    fn facts(&self, change: &Change, is_public: bool) -> Vec<(&'static str, String)> {
+        let most = if is_verbose() { usize::MAX } else { MOST_RECORDS };
+        let mut facts: Vec<_> =
+            change.input.iter().take(most).map(|it| ("input", it.trim().to_owned())).collect();
+        facts.extend((change.input.len() > most).then(|| ("input", "...".into())));
+        facts.extend(
+            [("call", &change.call), ("before", &change.before), ("after", &change.after)]
+                .map(|it| (it.0, it.1.clone())),
+        );
+        facts.extend((!change.also.is_empty()).then(|| ("also", change.also.join("; "))));
+        facts.extend(change.reference.clone().map(|it| ("reference", it)));
+        let label = if change.suspects.len() == 1 { "hunk" } else { "perhaps" };
+        facts.extend(change.suspects.iter().map(|it| (label, format!("{it}: {}", it.code))));
+        let variants =
+            self.findings.iter().filter(|it| change.variants.contains(&it.id) && !is_public);
+        facts.extend(
+            variants.map(|it| {
+                ("survives", format!("{}  {}/repro.py", it.title, shown(it.path.as_ref())))
+            }),
+        );
+        facts.push(match &change.unconfirmed_because {
+            Some(why) => {
+                ("no script", format!("{why}; the input is in {}", shown(change.path.as_ref())))
+            }
+            None => ("script", format!("{}/repro.py", shown(change.path.as_ref()))),
+        });
+        facts.into_iter().map(|(label, it)| (label, inert(&it))).collect()
+    }
+
+    fn fact_lines(&self, change: &Change, is_public: bool) -> String {
+        let mut earlier = "";
+        let line = |(label, text): (&'static str, String)| {
+            let label = if std::mem::replace(&mut earlier, label) == label {
+                String::new()
+            } else {
+                format!("{label}:")
+            };
+            format!("    {label:<11}{text}\n")
+        };
+        self.facts(change, is_public).into_iter().map(line).collect()
+    }
+
+    /// What was not reached or not compared, one line each.
+    fn gaps(&self) -> Vec<String> {
+        let (files, ranges) =
+            if is_verbose() { (usize::MAX, usize::MAX) } else { (MOST_FILES, MOST_RANGES) };
+        let mut gaps = Vec::new();
+        for lines in self
+            .unreached
+            .chunk_by(|a, b| a.file == b.file)
+            .filter(|it| !self.uncovered.contains(&it[0].file))
+        {
+            let range = |run: &[Line]| match run {
+                [first, .., last] => format!("{}-{}", first.line, last.line),
+                _ => run[0].line.to_string(),
+            };
+            let all = lines.chunk_by(|a, b| a.line + 1 >= b.line).map(range).collect();
+            gaps.push(format!("Not reached in {}: {}", lines[0].file, list(all, ranges)));
+        }
+        if gaps.len() > files {
+            let more = gaps.split_off(files).len();
+            gaps.push(format!("Not reached: lines of {more} more file(s); --verbose lists them"));
+        }
+        gaps.extend(
+            (!self.uncovered.is_empty())
+                .then(|| format!("No target covers {}", list(self.uncovered.clone(), files))),
+        );
+        gaps.extend(self.notices.iter().map(|it| format!("Not compared: {it}")));
+        gaps.iter().map(|it| inert(it)).collect()
+    }
+
+    fn ending(&self, is_public: bool) -> Vec<&'static str> {
+        let shown = self.shown(is_public);
+        let hint = "To mark a change as meant, put its id in the text that --meant names.";
+        let lines = [
+            (shown.len() < self.changes.len(), WITHHELD),
+            (shown.iter().any(|it| !it.is_meant), hint),
+        ];
+        lines.into_iter().filter(|it| it.0).map(|it| it.1).collect()
+    }
+
+    pub fn text(&self, is_public: bool) -> String {
+        let (mut text, changes) = (String::new(), self.shown(is_public));
+        for (number, it) in changes.iter().enumerate() {
+            let meant = if it.is_meant { " (meant)" } else { "" };
+            text += &format!("{}{meant}  {}  {}\n", it.kind, it.id, inert(&it.title));
+            if is_verbose() || (number < MOST_CHANGES && (!it.is_meant || !it.variants.is_empty()))
+            {
+                text += &(self.fact_lines(it, is_public) + "\n");
+            }
+        }
+        let lines = [self.headline(is_public)].into_iter().chain(self.gaps());
+        lines
+            .chain(self.ending(is_public).into_iter().map(Into::into))
+            .fold(text, |text, it| text + &it + "\n")
+    }
+
+    /// Whatever comes from an input or from the code is in an indented block, where it is only text.
+    pub fn markdown(&self, is_public: bool) -> String {
+        let mut text = format!("## stdfuzz diff\n\n{}\n\n", self.headline(is_public));
+        for it in self.shown(is_public) {
+            let meant = if it.is_meant { ", meant" } else { "" };
+            text += &format!(
+                "### `{}`: {}{meant}\n\n    {}\n\n",
+                it.id,
+                it.kind.summary(),
+                inert(&it.title)
+            );
+            text += &(self.fact_lines(it, is_public) + "\n");
+        }
+        if !self.is_complete() {
+            text += "### Not examined\n\n";
+            text = self.gaps().iter().fold(text, |text, it| text + "    " + it + "\n") + "\n";
+        }
+        self.ending(is_public).into_iter().fold(text, |text, it| text + it + "\n\n")
+    }
+}
+
+fn list(mut all: Vec<String>, most: usize) -> String {
+    if all.len() > most {
+        let more = all.split_off(most).len();
+        all.push(format!("and {more} more"));
+    }
+    all.join(", ")
+}
+
+impl Display for Review {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text(false))
+    }
+}

@@ -1,0 +1,132 @@
+//! One target on the old code and on the new, and on the new without one of its hunks.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail};
+use stdfuzz_case::{Place, printable};
+use stdfuzz_targets::{Case, Target};
+
+use super::aim::{Aim, Reach};
+use crate::error::Stopped;
+use crate::run::{Effort, Examination, Runtime, Session};
+
+/// Each needs an interpreter, so only this many are tried, or kept.
+const MOST_REVERTED: usize = 8;
+const MOST_SUSPECTS: usize = 3;
+
+pub struct Sides {
+    /// Its baseline is the old side.
+    pub session: Session,
+    pub aim: Aim,
+    /// By hunk. `None` for one without which the rest does not load.
+    reverted: HashMap<usize, Option<Session>>,
+}
+
+/// Where a change comes from.
+pub struct Origin {
+    /// The same for each input that shows it.
+    pub key: String,
+    pub places: Vec<Place>,
+}
+
+impl Sides {
+    pub fn start(runtime: &Arc<Runtime>, target: &Arc<Target>, is_one_build: bool) -> Result<Self> {
+        // A patch that does not load is no wrong usage.
+        let session = Session::start(runtime, target).map_err(|error| match error {
+            _ if error.is::<Stopped>() => error,
+            _ => anyhow!("{error:#}"),
+        })?;
+        let old = session.baseline.as_deref().expect("there are two sides");
+        if let Some(failure) =
+            session.ready.failure.as_ref().filter(|_| old.ready.failure.is_none())
+        {
+            bail!("the new side cannot be imported: {}", printable(&failure.message));
+        }
+        Ok(Self { aim: Aim::of(&session, old, is_one_build), session, reverted: HashMap::new() })
+    }
+
+    pub fn old(&mut self) -> &mut Session {
+        self.session.baseline.as_mut().expect("there are two sides")
+    }
+
+    /// Of both, in steps.
+    pub fn work(&self) -> u64 {
+        self.session.work + self.session.baseline.as_ref().map_or(0, |it| it.work)
+    }
+
+    /// The old side gets only the cases on which it can differ.
+    pub fn examine_all(&mut self, cases: &[Case], effort: Effort) -> Result<Vec<Examination>> {
+        let mut all = self.session.examine_alone(cases, effort)?;
+        let can_differ = |it: &Examination| {
+            !self.aim.is_local
+                || !it.python.ending.is_answer()
+                || self.aim.reach(it) > Reach::Elsewhere
+        };
+        let (both, cases): (Vec<_>, Vec<_>) = all
+            .iter_mut()
+            .zip(cases)
+            .filter(|it| can_differ(it.0))
+            .map(|it| (it.0, it.1.clone()))
+            .unzip();
+        for (new, old) in both.into_iter().zip(self.old().examine_alone(&cases, effort)?) {
+            new.baseline = Some(Box::new(old));
+        }
+        Ok(all)
+    }
+
+    pub fn examine(&mut self, case: &Case, effort: Effort) -> Result<Examination> {
+        Ok(self.examine_all(std::slice::from_ref(case), effort)?.remove(0))
+    }
+
+    /// The hunk without which `is_as_before` holds. Failing that, those that `examination` passed through.
+    pub fn origin(
+        &mut self,
+        examination: &Examination,
+        mut is_as_before: impl FnMut(&mut Session) -> Result<bool>,
+    ) -> Result<Option<Origin>> {
+        let suspects = self.aim.suspects(examination);
+        let mut found = suspects.first().copied().filter(|_| suspects.len() == 1);
+        for &hunk in suspects.iter().take(if found.is_some() { 0 } else { MOST_REVERTED }) {
+            if self.without(hunk)?.map(&mut is_as_before).transpose()? == Some(true) {
+                found = Some(hunk);
+                break;
+            }
+        }
+        let chosen = found.map_or(suspects, |it| vec![it]);
+        let last_line = |&hunk: &usize| self.aim.last_line(hunk, examination);
+        let place =
+            |hunk: &usize| last_line(hunk).unwrap_or_else(|| self.aim.hunks[*hunk].place.clone());
+        let outline = &examination.outline;
+        Ok(chosen.first().map(|first| Origin {
+            key: format!(
+                "{}\n{}",
+                self.aim.hunks[*first].key,
+                last_line(first)
+                    .map(|it| it.line - self.aim.hunks[*first].place.line)
+                    .unwrap_or_default()
+            ),
+            places: chosen.iter().take(MOST_SUSPECTS).map(|it| outline.line(&place(it))).collect(),
+        }))
+    }
+
+    fn without(&mut self, hunk: usize) -> Result<Option<&mut Session>> {
+        if !self.reverted.contains_key(&hunk) {
+            if self.reverted.len() >= MOST_REVERTED {
+                self.reverted.clear();
+            }
+            let started = match self.session.without(&self.aim.hunks[hunk]) {
+                Err(error) if error.is::<Stopped>() => return Err(error),
+                started => started.ok(),
+            };
+            self.reverted.insert(hunk, started);
+        }
+        Ok(self.reverted.get_mut(&hunk).and_then(Option::as_mut))
+    }
+
+    /// Ends its processes. Each starts again when it is needed.
+    pub fn rest(&mut self) {
+        self.session.rest();
+        self.reverted.values_mut().flatten().for_each(Session::rest);
+    }
+}

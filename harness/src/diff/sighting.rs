@@ -1,0 +1,145 @@
+//! A difference between the sides that the search has seen, and which of those are worth a closer look.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use stdfuzz_oracles::change::{self, Deviation, Kind};
+use stdfuzz_oracles::{Hit, Symptom};
+use stdfuzz_targets::Case;
+
+use crate::run::Examination;
+
+/// Work that differs by this factor, and by this many steps, may differ in its order of growth.
+const STEEPER: (u64, u64) = (4, 4000);
+
+#[derive(Clone)]
+pub enum Seen {
+    Deviation(Deviation),
+    /// An invariant that only one side breaks.
+    Flip(Kind, Hit),
+}
+
+pub struct Sighting {
+    pub case: Case,
+    pub seen: Seen,
+    pub seen_s: f64,
+}
+
+pub fn deviations(examination: &Examination) -> Vec<Deviation> {
+    let old = examination.baseline.as_ref().map(|it| &it.python);
+    old.map(|it| change::deviations(it, &examination.python, examination.trial().input))
+        .unwrap_or_default()
+}
+
+impl Seen {
+    pub fn all_in(examination: &Examination) -> Vec<Self> {
+        let Some(old) = &examination.baseline else { return Vec::new() };
+        let could_tell =
+            |it: &Examination| it.python.ending.is_answer() || it.hits().next().is_some();
+        if !could_tell(old) || !could_tell(examination) {
+            return Vec::new();
+        }
+        let [before, after] = [&**old, examination].map(|it| it.hits().collect::<Vec<_>>());
+        let flips = change::flips(&before, &after).into_iter();
+        let mut all: Vec<_> = flips.map(|(kind, it)| Self::Flip(kind, it.clone())).collect();
+        // Those follow from a flip.
+        if all.is_empty() {
+            all.extend(deviations(examination).into_iter().map(Self::Deviation));
+        }
+        let is_steeper = |one: u64, other: u64| one > STEEPER.0 * other + STEEPER.1;
+        let growth = |kind| Self::Flip(kind, Hit::new(Symptom::Superlinear, String::new()));
+        let steps = (old.python.steps, examination.python.steps);
+        if all.is_empty() {
+            all.extend(is_steeper(steps.1, steps.0).then(|| growth(Kind::InvariantBroken)));
+            all.extend(is_steeper(steps.0, steps.1).then(|| growth(Kind::InvariantRestored)));
+        }
+        all
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Deviation(it) => it.kind,
+            Self::Flip(kind, _) => *kind,
+        }
+    }
+
+    /// One run only suspects these.
+    pub fn is_a_suspicion(&self) -> bool {
+        matches!(self, Self::Flip(_, hit) if matches!(hit.symptom, Symptom::Hang | Symptom::Superlinear))
+    }
+
+    fn key(&self) -> String {
+        match self {
+            Self::Deviation(it) => format!("{} {} {}", it.kind, it.part, it.pattern),
+            Self::Flip(kind, hit) => format!("{kind} {} {}", hit.symptom, hit.kind),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Bucket {
+    /// The sets of hunks that its queued sightings passed through.
+    routes: HashSet<BTreeSet<usize>>,
+    /// Since the last one that was queued.
+    passed_over: u64,
+    /// Closer looks in a row that gave nothing new.
+    fruitless: u32,
+    is_waiting: bool,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    buckets: HashMap<String, Bucket>,
+    waiting: Vec<Sighting>,
+    /// By kind: closer looks in a row that gave nothing new.
+    fruitless: HashMap<Kind, u32>,
+}
+
+impl Queue {
+    /// Returns whether it was queued. One by new hunks soon is, and others ever more rarely.
+    pub fn offer(&mut self, case: &Case, seen: Seen, hunks: &BTreeSet<usize>, seen_s: f64) -> bool {
+        let bucket = self.buckets.entry(seen.key()).or_default();
+        bucket.passed_over += 1;
+        let rarity =
+            bucket.fruitless + if bucket.routes.contains(hunks) { 3 + bucket.fruitless } else { 0 };
+        if bucket.is_waiting || bucket.passed_over < 1 << rarity.min(20) {
+            return false;
+        }
+        bucket.routes.insert(hunks.clone());
+        (bucket.passed_over, bucket.is_waiting) = (0, true);
+        self.waiting.push(Sighting { case: case.clone(), seen, seen_s });
+        true
+    }
+
+    /// The kinds take turns, the most feared first, and a small input goes before a large one.
+    pub fn take(&mut self) -> Option<Sighting> {
+        let rank = |it: &Sighting| {
+            let fruitless = self.fruitless.get(&it.seen.kind()).unwrap_or(&0)
+                + self.buckets[&it.seen.key()].fruitless;
+            (
+                fruitless + 2 * u32::from(it.seen.is_a_suspicion()),
+                it.seen.kind(),
+                it.case.input.weight(),
+            )
+        };
+        let best = self.waiting.iter().enumerate().min_by_key(|it| rank(it.1))?.0;
+        Some(self.waiting.swap_remove(best))
+    }
+
+    pub fn settle(&mut self, seen: &Seen, is_new: bool) {
+        let bucket = self.buckets.entry(seen.key()).or_default();
+        bucket.is_waiting = false;
+        for count in [&mut bucket.fruitless, self.fruitless.entry(seen.kind()).or_default()] {
+            *count = if is_new { 0 } else { *count + 1 };
+        }
+    }
+
+    pub fn put_back(&mut self, sighting: Sighting) {
+        self.waiting.push(sighting);
+    }
+
+    /// Whether one waits that is unlike any that was looked at.
+    pub fn has_unjudged(&self) -> bool {
+        let is_first = |it: &Sighting| self.buckets[&it.seen.key()].fruitless == 0;
+        self.waiting.iter().any(|it| is_first(it) && !it.seen.is_a_suspicion())
+    }
+}

@@ -1,0 +1,51 @@
+"""The script of a change between two versions. `triage/repro/change.rs` fills in what each sees."""
+
+from stdfuzz_checks import Checker
+from stdfuzz_forms import Check
+from stdfuzz_layout import block
+from stdfuzz_layout import lines
+
+FILES = """\
+def state(path, it):
+    content = path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes()
+    mtime = abs(it.st_mtime - it.st_ctime) > 3600 and it.st_mtime  # if it was set
+    return stat.filemode(it.st_mode), content, mtime, it.st_nlink
+got = {os.path.relpath(it, dest): state(it, it.lstat()) for it in sorted(dest.rglob("*"))}"""
+EVENTS = """\
+events = set()
+def watch(event, arguments):
+    texts = [str(it) for it in arguments if isinstance(it, (str, bytes, os.PathLike))]
+    is_import = any(it.endswith((".py", ".pyc")) or it in sys.path for it in texts)
+    if event.startswith(("open", "os.", "shutil.")) and not is_import:
+        events.add((event, *texts))
+sys.addaudithook(watch)"""
+SHORTEN = 'seen = f"{seen[:50]}... (CRC {binascii.crc32(seen.encode())})"'
+
+
+class ChangeChecker(Checker):
+    def check(self) -> Check:
+        part, extracts = self.brief.change, self.speller.extracts()
+        code, _ = self.statements(0)
+        if part == "files":
+            code = lines(self.whatever_it_raises(code) + self.unlock(), FILES)
+        elif part == "events":
+            code = lines(EVENTS, self.whatever_it_raises(code), "got = sorted(events)")
+        else:
+            code = lines(code, 'got = "accepted"' * (part == "ending"))
+            code = self.attempt(code, block("except Exception as error", "got = error"))
+        seen = 'f"{type(got).__name__}: {got}" if isinstance(got, Exception) else got'
+        seen = f"ascii({seen if part in ('ending', 'value', 'sent') else 'got'})"
+        seen += '.replace(str(dest), "dest")' * extracts
+        if self.is_thorough:
+            seen = f're.sub(r" at 0x\\w+|/tmp\\w+", "", {seen})'
+        body = lines(
+            self.setup(),
+            code,
+            f"seen = {seen}",
+            block("if len(seen) > 300", SHORTEN) * (part != "ending"),
+            'print("seen:", seen)',
+            "old = None",
+            "new = None",
+            "sys.exit({old: 0, new: 1}.get(seen, 2))",
+        )
+        return Check(body, "", "", "", "")
