@@ -7,6 +7,7 @@ parts:
   speed     CPU time for each execution, two jobs against one (3 seeds, 2m each), and start-up
   ablation  the search with each of its parts switched off (3 seeds, 60s each)
   ids       ids and suspects, on 42 planted faults (2 seeds each); it prints its own table
+  mutants   `stdfuzz diff` on one-line mutants (45s each), beside CPython's tests and Atheris; the same
   report    what is saved for this build, as Markdown
 """
 
@@ -20,6 +21,7 @@ from . import coverage
 from . import hardware
 from . import ids
 from . import jail
+from . import mutants
 from . import peer
 from . import plots
 from . import report
@@ -36,6 +38,7 @@ PARTS = {
     "speed": speed.run,
     "ablation": ablation.run,
     "ids": ids.run,
+    "mutants": mutants.run,
     "report": report.run,
 }
 # The parts that run on some releases only.
@@ -44,7 +47,7 @@ PARTIAL = {
     "coverage": [*coverage.RELEASES.values()],
     "ablation": ablation.RELEASES,
 }
-TOOLS = ["atheris", "stdfuzz"]
+TOOLS = ["stdfuzz", "tests", "atheris"]
 
 
 def seconds(text: str) -> int:
@@ -105,9 +108,11 @@ def parse() -> argparse.Namespace:
         metavar="RELEASE|ID",
         help="only its campaigns; repeatable",
     )
-    add("--draw", type=positive, default=1, metavar="N", help="for ids: which faults to plant")
+    add("--draw", type=positive, default=1, metavar="N", help="which faults or mutants")
+    add("--count", type=positive, default=200, metavar="N", help="of mutants; default: 200")
+    add("--release", default="3.13.16", help="to mutate; the tool tests needs its test package")
     add("--in-place", action="store_true", help="for ids: plant in a copy of the interpreter")
-    add("--tool", choices=TOOLS, help="for coverage: only this one")
+    add("--tool", choices=TOOLS, help="for coverage and mutants: only this one")
     add(
         "--judging",
         type=seconds,
@@ -143,12 +148,15 @@ def main() -> None:
         tools=[given.tool] if given.tool else TOOLS,
         judging_s=given.judging,
         draw=given.draw,
+        count=given.count,
+        release=given.release,
         is_in_place=given.in_place,
     )
     if given.parts != ["report"]:
         jail.require()
         lab.once("hardware", hardware.describe)
-        lab.prepare(with_bridge=not {"bugs", "ablation", "ids"}.issuperset(given.parts))
+        is_alone = {"bugs", "ablation", "ids", "mutants"}.issuperset(given.parts)
+        lab.prepare(with_bridge=not is_alone)
     for part in given.parts:
         PARTS[part](lab)
     if given.plots:

@@ -89,4 +89,4 @@ def run(lab: Lab) -> None:
         "atheris": [partial(measure_peer, lab, it, limit_s) for it in targets],
         "stdfuzz": [partial(measure_stdfuzz, lab, it, limit_s, n) for n in seeds for it in targets],
     }
-    lab.run(task for tool in lab.tools for task in tasks[tool])
+    lab.run(task for tool in lab.tools for task in tasks.get(tool, []))

@@ -1,12 +1,20 @@
 """Makes faults to plant in a module: small edits of its source, drawn from a seed."""
 
 import ast
+import copy
 import random
+from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Iterator
 from typing import NamedTuple
 
 LOOSER = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
+OPPOSITES: dict[type, type] = {ast.Eq: ast.NotEq, ast.In: ast.NotIn, ast.Is: ast.IsNot}
+OPPOSITES |= {ast.Add: ast.Sub, ast.And: ast.Or, ast.LShift: ast.RShift, ast.BitAnd: ast.BitOr}
+OPPOSITES |= {other: it for it, other in OPPOSITES.items()}
+
+Edit = tuple[str, ast.expr | ast.stmt, str]
+Editor = Callable[[ast.AST], Iterator[Edit]]
 
 
 class Fault(NamedTuple):
@@ -31,7 +39,8 @@ class Fault(NamedTuple):
         return min(alike, key=lambda it: abs(it.offset - self.offset), default=None)
 
 
-def edits(node: ast.AST) -> Iterator[tuple[str, ast.expr | ast.stmt, str]]:
+def edits(node: ast.AST) -> Iterator[Edit]:
+    """Those that leave most inputs as they were."""
     if isinstance(node, ast.If) and not node.orelse:
         yield "dropped check", node, "pass"
     if isinstance(node, ast.If) and isinstance(node.body[0], (ast.Assign, ast.Expr)):
@@ -51,23 +60,45 @@ def edits(node: ast.AST) -> Iterator[tuple[str, ast.expr | ast.stmt, str]]:
         yield "dropped update", node, "pass"
 
 
-def all_faults(node: ast.AST, scope: str = "") -> Iterator[Fault]:
+def one_line_edits(node: ast.AST) -> Iterator[Edit]:
+    """Those, and the usual operators of mutation testing."""
+    found = [it for it in edits(node) if it[0] not in ("dropped check", "stray exception")]
+    if isinstance(node, ast.If):
+        found.append(("dropped check", node.test, "False"))
+        found.append(("negated check", node.test, f"not ({ast.unparse(node.test)})"))
+    if isinstance(node, ast.Compare) and type(node.ops[0]) in OPPOSITES:
+        ops = [OPPOSITES[type(node.ops[0])](), *node.ops[1:]]
+        found.append(("other operator", node, ast.unparse(ast.Compare(node.left, ops, node.comparators))))
+    if isinstance(node, (ast.BinOp, ast.BoolOp)) and type(node.op) in OPPOSITES:
+        other = copy.copy(node)
+        other.op = OPPOSITES[type(node.op)]()
+        found.append(("other operator", node, f"({ast.unparse(other)})"))
+    if isinstance(node, ast.Constant) and type(node.value) is bool:
+        found.append(("other truth value", node, str(not node.value)))
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        found.append(("dropped call", node, "pass"))
+    return (it for it in found if it[1].lineno == it[1].end_lineno)
+
+
+def all_faults(node: ast.AST, editor: Editor = edits, scope: str = "") -> Iterator[Fault]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, (ast.FunctionDef, ast.ClassDef)):
-            yield from all_faults(child, f"{scope}{child.name}.")
+            yield from all_faults(child, editor, f"{scope}{child.name}.")
         elif isinstance(node, ast.FunctionDef) and isinstance(child, ast.stmt):
-            yield from faults_in(child, child, scope.rstrip("."), node.lineno)
+            yield from faults_in(child, child, editor, (scope.rstrip("."), node.lineno))
 
 
-def faults_in(node: ast.AST, statement: ast.stmt, function: str, start: int) -> Iterator[Fault]:
-    for kind, it, text in edits(node):
+def faults_in(
+    node: ast.AST, statement: ast.stmt, editor: Editor, function: tuple[str, int]
+) -> Iterator[Fault]:
+    """A function is its name and its first line."""
+    for kind, it, text in editor(node):
         head = ast.unparse(statement).partition("\n")[0]
-        yield Fault(kind, function, it.lineno, it, text, head, it.lineno - start)
+        yield Fault(kind, function[0], it.lineno, it, text, head, it.lineno - function[1])
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, (ast.FunctionDef, ast.ClassDef)):
-            yield from faults_in(
-                child, child if isinstance(child, ast.stmt) else statement, function, start
-            )
+            holder = child if isinstance(child, ast.stmt) else statement
+            yield from faults_in(child, holder, editor, function)
 
 
 def draw(source: str, reached: set[int], seed: int) -> list[Fault]:

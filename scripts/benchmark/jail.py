@@ -43,8 +43,8 @@ def start(lab: Lab, release: str, module: str, out: Path, job: Json) -> subproce
         "/.shared": ROOT / "targets/python",
         "/.packages": lab.packages(release),
         "/.worker": ROOT / "harness/worker/python",
-        "/.bridge": lab.bridge,
     }
+    sources |= {} if module == "two_modules" else {"/.bridge": lab.bridge}
     environment = {
         "PYTHONPATH": "/.bench:/.shared:/.worker:/.packages",
         "PYTHONHASHSEED": "0",

@@ -40,6 +40,8 @@ class Lab:
     tools: list[str]
     judging_s: float
     draw: int = 1
+    count: int = 200
+    release: str = "3.13.16"
     is_in_place: bool = False
 
     @cached_property

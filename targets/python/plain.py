@@ -8,7 +8,6 @@ Spelled = str | tuple[str, Place] | None
 
 SUPPRESS = "with contextlib.suppress(Exception)"
 COSTS = "out-of-memory", "hang", "superlinear"
-# Their own code is plain enough.
 WRITERS = "write", "write_and_read", "to_be_written", "extract_and_pack"
 SIZES = {"oversized-output": ">", "short-output": "<"}
 DIGESTS = {"length": "len({})", "crc": "binascii.crc32({})"}

@@ -1,15 +1,22 @@
 """The calls of tar_target.py as a user would write them, for reproducers."""
 
+import io
+import tarfile
+
 from plain import WRITERS
 from plain import Call
 from plain import Spelled
 from plain import after_the_others
 from plain import block
+from plain import digested
 from plain import for_each
 from plain import keywords
 from plain import lines
 from plain import read_through
 from plain import steps
+from tar_writing import FIELDS
+from tar_writing import members_of
+from tar_writing import own_headers
 from windows_calls import on_windows_plainly
 
 CODEC_MAGIC = {
@@ -42,7 +49,7 @@ KEPT = {
 
 def plain_call(call: Call) -> Spelled:
     if call.entry in WRITERS:
-        return None
+        return writing(call)
     codecs = [f"import {it}" for it in CODEC_MAGIC if call.data.startswith(CODEC_MAGIC[it])]
     if call.entry.startswith(("extract", "unpack")):
         spelled = extraction(call)
@@ -155,3 +162,39 @@ def broken_promise(call: Call, function: str) -> Spelled:
         return opened(call, kept, found)
     refused = block("except tarfile.AbsolutePathError as error", "got = [error]")
     return opened(call, block("try", kept, found), refused)
+
+
+def writing(call: Call) -> Spelled:
+    """The members are spelled out, so the script has no need of the input."""
+    if call.entry == "extract_and_pack":
+        return None
+    with tarfile.open(None, "r", io.BytesIO(call.data), encoding="utf-8") as tar:
+        members, headers = members_of(tar), own_headers(tar.pax_headers)
+    code, mode = ["members = []"], call.options["mode"]
+    for info, content in members:
+        names = *FIELDS, "linkname", "size", "pax_headers"
+        unusual = [it for it in names if getattr(info, it) != getattr(tarfile.TarInfo(), it)]
+        code.append(f"info = tarfile.TarInfo({info.name!a})")
+        code += [f"info.{it} = {getattr(info, it)!a}" for it in unusual]
+        code.append(f"members.append((info, {content!a}))")
+    options = f'format=tarfile.{call.options["format"].upper()}_FORMAT, encoding="utf-8"'
+    options += f", pax_headers={headers!a}" * bool(headers)
+    opening = f'with tarfile.open(None, "{mode}", file, {options}) as tar'
+    loop, adding = "for info, content in members", "tar.addfile(info, io.BytesIO(content))"
+    code += ["time.time = lambda: 1e9"] * ("gz" in mode)
+    if mode == "a":
+        code += ["file = io.BytesIO(bytes(1024))", block(loop, "file.seek(0)", block(opening, adding))]
+    else:
+        code += ["file = io.BytesIO()", block(opening, block(loop, adding))]
+    if call.entry == "write":
+        return lines(*code, "got = file.getvalue()")
+    if call.entry == "write_and_read":
+        code.append('tar = tarfile.open(None, "r", io.BytesIO(file.getvalue()), encoding="utf-8")')
+        code.append("members = [(it, it.isreg() and tar.extractfile(it).read()) for it in tar]")
+    match call.place:
+        case ["members", at, "data", *_]:
+            return lines(*code, digested(call, f"members[{at}][1]"))
+        case ["members", at, field]:
+            value = (SPELLED_FIELDS | {"mode": "info.mode & 0o7777"}).get(field, f"info.{field}")
+            return lines(*code, f"info = members[{at}][0]", f"got = {value}")
+    return lines(*code, "got = members")

@@ -9,11 +9,14 @@ from plain import Call
 from plain import Spelled
 from plain import after_the_others
 from plain import block
+from plain import digested
 from plain import for_each
 from plain import lines
 from plain import read_through
 from plain import steps
 from windows_calls import on_windows_plainly
+from zip_writing import FIELDS
+from zip_writing import members_of
 
 METHOD_CODECS = {8: "zlib", 12: "bz2", 14: "lzma", 93: "compression.zstd"}
 SPELLED_FIELDS = {
@@ -35,6 +38,14 @@ for outer, inner in itertools.pairwise(infos):
     if 0 < inner.header_offset - outer.header_offset < length:
         zip_file.read(outer), zip_file.read(inner)
         got.append(f"{inner.filename} starts inside {outer.filename}, and both are read")"""
+ADDING = {
+    "by name": "zip_file.mkdir(info.filename) if info.is_dir() else "
+    "zip_file.writestr(info.filename, content, info.compress_type)",
+    "open": block(
+        'with zip_file.open(copy.copy(info), "w", force_zip64=True) as member',
+        "member.write(content[:1]), member.write(memoryview(content)[1:])",
+    ),
+}
 WALK = """\
 folders, paths = [zipfile.Path(zip_file)], []
 for folder in itertools.islice(folders, 64):
@@ -44,7 +55,7 @@ for folder in itertools.islice(folders, 64):
 
 def plain_call(call: Call) -> Spelled:
     if call.entry in WRITERS:
-        return None
+        return writing(call)
     methods = re.findall(rb"PK\x01\x02.{6}(.)\0", call.data, re.DOTALL)
     codecs = [f"import {METHOD_CODECS[it[0]]}" for it in {*methods} if it[0] in METHOD_CODECS]
     spelled = extraction(call) if call.entry.startswith(("extract", "unpack")) else reading(call)
@@ -139,3 +150,41 @@ def extraction(call: Call) -> Spelled:
             refusal = f'sys.audit("stdfuzz.refuse", {call.options["refused"]!a}, f"{{dest}}/")'
             return lines(refusal, opened(code))
     return opened(code)
+
+
+def writing(call: Call) -> Spelled:
+    """The members are spelled out, so the script has no need of the input."""
+    if call.entry == "extract_and_pack":
+        return None
+    with zipfile.ZipFile(io.BytesIO(call.data)) as zip_file:
+        members, comment = members_of(zip_file), zip_file.comment
+    code, way, limit = ["members = []"], call.options["way"], call.options["zip64_limit"]
+    for info, content in members:
+        names = *FIELDS, "compress_type"
+        unusual = [it for it in names if getattr(info, it) != getattr(zipfile.ZipInfo(), it)]
+        code.append(f"info = zipfile.ZipInfo({info.filename!a}, {info.date_time})")
+        code += [f"info.{it} = {getattr(info, it)!a}" for it in unusual]
+        code.append(f"members.append((info, {content!a}))")
+    code += ["time.time = lambda: 1e9"] * (way == "by name")
+    code += [f"zipfile.ZIP64_LIMIT = {limit}"] * bool(limit)
+    code.append("file = Pipe()" if way == "pipe" else "file = io.BytesIO()")
+    mode = "a" if way == "append" else "w"
+    opening = f'with zipfile.ZipFile(file, "{mode}", compresslevel=1) as zip_file'
+    loop, start = "for info, content in members", f"zip_file.comment = {comment!a}"
+    adding = ADDING.get(way, "zip_file.writestr(copy.copy(info), content, compresslevel=1)")
+    if way == "append" and members:
+        code.append(block(loop, block(opening, start, adding)))
+    else:
+        code.append(block(opening, start, block(loop, adding)))
+    if call.entry == "write":
+        return lines(*code, "got = file.getvalue()")
+    if call.entry == "write_and_read":
+        code.append("zip_file = zipfile.ZipFile(io.BytesIO(file.getvalue()))")
+        code.append("members = [(it, zip_file.read(it)) for it in zip_file.infolist()]")
+    match call.place:
+        case ["members", at, "data", *_]:
+            return lines(*code, digested(call, f"members[{at}][1]"))
+        case ["members", at, field]:
+            value = "len(content)" if field == "size" else SPELLED_FIELDS[field]
+            return lines(*code, f"info, content = members[{at}]", f"got = {value}")
+    return lines(*code, "got = zip_file.comment" if call.place == ["comment"] else "got = members")

@@ -16,7 +16,7 @@ const MOST_RECORDS: usize = 96;
 
 type Move = fn(&mut Archive, &mut Dice);
 
-const MOVES: [(Move, usize); 23] = [
+const MOVES: [(Move, usize); 24] = [
     (change_name, 28),
     (build_on_the_tree, 40),
     (walk_elsewhere, 32),
@@ -24,6 +24,7 @@ const MOVES: [(Move, usize); 23] = [
     (insert_member, 14),
     (retype, 16),
     (change_number, 14),
+    (fill_fields, 8),
     (change_pax, 12),
     (remove, 10),
     (reorder, 8),
@@ -191,6 +192,27 @@ fn change_number(archive: &mut Archive, dice: &mut Dice) {
         entry.numbers.remove(&field);
     } else {
         entry.numbers.insert(field, Number { value, binary: dice.one_in(8) });
+    }
+}
+
+/// A field that is empty or zero hides where it starts and ends, and whether it is read at all.
+fn fill_fields(archive: &mut Archive, dice: &mut Dice) {
+    let Some(entry) = dice.pick_from(archive.entries_mut()) else { return };
+    let is_full = dice.one_in(2);
+    for &field in Field::VARIANTS.iter().filter(|&&it| it != Field::Size) {
+        let bits = 3 * (field.range().len() - 1);
+        let bits = if is_full { bits } else { dice.between(1, bits + 8) };
+        let value = i128::from(dice.any::<u64>() >> (64 - bits)) | 1 << (bits - 1);
+        entry.numbers.insert(field, Number { value, binary: false });
+    }
+    let link = kind::is_link(entry.kind).then_some((&mut entry.link, 100));
+    let texts = [(&mut entry.user, 32), (&mut entry.group, 32), (&mut entry.name, 100), (&mut entry.prefix, 155)];
+    for (text, width) in texts.into_iter().chain(link) {
+        if dice.one_in(2) {
+            let length = width - if is_full { 0 } else { dice.below(3) };
+            let letters = (b'a'..=b'z').cycle().skip(dice.below(26));
+            *text = text.iter().copied().chain(letters).take(length).collect();
+        }
     }
 }
 

@@ -12,8 +12,9 @@ const MOST_RECORDS: usize = 96;
 
 type Move = fn(&mut Archive, &mut Dice);
 
-const MOVES: [(Move, usize); 17] = [
+const MOVES: [(Move, usize); 18] = [
     (change_field, 40),
+    (fill_fields, 5),
     (change_name, 24),
     (reach_another_record, 16),
     (generate::add_member, 8),
@@ -87,6 +88,17 @@ fn change_field(archive: &mut Archive, dice: &mut Dice) {
     // Readers refuse at once when the two counts differ.
     if matches!(field, Field::Count | Field::CountOnDisk) && !dice.one_in(4) {
         record.fields.extend([(Field::Count, value), (Field::CountOnDisk, value)]);
+    }
+}
+
+/// A field that is zero hides where it starts and ends, and whether it is read at all.
+fn fill_fields(archive: &mut Archive, dice: &mut Dice) {
+    use Field::{Date, Disk, ExternalAttributes, InternalAttributes, MadeBy, Time};
+    let Some(index) = dice.pick_from(archive.positions(Kind::Central)) else { return };
+    for field in [MadeBy, Time, Date, Disk, InternalAttributes, ExternalAttributes] {
+        if !dice.one_in(4) {
+            archive.records[index].fields.insert(field, Value::Exact(dice.any::<u32>().into()));
+        }
     }
 }
 
