@@ -68,7 +68,9 @@ def one_line_edits(node: ast.AST) -> Iterator[Edit]:
         found.append(("negated check", node.test, f"not ({ast.unparse(node.test)})"))
     if isinstance(node, ast.Compare) and type(node.ops[0]) in OPPOSITES:
         ops = [OPPOSITES[type(node.ops[0])](), *node.ops[1:]]
-        found.append(("other operator", node, ast.unparse(ast.Compare(node.left, ops, node.comparators))))
+        found.append(
+            ("other operator", node, ast.unparse(ast.Compare(node.left, ops, node.comparators)))
+        )
     if isinstance(node, (ast.BinOp, ast.BoolOp)) and type(node.op) in OPPOSITES:
         other = copy.copy(node)
         other.op = OPPOSITES[type(node.op)]()

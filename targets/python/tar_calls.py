@@ -14,6 +14,7 @@ from plain import keywords
 from plain import lines
 from plain import read_through
 from plain import steps
+from tar_survey import SURVEYS
 from tar_writing import FIELDS
 from tar_writing import members_of
 from tar_writing import own_headers
@@ -48,6 +49,8 @@ KEPT = {
 
 
 def plain_call(call: Call) -> Spelled:
+    if call.entry in SURVEYS:
+        return None
     if call.entry in WRITERS:
         return writing(call)
     codecs = [f"import {it}" for it in CODEC_MAGIC if call.data.startswith(CODEC_MAGIC[it])]
@@ -183,7 +186,10 @@ def writing(call: Call) -> Spelled:
     loop, adding = "for info, content in members", "tar.addfile(info, io.BytesIO(content))"
     code += ["time.time = lambda: 1e9"] * ("gz" in mode)
     if mode == "a":
-        code += ["file = io.BytesIO(bytes(1024))", block(loop, "file.seek(0)", block(opening, adding))]
+        code += [
+            "file = io.BytesIO(bytes(1024))",
+            block(loop, "file.seek(0)", block(opening, adding)),
+        ]
     else:
         code += ["file = io.BytesIO()", block(opening, block(loop, adding))]
     if call.entry == "write":

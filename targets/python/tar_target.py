@@ -35,6 +35,8 @@ from tar_calls import CODEC_MAGIC
 from tar_calls import plain_call as plain_call
 from tar_filters import choose_filter
 from tar_filters import disable_defences as disable_defences
+from tar_survey import *  # noqa: F403
+from tar_survey import SURVEYS
 from tar_writing import members_of
 from tar_writing import own_headers
 from tar_writing import packed
@@ -52,6 +54,7 @@ WEIGHTS |= {"extractall": 40, "extract": 4, "unpack_archive": 2, "extract_and_li
 WEIGHTS |= {"extract_twice": 1, "extract_into_new": 1}
 WEIGHTS |= {"extract_under_hook": 1, "extract_on_windows": 2}
 WEIGHTS |= {"write": 1, "write_and_read": 2, "to_be_written": 0, "extract_and_pack": 1}
+WEIGHTS |= SURVEYS
 OPTIONS: dict[str, list[object]] = {
     "stream": [False, True],
     "ignore_zeros": [False, True],

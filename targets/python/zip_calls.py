@@ -15,6 +15,7 @@ from plain import lines
 from plain import read_through
 from plain import steps
 from windows_calls import on_windows_plainly
+from zip_survey import SURVEYS
 from zip_writing import FIELDS
 from zip_writing import members_of
 
@@ -54,6 +55,8 @@ for folder in itertools.islice(folders, 64):
 
 
 def plain_call(call: Call) -> Spelled:
+    if call.entry in SURVEYS:
+        return None
     if call.entry in WRITERS:
         return writing(call)
     methods = re.findall(rb"PK\x01\x02.{6}(.)\0", call.data, re.DOTALL)

@@ -34,6 +34,8 @@ from reading import with_data
 from windows import on_windows
 from zip_calls import METHOD_CODECS
 from zip_calls import plain_call as plain_call
+from zip_survey import *  # noqa: F403
+from zip_survey import SURVEYS
 from zip_writing import members_of
 from zip_writing import packed
 from zip_writing import written
@@ -47,6 +49,7 @@ WEIGHTS |= {"use_copies": 0, "walk_path": 4, "search_path": 1, "check_members": 
 WEIGHTS |= {"extractall": 3, "extract": 1, "unpack_archive": 2, "extract_and_list": 1}
 WEIGHTS |= {"extract_under_hook": 1, "extract_on_windows": 1, "unpack_on_windows": 1}
 WEIGHTS |= {"write": 1, "write_and_read": 2, "to_be_written": 0, "extract_and_pack": 1}
+WEIGHTS |= SURVEYS
 OPTIONS: dict[str, list[object]] = {
     "chunk": [0, 7],
     "refused": ["open", "os.mkdir"],

@@ -9,16 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from reading import stop_the_clock
+from survey import Pipe
 
 FIELDS = "comment", "extra", "create_system", "internal_attr", "external_attr"
 # The encoder of LZMA takes 94 MiB at once.
 METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2
 Members = list[tuple[zipfile.ZipInfo, bytes]]
-
-
-class Pipe(io.BytesIO):
-    def seek(self, offset: int, whence: int = 0, /) -> int:
-        raise OSError("it cannot seek")
 
 
 def members_of(zip_file: zipfile.ZipFile) -> Members:

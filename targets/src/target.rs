@@ -113,6 +113,12 @@ impl Target {
         self.calls().filter(is_main).cloned().collect()
     }
 
+    /// The entry points of weight 0 that are no call's twin. No oracle judges them, so only `diff` does.
+    pub fn surveys(&self) -> impl Iterator<Item = Call> {
+        let twins = || self.manifest.calls.iter().filter_map(|it| it.1.as_ref());
+        self.plain_calls(move |it| it.weight == 0 && twins().all(|twin| twin.entry != it.name))
+    }
+
     /// Mostly with default options: a bug that needs none matters most.
     pub fn random_call(&self, dice: &mut Dice) -> Call {
         let entry = dice.weighted(&self.manifest.entries, |entry| entry.weight);

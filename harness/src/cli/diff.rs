@@ -25,7 +25,7 @@ use crate::terminal::say;
 
 pub fn run(args: &Diff, common: &Common, clock: &Clock) -> Result<Status> {
     let meant = args.meant.as_deref().map(read_text).transpose()?.unwrap_or_default();
-    let jobs = MemoryPlan::for_this_machine(None, args.jobs.map(usize::from))?.jobs;
+    let memory = MemoryPlan::for_this_machine(None, args.jobs.map(usize::from))?;
     let (runtime, code) = open_sides(args, &completed(args, common)?, clock)?;
     let baseline = runtime.baseline.as_ref().expect("there are two sides");
     let own = [Named::Builtins(builtins_for(&code))];
@@ -33,7 +33,8 @@ pub fn run(args: &Diff, common: &Common, clock: &Clock) -> Result<Status> {
         selection::load(if args.targets.is_empty() { &own[..] } else { &args.targets }, baseline)?;
     clock.set_limit(time_limit(args.time, args.runs));
     let out = Out::create(&args.out, &[Area::Reports])?;
-    let plan = Plan { targets, code, jobs, runs: args.runs, seed: seed_or_random(args.seed), out };
+    let plan =
+        Plan { targets, code, memory, runs: args.runs, seed: seed_or_random(args.seed), out };
     let mut review = diff::run(&runtime, &plan)?;
     review.mark_as_meant(&meant);
     show(&review, args, common)?;

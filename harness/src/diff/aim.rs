@@ -30,8 +30,8 @@ pub struct Aim {
 struct Side {
     /// The probes of the changed lines, each with its hunk, unless its whole module is new.
     lines: HashMap<u16, (Place, Option<usize>)>,
-    /// The probes at the start of the functions that hold those.
-    functions: HashSet<u16>,
+    /// The probes at the start of the functions that hold those, each with its hunks.
+    functions: HashMap<u16, Vec<usize>>,
     passed: HashSet<u16>,
     on_import: Vec<u16>,
 }
@@ -51,11 +51,15 @@ impl Side {
         let lines: HashMap<_, _> = probes(Outline::CHANGED)
             .map(|(probe, it)| (probe, (it.clone(), hunk_of(&it))))
             .collect();
-        let places = lines.values().map(|it| &it.0).chain(hunks.iter().map(|it| &it.place));
-        let names: HashSet<_> = places.map(|it| (&it.file, &it.function)).collect();
-        let functions = probes("").filter(|(_, it)| names.contains(&(&it.file, &it.function)));
-        let (functions, mut on_import) =
-            (functions.map(|it| it.0).collect(), session.ready.passed.clone());
+        let starts = hunks.iter().enumerate().map(|(at, it)| (&it.place, Some(at)));
+        let mut by_name = HashMap::<_, BTreeSet<_>>::new();
+        for (place, hunk) in lines.values().map(|it| (&it.0, it.1)).chain(starts) {
+            by_name.entry((place.file.clone(), place.function.clone())).or_default().extend(hunk);
+        }
+        let hunks_in =
+            |it: Place| Some(by_name.get(&(it.file, it.function))?.iter().copied().collect());
+        let functions = probes("").filter_map(|(probe, it)| Some((probe, hunks_in(it)?))).collect();
+        let mut on_import = session.ready.passed.clone();
         on_import.retain(|it| lines.contains_key(it));
         Self { lines, functions, passed: on_import.iter().copied().collect(), on_import }
     }
@@ -90,15 +94,14 @@ impl Aim {
         Self { passes: vec![0; hunks.len()], hunks, sides, is_local }
     }
 
+    /// Whether some of the change is where a call, and not the import, runs it.
+    pub fn is_in_functions(&self) -> bool {
+        self.sides.iter().any(|it| it.lines.len() > it.on_import.len())
+    }
+
     /// Whether the target imports no changed code.
     pub fn is_empty(&self) -> bool {
         self.sides.iter().all(|it| it.lines.is_empty())
-    }
-
-    /// The share of the changed lines that nothing has reached yet.
-    pub fn unreached(&self) -> f64 {
-        let side = &self.sides[usize::from(!self.sides[1].lines.is_empty())];
-        1.0 - side.passed.len() as f64 / side.lines.len().max(1) as f64
     }
 
     fn both<'a>(
@@ -109,8 +112,9 @@ impl Aim {
     }
 
     pub fn reach(&self, examination: &Examination) -> Reach {
-        let enters =
-            |(side, it): (&Side, &Examination)| it.probes().any(|it| side.functions.contains(&it));
+        let enters = |(side, it): (&Side, &Examination)| {
+            it.probes().any(|it| side.functions.contains_key(&it))
+        };
         if self.both(examination).any(|(side, it)| side.changed_lines(it).next().is_some()) {
             Reach::ChangedLine
         } else if self.both(examination).any(enters) {
@@ -144,6 +148,18 @@ impl Aim {
             .flat_map(|(side, it)| side.changed_lines(it))
             .filter_map(|it| it.1)
             .collect()
+    }
+
+    /// Those in the functions that it entered, each with how close it came.
+    pub fn hunks_near(&self, examination: &Examination) -> Vec<(usize, Reach)> {
+        let passed = self.hunks_passed(examination);
+        let entered = self
+            .both(examination)
+            .flat_map(|(side, it)| it.probes().filter_map(|it| side.functions.get(&it)));
+        let near: BTreeSet<_> = entered.flatten().chain(&passed).collect();
+        let reach =
+            |hunk| if passed.contains(hunk) { Reach::ChangedLine } else { Reach::ChangedFunction };
+        near.into_iter().map(|it| (*it, reach(it))).collect()
     }
 
     /// The hunks that may be behind what it shows: the most rarely passed first, and then those that

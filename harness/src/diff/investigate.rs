@@ -1,5 +1,6 @@
 //! From a sighting to a change: tell it from noise, reduce it, find its hunk, and write its script.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -26,8 +27,8 @@ const WORK: u64 = 2_000_000;
 pub enum Outcome {
     /// It did not repeat, or is a change that is known.
     Nothing,
-    /// With the finding that it removes, if it does.
-    New(Option<Fix>),
+    /// With its hunk, and the finding that it removes.
+    New(Option<usize>, Option<Fix>),
 }
 
 pub fn investigate(sides: &mut Sides, sighting: &Sighting, results: &Results) -> Result<Outcome> {
@@ -87,18 +88,20 @@ fn as_deviation(
         results.found().stats.noise += 1;
         return Ok(Outcome::Nothing);
     }
-    if results.has(&id, Some(&part[..]).filter(|_| kind == Kind::Different)) {
+    if results.has(&id, Some(&part[..]).filter(|it| kind == Kind::Different && !it.is_empty())) {
         return Ok(Outcome::Nothing);
     }
     let (script, doubt) = {
         let title = title(sides, kind, &part, origin.as_ref());
         repro::for_change(&mut sides.session, &title, &case, &examination, &deviation)?
     };
-    let [before, after] = deviation.describe();
+    let ([before, after], hunk) = (deviation.describe(), origin.as_ref().map(|it| it.hunk));
     let (reference, removed) = beside_the_reference(&mut sides.session, &case)?;
-    let others = all.iter().filter(|it| it.kind == Kind::Different && !it.is_like(&deviation));
+    let others = all.iter().filter(|it| it.kind == kind && kind == Kind::Different);
+    let others: BTreeSet<_> =
+        others.map(subject).filter(|it| *it != part && !it.is_empty()).collect();
     let change = Change {
-        also: others.map(subject).collect(),
+        also: others.into_iter().collect(),
         reference,
         unconfirmed_because: doubt,
         is_sensitive: removed.is_some() || old.hits().any(|it| it.class() > Class::Hardening),
@@ -107,19 +110,24 @@ fn as_deviation(
         ..blank(sides, sighting, &case, (id.clone(), kind, &part), origin)
     };
     results.add(change, &case, &script)?;
-    Ok(Outcome::New(removed.map(|(case, hit)| Fix::new(id, case, hit))))
+    Ok(Outcome::New(hunk, removed.map(|(case, hit)| Fix::new(id, case, hit))))
 }
 
 /// What differs, with nothing of the input.
 fn subject(deviation: &Deviation) -> String {
-    let pattern = deviation.pattern.split(" at ").next().unwrap_or_default().trim();
+    let refusal =
+        [&deviation.after, &deviation.before].into_iter().find_map(|it| it.as_ref()?.refusal());
+    let pattern = &deviation.pattern;
     printable(match deviation.part {
-        Part::Ending | Part::Value => pattern.into(),
+        _ if let Some(it) = refusal.filter(|_| deviation.kind != Kind::Different) => {
+            it.kind.clone()
+        }
+        Part::Ending | Part::Value => pattern.trim_matches(['[', '*', ']', '.']).into(),
         Part::Sent => format!("what {pattern} sends"),
-        Part::Files => format!(
-            "the extracted files{}",
-            pattern.replacen("*.", ", their ", 1).trim_start_matches('*')
-        ),
+        Part::Files => match pattern.split('.').nth(1) {
+            Some(field) => format!("the {field} of an extracted file"),
+            None => "which files are extracted".into(),
+        },
         Part::Events => format!("the audit event {pattern}"),
     })
 }
@@ -212,6 +220,7 @@ fn as_flip(
     if results.has(&id, None) {
         return Ok(Outcome::Nothing);
     }
+    let hunk = origin.as_ref().map(|it| it.hunk);
     let finding = triage::confirm(&mut sides.session, reduced)?;
     let other = if is_fix { Some(&examination) } else { examination.baseline.as_deref() };
     let other = other.map_or("accepted".into(), |it| it.python.ending.describe());
@@ -226,7 +235,8 @@ fn as_flip(
     let mut change = Change {
         before,
         after,
-        unconfirmed_because: record.unconfirmed_because,
+        // The other side is its control.
+        unconfirmed_because: record.unconfirmed_because.filter(|it| !it.starts_with("control")),
         finding: (!is_fix).then(|| results.add_finding(finding)).transpose()?,
         is_sensitive: !is_fix || hit.class() > Class::Hardening,
         ..blank(sides, sighting, &case, (id.clone(), kind, ""), origin)
@@ -234,7 +244,10 @@ fn as_flip(
     let library = printable(&sides.session.target.manifest.library);
     change.title = format!("{library} {} {what}", if is_fix { "no longer" } else { "now" });
     results.add(change, &case, &script)?;
-    Ok(Outcome::New((is_fix && hit.class() > Class::Hardening).then(|| Fix::new(id, case, hit))))
+    Ok(Outcome::New(
+        hunk,
+        (is_fix && hit.class() > Class::Hardening).then(|| Fix::new(id, case, hit)),
+    ))
 }
 
 fn title(sides: &Sides, kind: Kind, subject: &str, origin: Option<&Origin>) -> String {

@@ -1,7 +1,7 @@
 //! The jobs of one `diff`, each a thread with searches of its own.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use libafl_bolts::generic_hash_std;
@@ -13,18 +13,20 @@ use super::results::Results;
 use super::review::Review;
 use super::search::Search;
 use super::sides::Sides;
+use crate::clock::Routine;
+use crate::engine::MemoryPlan;
 use crate::error::Stopped;
 use crate::out::Out;
 use crate::run::Runtime;
 
-/// With more targets than this, a job's idle ones give up their interpreters.
-const MOST_AWAKE: usize = 3;
-const LONG_TURN: Duration = Duration::from_millis(1500);
+/// In steps.
+const TURN: u64 = 100_000;
+const WEIGHING: Duration = Duration::from_secs(1);
 
 pub struct Plan {
     pub targets: Vec<Arc<Target>>,
     pub code: ChangedCode,
-    pub jobs: usize,
+    pub memory: MemoryPlan,
     pub runs: Option<u64>,
     pub seed: u64,
     pub out: Out,
@@ -38,7 +40,8 @@ pub fn run(runtime: &Arc<Runtime>, plan: &Plan) -> Result<Review> {
         ended => ended.inspect_err(|_| runtime.clock.stop()),
     };
     std::thread::scope(|scope| {
-        let jobs: Vec<_> = (0..plan.jobs).map(|number| scope.spawn(move || job(number))).collect();
+        let jobs: Vec<_> =
+            (0..plan.memory.jobs).map(|number| scope.spawn(move || job(number))).collect();
         jobs.into_iter().try_for_each(|it| it.join().expect("a job does not panic"))
     })?;
     let mut found = std::mem::take(&mut *results.found());
@@ -48,7 +51,7 @@ pub fn run(runtime: &Arc<Runtime>, plan: &Plan) -> Result<Review> {
 
 fn run_job(number: usize, runtime: &Arc<Runtime>, plan: &Plan, results: &Results) -> Result<()> {
     // Each target gets a job at least, and each job a target.
-    let count = plan.jobs.min(plan.targets.len()).max(1);
+    let count = plan.memory.jobs.min(plan.targets.len()).max(1);
     let mut searches = Vec::new();
     let mut ended = Ok(());
     for target in plan.targets.iter().skip(number % count).step_by(count) {
@@ -100,26 +103,26 @@ fn start(
             found.stats.targets.push(target.name().into());
         }
     }
-    if plan.targets.len() > MOST_AWAKE * plan.jobs {
-        sides.rest();
-    }
     Search::new(sides, generic_hash_std(&(plan.seed, job, target.name())), results).map(Some)
 }
 
 fn take_turns(searches: &mut [Search], plan: &Plan, results: &Results) -> Result<()> {
-    let is_crowded = searches.len() > MOST_AWAKE;
-    // A target gets more of the work the more hunks it has, and least if only its C code may differ.
-    let debt = |it: &Search| it.sides.work() / (1 + (4 * it.sides.aim.hunks.len()).isqrt() as u64);
+    // Where only C code may differ, there is little to aim at.
+    let share = |it: &Search| {
+        1 + 4 * it.goals.open().isqrt() as u64 + it.sides.aim.hunks.len().min(2) as u64
+    };
+    let (mut debts, mut weighing) = (vec![0; searches.len()], Routine::every(WEIGHING));
     while plan.runs.is_none_or(|runs| searches.iter().map(|it| it.execs).sum::<u64>() < runs) {
-        let Some(search) = searches.iter_mut().min_by_key(|it| debt(it)) else { break };
-        let (start, time) =
-            (Instant::now(), if search.sides.aim.is_empty() { LONG_TURN / 5 } else { LONG_TURN });
-        search.take_turn(results)?;
-        while is_crowded && start.elapsed() < time {
+        let Some(next) = (0..searches.len()).min_by_key(|&it| debts[it]) else { break };
+        let search = &mut searches[next];
+        let start = search.sides.work();
+        while search.sides.work() < start + TURN {
             search.take_turn(results)?;
         }
-        if is_crowded {
-            search.sides.rest();
+        debts[next] += (search.sides.work() - start) / share(search);
+        let held = || searches.iter().map(|it| it.sides.resident_memory()).sum::<u64>();
+        if weighing.is_due() && held() > plan.memory.for_workers() {
+            searches.iter_mut().for_each(|it| it.sides.rest());
         }
     }
     for search in searches {

@@ -3,6 +3,7 @@
 mod aim;
 mod change;
 mod code;
+mod goals;
 mod investigate;
 mod job;
 mod results;

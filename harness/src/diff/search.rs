@@ -1,5 +1,6 @@
 //! One job's search of one target, which gives most of its work to the cases that reach the change.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,6 +9,7 @@ use stdfuzz_oracles::Oracle;
 use stdfuzz_targets::{Case, Target};
 
 use super::aim::Reach;
+use super::goals::Goals;
 use super::investigate::{Outcome, investigate};
 use super::results::Results;
 use super::sides::Sides;
@@ -15,9 +17,16 @@ use super::sighting::{Queue, Seen};
 use super::variants::Fix;
 use crate::engine::{BATCH, Corpus, LargeInputBudget, MOST_WEIGHT, Mutator, Parts, Size, Spent};
 use crate::out::{Area, entries, read_case};
-use crate::run::{Effort, RUN_OVERHEAD};
+use crate::run::Effort;
 
-const REACHES: [Reach; 3] = [Reach::Elsewhere, Reach::ChangedFunction, Reach::ChangedLine];
+const REACHES: [Reach; 2] = [Reach::Elsewhere, Reach::ChangedLine];
+/// The share of the turns that go to one hunk, and of the rest, that which goes to any.
+const FOR_A_GOAL: f64 = 0.5;
+const FOR_ANY_CHANGE: f64 = 0.6;
+/// In steps.
+const TURN: u64 = 48_000;
+/// In steps, for one call.
+const USUAL_COST: f64 = 2000.0;
 /// Logging takes several executions' time.
 const MOST_LOGGED_COST: u64 = 16_000;
 /// Closer looks may take as much work as the search, and this much more.
@@ -32,13 +41,18 @@ pub struct Search {
     target: Arc<Target>,
     mutator: Mutator,
     /// For each of [`REACHES`]: the cases that came at least so close, and did something new there.
-    corpora: [Corpus; 3],
+    corpora: [Corpus; 2],
+    pub goals: Goals,
     large_inputs: LargeInputBudget,
     /// The seeds with each call, and what a campaign has stored. The last goes first.
     starts: Vec<Case>,
     fixes: Vec<Fix>,
     triage_work: u64,
+    /// What `costs` holds for each is its recent mean.
     calls: Vec<Call>,
+    costs: Vec<u64>,
+    /// Those of the calls that every seed has been given.
+    swept: HashSet<usize>,
 }
 
 impl Search {
@@ -46,8 +60,16 @@ impl Search {
         let target = Arc::clone(&sides.session.target);
         let mut calls = target.main_calls();
         calls.retain(|it| !target.entry(it).is_starved);
-        let seeds = target.seeds().into_iter().map(|it| target.lift(it));
-        let seeds = seeds.flat_map(|seed| calls.iter().map(move |it| seed.with_call(it.clone())));
+        calls.extend(target.surveys());
+        let seeds: Vec<_> = target.seeds().into_iter().map(|it| target.lift(it)).collect();
+        let plain = seeds
+            .iter()
+            .flat_map(|seed| target.leading_calls().into_iter().map(|it| seed.with_call(it)));
+        // The others get a call once it is known to come near the change.
+        let plainest = target.ordinary().into_iter().map(|it| target.lift(it));
+        let seeds = plainest
+            .flat_map(|seed| calls.iter().map(move |it| seed.with_call(it.clone())))
+            .chain(plain);
         let findings = entries(&results.out.folder(Area::Crashes, target.name()));
         let findings =
             findings.iter().filter_map(|it| target.adopt(read_case(&it.join("case")).ok()?));
@@ -58,9 +80,12 @@ impl Search {
         Ok(Self {
             mutator: Mutator::new(&target, seed, Parts::default())?,
             corpora: REACHES.map(|_| Corpus::new(Parts::default())),
+            goals: Goals::new(&sides.aim),
             queue: Queue::default(),
             large_inputs: LargeInputBudget::default(),
             fixes: Vec::new(),
+            costs: vec![0; calls.len()],
+            swept: HashSet::new(),
             execs: 0,
             triage_work: 0,
             sides,
@@ -82,7 +107,7 @@ impl Search {
             return fix.take_turn(&mut self.sides.session, &mut self.mutator, results);
         }
         // A large corpus must not keep the search from what is known to reach the change.
-        let is_aimed = !self.corpora[2].entries.is_empty() && self.execs > 1000;
+        let is_aimed = !self.corpora[1].entries.is_empty() && self.execs > 300;
         if self.starts.is_empty() || (is_aimed && self.mutator.rolls()[0] < 0.5) {
             return self.mutate_an_entry(results);
         }
@@ -102,49 +127,57 @@ impl Search {
             }
         };
         self.triage_work += self.sides.work() - start;
-        self.queue.settle(&sighting.seen, matches!(outcome, Outcome::New(_)));
-        if let Outcome::New(fix) = outcome {
+        self.queue.settle(&sighting.seen, matches!(outcome, Outcome::New(..)));
+        if let Outcome::New(hunk, fix) = outcome {
+            hunk.into_iter().for_each(|it| self.goals.settle(it));
             self.fixes.extend(fix);
         }
         Ok(true)
     }
 
-    /// Until every changed line is reached, the cases that come near get their share too.
-    fn pick_corpus(&mut self) -> usize {
-        let far = self.sides.aim.unreached().sqrt();
-        let shares = [1.0 + far, 2.0 * far, 4.0];
-        let shares =
-            [0, 1, 2].map(|it| if self.corpora[it].entries.is_empty() { 0.0 } else { shares[it] });
-        let roll = self.mutator.rolls()[0] * shares.iter().sum::<f64>();
-        usize::from(roll >= shares[0]) + usize::from(roll >= shares[0] + shares[1])
-    }
-
     fn mutate_an_entry(&mut self, results: &Results) -> Result<()> {
-        let level = self.pick_corpus();
-        let corpus = &mut self.corpora[level];
-        let parent = Arc::clone(&corpus.entries[corpus.schedule.begin_turn(self.mutator.rolls())]);
-        let (children, mut operands) = (corpus.schedule.turn().1, Vec::new());
-        if corpus.schedule.parent_cost() <= MOST_LOGGED_COST {
-            // The old side knows where a bound was.
-            let is_old = level == 2 && self.mutator.rolls()[0] < 0.3;
-            operands = if is_old { self.sides.old() } else { &mut self.sides.session }
-                .comparisons(&parent)?;
+        let ([for_a_goal, for_any], start) = (self.mutator.rolls(), self.sides.work());
+        let goal = self.goals.pick(self.mutator.rolls()).filter(|_| for_a_goal < FOR_A_GOAL);
+        if let Some((hunk, parent, cost)) = goal {
+            self.breed(&parent, cost, true, results)?;
+            self.goals.charge(hunk, 1 + self.sides.work() - start);
+            return Ok(());
         }
-        self.mutator.learn(operands);
-        for first in (0..children).step_by(BATCH) {
-            let mut batch = Vec::new();
-            for _ in first..children.min(first + BATCH) {
-                batch.extend(self.child(&parent, level)?);
-            }
-            self.run(&batch, Some(parent.input.weight()), results)?;
-        }
+        let level = usize::from(for_any < FOR_ANY_CHANGE && !self.corpora[1].entries.is_empty());
+        let Corpus { entries, schedule, .. } = &mut self.corpora[level];
+        let parent = Arc::clone(&entries[schedule.begin_turn(self.mutator.rolls())]);
+        let cost = schedule.parent_cost();
+        self.breed(&parent, cost, level > 0, results)?;
         self.corpora[level].schedule.end_turn();
         Ok(())
     }
 
-    fn child(&mut self, parent: &Case, level: usize) -> Result<Option<Case>> {
-        let pump_odds = |call: &Call| self.large_inputs.pump_odds(call);
-        let child = self.mutator.child(parent, &self.corpora[0].entries, &pump_odds)?;
+    /// One run of `parent` takes `cost` steps. The children of one that `is_near` mostly keep its call.
+    fn breed(&mut self, parent: &Case, cost: u64, is_near: bool, results: &Results) -> Result<()> {
+        // The old side knows where a bound was. Between releases that is not worth a worker.
+        let is_old = is_near && self.sides.aim.hunks.len() < 10 && self.mutator.rolls()[0] < 0.3;
+        let side = if is_old { self.sides.old() } else { &mut self.sides.session };
+        let operands = (cost <= MOST_LOGGED_COST).then(|| side.comparisons(parent)).transpose()?;
+        self.mutator.learn(operands.unwrap_or_default());
+        let children = (TURN / cost.max(1)).clamp(4, 2 * BATCH as u64) as usize;
+        for first in (0..children).step_by(BATCH) {
+            let mut batch = Vec::new();
+            for _ in first..children.min(first + BATCH) {
+                batch.extend(self.child(parent, is_near)?);
+            }
+            self.run(&batch, Some(parent.input.weight()), results)?;
+        }
+        Ok(())
+    }
+
+    fn child(&mut self, parent: &Case, is_near: bool) -> Result<Option<Case>> {
+        let (donors, pump_odds) =
+            (&self.corpora[0].entries, |it: &Call| self.large_inputs.pump_odds(it));
+        let child = if is_near && self.mutator.rolls()[0] < 0.6 {
+            Some(self.mutator.neighbour(parent, donors)?)
+        } else {
+            self.mutator.child(parent, donors, &pump_odds)?
+        };
         let is_allowed = |it: &Case| {
             self.large_inputs.allows(Size::of(it.input.weight(), parent.input.weight()))
         };
@@ -152,8 +185,12 @@ impl Search {
         // The weights of the calls follow where bugs were found, and not where the change is.
         let [roll, which] = self.mutator.rolls();
         if self.target.entry(&child.call).is_starved || (child.call != parent.call && roll < 0.7) {
-            let any = &self.calls[(which * self.calls.len() as f64) as usize];
-            child.call = if level > 0 && roll < 0.55 { &parent.call } else { any }.clone();
+            let at = (which * self.calls.len() as f64) as usize;
+            // A survey makes dozens of calls.
+            let is_costly = self.costs[at] as f64 * self.mutator.rolls()[0] > USUAL_COST;
+            child.call =
+                if is_costly || (is_near && roll < 0.4) { &parent.call } else { &self.calls[at] }
+                    .clone();
         }
         Ok(Some(child))
     }
@@ -171,8 +208,7 @@ impl Search {
             for it in seen {
                 is_queued |= self.queue.offer(case, it, &hunks, seen_s);
             }
-            let steps = examination.python.steps + examination.python.usage.peak / 1024;
-            let cost = RUN_OVERHEAD + steps + case.input.weight() / 32;
+            let cost = examination.cost;
             let (spent, shared) =
                 (Spent { cost, is_duplicate: is_old && !is_queued }, Arc::new(case.clone()));
             let mut is_find = false;
@@ -185,6 +221,22 @@ impl Search {
                     corpus.admit(Arc::clone(&shared));
                     is_find = true;
                 }
+            }
+            for (hunk, reach) in
+                if is_find { self.sides.aim.hunks_near(&examination) } else { Vec::new() }
+            {
+                self.goals.add(hunk, reach, &shared, cost);
+            }
+            if let Some(at) = self.calls.iter().position(|it| *it == case.call) {
+                if (reach > Reach::Elsewhere || !self.sides.aim.is_in_functions())
+                    && self.swept.insert(at)
+                {
+                    let seeds = self.target.seeds().into_iter().skip(1).rev();
+                    self.starts
+                        .extend(seeds.map(|it| self.target.lift(it).with_call(case.call.clone())));
+                }
+                self.costs[at] =
+                    if self.costs[at] == 0 { cost } else { (7 * self.costs[at] + cost) / 8 };
             }
             if let Some(weight) = parent_weight {
                 self.large_inputs.charge(

@@ -27,6 +27,7 @@ pub struct Sides {
 pub struct Origin {
     /// The same for each input that shows it.
     pub key: String,
+    pub hunk: usize,
     pub places: Vec<Place>,
 }
 
@@ -106,6 +107,7 @@ impl Sides {
                     .map(|it| it.line - self.aim.hunks[*first].place.line)
                     .unwrap_or_default()
             ),
+            hunk: *first,
             places: chosen.iter().take(MOST_SUSPECTS).map(|it| outline.line(&place(it))).collect(),
         }))
     }
@@ -122,6 +124,11 @@ impl Sides {
             self.reverted.insert(hunk, started);
         }
         Ok(self.reverted.get_mut(&hunk).and_then(Option::as_mut))
+    }
+
+    /// In bytes.
+    pub fn resident_memory(&self) -> u64 {
+        self.reverted.values().flatten().chain([&self.session]).map(Session::resident_memory).sum()
     }
 
     /// Ends its processes. Each starts again when it is needed.

@@ -39,7 +39,12 @@ impl Seen {
             return Vec::new();
         }
         let [before, after] = [&**old, examination].map(|it| it.hits().collect::<Vec<_>>());
-        let flips = change::flips(&before, &after).into_iter();
+        // A survey misuses the library on purpose, so only its result counts.
+        let is_judged = |it: &(Kind, &Hit)| {
+            examination.entry().weight > 0
+                || !examination.python.ending.is_answer() && it.0 == Kind::InvariantBroken
+        };
+        let flips = change::flips(&before, &after).into_iter().filter(is_judged);
         let mut all: Vec<_> = flips.map(|(kind, it)| Self::Flip(kind, it.clone())).collect();
         // Those follow from a flip.
         if all.is_empty() {

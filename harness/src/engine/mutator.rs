@@ -118,11 +118,6 @@ impl Mutator {
         let moves: &[_] =
             if is_text { &[1, 1, 1, 1, 1, 1, 2, 2, 4] } else { &[1, 1, 1, 2, 2, 2, 3, 4, 6] };
         for _ in usize::from(is_fresh)..*dice.pick(moves) {
-            if is_scripted && dice.one_in(3) {
-                let steps = target.script(case.script.as_ref());
-                script::mutate(case.script.insert(steps), &target.manifest.verbs, dice);
-                continue;
-            }
             self.step(&mut case, donors, dice)?;
             if case.input.weight() > MOST_WEIGHT {
                 return Ok(None);
@@ -144,12 +139,14 @@ impl Mutator {
         Ok(Some(case))
     }
 
-    /// One or two moves away, and with any call.
+    /// One or two moves away, mostly with the same call.
     pub fn neighbour(&mut self, parent: &Case, donors: &[Arc<Case>]) -> Result<Case, Error> {
         let (entropy, words, mut case) = (self.entropy(), Arc::clone(&self.words), parent.clone());
         let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words);
-        (0..dice.between(1, 2)).try_for_each(|_| self.step(&mut case, donors, dice))?;
-        if dice.one_in(3) {
+        for _ in 0..dice.between(1, 2) {
+            self.step(&mut case, donors, dice)?;
+        }
+        if dice.one_in(4) {
             case.call = self.target.random_call(dice);
         }
         Ok(if case.input.weight() > MOST_WEIGHT { parent.clone() } else { case })
@@ -165,7 +162,13 @@ impl Mutator {
         donors: &[Arc<Case>],
         dice: &mut Dice,
     ) -> Result<(), Error> {
-        let has_structure = self.parts.has(Part::Structure);
+        let (target, has_structure) = (&self.target, self.parts.has(Part::Structure));
+        let verbs = &target.manifest.verbs;
+        if target.entry(&case.call).is_scripted && !verbs.is_empty() && dice.one_in(3) {
+            let steps = target.script(case.script.as_ref());
+            script::mutate(case.script.insert(steps), verbs, dice);
+            return Ok(());
+        }
         if has_structure && dice.below(32) < case.format.structure_share {
             let donor = dice.pick(donors);
             case.input.mutate(dice, &*donor.input);

@@ -16,6 +16,8 @@ pub struct Examination {
     /// `--stdlib` fails on an ordinary input, so silence proves nothing.
     pub is_unreliable: bool,
     pub call: Call,
+    /// Of CPython's run, in steps.
+    pub cost: u64,
     pub python: Rc<Observation>,
     /// The entry point's reference, or else the reading of what CPython sent out.
     pub(super) other: Option<Observation>,

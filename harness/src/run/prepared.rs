@@ -69,7 +69,11 @@ impl Prepared {
 
     /// To be compared with other code's run. A reference only reads what the call sends out.
     pub(super) fn alone(case: &Case, effort: Effort, target: &Target) -> Self {
-        let with_reference = !target.entry(&case.call).is_compared();
+        let entry = target.entry(&case.call);
+        // A survey makes dozens of calls.
+        let is_hurried = effort == Effort::Search && entry.weight == 0;
+        let effort = if is_hurried { Effort::Patient } else { effort };
+        let with_reference = !entry.is_compared();
         let thorough = Self::thorough(case, effort);
         Self { twins: Twins::None, with_reference, with_checksums: true, ..thorough }
     }

@@ -208,6 +208,7 @@ fn entry_points(session: &mut Session, reduced: &Reduced, effort: Effort) -> Res
         let call = stdfuzz_case::Call { entry: entry.name.clone(), ..case.call.clone() };
         if call == case.call
             || (target.knows(&call)
+                && entry.weight > 0
                 && session.work < limit
                 && session
                     .examine(&mut prepared, &call)?

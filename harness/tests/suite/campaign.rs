@@ -91,6 +91,6 @@ fn what_a_campaign_writes_is_ignored_by_git() {
 
 #[test]
 fn ctrl_c_ends_a_campaign_with_its_summary() {
-    let arguments = format!("zip --time forever --python {}", *PYTHON);
-    assert!(!Scratch::new().fuzz_until(&arguments, &["found:"]).findings().is_empty());
+    let arguments = format!("fuzz zip --time forever --python {}", *PYTHON);
+    assert!(!Scratch::new().search_until(&arguments, &["found:"]).exits(0).findings().is_empty());
 }

@@ -168,10 +168,10 @@ impl Scratch {
         self.command(STDFUZZ).args(arguments.split(' ')).args(python).output().unwrap().into()
     }
 
-    /// A campaign that is stopped once it has told of a finding for each of `words`.
-    pub fn fuzz_until(&self, arguments: &str, words: &[&str]) -> Run {
+    /// A search that is stopped once it has told of each of `words`.
+    pub fn search_until(&self, arguments: &str, words: &[&str]) -> Run {
         let mut command = self.command(STDFUZZ);
-        command.args(format!("fuzz --jobs 1 --seed 1 --json --verbose {arguments}").split(' '));
+        command.args(format!("{arguments} --jobs 1 --seed 1 --json --verbose").split(' '));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (mut told, mut left) = (BufReader::new(child.stderr.take().unwrap()), words.to_vec());
         let is_done = (&mut told).lines().map(Result::unwrap).any(|line| {
@@ -181,7 +181,7 @@ impl Scratch {
         assert!(is_done, "it did not find {left:?}");
         kill_process(Pid::from_child(&child), Signal::INT).unwrap();
         std::thread::spawn(move || std::io::copy(&mut told, &mut std::io::sink()));
-        Run::from(child.wait_with_output().unwrap()).exits(0)
+        child.wait_with_output().unwrap().into()
     }
 
     /// Runs a reproducer as a person would, outside any jail, with its temporary files in `tmp/`.

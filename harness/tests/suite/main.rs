@@ -10,6 +10,7 @@ mod cli;
 mod common;
 mod corpus;
 mod damage;
+mod diff;
 mod differences;
 mod ending;
 mod endurance;

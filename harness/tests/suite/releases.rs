@@ -6,7 +6,8 @@ use stdfuzz_targets::tar::{Entry, kind};
 /// Each of `bugs` is found, with a script that exits 1 on `affected` and 0 on `fixed`.
 fn assert_found_from_the_seeds(target: &str, bugs: &[&str], (affected, fixed): (&str, &str)) {
     let (scratch, affected, fixed) = (Scratch::new(), release(affected), release(fixed));
-    let run = scratch.fuzz_until(&format!("{target} --runs 60000 --python {affected}"), bugs);
+    let run =
+        scratch.search_until(&format!("fuzz {target} --runs 60000 --python {affected}"), bugs);
     for bug in bugs {
         let finding = run.findings().into_iter().find(|it| it["published"] == *bug).unwrap();
         scratch.reproduce(&affected, &finding, None).exits(1);

@@ -40,7 +40,7 @@ class Call(NamedTuple):
 
 
 class Speller:
-    """Spells calls in one way: "plain" as the target declares, "cut" out of it, or "imported"."""
+    """Spells calls in one way: "plain" as the target declares, "cut", "copied" or "imported"."""
 
     def __init__(self, brief: Brief, way: str, has_real_file: bool = False) -> None:
         self.brief, self.way, self.has_real_file = brief, way, has_real_file
@@ -90,7 +90,7 @@ class Speller:
             given = ['data.decode(errors="replace")' if is_decoded else "data"]
         options = {name: ascii(value) for name, value in use.options.items()}
         arguments = ", ".join([*given, *(f"{name}={it}" for name, it in options.items())])
-        code = self.way != "imported" and self.scope.inlined(use.function, given, options)
+        code = self.way == "cut" and self.scope.inlined(use.function, given, options)
         code = code or f"got = {self.own_name(use.function)}({arguments})"
         if self.brief.symptom not in BREACHES + OUTPUTS:
             return Call("", code, use.place, is_whole=True)

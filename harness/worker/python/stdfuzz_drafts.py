@@ -101,7 +101,8 @@ def spellers(brief: Brief) -> Iterator[Speller]:
     cut = Speller(brief, "cut")
     # A file that is named after the module that it tests cannot be imported by its name.
     if brief.is_builtin or cut.stem in sys.stdlib_module_names:
-        yield cut
+        # A function's own names may mean something else outside it.
+        yield from (cut, Speller(brief, "copied"))
     else:
         yield from [cut, Speller(brief, "imported")][not is_glue(cut) :]
 

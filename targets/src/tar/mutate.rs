@@ -206,7 +206,12 @@ fn fill_fields(archive: &mut Archive, dice: &mut Dice) {
         entry.numbers.insert(field, Number { value, binary: false });
     }
     let link = kind::is_link(entry.kind).then_some((&mut entry.link, 100));
-    let texts = [(&mut entry.user, 32), (&mut entry.group, 32), (&mut entry.name, 100), (&mut entry.prefix, 155)];
+    let texts = [
+        (&mut entry.user, 32),
+        (&mut entry.group, 32),
+        (&mut entry.name, 100),
+        (&mut entry.prefix, 155),
+    ];
     for (text, width) in texts.into_iter().chain(link) {
         if dice.one_in(2) {
             let length = width - if is_full { 0 } else { dice.below(3) };

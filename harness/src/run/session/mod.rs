@@ -276,6 +276,7 @@ impl Session {
         let twin = twin_request
             .map(|request| anyhow::Ok((request.call.clone(), observe(&request, None)?)))
             .transpose()?;
+        let cost = steps::of_python(&python, &request, prepared.weight) + prepared.writing_steps;
         let other = match reference_ahead.flatten() {
             None if prepared.with_reference => match self.second(request, &python) {
                 Some(Second::Python(request)) => Some(self.python.run(&request)?),
@@ -294,6 +295,7 @@ impl Session {
             target,
             outline: Arc::clone(&self.ready.outline),
             call: call.clone(),
+            cost,
             python,
             other,
             twin,

@@ -1,0 +1,320 @@
+//! `stdfuzz diff`: each change of behaviour once, no change where there is none, and nothing unreached as clean.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::common::{PYTHON, Run, STDFUZZ, Scratch, ask, release};
+
+const SEARCH: &str = "--jobs 1 --seed 1 --runs";
+const BOOLEAN: (&str, &str) = ("self.add_object(True)", "self.add_object(1)");
+const SEEDED: &str = "plist --stdlib lib";
+
+fn diff(scratch: &Scratch, arguments: &str) -> Run {
+    scratch.stdfuzz(&format!("diff {arguments} --python {}", release("3.13.16")))
+}
+
+fn changes(run: &Run) -> Vec<Value> {
+    run.json()["changes"].as_array().unwrap().clone()
+}
+
+fn source(module: &str) -> String {
+    let file = ask(&release("3.13.16"), &format!("import {module} as m; print(m.__file__)"));
+    fs::read_to_string(file).unwrap()
+}
+
+fn edited(module: &str, edits: &[(&str, &str)]) -> String {
+    edits.iter().fold(source(module), |text, (old, new)| {
+        assert!(text.contains(old), "{module} does not hold {old}");
+        text.replacen(old, new, 1)
+    })
+}
+
+fn assert_scripts_tell_the_sides_apart(scratch: &Scratch, changes: &[Value]) {
+    for change in changes {
+        scratch.reproduce(&release("3.13.16"), change, Some("lib")).exits(1);
+        scratch.reproduce(&release("3.13.16"), change, None).exits(0);
+    }
+}
+
+#[test]
+fn each_hunks_change_is_told_once_with_its_line_and_the_most_feared_first() {
+    let scratch = Scratch::new();
+    let edits = [
+        ("\"bad checksum\"", "\"wrong checksum\""),
+        ("obj.uid = nti(buf[108:116])", "obj.uid = nti(buf[109:116])"),
+        ("> LENGTH_LINK:\n            raise", ">= LENGTH_LINK:\n            raise"),
+    ];
+    scratch.write("lib/tarfile.py", edited("tarfile", &edits));
+    let run = diff(&scratch, &format!("--stdlib lib --json {SEARCH} 3000")).exits(1);
+    let (changes, stats) = (changes(&run), &run.json()["stats"]);
+    assert_eq!((&stats["targets"], &run.json()["unreached"]), (&json!(["tar"]), &json!([])));
+    let of = |kind: &str, code: &str| {
+        let is_it = |it: &Value| {
+            it["kind"] == kind && it["where"][0]["code"].as_str().unwrap().contains(code)
+        };
+        let places: Vec<_> =
+            changes.iter().enumerate().filter(|it| is_it(it.1)).map(|it| it.0).collect();
+        assert_eq!(places.len(), 1, "{kind}: {changes:#?}");
+        places[0]
+    };
+    let order = [
+        of("different", "obj.uid"),
+        of("now-refused", "LENGTH_LINK"),
+        of("reworded", "wrong checksum"),
+    ];
+    assert!(order.is_sorted(), "{order:?}");
+    assert_eq!(changes[order[0]]["reference"], "the tar crate agrees with the old side");
+    assert_scripts_tell_the_sides_apart(&scratch, &changes);
+}
+
+#[test]
+fn a_rewrite_that_keeps_the_behaviour_is_no_change_and_a_line_that_nothing_reaches_is_not_clean() {
+    let scratch = Scratch::new();
+    let rewrite = ("self.add_object(True)", "value = not False\n        self.add_object(value)");
+    scratch.write("lib/plistlib.py", edited("plistlib", &[rewrite]));
+    let run = diff(&scratch, &format!("--stdlib lib --json {SEARCH} 500")).exits(0);
+    assert!(run.json()["stats"]["aimed"].as_u64() > Some(50), "{}", run.stdout);
+
+    let unused = "\n\ndef unused():\n    return 1\n";
+    scratch.write("lib/plistlib.py", source("plistlib") + unused);
+    scratch.write("lib/colorsys.py", edited("colorsys", &[("1.0/3.0", "1.0/4.0")]));
+    let run = diff(&scratch, &format!("{SEEDED} --json {SEARCH} 50")).exits(3);
+    let last = source("plistlib").lines().count() + 4;
+    assert!(
+        run.json()["unreached"]
+            .as_array()
+            .unwrap()
+            .contains(&json!({"file": "plistlib.py", "line": last}))
+    );
+    assert_eq!(run.json()["uncovered"], json!(["colorsys.py"]));
+}
+
+#[test]
+fn comments_and_docstrings_are_no_change_and_nor_is_a_release_beside_itself() {
+    let scratch = Scratch::new();
+    let edits =
+        [("a tool to generate", "a means to generate"), ("import enum", "import enum  # why")];
+    scratch.write("lib/plistlib.py", edited("plistlib", &edits).replace('\n', "\r\n"));
+    for arguments in ["--stdlib lib".into(), format!("--baseline {}", release("3.13.16"))] {
+        assert_eq!(diff(&scratch, &arguments).exits(0).stdout, "No code has changed.\n");
+    }
+    assert!(scratch.stdfuzz("diff").exits(2).stderr.contains("nothing to compare"));
+}
+
+#[test]
+fn what_differs_between_two_runs_of_one_side_is_no_change_and_hides_none() {
+    let scratch = Scratch::new();
+    let target = "import os, shlex, time\nINPUT = 'text'\nSEEDS = ['a b']\nRAISES = (ValueError,)\n\
+                  def fuzz_split(text):\n    return {'clock': time.time_ns(), 'id': os.urandom(8), 'words': shlex.split(text)}\n";
+    scratch.write("own.py", target);
+    for (edit, count) in [("return [*lex]", 0), ("return [*lex][::-1]", 1)] {
+        scratch.write("lib/shlex.py", edited("shlex", &[("return list(lex)", edit)]));
+        let run = diff(&scratch, &format!("own.py --stdlib lib --json {SEARCH} 100")).exits(count);
+        assert_eq!(changes(&run).len(), count as usize, "{}", run.stdout);
+        assert!(run.json()["stats"]["noise"].as_u64() > Some(0));
+    }
+}
+
+#[test]
+fn in_a_checkout_it_needs_no_arguments_and_a_change_can_be_marked_as_meant() {
+    let scratch = Scratch::new();
+    scratch.write("Lib/plistlib.py", source("plistlib"));
+    scratch.write("Lib/test/test_plistlib.py", "");
+    scratch.write("Modules/zlibmodule.c", "");
+    std::os::unix::fs::symlink(release("3.13.16"), scratch.path("python")).unwrap();
+    let commit = "git add -A && git -c user.name=a -c user.email=a@example.org commit -qm a";
+    scratch.shell(&format!("git init -q && {commit}")).exits(0);
+    scratch.write("Lib/plistlib.py", edited("plistlib", &[BOOLEAN]));
+    scratch.write("Lib/test/test_plistlib.py", "pass");
+    let run = |more: &str| scratch.stdfuzz(&format!("diff {SEARCH} 100{more}"));
+    let id = changes(&run(" --json").exits(1))[0]["id"].as_str().unwrap().to_owned();
+    assert_eq!(scratch.shell("git status --porcelain").stdout.lines().count(), 2);
+
+    scratch.shell(commit).exits(0);
+    let meant = scratch.write(".git/meant", format!("Booleans are numbers now ({id}).\r\n"));
+    let against = format!(" --baseline-stdlib git:HEAD~ --meant {}", meant.display());
+    assert!(run(&against).exits(0).stdout.contains("1 marked as meant"));
+    scratch.write("Modules/zlibmodule.c", "int changed;");
+    assert!(run(&against).exits(3).stdout.contains("No target covers Modules/zlibmodule.c"));
+
+    // As the GitHub Action runs it.
+    let path = std::path::Path::new(STDFUZZ).with_file_name("");
+    let job = format!(
+        "PATH={}:$PATH PYTHON=python3 BASE=HEAD~ TIME=6s GITHUB_STEP_SUMMARY=.git/summary",
+        path.display()
+    );
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/pull-request");
+    let action = |meant: &str| {
+        scratch.shell(&format!("{job} FAIL_ON_UNREACHED=false MEANT='{meant}' {script}"))
+    };
+    action("$(touch ran)").exits(1);
+    assert!(
+        fs::read_to_string(scratch.path(".git/summary")).unwrap().contains(&id)
+            && !scratch.path("ran").exists()
+    );
+}
+
+#[test]
+fn a_patch_file_is_applied_however_it_was_saved() {
+    let scratch = Scratch::new();
+    scratch.write("a/Lib/plistlib.py", source("plistlib"));
+    scratch.write("b/Lib/plistlib.py", edited("plistlib", &[BOOLEAN]));
+    let plain = scratch.shell("diff -ru a b").stdout;
+    let gits = scratch.shell("git diff --no-index --no-prefix a b").stdout;
+    let mail = format!("\u{feff}From 0 Mon Sep 17\nSubject: a\n\n---\n{gits}-- \n2.39\n")
+        .replace('\n', "\r\n");
+    let id = |patch: &str| {
+        scratch.write("patch", patch);
+        changes(&diff(&scratch, &format!("--patch patch --json {SEARCH} 100")).exits(1))[0]["id"]
+            .clone()
+    };
+    assert_eq!(id(&plain), id(&mail));
+    for (patch, words) in [
+        (plain.replace("add_object", "other"), "applied already"),
+        ("text".into(), "no unified diff"),
+    ] {
+        scratch.write("patch", patch);
+        assert!(diff(&scratch, "--patch patch").exits(2).stderr.contains(words));
+    }
+}
+
+#[test]
+fn a_new_side_that_cannot_run_is_not_clean() {
+    let scratch = Scratch::new();
+    for line in ["def (", "1 / 0"] {
+        scratch.write("lib/plistlib.py", source("plistlib") + line);
+        diff(&scratch, &format!("--stdlib lib {SEARCH} 10")).exits(3);
+    }
+}
+
+#[test]
+fn a_broken_invariant_is_a_finding_and_is_not_printed_in_public() {
+    let scratch = Scratch::new();
+    let edits = [
+        ("self.add_object(True)", "self.add_object({}[1])"),
+        ("\"Invalid file\"", "\"<b>Bad</b> `file`\""),
+    ];
+    scratch.write("lib/plistlib.py", edited("plistlib", &edits));
+    let arguments = format!("--stdlib lib {SEARCH} 400");
+    let run = diff(&scratch, &format!("{arguments} --json")).exits(1);
+    let changes = changes(&run);
+    assert_eq!(
+        (&changes[0]["kind"], &changes[0]["finding"]),
+        (&"invariant-broken".into(), &run.findings()[0]["id"])
+    );
+    assert_scripts_tell_the_sides_apart(&scratch, &changes);
+
+    let python = release("3.13.16");
+    for output in ["", "--markdown > summary; cat summary"] {
+        let line =
+            format!("GITHUB_ACTIONS=true {STDFUZZ} diff {arguments} --python {python} {output}");
+        let run = scratch.shell(&line);
+        let told = run.stdout + &run.stderr;
+        assert!(
+            told.contains("Not all is shown")
+                && !told.contains("KeyError")
+                && !told.contains("invariant"),
+            "{told}"
+        );
+        let quoting: Vec<_> = told.lines().filter(|it| it.contains("<b>")).collect();
+        assert!(!quoting.is_empty() && quoting.iter().all(|it| it.starts_with("    ")), "{told}");
+    }
+}
+
+#[test]
+fn work_that_grows_faster_is_a_change_and_so_is_its_repair() {
+    let scratch = Scratch::new();
+    let slow = "        for _ in self.stack[-1] if self.stack else ():\n            pass\n        if self.current_key is not None:\n            if not";
+    scratch.write(
+        "lib/plistlib.py",
+        edited(
+            "plistlib",
+            &[("        if self.current_key is not None:\n            if not", slow)],
+        ),
+    );
+    let case = crate::common::case_of(
+        "plist",
+        "load",
+        format!("<plist><array>{}</array></plist>", "<true/>".repeat(400)),
+    );
+    scratch.write("corpus/plist/start", case.encode());
+    for (sides, kind, exits) in [
+        ("--stdlib", "invariant-broken", [0, 1]),
+        ("--baseline-stdlib", "invariant-restored", [1, 0]),
+    ] {
+        let changes = changes(&diff(&scratch, &format!("{sides} lib --json {SEARCH} 20")).exits(1));
+        assert_eq!((changes.len(), &changes[0]["kind"]), (1, &kind.into()), "{changes:#?}");
+        let python = release("3.13.16");
+        assert_eq!(
+            [None, Some("lib")].map(|it| scratch.reproduce(&python, &changes[0], it).code),
+            exits
+        );
+    }
+}
+
+#[test]
+fn a_first_fix_that_is_not_whole_shows_what_survives() {
+    for (module, versions, survivor) in [
+        ("http/cookies.py", ["3.13.11", "3.13.12"], "CVE-2026-3644"),
+        ("webbrowser.py", ["3.13.12", "3.13.13"], "CVE-2026-4786"),
+    ] {
+        let scratch = Scratch::new();
+        let [old, new] = versions
+            .map(|it| release(it).replace("bin/python3", &format!("lib/python3.13/{module}")));
+        scratch.write("patch", scratch.shell(&format!("diff -u {old} {new}")).stdout);
+        let run = scratch.stdfuzz(&format!(
+            "diff --patch patch --json {SEARCH} 1500 --python {}",
+            release(versions[0])
+        ));
+        let found = run.findings().into_iter().find(|it| it["published"] == survivor);
+        let id = &found.unwrap_or_else(|| panic!("{}", run.stdout))["id"];
+        assert!(changes(&run).iter().any(|it| it["variants"].as_array().unwrap().contains(id)));
+    }
+}
+
+#[test]
+fn two_releases_show_their_change_from_the_seeds() {
+    for (target, [old, new], function) in [
+        ("zip", ["3.12.0", "3.12.3"], "ZipExtFile.seek"),
+        ("url", ["3.12.3", "3.12.5"], "urlunsplit"),
+        ("tar", ["3.13.13", "3.13.14"], "_Stream._init_read_gz"),
+    ] {
+        let (scratch, [old, new]) = (Scratch::new(), [old, new].map(release));
+        let arguments = format!("diff {target} --runs 40000 --baseline {old} --python {new}");
+        let run = scratch.search_until(&arguments, &[function]).exits(1);
+        let change =
+            changes(&run).into_iter().find(|it| it["where"][0]["function"] == function).unwrap();
+        assert_eq!(
+            [&old, &new].map(|it| scratch.reproduce(it, &change, None).code),
+            [0, 1],
+            "{change:#}"
+        );
+    }
+}
+
+#[test]
+fn what_a_writer_gets_wrong_is_found_by_reading_it_back() {
+    for (module, input, fault) in [
+        ("tarfile", "tar/file.tar", ("itn(info.get(\"uid\", 0), 8, format)", "itn(1, 8, format)")),
+        ("zipfile", "zip/file.zip", ("self._crc = crc32(data, self._crc)", "pass")),
+        ("gzip", "gzip/file.gzip", ("self.size += length", "self.size += 1")),
+        (
+            "plistlib",
+            "plist/xml.plist",
+            ("self.simple_element(\"true\")", "self.simple_element(\"false\")"),
+        ),
+    ] {
+        let scratch = Scratch::new();
+        scratch.patch(&PYTHON, module, fault);
+        let seed = format!("{}/../seeds/{input}", env!("CARGO_MANIFEST_DIR"));
+        let findings = scratch.stdfuzz(&format!("minimize {seed} --stdlib lib --json")).findings();
+        let finding = findings.iter().find(|it| it["call"]["entry"] == "write_and_read");
+        let finding = finding.unwrap_or_else(|| panic!("{module}: {findings:#?}"));
+        assert_eq!(
+            [Some("lib"), None].map(|it| scratch.reproduce(&PYTHON, finding, it).code),
+            [1, 0],
+            "{finding:#}"
+        );
+    }
+}

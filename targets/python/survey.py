@@ -1,0 +1,87 @@
+"""What the surveys share. A survey makes calls that no oracle judges, so only `diff` runs it."""
+
+import contextlib
+import io
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from reading import stop_the_clock
+
+
+def tried(function: Callable[..., object], *arguments: Any, **options: Any) -> object:
+    """Its result or its exception, with whatever it printed or warned of."""
+    sys.setrecursionlimit(1000)  # it may import a module
+    stop_the_clock()
+    with (
+        contextlib.redirect_stdout(io.StringIO()) as output,
+        contextlib.redirect_stderr(output),
+        warnings.catch_warnings(record=True) as warned,
+    ):
+        warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)  # it comes when the collector does
+        try:
+            result = function(*arguments, **options)
+        except (Exception, SystemExit) as error:
+            result = f"{type(error).__name__}: {error}"
+    told = re.sub(" at 0x[0-9a-f]+", "", output.getvalue())
+    told += "".join(str(it.message) for it in warned)
+    return [result, told] if told else result
+
+
+@contextlib.contextmanager
+def patched(module: object, **values: object) -> Iterator[None]:
+    usual = {name: getattr(module, name) for name in values}
+    vars(module).update(values)
+    try:
+        yield
+    finally:
+        vars(module).update(usual)
+
+
+def run_main(module: Any, *arguments: object) -> object:
+    with patched(sys, argv=["main", *map(str, arguments)]):
+        return tried(module.main)
+
+
+def make_files(top: Path, contents: dict[str, bytes]) -> None:
+    """With times that do not depend on when it runs."""
+    for name, content in contents.items():
+        (top / name).parent.mkdir(parents=True, exist_ok=True)
+        (top / name).write_bytes(content)
+    for path in [top, *top.rglob("*")]:
+        os.utime(path, (1_000_000_000, 1_000_000_000), follow_symlinks=False)
+
+
+class Pipe(io.BytesIO):
+    def seekable(self) -> bool:
+        return False
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        raise OSError("it cannot seek")
+
+
+class Sink:
+    """It can only be written to."""
+
+    def __init__(self) -> None:
+        self.calls: list[object] = []
+
+    def write(self, data: bytes) -> int:
+        self.calls.append(bytes(data))
+        return len(data)
+
+    def flush(self) -> None:
+        self.calls.append("flush")
+
+    def close(self) -> None:
+        self.calls.append("close")
+
+
+def weights(scope: dict[str, object]) -> dict[str, int]:
+    return {it.partition("_")[2]: 0 for it in scope if it.startswith(("fuzz_", "extract_"))}
