@@ -121,7 +121,9 @@ pub fn deviations(before: &Observation, after: &Observation, input: &[u8]) -> Ve
         return found.all;
     }
     found.add(Part::Value, [&before.value, &after.value]);
-    found.add(Part::Sent, sides.map(sent).each_ref());
+    if found.all.iter().all(|it| matches!(it.kind, Kind::Different | Kind::Reworded)) {
+        found.add(Part::Sent, sides.map(sent).each_ref());
+    }
     if (&before.tree, &before.changes) != (&after.tree, &after.changes) {
         found.add(Part::Files, sides.map(files).each_ref());
     }

@@ -7,7 +7,7 @@ parts:
   speed     CPU time for each execution, two jobs against one (3 seeds, 2m each), and start-up
   ablation  the search with each of its parts switched off (3 seeds, 60s each)
   ids       ids and suspects, on 42 planted faults (2 seeds each); it prints its own table
-  mutants   `stdfuzz diff` on one-line mutants (45s each), beside CPython's tests and Atheris; the same
+  mutants   `stdfuzz diff` on one-line mutants (45s each), beside CPython's tests and Atheris
   report    what is saved for this build, as Markdown
 """
 

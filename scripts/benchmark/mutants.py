@@ -1,4 +1,4 @@
-"""`stdfuzz diff` on one-line mutants, beside CPython's own tests and a two-module Atheris harness."""
+"""`stdfuzz diff` on one-line mutants, beside CPython's own tests and Atheris."""
 
 import ast
 import json
@@ -83,8 +83,9 @@ def by_stdfuzz(lab: Lab, folder: Path, target: str, limit_s: float) -> Json:
 def by_tests(lab: Lab, folder: Path, target: str, limit_s: float) -> Json:
     """Tests that hang have caught it, at the limit."""
     options: list[str | Path] = ["--ro-bind", folder / "lib", "/.patched", "--proc", "/proc"]
-    options += ["--setenv", "PYTHONPATH", "/.patched", "--dir", "/tmp", "--chdir", "/tmp"]
+    options += ["--setenv", "PYTHONPATH", "/.patched", "--chdir", "/tmp"]
     options += ["--dev", "/dev", "--size", str(1 << 30), "--tmpfs", "/tmp"]
+    options += [it for name in ("/etc/passwd", "/etc/group") for it in ("--ro-bind", name, name)]
     command = [*jail.jail(lab, lab.release, *options), "-B", "-m", "unittest", "--failfast"]
     command = ["prlimit", f"--as={2 << 30}", *command, f"test.test_{module_of(target)}"]
     launched = time.monotonic()

@@ -65,8 +65,8 @@ def fuzz_open_in_each_mode(archive: Path) -> object:
     modes = [f"r{it}{codec}" for it in ":|" for codec in ("", "*", "tar", "gz", "bz2", "xz", "no")]
     data = archive.read_bytes()
     found = [tried(read, it, None) for it in [*modes, "", "q", "rw|", "q:gz", "a:bz2", "a:xz"]]
-    for options in {"encoding": "ascii"}, {"encoding": "latin-1", "errors": "strict"}, {"debug": 3}:
-        found.append(tried(read, "r", io.BytesIO(data), ignore_zeros=True, **options))
+    settings = {"encoding": "ascii"}, {"encoding": "latin-1", "errors": "strict"}, {"debug": 3}
+    found += [tried(read, "r", io.BytesIO(data), ignore_zeros=True, **it) for it in settings]
     found += [tried(read, "r|*", Pipe(data), bufsize=700), tried(read, "r", io.BytesIO(data))]
     return [found, tried(tarfile.open), tried(tarfile.TarFile, archive, "q")]
 
@@ -139,13 +139,20 @@ def extract_with_owners(archive: Path, dest: Path) -> object:
     def note(name: str) -> Any:
         return lambda path, *rest: calls.append([name, os.path.relpath(path, dest), *rest])
 
+    def changed(info: tarfile.TarInfo, fields: Any) -> tarfile.TarInfo:
+        member = info.replace()
+        for it in fields.items():
+            setattr(member, *it)
+        return member
+
     def number_of(name: str) -> object:
         return {"root": [0, 0, 7], "user": [0, 0, 8], "a": [0, 0, 9]}[name]
 
     known = SimpleNamespace(getpwnam=number_of, getgrnam=number_of)
     stand_ins = {it: note(it) for it in ("chown", "lchown", "mknod", "mkfifo")}
-    changes = [{}, {"uid": None, "uname": "a"}, {"gid": None, "gname": "a"}, {"mtime": None}]
+    changes: Any = [{}, {"uid": None, "uname": "a"}, {"gid": None, "gname": "a"}, {"mtime": None}]
     changes.append({"uid": None, "gid": None, "uname": "absent", "gname": "absent"})
+    changes += [{"type": it, "devmajor": 1, "devminor": 2} for it in (b"3", b"4")]
     with (
         patched(os, geteuid=lambda: 0, **stand_ins),
         patched(tarfile, pwd=known, grp=known),
@@ -153,8 +160,8 @@ def extract_with_owners(archive: Path, dest: Path) -> object:
     ):
         for info, _ in zip(tar, range(3), strict=False):
             for options in {}, {"numeric_owner": True}, {"set_attrs": False}:
-                for member in (info.replace(**it) for it in changes[: 1 if options else None]):
-                    calls.append(tried(tar.extract, member, dest, filter="tar", **options))
+                members = [changed(info, it) for it in changes[: 1 if options else None]]
+                calls += [tried(tar.extract, it, dest, filter="tar", **options) for it in members]
         calls.append(tried(tar.extractall, dest, tar.getmembers()[:3], filter="tar"))
     return calls
 
@@ -227,7 +234,7 @@ def extract_run_main(archive: Path, dest: Path) -> object:
         with tarfile.open(dest / it) as tar:
             found.append([type(tar.fileobj).__name__, len(tar.getnames())])
         (dest / it).unlink()
-    wrong = [], ["-e", archive, dest, dest], ["-l", archive, "--filter", "data"]
+    wrong: Any = [], ["-e", archive, dest, dest], ["-l", archive, "--filter", "data"]
     return [found, [run_main(tarfile, *it) for it in wrong]]
 
 

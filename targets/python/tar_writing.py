@@ -14,7 +14,7 @@ Members = list[tuple[tarfile.TarInfo, bytes]]
 
 
 def members_of(tar: tarfile.TarFile) -> Members:
-    """The first few, each with the start of its data and with no header that describes its layout."""
+    """The first few, each with the start of its data, and no header about its layout."""
     members: Members = []
     while len(members) < 16 and (old := tar.next()):
         info = tarfile.TarInfo(old.name.replace("\0", "").rstrip("/") or "a")

@@ -151,15 +151,16 @@ def extract_add_files(archive: Path, dest: Path) -> object:
             found.append(tried(zip_file.write, dest / name, f"./a/../{name}2", 8, 1))
         folder = zipfile.ZipInfo("c/")
         folder.CRC = 0
-        for given in ["a"], ["b/", 0o750], [folder], [zipfile.ZipInfo("d")]:
-            found.append(tried(lambda it=given: zip_file.mkdir(*it)))
+        folders = ["a"], ["b/", 0o750], [folder], [zipfile.ZipInfo("d")]
+        found += [tried(lambda it=given: zip_file.mkdir(*it)) for given in folders]
+
+    def date(**options: Any) -> object:
+        return zipfile.ZipInfo.from_file(dest / "file", **options).date_time
+
     # Just before and after 1980 begins, and 2107 ends.
     for second in 315_000_000, 315_600_001, 4_354_000_000, 4_355_000_000:
         os.utime(dest / "file", (second, second))
-        for options in {}, {"strict_timestamps": False}:
-            found.append(
-                tried(lambda it=options: zipfile.ZipInfo.from_file(dest / "file", **it).date_time)
-            )
+        found += [tried(date), tried(date, strict_timestamps=False)]
     return [found, file.getvalue(), zipfile.ZipInfo.from_file(dest).filename == f"{dest}/"[1:]]
 
 

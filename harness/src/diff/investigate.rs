@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use stdfuzz_case::printable;
 use stdfuzz_oracles::change::{self, Deviation, Kind, Part};
-use stdfuzz_oracles::{Class, Hit};
+use stdfuzz_oracles::{Class, Hit, Symptom};
 use stdfuzz_targets::Case;
 
 use super::change::{Change, id_of};
@@ -16,19 +16,22 @@ use super::sighting::{Seen, Sighting, deviations};
 use super::variants::Fix;
 use crate::run::{Effort, Examination, Prepared, Session};
 use crate::triage::baseline::Status;
-use crate::triage::presence::Trigger;
 use crate::triage::reduce::{reduce_bulk, reduce_call, reduce_input_until};
+use crate::triage::trigger::Trigger;
 use crate::triage::{self, Candidate, repro};
 
 const ATTEMPTS: usize = 2000;
 /// For one reduction, in steps.
 const WORK: u64 = 2_000_000;
 
+/// A case with a hit that only the old side has.
+type Removed = (Case, Hit);
+
 pub enum Outcome {
     /// It did not repeat, or is a change that is known.
     Nothing,
     /// With its hunk, and the finding that it removes.
-    New(Option<usize>, Option<Fix>),
+    New(Option<usize>, Option<Box<Fix>>),
 }
 
 pub fn investigate(sides: &mut Sides, sighting: &Sighting, results: &Results) -> Result<Outcome> {
@@ -110,7 +113,7 @@ fn as_deviation(
         ..blank(sides, sighting, &case, (id.clone(), kind, &part), origin)
     };
     results.add(change, &case, &script)?;
-    Ok(Outcome::New(hunk, removed.map(|(case, hit)| Fix::new(id, case, hit))))
+    Ok(Outcome::New(hunk, removed.map(|(case, hit)| Fix::new(id, case, hit).into())))
 }
 
 /// What differs, with nothing of the input.
@@ -167,7 +170,7 @@ fn reduce(sides: &mut Sides, case: &Case, wanted: &Deviation) -> Result<(Case, D
 fn beside_the_reference(
     session: &mut Session,
     case: &Case,
-) -> Result<(Option<String>, Option<(Case, Hit)>)> {
+) -> Result<(Option<String>, Option<Removed>)> {
     let target = Arc::clone(&session.target);
     let calls = [case.call.clone()].into_iter().chain(target.leading_calls());
     for case in calls.filter(|it| target.entry(it).is_compared()).map(|it| case.with_call(it)) {
@@ -214,7 +217,11 @@ fn as_flip(
     }
     reduced.candidate.status = status;
     let examination = sides.examine(&case, Effort::Search)?;
-    let origin = sides.origin(&examination, |it| Ok(trigger.shows(it)? == Some(is_fix)))?;
+    let origin = sides.origin(&examination, |without| {
+        let is_new = |it: &Hit| it.symptom == Symptom::UndocumentedException && !it.is_like(&hit);
+        let is_broken = without.examine_case(&case, Effort::Search)?.hits().any(is_new);
+        Ok(!is_broken && trigger.shows(without)? == Some(is_fix))
+    })?;
     let key = origin.as_ref().map_or(&reduced.id, |it| &it.key);
     let id = id_of(&[&kind.to_string(), key, &hit.symptom.oracle().to_string()]);
     if results.has(&id, None) {
@@ -222,8 +229,10 @@ fn as_flip(
     }
     let hunk = origin.as_ref().map(|it| it.hunk);
     let finding = triage::confirm(&mut sides.session, reduced)?;
-    let other = if is_fix { Some(&examination) } else { examination.baseline.as_deref() };
-    let other = other.map_or("accepted".into(), |it| it.python.ending.describe());
+    let sound = if is_fix { Some(&examination) } else { examination.baseline.as_deref() };
+    let seen =
+        deviations(&examination).first().map(|it| it.describe()[usize::from(is_fix)].clone());
+    let other = seen.or(sound.map(|it| it.python.ending.describe())).unwrap_or_default();
     let (record, effect) = (finding.record.clone(), finding.record.effect.clone());
     let [before, after] = if is_fix { [effect, other] } else { [other, effect] };
     let what = record.title.split_once(' ').map_or("", |it| it.1);
@@ -246,7 +255,7 @@ fn as_flip(
     results.add(change, &case, &script)?;
     Ok(Outcome::New(
         hunk,
-        (is_fix && hit.class() > Class::Hardening).then(|| Fix::new(id, case, hit)),
+        (is_fix && hit.class() > Class::Hardening).then(|| Fix::new(id, case, hit).into()),
     ))
 }
 

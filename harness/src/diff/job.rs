@@ -122,7 +122,9 @@ fn take_turns(searches: &mut [Search], plan: &Plan, results: &Results) -> Result
         debts[next] += (search.sides.work() - start) / share(search);
         let held = || searches.iter().map(|it| it.sides.resident_memory()).sum::<u64>();
         if weighing.is_due() && held() > plan.memory.for_workers() {
-            searches.iter_mut().for_each(|it| it.sides.rest());
+            for it in &mut *searches {
+                it.sides.rest();
+            }
         }
     }
     for search in searches {

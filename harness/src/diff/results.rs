@@ -82,6 +82,7 @@ impl Results {
         if let Some((_, folder)) =
             store.get(&id).filter(|_| found.findings.iter().all(|it| it.id != id))
         {
+            say!("found: {}", Listed::new(&finding.record, folder).line());
             found.findings.push(Listed::new(&finding.record, folder));
         }
         Ok(id)

@@ -107,7 +107,7 @@ impl Review {
             [("call", &change.call), ("before", &change.before), ("after", &change.after)]
                 .map(|it| (it.0, it.1.clone())),
         );
-        facts.extend((!change.also.is_empty()).then(|| ("also", change.also.join("; "))));
+        facts.extend((!change.also.is_empty()).then(|| ("also", list(change.also.clone(), most))));
         facts.extend(change.reference.clone().map(|it| ("reference", it)));
         let label = if change.suspects.len() == 1 { "hunk" } else { "perhaps" };
         facts.extend(change.suspects.iter().map(|it| (label, format!("{it}: {}", it.code))));

@@ -129,8 +129,8 @@ impl Search {
         self.triage_work += self.sides.work() - start;
         self.queue.settle(&sighting.seen, matches!(outcome, Outcome::New(..)));
         if let Outcome::New(hunk, fix) = outcome {
-            hunk.into_iter().for_each(|it| self.goals.settle(it));
-            self.fixes.extend(fix);
+            hunk.inspect(|&it| self.goals.settle(it));
+            self.fixes.extend(fix.map(|it| *it));
         }
         Ok(true)
     }

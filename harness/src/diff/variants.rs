@@ -74,7 +74,7 @@ impl Fix {
                     self.report(session, Candidate::new(case, hit.clone()), results)?;
                 }
                 None if self.parents.len() < MOST_PARENTS && new.python.steps < 4000 => {
-                    self.parents.push(case.into())
+                    self.parents.push(case.into());
                 }
                 _ => {}
             }

@@ -10,7 +10,7 @@ use super::executor::Executor;
 use crate::out::seen_on;
 use crate::report;
 use crate::run::{Effort, Prepared};
-use crate::triage::presence::Trigger;
+use crate::triage::trigger::Trigger;
 use crate::triage::{self, Candidate, Task, baseline, news};
 
 /// Queues the hits of a case that an earlier run stored and had no time for. One that was seen
@@ -22,7 +22,7 @@ pub fn resume(executor: &mut Executor, case: &Case, file: PathBuf) -> Result<()>
     let is_ours = seen_on(&file).map_or(!hits.is_empty(), |it| it == executor.fingerprint());
     for &(hit, status) in &hits {
         let seen_s = executor.session.runtime.clock.seconds();
-        let candidate = Candidate { status, seen_s, ..Candidate::new(case.clone(), hit.clone()) };
+        let candidate = Candidate { seen_s, status, ..Candidate::new(case.clone(), hit.clone()) };
         shared.waiting().queue.add(candidate, Vec::new(), is_ours.then(|| file.clone()), 0);
     }
     if !is_ours {

@@ -10,7 +10,7 @@ use crate::error::Stopped;
 use crate::run::{Examination, Session};
 use crate::terminal::{inert, say};
 use crate::triage::accepted::AcceptedList;
-use crate::triage::{BranchKeys, Bug, Candidate, Queue, Reduced, confirm, id};
+use crate::triage::{BranchKeys, Candidate, Queue, Reduced, bug_behind, confirm, id};
 
 /// A finding that the fuzzer should stop at.
 pub struct Stop {
@@ -62,7 +62,7 @@ impl Stopper {
 
     fn judge(&mut self, session: &mut Session, reduced: Reduced) -> Result<Option<Stop>> {
         let (id, title) = (reduced.id.clone(), reduced.title(&session.target));
-        if let Some(bug) = Bug::behind(&reduced, session)?
+        if let Some(bug) = bug_behind(&reduced, session)?
             && !bug.is_owed_by(session)?
         {
             say!("stdfuzz: {id} is published as {}; going on", bug.id);

@@ -18,6 +18,7 @@ use crate::triage::news::News;
 use crate::triage::{Blame, Bug, Cost, Record, Ruling, TargetFile, route_table};
 
 #[derive(Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "most are fields of the JSON")]
 pub struct Listed {
     pub id: String,
     pub title: String,

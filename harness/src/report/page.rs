@@ -69,7 +69,9 @@ impl Page<'_> {
         let mut groups: [BTreeMap<String, usize>; 3] = Default::default();
         for (_, listed, _) in &self.findings {
             for (group, tags) in groups.iter_mut().zip(tags(listed)) {
-                tags.into_iter().for_each(|tag| *group.entry(tag).or_default() += 1);
+                for tag in tags {
+                    *group.entry(tag).or_default() += 1;
+                }
             }
         }
         let rule = |tag| {

@@ -1,16 +1,15 @@
 //! A hit on its way to a finding.
 
-use anyhow::Result;
 use stdfuzz_case::{Call, Place, printable};
 use stdfuzz_oracles::Hit;
 use stdfuzz_targets::{Case, Target};
 
 use super::baseline::Status;
 use super::growth::Growth;
+use super::id;
 use super::spectrum::Spectrum;
-use super::{Bug, id, patch};
+use crate::run::Effort;
 use crate::run::hunks::Hunk;
-use crate::run::{Effort, Session};
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -62,26 +61,6 @@ impl Reduced {
     pub(super) fn new(candidate: Candidate, effort: Effort, repeats: bool) -> Self {
         let (id, growth, spectrum, hunk) = Default::default();
         Self { candidate, effort, repeats, id, growth, spectrum, hunk }
-    }
-
-    pub(super) fn identify(
-        &mut self,
-        session: &mut Session,
-        is_settled: &dyn Fn(&str) -> bool,
-    ) -> Result<()> {
-        let Candidate { case, hit, .. } = &self.candidate;
-        if self.growth.is_none() && !self.candidate.is_settled(is_settled) {
-            self.spectrum = Spectrum::measure(session, case, hit)?;
-        }
-        self.hunk = patch::responsible(session, case, hit)?;
-        // A published bug has one id, whether it comes with a patch or with a release.
-        self.id = match &self.hunk {
-            Some(hunk) if Bug::behind(self, session)?.is_none() => {
-                id::of_hunk(case.family(), hit.symptom.oracle(), hunk)
-            }
-            _ => id::of(case.family(), &hit.signature(), self.branch().as_ref()),
-        };
-        Ok(())
     }
 
     pub fn branch(&self) -> Option<Place> {

@@ -1,4 +1,4 @@
-//! The published bugs in `crashes/published/`, and which of them a finding is.
+//! The published bugs in `crashes/published/`.
 
 use std::sync::{Arc, LazyLock};
 
@@ -9,12 +9,9 @@ use stdfuzz_case::Call;
 use stdfuzz_oracles::Symptom;
 use stdfuzz_targets::{Case, builtin};
 
-use super::presence::Trigger;
-use super::shrink::Shrinking;
-use super::spectrum::Spectrum;
-use super::{Candidate, Reduced, news};
+use super::trigger::Trigger;
 use crate::python::installed::Release;
-use crate::run::{Effort, Other, Session};
+use crate::run::{Other, Session};
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../crashes/published");
 
@@ -81,22 +78,13 @@ impl Bug {
         }
     }
 
-    /// The bug whose own input does here what `reduced` does.
-    pub fn behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'static Self>> {
-        let Candidate { case, hit, .. } = &reduced.candidate;
-        for bug in BUGS.iter().filter(|it| it.symptom.oracle() == hit.symptom.oracle()) {
-            for sample in
-                [&bug.main].into_iter().chain(&bug.also).filter(|it| it.target == case.family())
-            {
-                if is_same_bug(reduced, &bug.trigger(&bug.case_of(sample)), session)? {
-                    return Ok(Some(bug));
-                }
-            }
-        }
-        Ok(None)
+    /// Each way to it that is for a target of this family.
+    pub(super) fn cases(&self, family: &str) -> Vec<Case> {
+        let samples = [&self.main].into_iter().chain(&self.also);
+        samples.filter(|it| it.target == family).map(|it| self.case_of(it)).collect()
     }
 
-    fn trigger<'a>(&self, case: &'a Case) -> Trigger<'a> {
+    pub(super) fn trigger<'a>(&self, case: &'a Case) -> Trigger<'a> {
         Trigger { case, symptom: self.symptom, kind: None }
     }
 
@@ -154,40 +142,6 @@ impl Bug {
         self.fixes().map(|it| it.minor).max().is_some_and(|it| it < own.minor)
             || self.fixes().any(|it| it.minor == own.minor && it.is_in(version))
     }
-}
-
-/// They have one signature, and no other code has only one of them. Where many faults have that
-/// signature, they are fixed together, or else each takes the other's branch, and `reduced` takes all
-/// that is unusual in the published input.
-fn is_same_bug(reduced: &Reduced, published: &Trigger, session: &mut Session) -> Result<bool> {
-    let Candidate { case, hit, .. } = &reduced.candidate;
-    let is_cost = |it| matches!(it, Symptom::Hang | Symptom::Superlinear | Symptom::OutOfMemory);
-    if (is_cost(published.symptom) || is_cost(hit.symptom)) && published.symptom != hit.symptom {
-        return Ok(false);
-    }
-    let theirs = published.hit(session)?.flatten();
-    let Some(theirs) = theirs.filter(|it| it.signature() == hit.signature()) else {
-        return Ok(false);
-    };
-    let mut is_fixed_with_it = false;
-    for other in news::witnesses(&session.runtime) {
-        let ours = news::shows_on(session, other, &Trigger::of(case, hit))?;
-        match ours.zip(news::shows_on(session, other, &Trigger::of(published.case, &theirs))?) {
-            Some((true, false) | (false, true)) => return Ok(false),
-            // One patch can bring many bugs.
-            Some((false, false)) => is_fixed_with_it |= other != Other::Unpatched,
-            _ => {}
-        }
-    }
-    if !hit.needs_branch || is_fixed_with_it {
-        return Ok(true);
-    }
-    let theirs = Candidate::new(published.case.clone(), theirs);
-    let Candidate { case, hit: theirs, .. } =
-        Shrinking::new(session, theirs, Effort::Search).run(&|_| false)?;
-    let spectrum = Spectrum::measure(session, &case, &theirs)?;
-    let needed = spectrum.unusual.iter().cloned().chain(spectrum.branch(&theirs));
-    Ok(spectrum.takes(reduced.branch()) && reduced.spectrum.takes(needed))
 }
 
 #[cfg(test)]

@@ -12,9 +12,9 @@ use super::baseline::Status;
 use super::candidate::{Candidate, Reduced};
 use super::finding::{Finding, Record, SCHEMA, SignatureRecord};
 use super::news::{self, History};
-use super::presence::Trigger;
 use super::repro::{self, Sample};
-use super::{Blame, Bug, Cost};
+use super::trigger::Trigger;
+use super::{Blame, Bug, Cost, label};
 use crate::run::{Effort, Examination, Prepared, Session, hunks};
 use crate::terminal::inert;
 
@@ -39,7 +39,7 @@ impl Diagnosis {
     pub(super) fn of(session: &mut Session, reduced: &Reduced) -> Result<Self> {
         let (Candidate { case, hit, .. }, outline) =
             (&reduced.candidate, Arc::clone(&session.ready.outline));
-        let (bug, trigger) = (Bug::behind(reduced, session)?, Trigger::of(case, hit));
+        let (bug, trigger) = (label::bug_behind(reduced, session)?, Trigger::of(case, hit));
         let own = outline.modules.iter().find(|it| it.name == TARGET).map(|it| &it.file);
         let first = reduced.spectrum.suspects(hit, &[]).into_iter().next();
         let is_in_the_target = first.is_some_and(|it| Some(&it.file) == own);

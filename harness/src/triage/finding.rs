@@ -10,9 +10,9 @@ use stdfuzz_oracles::{Class, Oracle, Symptom};
 use stdfuzz_targets::Case;
 
 use super::baseline::Status;
-use super::news::History;
-use super::presence::Trigger;
+use super::news::{History, News};
 use super::repro::Scripts;
+use super::trigger::Trigger;
 use super::{Blame, Cost, Reduced};
 use crate::out::sha256;
 use crate::run::Session;
@@ -163,6 +163,15 @@ impl Record {
         let is_judged = self.class != Class::Unconfirmed && !self.is_the_references();
         let class = if is_judged { self.class } else { self.symptom.class() };
         class == Class::CorpusRegression || (class > Class::Hardening && self.published.is_none())
+    }
+
+    pub fn news(&self) -> News {
+        match &self.history {
+            _ if self.published.is_some() => News::Published,
+            History { fixed_in: Some(_), .. } => News::Fixed,
+            History { present_on: Some(_), .. } => News::Present,
+            _ => News::Unknown,
+        }
     }
 
     /// Its own, and the one that a new hit with its signature gets.

@@ -8,7 +8,8 @@ use super::baseline::{self, Status};
 use super::candidate::{Candidate, Reduced, is_large};
 use super::growth::{self, Growth};
 use super::shrink::Shrinking;
-use super::{id, patch};
+use super::spectrum::Spectrum;
+use super::{id, label, patch};
 use crate::run::{Effort, Examination, Session};
 
 impl Candidate {
@@ -145,5 +146,23 @@ impl Candidate {
     fn find_in(&self, examination: &Examination) -> Option<Hit> {
         let alike = examination.hits().filter(|hit| hit.is_like(&self.hit));
         alike.min_by_key(|hit| hit.signature() != self.hit.signature()).cloned()
+    }
+}
+
+impl Reduced {
+    fn identify(&mut self, session: &mut Session, is_settled: &dyn Fn(&str) -> bool) -> Result<()> {
+        let Candidate { case, hit, .. } = &self.candidate;
+        if self.growth.is_none() && !self.candidate.is_settled(is_settled) {
+            self.spectrum = Spectrum::measure(session, case, hit)?;
+        }
+        self.hunk = patch::responsible(session, case, hit)?;
+        // A published bug has one id, whether it comes with a patch or with a release.
+        self.id = match &self.hunk {
+            Some(hunk) if label::bug_behind(self, session)?.is_none() => {
+                id::of_hunk(case.family(), hit.symptom.oracle(), hunk)
+            }
+            _ => id::of(case.family(), &hit.signature(), self.branch().as_ref()),
+        };
+        Ok(())
     }
 }

@@ -12,6 +12,7 @@ mod folder;
 pub(crate) mod growth;
 pub(crate) mod id;
 mod investigate;
+mod label;
 mod markdown;
 pub(crate) mod migration;
 pub(crate) mod news;
@@ -23,6 +24,7 @@ pub(crate) mod repro;
 mod shrink;
 mod spectrum;
 mod store;
+pub(crate) mod trigger;
 
 pub(crate) use blame::Blame;
 pub(crate) use candidate::{Candidate, Reduced};
@@ -33,6 +35,7 @@ pub(crate) use finding::{
     CallRecord, Finding, ModuleRecord, Record, Ruling, TargetFile, json, route_table,
 };
 pub(crate) use folder::{finding_folders, is_finding_folder};
+pub(crate) use label::bug_behind;
 pub(crate) use queue::{Queue, Task};
 pub(crate) use spectrum::BranchKeys;
 pub(crate) use store::Store;

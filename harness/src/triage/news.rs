@@ -1,14 +1,15 @@
 //! Whether a finding is news, by running it on the later releases that are installed.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use stdfuzz_oracles::Symptom;
 
-use super::presence::Trigger;
-use super::{Record, catalogue};
+use super::catalogue;
+use super::trigger::Trigger;
 use crate::python::installed::Release;
 use crate::run::{Other, Runtime, Session};
 
@@ -58,19 +59,8 @@ impl History {
     }
 }
 
-impl Record {
-    pub fn news(&self) -> News {
-        match &self.history {
-            _ if self.published.is_some() => News::Published,
-            History { fixed_in: Some(_), .. } => News::Fixed,
-            History { present_on: Some(_), .. } => News::Present,
-            _ => News::Unknown,
-        }
-    }
-}
-
 /// The newest later release, and the newest of them that is current.
-fn newest(runtime: &Runtime) -> Vec<Release> {
+pub(super) fn newest(runtime: &Runtime) -> Vec<Release> {
     let mut later = runtime.later.iter().map(|it| it.version);
     let last = later.clone().next_back();
     let current = later.rfind(|it| catalogue::is_current(&it.to_string()));
@@ -93,14 +83,6 @@ pub fn advice(runtime: &Runtime) -> Option<String> {
         let branch = catalogue::newest_branch();
         format!("no current CPython is installed, so a finding may be fixed already: stdfuzz python install 3.{branch}")
     })
-}
-
-/// Whether a release has been installed since it was last tried.
-pub(super) fn is_stale(record: &Record, runtime: &Runtime) -> bool {
-    let is_tried = |it: &Release| record.history.releases.contains_key(&it.to_string());
-    record.target_file.is_none()
-        && !record.history.is_in_the_patch
-        && !newest(runtime).iter().all(is_tried)
 }
 
 pub(super) fn shows_on(
@@ -144,10 +126,10 @@ pub(super) fn history(session: &mut Session, trigger: &Trigger) -> Result<Histor
     }
     let mut tried = BTreeMap::new();
     let mut shows = |release: Release| -> Result<Option<bool>> {
-        if !tried.contains_key(&release) {
-            tried.insert(release, shows_on(session, Other::Later(release), trigger)?);
-        }
-        Ok(tried[&release])
+        Ok(*match tried.entry(release) {
+            Entry::Occupied(answer) => answer.into_mut(),
+            Entry::Vacant(it) => it.insert(shows_on(session, Other::Later(release), trigger)?),
+        })
     };
     let answers = newest(&runtime).into_iter().map(&mut shows).collect::<Result<Vec<_>>>()?;
     let later: Vec<_> = runtime.later.iter().map(|it| it.version).collect();

@@ -8,7 +8,7 @@ use stdfuzz_oracles::Hit;
 use stdfuzz_targets::Case;
 
 use super::baseline;
-use super::presence::Trigger;
+use super::trigger::Trigger;
 use crate::run::hunks::Hunk;
 use crate::run::{Effort, Examination, Other, Prepared, Session};
 

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use stdfuzz_oracles::{Class, Hit, Symptom};
+use stdfuzz_oracles::Class;
 use stdfuzz_targets::Case;
 
-use super::baseline::{self, Status};
-use super::{Bug, Record, Store, growth, migration, news};
+use super::baseline::Status;
+use super::{Bug, Record, Store, migration, news};
 use crate::out::read_case;
-use crate::run::{Effort, Examination, Runtime, Session};
+use crate::python::installed::Release;
+use crate::run::{Runtime, Session};
 
 /// What a run goes by, besides the statuses that a baseline gives.
 #[derive(Clone, Copy)]
@@ -29,7 +30,7 @@ pub fn recheck(store: &mut Store, runtime: &Arc<Runtime>, wanted: Recheck) -> Re
         let bug = bug.filter(|_| wanted.class && is_confirmed && record.verdict.is_none());
         let is_judged =
             bug.is_some() || runtime.baseline.is_some() || (wanted.presence && is_confirmed);
-        let is_stale = news::is_stale(&record, runtime);
+        let is_stale = is_stale(&record, runtime);
         if !is_judged && !is_stale && record.signature.is_some() {
             continue;
         }
@@ -74,48 +75,10 @@ fn is_present(session: &mut Session, record: &Record, case: &Case) -> Result<Opt
     if first == Some(record.is_gone) { trigger.shows(session) } else { Ok(first) }
 }
 
-/// A case with what it once showed, to be tried on any code. The place is left out, since a function
-/// can have another name there.
-pub struct Trigger<'a> {
-    pub case: &'a Case,
-    pub symptom: Symptom,
-    /// `None` stands for any.
-    pub kind: Option<&'a str>,
-}
-
-impl<'a> Trigger<'a> {
-    pub fn of(case: &'a Case, hit: &'a Hit) -> Self {
-        Self { case, symptom: hit.symptom, kind: Some(&hit.kind) }
-    }
-
-    pub fn is(&self, hit: &Hit) -> bool {
-        hit.symptom == self.symptom && self.kind.is_none_or(|it| it == hit.kind)
-    }
-
-    /// `None` if the call could not be made.
-    pub fn shows(&self, session: &mut Session) -> Result<Option<bool>> {
-        Ok(self.hit(session)?.map(|it| it.is_some()))
-    }
-
-    /// The same, with the hit if it shows.
-    #[expect(clippy::option_option)]
-    pub fn hit(&self, session: &mut Session) -> Result<Option<Option<Hit>>> {
-        if !session.target.knows(&self.case.call) {
-            return Ok(None);
-        }
-        // One run can only suspect this.
-        let is_growth = self.symptom == Symptom::Superlinear;
-        if is_growth && let Some(growth) = growth::measure(session, self.case)? {
-            return Ok(Some(Some(growth.hit)));
-        }
-        let find = |it: &Examination| it.hits().find(|it| self.is(it) && !is_growth).cloned();
-        let examination = session.examine_case(self.case, Effort::Full)?;
-        let mut hit = find(&examination);
-        // Work excuses some memory, so an excess may show only in a call that was cut short.
-        if hit.is_none() && self.symptom == Symptom::OutOfMemory {
-            hit = find(&session.examine_case(self.case, Effort::Search)?);
-        }
-        let could_tell = hit.is_some() || baseline::shows(&examination, |it| self.is(it)).is_some();
-        Ok(could_tell.then_some(hit))
-    }
+/// Whether a release has been installed since it was last tried.
+fn is_stale(record: &Record, runtime: &Runtime) -> bool {
+    let is_tried = |it: &Release| record.history.releases.contains_key(&it.to_string());
+    record.target_file.is_none()
+        && !record.history.is_in_the_patch
+        && !news::newest(runtime).iter().all(is_tried)
 }

@@ -7,8 +7,8 @@ use stdfuzz_targets::Case;
 
 use super::baseline::{self, Status};
 use super::candidate::{Candidate, is_large};
-use super::presence::Trigger;
 use super::reduce::{reduce_bulk, reduce_call, reduce_input_until};
+use super::trigger::Trigger;
 use super::{Blame, news};
 use crate::run::{Effort, Examination, Other, Prepared, Session};
 

@@ -263,10 +263,9 @@ fn a_first_fix_that_is_not_whole_shows_what_survives() {
         let [old, new] = versions
             .map(|it| release(it).replace("bin/python3", &format!("lib/python3.13/{module}")));
         scratch.write("patch", scratch.shell(&format!("diff -u {old} {new}")).stdout);
-        let run = scratch.stdfuzz(&format!(
-            "diff --patch patch --json {SEARCH} 1500 --python {}",
-            release(versions[0])
-        ));
+        let arguments =
+            format!("diff --patch patch --runs 40000 --python {}", release(versions[0]));
+        let run = scratch.search_until(&arguments, &[survivor]);
         let found = run.findings().into_iter().find(|it| it["published"] == survivor);
         let id = &found.unwrap_or_else(|| panic!("{}", run.stdout))["id"];
         assert!(changes(&run).iter().any(|it| it["variants"].as_array().unwrap().contains(id)));

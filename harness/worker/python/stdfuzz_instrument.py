@@ -68,7 +68,7 @@ class Instrumenter:
             holder[at:at] = [self.statement(head, "changed", line) for line in sorted(own)]
 
     def instrument(self, node: "Any", only: list[str]) -> None:
-        """Probe the functions under node: all of them, or those that only names or a change is in."""
+        """Probe the functions under node: all, or those that are named in only or changed."""
         for child in children(node):
             if not isinstance(child, FUNCTIONS):
                 if not isinstance(child, ast.expr):

@@ -81,7 +81,7 @@ impl<'a> History<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Node, NodeKind, arena};
+    use crate::{Node, arena};
     use Operation::{Link, Mkdir, Remove, Rename, Symlink, Write};
 
     fn inside(path: &str) -> String {

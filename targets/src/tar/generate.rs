@@ -137,6 +137,7 @@ pub fn pax_value(record: &PaxRecord, known: &[BString], dice: &mut Dice) -> BStr
             .repeat(*dice.pick(&[100, 1000, 5000, 30000]))
             .into(),
         _ if record.is_path() => names::generate(known, dice),
+        (b"uname" | b"gname" | b"comment", 0..4) => names::generate(known, dice),
         (b"hdrcharset", _) => "BINARY".into(),
         (b"GNU.sparse.map", _) => {
             (0..dice.between(1, 6)).map(|_| number(dice)).collect::<Vec<_>>().join(",").into()

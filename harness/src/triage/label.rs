@@ -1,0 +1,57 @@
+//! Which published bug a finding is, by its behaviour.
+
+use anyhow::Result;
+use stdfuzz_oracles::Symptom;
+
+use super::shrink::Shrinking;
+use super::spectrum::Spectrum;
+use super::trigger::Trigger;
+use super::{Bug, Candidate, Reduced, news};
+use crate::run::{Effort, Other, Session};
+
+/// The bug whose own input does here what `reduced` does.
+pub fn bug_behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'static Bug>> {
+    let Candidate { case, hit, .. } = &reduced.candidate;
+    for bug in Bug::all().iter().filter(|it| it.symptom.oracle() == hit.symptom.oracle()) {
+        for theirs in bug.cases(case.family()) {
+            if is_same_bug(reduced, &bug.trigger(&theirs), session)? {
+                return Ok(Some(bug));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// They have one signature, and no other code has only one of them. Where many faults have that
+/// signature, they are fixed together, or else each takes the other's branch, and `reduced` takes all
+/// that is unusual in the published input.
+fn is_same_bug(reduced: &Reduced, published: &Trigger, session: &mut Session) -> Result<bool> {
+    let Candidate { case, hit, .. } = &reduced.candidate;
+    let is_cost = |it| matches!(it, Symptom::Hang | Symptom::Superlinear | Symptom::OutOfMemory);
+    if (is_cost(published.symptom) || is_cost(hit.symptom)) && published.symptom != hit.symptom {
+        return Ok(false);
+    }
+    let theirs = published.hit(session)?.flatten();
+    let Some(theirs) = theirs.filter(|it| it.signature() == hit.signature()) else {
+        return Ok(false);
+    };
+    let mut is_fixed_with_it = false;
+    for other in news::witnesses(&session.runtime) {
+        let ours = news::shows_on(session, other, &Trigger::of(case, hit))?;
+        match ours.zip(news::shows_on(session, other, &Trigger::of(published.case, &theirs))?) {
+            Some((true, false) | (false, true)) => return Ok(false),
+            // One patch can bring many bugs.
+            Some((false, false)) => is_fixed_with_it |= other != Other::Unpatched,
+            _ => {}
+        }
+    }
+    if !hit.needs_branch || is_fixed_with_it {
+        return Ok(true);
+    }
+    let theirs = Candidate::new(published.case.clone(), theirs);
+    let Candidate { case, hit: theirs, .. } =
+        Shrinking::new(session, theirs, Effort::Search).run(&|_| false)?;
+    let spectrum = Spectrum::measure(session, &case, &theirs)?;
+    let needed = spectrum.unusual.iter().cloned().chain(spectrum.branch(&theirs));
+    Ok(spectrum.takes(reduced.branch()) && reduced.spectrum.takes(needed))
+}

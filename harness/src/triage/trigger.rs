@@ -1,0 +1,54 @@
+//! Whether some code shows a hit that is known.
+
+use anyhow::Result;
+use stdfuzz_oracles::{Hit, Symptom};
+use stdfuzz_targets::Case;
+
+use super::{baseline, growth};
+use crate::run::{Effort, Examination, Session};
+
+/// A case with what it once showed, to be tried on any code. The place is left out, since a function
+/// can have another name there.
+pub struct Trigger<'a> {
+    pub case: &'a Case,
+    pub symptom: Symptom,
+    /// `None` stands for any.
+    pub kind: Option<&'a str>,
+}
+
+impl<'a> Trigger<'a> {
+    pub fn of(case: &'a Case, hit: &'a Hit) -> Self {
+        Self { case, symptom: hit.symptom, kind: Some(&hit.kind) }
+    }
+
+    pub fn is(&self, hit: &Hit) -> bool {
+        hit.symptom == self.symptom && self.kind.is_none_or(|it| it == hit.kind)
+    }
+
+    /// `None` if the call could not be made.
+    pub fn shows(&self, session: &mut Session) -> Result<Option<bool>> {
+        Ok(self.hit(session)?.map(|it| it.is_some()))
+    }
+
+    /// The same, with the hit if it shows.
+    #[expect(clippy::option_option)]
+    pub fn hit(&self, session: &mut Session) -> Result<Option<Option<Hit>>> {
+        if !session.target.knows(&self.case.call) {
+            return Ok(None);
+        }
+        // One run can only suspect this.
+        let is_growth = self.symptom == Symptom::Superlinear;
+        if is_growth && let Some(growth) = growth::measure(session, self.case)? {
+            return Ok(Some(Some(growth.hit)));
+        }
+        let find = |it: &Examination| it.hits().find(|it| self.is(it) && !is_growth).cloned();
+        let examination = session.examine_case(self.case, Effort::Full)?;
+        let mut hit = find(&examination);
+        // Work excuses some memory, so an excess may show only in a call that was cut short.
+        if hit.is_none() && self.symptom == Symptom::OutOfMemory {
+            hit = find(&session.examine_case(self.case, Effort::Search)?);
+        }
+        let could_tell = hit.is_some() || baseline::shows(&examination, |it| self.is(it)).is_some();
+        Ok(could_tell.then_some(hit))
+    }
+}
