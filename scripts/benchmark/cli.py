@@ -8,6 +8,7 @@ parts:
   ablation  the search with each of its parts switched off (3 seeds, 60s each)
   ids       ids and suspects, on 42 planted faults (2 seeds each); it prints its own table
   mutants   `stdfuzz diff` on one-line mutants (45s each), beside CPython's tests and Atheris
+  rewrites  `stdfuzz diff` on 20 rewrites that keep the behaviour (10s each)
   report    what is saved for this build, as Markdown
 """
 
@@ -39,6 +40,7 @@ PARTS = {
     "ablation": ablation.run,
     "ids": ids.run,
     "mutants": mutants.run,
+    "rewrites": mutants.run_rewrites,
     "report": report.run,
 }
 # The parts that run on some releases only.
@@ -155,7 +157,7 @@ def main() -> None:
     if given.parts != ["report"]:
         jail.require()
         lab.once("hardware", hardware.describe)
-        is_alone = {"bugs", "ablation", "ids", "mutants"}.issuperset(given.parts)
+        is_alone = {"bugs", "ablation", "ids", "mutants", "rewrites"}.issuperset(given.parts)
         lab.prepare(with_bridge=not is_alone)
     for part in given.parts:
         PARTS[part](lab)

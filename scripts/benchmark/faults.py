@@ -82,6 +82,26 @@ def one_line_edits(node: ast.AST) -> Iterator[Edit]:
     return (it for it in found if it[1].lineno == it[1].end_lineno)
 
 
+def rewrites(node: ast.AST) -> Iterator[Edit]:
+    """Those that keep the behaviour."""
+
+    def indented(statement: ast.stmt, place: ast.stmt) -> str:
+        return ast.unparse(statement).replace("\n", "\n" + " " * place.col_offset)
+
+    if isinstance(node, ast.If) and not any(isinstance(it, ast.NamedExpr) for it in ast.walk(node)):
+        yield "doubled negation", node.test, f"not not ({ast.unparse(node.test)})"
+        yield "test in a function", node.test, f"(lambda: {ast.unparse(node.test)})()"
+    for it in getattr(node, "body", []) if isinstance(node, ast.stmt) else []:
+        if isinstance(it, ast.If) and it.orelse:
+            swapped = ast.If(ast.UnaryOp(ast.Not(), it.test), it.orelse, it.body)
+            yield "swapped arms", it, indented(swapped, it)
+        if isinstance(it, (ast.Assign, ast.Return)) and it.lineno != getattr(node, "lineno", 0):
+            yield "finally", it, indented(ast.Try([it], [], [], [ast.Pass()]), it)
+    if isinstance(node, ast.Compare) and [*map(type, node.ops)] == [ast.Gt]:
+        turned = ast.Compare(node.comparators[0], [ast.Lt()], [node.left])
+        yield "turned comparison", node, f"({ast.unparse(turned)})"
+
+
 def all_faults(node: ast.AST, editor: Editor = edits, scope: str = "") -> Iterator[Fault]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, (ast.FunctionDef, ast.ClassDef)):

@@ -11,13 +11,16 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
 from . import jail
+from .faults import Editor
 from .faults import Fault
 from .faults import all_faults
 from .faults import one_line_edits
+from .faults import rewrites
 from .lab import Json
 from .lab import Lab
 from .lab import write
@@ -28,6 +31,7 @@ from .rows import seeds_of
 SUBJECTS = {"tar": "tarfile.py", "zip": "zipfile/__init__.py"}
 LIMIT_S = 45
 GRACE_S = 10
+REWRITES, REWRITE_LIMIT_S = 20, 10
 
 
 def library(lab: Lab) -> Path:
@@ -38,10 +42,10 @@ def module_of(target: str) -> str:
     return SUBJECTS[target].removesuffix(".py").removesuffix("/__init__")
 
 
-def draw(lab: Lab, target: str) -> list[Fault]:
+def draw(lab: Lab, target: str, editor: Editor = one_line_edits) -> list[Fault]:
     """From every line of every function, whether or not any target reaches it."""
     tree = ast.parse((library(lab) / SUBJECTS[target]).read_text())
-    faults = [*all_faults(tree, one_line_edits)]
+    faults = [*all_faults(tree, editor)]
     random.Random(lab.draw).shuffle(faults)
     return faults[: lab.count // len(SUBJECTS)]
 
@@ -138,7 +142,7 @@ def measure(lab: Lab, tool: str, target: str, number: int, fault: Fault) -> None
 
 def check_the_tests(lab: Lab, target: str) -> Json:
     """They must pass, and in time, with no mutant."""
-    folder = lab.fresh(key_of(lab, "tests", target, "../stock"))
+    folder = lab.fresh(f"tests/stock/{target}")
     os.mkdir(folder / "lib")
     if by_tests(lab, folder, target, lab.limit_s or LIMIT_S)["seconds"] is not None:
         sys.exit(f"CPython's own tests fail on {lab.release}, or take too long: see {folder}")
@@ -171,3 +175,22 @@ def run(lab: Lab) -> None:
     mutants.sort(key=lambda it: it[1])
     lab.run(partial(measure, lab, tool, *it) for tool in lab.tools for it in mutants)
     print(table(lab))
+
+
+def rewrite(lab: Lab, target: str) -> None:
+    """Until enough have been reached."""
+    left = REWRITES // len(SUBJECTS)
+    for number, it in enumerate(draw(lab, target, rewrites)):
+        key = f"{lab.build}/rewrites/{lab.release}-{lab.draw}/{target}/{number}"
+        search = partial(by_stdfuzz, lab, plant(lab, key, target, it), target, REWRITE_LIMIT_S)
+        left -= lab.once(key, search)["exit"] != 3
+        if not left:
+            break
+
+
+def run_rewrites(lab: Lab) -> None:
+    lab.run(partial(rewrite, lab, target) for target in SUBJECTS)
+    found = lab.load_all(f"{lab.build}/rewrites/{lab.release}-{lab.draw}/*/*")
+    print("| Exit status | Rewrites |\n|---|--:|")
+    for status, count in sorted(Counter(it["exit"] for it in found).items()):
+        print(f"| {status} | {count} |")
