@@ -37,6 +37,7 @@ def fuzz_write(data: bytes, level: int = 9, piece: int = 0) -> bytes:
 
 def fuzz_write_and_read(data: bytes, level: int = 9, piece: int = 0) -> object:
     """gzip.compress, read back."""
+    sys.audit("stdfuzz.written", b"")
     written = fuzz_write(data, level, piece)
     sys.audit("stdfuzz.written", written)
     return digest(gzip.decompress(written))

@@ -48,6 +48,7 @@ def fuzz_write(data: bytes, indent: int = 0, ensure_ascii: bool = True) -> bytes
 
 def fuzz_write_and_read(data: bytes, indent: int = 0, ensure_ascii: bool = True) -> object:
     """json.dumps, read back."""
+    sys.audit("stdfuzz.written", b"")
     written = fuzz_write(data, indent, ensure_ascii)
     sys.audit("stdfuzz.written", written)
     return json.loads(written)

@@ -55,6 +55,7 @@ def is_small(value: object) -> bool:
 
 def fuzz_write_and_read(data: bytes, format: str = "binary") -> object:
     """plistlib.dumps, read back."""
+    sys.audit("stdfuzz.written", b"")
     written = fuzz_write(data, format)
     sys.audit("stdfuzz.written", written)
     return plistlib.loads(written)

@@ -167,6 +167,10 @@ def broken_promise(call: Call, function: str) -> Spelled:
     return opened(call, block("try", kept, found), refused)
 
 
+def literal(value: object) -> str:
+    return f'float("{value}")' if isinstance(value, float) else ascii(value)
+
+
 def writing(call: Call) -> Spelled:
     """The members are spelled out, so the script has no need of the input."""
     if call.entry == "extract_and_pack":
@@ -178,7 +182,7 @@ def writing(call: Call) -> Spelled:
         names = *FIELDS, "linkname", "size", "pax_headers"
         unusual = [it for it in names if getattr(info, it) != getattr(tarfile.TarInfo(), it)]
         code.append(f"info = tarfile.TarInfo({info.name!a})")
-        code += [f"info.{it} = {getattr(info, it)!a}" for it in unusual]
+        code += [f"info.{it} = {literal(getattr(info, it))}" for it in unusual]
         code.append(f"members.append((info, {content!a}))")
     options = f'format=tarfile.{call.options["format"].upper()}_FORMAT, encoding="utf-8"'
     options += f", pax_headers={headers!a}" * bool(headers)

@@ -271,6 +271,7 @@ def kept(info: tarfile.TarInfo, data: bytes) -> Member:
 
 def fuzz_write_and_read(archive: Path, format: str = "pax", mode: str = "w") -> object:
     """TarFile.addfile, read back."""
+    sys.audit("stdfuzz.written", b"")
     data = fuzz_write(archive, format, mode)
     sys.audit("stdfuzz.written", data)
     with tarfile.open(None, "r", io.BytesIO(data), encoding="utf-8") as tar:

@@ -32,12 +32,14 @@ file = zip_file.open(info, pwd=b"password")
 file.read1(1), file.readline(100), file.read1(3), file.read1(100)
 file.seek(2, os.SEEK_CUR), file.seek(-1, os.SEEK_END), file.seek(0)"""
 OVERLAPS = """\
-infos = sorted(zip_file.infolist(), key=lambda it: it.header_offset)
-got = []
+got, infos = [], []
+for info in sorted(zip_file.infolist(), key=lambda it: it.header_offset):
+    with contextlib.suppress(Exception):
+        zip_file.read(info)
+        infos.append(info)
 for outer, inner in itertools.pairwise(infos):
     length = 30 + len(outer.orig_filename) + outer.compress_size
     if 0 < inner.header_offset - outer.header_offset < length:
-        zip_file.read(outer), zip_file.read(inner)
         got.append(f"{inner.filename} starts inside {outer.filename}, and both are read")"""
 ADDING = {
     "by name": "zip_file.mkdir(info.filename) if info.is_dir() else "

@@ -304,6 +304,7 @@ def kept(info: zipfile.ZipInfo, data: bytes) -> Member:
 
 def fuzz_write_and_read(archive: Path, way: str = "writestr", zip64_limit: int = 0) -> object:
     """ZipFile.writestr, read back."""
+    sys.audit("stdfuzz.written", b"")
     data = fuzz_write(archive, way, zip64_limit)
     sys.audit("stdfuzz.written", data)
     with zipfile.ZipFile(io.BytesIO(data)) as zip_file:

@@ -223,8 +223,14 @@ fn as_flip(
         Ok(!is_broken && trigger.shows(without)? == Some(is_fix))
     })?;
     let key = origin.as_ref().map_or(&reduced.id, |it| &it.key);
-    let id = id_of(&[&kind.to_string(), key, &hit.symptom.oracle().to_string()]);
-    if results.has(&id, None) {
+    let id = id_of(&[
+        &kind.to_string(),
+        key,
+        &hit.symptom.oracle().to_string(),
+        &hit.class().to_string(),
+    ]);
+    let is_told = |it: &Change| it.finding.as_ref() == Some(&reduced.id);
+    if results.has(&id, None) || results.found().changes.iter().any(is_told) {
         return Ok(Outcome::Nothing);
     }
     let hunk = origin.as_ref().map(|it| it.hunk);

@@ -196,7 +196,7 @@ fn a_broken_invariant_is_a_finding_and_is_not_printed_in_public() {
         ("\"Invalid file\"", "\"<b>Bad</b> `file`\""),
     ];
     scratch.write("lib/plistlib.py", edited("plistlib", &edits));
-    let arguments = format!("--stdlib lib {SEARCH} 400");
+    let arguments = format!("--stdlib lib {SEARCH} 200");
     let run = diff(&scratch, &format!("{arguments} --json")).exits(1);
     let changes = changes(&run);
     assert_eq!(
@@ -206,6 +206,14 @@ fn a_broken_invariant_is_a_finding_and_is_not_printed_in_public() {
     assert_scripts_tell_the_sides_apart(&scratch, &changes);
 
     let python = release("3.13.16");
+    let repaired = diff(&scratch, &format!("--baseline-stdlib lib {SEARCH} 30 --json --out other"));
+    let repaired = repaired.json()["changes"].as_array().unwrap().last().unwrap().clone();
+    assert_eq!(repaired["kind"], "invariant-restored");
+    assert_eq!(
+        [Some("lib"), None].map(|it| scratch.reproduce(&python, &repaired, it).code),
+        [0, 1]
+    );
+
     for output in ["", "--markdown > summary; cat summary"] {
         let line =
             format!("GITHUB_ACTIONS=true {STDFUZZ} diff {arguments} --python {python} {output}");
@@ -239,17 +247,11 @@ fn work_that_grows_faster_is_a_change_and_so_is_its_repair() {
         format!("<plist><array>{}</array></plist>", "<true/>".repeat(400)),
     );
     scratch.write("corpus/plist/start", case.encode());
-    for (sides, kind, exits) in [
-        ("--stdlib", "invariant-broken", [0, 1]),
-        ("--baseline-stdlib", "invariant-restored", [1, 0]),
-    ] {
+    for (sides, kind) in
+        [("--stdlib", "invariant-broken"), ("--baseline-stdlib", "invariant-restored")]
+    {
         let changes = changes(&diff(&scratch, &format!("{sides} lib --json {SEARCH} 20")).exits(1));
         assert_eq!((changes.len(), &changes[0]["kind"]), (1, &kind.into()), "{changes:#?}");
-        let python = release("3.13.16");
-        assert_eq!(
-            [None, Some("lib")].map(|it| scratch.reproduce(&python, &changes[0], it).code),
-            exits
-        );
     }
 }
 

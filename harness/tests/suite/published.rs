@@ -56,7 +56,7 @@ fn a_bug_that_returns_is_a_regression_and_a_lookalike_is_not() {
     };
     scratch.write("reverted/tarfile.py", source(&old));
     let run =
-        scratch.stdfuzz(&format!("replay {CATALOGUE} --stdlib reverted --python {new}")).exits(1);
+        scratch.stdfuzz(&format!("replay {CATALOGUE}/CVE-2026-7774 {CATALOGUE}/CVE-2025-4138 --stdlib reverted --python {new}")).exits(1);
     assert!(
         run.stdout.contains("CVE-2026-7774: affected")
             && run.stdout.contains("CVE-2025-4138: not affected")

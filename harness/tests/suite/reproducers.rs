@@ -31,6 +31,20 @@ fn planted(fault: &str, member: Entry, oracle: &str) -> (Scratch, Value) {
 }
 
 #[test]
+fn a_chain_of_a_thousand_records_takes_one_line() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    let nest = "import plistlib, sys; sys.setrecursionlimit(9999); it = []\n\
+                for _ in range(1200): it = [it]\n\
+                open('input', 'wb').write(plistlib.dumps(it, fmt=plistlib.FMT_BINARY))";
+    assert!(scratch.command(&python).args(["-c", nest]).status().unwrap().success());
+    let finding =
+        scratch.stdfuzz(&format!("minimize input --json --python {python}")).finding("Recursion");
+    let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
+    assert!(std::fs::read_to_string(script).unwrap().lines().count() < 40);
+    scratch.reproduce(&python, &finding, None).exits(1);
+}
+
+#[test]
 fn a_published_bugs_script_is_short_and_tells_the_fixed_release_from_the_affected() {
     for (bug, affected, fixed, most_lines) in [
         ("CVE-2025-4330", "3.13.3", "3.13.5", 50),

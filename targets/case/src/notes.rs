@@ -13,7 +13,7 @@ pub struct Notes {
     /// What an extraction promises, where that is not [`Promise::USUAL`].
     pub promises: Option<Vec<Promise>>,
     pub sent: Vec<Sent>,
-    /// What a writer made of the input. The reference reads this in its place.
+    /// What a writer made of the input. The reference reads this in its place, and nothing if it is empty.
     pub written: Option<BString>,
 }
 

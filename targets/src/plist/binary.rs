@@ -234,7 +234,26 @@ impl Binary {
             (python::bytes(&bytes_of(it)), it.words().to_owned() + &length.unwrap_or_default())
         };
         let mut pieces = vec![(python::bytes(MAGIC), String::new())];
-        pieces.extend(self.objects.iter().map(piece));
+        // In a chain, each object is the one before it with the next reference.
+        let number = |it: &Object| {
+            let bytes =
+                Some(bytes_of(it)).filter(|all| all.len() < 16 && it.references.len() == 1)?;
+            Some((bytes.len(), bytes.iter().fold(0, |all, &it| all << 8 | u128::from(it))))
+        };
+        let follows = |one: &Object, next: &Object| {
+            number(one).is_some_and(|(length, it)| number(next) == Some((length, it + 1)))
+        };
+        for chain in self.objects.chunk_by(follows) {
+            match number(&chain[0]).filter(|_| chain.len() > 4) {
+                Some((length, first)) => {
+                    let range = format!("range({first:#x}, {first:#x} + {})", chain.len());
+                    let all =
+                        format!("b\"\".join(it.to_bytes({length}, \"big\") for it in {range})");
+                    pieces.push((all, format!("each {} holds the next", chain[0].words())));
+                }
+                None => pieces.extend(chain.iter().map(piece)),
+            }
+        }
         // Each offset is another, so a long table is worked out.
         let sizes = self.objects.iter().map(|it| bytes_of(it).len());
         let table = if self.objects.len() <= 16 {

@@ -286,7 +286,7 @@ impl Session {
             answered => answered,
         };
         self.work += other.as_ref().map_or(0, |it| it.steps + steps::of_reference(it));
-        let written = python.notes.written.as_ref();
+        let written = python.notes.written.as_ref().filter(|it| !it.is_empty());
         let mut examination = Examination {
             input: written.map_or_else(|| Rc::clone(&prepared.bytes), |it| it[..].into()),
             weight: prepared.weight,
@@ -339,6 +339,7 @@ impl Session {
             return Some(Second::Python(Request { function, fault: None, ..request }));
         }
         let request = match &python.notes.written {
+            Some(nothing) if nothing.is_empty() => return None,
             Some(written) => Request { input: written.clone(), arguments: Vec::new(), ..request },
             None => request,
         };
