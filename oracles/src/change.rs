@@ -11,6 +11,8 @@ use stdfuzz_case::{
 
 use crate::{Hit, Oracle};
 
+/// Of long texts, this many bytes are shown around the first that differs.
+const WINDOW: usize = 32;
 const MOST_DEVIATIONS: usize = 8;
 
 /// What a reviewer fears most comes first.
@@ -93,7 +95,16 @@ impl Deviation {
             Part::Ending | Part::Value => format!("at {}: ", self.steps()),
             part => format!("in the {part}, at {}: ", self.steps()),
         };
+        let [old, new] =
+            [&self.before, &self.after].map(|it| it.as_ref().map_or(&[][..], Value::as_bytes));
+        let shared = old.iter().zip(new).take_while(|it| it.0 == it.1).count();
+        let start = shared.saturating_sub(WINDOW / 4);
         [&self.before, &self.after].map(|it| match it {
+            Some(it) if old.len().min(new.len()) > 2 * WINDOW => {
+                let all = it.as_bytes();
+                let part = printable(&all[start..all.len().min(start + WINDOW)]);
+                format!("{place}{} bytes, with \"{part}\" from offset {start}", all.len())
+            }
             Some(Value::None) if self.part == Part::Ending => "accepted".into(),
             Some(value) => format!("{place}{value}"),
             None => format!("{place}nothing"),

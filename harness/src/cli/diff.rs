@@ -97,6 +97,9 @@ fn open_sides(args: &Diff, common: &Common, clock: &Clock) -> Result<(Arc<Runtim
     let is_one_build = before.interpreter.executable == after.interpreter.executable
         || before.machine_code() == after.machine_code();
     let code = ChangedCode::between(&library(&before), &library(&after), &others, is_one_build);
+    if code.modules().next().is_none() && common.revision() == Some("HEAD") {
+        say!("note: no module differs from HEAD; for a branch, give --baseline-stdlib git:REV");
+    }
     [before.changed, after.changed] = code.lines();
     after.baseline = Some(Arc::new(before));
     Ok((Arc::new(after), code))

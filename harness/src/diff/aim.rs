@@ -49,6 +49,7 @@ impl Side {
                 .position(|it| it.place.file == place.file && lines(it).contains(&place.line))
         };
         let lines: HashMap<_, _> = probes(Outline::CHANGED)
+            .chain(probes(Outline::DEFINED))
             .map(|(probe, it)| (probe, (it.clone(), hunk_of(&it))))
             .collect();
         let starts = hunks.iter().enumerate().map(|(at, it)| (&it.place, Some(at)));
@@ -61,7 +62,13 @@ impl Side {
         let functions = probes("").filter_map(|(probe, it)| Some((probe, hunks_in(it)?))).collect();
         let mut on_import = session.ready.passed.clone();
         on_import.retain(|it| lines.contains_key(it));
-        Self { lines, functions, passed: on_import.iter().copied().collect(), on_import }
+        let is_run = |it: &u16| outline.probes[usize::from(*it)].2 == Outline::CHANGED;
+        Self {
+            lines,
+            functions,
+            passed: on_import.iter().copied().filter(is_run).collect(),
+            on_import,
+        }
     }
 
     fn changed_lines<'a>(

@@ -30,9 +30,11 @@ pub struct Change {
     pub also: Vec<String>,
     /// Which side the reference is nearer to, in words.
     pub reference: Option<String>,
-    /// The hunk that is responsible, or else those that may be.
+    /// The hunk that is responsible and the new functions that the input runs, or else the hunks that may be.
     #[serde(rename = "where")]
     pub suspects: Vec<Place>,
+    #[serde(rename = "where_is_a_guess")]
+    pub is_a_guess: bool,
     pub path: String,
     pub first_seen_s: f64,
     /// Why `repro.py` does not tell the sides apart, if it does not.
@@ -46,7 +48,7 @@ pub struct Change {
     pub is_sensitive: bool,
 }
 
-/// From the code that changed, so that it holds when the patch is rebased or grows elsewhere.
+/// From the code that changed, so that it holds when the patch is rebased.
 pub fn id_of(parts: &[&str]) -> String {
     format!("{PREFIX}{}", &short_hash(parts.join("\n").as_bytes())[..10])
 }

@@ -12,8 +12,8 @@ use crate::run::hunks::{self, Hunk};
 pub struct ChangedCode {
     /// By the file's path under `Lib/`.
     files: BTreeMap<String, Vec<Hunk>>,
-    /// Changed files of C, which no probe sees.
-    native: Vec<String>,
+    /// Changed files that no probe sees, such as those of C.
+    unseen: Vec<String>,
     /// Both sides run on the same machine code.
     pub is_one_build: bool,
 }
@@ -43,13 +43,20 @@ impl ChangedCode {
             });
             Some((file, hunks::between(&new, &old))).filter(|it| !it.1.is_empty())
         };
-        let is_native = |it: &&String| {
-            let is_c = Path::new(it).extension().is_some_and(|it| it == "c" || it == "h");
-            is_c && !is_no_code(it) && !it.starts_with("Doc/") && !it.starts_with("Tools/")
+        let is_unseen = |it: &&String| {
+            let extension = Path::new(it).extension().unwrap_or_default();
+            let is_prose = ["md", "rst", "txt"].iter().any(|it| extension == *it)
+                || ["Doc/", "InternalDocs/", "Misc/", "Tools/", "."]
+                    .iter()
+                    .any(|top| it.starts_with(top));
+            // In the place of a module that was deleted, the interpreter would import its own.
+            let is_module = extension == "py"
+                && after.name_of(it).is_some_and(|it| after.overlaid.contains_key(&it));
+            !is_prose && !is_module && !is_no_code(it)
         };
-        let native = others.iter().filter(is_native).cloned().collect();
+        let unseen = others.iter().filter(is_unseen).cloned().collect();
         let files = after.names_beside(before).into_iter().filter_map(changed).collect();
-        Self { files, native, is_one_build }
+        Self { files, unseen, is_one_build }
     }
 
     pub fn modules(&self) -> impl Iterator<Item = &str> {
@@ -81,8 +88,8 @@ impl ChangedCode {
             }
         }
         // Two builds are compared by what they do.
-        let native = self.native.iter().filter(|_| self.is_one_build);
-        lines.extend(native.map(|file| (Line { file: file.clone(), line: 0 }, false)));
+        let unseen = self.unseen.iter().filter(|it| self.is_one_build || it.starts_with("Lib/"));
+        lines.extend(unseen.map(|file| (Line { file: file.clone(), line: 0 }, false)));
         lines
     }
 }

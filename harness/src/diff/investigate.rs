@@ -131,6 +131,7 @@ fn subject(deviation: &Deviation) -> String {
             Some(field) => format!("the {field} of an extracted file"),
             None => "which files are extracted".into(),
         },
+        Part::Events if pattern == "warning" => "a warning".into(),
         Part::Events => format!("the audit event {pattern}"),
     })
 }
@@ -217,6 +218,14 @@ fn as_flip(
     }
     reduced.candidate.status = status;
     let examination = sides.examine(&case, Effort::Search)?;
+    let peaks = examination.baseline.iter().map(|it| &**it).chain([&examination]);
+    let peaks: Vec<_> =
+        peaks.filter(|it| it.python.ending.is_answer()).map(|it| it.python.usage.peak).collect();
+    // Sides that take much the same memory can still lie on either side of the oracle's limit.
+    let is_marginal = matches!(peaks[..], [old, new] if old.max(new) < 2 * old.min(new));
+    if hit.symptom == Symptom::OutOfMemory && is_marginal {
+        return Ok(Outcome::Nothing);
+    }
     let origin = sides.origin(&examination, |without| {
         let is_new = |it: &Hit| it.symptom == Symptom::UndocumentedException && !it.is_like(&hit);
         let is_broken = without.examine_case(&case, Effort::Search)?.hits().any(is_new);
@@ -266,16 +275,10 @@ fn as_flip(
 }
 
 fn title(sides: &Sides, kind: Kind, subject: &str, origin: Option<&Origin>) -> String {
-    let place = origin.map(|it| format!("by way of {}", it.places[0].function));
-    let parts: Vec<_> =
-        [subject.to_owned()].into_iter().chain(place).filter(|it| !it.is_empty()).collect();
-    let colon = if parts.is_empty() { "" } else { ": " };
-    format!(
-        "{} {}{colon}{}",
-        printable(&sides.session.target.manifest.library),
-        kind.summary(),
-        parts.join(", ")
-    )
+    let library = printable(&sides.session.target.manifest.library);
+    let colon = if subject.is_empty() { "" } else { ": " };
+    let place = origin.map(|it| format!(", by way of {}", it.places[0].function));
+    format!("{library} {}{colon}{subject}{}", kind.summary(), place.unwrap_or_default())
 }
 
 fn blank(
@@ -297,6 +300,7 @@ fn blank(
         after: String::new(),
         also: Vec::new(),
         reference: None,
+        is_a_guess: origin.as_ref().is_some_and(|it| !it.is_certain),
         suspects: origin.map(|it| it.places).unwrap_or_default(),
         path: String::new(),
         first_seen_s: sighting.seen_s,

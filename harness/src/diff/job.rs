@@ -53,12 +53,12 @@ fn run_job(number: usize, runtime: &Arc<Runtime>, plan: &Plan, results: &Results
     // Each target gets a job at least, and each job a target.
     let count = plan.memory.jobs.min(plan.targets.len()).max(1);
     let mut searches = Vec::new();
-    let mut ended = Ok(());
-    for target in plan.targets.iter().skip(number % count).step_by(count) {
-        match start(target, number, runtime, plan, results) {
-            Ok(search) => searches.extend(search),
-            Err(error) => ended = Err(error),
-        }
+    let ended = plan.targets.iter().skip(number % count).step_by(count).try_for_each(|target| {
+        runtime.clock.check()?;
+        start(target, number, runtime, plan, results).map(|it| searches.extend(it))
+    });
+    if ended.is_err() {
+        results.note_gap("the time was up before each target had started".into());
     }
     let ended = ended.and_then(|()| take_turns(&mut searches, plan, results));
     for search in &searches {
@@ -85,9 +85,7 @@ fn start(
     plan: &Plan,
     results: &Results,
 ) -> Result<Option<Search>> {
-    let mut sides = Sides::start(runtime, target, plan.code.is_one_build).inspect_err(|_| {
-        results.note_gap(format!("the time was up before {} was compared", target.name()));
-    })?;
+    let mut sides = Sides::start(runtime, target, plan.code.is_one_build)?;
     if sides.old().absence()?.is_some() || (plan.code.is_one_build && sides.aim.is_empty()) {
         return Ok(None);
     }

@@ -84,6 +84,7 @@ impl Review {
         }
         let meant = changes.iter().filter(|it| it.is_meant).count();
         let count = match (changes.len(), meant) {
+            _ if stats.execs == 0 => "Nothing was compared".into(),
             (0, _) if self.changes.is_empty() => "No change of behaviour was seen".into(),
             (0, _) => "Behaviour has changed".into(),
             (count, 0) => format!("{count} change(s) of behaviour"),
@@ -109,7 +110,7 @@ impl Review {
         );
         facts.extend((!change.also.is_empty()).then(|| ("also", list(change.also.clone(), most))));
         facts.extend(change.reference.clone().map(|it| ("reference", it)));
-        let label = if change.suspects.len() == 1 { "hunk" } else { "perhaps" };
+        let label = if change.is_a_guess { "perhaps" } else { "hunk" };
         facts.extend(change.suspects.iter().map(|it| (label, format!("{it}: {}", it.code))));
         let variants =
             self.findings.iter().filter(|it| change.variants.contains(&it.id) && !is_public);

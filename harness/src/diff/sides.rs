@@ -28,6 +28,7 @@ pub struct Origin {
     /// The same for each input that shows it.
     pub key: String,
     pub hunk: usize,
+    pub is_certain: bool,
     pub places: Vec<Place>,
 }
 
@@ -98,17 +99,26 @@ impl Sides {
         let last_line = |&hunk: &usize| self.aim.last_line(hunk, examination);
         let place =
             |hunk: &usize| last_line(hunk).unwrap_or_else(|| self.aim.hunks[*hunk].place.clone());
-        let outline = &examination.outline;
-        Ok(chosen.first().map(|first| Origin {
-            key: format!(
-                "{}\n{}",
-                self.aim.hunks[*first].key,
-                last_line(first)
-                    .map(|it| it.line - self.aim.hunks[*first].place.line)
-                    .unwrap_or_default()
-            ),
+        let Some(first) = chosen.first() else { return Ok(None) };
+        let (hunk, old) =
+            (&self.aim.hunks[*first], examination.baseline.as_ref().map(|it| &it.outline));
+        let is_in_a_new_function = |it: &Place| {
+            let mut functions = old.iter().flat_map(|it| &it.modules).flat_map(|it| &it.functions);
+            it.function != Place::TOP && functions.all(|old| old.0 != it.function)
+        };
+        let helpers =
+            self.aim.hunks_passed(examination).into_iter().filter(|it| !chosen.contains(it));
+        let helpers = helpers.map(|it| place(&it)).filter(is_in_a_new_function);
+        let places = chosen.iter().map(place).chain(helpers).take(MOST_SUSPECTS);
+        // What the hunk does depends on the rest of its module's patch, so a mark must not outlast that.
+        let module = self.aim.hunks.iter().filter(|it| it.module_name == hunk.module_name);
+        let keys: Vec<_> = [hunk].into_iter().chain(module).map(|it| it.key.as_str()).collect();
+        let offset = last_line(first).map_or(0, |it| it.line - hunk.place.line);
+        Ok(Some(Origin {
+            key: format!("{offset}\n{}", keys.join("\n")),
             hunk: *first,
-            places: chosen.iter().take(MOST_SUSPECTS).map(|it| outline.line(&place(it))).collect(),
+            is_certain: found.is_some(),
+            places: places.map(|it| examination.outline.line(&it)).collect(),
         }))
     }
 

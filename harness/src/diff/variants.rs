@@ -57,7 +57,9 @@ impl Fix {
         let cases: Vec<_> = if self.work == 0 {
             session.target.main_calls().into_iter().map(|it| parent.with_call(it)).collect()
         } else {
-            mutator.learn(session.comparisons(&parent)?);
+            // The new side may stop it before most comparisons.
+            let is_old = mutator.rolls()[0] < 0.6;
+            mutator.learn(session.on_side(is_old, |it| it.comparisons(&parent))?);
             (0..BATCH)
                 .map(|_| mutator.neighbour(&parent, &self.parents))
                 .collect::<Result<_, _>>()?

@@ -229,7 +229,10 @@ fn substitute_operand(logged: &[Comparison], case: &mut Case, dice: &mut Dice) {
                     case.input.byte_fields().into_iter().filter(|field| field.contains_str(from));
                 if let Some(field) = dice.pick_from(holders) {
                     let at = dice.pick_from(field.find_iter(from).take(256)).unwrap_or(0);
-                    field.splice(at..at + from.len(), to.iter().copied());
+                    // It may be looked for within the other operand.
+                    let end = at + from.len();
+                    let range = dice.pick(&[at..end, at..end, at..end, at..at, end..end]).clone();
+                    field.splice(range, to.iter().copied());
                     return;
                 }
             }

@@ -44,7 +44,15 @@ pub fn apply(file: &Path, library: &Library) -> Result<(TempDir, Vec<String>)> {
         };
         let name = module_file(new, library).or_else(|| module_file(old, library));
         let Some((name, patch)) = name.zip(part.patch().as_text()) else {
-            others.push(new.strip_prefix("b/").unwrap_or(new).to_string());
+            let path = new.strip_prefix("b/").unwrap_or(new);
+            let is_elsewhere = ["Doc/", "Tools/", "Misc/"].iter().any(|it| path.contains(it));
+            if is_python(path) && !is_elsewhere && !is_no_code(path) {
+                let path = printable(path);
+                return Err(refuse(&format!(
+                    "{path} is no module of the library; give its path from Lib/"
+                )));
+            }
+            others.push(path.to_string());
             continue;
         };
         // A series of commits can change one file several times.
@@ -57,6 +65,10 @@ pub fn apply(file: &Path, library: &Library) -> Result<(TempDir, Vec<String>)> {
         write(&name, patched.as_bytes())?;
     }
     Ok((folder, others))
+}
+
+fn is_python(path: &str) -> bool {
+    Path::new(path).extension().is_some_and(|it| it == "py")
 }
 
 fn as_text(bytes: &[u8]) -> String {
@@ -72,6 +84,5 @@ fn module_file(path: &str, library: &Library) -> Option<String> {
         None => library.name_of(&path)?,
     };
     let is_inside = name.split('/').all(|it| !["", ".", ".."].contains(&it));
-    let is_python = Path::new(&name).extension().is_some_and(|it| it == "py");
-    (is_inside && is_python && !is_no_code(&name)).then_some(name)
+    (is_inside && is_python(&name) && !is_no_code(&name)).then_some(name)
 }

@@ -138,6 +138,13 @@ fn in_a_checkout_it_needs_no_arguments_and_a_change_can_be_marked_as_meant() {
     scratch.write("Modules/zlibmodule.c", "int changed;");
     assert!(run(&against).exits(3).stdout.contains("No target covers Modules/zlibmodule.c"));
 
+    let kept = fs::read(scratch.path("Lib/plistlib.py")).unwrap();
+    scratch.write("Lib/colorsys.py", source("colorsys"));
+    scratch.shell(&format!("{commit} && rm Lib/plistlib.py")).exits(0);
+    assert!(run("").stdout.contains("No target covers Lib/plistlib.py"));
+    scratch.write("Lib/plistlib.py", kept);
+    scratch.shell("git reset -q --soft HEAD~").exits(0);
+
     // As the GitHub Action runs it.
     let path = std::path::Path::new(STDFUZZ).with_file_name("");
     let job = format!(
@@ -173,10 +180,38 @@ fn a_patch_file_is_applied_however_it_was_saved() {
     for (patch, words) in [
         (plain.replace("add_object", "other"), "applied already"),
         ("text".into(), "no unified diff"),
+        (plain.replace("Lib/plistlib", "_parser"), "no module of the library"),
     ] {
         scratch.write("patch", patch);
         assert!(diff(&scratch, "--patch patch").exits(2).stderr.contains(words));
     }
+}
+
+#[test]
+fn a_constant_counts_as_reached_only_where_it_is_used_and_a_warning_is_a_change() {
+    let scratch = Scratch::new();
+    let run = |edit| {
+        scratch.write("lib/plistlib.py", edited("plistlib", &[edit]));
+        diff(&scratch, &format!("--stdlib lib --json {SEARCH} 60"))
+    };
+    run(("_undefined = object()", "_undefined = [None]")).exits(0);
+    run(("_undefined = object()", "_undefined = object()\nUNUSED = 1")).exits(3);
+    let warns =
+        run(("self.add_object(True)", "__import__('warnings').warn('old'); self.add_object(True)"));
+    assert!(changes(&warns)[0]["title"].as_str().unwrap().contains("a warning"));
+    assert_scripts_tell_the_sides_apart(&scratch, &changes(&warns));
+}
+
+#[test]
+fn a_mark_does_not_outlast_a_change_to_the_helper_that_its_hunk_calls() {
+    let scratch = Scratch::new();
+    let [one, other] = ["1", "2"].map(|value| {
+        let patched = edited("plistlib", &[("add_object(True)", "add_object(_truth())")]);
+        scratch.write("lib/plistlib.py", format!("{patched}\ndef _truth():\n    return {value}\n"));
+        changes(&diff(&scratch, &format!("--stdlib lib --json {SEARCH} 60"))).remove(0)
+    });
+    assert_ne!(one["id"], other["id"]);
+    assert_eq!(one["where"][1]["function"], "_truth");
 }
 
 #[test]
@@ -265,8 +300,7 @@ fn a_first_fix_that_is_not_whole_shows_what_survives() {
         let [old, new] = versions
             .map(|it| release(it).replace("bin/python3", &format!("lib/python3.13/{module}")));
         scratch.write("patch", scratch.shell(&format!("diff -u {old} {new}")).stdout);
-        let arguments =
-            format!("diff --patch patch --runs 40000 --python {}", release(versions[0]));
+        let arguments = format!("diff --patch patch --runs 6000 --python {}", release(versions[0]));
         let run = scratch.search_until(&arguments, &[survivor]);
         let found = run.findings().into_iter().find(|it| it["published"] == survivor);
         let id = &found.unwrap_or_else(|| panic!("{}", run.stdout))["id"];

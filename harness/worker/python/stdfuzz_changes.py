@@ -18,7 +18,10 @@ def watch(event, arguments):
     is_import = any(it.endswith((".py", ".pyc")) or it in sys.path for it in texts)
     if event.startswith(("open", "os.", "shutil.")) and not is_import:
         events.add((event, *texts))
-sys.addaudithook(watch)"""
+sys.addaudithook(watch)
+warnings.simplefilter("always")
+warnings.simplefilter("ignore", ResourceWarning)
+warnings.showwarning = lambda it, *_: events.add(("warning", repr(it)))"""
 SHORTEN = 'seen = f"{seen[:50]}... (CRC {binascii.crc32(seen.encode())})"'
 
 
@@ -35,7 +38,7 @@ class ChangeChecker(Checker):
             code = self.attempt(code, block("except Exception as error", "got = error"))
         seen = 'f"{type(got).__name__}: {got}" if isinstance(got, Exception) else got'
         seen = f"ascii({seen if part in ('ending', 'value', 'sent') else 'got'})"
-        seen += '.replace(str(dest), "dest")' * extracts
+        seen += '.replace(os.path.realpath(top)[1:], "top")' * extracts
         if self.is_thorough:
             seen = f're.sub(r" at 0x\\w+|/tmp\\w+", "", {seen})'
         body = lines(

@@ -12,6 +12,7 @@ import _stdfuzz
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from collections.abc import Iterator
     from typing import Any
 
 PROBE = "_stdfuzz_probe"
@@ -51,6 +52,25 @@ class Instrumenter:
         self.probes: list[tuple[int, int, str]] = []
         self.module, self.path = 0, ""  # the one in hand
         self.changed: list[int] = []  # its lines
+        self.defining: set[int] = set()  # those of them that only define a name
+
+    def watch_module(self, module: "Any") -> None:
+        """A line that only defines a name is reached where a function that uses the name starts."""
+        outside = [*statements_outside_functions(module)]
+        changed = [*filter(self.is_changed, outside)]
+        functions = [it for it in (walk(module) if changed else []) if isinstance(it, FUNCTIONS)]
+        uses, probes = {id(it): names_in(it) for it in functions}, []
+        for definition in changed:
+            names = bound_by(definition)
+            for later in outside:
+                names |= bound_by(later) if names_in(later) & names else set()
+            lines = [it for it in self.changed if definition.lineno <= it <= definition.end_lineno]
+            self.defining.update(lines)
+            probes += [(it, line) for it in functions if uses[id(it)] & names for line in lines]
+        self.watch(module.body, {*self.changed})
+        self.defining.clear()
+        for it, line in probes:
+            it.body.insert(has_docstring(it), self.statement(it, "changed", line))
 
     def watch(self, block: "list[Any]", lines: set[int]) -> None:
         """Give each of lines a probe, at the innermost statement that holds it, and remove it."""
@@ -65,7 +85,8 @@ class Instrumenter:
             holder, at = block, block.index(node) + isinstance(node, ast.ImportFrom)
             if isinstance(node, (*FUNCTIONS, ast.ExceptHandler, ast.match_case)):
                 holder, at = node.body, has_docstring(node)
-            holder[at:at] = [self.statement(head, "changed", line) for line in sorted(own)]
+            arm = "defined" if own & self.defining else "changed"
+            holder[at:at] = [self.statement(head, arm, line) for line in sorted(own)]
 
     def instrument(self, node: "Any", only: list[str]) -> None:
         """Probe the functions under node: all, or those that are named in only or changed."""
@@ -120,6 +141,34 @@ class Instrumenter:
     def before(self, value: ast.expr, arm: str) -> ast.expr:
         """A probe returns None, so `probe() or value` is value."""
         return ast.BoolOp(ast.Or(), [self.call(value, arm), value], **place(value))
+
+
+def walk(node: "Any") -> "list[Any]":
+    found = [node]
+    for it in found:
+        values = (getattr(it, field, None) for field in it._fields)
+        parts = (part for value in values for part in (value if type(value) is list else [value]))
+        found += [part for part in parts if isinstance(part, ast.AST)]
+    return found
+
+
+def statements_outside_functions(node: "Any") -> "Iterator[Any]":
+    """Those that bind names."""
+    for child in children(node):
+        if isinstance(child, (ast.Assign, ast.AnnAssign, ast.Import, ast.ImportFrom)):
+            yield child
+        elif not isinstance(child, (*FUNCTIONS, ast.expr)):
+            yield from statements_outside_functions(child)
+
+
+def names_in(node: "Any") -> set[str]:
+    return {getattr(it, "id", None) or getattr(it, "attr", "") for it in walk(node)} - {""}
+
+
+def bound_by(statement: "Any") -> set[str]:
+    imported = (it.asname or it.name.partition(".")[0] for it in getattr(statement, "names", ()))
+    targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
+    return {*imported}.union(*map(names_in, filter(None, targets)))
 
 
 def has_docstring(node: "Any") -> bool:

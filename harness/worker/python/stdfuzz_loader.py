@@ -157,7 +157,7 @@ class Library:
                 self.modules.append({**names, "lines": lines, "functions": functions(source)})
                 self.instrumenter.changed = self.changed.get(name, [])
                 if name in self.changed:
-                    self.instrumenter.watch(source.body, {*self.changed[name]})
+                    self.instrumenter.watch_module(source)
                 only = self.tested.get(name, []) if self.is_tested(name) else [""]
                 self.instrumenter.instrument(source, only)
             self.compiled[name] = compile(source, path, "exec", dont_inherit=True)

@@ -56,6 +56,9 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
     else:
         # Finalisers that run after a call was stopped are stopped too.
         sys.unraisablehook = lambda _: None
+        warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)  # it comes when the collector does
+        vars(warnings)["showwarning"] = lambda it, *_: sys.audit("warning", repr(it)[:100])
         signal.signal(signal.SIGPROF, note_time)
         # A sanitizer has a handler of its own, which says more.
         if "ASAN_OPTIONS" not in os.environ:

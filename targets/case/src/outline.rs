@@ -133,6 +133,8 @@ impl Module {
 impl Outline {
     /// In the place of a branch's arm, for the probe of a changed line.
     pub const CHANGED: &str = "changed";
+    /// The same where the import runs a line that only defines a name.
+    pub const DEFINED: &str = "defined";
 
     /// The innermost frame that lies in a module under test.
     pub fn place_of(&self, chain: &[Frame]) -> Option<Place> {

@@ -42,6 +42,9 @@ fn entry(entry: &Entry) -> String {
     if !entry.prefix.is_empty() {
         parts.push(format!("prefix \"{}\"", printable(&entry.prefix)));
     }
+    let texts = [("uname", &entry.user), ("gname", &entry.group)].into_iter();
+    let texts = texts.filter(|it| !it.1.is_empty());
+    parts.extend(texts.map(|(field, it)| format!("{field} \"{}\"", printable(it))));
     parts.extend(entry.numbers.iter().map(|(field, number)| match field {
         Field::Mode if number.value >= 0 => format!("mode {:o}", number.value),
         _ => format!("{field} {}", number.value),

@@ -1,6 +1,7 @@
 //! The script of a change: it prints what it sees, and exits 0 on the old behaviour and 1 on the new.
 
 use anyhow::Result;
+use stdfuzz_case::arena;
 use stdfuzz_case::repro::Brief;
 use stdfuzz_oracles::Symptom;
 use stdfuzz_oracles::change::{Deviation, Kind, Part};
@@ -49,6 +50,8 @@ pub fn for_change(
                 anyhow::Ok(())
             })?;
         }
+        // What names the jail's own folders would not be seen outside it.
+        seen.retain(|it| !it.contains(&format!("{}/tmp", &arena::DEST[1..])));
         let [old, new] = &seen[..] else { continue };
         let fill = |script: String, (blank, it): (&str, &String)| {
             script.replacen(blank, &blank.replace("None", it), 1)
