@@ -24,23 +24,23 @@ struct Module {
 #[derive(Serialize)]
 pub struct ModuleCoverage {
     pub path: String,
-    pub lines: Priority,
-    pub branches: Priority,
+    pub lines: Ratio,
+    pub branches: Ratio,
 }
 
 #[derive(Clone, Copy, Serialize)]
-pub struct Priority {
+pub struct Ratio {
     reached: usize,
     total: usize,
 }
 
-impl Priority {
+impl Ratio {
     fn of<'a>(counts: impl ExactSizeIterator<Item = &'a u64>) -> Self {
         Self { total: counts.len(), reached: counts.filter(|&&count| count > 0).count() }
     }
 }
 
-impl std::fmt::Display for Priority {
+impl std::fmt::Display for Ratio {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let percent = (100 * self.reached).checked_div(self.total).unwrap_or(100);
         f.pad(&format!("{}/{} ({percent}%)", self.reached, self.total))
@@ -113,7 +113,7 @@ impl Coverage {
 impl Module {
     fn summary(&self, path: &Path) -> ModuleCoverage {
         let (lines, branches) =
-            (Priority::of(self.lines.values()), Priority::of(self.branches.values()));
+            (Ratio::of(self.lines.values()), Ratio::of(self.branches.values()));
         ModuleCoverage { path: shown(path), lines, branches }
     }
 

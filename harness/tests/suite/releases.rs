@@ -5,7 +5,9 @@ use stdfuzz_targets::tar::{Entry, kind};
 
 /// Each of `bugs` is found, with a script that exits 1 on `affected` and 0 on `fixed`.
 fn assert_found_from_the_seeds(target: &str, bugs: &[&str], (affected, fixed): (&str, &str)) {
-    let (scratch, affected, fixed) = (Scratch::new(), release(affected), release(fixed));
+    let scratch = Scratch::new();
+    // Installed, so that a look-alike which the fixed release still has gets no label.
+    let (affected, fixed) = (release(affected), scratch.install(fixed));
     let run =
         scratch.search_until(&format!("fuzz {target} --runs 60000 --python {affected}"), bugs);
     for bug in bugs {

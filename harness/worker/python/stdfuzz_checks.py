@@ -28,6 +28,10 @@ from stdfuzz_runner import classes
 
 DIFFERENCES = "different-listing", "different-attribute", "different-tree", "self-disagreement"
 REFUSALS = "cpython-refuses", "reference-refuses", "self-refusal", "route-mismatch"
+OWN_PEAK = block(
+    "if os.fork()",
+    "sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))  # this process has its starter's peak",
+)
 IMPORT = re.compile(r"^(?:import|from) .*\n?", re.MULTILINE)
 
 
@@ -277,6 +281,7 @@ class Checker:
         start, peak = "tracemalloc.start()", "tracemalloc.get_traced_memory()[1] / 2**20"
         if self.is_thorough:
             start, peak = f"start = {resident}", f"({resident} - start) / 2**10"
+            start = lines(OWN_PEAK * isinstance(self.form, Script), start)
         clauses = block("except MemoryError", 'peak = float("inf")'), block("except Exception")
         stop = "tracemalloc.stop()" * (not self.is_thorough)
         body = lines("peak = 0", start, self.attempt(code, *clauses), f"peak += {peak}", stop)
