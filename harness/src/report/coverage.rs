@@ -112,8 +112,7 @@ impl Coverage {
 
 impl Module {
     fn summary(&self, path: &Path) -> ModuleCoverage {
-        let (lines, branches) =
-            (Ratio::of(self.lines.values()), Ratio::of(self.branches.values()));
+        let (lines, branches) = (Ratio::of(self.lines.values()), Ratio::of(self.branches.values()));
         ModuleCoverage { path: shown(path), lines, branches }
     }
 
