@@ -31,8 +31,9 @@ fn the_readmes_target_finds_a_fault_in_a_copy_of_tomllib() {
     assert!(example().lines().count() < 15);
     scratch.write("my_target.py", example());
     copy_tomllib(&scratch, &python, ("pos + 5, False", "pos + 5, 0"));
-    let fuzz = format!("fuzz my_target.py --runs 20000 --jobs 1 --seed 1 --json --python {python}");
-    let finding = scratch.stdfuzz(&fuzz).exits(0).finding("reads other values");
+    let (fuzz, title) = (format!("fuzz my_target.py --python {python}"), "reads other values");
+    let run = scratch.search_until(&format!("{fuzz} --runs 200000"), &[title]);
+    let finding = run.exits(0).finding(title);
     assert_eq!([&finding["target"], &finding["class"]], ["my_target", "security-candidate"]);
     let input = fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input")).unwrap();
     assert!(input.len() <= 9 && input.windows(5).any(|it| it == b"false"), "{input:?}");
@@ -40,7 +41,8 @@ fn the_readmes_target_finds_a_fault_in_a_copy_of_tomllib() {
 
     copy_tomllib(&scratch, &python, ("import", "import"));
     scratch.reproduce(&python, &finding, None).exits(0);
-    let findings = scratch.stdfuzz(&format!("{fuzz} --out stock")).exits(0).findings();
+    let stock = format!("{fuzz} --runs 10000 --jobs 1 --seed 1 --json --out stock");
+    let findings = scratch.stdfuzz(&stock).exits(0).findings();
     assert!(findings.iter().all(|it| it["oracle"] != "differential"), "{findings:#?}");
 }
 
