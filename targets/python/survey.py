@@ -1,6 +1,7 @@
 """What the surveys share. A survey makes calls that no oracle judges, so only `diff` runs it."""
 
 import contextlib
+import gc
 import io
 import os
 import re
@@ -42,6 +43,13 @@ def patched(module: object, **values: object) -> Iterator[None]:
         yield
     finally:
         vars(module).update(usual)
+
+
+def free_descriptor(any_file: Path) -> int:
+    """The lowest, which rises when a call leaves a file open."""
+    gc.collect()
+    with any_file.open("rb") as file:
+        return file.fileno()
 
 
 def run_main(module: Any, *arguments: object) -> object:

@@ -55,10 +55,10 @@ def broken_promise(filter: str, info: tarfile.TarInfo) -> str:
 
 
 def watched(name: str, function: Callable[..., Any]) -> Callable[..., object]:
-    def decide(info: tarfile.TarInfo, dest: str) -> object:
+    def decide(info: tarfile.TarInfo, dest: str | os.PathLike[str]) -> object:
         result, broken = None, ""
         # The model of Windows has paths of another kind.
-        has_promises = name in ("data", "tar") and dest.startswith("/")
+        has_promises = name in ("data", "tar") and os.fspath(dest).startswith("/")
         try:
             result = function(info, dest)
             broken = broken_promise(name, result) if result and has_promises else ""

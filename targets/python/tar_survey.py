@@ -3,14 +3,19 @@
 # To pass wrong arguments is the point.
 # mypy: disable-error-code="arg-type, attr-defined, call-arg, call-overload, union-attr"
 import contextlib
+import copy
 import io
 import os
+import stat
+import sys
 import tarfile
+import zlib
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from survey import Pipe
+from survey import free_descriptor
 from survey import make_files
 from survey import patched
 from survey import run_main
@@ -23,6 +28,13 @@ def first_members(archive: Path) -> list[tarfile.TarInfo]:
         return [it for it, _ in zip(tar, range(6), strict=False)]
 
 
+def changed(info: tarfile.TarInfo, fields: Any) -> tarfile.TarInfo:
+    member = copy.copy(info)
+    for it in fields.items():
+        setattr(member, *it)
+    return member
+
+
 def fuzz_describe_members(archive: Path) -> object:
     """TarInfo's methods."""
     questions = "isfile isreg isdir issym islnk ischr isblk isfifo issparse isdev get_info".split()  # noqa: SIM905
@@ -33,6 +45,8 @@ def fuzz_describe_members(archive: Path) -> object:
         answers += [info.name, info.linkname, repr(info).partition(" at 0x")[0]]
         for field in "name", "mtime", "mode", "linkname", "uid", "gid", "uname", "gname":
             answers.append(tried(lambda it=info, field=field: it.replace(**{field: None}).tobuf()))
+        answers += [tried(changed(info, {it: None}).tobuf) for it in ("type", "devmajor")]
+        answers += [tried(setattr, info, "tarfile", 1), tried(getattr, info, "tarfile")]
         answers.append([info.replace(deep=it).pax_headers is info.pax_headers for it in (0, 1)])
         answers.append(info.replace().pax_headers is info.pax_headers)
     return [answers, tarfile.TarInfo().get_info(), tarfile.TarInfo().offset_data]
@@ -44,6 +58,39 @@ def fuzz_make_headers(archive: Path) -> object:
     headers = [tried(info.tobuf, *it) for info in first_members(archive) for it in ways]
     block = archive.read_bytes()[:512]
     return headers, tried(lambda: tarfile.TarInfo.frombuf(block, "utf-8", "replace").get_info())
+
+
+def fuzz_read_headers_back(archive: Path) -> object:
+    """TarInfo.tobuf, at the limits of its fields and in other encodings."""
+
+    def read_back(info: tarfile.TarInfo, format: int, encoding: str) -> object:
+        header = info.tobuf(format, encoding, "surrogateescape")
+        with tarfile.open(None, "r:", io.BytesIO(header), encoding=encoding) as tar:
+            return zlib.crc32(header), tar.next().get_info(), tried(tar.list, False)
+
+    numbers = [it * base**7 + step for it in (1, -1) for base in (8, 256) for step in (-1, 0)]
+    texts = "\xe9", "\xe9\udcc3\udca9", "a" * 100, "a" * 101, "a" * 155 + "/" + "b" * 100
+    changes: Any = [{"uid": it, "mtime": it} for it in numbers]
+    changes += [
+        dict.fromkeys([field, "uname"], it) for it in texts for field in ("name", "linkname")
+    ]
+    members = [changed(info, it) for info in first_members(archive)[:1] for it in changes]
+    ways = (0, "utf-8"), (1, "latin-1"), (2, "utf-8"), (2, "latin-1")
+    return [tried(read_back, info, *it) for info in members for it in ways]
+
+
+def fuzz_open_without_codecs(archive: Path) -> object:
+    """tarfile.open, on a Python that lacks them."""
+    absent = dict.fromkeys(["zlib", "gzip", "bz2", "lzma"])
+    modes = [f"r{it}{codec}" for it in ":|" for codec in ("*", "gz", "bz2", "xz")]
+    usual = {it: sys.modules[it] for it in absent if it in sys.modules}
+    sys.modules.update(absent)
+    try:
+        return [tried(lambda it=it: tarfile.open(archive, it).close()) for it in modes]
+    finally:
+        for it in absent:
+            del sys.modules[it]
+        sys.modules.update(usual)
 
 
 def fuzz_print_members(archive: Path) -> object:
@@ -63,12 +110,14 @@ def fuzz_open_in_each_mode(archive: Path) -> object:
         return names, tar.closed, tar.fileobj.closed, tar.name is None, file and file.closed
 
     modes = [f"r{it}{codec}" for it in ":|" for codec in ("", "*", "tar", "gz", "bz2", "xz", "no")]
-    data = archive.read_bytes()
+    data, free = archive.read_bytes(), free_descriptor(archive)
     found = [tried(read, it, None) for it in [*modes, "", "q", "rw|", "q:gz", "a:bz2", "a:xz"]]
     settings = {"encoding": "ascii"}, {"encoding": "latin-1", "errors": "strict"}, {"debug": 3}
     found += [tried(read, "r", io.BytesIO(data), ignore_zeros=True, **it) for it in settings]
     found += [tried(read, "r|*", Pipe(data), bufsize=700), tried(read, "r", io.BytesIO(data))]
-    return [found, tried(tarfile.open), tried(tarfile.TarFile, archive, "q")]
+    found += [tried(tarfile.open), tried(tarfile.TarFile, archive, "q")]
+    found += [tried(it, archive, "q") for it in (tarfile.TarFile.taropen, tarfile.TarFile.gzopen)]
+    return [found, free_descriptor(archive) > free]
 
 
 def fuzz_recognise(archive: Path) -> object:
@@ -83,7 +132,10 @@ def fuzz_walk(archive: Path) -> object:
 
     def ask(file: Any) -> object:
         questions = "readable", "seekable", "writable", "tell", "readline", "tell", "close", "read"
-        return file and [file.name, [tried(getattr(file, it)) for it in questions], file.raw.closed]
+        if not file:
+            return None
+        raw = tried(getattr, file, "mode"), tried(file.raw.seek, 0, 3), tried(file.raw.writable)
+        return [file.name, raw, [tried(getattr(file, it)) for it in questions], file.raw.closed]
 
     found = []
     for mode in "r", "r|*":
@@ -137,13 +189,12 @@ def extract_with_owners(archive: Path, dest: Path) -> object:
     calls: list[object] = []
 
     def note(name: str) -> Any:
-        return lambda path, *rest: calls.append([name, os.path.relpath(path, dest), *rest])
+        def call(path: str, *rest: object) -> None:
+            calls.append([name, os.path.relpath(path, dest), *rest])
+            if rest[:1] == (1,):
+                raise PermissionError
 
-    def changed(info: tarfile.TarInfo, fields: Any) -> tarfile.TarInfo:
-        member = info.replace()
-        for it in fields.items():
-            setattr(member, *it)
-        return member
+        return call
 
     def number_of(name: str) -> object:
         return {"root": [0, 0, 7], "user": [0, 0, 8], "a": [0, 0, 9]}[name]
@@ -153,6 +204,7 @@ def extract_with_owners(archive: Path, dest: Path) -> object:
     changes: Any = [{}, {"uid": None, "uname": "a"}, {"gid": None, "gname": "a"}, {"mtime": None}]
     changes.append({"uid": None, "gid": None, "uname": "absent", "gname": "absent"})
     changes += [{"type": it, "devmajor": 1, "devminor": 2} for it in (b"3", b"4")]
+    changes += [{"type": b"3", "mode": None}, {"uid": 1, "uname": ""}, {"type": b"?"}]
     with (
         patched(os, geteuid=lambda: 0, **stand_ins),
         patched(tarfile, pwd=known, grp=known),
@@ -174,6 +226,7 @@ def extract_with_defaults(archive: Path, dest: Path) -> object:
             tar.extraction_filter = function
             found.append(tried(tar.extractall, dest / str(level)))
             found.append(tried(lambda tar=tar: tar.extract(tar.getnames()[0], dest / "one")))
+            found.append(tried(tar.extractall, archive / "in a file", filter="data"))
     with tarfile.open(archive) as tar:
         return [found, tried(tar.extractall, dest, [])]
 
@@ -191,7 +244,7 @@ def extract_add_files(archive: Path, dest: Path) -> object:
         file = io.BytesIO()
         with (
             patched(tarfile, pwd=known, grp=known),
-            tarfile.open(None, "w", file, debug=2, **settings) as tar,
+            tarfile.open(None, "w", file, **{"debug": 2, **settings}) as tar,
         ):
             tar.add(dest / "in", "/top", **options)
             with open(dest / "in/file", "rb") as opened:
@@ -199,7 +252,13 @@ def extract_add_files(archive: Path, dest: Path) -> object:
         return file.getvalue(), info.get_info(), names
 
     found = [tried(add, {}), tried(add, {"dereference": True}), tried(add, {}, recursive=False)]
-    found.append(tried(add, {}, filter=lambda it: None if "e" in it.name else it))
+    some = {"filter": lambda it: None if "e" in it.name else it}
+    found += [tried(add, {"debug": it}, **some) for it in (1, 2)]
+    fields = dict.fromkeys(["st_ino", "st_dev", "st_nlink", "st_uid", "st_gid", "st_mtime"], 1)
+    for kind in stat.S_IFCHR, stat.S_IFBLK, stat.S_IFSOCK:
+        status = SimpleNamespace(st_mode=kind, st_rdev=os.makedev(2, 3), **fields)
+        with patched(os, lstat=lambda _, it=status: it):
+            found += [tried(add, {"debug": it}) for it in (0, 1)]
     with tarfile.open(dest / "self", "w", debug=2) as tar:
         found += [tried(tar.add, dest / "self"), tar.gettarinfo(dest).name == str(dest)[1:]]
     return found
@@ -221,6 +280,7 @@ def extract_write_in_each_mode(archive: Path, dest: Path) -> object:
     for mode in "w:", "x:gz", "w:gz", "w|gz", "w|", "w|no", "w:bz2", "w|bz2":
         found.append(tried(write, f"{len(found)}.gz", mode))
         found.append(tried(write, f"{len(found)}", mode, compresslevel=1))
+    found += [tried(write, f"small{it}", "w|", bufsize=it) for it in (511, 512)]
     return [found, tried(write, "xz", "w:xz", preset=0), tried(write, "absent/a", "w|gz")]
 
 

@@ -2,14 +2,17 @@
 
 # To pass wrong arguments is the point.
 # mypy: disable-error-code="arg-type, attr-defined, call-arg, call-overload, union-attr"
+import array
 import io
 import os
+import random
 import zipfile
 from pathlib import Path
 from typing import Any
 
 from survey import Pipe
 from survey import Sink
+from survey import free_descriptor
 from survey import make_files
 from survey import patched
 from survey import run_main
@@ -34,19 +37,26 @@ def fuzz_describe_members(archive: Path) -> object:
 def fuzz_recognise(archive: Path) -> object:
     """zipfile.is_zipfile, and the ways to open a file."""
 
-    class Talkative(zipfile.ZipFile):
-        debug = property(lambda _: 3, lambda *_: None)
+    def talkative(level: int) -> type:
+        return type(
+            "Zip", (zipfile.ZipFile,), {"debug": property(lambda _: level, lambda *_: None)}
+        )
 
     def names(kind: Any, *arguments: Any, **options: Any) -> object:
         with kind(*arguments, **options) as it:
             return it.namelist(), tried(it.testzip), it.start_dir
 
-    file = io.BytesIO(archive.read_bytes())
+    file, free = io.BytesIO(archive.read_bytes()), free_descriptor(archive)
     found = [tried(zipfile.is_zipfile, it) for it in (archive, file, "/absent")]
-    found += [file.tell(), tried(names, Talkative, file), file.closed]
+    found += [file.tell(), [tried(names, talkative(it), file) for it in range(4)], file.closed]
     for mode in "r", "q", "a":
         found.append(tried(names, zipfile.ZipFile, file, mode, metadata_encoding="latin-1"))
-    return found
+    for codec in "zlib", "bz2", "lzma":
+        with patched(zipfile, **{codec: None}):
+            found += [
+                tried(lambda it=it: zipfile.ZipFile(Sink(), "w", it).close()) for it in (8, 12, 14)
+            ]
+    return [found, tried(names, zipfile.ZipFile, archive), free_descriptor(archive) > free]
 
 
 def fuzz_use_a_member(archive: Path) -> object:
@@ -88,6 +98,7 @@ def extract_misuse(archive: Path, dest: Path) -> object:
     busy.writestr("a", "text")
     reading, writing = busy.open("a"), busy.open("b", "w")
     found = [tried(reading.read), tried(reading.seek, 1), writing.writable()]
+    found += [tried(getattr, writing, it) for it in ("name", "mode")]
     for it in closed, busy, zipfile.ZipFile(archive), zipfile.ZipFile(io.BytesIO(), "w"):
         found += [tried(it.writestr, "a", b""), tried(it.writestr, "a", b"", 99)]
         found += [
@@ -95,6 +106,11 @@ def extract_misuse(archive: Path, dest: Path) -> object:
             tried(it.read, "a"),
             tried(it.open, "a", "q"),
         ]
+        found += (
+            [tried(lambda it=it: it.open("c", "w").close()), tried(it.mkdir, "d")]
+            if hasattr(it, "mkdir")
+            else []
+        )
         found += [tried(it.open, "c", "w", b"secret"), tried(it.open, "absent", pwd="text")]
         found += [tried(setattr, it, "comment", text) for text in ("", bytes(65535), bytes(65536))]
         found += [
@@ -115,9 +131,11 @@ def extract_write_in_each_mode(archive: Path, dest: Path) -> object:
         with zipfile.ZipFile(file, mode, *settings, **options) as it:
             it.writestr("\xe9", data)
             it.writestr("folder/", "")
+            first = tried(it.read, "\xe9") == data
             with it.open("b", "w") as member:
-                member.write(b"some more")
-        return [repr(info) for info in it.infolist()], getattr(file, "calls", None)
+                sizes = member.write(b"some more"), member.write(array.array("H", [1]))
+        members = [(repr(info), info.date_time) for info in it.infolist()]
+        return members, first, sizes, getattr(file, "calls", None)
 
     found = []
     for name, content in ("old", archive.read_bytes()), ("other", b"no archive"), ("new", None):
@@ -133,11 +151,23 @@ def extract_write_in_each_mode(archive: Path, dest: Path) -> object:
     return found
 
 
+def fuzz_read_back_much(archive: Path) -> object:
+    """More than a window and a buffer hold, in an archive that nobody closes."""
+    data, file = random.Random(0).randbytes(30_000) * 2, io.BytesIO()
+    zip_file = zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED)
+    zip_file.writestr(zipfile.ZipInfo("a"), data + archive.read_bytes()[:100], zipfile.ZIP_DEFLATED)
+    del zip_file
+    with zipfile.ZipFile(file) as zip_file, zip_file.open("a") as member:
+        return [len(member.read1(it)) for it in (1, 4096, 5000, 30_000, -1)], len(member.read())
+
+
 def fuzz_write_with_lzma(archive: Path) -> object:
     """ZIP_LZMA."""
     file = Pipe()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_LZMA) as zip_file:
-        zip_file.writestr(zipfile.ZipInfo("a"), archive.read_bytes()[:100], zipfile.ZIP_LZMA)
+        with zip_file.open("a", "w") as member:
+            member.writelines([b"a", archive.read_bytes()[:100]])
+        zip_file.writestr(zipfile.ZipInfo("b"), b"", zipfile.ZIP_LZMA)
     return file.getvalue()
 
 
@@ -171,12 +201,20 @@ def extract_add_modules(archive: Path, dest: Path) -> object:
 
     def write(path: str, optimize: int, *arguments: Any) -> object:
         with zipfile.PyZipFile(io.BytesIO(), "w", optimize=optimize) as zip_file:
-            zip_file.debug = int(not arguments)
+            zip_file.debug = int(len(arguments) != 1)
             zip_file.writepy(dest / path, *arguments)
             return [(it, b"text" in zip_file.read(it)) for it in zip_file.namelist()]
 
     paths = "p", "p/r", "p/a.py", "p/d"
     found = [tried(write, it, optimize) for optimize in (-1, 0, 1, 2, 3, -1) for it in paths]
+    found += [tried(write, it, 0, "top") for it in paths]
+    # Compiled files that are older than the source, as old, and newer.
+    for name in "a.pyc", *(f"__pycache__/{it.name}" for it in sorted(dest.glob("p/*/a.*.pyc"))):
+        for second in 999_999_999, 1_000_000_000, 1_000_000_001:
+            (dest / "p" / name).write_bytes(b"text" * (second % 2))
+            os.utime(dest / "p" / name, (second, second))
+            found += [tried(write, "p/a.py", it) for it in (-1, 2)]
+        (dest / "p" / name).unlink()
     for suffix in "no.py", "c.py", "/p", "/q":
         found += [
             tried(write, it, 0, "top", lambda it, end=suffix: not it.endswith(end)) for it in paths

@@ -91,6 +91,19 @@ fn a_rewrite_that_keeps_the_behaviour_is_no_change_and_a_line_that_nothing_reach
 }
 
 #[test]
+fn the_surveys_see_owners_and_open_files_after_other_calls_have_run() {
+    let scratch = Scratch::new();
+    let edits = [("u = -1", "u = 0"), ("os.close(self.fd)", "pass")];
+    scratch.write("lib/tarfile.py", edited("tarfile", &edits));
+    let changes = changes(&diff(&scratch, &format!("--stdlib lib --json {SEARCH} 600")).exits(1));
+    let mut functions: Vec<_> =
+        changes.iter().map(|it| it["where"][0]["function"].as_str().unwrap()).collect();
+    functions.sort();
+    assert_eq!(functions, ["TarFile.chown", "_LowLevelFile.close"]);
+    assert_scripts_tell_the_sides_apart(&scratch, &changes);
+}
+
+#[test]
 fn comments_and_docstrings_are_no_change_and_nor_is_a_release_beside_itself() {
     let scratch = Scratch::new();
     let edits =
