@@ -3,6 +3,7 @@
 import io
 import tarfile
 
+from plain import COSTS
 from plain import WRITERS
 from plain import Call
 from plain import Spelled
@@ -172,12 +173,15 @@ def literal(value: object) -> str:
 
 
 def writing(call: Call) -> Spelled:
-    """The members are spelled out, so the script has no need of the input."""
+    """The members are spelled out, unless the script must make them in several sizes."""
     if call.entry == "extract_and_pack":
         return None
     with tarfile.open(None, "r", io.BytesIO(call.data), encoding="utf-8") as tar:
         members, headers = members_of(tar), own_headers(tar.pax_headers)
     code, mode = ["members = []"], call.options["mode"]
+    if call.symptom in COSTS:
+        read = 'tar.extractfile(it).read() if it.isreg() else b""'
+        code, members = [opened(call, f"members = [(it, {read}) for it in tar]")], []
     for info, content in members:
         names = *FIELDS, "linkname", "size", "pax_headers"
         unusual = [it for it in names if getattr(info, it) != getattr(tarfile.TarInfo(), it)]

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 
+from plain import COSTS
 from plain import WRITERS
 from plain import Call
 from plain import Spelled
@@ -158,13 +159,17 @@ def extraction(call: Call) -> Spelled:
 
 
 def writing(call: Call) -> Spelled:
-    """The members are spelled out, so the script has no need of the input."""
+    """The members are spelled out, unless the script must make them in several sizes."""
     if call.entry == "extract_and_pack":
         return None
     with zipfile.ZipFile(io.BytesIO(call.data)) as zip_file:
         members, comment = members_of(zip_file), zip_file.comment
     code, way, limit = ["members = []"], call.options["way"], call.options["zip64_limit"]
-    for info, content in members:
+    is_read = call.symptom in COSTS
+    if is_read:
+        read = "members = [(it, zip_file.read(it)) for it in zip_file.infolist()]"
+        code = [block("with zipfile.ZipFile(io.BytesIO(data)) as zip_file", read)]
+    for info, content in [] if is_read else members:
         names = *FIELDS, "compress_type"
         unusual = [it for it in names if getattr(info, it) != getattr(zipfile.ZipInfo(), it)]
         code.append(f"info = zipfile.ZipInfo({info.filename!a}, {info.date_time})")

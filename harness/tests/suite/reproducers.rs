@@ -197,3 +197,48 @@ fn the_unittest_form_of_a_crash_or_an_escape_is_portable() {
         assert!(run("").exits(0).stderr.contains("Ran 2 tests"));
     }
 }
+
+#[test]
+fn a_long_value_in_the_message_keeps_to_the_width() {
+    let scratch = Scratch::new();
+    scratch.patch(&PYTHON, "tarfile", ("nts(buf[0:100]", "nts(buf[0:99]"));
+    scratch.write("input", tar_of([Entry::file("a".repeat(100), "")]));
+    let finding = minimize(&scratch, "--stdlib lib", "differential");
+    let script = script_of(&scratch, &finding);
+    assert!(script.lines().all(|it| it.len() <= 100), "{script}");
+    let said = scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1).stderr;
+    assert!(said.contains(&format!("has b'{}', and", "a".repeat(100))), "{said}");
+}
+
+#[test]
+fn the_growth_of_a_writers_work_has_a_short_script() {
+    for (target, writes, line, size) in [
+        (
+            "tar",
+            "tarfile.open('input', 'w').addfile(tarfile.TarInfo(n))",
+            "tarinfo = copy.copy(tarinfo)",
+            "tarinfo.name",
+        ),
+        (
+            "zip",
+            "zipfile.ZipFile('input', 'w').writestr(n, '')",
+            "self._writecheck(zinfo)",
+            "zinfo.filename",
+        ),
+    ] {
+        let (scratch, module) = (Scratch::new(), format!("{target}file"));
+        let slow = format!("{line}; [0 for _ in {size} for _ in {size} if not _]");
+        scratch.patch(&PYTHON, &module, (line, &slow));
+        let make = format!("import {module}; n = 'a' * 2000; {writes}");
+        assert!(scratch.command(&*PYTHON).args(["-c", &make]).status().unwrap().success());
+        let input = fs::read(scratch.path("input")).unwrap();
+        scratch.write("input", crate::common::case_of(target, "write", input).encode());
+        let finding = minimize(&scratch, "--stdlib lib", "resource");
+        let script = script_of(&scratch, &finding);
+        assert!(script.contains("smaller") && script.lines().count() <= 60, "{script}");
+        assert_eq!(
+            [Some("lib"), None].map(|it| scratch.reproduce(&PYTHON, &finding, it).code),
+            [1, 0]
+        );
+    }
+}

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 WIDTH = 100
 TOKEN = re.compile(r"""\w*"(?:[^"\\]|\\.)*"|\w*'(?:[^'\\]|\\.)*'| *#.*|[\w.]+|.""")
+# What a line break must not divide: an escape, a field of an f-string, or a docstring's quotes.
+UNIT = re.compile(r'\\(?:x..|u.{4}|U.{8}|.)|{{|}}|{[^}]*}|"""|.')
 OPERATORS = "+", "|", "and", "if", "else", "for"
 
 
@@ -37,7 +39,13 @@ def renamed(code: str, old: str, new: str) -> str:
 
 def paragraph(text: str, width: int) -> list[str]:
     """Each line but the last keeps the space at its end."""
-    return re.findall(rf".{{1,{width}}}$|.{{1,{width - 1}}} |\S+ ?", text)
+    parts = []
+    for line in re.findall(rf".{{1,{width}}}$|.{{1,{width - 1}}} |\S+ ?", text):
+        parts.append("")
+        for unit in UNIT.findall(line):
+            parts += [""] * (len(parts[-1] + unit) > width)
+            parts[-1] += unit
+    return [it for it in parts if it]
 
 
 def words(text: str) -> str:
