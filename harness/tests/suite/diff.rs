@@ -98,7 +98,7 @@ fn the_surveys_see_owners_and_open_files_after_other_calls_have_run() {
     let changes = changes(&diff(&scratch, &format!("--stdlib lib --json {SEARCH} 600")).exits(1));
     let mut functions: Vec<_> =
         changes.iter().map(|it| it["where"][0]["function"].as_str().unwrap()).collect();
-    functions.sort();
+    functions.sort_unstable();
     assert_eq!(functions, ["TarFile.chown", "_LowLevelFile.close"]);
     assert_scripts_tell_the_sides_apart(&scratch, &changes);
 }
