@@ -231,8 +231,11 @@ impl Queue {
                     && it.candidate.hit.class() <= Class::Hardening
                     && !it.key.is_patched
                     && it.key.status != Some(Status::New);
-                (is_cheap && it.was_unexplained && !may_wait)
-                    || ((is_cheap || !is_saving) && is_paid(1))
+                // These leave triage in debt, so the first of a kind cannot wait for credit either.
+                let is_first = self.taken(it) == 0 && !self.is_explained(&it.key, &it.branches);
+                let is_free = (is_cheap && it.was_unexplained)
+                    || (is_first && (is_cheap || it.waited >= it.deposit));
+                (is_free && !may_wait) || ((is_cheap || !is_saving) && is_paid(1))
             }
         };
         let candidates = self.waiting.iter().enumerate().filter(|(_, it)| may_begin(it));
@@ -319,6 +322,23 @@ mod tests {
         assert_eq!(take(&mut queue, 0).unwrap(), "matters");
         queue.note_search(100_000_000);
         assert_eq!(take(&mut queue, 0), None);
+    }
+
+    #[test]
+    fn the_first_mild_hit_of_a_kind_is_reduced_while_triage_is_in_debt() {
+        let mut queue = Queue::default();
+        add(&mut queue, Symptom::UndocumentedException, "costly", 100_000);
+        add(&mut queue, Symptom::UndocumentedException, "cheap", 1000);
+        assert!(queue.take(0, true).is_none());
+        assert_eq!(take(&mut queue, 0).unwrap(), "cheap");
+        add(&mut queue, Symptom::UndocumentedException, "cheap", 1000);
+        assert_eq!(take(&mut queue, 0), None);
+        let turn = (0..100).find_map(|number| {
+            add(&mut queue, Symptom::OutwardLink, &number.to_string(), 1000);
+            take(&mut queue, 0);
+            take(&mut queue, 0)
+        });
+        assert_eq!(turn.unwrap(), "costly");
     }
 
     #[test]
