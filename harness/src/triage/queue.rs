@@ -315,13 +315,15 @@ mod tests {
     fn with_no_credit_only_a_hit_that_matters_goes_after_enough_search() {
         let mut queue = Queue::default();
         add(&mut queue, Symptom::UndocumentedException, "can wait", 50_000);
+        queue.note_search(100_000_000);
+        assert_eq!(take(&mut queue, 0), None);
         add(&mut queue, Symptom::OutOfMemory, "matters", 500_000);
         queue.note_search(6_000_000);
         assert_eq!(take(&mut queue, 0), None);
         queue.note_search(2);
         assert_eq!(take(&mut queue, 0).unwrap(), "matters");
-        queue.note_search(100_000_000);
-        assert_eq!(take(&mut queue, 0), None);
+        // That reduction was more work than this one is likely to take.
+        assert_eq!(take(&mut queue, 0).unwrap(), "can wait");
     }
 
     #[test]
