@@ -174,14 +174,18 @@ impl Scratch {
         command.args(format!("{arguments} --jobs 1 --seed 1 --json --verbose").split(' '));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (mut told, mut left) = (BufReader::new(child.stderr.take().unwrap()), words.to_vec());
+        let process = Pid::from_child(&child);
+        // A search that ends by itself would wait for ever on a full pipe.
+        let ending = std::thread::spawn(|| child.wait_with_output().unwrap());
         let is_done = (&mut told).lines().map(Result::unwrap).any(|line| {
             left.retain(|it| !line.contains(it));
             left.is_empty()
         });
         assert!(is_done, "it did not find {left:?}");
-        kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-        std::thread::spawn(move || std::io::copy(&mut told, &mut std::io::sink()));
-        child.wait_with_output().unwrap().into()
+        // It may have ended already.
+        let _ = kill_process(process, Signal::INT);
+        std::io::copy(&mut told, &mut std::io::sink()).unwrap();
+        ending.join().unwrap().into()
     }
 
     /// Runs a reproducer as a person would, outside any jail, with its temporary files in `tmp/`.
