@@ -11,7 +11,7 @@ use crate::error::Stopped;
 use crate::out::{Area, Saved};
 use crate::run::{Examination, Prepared, RUN_OVERHEAD, Session};
 use crate::triage::baseline::{self, Status};
-use crate::triage::{BranchKeys, Candidate, id, patch};
+use crate::triage::{BranchKeys, Candidate, id, news};
 
 /// What the search is charged for one execution.
 #[derive(Clone, Copy, Default)]
@@ -77,18 +77,18 @@ impl Executor {
     fn queue_hits(&mut self, case: &Case, examination: &Examination, cost: u64) -> Result<bool> {
         let mut is_queued = false;
         for (hit, status) in baseline::hits(examination) {
-            let is_patched = patch::brings(&mut self.session, case, hit)?;
+            let lacked_by = news::lacked_by(&mut self.session, case, hit)?;
             let is_settled = |id: String| {
                 let findings = self.shared.findings();
                 // Another input may show that the fix was only for that one.
                 findings.is_settled(&id, status, &case.call, hit.symptom) && !findings.is_fixed(&id)
             };
-            if !is_patched && id::of_hit(case, hit).is_some_and(is_settled) {
+            if lacked_by.is_none() && id::of_hit(case, hit).is_some_and(is_settled) {
                 continue;
             }
             let side = examination.baseline.as_deref().filter(|_| status == Some(Status::Fixed));
             let branches = self.branches.of(side.unwrap_or(examination));
-            if !self.shared.waiting().queue.wants(case, hit, (status, is_patched), &branches) {
+            if !self.shared.waiting().queue.wants(case, hit, (status, lacked_by), &branches) {
                 continue;
             }
             let seen_s = self.session.runtime.clock.seconds();
@@ -102,7 +102,7 @@ impl Executor {
                     }
                 };
             let candidate =
-                Candidate { case: case.clone(), hit: hit.clone(), status, seen_s, is_patched };
+                Candidate { case: case.clone(), hit: hit.clone(), status, seen_s, lacked_by };
             self.shared.waiting().queue.add(candidate, branches, file, cost);
             is_queued = true;
         }

@@ -45,7 +45,7 @@ impl Stopper {
         let is_judged = |id: &str| self.judged.contains(id);
         if hit.class() < Class::SecurityCandidate
             || id::of_hit(case, hit).is_some_and(|id| is_judged(&id))
-            || !self.queue.wants(case, hit, (None, false), &self.branches.of(examination))
+            || !self.queue.wants(case, hit, (None, None), &self.branches.of(examination))
         {
             return Ok(None);
         }

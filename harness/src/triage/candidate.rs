@@ -8,8 +8,8 @@ use super::baseline::Status;
 use super::growth::Growth;
 use super::id;
 use super::spectrum::Spectrum;
-use crate::run::Effort;
 use crate::run::hunks::Hunk;
+use crate::run::{Effort, Other};
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -17,8 +17,8 @@ pub struct Candidate {
     pub hit: Hit,
     pub seen_s: f64,
     pub status: Option<Status>,
-    /// It seems to come with `--stdlib`, so no finding of the interpreter's own explains it.
-    pub is_patched: bool,
+    /// Other code that seems not to have it, which sets it apart from look-alikes that are there too.
+    pub lacked_by: Option<Other>,
 }
 
 pub struct Reduced {
@@ -41,7 +41,7 @@ pub fn is_large(case: &Case) -> bool {
 
 impl Candidate {
     pub fn new(case: Case, hit: Hit) -> Self {
-        Self { case, hit, seen_s: 0.0, status: None, is_patched: false }
+        Self { case, hit, seen_s: 0.0, status: None, lacked_by: None }
     }
 
     /// Whether `hit`, from another call on the same input, is this one again.

@@ -16,7 +16,7 @@ mod label;
 mod markdown;
 pub(crate) mod migration;
 pub(crate) mod news;
-pub(crate) mod patch;
+mod patch;
 pub(crate) mod presence;
 mod queue;
 pub mod reduce;

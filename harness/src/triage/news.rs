@@ -6,12 +6,13 @@ use std::collections::btree_map::Entry;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use stdfuzz_oracles::Symptom;
+use stdfuzz_oracles::{Class, Hit, Symptom};
+use stdfuzz_targets::Case;
 
-use super::catalogue;
 use super::trigger::Trigger;
+use super::{baseline, catalogue};
 use crate::python::installed::Release;
-use crate::run::{Other, Runtime, Session};
+use crate::run::{Effort, Other, Prepared, Runtime, Session};
 
 /// From the least to the most pressing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
@@ -104,6 +105,25 @@ pub fn is_on_the_newest(session: &mut Session, trigger: &Trigger) -> Result<bool
         }
     }
     Ok(!releases.is_empty())
+}
+
+/// The other code that lacks a hit, as far as one quick run tells. A later release is asked only
+/// where many grave faults share a signature.
+pub fn lacked_by(session: &mut Session, case: &Case, hit: &Hit) -> Result<Option<Other>> {
+    let is_ambiguous = hit.needs_branch && hit.class() > Class::Hardening;
+    for other in witnesses(&session.runtime) {
+        if (is_ambiguous || other == Other::Unpatched)
+            && let Some(there) = session.on(other)?.filter(|it| it.target.knows(&case.call))
+        {
+            let mut prepared = Prepared::for_symptom(case, Effort::Search, hit.symptom);
+            let seen = there.examine(&mut prepared, &case.call)?;
+            let is_it = |it: &Hit| it.signature() == hit.signature() || it.is_like(hit);
+            if baseline::shows(&seen, is_it) == Some(false) {
+                return Ok(Some(other));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// Whether the target calls modules that lie beside it, which no release of CPython changes.

@@ -7,25 +7,12 @@ use stdfuzz_case::Place;
 use stdfuzz_oracles::Hit;
 use stdfuzz_targets::Case;
 
-use super::baseline;
 use super::trigger::Trigger;
 use crate::run::hunks::Hunk;
-use crate::run::{Effort, Examination, Other, Prepared, Session};
+use crate::run::{Effort, Examination, Other, Session};
 
 /// Each needs a worker. A case that passes through more is on another release, not on a patch.
 const MOST_HUNKS: usize = 12;
-
-/// Whether the interpreter's own library lacks it, as far as one quick run tells.
-pub fn brings(session: &mut Session, case: &Case, hit: &Hit) -> Result<bool> {
-    if session.runtime.overlay.is_none() {
-        return Ok(false);
-    }
-    let Some(stock) = session.on(Other::Unpatched)? else { return Ok(false) };
-    let there =
-        stock.examine(&mut Prepared::for_symptom(case, Effort::Search, hit.symptom), &case.call)?;
-    Ok(baseline::shows(&there, |it| it.signature() == hit.signature() || it.is_like(hit))
-        == Some(false))
-}
 
 pub(super) fn responsible(session: &mut Session, case: &Case, hit: &Hit) -> Result<Option<Hunk>> {
     let (hunks, trigger) = (session.hunks()?, Trigger::of(case, hit));

@@ -10,6 +10,7 @@ use stdfuzz_targets::{Case, builtin};
 use super::baseline::Status;
 use super::candidate::is_large;
 use super::{BranchKeys, Candidate, Record, Reduced};
+use crate::run::Other;
 
 const MOST_WAITING_PER_BUCKET: usize = 3;
 /// A bucket's first hit above `hardening` needs no credit, unless its deposit is higher than this.
@@ -24,7 +25,7 @@ struct Key {
     family: String,
     signature: Signature,
     status: Option<Status>,
-    is_patched: bool,
+    lacked_by: Option<Other>,
     /// Large inputs often only look slow, and take long to reduce. That must not put off a small one.
     is_large: bool,
 }
@@ -72,16 +73,21 @@ pub struct Queue {
     waiting: Vec<Waiting>,
 }
 
-/// A hit's status, and whether it comes with `--stdlib`.
-type Origin = (Option<Status>, bool);
+/// A hit's status, and the other code that lacks it.
+type Origin = (Option<Status>, Option<Other>);
 
-fn key(case: &Case, hit: &Hit, (status, is_patched): Origin) -> Key {
+/// No finding of the interpreter's own explains a hit that comes with `--stdlib`.
+fn is_patched(lacked_by: Option<Other>) -> bool {
+    lacked_by == Some(Other::Unpatched)
+}
+
+fn key(case: &Case, hit: &Hit, (status, lacked_by): Origin) -> Key {
     let (family, signature) = (case.family().into(), hit.signature());
-    Key { family, signature, status, is_patched, is_large: is_large(case) }
+    Key { family, signature, status, lacked_by, is_large: is_large(case) }
 }
 
 fn key_of(it: &Candidate) -> Key {
-    key(&it.case, &it.hit, (it.status, it.is_patched))
+    key(&it.case, &it.hit, (it.status, it.lacked_by))
 }
 
 impl Queue {
@@ -122,7 +128,11 @@ impl Queue {
 
     /// Whether a finding has this signature, and a branch that is among these.
     fn is_explained(&self, key: &Key, branches: &[u64]) -> bool {
-        let causes = self.causes.get(&(key.family.clone(), key.signature.clone(), key.is_patched));
+        let causes = self.causes.get(&(
+            key.family.clone(),
+            key.signature.clone(),
+            is_patched(key.lacked_by),
+        ));
         causes.into_iter().flatten().any(|it| it.is_none_or(|it| branches.contains(&it)))
     }
 
@@ -229,7 +239,7 @@ impl Queue {
                 // ones abound at first, and would keep the search from the grave ones.
                 let may_wait = is_early
                     && it.candidate.hit.class() <= Class::Hardening
-                    && !it.key.is_patched
+                    && !is_patched(it.key.lacked_by)
                     && it.key.status != Some(Status::New);
                 // These leave triage in debt, so the first of a kind cannot wait for credit either.
                 let is_first = self.taken(it) == 0 && !self.is_explained(&it.key, &it.branches);
@@ -266,7 +276,7 @@ impl Queue {
         let bucket = self.buckets.entry(key_of(candidate)).or_default();
         bucket.duplicates = if is_new { 0 } else { bucket.duplicates + 1 };
         if let Some(it @ Reduced { candidate: Candidate { case, hit, .. }, .. }) = reduced {
-            let cause = (case.family().into(), hit.signature(), candidate.is_patched);
+            let cause = (case.family().into(), hit.signature(), is_patched(candidate.lacked_by));
             self.learn(cause, it.branch().as_ref());
         }
     }
@@ -275,6 +285,7 @@ impl Queue {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::python::installed::Release;
 
     fn add(queue: &mut Queue, symptom: Symptom, cause: &str, cost: u64) {
         let hit =
@@ -293,12 +304,24 @@ mod tests {
         let hit = Hit::new(Symptom::DifferentListing, String::new());
         let case = Case::new("any", builtin::FORMATS[0], "any", b"");
         let function = Place { function: "read".into(), ..Place::default() };
-        let (origin, entry) = ((None, false), BranchKeys::key(&function));
+        let (origin, entry) = ((None, None), BranchKeys::key(&function));
         assert!(queue.wants(&case, &hit, origin, &[entry]));
         queue.add(Candidate::new(case.clone(), hit.clone()), vec![entry], None, 0);
         queue.learn(("any".into(), hit.signature(), false), Some(&function));
         assert!(!queue.wants(&case, &hit, origin, &[entry]));
         assert!(queue.wants(&case, &hit, origin, &[entry, 1]));
+    }
+
+    #[test]
+    fn look_alikes_hide_no_hit_that_a_later_release_lacks() {
+        let mut queue = Queue::default();
+        let hit = Hit::new(Symptom::DifferentListing, String::new());
+        let case = Case::new("any", builtin::FORMATS[0], "any", b"");
+        (0..100).for_each(|_| _ = queue.wants(&case, &hit, (None, None), &[1]));
+        queue.add(Candidate::new(case.clone(), hit.clone()), vec![1], None, 0);
+        assert!(!queue.wants(&case, &hit, (None, None), &[1]));
+        let later = Release::parse("3.13.10").map(Other::Later);
+        assert!(queue.wants(&case, &hit, (None, later), &[1]));
     }
 
     #[test]
