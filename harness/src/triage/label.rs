@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use stdfuzz_oracles::Symptom;
+use stdfuzz_targets::Case;
 
 use super::shrink::Shrinking;
 use super::spectrum::Spectrum;
@@ -14,7 +15,7 @@ pub fn bug_behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'s
     let Candidate { case, hit, .. } = &reduced.candidate;
     for bug in Bug::all().iter().filter(|it| it.symptom.oracle() == hit.symptom.oracle()) {
         for theirs in bug.cases(case.family()) {
-            if is_same_bug(reduced, &bug.trigger(&theirs), session)? {
+            if is_same_bug(reduced, bug, &theirs, session)? {
                 return Ok(Some(bug));
             }
         }
@@ -25,7 +26,8 @@ pub fn bug_behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'s
 /// They have one signature, and no other code has only one of them. Where many faults have that
 /// signature, they are fixed together, or else each takes the other's branch, and `reduced` takes all
 /// that is unusual in the published input.
-fn is_same_bug(reduced: &Reduced, published: &Trigger, session: &mut Session) -> Result<bool> {
+fn is_same_bug(reduced: &Reduced, bug: &Bug, input: &Case, session: &mut Session) -> Result<bool> {
+    let published = bug.trigger(input);
     let Candidate { case, hit, .. } = &reduced.candidate;
     let is_cost = |it| matches!(it, Symptom::Hang | Symptom::Superlinear | Symptom::OutOfMemory);
     if (is_cost(published.symptom) || is_cost(hit.symptom)) && published.symptom != hit.symptom {
@@ -36,7 +38,10 @@ fn is_same_bug(reduced: &Reduced, published: &Trigger, session: &mut Session) ->
         return Ok(false);
     };
     let mut is_fixed_with_it = false;
-    for other in news::witnesses(&session.runtime) {
+    // The newest release may lack both for two different fixes.
+    let mut later = session.runtime.later.iter().map(|it| it.version);
+    let first_fixed = later.find(|it| bug.is_due_in(&it.to_string())).map(Other::Later);
+    for other in news::witnesses(&session.runtime).into_iter().chain(first_fixed) {
         let ours = news::shows_on(session, other, &Trigger::of(case, hit))?;
         match ours.zip(news::shows_on(session, other, &Trigger::of(published.case, &theirs))?) {
             Some((true, false) | (false, true)) => return Ok(false),

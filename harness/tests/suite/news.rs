@@ -55,6 +55,23 @@ fn findings_are_tried_on_the_releases_that_are_installed_now_or_later() {
 }
 
 #[test]
+fn a_look_alike_that_another_release_fixed_gets_no_label() {
+    let (scratch, python) = (Scratch::new(), release("3.13.12"));
+    for version in ["3.13.13", "3.13.14"] {
+        scratch.install(version);
+    }
+    for (input, label, fixed_in) in
+        [("a\r\nb: c", Some("CVE-2026-3644"), "3.13.13"), ("</script", None, "3.13.14")]
+    {
+        scratch.write("input", input);
+        let run =
+            scratch.stdfuzz(&format!("replay input --target cookies --json --python {python}"));
+        let found = run.finding("by another route: Morsel.__setstate__");
+        assert_eq!((found["published"].as_str(), &found["fixed_in"]), (label, &fixed_in.into()));
+    }
+}
+
+#[test]
 fn what_a_patch_brings_is_not_called_fixed() {
     let (scratch, python) = (Scratch::new(), release("3.13.15"));
     scratch.install("3.13.16");
