@@ -94,7 +94,7 @@ def campaign(
     with (
         (out / "summary.json").open("wb") as summary,
         (out / "log").open("wb") as log,
-        subprocess.Popen(command, stdout=summary, stderr=log) as process,
+        subprocess.Popen(command, stdout=summary, stderr=log, env=lab.environment()) as process,
         ThreadPoolExecutor(1) as verifier,
     ):
         while process.poll() is None:

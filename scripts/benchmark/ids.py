@@ -2,7 +2,6 @@
 
 import ast
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -34,9 +33,8 @@ Flags = list[str | Path]
 
 
 def stdfuzz(lab: Lab, *arguments: str | Path) -> Json:
-    """It sees no other release, so that the figures do not depend on what is installed."""
-    alone = {"PATH": os.environ["PATH"], "HOME": str(lab.work)}
-    run = subprocess.run([lab.stdfuzz, *arguments, "--json"], capture_output=True, env=alone)
+    command = [lab.stdfuzz, *arguments, "--json"]
+    run = subprocess.run(command, capture_output=True, env=lab.environment())
     return {"findings": [], **json.loads(run.stdout or "{}")}
 
 

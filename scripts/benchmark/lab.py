@@ -85,6 +85,10 @@ class Lab:
             sys.exit(f"there is no {python}: run scripts/install-releases {self.releases}")
         return python
 
+    def environment(self) -> dict[str, str]:
+        """stdfuzz sees no other release in it, so no figure depends on what is installed."""
+        return {"PATH": os.environ["PATH"], "HOME": str(self.work)}
+
     def packages(self, release: str) -> Path:
         return self.install(self.python(release), release.rpartition(".")[0], PACKAGES)
 
