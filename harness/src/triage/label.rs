@@ -41,7 +41,9 @@ fn is_same_bug(reduced: &Reduced, bug: &Bug, input: &Case, session: &mut Session
     // The newest release may lack both for two different fixes.
     let mut later = session.runtime.later.iter().map(|it| it.version);
     let first_fixed = later.find(|it| bug.is_due_in(&it.to_string())).map(Other::Later);
-    for other in news::witnesses(&session.runtime).into_iter().chain(first_fixed) {
+    let mut witnesses = news::witnesses(&session.runtime);
+    witnesses.extend(first_fixed.filter(|it| !witnesses.contains(it)));
+    for other in witnesses {
         let ours = news::shows_on(session, other, &Trigger::of(case, hit))?;
         match ours.zip(news::shows_on(session, other, &Trigger::of(published.case, &theirs))?) {
             Some((true, false) | (false, true)) => return Ok(false),
