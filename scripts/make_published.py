@@ -144,6 +144,18 @@ INPUTS = {
     "CVE-2026-7774": tar_archive(symlink(b"a/", b"..")),
     "CVE-2026-114583": tar_archive(symlink(b"", b".."), tar_member(b"a", REGTYPE)),
     "CVE-2024-7592": b'a="' + b"\\" * 24000 + b'"',
+    "CVE-2025-6069": b"<a " * 1000,
+    "CVE-2025-12084": b"<a>" * 500 + b"</a>" * 500,
+    "CVE-2025-6075": b"$PATH" * 10000,
+    "gh-146333": b"[a]\nb" + b" " * 5000 + b"c",
+    "CVE-2024-9287": b"$(a)",
+    "gh-152686": b"a!b",
+    "CVE-2023-27043": b"To: a@b]<c@d>\n",
+    "CVE-2024-6923": b"Subject: =?utf-8?q?a=0Ab:?= c\n",
+    "CVE-2025-15366": b"a\r\nb",
+    "CVE-2025-15367": b"a\r\nb",
+    "gh-127794": b"a b: c\n",
+    "gh-153823": b"Content-Disposition: attachment; filename=a'b\n",
     "gh-85255": b"<plist><date>0000-12-30T00:00:00Z</date></plist>",
     "gh-92936": b'a=1; b={"k":"v"}; c=3',
     "gh-121109": bz2.compress(tar_archive(tar_member(b"a", REGTYPE, data=bytes(1 << 23)))),
@@ -153,8 +165,10 @@ INPUTS = {
 }
 # For the other ways to a bug, which its bug.json lists.
 MORE_INPUTS = {
+    "CVE-2024-6923/name": b"a\nb: c\n",
     "CVE-2026-3276/host": INPUTS["CVE-2026-3276"].removeprefix(b"//"),
     "CVE-2026-6100/xz": lzma.compress(b"data"),
+    "gh-153823/twice": b"Content-Disposition: attachment; filename=''a\n",
     "gh-155649/zip": zip_of(b"a", data=b"x", packed=b"\x09\4\5\0" + HUGE_DICTIONARY, method=14),
 }
 

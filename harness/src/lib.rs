@@ -13,5 +13,7 @@ mod public_log;
 mod python;
 mod report;
 mod run;
+mod scan;
+mod tally;
 mod terminal;
 pub mod triage;

@@ -8,6 +8,9 @@ use stdfuzz_case::{Observation, Value};
 pub enum Party {
     #[strum(to_string = "CPython")]
     Cpython,
+    /// What a user's target calls outside the standard library.
+    #[strum(to_string = "the tested package")]
+    Package,
     #[strum(to_string = "the Rust crate")]
     Crate,
     #[strum(to_string = "the format, or a malformed input")]

@@ -1,18 +1,25 @@
 //! The interpreter survives, and refuses bad input in a documented way.
 
+mod report;
+
 use stdfuzz_case::{Ending, printable};
 
-use crate::{Hit, Symptom, Trial, Verdict};
+use crate::{Hit, Oracle, Symptom, Trial, Verdict};
+use report::Report;
 
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
-    let mut hits = Vec::new();
+    let mut hits = Hit::breaches(trial.python, Oracle::Crash);
     if let Ending::Died { how, stderr } = &trial.python.ending {
-        let said = stderr.lines().find(|line| line.contains("Sanitizer") || line.contains("Fatal"));
+        let report = Report::read(stderr);
+        let signs = ["ERROR: ", "runtime error: "].iter().filter(|_| report.is_some());
+        let mut signs = signs.chain(&["Sanitizer", "Fatal"]);
+        let said = signs.find_map(|sign| stderr.lines().find(|line| line.contains(sign)));
         let detail = format!("{how}: {}", printable(said.unwrap_or(stderr).trim()));
+        let (kind, place) = report.map_or((how.clone(), None), |it| (it.kind, it.place));
         // How freed memory ends a process varies from run to run.
-        let kind = if trial.entry.is_starved { "after a failed allocation" } else { how };
+        let kind = if trial.entry.is_starved { "after a failed allocation" } else { &kind };
         let hit = Hit::new(Symptom::InterpreterDied, detail).of(kind);
-        hits.push(hit.at(trial.outline.place_in(stderr)));
+        hits.push(hit.at(place.or_else(|| trial.outline.place_in(stderr))));
     }
     if let Some(it) = trial.python.refusals().into_iter().find(|it| !it.documented) {
         let hit = Hit::new(Symptom::UndocumentedException, it.describe());

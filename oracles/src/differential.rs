@@ -168,10 +168,13 @@ fn differing<'a>(
     let [one, other] = [ours, theirs].map(|it| it.map_or("nothing".into(), Value::to_string));
     let detail = format!("at {path}, {} has {one}, and {} has {other}", names[0], names[1]);
     // A key that both have, and the case has not, is one of the program's own.
+    let in_lower_case = std::cell::LazyCell::new(|| trial.input.to_ascii_lowercase());
     let is_own = |key: &str| {
         let is_word = key.len() > 1 && key.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_');
         let is_given =
             trial.manifest.verbs.iter().any(|it| it == key) || trial.input.contains_str(key);
+        // A reader may give a key in lower case.
+        let is_given = is_given || in_lower_case.contains_str(key);
         is_word && ours.and(*theirs).is_some() && !is_given
     };
     let mut fields = path.clone();

@@ -77,7 +77,7 @@ impl Hit {
                 hits.push(Self {
                     needs_branch: kind.is_empty() || symptom == Symptom::WindowsEscape,
                     ceiling: breach.is_mild.then_some(Class::Hardening),
-                    ..Self::new(symptom, printable(&breach.detail)).of(&kind).about(kind)
+                    ..Self::new(symptom, stdfuzz_case::prose(&breach.detail)).of(&kind).about(kind)
                 });
             }
         }

@@ -46,6 +46,8 @@ pub enum Symptom {
     BrokenPromise,
     RefusedExtracted,
     WindowsEscape,
+    ServedOutside,
+    SentElsewhere,
     /// Any difference in a value. Stored findings have the other names too.
     #[serde(alias = "different-content", alias = "larger-than-reference")]
     DifferentListing,
@@ -71,6 +73,8 @@ pub enum Symptom {
     MalformedOutput,
     InterpreterDied,
     UndocumentedException,
+    StoppedStream,
+    PoisonedStream,
     ReferenceFault,
 }
 
@@ -107,6 +111,8 @@ impl Symptom {
             Self::WindowsEscape => {
                 (Boundary, Candidate, "writes outside the destination on Windows (modelled)")
             }
+            Self::ServedOutside => (Boundary, Candidate, "serves what lies outside its root"),
+            Self::SentElsewhere => (Boundary, Candidate, "sends something where it must not go"),
             Self::Superlinear => (Resource, Candidate, "does work that outgrows its input"),
             Self::Overlap => (Resource, Candidate, "reads the same bytes as several members"),
             Self::MisnamedEffect => (Audit, Hardening, "names another path in its audit event"),
@@ -144,6 +150,10 @@ impl Symptom {
             Self::MalformedOutput => (Validation, Hardening, "sends what does not parse back"),
             Self::InterpreterDied => (Crash, Candidate, "kills the interpreter"),
             Self::UndocumentedException => (Crash, Hardening, "raises an undocumented exception"),
+            Self::StoppedStream => (Crash, Candidate, "stops reading after one bad input"),
+            Self::PoisonedStream => {
+                (Crash, Candidate, "lets one input change the next one's result")
+            }
             Self::ReferenceFault => (Crash, Hardening, "has a reference that panics or hangs"),
         }
     }
@@ -199,6 +209,8 @@ impl Symptom {
             Self::UnsafeMode => {
                 "No filtered extraction leaves a setuid, setgid or sticky bit, or lets the group or others write."
             }
+            Self::ServedOutside => "A server shows and runs only what lies under its root.",
+            Self::SentElsewhere => "A redirect or a secret goes only to the place that it is for.",
             Self::BrokenPromise => "A filter does all that its documentation lists.",
             Self::RefusedExtracted => "A member that the filter refuses is not extracted.",
             Self::DifferentListing | Self::DifferentAttribute => {
@@ -230,6 +242,9 @@ impl Symptom {
             }
             Self::InterpreterDied => "No input kills the interpreter.",
             Self::UndocumentedException => "A bad input raises one of the documented exceptions.",
+            Self::StoppedStream | Self::PoisonedStream => {
+                "After any input, a harmless one gives what it gives on a fresh reader."
+            }
             Self::ReferenceFault => "No input makes a reference reader panic or hang.",
         }
     }

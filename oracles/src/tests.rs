@@ -307,8 +307,8 @@ fn what_is_sent_parses_back_and_routes_refuse_alike() {
         let mut run = Run::of(returned(Value::map(routes)));
         let (route, syntax, data, usual) = ("one".into(), "any".into(), "".into(), "".into());
         run.python.notes.sent.push(Sent { route, syntax, data, usual, is_raw: false });
-        run.read_back =
-            Some(returned(Value::list([Value::list([read_as, fields(&["a: plain"])])])));
+        let read_back = Value::list([read_as, fields(&["a: plain"]), Value::Flag(false)]);
+        run.read_back = Some(returned(Value::list([read_back])));
         assert_eq!(run.says(Oracle::Validation), expected);
     }
 }

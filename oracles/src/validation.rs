@@ -2,8 +2,8 @@
 //!
 //! What was set is known from the same route's output for a harmless value.
 
-use bstr::{BString, ByteSlice};
-use stdfuzz_case::{Ending, Exception, Observation, Place, Sent, Value, printable};
+use bstr::ByteSlice;
+use stdfuzz_case::{Ending, Exception, Observation, Place, Sent, Value, printable, prose};
 
 use crate::{Hit, Symptom, Trial, Verdict, known};
 
@@ -23,18 +23,14 @@ impl Fault<'_> {
     pub fn reading(&self) -> String {
         let fields = || bstr::join(", ", self.read_as.items().iter().map(Value::as_bytes));
         let refusal =
-            self.read_as.refusal().map(|it| format!("refuses it: {}", printable(&it.message)));
+            self.read_as.refusal().map(|it| format!("refuses it: {}", prose(&it.message)));
         refusal.unwrap_or_else(|| format!("reads: {}", printable(fields())))
     }
 }
 
 fn fault<'a>(sent: &'a Sent, value: &[u8], read_back: &'a Value) -> Option<Fault<'a>> {
-    let [read_as, usual] = read_back.items() else { return None };
-    // A line that starts with a space continues the one before.
-    let lines = |bytes: &BString| {
-        bytes.split_str("\n").filter(|it| !matches!(it, [b' ' | b'\t', ..])).count()
-    };
-    let (text, adds_a_line) = (value.to_str_lossy(), lines(&sent.data) > lines(&sent.usual));
+    let [read_as, usual, Value::Flag(adds_a_line)] = read_back.items() else { return None };
+    let (adds_a_line, text) = (*adds_a_line, value.to_str_lossy());
     let mut expected: Vec<_> =
         usual.items().iter().map(|it| it.as_bytes().replace(PLAIN, &*text)).collect();
     let mut is_expected = |field: &Value| {
@@ -75,7 +71,7 @@ pub fn routes(python: &Observation) -> impl Iterator<Item = (&str, Option<&Excep
 }
 
 fn refuses((route, exception): (&str, &Exception)) -> String {
-    format!("{} refuses: {}", printable(route), exception.describe())
+    format!("{} refuses: {}", prose(route), exception.describe())
 }
 
 pub(crate) fn judge(trial: &Trial) -> Vec<Verdict> {
@@ -101,7 +97,7 @@ pub(crate) fn judge(trial: &Trial) -> Vec<Verdict> {
             Some(bad_output(&fault, objecting, trial))
         }
         (_, Some((refusing, (accepting, _)))) => {
-            let detail = format!("{}; yet {} accepts", refuses(refusing), printable(accepting));
+            let detail = format!("{}; yet {} accepts", refuses(refusing), prose(accepting));
             Some(past_a_check(Symptom::RouteMismatch, detail, accepting, refusing.1, trial))
         }
         (fault, None) => fault.map(|fault| bad_output(&fault, None, trial)),
@@ -125,7 +121,7 @@ fn past_a_check(
 fn bad_output(fault: &Fault, refusing: Option<(&str, &Exception)>, trial: &Trial) -> Hit {
     let Sent { route, data, .. } = fault.sent;
     let (shown, reading) = (printable(data), fault.reading());
-    let seen = format!("{} gives \"{shown}\"; the reference {reading}", printable(route));
+    let seen = format!("{} gives \"{shown}\"; the reference {reading}", prose(route));
     if let Some(other) = refusing {
         let (detail, setter) =
             (format!("{}; yet {seen}", refuses(other)), route.split(", then ").next());

@@ -9,6 +9,8 @@ use crate::{Hit, Symptom, Trial};
 pub const SUPERLINEAR: f64 = 1.6;
 /// In microseconds. An interrupt or a cold cache does not cost a run this much CPU time.
 pub const NO_ACCIDENT: u64 = 150_000;
+/// A loop is long if it turns this often each time that its function is called.
+const LONG_LOOP: u32 = 64;
 
 pub(crate) fn judge(trial: &Trial) -> Vec<Hit> {
     let python = trial.python;
@@ -35,6 +37,24 @@ fn slow(python: &Observation) -> Hit {
 /// The function of `library` that most of the CPU time went to.
 pub fn busy_function(python: &Observation, library: &str, outline: &Outline) -> Option<Place> {
     own_function(&python.usage.busy_chain, library, outline)
+}
+
+/// The function of `library` whose own long loop was the busiest branch of all. Unlike samples of the
+/// time, the counts are the same on every run.
+pub fn looping_function(python: &Observation, library: &str, outline: &Outline) -> Option<Place> {
+    let function = |probe: u16| {
+        let (module, line, _) = outline.probes.get(usize::from(probe))?;
+        let module = Some(&outline.modules[*module]).filter(|it| it.name.starts_with(library))?;
+        Some(module.place(*line).without_code())
+    };
+    let &(busiest, turns) = python.coverage.iter().max_by_key(|it| it.1)?;
+    let place = function(busiest)?;
+    let is_its_start = |it: &&(u16, u32)| {
+        outline.probes.get(usize::from(it.0)).is_some_and(|it| it.2.is_empty())
+            && function(it.0).is_some_and(|it| it.key() == place.key() && it.file == place.file)
+    };
+    let calls = python.coverage.iter().find(is_its_start)?.1;
+    (turns / calls >= LONG_LOOP).then_some(place)
 }
 
 pub fn is_slow(python: &Observation, weight: u64) -> bool {

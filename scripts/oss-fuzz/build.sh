@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
-# Builds fuzz_<target> for each target into $OUT, with CPython beside them.
-#   PYTHON     the interpreter to ship (default: python3)
+# usage: build.sh [TARGET...]
+# Builds a fuzzer for each target into $OUT, with CPython beside them. A TARGET is a built-in one, a
+# group or a .py file of your own (default: all).
+#   PYTHON     the interpreter to ship (default: python3); with a file, its packages too
 #   KNOWN      the accepted findings (default: known-findings.txt in the checkout)
 #   PROFILE    the cargo profile (default: release)
 #   SANITIZER  address, as OSS-Fuzz sets it, builds them with AddressSanitizer
@@ -14,8 +16,17 @@ checkout=$(realpath "$(dirname "$0")/../..")
 [ -d "$checkout/harness/libfuzzer" ] || checkout=${SRC:?this script is outside its checkout}/stdfuzz
 profile=${PROFILE:-release}
 
+# Its last link is not followed, since a virtual environment is known by it.
+python=$(realpath --no-symlinks "$(command -v "${PYTHON:-python3}")")
+targets=()
+for target in "${@:-all}"; do
+  [[ $target != *.py ]] || target=$(realpath --canonicalize-existing --no-symlinks "$target")
+  targets+=("$target")
+done
+
+ship() { "$python" -I "$checkout/scripts/oss-fuzz/ship_python.py" "$OUT/python" "$@"; }
 rm -rf "$OUT/python"
-"${PYTHON:-python3}" -I "$checkout/scripts/oss-fuzz/ship_python.py" "$OUT/python"
+ship
 known=$(realpath "${KNOWN:-$checkout/known-findings.txt}")
 cp "$known" "$OUT/known-findings.txt"
 # A clone never has the private list, so no public build does.
@@ -42,22 +53,35 @@ else
 fi
 cp "$built/stdfuzz" "$OUT/python/bin/"
 
-seeds=$(mktemp -d)
-trap 'rm -rf "$seeds"' EXIT
-"$built/stdfuzz" targets --python "${PYTHON:-python3}" --export "$seeds" >/dev/null
-for dictionary in "$seeds"/*.dict; do
-  target=$(basename "$dictionary" .dict)
-  fuzzer=$OUT/fuzz_$target
+# For the fuzzer, and the folder of its seeds.
+add() {
+  local fuzzer=$OUT/$1 said
   rm -f "$fuzzer" "$fuzzer".{dict,options} "${fuzzer}_seed_corpus.zip"
   cp "$program" "$fuzzer"
   if ! said=$("$fuzzer" -help=1 2>&1); then
     rm "$fuzzer"
     # Such as zstd before 3.14. Any other failure is a broken build.
-    grep "target cannot be examined" <<<"$said" >&2 && continue
+    grep "target cannot be examined" <<<"$said" >&2 && return
     echo "$said" >&2
     exit 1
   fi
-  cp "$dictionary" "$fuzzer.dict"
+  cp "$2.dict" "$fuzzer.dict"
   printf '[libfuzzer]\nmax_len = 524288\n' >"$fuzzer.options"
-  "${PYTHON:-python3}" -I -m zipfile --create "${fuzzer}_seed_corpus.zip" "$seeds/$target"/*
+  "$python" -I -m zipfile --create "${fuzzer}_seed_corpus.zip" "$2"/*
+}
+
+seeds=$(mktemp -d)
+trap 'rm -rf "$seeds"' EXIT
+for target in "${targets[@]}"; do
+  rm -rf "${seeds:?}"/*
+  "$built/stdfuzz" targets "$target" --python "$python" --export "$seeds" >/dev/null
+  for dictionary in "$seeds"/*.dict; do
+    name=$(basename "$dictionary" .dict)
+    if [[ $target == *.py ]]; then
+      ship "$target" "$name"
+      add "$name" "$seeds/$name"
+    else
+      add "fuzz_$name" "$seeds/$name"
+    fi
+  done
 done

@@ -67,7 +67,7 @@ def feeding(call: Call, codec: str, raw: str) -> str:
     again = f"for size, most in {[*sizes, (1, sizes[-1][1] if sizes else 1 << 16)]}"
     # After the end or an error, a call may fail in any documented way.
     documented = ["EOFError", "OSError", *ERRORS.get(codec, [])]
-    documented += ["ValueError"] * (call.cause != "ValueError")
+    documented += ["ValueError"] * (call.cause != "builtins.ValueError")
     misuse = block(again, block(f"with contextlib.suppress({', '.join(documented)})", feed))
     if call.entry == "starve":
         script = call.options["script"]

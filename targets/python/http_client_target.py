@@ -1,19 +1,24 @@
-"""http.client: requests, tunnels, and parsing of responses."""
+"""http.client: requests, tunnels, chunked bodies, and parsing of responses."""
 
 import io
-import re
+import sys
+from array import array
 from collections.abc import Callable
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from http.client import HTTPConnection
 from http.client import HTTPException
 from http.client import HTTPResponse
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO
 from typing import Any
 
 from files import follow
 from files import follow_copies
+from headers import listed
+from headers import spell_header
 from plain import COSTS
 from plain import Call
 from plain import Spelled
@@ -39,9 +44,18 @@ MODULES = ["http.client", "email.feedparser"]
 SEEDS = ["value", "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\ndata"]
 SEEDS += ["HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\ndata\r\n0\r\n\r\n"]
 TOKENS = ["HTTP/1.1", "a: b", "Content-Length: ", "Transfer-Encoding: chunked", "100"]
+TOKENS += ["HTTP/1.0", "Connection: close\r\n", "Connection: keep-alive\r\n", "Keep-Alive: 1\r\n"]
+TOKENS += ["Proxy-Connection: keep-alive\r\n", "[::1]", ":80", "http://"]
 WEIGHTS = {"header_value": 3, "header_name": 2, "request_method": 1, "request_path": 1}
 WEIGHTS |= {"request_host": 2, "response": 6, "use_body": 1, "use_copy": 0}
-REFERENCE = {"response": "http"}
+WEIGHTS |= {"request_body": 1, "endless_reply": 1}
+REFERENCE = {"response": "http", "request_body": "http-request"}
+OPTIONS: dict[str, list[object]] = {
+    "method": ["GET", "HEAD"],
+    "body": ["lines", "bytes", "text", "file", "text file", "array"],
+    "repeated": ["last line", "all"],
+    "is_tunnel": [False, True],
+}
 SCRIPT = [("read", 1), ("readline", 2), ("read1", 1), ("readinto", 1), ("read_rest", 0)]
 RAISES = (HTTPException, ValueError)
 
@@ -49,31 +63,18 @@ EXAMINED = "request putrequest putheader endheaders set_tunnel connect getrespon
 TAKES_NO_FIELD = "close send set_debuglevel get_proxy_response_headers"
 
 
-class Recorder:
+def recorder(reply: IO[bytes]) -> Any:
     """Stands in for a socket."""
-
-    def __init__(self, reply: IO[bytes]) -> None:
-        self.reply, self.sent = reply, b""
-
-    def sendall(self, data: bytes) -> None:
-        self.sent += data
-
-    def makefile(self, *_: object) -> IO[bytes]:
-        return self.reply
-
-    def setsockopt(self, *_: object) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
+    it = SimpleNamespace(sent=bytearray(), makefile=lambda *_: reply, close=lambda: None)
+    it.sendall, it.setsockopt = it.sent.__iadd__, lambda *_: None
+    return it
 
 
 def send(use: Callable[[HTTPConnection], object], host: str = "example.invalid") -> Outputs:
-    recorder = Recorder(io.BytesIO(b"HTTP/1.1 200 OK\r\n\r\n"))
-    connection = HTTPConnection(host, 80)
-    vars(connection)["_create_connection"] = lambda *_: recorder
+    connection, socket = HTTPConnection(host, 80), recorder(io.BytesIO(b"HTTP/1.1 200 OK\r\n\r\n"))
+    vars(connection)["_create_connection"] = lambda *_: socket
     use(connection)
-    return {"the request": ("request", recorder.sent)} if recorder.sent else {}
+    return {"the request": ("request", bytes(socket.sent))} if socket.sent else {}
 
 
 def put(method: str, path: str, headers: dict[str, str], connection: HTTPConnection) -> None:
@@ -138,24 +139,73 @@ def fuzz_request_host(value: str) -> object:
     return through([direct, tunnelled], value)
 
 
-def begin(file: Path) -> HTTPResponse:
-    socket: Any = Recorder(Source(file))
-    reply = HTTPResponse(socket)
+def fuzz_request_body(value: str, body: str = "lines") -> object:
+    """A request's body, with a length or in chunks."""
+    data = value.encode() * 2  # an even length, for items of two bytes
+    content: Any = {
+        "lines": [b"", *data.splitlines(keepends=True)],
+        "bytes": data,
+        "text": data.decode("latin-1"),
+        "file": io.BytesIO(data),
+        "text file": io.StringIO(data.decode("latin-1"), newline=""),
+        "array": array("H", data),
+    }[body]
+    sys.audit("stdfuzz.written", b"")
+    sent = send(lambda it: it.request("POST", "/", content))
+    sys.audit("stdfuzz.written", sent["the request"][1])
+    return {"body": data, "unread": b""}
+
+
+class Endless(io.RawIOBase):
+    """A peer that sends its start, and then one part for ever."""
+
+    def __init__(self, start: bytes, part: bytes) -> None:
+        self.left, self.more = start, part * (1 + 8192 // len(part))
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        left = self.left or self.more
+        size = min(len(buffer), len(left))
+        buffer[:size], self.left = left[:size], left[size:]
+        return size
+
+
+def fuzz_endless_reply(value: str, repeated: str = "last line", is_tunnel: bool = False) -> object:
+    """The start of a reply that never ends."""
+    data = value.encode() or b"\n"
+    part = data if repeated == "all" else data.splitlines(keepends=True)[-1]
+    connection = HTTPConnection("example.invalid", 80)
+    socket = recorder(io.BufferedReader(Endless(data, part)))
+    vars(connection)["_create_connection"] = lambda *_: socket
+    if is_tunnel:
+        with suppress(OSError):  # the proxy refuses
+            tunnel("example.invalid", {}, connection)
+        return None
+    connection.request("GET", "/")
+    return connection.getresponse().read(100)
+
+
+def begin(file: Path, method: str = "GET") -> HTTPResponse:
+    reply = HTTPResponse(recorder(Source(file)), method=method)
     reply.begin()
     return reply
 
 
-def fuzz_response(file: Path) -> object:
+def fuzz_response(file: Path, method: str = "GET") -> object:
     """HTTPConnection.getresponse."""
-    reply, headers = begin(file), []
-    for name, value in reply.getheaders():
-        text = re.sub(r"[ \t\r\n\f]+", " ", value).strip(" ")
-        headers.append({"name": name.encode("latin-1"), "value": text.encode("latin-1")})
+    reply = begin(file, method)
+    source, headers = reply.fp, listed(reply.getheaders())
+    vars(source)["close"] = lambda: None
     fields = {"version": reply.version, "status": reply.status, "reason": reply.reason}
+    fields |= {"will_close": reply.will_close, "codings": reply.getheader("Transfer-Encoding")}
     try:
-        return fields | {"headers": headers, "body": reply.read()}
+        fields |= {"headers": headers, "body": reply.read()}
     except (HTTPException, ValueError) as error:
         return fields | {"headers": headers, "body": error}
+    # On a connection that is kept, what is left is taken for the next response.
+    return fields if reply.will_close else fields | {"unread": source.read()}
 
 
 def fuzz_use_body(file: Path, script: Script) -> object:
@@ -200,13 +250,22 @@ USES = {
 REPLY = """\
 reply = HTTPResponse(types.SimpleNamespace(makefile=lambda *_: io.BytesIO(data)))
 reply.begin()"""
+UNREAD = """\
+file = reply.fp
+file.close = lambda: None
+reply.read()
+got = file.read()"""
 
 
 def plain_call(call: Call) -> Spelled:
     if call.entry in ("use_body", "use_copy"):
         return lines(REPLY, steps(call, "reply", call.entry == "use_copy"))
     if call.entry == "response":
-        return lines(REPLY, f"got = {spell_part(call)}")
+        is_head = call.options.get("method") == "HEAD"
+        start = REPLY.replace("(data)))", '(data)), method="HEAD")' if is_head else "(data)))")
+        if call.place == ["unread"]:
+            return lines(start, UNREAD)
+        return lines(start, f"got = {spell_part(call)}")
     if (label := route_of(call)[0]) not in USES:
         return None
     key, value = ("data", '"text"') if call.entry == "header_name" else ('"name"', "data")
@@ -216,13 +275,8 @@ def plain_call(call: Call) -> Spelled:
 
 def spell_part(call: Call) -> str:
     match call.place:
-        case ["headers", at, "name"]:
-            return f'reply.getheaders()[{at}][0].encode("latin-1")'
-        case ["headers", at, _]:
-            value = f'reply.getheaders()[{at}][1].encode("latin-1")'
-            return f'b" ".join({value}.split())'
         case ["headers", *_]:
-            return "reply.getheaders()"
+            return spell_header(call.place, "reply.getheaders()")
         case ["version" | "status" | "reason" as field]:
             return f"reply.{field}"
     skips_the_body = call.failing and not call.place and call.symptom not in COSTS

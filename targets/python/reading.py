@@ -63,6 +63,8 @@ def digest(data: bytes | bytearray) -> dict[str, int]:
 
 def without_locals(error: Exception) -> Exception:
     """For one that is kept: its frames would keep each failed member's decoder in memory."""
+    # A message may quote a long name, and many members may share one.
+    error.args = tuple(it[:500] + it[500:][-500:] if type(it) is str else it for it in error.args)
     link = error.__traceback__
     while link := link and link.tb_next:
         with contextlib.suppress(RuntimeError):  # it is still running

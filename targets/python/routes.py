@@ -8,7 +8,9 @@ from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Iterator
 from functools import cache
+from functools import lru_cache
 from functools import partial
+from types import CodeType
 from typing import Any
 from typing import NamedTuple
 
@@ -47,6 +49,29 @@ def through(routes: Iterable[Route], value: str) -> dict[str, object]:
             route = f"{label}, then {method}"
             sys.audit("stdfuzz.sent", route, syntax, data, usual[method][1], is_raw)
     return outcomes
+
+
+def apart(routes: Iterable[Route], value: str) -> list[object]:
+    """For routes into different fields, of which one may refuse what another takes.
+
+    stdfuzz compares the routes of a dict, so this is a list. A call's place ends with the route.
+    """
+    return [through(routes, value)]
+
+
+@lru_cache(maxsize=1024)
+def compiled(code: str) -> CodeType:
+    return compile(code, "/<stdfuzz>/code", "exec")  # call chains leave out this folder
+
+
+def run(code: str, scope: dict[str, Any], **names: object) -> Any:
+    """What a target's own code leaves in `got`. A reproducer then holds the very lines that ran."""
+    scope = scope | names
+    try:
+        exec(compiled(code), scope)
+        return scope.get("got")
+    finally:
+        scope.clear()  # or an exception that is kept would keep all that the code made
 
 
 SHAPES: dict[str, Callable[[str, str], tuple[object, ...]]] = {

@@ -1,5 +1,9 @@
-"""What the surveys share. A survey makes calls that no oracle judges, so only `diff` runs it."""
+"""What the archives' less usual calls share.
 
+A survey makes calls that no oracle judges, so only `diff` runs it.
+"""
+
+import argparse  # noqa: F401 (or the first command would import it)
 import contextlib
 import gc
 import io
@@ -50,6 +54,31 @@ def free_descriptor(any_file: Path) -> int:
     gc.collect()
     with any_file.open("rb") as file:
         return file.fileno()
+
+
+def command(module: Any, *arguments: object) -> bytes:
+    """What `python -m` prints."""
+    output = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+    with (
+        patched(sys, argv=["main", *map(str, arguments)], stdout=output, stderr=io.StringIO()),
+        contextlib.suppress(SystemExit),
+    ):
+        module.main()
+        return output.detach().getvalue()
+    raise OSError("it exits with an error")
+
+
+def files_in(top: Path, follows: bool = False) -> dict[str, object]:
+    """Each with its content, or where it leads, or None for a folder."""
+    paths = [Path(at, it) for at, folders, files in os.walk(top) for it in folders + files]
+    return {
+        str(it.relative_to(top)): os.readlink(it)
+        if it.is_symlink() and not follows
+        else None
+        if it.is_dir()
+        else it.read_bytes()
+        for it in paths
+    }
 
 
 def run_main(module: Any, *arguments: object) -> object:

@@ -16,6 +16,7 @@ from plain import lines
 from plain import read_through
 from plain import steps
 from tar_survey import SURVEYS
+from tar_ways import WAY_WEIGHTS
 from tar_writing import FIELDS
 from tar_writing import members_of
 from tar_writing import own_headers
@@ -50,7 +51,9 @@ KEPT = {
 
 
 def plain_call(call: Call) -> Spelled:
-    if call.entry in SURVEYS:
+    # A plain call gives another value than these, though it may fail as they do.
+    is_compared = call.symptom.startswith(("different", "self-"))
+    if call.entry in SURVEYS or (call.entry in WAY_WEIGHTS and is_compared):
         return None
     if call.entry in WRITERS:
         return writing(call)

@@ -37,6 +37,9 @@ from tar_filters import choose_filter
 from tar_filters import disable_defences as disable_defences
 from tar_survey import *  # noqa: F403
 from tar_survey import SURVEYS
+from tar_ways import *  # noqa: F403
+from tar_ways import WAY_OPTIONS
+from tar_ways import WAY_WEIGHTS
 from tar_writing import members_of
 from tar_writing import own_headers
 from tar_writing import packed
@@ -54,7 +57,7 @@ WEIGHTS |= {"extractall": 40, "extract": 4, "unpack_archive": 2, "extract_and_li
 WEIGHTS |= {"extract_twice": 1, "extract_into_new": 1}
 WEIGHTS |= {"extract_under_hook": 1, "extract_on_windows": 2}
 WEIGHTS |= {"write": 1, "write_and_read": 2, "to_be_written": 0, "extract_and_pack": 1}
-WEIGHTS |= SURVEYS
+WEIGHTS |= WAY_WEIGHTS | SURVEYS
 OPTIONS: dict[str, list[object]] = {
     "stream": [False, True],
     "ignore_zeros": [False, True],
@@ -63,7 +66,8 @@ OPTIONS: dict[str, list[object]] = {
     "errorlevel": [1, 0, 2],
     "refused": ["open", "os.mkdir", "os.symlink", "os.link", "os.chmod", "os.utime"],
     "format": ["pax", "gnu", "ustar"],
-    "mode": ["w", "a", "w|gz", "w:gz"],
+    "mode": ["w", "a", "w|gz", "w:gz", "w|bz2"],
+    **WAY_OPTIONS,
 }
 REFERENCE = {"list_members": "tar:listing", "read_members": "tar"}
 REFERENCE |= {"extract_and_list": "tar:listing", "write_and_read": "tar"}
@@ -299,7 +303,10 @@ def twin(entry: str, options: Options) -> Twin:
     for option in "chunk", "stream":
         if options.pop(option, None):
             return entry, options
+    if entry == "extract_otherwise":
+        return "extractall", {}
     plainer = {"extract": "extractall", "unpack_archive": "extractall"}
+    plainer |= {"pack_and_read": "to_be_packed"}
     plainer |= {"seek_members": "read_members", "use_members": "use_copies"}
     plainer |= {"look_up": "last_of_each_name", "write_and_read": "to_be_written"}
     return (plainer[entry], options) if entry in plainer else None

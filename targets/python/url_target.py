@@ -1,5 +1,6 @@
 """urllib.parse: splitting, quoting, IDNA hosts and data: URLs."""
 
+import re
 import urllib.parse
 import urllib.request
 from collections.abc import Callable
@@ -19,12 +20,20 @@ from routes import through
 INPUT = "value"
 LIBRARY = "urllib"
 MODULES = ["urllib.parse", "encodings.idna", "urllib.request:data_open"]
-SEEDS = ["value", "http://user@example.invalid:80/a/b?c=d&e#f", "//[::1]/a/../b"]
-SEEDS += ["text/plain;base64"]
+SEEDS = ["value", "http://user@example.invalid:80/a/b?c=d&e#f", "//[::1]/a/b"]
+SEEDS += ["text/plain;base64", "a/../b?c=d+e&f=%C3%A9"]
 TOKENS = ["http:", "xn--", ";base64", "::1", "%41", "..", ":80"]
 WEIGHTS = {"split": 4, "host": 4, "component": 1, "media_type": 1, "resolve": 1}
-REFERENCE = {"split": "url"}
+WEIGHTS |= {"join": 1, "unsplit": 1, "quote": 1, "query": 1, "in_bytes": 1}
+REFERENCE = {"split": "url", "join": "urljoin"}
 RAISES = (ValueError,)
+OPTIONS: dict[str, list[Any]] = {
+    "base": ["http://example.invalid/a/b;c?d", "http://example.invalid"],
+    "parser": ["urlsplit", "urlparse"],
+    "strict": [False, True],
+    "blanks": [True, False],
+}
+MINOR = ["joined_path", "joined_query"]
 
 EXAMINED = (
     "urlsplit urlparse urljoin urldefrag quote quote_plus urlencode parse_qs parse_qsl unquote"
@@ -104,6 +113,80 @@ def fuzz_resolve(value: str) -> object:
     functions = parse.unquote, parse.unquote_plus, parse.unquote_to_bytes, parse.urldefrag
     results = {it.__name__: it(value) for it in (*functions, parse.parse_qs)}
     return results | {"urljoin": parse.urljoin("http://example.invalid/a/b", value)}
+
+
+def fuzz_join(value: str, base: str) -> object:
+    """urllib.parse.urljoin."""
+    forget_results()
+    scheme, netloc, path, query, fragment = urllib.parse.urlsplit(urllib.parse.urljoin(base, value))
+    fields = {"scheme": scheme, "netloc": netloc, "fragment": fragment}
+    return fields | {"joined_path": path, "joined_query": query}
+
+
+def fuzz_unsplit(value: str, parser: str = "urlsplit") -> object:
+    """A URL's parts, put together and split again."""
+    forget_results()
+    parse = getattr(urllib.parse, parser)
+    return parse(parse(value).geturl())._asdict()
+
+
+def reference_unsplit(value: str, parser: str = "urlsplit") -> object:
+    return getattr(urllib.parse, parser)(value)._asdict()
+
+
+def fuzz_quote(value: str) -> object:
+    """quote and urlencode, read back."""
+    parse, raw = urllib.parse, value.encode()
+    pairs = parse.urlencode({value: [value, raw]}, doseq=True)
+    return {
+        "quote": parse.unquote(parse.quote(value)),
+        "quote_plus": parse.unquote_plus(parse.quote_plus(value)),
+        "quote_from_bytes": parse.unquote_to_bytes(parse.quote_from_bytes(raw, safe="")),
+        "pairs": parse.parse_qsl(parse.urlencode([(raw, raw)]), keep_blank_values=True),
+        "urlencode": [*parse.parse_qs(pairs, keep_blank_values=True).items()],
+    }
+
+
+def reference_quote(value: str) -> object:
+    same = dict.fromkeys(["quote", "quote_plus"], value)
+    pairs = {"pairs": [(value, value)], "urlencode": [(value, [value, value])]}
+    return same | pairs | {"quote_from_bytes": value.encode()}
+
+
+def fuzz_query(value: str, strict: bool = False, blanks: bool = True) -> object:
+    """urllib.parse.parse_qsl."""
+    return urllib.parse.parse_qsl(value, blanks, strict, errors="surrogateescape")
+
+
+def reference_query(value: str, strict: bool = False, blanks: bool = True) -> object:
+    def unquoted(text: str) -> str:
+        raw = text.replace("+", " ").encode()
+        raw = re.sub(rb"%([0-9a-fA-F]{2})", lambda it: bytes([int(it[1], 16)]), raw)
+        return raw.decode(errors="surrogateescape")
+
+    fields = [it.partition("=") for it in value.split("&")]
+    if strict and value and not all(sign for _, sign, _ in fields):
+        raise ValueError("a field has no value")
+    kept = [it for it in fields if it[2] or (blanks and any(it))]
+    return [(unquoted(name), unquoted(text)) for name, _, text in kept]
+
+
+def views(url: Any) -> dict[str, object]:
+    forget_results()
+    parts = urllib.parse.urlparse(url)
+    names = *parts._fields, "username", "password", "hostname", "port"
+    found = {name: getattr(parts, name) for name in names}
+    return found | {"url": parts.geturl(), "defragged": urllib.parse.urldefrag(url).geturl()}
+
+
+def fuzz_in_bytes(value: str) -> object:
+    """urlparse and urldefrag, on bytes."""
+    found = views(value.encode("ascii", "replace"))
+    return {name: it.decode() if isinstance(it, bytes) else it for name, it in found.items()}
+
+
+def reference_in_bytes(value: str) -> object:
+    return views(value.encode("ascii", "replace").decode())
 
 
 def gaps() -> Iterator[str]:

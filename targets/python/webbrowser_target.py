@@ -1,12 +1,11 @@
 """webbrowser: the command line that each browser class builds."""
 
-import subprocess
 import webbrowser
 from collections.abc import Iterator
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
+from launches import launches
 from plain import Call
 from plain import Spelled
 from plain import block
@@ -42,26 +41,7 @@ def starts_a_process(browser: type) -> bool:
 
 
 def commands(browser: Any, method: str, url: str) -> Outputs:
-    """Each process seems to fail, so that the browser goes on to its fallbacks."""
-    started: list[list[str]] = []
-
-    def record(argv: list[str], **_: object) -> object:
-        if "\0" in url:
-            raise ValueError("embedded null byte")  # as the real one would
-        started.append(argv)
-        return SimpleNamespace(wait=lambda *_: 1, poll=lambda: 1)
-
-    scope = vars(webbrowser)
-    kept = {name: getattr(subprocess, name) for name in ("DEVNULL", "TimeoutExpired")}
-    scope["subprocess"] = SimpleNamespace(Popen=record, **kept)
-    try:
-        getattr(browser("browser"), method)(url)
-    finally:
-        scope["subprocess"] = subprocess
-    return {
-        f"command {number}": ("argv", "\0".join(argv).encode())
-        for number, argv in enumerate(started, 1)
-    }
+    return launches(lambda: getattr(browser("browser"), method)(url))
 
 
 def fuzz_browser_url(value: str) -> object:

@@ -17,6 +17,7 @@ from plain import read_through
 from plain import steps
 from windows_calls import on_windows_plainly
 from zip_survey import SURVEYS
+from zip_ways import WAY_WEIGHTS
 from zip_writing import FIELDS
 from zip_writing import members_of
 
@@ -58,7 +59,9 @@ for folder in itertools.islice(folders, 64):
 
 
 def plain_call(call: Call) -> Spelled:
-    if call.entry in SURVEYS:
+    # A plain call gives another value than these, though it may fail as they do.
+    is_compared = call.symptom.startswith(("different", "self-"))
+    if call.entry in SURVEYS or (call.entry in WAY_WEIGHTS and is_compared):
         return None
     if call.entry in WRITERS:
         return writing(call)

@@ -36,6 +36,9 @@ from zip_calls import METHOD_CODECS
 from zip_calls import plain_call as plain_call
 from zip_survey import *  # noqa: F403
 from zip_survey import SURVEYS
+from zip_ways import *  # noqa: F403
+from zip_ways import WAY_OPTIONS
+from zip_ways import WAY_WEIGHTS
 from zip_writing import members_of
 from zip_writing import packed
 from zip_writing import written
@@ -48,13 +51,15 @@ WEIGHTS = {"list_members": 4, "read_members": 20, "seek_members": 1, "use_member
 WEIGHTS |= {"use_copies": 0, "walk_path": 4, "search_path": 1, "check_members": 1}
 WEIGHTS |= {"extractall": 3, "extract": 1, "unpack_archive": 2, "extract_and_list": 1}
 WEIGHTS |= {"extract_under_hook": 1, "extract_on_windows": 1, "unpack_on_windows": 1}
+WEIGHTS = {it: 3 * weight for it, weight in WEIGHTS.items()}  # the calls below cost far more
 WEIGHTS |= {"write": 1, "write_and_read": 2, "to_be_written": 0, "extract_and_pack": 1}
-WEIGHTS |= SURVEYS
+WEIGHTS |= WAY_WEIGHTS | SURVEYS
 OPTIONS: dict[str, list[object]] = {
     "chunk": [0, 7],
     "refused": ["open", "os.mkdir"],
     "way": ["writestr", "by name", "open", "pipe", "append"],
     "zip64_limit": [0, 3],
+    **WAY_OPTIONS,
 }
 REFERENCE = {"list_members": "zip:listing", "read_members": "zip"}
 REFERENCE |= {"extract_and_list": "zip:listing", "write_and_read": "zip"}
@@ -327,7 +332,8 @@ def extract_extract_and_pack(archive: Path, dest: Path) -> bytes:
 
 def twin(entry: str, options: Options) -> Twin:
     plainer = {"seek_members": "read_members", "use_members": "use_copies", "extract": "extractall"}
-    plainer |= {"write_and_read": "to_be_written"}
+    plainer |= {"write_and_read": "to_be_written", "pack_and_read": "to_be_packed"}
+    plainer |= {"extract_by_command": "extractall"}
     if "chunk" in options:
         return entry, {}
     return (plainer[entry], options) if entry in plainer else None
@@ -335,7 +341,7 @@ def twin(entry: str, options: Options) -> Twin:
 
 def is_documented(error: BaseException) -> bool:
     # NotImplementedError is for an unknown method, and RuntimeError for a missing password.
-    is_unsupported = type(error) in (NotImplementedError, RuntimeError)
+    is_unsupported = type(error) in (NotImplementedError, RuntimeError, zipfile.LargeZipFile)
     return is_unsupported or is_codec_error(error)
 
 

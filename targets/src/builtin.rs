@@ -5,9 +5,10 @@ use include_dir::{Dir, include_dir};
 use crate::codec::Codec::{self, Bzip2, Gzip, Lzma, Xz, Zlib, Zstd};
 use crate::layout::{self, IMPORT};
 use crate::plist::{self, PLIST};
+use crate::reference::mail;
 use crate::stream::{self, BZ2, GZIP, LZMA, ZLIB, ZSTD};
 use crate::tar::{self, PAX, TAR};
-use crate::text::{BYTES, TEXT, VALUE};
+use crate::text::{BYTES, TEXT, VALUE, markup};
 use crate::zip::{self, ZIP};
 use crate::{Format, Source};
 
@@ -37,7 +38,7 @@ const fn builtin(
     Builtin { name, groups, format, recognises }
 }
 
-pub static BUILTINS: [Builtin; 17] = [
+pub static BUILTINS: [Builtin; 36] = [
     builtin("tar", &["archive", "resource", "audit"], &TAR, tar::recognises),
     builtin("pax", &["archive", "resource"], &PAX, tar::recognises),
     builtin("zip", &["archive", "resource", "audit"], &ZIP, zip::recognises),
@@ -50,13 +51,32 @@ pub static BUILTINS: [Builtin; 17] = [
     builtin("import", &["audit"], &IMPORT, layout::recognises),
     builtin("cookies", &["protocol"], &VALUE, |_| false),
     builtin("wsgi", &["protocol"], &VALUE, |_| false),
-    builtin("http-client", &["protocol"], &VALUE, |it| it.starts_with(b"HTTP/1.")),
+    builtin("http-client", &["protocol", "http"], &VALUE, |it| it.starts_with(b"HTTP/1.")),
     builtin("url", &["protocol"], &VALUE, |it| {
         it.starts_with(b"http://") || it.starts_with(b"https://")
     }),
-    builtin("webbrowser", &["protocol"], &VALUE, |_| false),
+    builtin("webbrowser", &["protocol", "commands"], &VALUE, |_| false),
+    builtin("http-server", &["http"], &BYTES, |_| false),
+    builtin("cookiejar", &["http"], &TEXT, |_| false),
+    builtin("urllib-request", &["http"], &TEXT, |_| false),
+    builtin("shell", &["commands"], &VALUE, |_| false),
+    builtin("venv", &["commands"], &VALUE, |_| false),
     builtin("json", &["document"], &BYTES, |_| false),
     builtin("toml", &["document"], &TEXT, |_| false),
+    builtin("html", &["markup"], &TEXT, markup::is_html),
+    builtin("xml", &["markup"], &BYTES, |it| markup::is_xml(it) && !plist::recognises(it)),
+    builtin("base64", &["formats"], &BYTES, |_| false),
+    builtin("csv", &["formats"], &TEXT, |_| false),
+    builtin("configparser", &["formats"], &TEXT, |_| false),
+    builtin("ipaddress", &["formats"], &TEXT, |_| false),
+    builtin("codecs", &["formats"], &BYTES, |_| false),
+    builtin("datetime", &["formats"], &TEXT, |_| false),
+    builtin("path", &["formats"], &TEXT, |_| false),
+    builtin("email", &["mail"], &BYTES, mail::recognises),
+    builtin("imap", &["line"], &TEXT, |_| false),
+    builtin("pop", &["line"], &TEXT, |_| false),
+    builtin("smtp", &["line"], &TEXT, |_| false),
+    builtin("ftp", &["line"], &TEXT, |_| false),
 ];
 
 /// The group that reads a file which no target recognises.
@@ -90,7 +110,10 @@ pub fn family_of(target: &str) -> &str {
 pub fn recognising(bytes: &[u8], suffix: &str) -> Vec<&'static Builtin> {
     let heads = || BUILTINS.iter().filter(|it| family_of(it.name) == it.name);
     let by_content: Vec<_> = heads().filter(|it| (it.recognises)(bytes)).collect();
-    let by_suffix = heads().filter(|it| it.groups == ["document"] && it.name == suffix);
+    let by_suffix = heads().filter(|it| match it.name {
+        "json" | "toml" | "html" | "xml" | "csv" => suffix == it.name,
+        name => (name, suffix) == ("email", "eml"),
+    });
     if by_content.is_empty() { by_suffix.collect() } else { by_content }
 }
 

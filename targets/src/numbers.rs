@@ -2,8 +2,8 @@
 
 use crate::Dice;
 
-/// Where a field, a buffer or an integer type ends.
-const BOUNDARIES: [i128; 14] = [
+/// Where a field, a buffer, an integer type or a kind of character ends.
+const BOUNDARIES: [i128; 17] = [
     0,
     100,
     155,
@@ -13,6 +13,9 @@ const BOUNDARIES: [i128; 14] = [
     4096,
     1 << 16,
     1 << 21,
+    128,
+    0xd800,
+    0x11_0000,
     1 << 31,
     1 << 32,
     1 << 33,

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use bstr::ByteSlice;
+
 const SHORTEST_RUN: usize = 24;
 /// In columns. A script's lines are broken between literals, never inside one.
 const LITERAL_WIDTH: usize = 76;
@@ -95,12 +97,29 @@ fn expression<T: Unit>(units: &[T]) -> String {
     }
 }
 
+/// For copies that count up from 100000, as the search for growth numbers them.
+fn counting(bytes: &[u8]) -> Option<String> {
+    let (before, rest) = bytes.split_at(bytes.find("100000")?);
+    let between = rest[6..].split_once_str("100001")?.0;
+    let copies = rest.chunks_exact(6 + between.len()).zip(100_000..);
+    let count = copies
+        .take_while(|(it, number)| it[..6] == *number.to_string().as_bytes() && it[6..] == *between)
+        .count();
+    (count >= SHORTEST_RUN).then(|| {
+        let [before, between, after] =
+            [before, between, &rest[count * (6 + between.len())..]].map(expression);
+        let run = format!("b\"%d\" % n + {between} for n in range(100000, {})", 100_000 + count);
+        format!("{before} + b\"\".join({run}) + {after}")
+    })
+}
+
 pub fn bytes(bytes: &[u8]) -> String {
-    expression(bytes)
+    counting(bytes).unwrap_or_else(|| expression(bytes))
 }
 
 pub fn text(text: &str) -> String {
-    expression(&text.chars().collect::<Vec<_>>())
+    let plain = || expression(&text.chars().collect::<Vec<_>>());
+    counting(text.as_bytes()).map_or_else(plain, |it| format!("({it}).decode()"))
 }
 
 /// In brackets, if it is a sum.

@@ -1,6 +1,10 @@
 //! The same input at other sizes, for finding work that outgrows it.
 
+use std::any::Any;
+
 use crate::model::cycled;
+use crate::text::Text;
+pub use crate::text::runs::Runs;
 use crate::{Dice, Model};
 
 /// What a field keeps at each end when its middle is resized.
@@ -16,12 +20,21 @@ pub enum Part {
     /// By its place in [`Model::byte_fields`].
     #[strum(to_string = "one field")]
     Field(usize),
-    #[strum(to_string = "its long fields")]
+    /// All the long ones. In a text that is mostly runs, those.
+    #[strum(to_string = "its long parts")]
     Fields,
+}
+
+/// Those of a text that is mostly runs.
+fn runs_of(input: &dyn Model) -> Option<Runs> {
+    Runs::making_up(&(input as &dyn Any).downcast_ref::<Text>()?.value)
 }
 
 /// The parts that are large enough to be why `input` is slow, the likeliest first.
 pub fn suspect_parts(input: &(dyn Model + 'static)) -> Vec<Part> {
+    if runs_of(input).is_some() {
+        return vec![Part::Fields];
+    }
     let mut copy = dyn_clone::clone_box(input);
     let mut fields: Vec<_> = copy.byte_fields().iter().map(|it| it.len()).zip(0..).collect();
     fields.retain(|&(length, _)| length >= SMALLEST_FIELD);
@@ -36,6 +49,9 @@ pub fn suspect_parts(input: &(dyn Model + 'static)) -> Vec<Part> {
 }
 
 pub fn scaled(input: &(dyn Model + 'static), part: Part, factor: f64) -> Box<dyn Model> {
+    if let Some(runs) = runs_of(input) {
+        return Box::new(Text { value: runs.write(factor).into() });
+    }
     let mut input = dyn_clone::clone_box(input);
     let times = |count: usize| (count as f64 * factor).round() as usize;
     if let Part::Records = part {
@@ -53,9 +69,13 @@ pub fn scaled(input: &(dyn Model + 'static), part: Part, factor: f64) -> Box<dyn
     input
 }
 
-/// Repeats the records, or a piece of one field, until the input has grown by about `bytes`.
+/// Repeats the records, a piece of one field, or any parts of a text, until the input has grown by about `bytes`.
 pub fn pump(input: &mut dyn Model, bytes: usize, dice: &mut Dice) {
-    if dice.one_in(3) {
+    if let Some(text) = (input as &mut dyn Any).downcast_mut::<Text>() {
+        let runs = Runs::chosen(&text.value, dice);
+        let bytes = bytes / dice.pick(&[2, 8, 8, 32]);
+        text.value = runs.write(bytes as f64 / runs.repeated_bytes().max(1) as f64).into();
+    } else if dice.one_in(3) {
         let times = 2 + bytes / (input.weight() as usize + 1);
         input.repeat_to(input.repeatable() * times);
     } else if let Some(field) = dice.pick_from(input.byte_fields()) {

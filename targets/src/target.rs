@@ -47,7 +47,8 @@ impl Target {
 
     /// A few inputs, one of which should be ordinary for each entry point.
     pub fn ordinary(&self) -> Vec<&[u8]> {
-        self.seeds().into_iter().take(self.manifest.seeds.len().clamp(1, 8)).collect()
+        let most = if self.source.is_builtin { self.manifest.seeds.len().clamp(1, 8) } else { 8 };
+        self.seeds().into_iter().take(most).collect()
     }
 
     /// A plain file as a case that makes the simplest call.

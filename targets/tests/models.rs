@@ -132,10 +132,9 @@ fn each_python_form_makes_the_same_bytes() {
 
 #[test]
 fn seeds_are_recognised_and_understood() {
-    // A value or a document has no form to be recognised by.
-    for target in
-        BUILTINS.iter().filter(|it| it.groups != ["protocol"] && it.groups != ["document"])
-    {
+    // Many targets share the model of a text, and so its seeds.
+    let is_text = |name| ["bytes", "text", "value"].contains(&name);
+    for target in BUILTINS.iter().filter(|it| !is_text(it.format.name)) {
         for seed in target.format.seeds() {
             let names: Vec<_> = builtin::recognising(seed, "").iter().map(|it| it.name).collect();
             assert_eq!(names, [builtin::family_of(target.name)]);

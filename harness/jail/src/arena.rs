@@ -21,6 +21,9 @@ pub struct Arena {
     fixtures: Rc<Fixtures>,
     /// The limit that is in force.
     file_size: u64,
+    /// Set before a run, it leaves the arena as that run does, for the next.
+    pub is_kept: bool,
+    is_used: bool,
 }
 
 pub struct Aftermath {
@@ -34,7 +37,7 @@ impl Arena {
     pub(crate) fn build(root: OwnedFd) -> io::Result<Self> {
         let mounts = sys::list(&root)?;
         let fixtures = Rc::new(Fixtures::create(&root)?);
-        Ok(Self { root, mounts, fixtures, file_size: 0 })
+        Ok(Self { root, mounts, fixtures, file_size: 0, is_kept: false, is_used: false })
     }
 
     /// Puts `input` at [`arena::INPUT`], runs `reader`, and restores the arena.
@@ -53,12 +56,14 @@ impl Arena {
         }
         Rc::get_mut(&mut self.fixtures).expect("no run is under way").set_input(input)?;
 
-        journal::begin(Rc::clone(&self.fixtures), limits);
+        let was_used = std::mem::replace(&mut self.is_used, self.is_kept);
+        journal::begin(Rc::clone(&self.fixtures), limits, was_used);
         let result = reader();
         let (trace, interruption) = journal::end();
 
         let changes_things = |effect: &Effect| effect.operation != Operation::Read;
-        if !trace.iter().filter_map(Action::effect).any(changes_things) {
+        let is_clean = !was_used && !trace.iter().filter_map(Action::effect).any(changes_things);
+        if is_clean || self.is_kept {
             let (tree, changes) = Default::default();
             return Ok((result, Aftermath { tree, changes, trace, interruption }));
         }

@@ -10,6 +10,7 @@ compile_error!("stdfuzz needs Linux on x86-64 or AArch64; the Dockerfile serves 
 mod arena;
 mod confine;
 mod fixtures;
+mod forks;
 mod gate;
 mod meter;
 mod programs;
@@ -17,7 +18,8 @@ mod sweep;
 mod sys;
 
 pub use arena::{Aftermath, Arena};
-pub use gate::journal::{Hooks, Interruption, record};
+pub use forks::allow as allow_forks;
+pub use gate::journal::{Hooks, Interruption, record, take_shared_libraries};
 pub use meter::{lower_memory_limit, measure, meter};
 pub use programs::enter_for_programs;
 pub use sweep::remove_hostile_tree;
@@ -34,8 +36,18 @@ pub const FILE_LIMIT: u64 = 200_000;
 /// Jails this process for good. It must have one thread. After an error it may be partly
 /// confined, and should exit.
 pub fn enter(spec: &JailSpec, hooks: Hooks) -> anyhow::Result<Arena> {
+    enter_with(spec, hooks, false)
+}
+
+/// The same, but it can fork as often as [`allow_forks`] says.
+pub fn enter_forking(spec: &JailSpec) -> anyhow::Result<Arena> {
+    forks::count();
+    enter_with(spec, Hooks::NONE, true)
+}
+
+fn enter_with(spec: &JailSpec, hooks: Hooks, may_fork: bool) -> anyhow::Result<Arena> {
     let view = confine::confine(spec)?;
     let arena = Arena::build(view.root.try_clone()?)?;
-    gate::install(view, hooks)?;
+    gate::install(view, hooks, may_fork)?;
     Ok(arena)
 }

@@ -9,7 +9,7 @@ use stdfuzz_case::protocol::JailKind;
 use stdfuzz_oracles::Class;
 
 use super::selection::{Named, group, target};
-use super::values::{FailOn, fail_on, one_of, size, time};
+use super::values::{FailOn, fail_on, function, one_of, size, time};
 use crate::engine::Part;
 
 #[derive(Parser)]
@@ -54,12 +54,16 @@ pub struct Common {
 pub enum Command {
     /// Search for bugs, and store a reproducer for each. Run it again to resume
     Fuzz(Fuzz),
+    /// List the places in a library that matter to security, run every target, and say what each showed
+    Scan(Scan),
     /// Show each behaviour that a patch changes. In a CPython checkout, it needs no arguments
     Diff(Diff),
     /// Put inputs, cases or findings through every entry point and oracle
     Replay(Replay),
     /// Reduce one input, and store what it shows as findings
     Minimize(Minimize),
+    /// Write a target for a function of an installed package, or of a module in this folder
+    Init(Init),
     /// Say which published bugs an interpreter has
     Check,
     /// Print an input's records, and both readers' views side by side
@@ -99,11 +103,12 @@ pub enum Command {
 
 impl Command {
     pub fn may_tell_of_findings(&self) -> bool {
-        use Command::{Check, Cmin, Completions, Coverage, Doctor, Manual, Python, Targets};
+        use Command::{Check, Cmin, Completions, Coverage, Doctor, Init, Manual, Python, Targets};
         !matches!(
             self,
             Check
                 | Cmin(_)
+                | Init(_)
                 | Coverage(_)
                 | Python(_)
                 | Targets(_)
@@ -119,7 +124,24 @@ pub struct Fuzz {
     /// Targets, groups, or .py files of your own; see `stdfuzz targets`
     #[arg(value_name = "TARGET", default_value = "archive", value_parser = group)]
     pub targets: Vec<Named>,
-    /// For the whole command: 90s, 5m, 2h, 3d or forever [default: 60s, or forever with --runs]
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Scan {
+    /// A CPython checkout, or a folder of modules [default: the one that you are in, or else the library of --python]
+    pub checkout: Option<PathBuf>,
+    /// Run this target, group or .py file. Give it once for each
+    #[arg(long, value_name = "TARGET", default_value = "all", value_parser = group)]
+    pub target: Vec<Named>,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// For the whole command: 90s, 5m, 2h, 3d or forever [default: 60s, for scan 10m, or forever with --runs]
     #[arg(long, value_parser = time)]
     pub time: Option<Duration>,
     /// Stop searching after this many executions, then reduce the hits
@@ -214,6 +236,15 @@ pub struct Minimize {
 }
 
 #[derive(Args)]
+pub struct Init {
+    /// Such as `yaml:safe_load`
+    #[arg(value_name = "MODULE:FUNCTION", value_parser = function)]
+    pub function: String,
+    /// The file to write [default: one in this folder, named after the function]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Show {
     /// An input, a case or a finding's folder
     pub file: PathBuf,
@@ -227,9 +258,15 @@ pub struct Report {
     /// The .py file of your own target, for its findings
     #[arg(long, value_name = "FILE", value_parser = target)]
     pub target: Vec<Named>,
-    /// Write this finding as a unittest regression instead. --python must have the bug
-    #[arg(long, value_name = "FINDING")]
+    /// Write this finding as a regression test for unittest and pytest instead. --python must have the bug
+    #[arg(long, visible_alias = "pytest", value_name = "FINDING")]
     pub unittest: Option<PathBuf>,
+    /// The same, for Scapy's test runner
+    #[arg(long, value_name = "FINDING", conflicts_with_all = ["unittest", "markdown"])]
+    pub uts: Option<PathBuf>,
+    /// Print an audit's report instead, and write it to reports/audit.md
+    #[arg(long, conflicts_with_all = ["unittest", "json"])]
+    pub markdown: bool,
     /// Where crashes/ is, and where reports/ goes
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub out: PathBuf,

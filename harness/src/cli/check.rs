@@ -72,7 +72,7 @@ impl Display for Table {
 pub fn run(common: &Common, clock: &Clock) -> Result<Status> {
     let mut sessions = Sessions::open(common, clock, [])?;
     let branch = Release::of(&sessions.runtime.interpreter.version).map_or(0, |it| it.0.minor);
-    let mut bugs = Vec::new();
+    let (mut bugs, mut lacks_a_fix) = (Vec::new(), false);
     for bug in Bug::all() {
         let session = sessions.get(&bug.case().target)?;
         let verdict = match bug.shows(session)? {
@@ -80,6 +80,8 @@ pub fn run(common: &Common, clock: &Clock) -> Result<Status> {
             Some(false) => Verdict::NotAffected,
             None => Verdict::Untestable,
         };
+        // Otherwise the newest release of a branch could fail, with no upgrade at hand.
+        lacks_a_fix |= verdict == Verdict::Affected && bug.fixes().any(|it| it.minor <= branch);
         bugs.push(Row {
             id: &bug.id,
             module: session.target.manifest.library.clone(),
@@ -89,8 +91,6 @@ pub fn run(common: &Common, clock: &Clock) -> Result<Status> {
             link: Bug::link(&bug.id),
         });
     }
-    let lacks_a_fix =
-        bugs.iter().any(|it| it.verdict == Verdict::Affected && it.fixed_in.is_some());
     let is_complete = bugs.iter().all(|it| it.verdict != Verdict::Untestable);
     common.print(&Table { schema: 1, bugs, context: sessions.context })?;
     Ok(if lacks_a_fix { Status::Finding } else { Status::done_if(is_complete) })

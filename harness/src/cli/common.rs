@@ -16,13 +16,17 @@ use crate::run::Runtime;
 
 impl Common {
     pub(super) fn open_runtime(&self, clock: &Clock) -> Result<Arc<Runtime>> {
+        self.open_sides(clock).map(Arc::new)
+    }
+
+    pub(super) fn open_sides(&self, clock: &Clock) -> Result<Runtime> {
         let mut runtime = self.open_side(clock)?;
         runtime.later = installed::list();
         runtime.later.retain(|it| !it.version.is_in(&runtime.interpreter.version));
         if self.baseline.is_some() || self.baseline_stdlib.is_some() {
             runtime.baseline = Some(Arc::new(self.open_baseline(&runtime)?));
         }
-        Ok(Arc::new(runtime))
+        Ok(runtime)
     }
 
     pub(super) fn open_side(&self, clock: &Clock) -> Result<Runtime> {

@@ -8,9 +8,9 @@ use anyhow::Result;
 use stdfuzz_targets::builtin::{BUILTINS, Builtin, family_of};
 
 use super::args::{Common, Diff};
+use super::campaign::{DEFAULT_TIME, seed_or_random, time_limit};
 use super::common::print;
 use super::exit::Status;
-use super::fuzz::{seed_or_random, time_limit};
 use super::selection::{self, Named};
 use crate::clock::Clock;
 use crate::diff::{self, ChangedCode, Plan, Review};
@@ -31,7 +31,7 @@ pub fn run(args: &Diff, common: &Common, clock: &Clock) -> Result<Status> {
     let own = [Named::Builtins(builtins_for(&code))];
     let targets =
         selection::load(if args.targets.is_empty() { &own[..] } else { &args.targets }, baseline)?;
-    clock.set_limit(time_limit(args.time, args.runs));
+    clock.set_limit(time_limit(args.time, args.runs, DEFAULT_TIME));
     let out = Out::create(&args.out, &[Area::Reports])?;
     let plan =
         Plan { targets, code, memory, runs: args.runs, seed: seed_or_random(args.seed), out };

@@ -38,7 +38,8 @@ struct Jail {
 
 impl Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Interpreter: {}\nJails:", self.interpreter)?;
+        writeln!(f, "Interpreter: {}", self.interpreter)?;
+        writeln!(f, "C coverage: {}\nJails:", self.context.describe_c_coverage())?;
         for jail in &self.jails {
             let state = match &jail.unavailable_because {
                 Some(reason) => {

@@ -7,17 +7,17 @@ use clap::{Command, CommandFactory, FromArgMatches};
 use super::args::Cli;
 
 fn honours(command: &str, flag: &str) -> bool {
-    let compares = matches!(command, "fuzz" | "diff" | "replay" | "minimize" | "cmin");
+    let compares = matches!(command, "fuzz" | "scan" | "diff" | "replay" | "minimize" | "cmin");
     let runs_one = compares
         || matches!(
             command,
-            "check" | "show" | "report" | "coverage" | "doctor" | "targets" | "__speed"
+            "check" | "init" | "show" | "report" | "coverage" | "doctor" | "targets" | "__speed"
         );
     match flag {
         "baseline" | "baseline_stdlib" => compares,
         "python" | "stdlib" => runs_one,
         "verbose" => {
-            matches!(command, "fuzz" | "diff" | "replay" | "minimize" | "doctor" | "check")
+            matches!(command, "fuzz" | "scan" | "diff" | "replay" | "minimize" | "doctor" | "check")
         }
         "jail" => runs_one || command == "bisect",
         _ => !matches!(command, "completions" | "manual"),

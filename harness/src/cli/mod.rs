@@ -4,6 +4,7 @@ mod accept;
 mod analysis;
 mod args;
 mod bisect;
+mod campaign;
 mod check;
 mod cmin;
 mod common;
@@ -14,12 +15,14 @@ mod exit;
 mod flags;
 mod fuzz;
 mod gate;
+mod init;
 mod inputs;
 mod manual;
 mod merge;
 mod python;
 mod replay;
 mod report;
+mod scan;
 mod selection;
 mod sessions;
 mod show;
@@ -93,9 +96,11 @@ fn run(cli: &Cli) -> Result<Status> {
     }
     match &cli.command {
         Command::Fuzz(args) => fuzz::run(args, common, &clock),
+        Command::Scan(args) => scan::run(args, common, &clock),
         Command::Diff(args) => diff::run(args, common, &clock),
         Command::Replay(args) => replay::replay(args, common, &clock),
         Command::Minimize(args) => replay::minimize(args, common, &clock),
+        Command::Init(args) => init::run(args, common, &clock),
         Command::Check => check::run(common, &clock),
         Command::Show(args) => show::run(args, common, &clock),
         Command::Report(args) => report::run(args, common, &clock),

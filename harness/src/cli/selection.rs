@@ -56,7 +56,9 @@ pub fn load<'a>(
     let mut targets: Vec<Arc<Target>> = Vec::new();
     for named in named {
         let loaded = match named {
-            Named::Builtins(names) => load_builtins(names, runtime)?,
+            Named::Builtins(names) => {
+                load_each(names, runtime).into_iter().collect::<Result<_>>()?
+            }
             Named::File(file) => vec![load_file(file, runtime)?],
         };
         for target in loaded {
@@ -74,7 +76,7 @@ pub fn load<'a>(
 }
 
 /// Each takes a process, so a few are loaded at a time.
-fn load_builtins(names: &[&str], runtime: &Runtime) -> Result<Vec<Arc<Target>>> {
+pub fn load_each(names: &[&str], runtime: &Runtime) -> Vec<Result<Arc<Target>>> {
     let load = |name: &&str| runtime.target(name)?.context("it is built in");
     let each =
         names.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from).min(4));

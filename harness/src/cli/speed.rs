@@ -27,13 +27,13 @@ pub fn run(args: &Speed, common: &Common, clock: &Clock) -> Result<Status> {
         }
     }
     let mut session = Session::start(&runtime, &target)?;
-    let (mut stats, mut map) = (Stats::default(), vec![0; signals::MAP_SIZE]);
+    let mut stats = Stats::default();
     let mut round = |session: &mut Session| {
         for batch in cases.chunks(BATCH) {
             for (mut prepared, case) in session.run_ahead(batch)?.into_iter().zip(batch) {
                 let examination = session.examine(&mut prepared, &case.call)?;
                 stats.count(&examination);
-                signals::fill(black_box(&mut map), case, &examination);
+                black_box(signals::of(case, &examination));
             }
         }
         anyhow::Ok(())

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
-use stdfuzz_case::printable;
+use stdfuzz_case::prose;
 use stdfuzz_targets::{Target, builtin};
 
 use super::args::{Common, Targets};
@@ -77,15 +77,15 @@ fn row(target: &Target) -> Row {
     let entries = target.manifest.entries.iter().filter(|it| it.weight > 0);
     Row {
         name: target.name().into(),
-        about: printable(&target.manifest.about),
+        about: prose(&target.manifest.about),
         groups: builtin::named(target.name()).map_or(&[], |it| it.groups),
         input: target.format.name,
         reference: if references.is_empty() {
             "no reference".into()
         } else {
-            printable(references.join(" and "))
+            prose(references.join(" and "))
         },
-        entry_points: entries.map(|it| printable(&it.api)).collect(),
+        entry_points: entries.map(|it| prose(&it.api)).collect(),
     }
 }
 

@@ -18,12 +18,12 @@ struct Listing {
     findings: Vec<Listed>,
     /// Where the finding should go, if one was named.
     #[serde(skip_serializing_if = "Option::is_none")]
-    next: Option<&'static str>,
+    next: Option<String>,
 }
 
 impl Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(next) = self.next {
+        if let Some(next) = &self.next {
             return self.findings.iter().try_for_each(|it| writeln!(f, "{it}\n{next}"));
         }
         for it in &self.findings {

@@ -51,6 +51,14 @@ pub fn size(text: &str) -> Result<u64, String> {
     size.ok_or_else(|| "write it with a unit, as 512M or 4G, and give 1M at least".into())
 }
 
+pub fn function(text: &str) -> Result<String, String> {
+    let is_word =
+        |it: &str| !it.is_empty() && it.chars().all(|it| it.is_alphanumeric() || it == '_');
+    let is_name = |it: &str| it.split('.').all(is_word);
+    let is_named = text.split_once(':').is_some_and(|(a, b)| is_name(a) && is_name(b));
+    is_named.then(|| text.into()).ok_or("give a module and a function, as in yaml:safe_load".into())
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

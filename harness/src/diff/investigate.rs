@@ -276,6 +276,7 @@ fn as_flip(
 
 fn title(sides: &Sides, kind: Kind, subject: &str, origin: Option<&Origin>) -> String {
     let library = printable(&sides.session.target.manifest.library);
+    let subject = stdfuzz_case::with_plain_quotes(subject);
     let colon = if subject.is_empty() { "" } else { ": " };
     let place = origin.map(|it| format!(", by way of {}", it.places[0].function));
     format!("{library} {}{colon}{subject}{}", kind.summary(), place.unwrap_or_default())
@@ -295,7 +296,7 @@ fn blank(
         target: case.target.clone(),
         kind,
         input: case.describe(),
-        call: format!("{}, as {call}", printable(api)),
+        call: format!("{}, as {call}", stdfuzz_case::prose(api)),
         before: String::new(),
         after: String::new(),
         also: Vec::new(),

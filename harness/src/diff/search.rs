@@ -15,7 +15,9 @@ use super::results::Results;
 use super::sides::Sides;
 use super::sighting::{Queue, Seen};
 use super::variants::Fix;
-use crate::engine::{BATCH, Corpus, LargeInputBudget, MOST_WEIGHT, Mutator, Parts, Size, Spent};
+use crate::engine::{
+    BATCH, Corpus, LARGE_ODDS, LargeInputBudget, MOST_WEIGHT, Mutator, Parts, Size, Spent,
+};
 use crate::out::{Area, entries, read_case};
 use crate::run::Effort;
 
@@ -171,12 +173,11 @@ impl Search {
     }
 
     fn child(&mut self, parent: &Case, is_near: bool) -> Result<Option<Case>> {
-        let (donors, pump_odds) =
-            (&self.corpora[0].entries, |it: &Call| self.large_inputs.pump_odds(it));
+        let donors = &self.corpora[0].entries;
         let child = if is_near && self.mutator.rolls()[0] < 0.6 {
             Some(self.mutator.neighbour(parent, donors)?)
         } else {
-            self.mutator.child(parent, donors, &pump_odds)?
+            self.mutator.child(parent, donors, LARGE_ODDS)?
         };
         let is_allowed = |it: &Case| {
             self.large_inputs.allows(Size::of(it.input.weight(), parent.input.weight()))
@@ -239,12 +240,7 @@ impl Search {
                     if self.costs[at] == 0 { cost } else { (7 * self.costs[at] + cost) / 8 };
             }
             if let Some(weight) = parent_weight {
-                self.large_inputs.charge(
-                    Size::of(case.input.weight(), weight),
-                    &case.call.entry,
-                    cost,
-                    is_find,
-                );
+                self.large_inputs.charge(Size::of(case.input.weight(), weight), cost);
             }
             aimed += u64::from(reach == Reach::ChangedLine);
         }

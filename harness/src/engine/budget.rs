@@ -1,40 +1,39 @@
 //! How much of a campaign's work may go to triage. The jobs share their findings, and so share this.
 
-/// In steps: about a minute of one job.
-const EARLY_WORK: u64 = 90_000_000;
+use crate::triage::Priority;
 
-/// One job's steps so far.
-#[derive(Clone, Copy, Default)]
-pub struct Worked {
-    pub all: u64,
-    pub on_triage: u64,
+/// In steps.
+pub struct Budget {
+    /// By job.
+    on_search: Vec<u64>,
+    /// By priority.
+    on_triage: [u64; 4],
 }
-
-pub struct Budget(Vec<Worked>);
 
 impl Budget {
     pub fn new(jobs: usize) -> Self {
-        Self(vec![Worked::default(); jobs])
+        Self { on_search: vec![0; jobs], on_triage: [0; 4] }
     }
 
-    pub fn report(&mut self, job: usize, worked: Worked) {
-        self.0[job] = worked;
+    pub fn report(&mut self, job: usize, on_search: u64) {
+        self.on_search[job] = on_search;
     }
 
-    /// Until the job's next report, so that no other job spends the same credit.
-    pub fn reserve(&mut self, job: usize, steps: u64) {
-        self.0[job].on_triage += steps;
+    /// A task's deposit is charged before it begins, so that no other job spends the same credit.
+    pub fn charge(&mut self, priority: Priority, steps: u64) {
+        self.on_triage[priority as usize] += steps;
     }
 
-    pub fn is_early(&self) -> bool {
-        self.0.iter().map(|it| it.all).sum::<u64>() < EARLY_WORK
-    }
-
-    /// A third of the first work is for triage, when most hits are new, and then a fortieth.
-    pub fn credit(&self) -> u64 {
-        let work: u64 = self.0.iter().map(|it| it.all).sum();
-        let share = work.min(EARLY_WORK) / 3 + work.saturating_sub(EARLY_WORK) / 40;
-        share.saturating_sub(self.0.iter().map(|it| it.on_triage).sum())
+    /// Each priority has a share of its own, so that none leaves another in debt.
+    pub fn credit(&self, priority: Priority) -> u64 {
+        let on_search: u64 = self.on_search.iter().sum();
+        let share = match priority {
+            Priority::Introduced => on_search * 4,
+            Priority::Urgent => on_search,
+            Priority::Unexplained => on_search / 3,
+            Priority::Sample => on_search / 24,
+        };
+        share.saturating_sub(self.on_triage[priority as usize])
     }
 }
 
@@ -44,26 +43,23 @@ mod tests {
 
     fn after(work: u64, jobs: usize) -> Budget {
         let mut budget = Budget::new(jobs);
-        (0..jobs)
-            .for_each(|job| budget.report(job, Worked { all: work / jobs as u64, on_triage: 0 }));
+        (0..jobs).for_each(|job| budget.report(job, work / jobs as u64));
         budget
     }
 
     #[test]
     fn the_same_work_gives_the_same_credit_however_many_jobs_do_it() {
         for jobs in [1, 2, 8] {
-            assert_eq!(after(60_000_000, jobs).credit(), 20_000_000);
-            assert_eq!(after(490_000_000, jobs).credit(), 40_000_000);
+            assert_eq!(after(48_000_000, jobs).credit(Priority::Unexplained), 16_000_000);
         }
     }
 
     #[test]
-    fn what_one_job_has_reserved_no_other_can_spend() {
-        let mut budget = after(60_000_000, 2);
-        budget.reserve(0, 12_000_000);
-        budget.report(1, Worked { all: 30_000_000, on_triage: 0 });
-        assert_eq!(budget.credit(), 8_000_000);
-        budget.report(0, Worked { all: 33_000_000, on_triage: 3_000_000 });
-        assert_eq!(budget.credit(), 18_000_000);
+    fn a_charge_takes_only_from_its_own_priority() {
+        let mut budget = after(48_000_000, 2);
+        budget.charge(Priority::Urgent, 100_000_000);
+        budget.charge(Priority::Unexplained, 12_000_000);
+        assert_eq!(budget.credit(Priority::Unexplained), 4_000_000);
+        assert_eq!(budget.credit(Priority::Sample), 2_000_000);
     }
 }

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use stdfuzz_oracles::Class;
 
-use super::Plan;
 use super::job::Job;
 use super::shared::Shared;
 use super::supervisor::Supervisor;
+use super::{Plan, Reached};
 use crate::error::Stopped;
 use crate::report::Context;
 use crate::run::{Runtime, Stats};
@@ -26,6 +26,7 @@ pub struct Outcome {
     /// The class of the gravest hit of a kind that there was no time to reduce.
     pub unjudged: Option<Class>,
     pub context: Context,
+    pub reached: Reached,
     /// What ended it early, if anything did.
     pub result: Result<()>,
 }
@@ -51,13 +52,30 @@ pub fn run(runtime: &Arc<Runtime>, plan: &Arc<Plan>, store: Store, context: Cont
     let result = ended.try_for_each(|job| job.join().expect("panics are caught"));
     let result = result.and(supervised).and(supervisor.finish());
     shared.edit_store(Store::reread_verdicts);
+    note_targets_not_run(plan, &shared);
     let (stats, context) = (std::mem::take(&mut shared.counts().stats), shared.context().clone());
     let unjudged = shared.waiting().queue.gravest_unjudged();
-    Outcome { stats, store: shared.findings(), unjudged, context, result }
+    let reached = shared.reached().clone();
+    Outcome { stats, store: shared.findings(), unjudged, context, reached, result }
+}
+
+fn note_targets_not_run(plan: &Plan, shared: &Shared) {
+    let counts = shared.counts();
+    let is_left = |name: &&str| {
+        counts.targets.get(*name).is_none_or(|it| it.execs == 0)
+            && !counts.absent.iter().any(|it| it == name)
+    };
+    let left: Vec<_> = plan.targets.iter().map(|it| it.name()).filter(is_left).collect();
+    if !left.is_empty() && counts.stats.execs > 0 {
+        let gap = format!("it ended before these targets were run: {}", left.join(", "));
+        let context = &mut *shared.context();
+        context.notice(gap.clone());
+        context.blind_spots.push(gap);
+    }
 }
 
 fn run_job(number: usize, runtime: &Arc<Runtime>, plan: &Plan, shared: &Arc<Shared>) -> Result<()> {
-    let job = || Job::start(number, runtime, plan, shared).and_then(|mut job| job.run());
+    let job = || Job::new(number, runtime, plan, shared).run();
     let result = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(job)) {
         Ok(Err(error)) if error.is::<Stopped>() => Ok(()),
         Ok(result) => result,

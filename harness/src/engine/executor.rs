@@ -73,8 +73,26 @@ impl Executor {
         Ok((examination, Spent { cost, is_duplicate }))
     }
 
+    /// Notes the places of `scan` that it comes to, as those of `finding` if it is one's input.
+    /// Returns whether it came near one that nothing had reached.
+    pub fn visit(&mut self, case: &Case, finding: Option<&str>) -> Result<bool> {
+        let is_asked = !self.session.runtime.watched.is_empty()
+            && !self.session.target.entry(&case.call).is_starved;
+        let Some(visit) = is_asked.then(|| self.session.visit(case)).transpose()?.flatten() else {
+            return Ok(false);
+        };
+        let mut reached = self.shared.reached();
+        reached.by_finding.extend(finding.map(|id| (id.into(), visit.passed.clone())));
+        Ok(reached.book(&case.target, &visit))
+    }
+
     /// Returns whether any was queued.
-    fn queue_hits(&mut self, case: &Case, examination: &Examination, cost: u64) -> Result<bool> {
+    pub fn queue_hits(
+        &mut self,
+        case: &Case,
+        examination: &Examination,
+        cost: u64,
+    ) -> Result<bool> {
         let mut is_queued = false;
         for (hit, status) in baseline::hits(examination) {
             let lacked_by = news::lacked_by(&mut self.session, case, hit)?;

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use stdfuzz_case::Call;
 use stdfuzz_targets::{Case, Target};
 
 use super::corpus::Corpus;
 use super::executor::{Executor, Spent};
-use super::large_inputs::{LargeInputBudget, Size};
+use super::growth_search::GrowthSearch;
+use super::large_inputs::{LARGE_ODDS, LargeInputBudget, Size};
 use super::priority::Priority;
 use super::seeds::Seed;
-use super::throttle::OptionThrottle;
+use super::share::Share;
+use super::throttle::CallThrottle;
 use super::{MOST_WEIGHT, Mutator, Part, Parts};
 use crate::clock::Routine;
 use crate::out::{Area, Saved, entries, read_case, short_hash};
@@ -29,7 +30,6 @@ const MOST_TRIMMING_WORK: u64 = 400_000;
 /// A young corpus grows so fast that sweeping each entry at once, and with every option, would take
 /// two fifths of the work. So the options take turns, and the sweeps catch up later.
 const OPTIONS_PER_SWEEP: usize = 3;
-const SEARCH_PER_SWEEP: i64 = 5;
 /// The newest entries of an earlier run, which may have ended before their sweep.
 const SWEPT_AGAIN: usize = 500;
 
@@ -42,7 +42,8 @@ pub struct Fuzzer {
     corpus: Corpus,
     mutator: Mutator,
     large_inputs: LargeInputBudget,
-    throttle: OptionThrottle,
+    growth: GrowthSearch,
+    throttle: CallThrottle,
     /// How many of the entries have been saved or came from elsewhere.
     saved: usize,
     /// How many of the entries that the jobs have published this one has seen.
@@ -51,8 +52,7 @@ pub struct Fuzzer {
     swept: HashSet<String>,
     /// New entries, each waiting to be put through every entry point.
     unswept: VecDeque<Arc<Case>>,
-    /// The work that sweeps may take before they wait for more search.
-    sweep_credit: i64,
+    sweeps: Share<5>,
 }
 
 impl Fuzzer {
@@ -67,27 +67,31 @@ impl Fuzzer {
             parts,
             corpus: Corpus::new(parts),
             large_inputs: LargeInputBudget::default(),
-            throttle: OptionThrottle::default(),
+            growth: GrowthSearch::default(),
+            throttle: CallThrottle::default(),
             saved: 0,
             synced: 0,
             receiving: Routine::every(Duration::from_secs(5)),
             swept: HashSet::new(),
             unswept: VecDeque::new(),
-            sweep_credit: 0,
+            sweeps: Share::default(),
         })
     }
 
     /// Runs a case, and keeps it if it does anything new.
     fn run(
         &mut self,
-        case: Arc<Case>,
+        case: &Arc<Case>,
         prepared: &mut Prepared,
         time_ahead: Duration,
     ) -> Result<(bool, Spent)> {
-        let (examination, spent) = self.executor.execute(&case, prepared, time_ahead)?;
-        let is_new = self.corpus.book(&case, &examination, spent);
+        let (examination, spent) = self.executor.execute(case, prepared, time_ahead)?;
+        let is_new = self.corpus.book(case, &examination, spent);
         if is_new {
-            self.corpus.admit(case);
+            self.corpus.admit(Arc::clone(case));
+            if self.executor.visit(case, None)? {
+                self.corpus.schedule.favour_newest();
+            }
         }
         Ok((is_new, spent))
     }
@@ -95,7 +99,7 @@ impl Fuzzer {
     fn offer(&mut self, case: impl Into<Arc<Case>>) -> Result<bool> {
         let case = case.into();
         let mut prepared = Prepared::quick(&case);
-        Ok(self.run(case, &mut prepared, Duration::ZERO)?.0)
+        Ok(self.run(&case, &mut prepared, Duration::ZERO)?.0)
     }
 
     fn keep(&mut self, case: Case) -> Result<()> {
@@ -180,18 +184,20 @@ impl Fuzzer {
             }
         }
         self.mutate_an_entry()?;
-        self.sweep_credit += (self.executor.session.work - before) as i64 / SEARCH_PER_SWEEP;
+        self.sweeps.earn(self.executor.session.work - before);
         let finds = self.save_new()? + self.sweep_new()?;
         let work = self.executor.session.work - before;
         self.priority.charge(work, finds);
         shared.counts().target(self.target.name()).work += work;
-        shared.waiting().queue.note_search(work);
         Ok(())
     }
 
     fn mutate_an_entry(&mut self) -> Result<()> {
         let picked = self.corpus.schedule.begin_turn(self.mutator.rolls());
-        if self.target.format.is_flat() && self.corpus.schedule.is_first_turn() {
+        if self.target.format.is_flat()
+            && self.corpus.schedule.is_first_turn()
+            && self.parts.has(Part::Trimming)
+        {
             self.trim_to_what_was_new(picked)?;
         }
         let is_logged = self.corpus.schedule.parent_cost() <= MOST_LOGGED_COST
@@ -202,11 +208,16 @@ impl Fuzzer {
         self.trim_parent()?;
         let (parent, children) = self.corpus.schedule.turn();
         let parent = Arc::clone(&self.corpus.entries[parent]);
+        let before = self.executor.session.work;
         for first in (0..children).step_by(BATCH) {
             self.run_batch(&parent, BATCH.min(children - first))?;
         }
         self.corpus.schedule.end_turn();
-        Ok(())
+        if !self.parts.has(Part::Growth) {
+            return Ok(());
+        }
+        let work = self.executor.session.work - before;
+        self.growth.take_turn(&mut self.executor, &mut self.mutator, &parent, work)
     }
 
     fn run_batch(&mut self, parent: &Case, count: usize) -> Result<()> {
@@ -214,12 +225,17 @@ impl Fuzzer {
         let size = |child: &Case| Size::of(child.input.weight(), parent_weight);
         let mut batch = Vec::with_capacity(count);
         for _ in 0..count {
-            let pump_odds = |call: &Call| self.large_inputs.pump_odds(call);
-            let child = self.mutator.child(parent, &self.corpus.entries, &pump_odds)?;
+            let child = self.mutator.child(parent, &self.corpus.entries, LARGE_ODDS)?;
             batch.extend(child.filter(|child| self.large_inputs.allows(size(child))));
         }
         for child in &mut batch {
-            self.throttle.apply(&mut child.call);
+            let chance = self.throttle.chance_of_change(&parent.call, &child.call);
+            if self.mutator.rolls()[0] > chance
+                && self.parts.has(Part::Throttle)
+                && child.input.suits(self.target.entry(&parent.call))
+            {
+                child.call.clone_from(&parent.call);
+            }
         }
         let start = Instant::now();
         let inputs = self.executor.session.run_ahead(&batch)?;
@@ -227,13 +243,9 @@ impl Fuzzer {
         let per_micro = start.elapsed().div_f64(micros as f64);
         for (child, mut prepared) in batch.into_iter().map(Arc::new).zip(inputs) {
             let time_ahead = per_micro.mul_f64(prepared.micros_ahead() as f64);
-            let (is_find, spent) = self.run(Arc::clone(&child), &mut prepared, time_ahead)?;
-            let size = size(&child);
-            self.throttle.book(&child.call, spent);
-            self.large_inputs.charge(size, &child.call.entry, spent.cost, is_find);
-            if spent.is_duplicate {
-                self.large_inputs.fine(size, spent.cost * self.corpus.schedule.age() / 2);
-            }
+            let (_, spent) = self.run(&child, &mut prepared, time_ahead)?;
+            self.throttle.book(&child.call, spent.cost);
+            self.large_inputs.charge(size(&child), spent.cost);
         }
         Ok(())
     }
@@ -241,7 +253,9 @@ impl Fuzzer {
     /// In a short text, most moves land on the part that it was kept for.
     fn trim_to_what_was_new(&mut self, picked: usize) -> Result<()> {
         let parent = Arc::clone(&self.corpus.entries[picked]);
-        let trimmed = reduce_input(&parent, TRIMMING_ATTEMPTS, |candidate| {
+        // For a costly entry, so that trimming does not take most of its turn.
+        let attempts = TRIMMING_ATTEMPTS.min(self.corpus.schedule.turn().1);
+        let trimmed = reduce_input(&parent, attempts, |candidate| {
             self.offer(candidate.clone())?;
             let is_kept = self.corpus.schedule.latest_has_what_was_new();
             is_kept.then(|| self.corpus.schedule.note_replaced());
@@ -293,23 +307,21 @@ impl Fuzzer {
 
     /// Returns the number of new entries.
     fn sweep_new(&mut self) -> Result<usize> {
-        if self.executor.session.runtime.clock.is_closing() {
-            // One more in each turn, so that triage goes first.
-            self.sweep_credit = self.sweep_credit.max(1);
-        }
-        while self.sweep_credit > 0
+        // At the end, one more in each turn, so that triage goes first.
+        let mut is_owed = self.executor.session.runtime.clock.is_closing();
+        while (std::mem::take(&mut is_owed) || self.sweeps.is_left())
             && let Some(case) = self.unswept.pop_front()
         {
             let before = self.executor.session.work;
             self.sweep(&case, OPTIONS_PER_SWEEP)?;
-            self.sweep_credit -= (self.executor.session.work - before) as i64;
+            self.sweeps.spend(self.executor.session.work - before);
         }
         self.save_new()
     }
 
     /// Puts an input through every entry point once, and through the next few `options`.
     fn sweep(&mut self, case: &Case, options: usize) -> Result<()> {
-        if !self.swept.insert(short_hash(&case.input.write())) {
+        if !self.parts.has(Part::Sweeps) || !self.swept.insert(short_hash(&case.input.write())) {
             return Ok(());
         }
         let mut prepared = Prepared::thorough(case, Effort::Search);
@@ -318,7 +330,7 @@ impl Fuzzer {
         let first = self.swept.len() * OPTIONS_PER_SWEEP % varied.len().max(1);
         let varied = varied.iter().cycle().skip(first).take(options.min(varied.len()));
         let run =
-            |call| self.run(case.with_call(call).into(), &mut prepared, Duration::ZERO).map(drop);
+            |call| self.run(&case.with_call(call).into(), &mut prepared, Duration::ZERO).map(drop);
         plain.into_iter().chain(varied.cloned()).try_for_each(run)
     }
 }

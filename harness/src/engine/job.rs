@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use stdfuzz_targets::Target;
 
-use super::budget::Worked;
 use super::executor::Executor;
 use super::fuzzer::Fuzzer;
 use super::shared::{Shared, Waiting};
@@ -34,32 +33,31 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub fn start(
+    pub fn new(
         number: usize,
         runtime: &'a Arc<Runtime>,
         plan: &'a Plan,
         shared: &'a Arc<Shared>,
-    ) -> Result<Self> {
-        let weighing = Routine::every(Duration::from_millis(250));
-        let mut job = Self {
-            number,
-            runtime,
-            plan,
-            shared,
-            fuzzers: Vec::new(),
-            weighing,
-            is_cramped: false,
-        };
-        for target in &plan.targets {
-            let Some(session) = job.open(target)? else { continue };
-            let (shared, branches) = (Arc::clone(shared), BranchKeys::default());
-            let executor = Executor { session, shared, runs: plan.runs, triage_work: 0, branches };
-            let seed = libafl_bolts::generic_hash_std(&(plan.seed, number, target.name()));
-            job.fuzzers.push(Fuzzer::new(executor, number, seed, plan.parts)?);
-            job.turn_to(job.fuzzers.len() - 1);
+    ) -> Self {
+        let (fuzzers, weighing) = (Vec::new(), Routine::every(Duration::from_millis(250)));
+        Self { number, runtime, plan, shared, fuzzers, weighing, is_cramped: false }
+    }
+
+    /// Returns its place among the fuzzers, unless the interpreter lacks it.
+    fn add(&mut self, target: &Arc<Target>) -> Result<Option<usize>> {
+        let Some(session) = self.open(target)? else { return Ok(None) };
+        let (shared, branches) = (Arc::clone(self.shared), BranchKeys::default());
+        let executor = Executor { session, shared, runs: self.plan.runs, triage_work: 0, branches };
+        let seed = libafl_bolts::generic_hash_std(&(self.plan.seed, self.number, target.name()));
+        self.fuzzers.push(Fuzzer::new(executor, self.number, seed, self.plan.parts)?);
+        let at = self.fuzzers.len() - 1;
+        if self.number == 0 {
+            for (file, case) in self.plan.out.cases(Area::Pending, target) {
+                triager::resume(&mut self.turn_to(at).executor, &case, file)?;
+            }
+            triager::visit_stored(&mut self.turn_to(at).executor)?;
         }
-        ensure!(!job.fuzzers.is_empty(), "this Python has none of these targets");
-        Ok(job)
+        Ok(Some(at))
     }
 
     /// `None` if the interpreter lacks the target.
@@ -69,6 +67,7 @@ impl<'a> Job<'a> {
             let gap = format!("the {} target was not examined: {reason}", target.name());
             ensure!(self.plan.required.iter().all(|it| it != target.name()), gap);
             self.shared.context().notice(gap);
+            self.shared.counts().absent.push(target.name().into());
             return Ok(None);
         }
         if self.number == 0 && self.fuzzers.iter().all(|it| it.target.family() != target.family()) {
@@ -85,30 +84,35 @@ impl<'a> Job<'a> {
         let searched = self.load().and_then(|()| self.search());
         let saved = self.fuzzers.iter_mut().try_for_each(|it| it.save_new().map(drop));
         match searched {
-            // The runs are done. If it is the time that is up, this stops at once too.
-            Err(error) if error.is::<Stopped>() => saved.and_then(|()| self.triage(|| true)),
+            Err(error) if error.is::<Stopped>() => {
+                // It may be only the runs that are done.
+                saved
+                    .and_then(|()| Ok(self.runtime.clock.check()?))
+                    .and_then(|()| self.triage(|| true))
+            }
             other => other,
         }
     }
 
-    /// `--runs` cuts short only the corpus: what the user named is examined, however late this job
-    /// is to start.
+    /// Each job begins at another target, so that a short run covers more of them. `--runs` cuts
+    /// short only the corpus: what the user named is examined, however late this job is to start.
     fn load(&mut self) -> Result<()> {
-        for at in 0..if self.number == 0 { self.fuzzers.len() } else { 0 } {
-            let target = Arc::clone(&self.fuzzers[at].target);
-            for (file, case) in self.plan.out.cases(Area::Pending, &target) {
-                triager::resume(&mut self.turn_to(at).executor, &case, file)?;
+        let targets = &self.plan.targets;
+        let (before, from) = targets.split_at(targets.len() * self.number / self.plan.memory.jobs);
+        let mut loaded = Ok(());
+        for target in from.iter().chain(before) {
+            if let Some(at) = self.add(target)? {
+                loaded = match loaded.and_then(|()| self.turn_to(at).load()) {
+                    Err(error) if !error.is::<Stopped>() => return Err(error),
+                    loaded => loaded,
+                };
             }
         }
-        match (0..self.fuzzers.len()).try_for_each(|at| self.turn_to(at).load()) {
-            Err(error) if !error.is::<Stopped>() => Err(error),
-            loaded => {
-                self.fuzzers.iter_mut().for_each(|it| it.executor.runs = None);
-                let imported = self.import_seeds();
-                self.fuzzers.iter_mut().for_each(|it| it.executor.runs = self.plan.runs);
-                imported.and(loaded)
-            }
-        }
+        ensure!(!self.fuzzers.is_empty(), "this Python has none of these targets");
+        self.fuzzers.iter_mut().for_each(|it| it.executor.runs = None);
+        let imported = self.import_seeds();
+        self.fuzzers.iter_mut().for_each(|it| it.executor.runs = self.plan.runs);
+        imported.and(loaded)
     }
 
     fn import_seeds(&mut self) -> Result<()> {
@@ -148,14 +152,11 @@ impl<'a> Job<'a> {
 
     /// The next hit that the budget pays for, or any if `is_last_chance`.
     fn next_task(&self, is_last_chance: bool) -> Option<Task> {
-        let sum =
-            |part: fn(&Executor) -> u64| self.fuzzers.iter().map(|it| part(&it.executor)).sum();
-        let worked = Worked { all: sum(|it| it.session.work), on_triage: sum(|it| it.triage_work) };
+        let on_search = |it: &Fuzzer| it.executor.session.work - it.executor.triage_work;
         let Waiting { budget, queue } = &mut *self.shared.waiting();
-        budget.report(self.number, worked);
-        let credit = if is_last_chance { u64::MAX } else { budget.credit() };
-        let task = queue.take(credit, budget.is_early())?;
-        budget.reserve(self.number, task.deposit);
+        budget.report(self.number, self.fuzzers.iter().map(on_search).sum());
+        let task = queue.take(|it| if is_last_chance { u64::MAX } else { budget.credit(it) })?;
+        budget.charge(task.priority, task.deposit);
         Some(task)
     }
 

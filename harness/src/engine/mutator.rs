@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use bstr::ByteSlice;
 use libafl::corpus::InMemoryCorpus;
 use libafl::feedbacks::ConstFeedback;
 use libafl::inputs::BytesInput;
@@ -14,10 +13,11 @@ use libafl::state::{HasMaxSize, HasRand, StdState};
 use libafl::{Error, HasMetadata};
 use libafl_bolts::rands::{Rand, StdRand};
 use libafl_bolts::tuples::Merge;
-use stdfuzz_case::{Call, Comparison};
+use stdfuzz_case::Comparison;
 use stdfuzz_targets::{Case, Dice, Target, scale, script};
 
-use super::{Part, Parts, operands};
+use super::operands::{self, Operands};
+use super::{Part, Parts};
 
 /// A heavier input costs more time than its size is likely to repay.
 pub const MOST_WEIGHT: u64 = 1 << 18;
@@ -39,8 +39,7 @@ pub struct Mutator {
     parts: Parts,
     state: State,
     words: Arc<[Vec<u8>]>,
-    /// Of the comparisons that the library made on the parent.
-    operands: Vec<Comparison>,
+    operands: Operands,
     havoc: ByteMutator,
     input_to_state: ByteMutator,
 }
@@ -67,7 +66,7 @@ impl Mutator {
             parts,
             state,
             words: words.into(),
-            operands: Vec::new(),
+            operands: Operands::default(),
             havoc: Box::new(HavocScheduledMutator::with_max_stack_pow(mutations, 1)),
             input_to_state: Box::new(I2SRandReplace::new()),
         })
@@ -84,19 +83,24 @@ impl Mutator {
 
     pub fn learn(&mut self, operands: Vec<Comparison>) {
         self.state.add_metadata(operands::for_libafl(&operands));
-        self.operands = operands;
+        self.operands.learn(operands);
     }
 
-    /// `None` if it came out too heavy. One child in `pump_odds` for its call is made large.
+    /// `None` if it came out too heavy. One child in `large_odds` is made large.
     pub fn child(
         &mut self,
         parent: &Case,
         donors: &[Arc<Case>],
-        pump_odds: &dyn Fn(&Call) -> usize,
+        large_odds: usize,
     ) -> Result<Option<Case>, Error> {
         let entropy = self.entropy();
         let (target, words) = (Arc::clone(&self.target), Arc::clone(&self.words));
         let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words);
+        if dice.one_in(2)
+            && let Some(case) = self.operands.next_due(parent, dice)
+        {
+            return Ok(Some(case).filter(|it| it.input.weight() <= MOST_WEIGHT));
+        }
         // A fresh input reaches combinations of records that are many moves from any entry.
         let is_text = parent.format.is_flat();
         let odds = if is_text { 8 } else { 3 };
@@ -129,11 +133,10 @@ impl Mutator {
                 case.call = target.random_call(dice);
             }
         }
-        let pump_odds = pump_odds(&case.call);
-        if dice.one_in(pump_odds) {
+        if dice.one_in(large_odds) {
             return Ok(pumped(case, dice));
         }
-        if dice.one_in(pump_odds) && !target.entry(&case.call).is_starved {
+        if dice.one_in(large_odds) && !target.entry(&case.call).is_starved {
             case.input.inflate(dice);
         }
         Ok(Some(case))
@@ -150,6 +153,13 @@ impl Mutator {
             case.call = self.target.random_call(dice);
         }
         Ok(if case.input.weight() > MOST_WEIGHT { parent.clone() } else { case })
+    }
+
+    /// Parts of a text to repeat.
+    pub fn runs(&mut self, parent: &Case) -> scale::Runs {
+        let entropy = self.entropy();
+        let dice = &mut Dice::new(entropy.as_flattened()).with_words(&self.words);
+        scale::Runs::chosen(&parent.input.write(), dice)
     }
 
     fn entropy(&mut self) -> [[u8; 8]; 128] {
@@ -182,7 +192,7 @@ impl Mutator {
                         mutate_bytes(&mut self.havoc, state, std::mem::take(field).into())?.into();
                 }
             }
-            2..5 => substitute_operand(&self.operands, case, dice),
+            2..5 => self.operands.substitute_any(case, dice),
             // On the file as a whole, which is then lifted again.
             roll => {
                 let mutator = if roll == 5 { &mut self.havoc } else { &mut self.input_to_state };
@@ -210,52 +220,6 @@ fn mutate_bytes(
     let mut input = BytesInput::new(bytes);
     mutator.mutate(state, &mut input)?;
     Ok(input.into_inner())
-}
-
-/// Finds one operand of a logged comparison in a field of the model, and puts the other there.
-fn substitute_operand(logged: &[Comparison], case: &mut Case, dice: &mut Dice) {
-    for _ in 0..logged.len().min(4) {
-        match dice.pick(logged) {
-            &Comparison::Numbers(left, right) => {
-                let (from, to) = if dice.one_in(4) { (right, left) } else { (left, right) };
-                let to = to.saturating_add(*dice.pick(&[0, 0, -1, 1]));
-                let is_field = !dice.one_in(3) && case.input.replace_number(from, to, dice);
-                if is_field || replace_step(case, from, to, dice) || resize(case, from, to, dice) {
-                    return;
-                }
-            }
-            Comparison::Bytes(from, to) => {
-                let holders =
-                    case.input.byte_fields().into_iter().filter(|field| field.contains_str(from));
-                if let Some(field) = dice.pick_from(holders) {
-                    let at = dice.pick_from(field.find_iter(from).take(256)).unwrap_or(0);
-                    // It may be looked for within the other operand.
-                    let end = at + from.len();
-                    let range = dice.pick(&[at..end, at..end, at..end, at..at, end..end]).clone();
-                    field.splice(range, to.iter().copied());
-                    return;
-                }
-            }
-        }
-    }
-}
-
-fn replace_step(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {
-    let steps = case.script.iter_mut().flatten().filter(|it| it.1.abs() == from.saturating_abs());
-    dice.pick_from(steps).map(|it| it.1 = if it.1 < 0 { to.saturating_neg() } else { to }).is_some()
-}
-
-/// For an operand that is the length of a field.
-fn resize(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {
-    let Some(to) = usize::try_from(to).ok().filter(|&it| it < PUMPED_BYTES) else { return false };
-    let fields = case.input.byte_fields().into_iter();
-    let Some(field) = dice.pick_from(fields.filter(|it| from > 0 && it.len() as i64 == from))
-    else {
-        return false;
-    };
-    let filler = field.iter().copied().rfind(u8::is_ascii_alphanumeric).unwrap_or(b'a');
-    field.resize(to, filler);
-    true
 }
 
 #[cfg(test)]

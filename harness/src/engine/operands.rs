@@ -1,25 +1,155 @@
-//! The operands of the library's comparisons, as LibAFL takes them.
+//! Input-to-state moves: one operand of a comparison is found in the input, and the other is put there.
 
+use std::collections::{BTreeMap, HashMap};
+
+use bstr::ByteSlice;
 use libafl::observers::{CmpValues, CmpValuesMetadata, CmplogBytes};
+use libafl_bolts::generic_hash_std;
 use stdfuzz_case::Comparison;
+use stdfuzz_targets::{Case, Dice};
+
+use crate::tally::Tally;
 
 const LONGEST_OPERAND: usize = 32;
+const LONGEST_FIELD: usize = 96 << 10;
+
+#[derive(Default)]
+pub struct Operands {
+    /// The comparisons that the library made on the parent.
+    logged: Vec<Comparison>,
+    /// Those of them, and their neighbours, whose right side has seldom been tried, grouped by that side.
+    due: Vec<(u64, Vec<Comparison>)>,
+    /// By that side.
+    tallies: HashMap<u64, Tally<2>>,
+}
+
+fn right_side(comparison: &Comparison) -> u64 {
+    match comparison {
+        Comparison::Numbers(_, right) => generic_hash_std(right),
+        Comparison::Bytes(_, right) => generic_hash_std(right),
+    }
+}
+
+impl Operands {
+    pub fn learn(&mut self, logged: Vec<Comparison>) {
+        let around = |it: &Comparison| match *it {
+            Comparison::Numbers(from, to) => {
+                [-1, 0, 1].map(|by| Comparison::Numbers(from, to.saturating_add(by))).into()
+            }
+            Comparison::Bytes(..) => vec![it.clone()],
+        };
+        // Otherwise a text of which each part is compared would add its own parts without end.
+        if self.tallies.len() > 1 << 16 {
+            self.tallies.clear();
+        }
+        let mut sides = BTreeMap::<_, Vec<_>>::new();
+        for comparison in logged.iter().flat_map(around) {
+            sides.entry(right_side(&comparison)).or_default().push(comparison);
+        }
+        sides.retain(|&side, _| self.tallies.entry(side).or_default().is_due());
+        self.due = sides.into_iter().collect();
+        self.logged = logged;
+    }
+
+    /// The parent with one such move and no other, so that each bound is soon met exactly.
+    pub fn next_due(&mut self, parent: &Case, dice: &mut Dice) -> Option<Case> {
+        let mut case = (!self.due.is_empty()).then(|| parent.clone())?;
+        while !self.due.is_empty() {
+            let (side, mut comparisons) = self.due.swap_remove(dice.below(self.due.len()));
+            self.tallies.entry(side).or_default().note_taken();
+            let first = dice.below(comparisons.len());
+            comparisons.rotate_left(first);
+            if comparisons.iter().any(|it| substitute(it, &mut case, dice)) {
+                return Some(case);
+            }
+        }
+        None
+    }
+
+    pub fn substitute_any(&self, case: &mut Case, dice: &mut Dice) {
+        for _ in 0..self.logged.len().min(4) {
+            let comparison = match dice.pick(&self.logged) {
+                &Comparison::Numbers(left, right) => {
+                    let (from, to) = if dice.one_in(4) { (right, left) } else { (left, right) };
+                    &Comparison::Numbers(from, to.saturating_add(*dice.pick(&[0, 0, -1, 1])))
+                }
+                bytes @ Comparison::Bytes(..) => bytes,
+            };
+            if substitute(comparison, case, dice) {
+                return;
+            }
+        }
+    }
+}
+
+/// Whether the left side was found.
+fn substitute(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool {
+    match comparison {
+        &Comparison::Numbers(from, to) => {
+            let is_field_first = !dice.one_in(3);
+            (is_field_first && case.input.replace_number(from, to, dice))
+                || replace_step(case, from, to, dice)
+                || resize(case, from, to, dice)
+                || (!is_field_first && case.input.replace_number(from, to, dice))
+        }
+        Comparison::Bytes(from, to) => {
+            let holders = case.input.byte_fields().into_iter().filter(|it| it.contains_str(from));
+            let Some(field) = dice.pick_from(holders) else { return false };
+            let at = dice.pick_from(field.find_iter(from).take(256)).unwrap_or(0);
+            // It may be looked for within the other operand.
+            let end = at + from.len();
+            let range = dice.pick(&[at..end, at..end, at..end, at..at, end..end]).clone();
+            field.splice(range, to.iter().copied());
+            true
+        }
+    }
+}
+
+fn replace_step(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {
+    let steps = case.script.iter_mut().flatten().filter(|it| it.1.abs() == from.saturating_abs());
+    dice.pick_from(steps).map(|it| it.1 = if it.1 < 0 { to.saturating_neg() } else { to }).is_some()
+}
+
+/// For an operand that is the length of a field.
+fn resize(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {
+    let Some(to) = usize::try_from(to).ok().filter(|&it| it < LONGEST_FIELD) else { return false };
+    let fields = case.input.byte_fields().into_iter();
+    let Some(field) = dice.pick_from(fields.filter(|it| from > 0 && it.len() as i64 == from))
+    else {
+        return false;
+    };
+    let filler = field.iter().copied().rfind(u8::is_ascii_alphanumeric).unwrap_or(b'a');
+    field.resize(to, filler);
+    true
+}
 
 /// `I2SRandReplace` copies as many bytes from one operand as it matched of the other, without
 /// a bounds check, so both are padded with zeros to one length.
 pub fn for_libafl(operands: &[Comparison]) -> CmpValuesMetadata {
     let values = |comparison: &Comparison| match comparison {
-        &Comparison::Numbers(left, right) => CmpValues::U64((left as u64, right as u64, false)),
+        &Comparison::Numbers(left, right) => in_each_width(left, right),
         Comparison::Bytes(left, right) => {
             let length = left.len().max(right.len()).min(LONGEST_OPERAND);
             let padded = |bytes: &[u8]| {
                 let buffer = std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
                 CmplogBytes::from_buf_and_len(buffer, length as u8)
             };
-            CmpValues::Bytes((padded(left), padded(right)))
+            vec![CmpValues::Bytes((padded(left), padded(right)))]
         }
     };
-    CmpValuesMetadata { list: operands.iter().map(values).collect() }
+    CmpValuesMetadata { list: operands.iter().flat_map(values).collect() }
+}
+
+/// A number does not say how wide the field was that it came from.
+fn in_each_width(left: i64, right: i64) -> Vec<CmpValues> {
+    let widths = [
+        (8, CmpValues::U8((left as u8, right as u8, false))),
+        (16, CmpValues::U16((left as u16, right as u16, false))),
+        (32, CmpValues::U32((left as u32, right as u32, false))),
+        (64, CmpValues::U64((left as u64, right as u64, false))),
+    ];
+    let most = left.unsigned_abs().max(right.unsigned_abs());
+    widths.into_iter().filter(|it| most.unbounded_shr(it.0) == 0).map(|it| it.1).collect()
 }
 
 #[cfg(test)]
@@ -27,6 +157,28 @@ mod tests {
     use libafl_bolts::ToSlice;
 
     use super::*;
+
+    #[test]
+    fn a_new_bound_is_met_from_each_side_at_once_and_then_ever_more_rarely() {
+        let parent = Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", b"port=80");
+        let (mut operands, dice) = (Operands::default(), &mut Dice::new(&[]));
+        let mut turn = || {
+            operands.learn(vec![Comparison::Numbers(80, 65535)]);
+            let children = std::iter::from_fn(|| operands.next_due(&parent, dice));
+            let mut texts: Vec<_> = children.map(|it| it.input.write()).collect();
+            texts.sort();
+            texts
+        };
+        assert_eq!(turn(), [b"port=65534", b"port=65535", b"port=65536"]);
+        assert_eq!((0..100).filter(|_| !turn().is_empty()).count(), 5);
+    }
+
+    #[test]
+    fn a_number_is_offered_in_each_width_that_holds_it() {
+        let widths = |right| for_libafl(&[Comparison::Numbers(1, right)]).list;
+        assert_eq!([255, 256, -70_000, 1 << 32].map(|it| widths(it).len()), [4, 3, 2, 1]);
+        assert_eq!(widths(0x0102_0304)[0], CmpValues::U32((1, 0x0102_0304, false)));
+    }
 
     #[test]
     fn libafl_gets_operands_of_one_length() {

@@ -24,9 +24,7 @@ fn edges(examination: &Examination) -> impl Iterator<Item = usize> {
 impl Reach {
     pub fn measure(session: &mut Session, case: &Case) -> Result<Self> {
         let examination = session.examine_both(&mut Prepared::quick(case), &case.call)?;
-        let mut map = vec![0; MAP_SIZE];
-        signals::fill(&mut map, case, &examination);
-        let mut cells: Vec<_> = (0..).zip(map).filter(|&(_, value)| value > 0).collect();
+        let mut cells = signals::of(case, &examination);
         let is_unmeasured = cells.is_empty();
         // The edges on their own too, since the signals of a slow run leave them out.
         cells.extend(edges(&examination).map(|edge| (MAP_SIZE + edge, 1)));

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use stdfuzz_targets::Case;
 
+use super::Reached;
 use super::budget::Budget;
 use crate::out::Out;
 use crate::report::{Context, TargetProgress};
@@ -17,6 +18,7 @@ pub struct Shared {
     counts: Mutex<Counts>,
     waiting: Mutex<Waiting>,
     context: Mutex<Context>,
+    reached: Mutex<Reached>,
     /// Held for as long as a finding is written.
     store: Mutex<Store>,
     /// A copy of the store as it last was.
@@ -35,6 +37,8 @@ pub struct Counts {
     pub resident: Vec<u64>,
     /// The files in `pending/` that wait for other code.
     pub waiting_elsewhere: usize,
+    /// The targets that the interpreter lacks.
+    pub absent: Vec<String>,
 }
 
 pub struct Waiting {
@@ -66,6 +70,7 @@ impl Shared {
             findings: Arc::new(store.clone()).into(),
             store: store.into(),
             found: Mutex::default(),
+            reached: Mutex::default(),
         }
     }
 
@@ -79,6 +84,10 @@ impl Shared {
 
     pub fn context(&self) -> MutexGuard<'_, Context> {
         locked(&self.context)
+    }
+
+    pub fn reached(&self) -> MutexGuard<'_, Reached> {
+        locked(&self.reached)
     }
 
     pub fn findings(&self) -> Arc<Store> {

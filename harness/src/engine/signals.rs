@@ -1,5 +1,5 @@
-//! What makes an execution new: coverage, combinations of outcomes, and maxima, in one map whose
-//! every cell is better when higher.
+//! What makes an execution new: coverage, combinations of outcomes, and maxima, as cells
+//! that are each better when higher.
 
 use std::collections::HashSet;
 use std::hash::Hash;
@@ -8,18 +8,19 @@ use std::ops::ControlFlow;
 
 use bstr::ByteSlice;
 use libafl_bolts::generic_hash_std;
-use stdfuzz_case::{Action, Ending, Observation, Operation, Resolution, Value, compare, nonzero};
+use stdfuzz_case::{Action, Ending, Observation, Operation, Resolution, Value, compare};
 use stdfuzz_oracles::{Verdict, work};
 use stdfuzz_targets::Case;
 
-use super::{MOST_WEIGHT, Part, Parts};
+use super::{MOST_WEIGHT, Part};
 use crate::run::Examination;
 
 const OUTCOMES: usize = 4096;
-/// Edges count once more for inputs that are accepted, since only those have a value to compare.
 /// Probes beyond this many share their cells.
-const PROBES: usize = 4096;
-const EDGES: usize = 2 * PROBES;
+const PROBES: usize = 1 << 14;
+/// An edge counts again in an input that is accepted, since only that has a value, and once more if a
+/// reference sees the value. The edges of C code come last.
+const EDGES: usize = 3 * PROBES + (1 << u16::BITS);
 const COUNTERS: usize = EDGES + OUTCOMES;
 /// The highest value of a counter.
 const LEVELS: usize = 4;
@@ -27,27 +28,31 @@ pub const MAXIMA: usize = 7;
 pub const MAP_SIZE: usize = COUNTERS + MAXIMA;
 pub const FEATURES: usize = COUNTERS * LEVELS + MAXIMA * 256;
 
-pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
-    map.fill(0);
+/// A cell below [`MAP_SIZE`], and its level above zero.
+pub type Signal = (usize, u8);
+
+pub fn of(case: &Case, examination: &Examination) -> Vec<Signal> {
     let python = &examination.python;
     // Otherwise a hang would claim coverage that a cheap input could have had, and breed more hangs.
     let weight = examination.trial().weight.max(512);
     if !python.ending.is_answer() || weight > MOST_WEIGHT || work::is_slow_in_c(python, weight) {
-        return;
+        return Vec::new();
     }
-    let (coverage, rest) = map.split_at_mut(EDGES);
-    let counts_again = case.format.is_opaque && python.ending == Ending::Returned;
+    let mut signals = Vec::with_capacity(3 * python.coverage.len() + 32);
+    let is_accepted = python.ending == Ending::Returned;
+    let is_compared = is_accepted && examination.reference().is_some();
     for &(probe, count) in &python.coverage {
         let edge = usize::from(probe) % PROBES;
-        coverage[edge] = match count {
-            0..=2 => count,
-            3..=7 => 3,
-            _ => 4,
-        };
-        coverage[PROBES + edge] = coverage[edge] * u8::from(counts_again);
+        let level = level_of(count);
+        signals.push((edge, level));
+        signals.extend((is_accepted && case.format.is_opaque).then_some((PROBES + edge, level)));
+        signals.extend(is_compared.then_some((2 * PROBES + edge, level)));
     }
-    let (outcomes, maxima) = rest.split_at_mut(OUTCOMES);
-    let mut outcomes = Outcomes(outcomes);
+    let native = python.native_edges.iter();
+    signals.extend(
+        native.map(|&(edge, count)| (3 * PROBES + usize::from(edge), level_of(count.into()))),
+    );
+    let mut outcomes = Outcomes(Vec::new());
     verdicts(examination, &mut outcomes);
     effects(examination, &mut outcomes);
     stale_paths(python, &mut outcomes);
@@ -76,7 +81,15 @@ pub fn fill(map: &mut [u8], case: &Case, examination: &Examination) {
             examination.call.text("filter"),
         ));
     }
-    maxima.copy_from_slice(&extremes(python, weight, &links));
+    outcomes.0.sort_unstable();
+    outcomes.0.dedup();
+    signals.append(&mut outcomes.0);
+    signals.extend((COUNTERS..).zip(extremes(python, weight, &links)).filter(|it| it.1 > 0));
+    signals
+}
+
+fn level_of(count: u32) -> u8 {
+    if count < 8 { count.min(3) as u8 } else { 4 }
 }
 
 /// Each is a level, and then how quickly it was reached, so that a leaner input takes over.
@@ -105,12 +118,12 @@ fn extremes(python: &Observation, weight: u64, links: &[(Resolution, usize)]) ->
     levels.map(|level| if level == 0 { 0 } else { (level.min(31) * 8 + quickness) as u8 })
 }
 
-/// A number below [`FEATURES`] for each cell of `map` that is set, and its value.
-pub fn features(map: &[u8]) -> impl Iterator<Item = usize> {
-    nonzero(map).map(|(cell, value)| match cell.checked_sub(COUNTERS) {
-        None => cell * LEVELS + usize::from(value) - 1,
-        Some(maximum) => COUNTERS * LEVELS + 256 * maximum + usize::from(value),
-    })
+/// A number below [`FEATURES`] for each cell and level.
+pub fn feature(&(cell, level): &Signal) -> usize {
+    match cell.checked_sub(COUNTERS) {
+        None => cell * LEVELS + usize::from(level) - 1,
+        Some(maximum) => COUNTERS * LEVELS + 256 * maximum + usize::from(level),
+    }
 }
 
 /// Whether `feature` is of the same maximum as `record`, and at least at its level.
@@ -123,20 +136,19 @@ pub fn maximum_of(feature: usize) -> Option<usize> {
     Some(feature.checked_sub(COUNTERS * LEVELS)? / 256)
 }
 
-pub fn keep_only(map: &mut [u8], parts: Parts) {
-    let (coverage, outcomes) = map.split_at_mut(EDGES);
-    for (cells, part) in [(coverage, Part::Coverage), (outcomes, Part::Outcomes)] {
-        if !parts.has(part) {
-            cells.fill(0);
-        }
+pub fn part(&(cell, _): &Signal) -> Part {
+    match cell {
+        ..EDGES => Part::Coverage,
+        EDGES..COUNTERS => Part::Outcomes,
+        _ => Part::Maxima,
     }
 }
 
-struct Outcomes<'a>(&'a mut [u8]);
+struct Outcomes(Vec<Signal>);
 
-impl Outcomes<'_> {
+impl Outcomes {
     fn note(&mut self, outcome: impl Hash) {
-        self.0[generic_hash_std(&outcome) as usize % OUTCOMES] = 1;
+        self.0.push((EDGES + generic_hash_std(&outcome) as usize % OUTCOMES, 1));
     }
 }
 

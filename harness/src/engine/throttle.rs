@@ -1,56 +1,23 @@
-//! One option can turn most inputs into the same duplicate hit. Calls that have it are then made less often.
+//! Keeps a cheap entry point from losing most of its turns' work to the costly ones.
 
 use std::collections::HashMap;
 
-use stdfuzz_case::{Argument, Call};
+use stdfuzz_case::Call;
 
-use super::executor::Spent;
-
-/// Before this much work with an option, its hits may be chance.
-const ENOUGH: u64 = 2_000_000;
-/// Such an option keeps one part in this many of the work.
-const KEPT: u64 = 64;
-
+/// By entry point: its runs, and their work.
 #[derive(Default)]
-struct Work {
-    all: u64,
-    on_duplicates: u64,
-}
+pub struct CallThrottle(HashMap<String, (u64, u64)>);
 
-impl Work {
-    fn add(&mut self, Spent { cost, is_duplicate }: Spent) {
-        self.all += cost;
-        self.on_duplicates += cost * u64::from(is_duplicate);
+impl CallThrottle {
+    pub fn book(&mut self, call: &Call, cost: u64) {
+        let (runs, work) = self.0.entry(call.entry.clone()).or_default();
+        (*runs, *work) = (*runs + 1, *work + cost);
     }
 
-    fn duplicate_share(&self) -> f64 {
-        self.on_duplicates as f64 / self.all as f64
-    }
-}
-
-#[derive(Default)]
-pub struct OptionThrottle {
-    total: Work,
-    options: HashMap<(String, Argument), Work>,
-}
-
-impl OptionThrottle {
-    pub fn book(&mut self, call: &Call, spent: Spent) {
-        self.total.add(spent);
-        for option in call.options.clone() {
-            self.options.entry(option).or_default().add(spent);
-        }
-    }
-
-    /// Puts back the default of each such option that has had its part.
-    pub fn apply(&self, call: &mut Call) {
-        let is_overdone = |it: &Work| {
-            it.all > ENOUGH.max(self.total.all / KEPT)
-                && it.duplicate_share() > (1.75 * self.total.duplicate_share()).max(0.2)
-        };
-        call.options.retain(|name, value| {
-            !self.options.get(&(name.clone(), value.clone())).is_some_and(is_overdone)
-        });
+    /// The chance that a mutant may go over to another call.
+    pub fn chance_of_change(&self, from: &Call, to: &Call) -> f64 {
+        let mean = |it: &Call| self.0.get(&it.entry).map(|&(runs, work)| work as f64 / runs as f64);
+        mean(from).zip(mean(to)).map_or(1.0, |(from, to)| 2.0 * from / to)
     }
 }
 
@@ -59,16 +26,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_option_that_breeds_known_hits_keeps_a_small_part_of_the_work() {
-        let (mut throttle, mut kept) = (OptionThrottle::default(), [0, 0]);
-        for turn in 0..6400 {
-            let name = ["noisy", "quiet"][turn % 2];
-            let mut call = Call::new("read").with(name, true);
-            throttle.apply(&mut call);
-            let is_kept = !call.options.is_empty();
-            kept[turn % 2] += u32::from(is_kept);
-            throttle.book(&call, Spent { cost: 100_000, is_duplicate: is_kept && name == "noisy" });
-        }
-        assert!((95..=105).contains(&kept[0]) && kept[1] == 3200, "{kept:?}");
+    fn a_mutant_seldom_goes_over_to_a_far_costlier_call() {
+        let (mut throttle, [cheap, costly, new]) =
+            (CallThrottle::default(), ["cheap", "costly", "new"].map(Call::new));
+        throttle.book(&cheap, 400);
+        throttle.book(&costly, 8000);
+        assert!(throttle.chance_of_change(&cheap, &costly) < 0.11);
+        assert!(throttle.chance_of_change(&costly, &cheap) >= 1.0);
+        assert!(throttle.chance_of_change(&cheap, &new) >= 1.0);
     }
 }

@@ -1,17 +1,19 @@
 //! A job's part in triage: it takes waiting hits to findings.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
 use stdfuzz_targets::Case;
 
 use super::executor::Executor;
+use super::shared::Waiting;
 use crate::out::seen_on;
 use crate::report;
 use crate::run::{Effort, Prepared};
 use crate::triage::trigger::Trigger;
-use crate::triage::{self, Candidate, Task, baseline, news};
+use crate::triage::{self, Candidate, Record, Task, baseline, news};
 
 /// Queues the hits of a case that an earlier run stored and had no time for. One that was seen
 /// on other code stays for that code, where it may show something else.
@@ -36,16 +38,19 @@ pub fn resume(executor: &mut Executor, case: &Case, file: PathBuf) -> Result<()>
 }
 
 pub fn perform(executor: &mut Executor, task: Task) -> Result<()> {
-    let Task { candidate, file, is_needless, deposit } = task;
+    let Task { candidate, priority, file, is_needless, deposit } = task;
     let (work_before, start) = (executor.session.work, Instant::now());
     if !is_needless {
         let result = reduce_and_store(executor, &candidate);
         executor.shared.counts().stats.triage_s += start.elapsed().as_secs_f64();
+        let Waiting { queue, budget } = &mut *executor.shared.waiting();
         if result.is_err() {
-            executor.shared.waiting().queue.put_back(candidate);
+            queue.put_back(candidate);
+            return result;
         }
-        result?;
-        executor.session.work = executor.session.work.max(work_before + deposit);
+        let work = executor.session.work - work_before;
+        queue.charge(&candidate, work.max(deposit));
+        budget.charge(priority, work.saturating_sub(deposit));
     }
     executor.triage_work += executor.session.work - work_before;
     if let Some(file) = file.filter(|file| !executor.shared.waiting().queue.holds(file)) {
@@ -55,10 +60,20 @@ pub fn perform(executor: &mut Executor, task: Task) -> Result<()> {
     Ok(())
 }
 
-fn reduce_and_store(
-    Executor { session, shared, .. }: &mut Executor,
-    candidate: &Candidate,
-) -> Result<()> {
+/// Notes the places of `scan` that this target's stored findings come to.
+pub fn visit_stored(executor: &mut Executor) -> Result<()> {
+    let (findings, target) = (executor.shared.findings(), Arc::clone(&executor.session.target));
+    let is_asked = !executor.session.runtime.watched.is_empty();
+    for (record, folder) in findings.all().filter(|it| is_asked && it.0.target == target.name()) {
+        if let Some(case) = target.adopt(Record::read_whole(folder)?.1) {
+            executor.visit(&case, Some(&record.id))?;
+        }
+    }
+    Ok(())
+}
+
+fn reduce_and_store(executor: &mut Executor, candidate: &Candidate) -> Result<()> {
+    let Executor { session, shared, .. } = executor;
     let Candidate { case, hit, status, .. } = candidate;
     // A finding that a release has fixed must not stand for an input that it has not.
     let outlasts_fixes = news::is_on_the_newest(session, &Trigger::of(case, hit))?;
@@ -74,6 +89,7 @@ fn reduce_and_store(
         let mut finding = triage::confirm(session, reduced)?;
         if let Some(folder) = shared.edit_store(|store| store.save(&mut finding))? {
             report::announce(&finding.record, &folder);
+            executor.visit(&finding.case, Some(&finding.record.id))?;
         }
     }
     Ok(())

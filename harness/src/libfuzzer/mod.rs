@@ -8,7 +8,7 @@ mod stop;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use stdfuzz_targets::{Case, Target};
 
 use crate::clock::Clock;
@@ -31,7 +31,7 @@ const PLACEHOLDER: &[u8] = b"\n";
 const LOGGING_INTERVAL: u32 = 8;
 const DONORS: usize = 256;
 /// Few inputs are made large, since nothing here learns what one has cost.
-const PUMP_ODDS: usize = 3000;
+const LARGE_ODDS: usize = 3000;
 
 pub struct Runner {
     target: Arc<Target>,
@@ -68,9 +68,11 @@ impl Runner {
     }
 
     fn try_start() -> Result<Self> {
-        let Shipped { target, python, known } = Shipped::beside_this_program()?;
-        let runtime = Arc::new(Runtime::open(&python, None, None, Clock::leaving_signals_alone())?);
-        let target = runtime.target(target)?.context("it is built in")?;
+        let Shipped { target, python, packages, known } = Shipped::beside_this_program()?;
+        let mut runtime = Runtime::open(&python, None, None, Clock::leaving_signals_alone())?;
+        runtime.interpreter.packages = packages;
+        let runtime = Arc::new(runtime);
+        let target = runtime.load(target)?;
         let mut session = Session::start(&runtime, &target)?;
         if let Some(reason) = session.absence()? {
             bail!("the {} target cannot be examined: {reason}", target.name());
@@ -112,6 +114,10 @@ impl Runner {
         self.session.runtime.clock.elapsed() >= self.flags.report_time()
     }
 
+    fn has_news(&self) -> bool {
+        self.held.iter().any(|it| !it.is_accepted)
+    }
+
     /// Fills in `counters`, and aborts on a finding that should stop the fuzzer. False if `data`
     /// should not join the corpus.
     pub fn run(&mut self, data: &[u8], counters: &mut [u8]) -> bool {
@@ -142,16 +148,16 @@ impl Runner {
     /// A plain file names no call, so it gets each.
     fn examine(&mut self, case: &Case, is_plain: bool, counters: &mut [u8]) -> Result<()> {
         let calls = if is_plain { self.target.main_calls() } else { vec![case.call.clone()] };
-        let (mut prepared, mut map) = (Prepared::thorough(case, Effort::Search), vec![0; COUNTERS]);
+        let mut prepared = Prepared::thorough(case, Effort::Search);
         for case in calls.into_iter().map(|call| case.with_call(call)) {
             let examination = self.session.examine(&mut prepared, &case.call)?;
-            signals::fill(&mut map, &case, &examination);
-            counters
-                .iter_mut()
-                .zip(&map)
-                .for_each(|(counter, &cell)| *counter = cell.max(*counter));
+            for (cell, level) in signals::of(&case, &examination) {
+                counters[cell] = level.max(counters[cell]);
+            }
             for hit in examination.hits().filter(|_| !self.flags.is_merging) {
                 match self.stopper.consider(&mut self.session, &case, hit, &examination)? {
+                    // A run reports one finding, and that should be one that reproduces.
+                    Some(stop) if !stop.is_confirmed && self.has_news() => {}
                     Some(stop) if !stop.is_accepted && self.is_time_to_report() => stop.abort(),
                     Some(stop) if !stop.is_accepted || self.flags.is_reproducing => {
                         self.held.push(stop);
@@ -218,7 +224,7 @@ impl Runner {
         self.donors.push(Arc::new(parent.clone()));
         self.mutator.reseed(seed.into());
         for _ in 0..16 {
-            let child = self.mutator.child(parent, &self.donors, &|_| PUMP_ODDS)?;
+            let child = self.mutator.child(parent, &self.donors, LARGE_ODDS)?;
             if let Some(bytes) = child.map(|it| it.encode()).filter(|it| it.len() <= most) {
                 return Ok(Some(bytes));
             }

@@ -1,9 +1,9 @@
-//! Which hits stop the fuzzer, and when: those above `hardening` that are not published.
+//! Which hits stop the fuzzer, and when: those that are grave enough, and not published.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
-use stdfuzz_oracles::{Class, Hit};
+use stdfuzz_oracles::{Class, Hit, Symptom};
 use stdfuzz_targets::Case;
 
 use crate::error::Stopped;
@@ -18,6 +18,8 @@ pub struct Stop {
     description: String,
     pub case: Case,
     pub is_accepted: bool,
+    /// False if the time ran out first.
+    pub is_confirmed: bool,
 }
 
 pub struct Stopper {
@@ -26,6 +28,15 @@ pub struct Stopper {
     queue: Queue,
     branches: BranchKeys,
     judged: HashSet<String>,
+}
+
+/// A user expects to hear of an exception that the target does not allow, as from Atheris.
+fn least_class(session: &Session, hit: &Hit) -> Class {
+    if hit.symptom == Symptom::UndocumentedException && !session.target.source.is_builtin {
+        Class::Hardening
+    } else {
+        Class::SecurityCandidate
+    }
 }
 
 impl Stopper {
@@ -43,7 +54,7 @@ impl Stopper {
         examination: &Examination,
     ) -> Result<Option<Stop>> {
         let is_judged = |id: &str| self.judged.contains(id);
-        if hit.class() < Class::SecurityCandidate
+        if hit.class() < least_class(session, hit)
             || id::of_hit(case, hit).is_some_and(|id| is_judged(&id))
             || !self.queue.wants(case, hit, (None, None), &self.branches.of(examination))
         {
@@ -70,7 +81,9 @@ impl Stopper {
             return Ok(None);
         }
         let (repeats, Candidate { case, hit, .. }) = (reduced.repeats, reduced.candidate.clone());
-        let (class, label) = match confirm(session, reduced) {
+        let confirmed = confirm(session, reduced);
+        let is_confirmed = confirmed.is_ok();
+        let (class, label) = match confirmed {
             Ok(finding) => (finding.record.class, finding.record.class.to_string()),
             // It has shown on every run of the reduction, and going on would lose it.
             Err(error) if error.is::<Stopped>() && repeats => {
@@ -78,20 +91,25 @@ impl Stopper {
             }
             Err(error) => return Err(error),
         };
-        if class < Class::SecurityCandidate {
+        if class < least_class(session, &hit) {
             say!("stdfuzz: {id} is {class}; going on");
             return Ok(None);
         }
         self.judged.insert(id.clone());
-        let description = format!("{label}: {title}\n    {}", inert(&hit.detail));
-        Ok(Some(Stop { is_accepted: self.known.tolerates(&id, class), id, description, case }))
+        let named = if session.target.source.is_builtin { "" } else { " --target TARGET.py" };
+        let description = format!(
+            "{label}: {title}\n    {}\n    `stdfuzz minimize FILE{named}` reduces it and writes repro.py",
+            inert(&hit.detail)
+        );
+        let is_accepted = self.known.tolerates(&id, class);
+        Ok(Some(Stop { id, description, case, is_accepted, is_confirmed }))
     }
 }
 
 impl Stop {
     pub fn abort(&self) -> ! {
         let Self { id, description, .. } = self;
-        say!("stdfuzz: {description}\n    `stdfuzz minimize FILE` reduces it and writes repro.py");
+        say!("stdfuzz: {description}");
         // ClusterFuzz takes an assertion's text as the crash state, and compares one with
         // `FuzzerHash=` exactly. It blanks digits that end a word, so the id comes again with a
         // letter after it.

@@ -3,6 +3,8 @@
 Any Python must be able to run this far enough to say what it is.
 """
 
+import os
+import site
 import sys
 
 implementation = getattr(getattr(sys, "implementation", None), "name", "cpython")
@@ -15,6 +17,9 @@ libraries = [path for path in mapped if path.rpartition("/")[2].startswith("libp
 spans = [line.split()[0].split("-") for line in lines]
 has_shadow = any(int(end, 16) - int(start, 16) > 1 << 40 for start, end in spans)
 is_sanitized = has_shadow or any("san.so" in path or "libclang_rt" in path for path in mapped)
+base = getattr(sys, "base_prefix", sys.prefix)
+sites = site.getsitepackages([base]) if sys.version_info[0] > 2 else []
+sites.insert(0, site.getusersitepackages())
 fields = [
     "stdfuzz",
     implementation,
@@ -22,8 +27,9 @@ fields = [
     str(sys.version_info[0] * 100 + sys.version_info[1]),
     getattr(sys, "abiflags", "") + "s" * is_sanitized,
     sys.executable,
-    libraries[0] if libraries and not is_sanitized else "",
+    libraries[0] if libraries else "",
     " ".join(getattr(sys, "stdlib_module_names", ())),
-    getattr(sys, "base_prefix", sys.prefix) + "/lib",
+    os.pathsep.join(sites),
+    base + "/lib",
 ]
 sys.stdout.write("".join(field + "\0" for field in fields + sys.path))

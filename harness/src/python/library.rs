@@ -1,6 +1,7 @@
 //! The Python files that an interpreter imports, by their paths under `Lib/`.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
@@ -64,6 +65,20 @@ impl Library {
     /// Empty if there is no such file.
     pub fn read(&self, name: &str) -> Vec<u8> {
         self.path(name).and_then(|it| std::fs::read(it).ok()).unwrap_or_default()
+    }
+
+    pub fn read_at_most(&self, name: &str, size: u64) -> io::Result<Vec<u8>> {
+        let path = self.path(name).ok_or(io::ErrorKind::NotFound)?;
+        if !path.metadata().is_ok_and(|it| it.is_file() && it.len() <= size) {
+            return Err(io::Error::other(format!("it is no file of at most {} MiB", size >> 20)));
+        }
+        std::fs::read(path)
+    }
+
+    /// Those of the overlay, or else the interpreter's own.
+    pub fn own_names(&self) -> Vec<String> {
+        let stock = self.stock.as_deref().filter(|_| self.overlaid.is_empty()).map(files_under);
+        stock.as_ref().unwrap_or(&self.overlaid).keys().cloned().collect()
     }
 
     /// Of all the files that may differ between the two.

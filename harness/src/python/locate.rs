@@ -12,11 +12,13 @@ use anyhow::Result;
 use stdfuzz_case::printable;
 use wait_timeout::ChildExt;
 
-use super::installed;
+use super::native::Build;
+use super::{installed, packages};
 use crate::error::{shown, usage};
 
 /// As major × 100 + minor.
 const TESTED: RangeInclusive<u32> = 310..=315;
+const FIRST_FREE_THREADED: u32 = 314;
 
 #[derive(Clone, Debug)]
 pub struct Interpreter {
@@ -24,11 +26,15 @@ pub struct Interpreter {
     pub executable: PathBuf,
     pub version: String,
     pub is_debug: bool,
-    pub is_sanitized: bool,
-    /// The shared libpython that the executable itself runs on, if any.
+    pub is_free_threaded: bool,
+    /// Without its extension modules.
+    pub build: Build,
+    /// The shared libpython that the executable itself runs on, if it can be embedded.
     pub library: Option<PathBuf>,
     /// The folders that its imports may need.
     pub readable: Vec<PathBuf>,
+    /// The folders of the packages that are installed for it.
+    pub packages: Vec<PathBuf>,
     /// The top-level names of its standard library.
     pub modules: Vec<String>,
     pub library_path: Option<OsString>,
@@ -57,7 +63,7 @@ impl Interpreter {
             .map_err(|error| refuse(&format!("cannot be run: {error}")))?;
         let fields: Vec<&OsStr> = answer.split(|&byte| byte == 0).map(OsStr::from_bytes).collect();
         let text = |index: usize| printable(fields[index].as_bytes());
-        if fields.len() < 10 || !fields[0].as_bytes().ends_with(b"stdfuzz") {
+        if fields.len() < 11 || !fields[0].as_bytes().ends_with(b"stdfuzz") {
             let said =
                 String::from_utf8_lossy(&answer).lines().next().map(printable).unwrap_or_default();
             let said = if said.is_empty() { said } else { format!("; it said: {said}") };
@@ -70,22 +76,37 @@ impl Interpreter {
         if release < *TESTED.start() {
             return Err(refuse(&format!("is CPython {version}; stdfuzz needs 3.10 or later")));
         }
-        if text(4).contains('t') {
+        let is_free_threaded = text(4).contains('t');
+        if is_free_threaded && release < FIRST_FREE_THREADED {
             return Err(refuse(&format!(
-                "is a free-threaded build of CPython {version}, which cannot load stdfuzz's \
-                 stable-ABI worker; use the default build of that release"
+                "is a free-threaded build of CPython {version}, which lacks functions that \
+                 stdfuzz's worker calls; use its default build, or a free-threaded 3.14 or later"
             )));
         }
-        let folders = fields[8..].iter().map(Path::new);
+        let files =
+            [fields[5], fields[6]].map(|it| Path::new(it).canonicalize().unwrap_or_default());
+        let build = Build::of_interpreter(&files, text(4).contains('s'));
+        let folders = fields[9..].iter().map(Path::new);
         Ok(Self {
             executable: fields[5].into(),
             is_debug: text(4).contains('d'),
-            is_sanitized: text(4).contains('s'),
-            library: (!fields[6].is_empty()).then(|| fields[6].into()),
+            is_free_threaded,
+            library: (!fields[6].is_empty() && !build.needs.is_sanitized).then(|| fields[6].into()),
+            build,
             readable: folders
                 .filter(|path| path.is_absolute() && path.is_dir())
                 .map(Path::to_owned)
                 .collect(),
+            packages: packages::folders(
+                Path::new(fields[5]),
+                &format!(
+                    "{}.{}{}",
+                    release / 100,
+                    release % 100,
+                    "t".repeat(is_free_threaded.into())
+                ),
+                std::env::split_paths(fields[8]).collect(),
+            ),
             library_path,
             modules: fields[7].to_string_lossy().split(' ').map(Into::into).collect(),
             notice: (release > *TESTED.end()).then(|| {
@@ -97,11 +118,12 @@ impl Interpreter {
 
     pub fn describe(&self) -> String {
         let build = if self.is_debug { ", debug build" } else { "" };
+        let threads = if self.is_free_threaded { ", free-threaded" } else { "" };
         let route = match &self.library {
             Some(library) => format!("embedded from {}", shown(library)),
             None => "worker loaded into the executable".into(),
         };
-        format!("CPython {}{build}, {} ({route})", self.version, shown(&self.executable))
+        format!("CPython {}{build}{threads}, {} ({route})", self.version, shown(&self.executable))
     }
 }
 

@@ -1,11 +1,14 @@
 //! Finding the interpreter that `--python` names, and starting the worker inside it.
 
 pub mod checkout;
+pub mod distribution;
 pub mod installed;
 mod launch;
 pub mod library;
 mod locate;
+pub mod native;
 mod overlay;
+mod packages;
 pub mod patch;
 pub mod source;
 

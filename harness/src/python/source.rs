@@ -5,12 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use stdfuzz_targets::{Source, builtin, is_target_name};
 use walkdir::WalkDir;
 
 use crate::error::{shown, usage};
 
+/// What a harness gets when it imports `atheris`.
+pub const ATHERIS: &str = include_str!("../../worker/python/atheris.py");
 const LARGEST_FILE: u64 = 4 << 20;
 const MOST_BYTES: u64 = 64 << 20;
 
@@ -30,7 +32,14 @@ pub fn read_target(given: &Path) -> Result<Source> {
     let name: String = stem.chars().take(60).map(plain).collect();
     let is_free = is_target_name(&name) && builtin::named(&name).is_none();
     let name = if is_free { name } else { name + "-py" };
-    Ok(Source { name, files: vec![(path, code.into())], is_builtin: false })
+    let atheris = uses_atheris(&code).then(|| (path.with_file_name("atheris.py"), ATHERIS.into()));
+    let files = [(path, code.into())].into_iter().chain(atheris).collect();
+    Ok(Source { name, files, is_builtin: false })
+}
+
+pub fn uses_atheris(code: &[u8]) -> bool {
+    let imports = |line: &[u8]| line.starts_with(b"import ") || line.starts_with(b"from ");
+    code.lines().any(|line| imports(line.trim_ascii_start()) && line.contains_str("atheris"))
 }
 
 /// The Python files at `top` that the user `nobody` could not import, as a jail under root must.

@@ -18,18 +18,34 @@ pub fn news(record: &Record) -> String {
         (_, History { fixed_in: Some(release), .. }) => format!("already fixed in {release}"),
         (_, History { present_on: Some(release), .. }) => format!("still there in {release}"),
         (_, History { is_in_the_patch: true, .. }) => "only with --stdlib".into(),
+        _ if let Some(package) = &record.package => format!("in {package}"),
         _ if record.target_file.is_some() => "in the target's own code".into(),
         _ => "not tried on a current release".into(),
     })
 }
 
-pub fn destination(record: &Record) -> &'static str {
+pub fn destination(record: &Record) -> String {
+    let is_reportable = record.class >= Class::Hardening && !record.is_the_references();
+    let Some(package) = record.package.as_ref().filter(|_| is_reportable) else {
+        return general_destination(record).into();
+    };
+    let url = package.url.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+    inert(&format!(
+        "This is for the maintainers of {}{url}. It was found on version {}, so try their newest release first. If it may be a vulnerability, tell them privately.",
+        package.name, package.version
+    ))
+}
+
+fn general_destination(record: &Record) -> &'static str {
     match (record.class, record.news()) {
         (Class::FalsePositive, _) => "A person judged this to be no bug.",
         _ if record.symptom == Symptom::ReferenceFault => {
             "This is for the Rust crate's maintainers, not for CPython."
         }
         (Class::Unconfirmed, _) => "Do not report this: a step of its confirmation failed.",
+        _ if record.target_file.is_some() && record.is_the_references() => {
+            "The other readers agree with the tested code, so this is for the Rust crate's maintainers."
+        }
         _ if record.target_file.is_some() => {
             "This is for the maintainers of the code that the target calls. If it may be a vulnerability, tell them privately."
         }

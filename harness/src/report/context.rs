@@ -15,6 +15,8 @@ pub struct Context {
     pub baseline: Option<String>,
     pub jail: JailKind,
     pub modules: Vec<ModuleRecord>,
+    /// The files whose C code guides the search.
+    pub c_coverage: Vec<String>,
     /// What was not examined, and other things that the user should know.
     pub notices: Vec<String>,
     /// Those of the notices that keep a gate from passing.
@@ -23,6 +25,12 @@ pub struct Context {
     /// How to learn whether the findings are news, if nothing that is installed tells.
     #[serde(skip)]
     pub advice: Option<String>,
+}
+
+/// Without their folders and endings.
+fn short_names(files: &[String]) -> String {
+    let names = files.iter().filter_map(|it| it.rsplit('/').next()?.split('.').next());
+    inert(&names.collect::<Vec<_>>().join(", "))
 }
 
 impl Context {
@@ -35,13 +43,16 @@ impl Context {
             baseline: runtime.baseline.as_ref().map(|it| it.interpreter.version.clone()),
             jail: runtime.jail,
             modules: Vec::new(),
+            c_coverage: Vec::new(),
             notices: Vec::new(),
             blind_spots: Vec::new(),
             advice: news::advice(runtime),
         };
         runtime.interpreter.notice.iter().for_each(|notice| context.notice(notice.clone()));
-        if runtime.interpreter.is_sanitized {
-            context.notice("this is a sanitizer build: its use of memory is not measured".into());
+        if runtime.interpreter.is_free_threaded {
+            context.notice(
+                "this is a free-threaded build: the memory of its objects is not measured".into(),
+            );
         }
         context
     }
@@ -73,6 +84,7 @@ impl Context {
             say!("module: {others} more from --stdlib");
         }
         self.modules.extend(modules);
+        self.introduce_c_code(session);
         if let Some(baseline) = &session.baseline {
             let code = |side: &Session| {
                 let is_within =
@@ -114,6 +126,29 @@ impl Context {
             .iter()
             .chain(&session.overlay_failure)
             .for_each(|gap| self.notice(gap.clone()));
+    }
+
+    fn introduce_c_code(&mut self, session: &Session) {
+        let build = session.runtime.build(&session.target.source);
+        if build.needs.is_sanitized {
+            self.notice("this is a sanitizer build: its use of memory is not measured".into());
+        }
+        // An executable may have callbacks of its own that could not be replaced.
+        let has_own = !session.runtime.interpreter.build.instrumented.is_empty();
+        if has_own && build.needs.has_coverage && !session.ready.has_native_edges {
+            return self.notice("C code was built with coverage, but reports no edge".into());
+        }
+        let files = build.covered.iter().map(|it| it.to_string_lossy().into_owned());
+        let new: Vec<_> = files.filter(|it| !self.c_coverage.contains(it)).collect();
+        if !new.is_empty() {
+            say!("C coverage: {}", short_names(&new));
+        }
+        self.c_coverage.extend(new);
+    }
+
+    /// For people: where C coverage comes from.
+    pub fn describe_c_coverage(&self) -> String {
+        if self.c_coverage.is_empty() { "none".into() } else { short_names(&self.c_coverage) }
     }
 
     pub fn notice(&mut self, notice: String) {

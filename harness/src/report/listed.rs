@@ -11,11 +11,12 @@ use stdfuzz_oracles::{Class, Oracle};
 
 use super::advice;
 use crate::error::shown;
+use crate::python::distribution::Distribution;
 use crate::terminal::{inert, is_verbose, say};
 use crate::triage::accepted::{AcceptedList, Standing};
 use crate::triage::baseline::Status;
 use crate::triage::news::News;
-use crate::triage::{Blame, Bug, Cost, Record, Ruling, TargetFile, route_table};
+use crate::triage::{Blame, Bug, Consequence, Cost, Record, Ruling, TargetFile, route_table};
 
 #[derive(Serialize)]
 #[expect(clippy::struct_excessive_bools, reason = "most are fields of the JSON")]
@@ -35,6 +36,8 @@ pub struct Listed {
     pub verdict: Option<Ruling>,
     pub blame: Option<Blame>,
     pub cost: Option<Cost>,
+    #[serde(flatten)]
+    pub consequence: Consequence,
     pub routes: BTreeMap<String, bool>,
     /// Set with `--known`.
     pub known: Option<Standing>,
@@ -44,6 +47,7 @@ pub struct Listed {
     pub found_on: String,
     /// Set for a user's target.
     pub target_file: Option<TargetFile>,
+    pub package: Option<Distribution>,
     #[serde(rename = "where")]
     pub suspects: Vec<Place>,
     /// Nothing but the rarity of its branches points to those places.
@@ -93,12 +97,14 @@ impl Listed {
             verdict: record.verdict,
             blame: record.blame,
             cost: record.cost,
+            consequence: record.consequence,
             routes: record.routes,
             unconfirmed_because: record.unconfirmed_because,
             known: None,
             is_gone: record.is_gone,
             is_received: record.is_received,
             target_file: record.target_file,
+            package: record.package,
             found_on: record.interpreter.version,
         }
     }
@@ -164,7 +170,8 @@ impl Listed {
             .unconfirmed_because
             .as_ref()
             .map(|it| format!("\n    not confirmed, at the step {}", inert(it)));
-        let link = self.link.as_ref().map(|it| format!(", {}", inert(it)));
+        let project = self.package.as_ref().and_then(|it| it.url.as_ref());
+        let link = self.link.as_ref().or(project).map(|it| format!(", {}", inert(it)));
         let [place, doubt, link] = [place, doubt, link].map(Option::unwrap_or_default);
         format!(
             "{}\n    {}\n    {place}{}{link}{doubt}",
@@ -183,6 +190,9 @@ impl Display for Listed {
         }
         route_table(&self.routes).try_for_each(|row| writeln!(f, "      {}", inert(&row)))?;
         self.cost.iter().try_for_each(|cost| writeln!(f, "    {cost}"))?;
+        let Consequence { chains, leads, .. } = &self.consequence;
+        chains.iter().try_for_each(|it| writeln!(f, "    chain: {}", inert(&it.to_string())))?;
+        leads.iter().try_for_each(|it| writeln!(f, "    not shown: {}", inert(it)))?;
         if let Some(blame) = self.blame.as_ref().filter(|it| !it.witnesses.is_empty()) {
             writeln!(f, "    at fault: {}", inert(&blame.to_string()))?;
         }

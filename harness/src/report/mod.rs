@@ -1,6 +1,7 @@
 //! What the user reads: the terminal, `--json`, HTML and SARIF.
 
 mod advice;
+mod audit;
 mod context;
 mod coverage;
 mod listed;
@@ -12,6 +13,7 @@ mod summary;
 mod views;
 
 pub use advice::destination;
+pub use audit::audit;
 pub use context::Context;
 pub use coverage::{Coverage, ModuleCoverage};
 pub use listed::{Listed, announce};

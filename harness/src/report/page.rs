@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use stdfuzz_oracles::{Class, known};
-use stdfuzz_targets::builtin::{BUILTINS, family_of};
 
 use super::{CampaignRecord, Listed, Showing, advice};
 use crate::terminal::inert;
@@ -22,6 +21,14 @@ pub struct Page<'a> {
     pub campaign: Option<CampaignRecord>,
     pub pending: usize,
     pub unreadable: &'a [&'a str],
+}
+
+pub(super) fn depth(executions: u64) -> &'static str {
+    match executions {
+        0 => "not at all",
+        1..DEEP => "shallowly",
+        _ => "deeply",
+    }
 }
 
 pub(super) fn frame(title: &str, body: &Markup) -> String {
@@ -114,6 +121,7 @@ impl Page<'_> {
                     tr { th { "Effect" } td { code { (inert(&record.effect)) } } }
                     tr { th { "Through" } td { (inert(&record.entry_points.join(", "))) } }
                     @for (route, accepts) in &record.routes { tr { th { @if *accepts { "Accepts" } @else { "Refuses" } } td { code { (inert(route)) } } } }
+                    @for chain in &record.consequence.chains { tr { th { "Chain" } td { (inert(&chain.to_string())) } } }
                     @if let Some(cost) = &record.cost { tr { th { "Cost" } td { (cost) } } }
                     @if let Some(blame) = &record.blame { tr { th { "At fault" } td { (inert(&blame.to_string())) } } }
                     @if let Some(doubt) = &record.unconfirmed_because { tr { th { "Failed step" } td { (inert(doubt)) } } }
@@ -145,8 +153,6 @@ fn tags(it: &Listed) -> [Vec<String>; 3] {
 }
 
 fn campaign(it: &CampaignRecord) -> Markup {
-    let is_run =
-        |name| it.answered.keys().any(|key| key.split(' ').next() == Some(family_of(name)));
     html! {
         p { (it.execs) " executions in " (format!("{:.0}", it.seconds)) " s on CPython " (inert(&it.python)) "." }
         (coverage(it))
@@ -157,11 +163,11 @@ fn campaign(it: &CampaignRecord) -> Markup {
                 @let (library, api) = it.apis.get(key).cloned().unwrap_or((key.clone(), String::new()));
                 tr {
                     td { (inert(&library)) } td { (inert(&api)) } td.count { (count) }
-                    td { @match count { 0 => b { "not at all" }, 1..DEEP => "shallowly", _ => "deeply" } }
+                    td { @if count == 0 { b { (depth(0)) } } @else { (depth(count)) } }
                 }
             }
-            @for target in BUILTINS.iter().filter(|it| !is_run(it.name)) {
-                tr { td { (target.name) } td {} td.count { "0" } td { b { "not at all" } } }
+            @for target in it.targets_not_run() {
+                tr { td { (target) } td {} td.count { "0" } td { b { (depth(0)) } } }
             }
         }
         h3 { "What was not" }

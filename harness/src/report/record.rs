@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use stdfuzz_targets::builtin::{BUILTINS, family_of};
 
 use super::{Listed, Summary};
 use crate::error::shown;
@@ -80,6 +81,12 @@ impl CampaignRecord {
                 .collect(),
         };
         out.replace(Area::Reports, &path(out), &serde_json::to_vec(&record)?)
+    }
+
+    pub fn targets_not_run(&self) -> impl Iterator<Item = &'static str> {
+        let is_run =
+            |name| self.answered.keys().any(|key| key.split(' ').next() == Some(family_of(name)));
+        BUILTINS.iter().map(|it| it.name).filter(move |it| !is_run(it))
     }
 
     /// With what this campaign said of it.

@@ -75,6 +75,7 @@ fn result(record: &Record, has_states: bool) -> Value {
             "news": record.news(),
             "fixed_in": record.history.fixed_in,
             "blame": record.blame,
+            "package": record.package,
         },
     });
     if has_states {

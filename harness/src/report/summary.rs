@@ -136,13 +136,18 @@ impl Summary {
         row(classes.iter().rev().map(|(class, &count)| (count, class.to_string())).collect())?;
         let count = |news| all.iter().filter(|it| it.news == news).count();
         let untried = all.iter().filter(|it| it.is_untried()).count();
-        row(vec![
-            (count(News::Unknown) - untried, "in your code".into()),
+        let mut owners = BTreeMap::new();
+        for it in all.iter().filter(|it| it.news == News::Unknown && !it.is_untried()) {
+            let owner = it.package.as_ref().map_or("your code".into(), ToString::to_string);
+            *owners.entry(format!("in {}", inert(&owner))).or_default() += 1;
+        }
+        let others = [
             (count(News::Present), "still in a current release".into()),
             (untried, "not tried on a current release".into()),
             (count(News::Published), "published".into()),
             (count(News::Fixed), "already fixed".into()),
-        ])
+        ];
+        row(owners.into_iter().map(|(owner, count)| (count, owner)).chain(others).collect())
     }
 
     fn write_findings(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

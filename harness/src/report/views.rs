@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use serde::Serialize;
-use stdfuzz_case::{Key, Observation, Value, printable};
+use stdfuzz_case::{Key, Observation, Value, printable, prose};
 use stdfuzz_oracles::Verdict;
 use stdfuzz_targets::{Case, Target};
 
@@ -80,9 +80,7 @@ fn lines(value: &Value, other: Option<&Value>, minor: &[String]) -> Vec<String> 
 fn view(observation: &Observation, other: Option<&Observation>, minor: &[String]) -> Vec<String> {
     let mut lines = lines(&observation.value, other.map(|it| &it.value), minor);
     let sent = observation.notes.sent.iter();
-    lines.extend(
-        sent.map(|it| format!("{} gives \"{}\"", printable(&it.route), printable(&it.data))),
-    );
+    lines.extend(sent.map(|it| format!("{} gives \"{}\"", prose(&it.route), printable(&it.data))));
     lines.extend((0..observation.tree.nodes.len()).map(|node| observation.tree.describe(node)));
     lines
         .extend(observation.changes.iter().map(|change| format!("OUTSIDE: {}", change.describe())));
@@ -111,14 +109,14 @@ impl Showing {
             Verdict::Agree => format!("{oracle}: agree"),
             Verdict::NotComparable(reason) => format!("{oracle}: not comparable: {reason}"),
             Verdict::NotExamined(reason) => {
-                format!("{oracle}: not examined: {}", printable(reason))
+                format!("{oracle}: not examined: {}", prose(reason))
             }
             Verdict::Known(known) => format!("{oracle}: known difference {}", known.name),
             Verdict::Hit(hit) => format!("{oracle}: HIT, {}: {}", hit.symptom, hit.detail),
         });
         let (python, minor) = (&*examination.python, &examination.target.manifest.minor);
         self.calls.push(CallViews {
-            call: printable(examination.call.to_string()),
+            call: prose(examination.call.to_string()),
             cpython: view(python, reference, minor),
             reference: reference.map(|it| view(it, Some(python), minor)).unwrap_or_default(),
             verdicts: verdicts.collect(),

@@ -14,6 +14,7 @@ mod session;
 mod stats;
 mod steps;
 mod stock;
+mod symbols;
 mod tracer;
 pub mod witness;
 mod worker;

@@ -4,11 +4,14 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use stdfuzz_case::protocol::Request;
-use stdfuzz_case::{Call, Observation, Script, Window};
-use stdfuzz_oracles::Symptom;
+use stdfuzz_case::{Call, Ending, Entry, Observation, Script, Window};
+use stdfuzz_oracles::{Oracle, Symptom};
 use stdfuzz_targets::{Case, Target};
 
 use super::{Effort, steps};
+
+/// Other people's code may go deep on any input.
+const LEAST_OWN_RECURSION: u32 = 250;
 
 /// Which calls are also compared with their twin, which doubles their work.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +20,15 @@ pub(super) enum Twins {
     /// Nothing else judges what a script gives.
     Scripted,
     None,
+}
+
+/// When the reference is asked.
+#[derive(Clone, Copy)]
+enum Asking {
+    Always,
+    /// Unless CPython's ending leaves nothing to compare.
+    WhereItMatters,
+    Never,
 }
 
 pub struct Prepared {
@@ -28,8 +40,10 @@ pub struct Prepared {
     /// Found when it is first needed.
     pub(super) window: Option<Window>,
     effort: Effort,
+    /// Lowers the budget of `effort`, but not below that of the search.
+    pub most_steps: u64,
     pub(super) twins: Twins,
-    pub(super) with_reference: bool,
+    asking: Asking,
     /// Of the extracted files, even if the call is compared with nothing.
     with_checksums: bool,
     pub(super) seen: HashMap<Call, Rc<Observation>>,
@@ -49,8 +63,9 @@ impl Prepared {
             weight: case.input.weight(),
             window: None,
             effort,
+            most_steps: u64::MAX,
             twins: Twins::All,
-            with_reference: true,
+            asking: Asking::Always,
             with_checksums: false,
             seen: HashMap::new(),
             seen_by_baseline: HashMap::new(),
@@ -60,11 +75,14 @@ impl Prepared {
 
     /// Without the runs that have no part in `symptom`.
     pub fn for_symptom(case: &Case, effort: Effort, symptom: Symptom) -> Self {
-        let is_cost =
-            matches!(symptom, Symptom::OutOfMemory | Symptom::Hang | Symptom::Superlinear);
+        let asking = match symptom.oracle() {
+            _ if symptom == Symptom::ReferenceFault => Asking::Always,
+            Oracle::Differential | Oracle::Validation => Asking::WhereItMatters,
+            _ => Asking::Never,
+        };
         let has_twin = matches!(symptom, Symptom::SelfDisagreement | Symptom::SelfRefusal);
         let twins = if has_twin { Twins::All } else { Twins::None };
-        Self { twins, with_reference: !is_cost, ..Self::thorough(case, effort) }
+        Self { twins, asking, ..Self::thorough(case, effort) }
     }
 
     /// To be compared with other code's run. A reference only reads what the call sends out.
@@ -73,9 +91,9 @@ impl Prepared {
         // A survey makes dozens of calls.
         let is_hurried = effort == Effort::Search && entry.weight == 0;
         let effort = if is_hurried { Effort::Patient } else { effort };
-        let with_reference = !entry.is_compared();
+        let asking = if entry.is_compared() { Asking::Never } else { Asking::Always };
         let thorough = Self::thorough(case, effort);
-        Self { twins: Twins::None, with_reference, with_checksums: true, ..thorough }
+        Self { twins: Twins::None, asking, with_checksums: true, ..thorough }
     }
 
     /// Gives the calls still to come the search's short budget.
@@ -84,7 +102,19 @@ impl Prepared {
     }
 
     pub fn quick(case: &Case) -> Self {
-        Self { twins: Twins::Scripted, ..Self::thorough(case, Effort::Search) }
+        let (twins, asking) = (Twins::Scripted, Asking::WhereItMatters);
+        Self { twins, asking, ..Self::thorough(case, Effort::Search) }
+    }
+
+    pub(super) fn wants_reference(&self, entry: &Entry, python: &Observation) -> bool {
+        match (self.asking, &python.ending) {
+            (Asking::Never, _) => false,
+            (Asking::Always, _) | (_, Ending::Returned) => true,
+            _ if !entry.is_compared() => true,
+            // Each extractor has its own reasons to stop.
+            (_, Ending::Raised(it)) => it.documented && !entry.has_destination,
+            _ => false,
+        }
     }
 
     /// The steps of writing it, which only the first of its runs owes.
@@ -98,7 +128,12 @@ impl Prepared {
     }
 
     pub(super) fn request(&self, target: &Target, call: &Call) -> Request {
-        let entry = target.entry(call);
+        let (entry, mut limits) = (target.entry(call), self.effort.limits(self.weight));
+        limits.steps =
+            self.most_steps.clamp(Effort::Search.limits(self.weight).steps, limits.steps);
+        if !target.source.is_builtin {
+            limits.recursion = limits.recursion.max(LEAST_OWN_RECURSION);
+        }
         Request {
             call: call.clone(),
             function: entry.function.clone(),
@@ -106,7 +141,7 @@ impl Prepared {
             script: entry.is_scripted.then(|| target.script(self.script.as_ref())),
             has_destination: entry.has_destination,
             checksums: self.with_checksums || self.twins == Twins::All || entry.is_compared(),
-            ..Request::new(&self.bytes, self.effort.limits(self.weight))
+            ..Request::new(&self.bytes, limits)
         }
     }
 }

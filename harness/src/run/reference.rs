@@ -125,7 +125,9 @@ fn observe(request: &Request, arena: &mut Arena) -> Result<Observation> {
         return Ok(read);
     };
     let extract = || extract(&request.input, Path::new(arena::DEST));
-    let (result, aftermath) = arena.run(b"", request.limits, true, extract)?;
+    let measured = || stdfuzz_jail::measure(request.limits.memory, extract);
+    let ((result, usage), aftermath) = arena.run(b"", request.limits, true, measured)?;
+    read.usage.cpu_micros += usage.cpu_micros;
     let ending = match (aftermath.interruption, result) {
         (Some(interruption), _) => interruption.into(),
         (None, Err(error)) => Ending::Raised(Exception::refusal(error)),

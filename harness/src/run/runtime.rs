@@ -1,22 +1,26 @@
 //! What every worker of one command has in common: the interpreter, the jail and the targets.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::Result;
 use bstr::BString;
 use stdfuzz_case::protocol::{JailKind, JailSpec, LOAD_FAILED, LoadFailure, Mode, Ready, Setup};
-use stdfuzz_case::{Call, Ending, Entry, Manifest, Outline, printable};
+use stdfuzz_case::{Call, Ending, Entry, Manifest, Outline, prose};
 use stdfuzz_targets::{Source, Target, builtin};
 
 use super::jail_folder::Janitor;
 use super::process::{NotStarted, Patience, Process, outlast_kills};
+use super::symbols::Symbols;
 use super::{Effort, jails};
 use crate::clock::Clock;
 use crate::error::{shown, usage};
 use crate::out::{entries, hash_of_files};
 use crate::python::installed::{Installed, Release};
+use crate::python::native::{Build, Needs};
 use crate::python::{self, Interpreter, source};
 
 /// If no more than this many have changed, each is probed wherever it is imported.
@@ -32,6 +36,8 @@ pub struct Runtime {
     pub later: Vec<Installed>,
     /// By module: the lines that the other side of `diff` lacks.
     pub changed: BTreeMap<String, Vec<u32>>,
+    /// The places that `scan` asks about: each one's module and line.
+    pub watched: Vec<(String, u32)>,
     /// Holds an overlay that was taken from git, or patched.
     pub overlay_copy: Option<tempfile::TempDir>,
     _janitor: Option<Janitor>,
@@ -39,6 +45,9 @@ pub struct Runtime {
     /// Probing a module takes longer than the rest of a worker's start, so it is done once.
     compiled: Mutex<HashMap<(String, Mode), Compiled>>,
     machine_code: OnceLock<String>,
+    /// By the target's file: the interpreter, and the libraries that the target imports.
+    builds: Mutex<HashMap<PathBuf, Build>>,
+    symbols: Mutex<Symbols>,
     releases: Mutex<HashMap<Option<Release>, Arc<Runtime>>>,
     /// What to import in the place of a file.
     replaced: Option<(PathBuf, BString)>,
@@ -74,6 +83,9 @@ impl Runtime {
             baseline,
             later: Vec::new(),
             changed: BTreeMap::new(),
+            watched: Vec::new(),
+            builds: Mutex::default(),
+            symbols: Mutex::default(),
             releases: Mutex::default(),
             replaced: None,
             overlay_copy,
@@ -115,6 +127,32 @@ impl Runtime {
         })
     }
 
+    /// What the C code that a target runs was built with.
+    pub fn build(&self, source: &Source) -> Build {
+        locked(&self.builds).get(source.path()).unwrap_or(&self.interpreter.build).clone()
+    }
+
+    /// Such a build has an allocator of its own, which the meter does not see. And it may die of a
+    /// fault that an installed release has too, and survives.
+    pub fn is_special_build(&self, source: &Source) -> bool {
+        self.interpreter.is_free_threaded || self.build(source).needs.is_sanitized
+    }
+
+    /// With names for the frames of a sanitizer's report.
+    pub(super) fn explained(&self, source: &Source, ending: Ending) -> Ending {
+        let build = self.build(source);
+        match ending {
+            Ending::Died { how, stderr } if build.needs.is_sanitized => {
+                // A sanitizer that starts in the jail cannot follow this link.
+                let executable = self.interpreter.executable.to_string_lossy();
+                let stderr = stderr.replace("(/proc/self/exe+", &format!("({executable}+"));
+                let stderr = locked(&self.symbols).name(&stderr, &build.instrumented);
+                Ending::Died { how, stderr }
+            }
+            other => other,
+        }
+    }
+
     /// A built-in target, or one that the user has named. A stored name never leads to a file.
     pub fn target(&self, name: &str) -> Result<Option<Arc<Target>>> {
         let loaded = locked(&self.targets).get(name).cloned();
@@ -129,12 +167,12 @@ impl Runtime {
             Err(failure)
                 if self.overlay.is_some() && self.without_overlay().describe(&source)?.is_ok() =>
             {
-                return Err(self.overlay_error(&printable(failure.message)));
+                return Err(self.overlay_error(&prose(failure.message)));
             }
             Err(failure) if source.is_builtin && failure.is_missing_module => absent(&source),
             Err(LoadFailure { message, line, .. }) => {
                 let line = line.map(|it| format!(":{it}")).unwrap_or_default();
-                return Err(usage!("{}{line}: {}", shown(source.path()), printable(message)));
+                return Err(usage!("{}{line}: {}", shown(source.path()), prose(message)));
             }
         };
         let path = shown(source.path());
@@ -146,7 +184,7 @@ impl Runtime {
 
     fn describe(&self, source: &Source) -> Result<Result<Manifest, LoadFailure>> {
         let error =
-            match outlast_kills(|| self.start(source, &[], Mode::Describe, BString::default())) {
+            match outlast_kills(|| self.start(source, &[], Mode::Describe, &BString::default())) {
                 Ok((_, ready)) => {
                     return Ok(ready.manifest.ok_or_else(|| ready.failure.expect("it says why")));
                 }
@@ -173,7 +211,7 @@ impl Runtime {
         let key = (target.family().to_owned(), mode);
         let (compiled, outline) = locked(&self.compiled).get(&key).cloned().unzip();
         let compiled = compiled.unwrap_or_default();
-        let started = self.start(&target.source, &target.manifest.modules, mode, compiled);
+        let started = self.start(&target.source, &target.manifest.modules, mode, &compiled);
         let (process, mut ready) = started.map_err(|error| self.start_error(error))?;
         ready.outline = outline.unwrap_or(ready.outline);
         let compiled = (std::mem::take(&mut ready.compiled), Arc::clone(&ready.outline));
@@ -181,12 +219,36 @@ impl Runtime {
         Ok((process, ready))
     }
 
+    /// Starts it again if the imports turn out to need a library that must be preloaded.
     fn start(
         &self,
         source: &Source,
         modules: &[String],
         mode: Mode,
+        compiled: &BString,
+    ) -> Result<(Process, Ready)> {
+        let mut build = self.build(source);
+        loop {
+            let needs = build.needs.clone();
+            let (process, ready) =
+                self.start_with(source, modules, mode, compiled.clone(), &needs)?;
+            for file in &ready.shared_libraries {
+                build.add(Path::new(OsStr::from_bytes(file)), &self.interpreter.readable)?;
+            }
+            if build.needs == needs {
+                locked(&self.builds).insert(source.path().into(), build);
+                return Ok((process, ready));
+            }
+        }
+    }
+
+    fn start_with(
+        &self,
+        source: &Source,
+        modules: &[String],
+        mode: Mode,
         compiled: BString,
+        needs: &Needs,
     ) -> Result<(Process, Ready)> {
         let own = source.path().parent().filter(|_| !source.is_builtin);
         let folders = self.overlay.as_deref().filter(|it| it.is_dir()).into_iter().chain(own);
@@ -197,8 +259,9 @@ impl Runtime {
         let single = self.overlay.iter().filter(|it| it.is_file());
         files.extend(single.filter_map(|it| Some((it.clone(), std::fs::read(it).ok()?.into()))));
         files.extend(self.replaced.clone());
-        let libraries =
-            folders.map(Path::to_owned).chain(self.interpreter.readable.clone()).collect();
+        let packages = own.map(|_| self.interpreter.packages.clone()).unwrap_or_default();
+        let installed = self.interpreter.readable.iter().chain(&packages).cloned();
+        let libraries = folders.map(Path::to_owned).chain(installed).collect();
         // Between releases, the modules that run the worker itself change too.
         let is_tested = |name: &String| {
             let names = modules.iter().filter_map(|it| it.split(':').next());
@@ -207,14 +270,16 @@ impl Runtime {
         let mut changed = self.changed.clone();
         changed.retain(|name, _| self.changed.len() <= FEW_MODULES || is_tested(name));
         let patience = if mode == Mode::Describe { Patience::IMPORT } else { Patience::STARTUP };
-        let command = python::worker_command(&self.interpreter, mode)?;
+        let command = python::worker_command(&self.interpreter, needs, mode)?;
         Process::start(command, self.jail, (&self.clock, patience), |root| Setup {
             jail: JailSpec { kind: self.jail, root, libraries },
             overlay: self.overlay.clone(),
             target: source.path().into(),
             modules: modules.into(),
             changed,
+            watched: if mode == Mode::Comparisons { self.watched.clone() } else { Vec::new() },
             files,
+            packages,
             extensions: self.interpreter.readable.clone(),
             limits: Effort::Full.limits(0),
             mode,

@@ -64,15 +64,23 @@ impl Check {
 /// A fault in `--stdlib` is what the user came to find, and no failure of an oracle, so what fails
 /// with an overlay is tried again without it.
 pub fn run(session: &mut Session) -> Result<Vec<Check>> {
-    let checks = run_here(session)?;
+    run_some(session, |_| true)
+}
+
+fn run_some(session: &mut Session, is_wanted: fn(Symptom) -> bool) -> Result<Vec<Check>> {
+    let checks = run_here(session, is_wanted)?;
     if session.runtime.overlay.is_none() || !checks.iter().any(Check::has_failed) {
         return Ok(checks);
     }
-    session.on(Other::Unpatched)?.map_or(Ok(checks), run_here)
+    session.on(Other::Unpatched)?.map_or(Ok(checks), |it| run_here(it, is_wanted))
 }
 
+/// A death costs a new worker, and no target can hide one, so that is left to `doctor`.
 pub fn require(session: &mut Session) -> Result<()> {
-    match run(session)?.into_iter().find(Check::has_failed) {
+    match run_some(session, |it| it != Symptom::InterpreterDied)?
+        .into_iter()
+        .find(Check::has_failed)
+    {
         Some(check) => bail!(
             "the self-test of the {} oracle on {} {}; `stdfuzz doctor` shows more",
             check.oracle,
@@ -83,16 +91,16 @@ pub fn require(session: &mut Session) -> Result<()> {
     }
 }
 
-fn run_here(session: &mut Session) -> Result<Vec<Check>> {
+fn run_here(session: &mut Session, is_wanted: fn(Symptom) -> bool) -> Result<Vec<Check>> {
     let (mut checks, target) = (Vec::new(), Arc::clone(&session.target));
-    for (fault, fits, symptom) in PLANTED {
+    for (fault, fits, symptom) in PLANTED.into_iter().filter(|it| is_wanted(it.2)) {
         let Some(call) = target.plain_calls(|it| fits(it, &target.manifest)).next() else {
             continue;
         };
         let (case, control) = session.examine_ordinary(&call)?;
         let is_blind = match symptom {
             Symptom::Hang => control.python.steps == 0 && control.python.ending.is_answer(),
-            Symptom::OutOfMemory => session.runtime.interpreter.is_sanitized,
+            Symptom::OutOfMemory => session.runtime.is_special_build(&target.source),
             _ => false,
         };
         // What a user's code does on a seed is a finding, and no fault of an oracle.

@@ -22,6 +22,8 @@ pub struct Stats {
     pub duplicates_s: f64,
     pub corpus: usize,
     pub edges: usize,
+    /// Those of C code that was built with coverage. A few share a number.
+    pub c_edges: usize,
     /// Executions in which both readers accepted the input, so that their views were compared.
     pub compared: u64,
     pub hits: u64,
@@ -37,6 +39,8 @@ pub struct Stats {
     pub timeline: Vec<(f64, usize)>,
     #[serde(skip)]
     pub families: BTreeMap<String, Family>,
+    #[serde(skip)]
+    pub covered_in_c: Vec<bool>,
 }
 
 /// What the targets of one family have examined.
@@ -75,9 +79,17 @@ impl Stats {
             self.families.get_mut(target.family()).expect("it is there");
         let entry = target.manifest.entries.iter().position(|it| it.name == examination.call.entry);
         answered[entry.expect("calls are validated")] += u64::from(python.ending.is_answer());
-        for edge in python.coverage.iter().map(|it| usize::from(it.0)) {
-            covered.resize(covered.len().max(edge + 1), false);
-            self.edges += usize::from(!std::mem::replace(&mut covered[edge], true));
-        }
+        self.edges += mark_new(covered, &python.coverage);
+        self.c_edges += mark_new(&mut self.covered_in_c, &python.native_edges);
     }
+}
+
+/// Returns how many were new.
+fn mark_new<Count>(covered: &mut Vec<bool>, edges: &[(u16, Count)]) -> usize {
+    let mut new = 0;
+    for edge in edges.iter().map(|it| usize::from(it.0)) {
+        covered.resize(covered.len().max(edge + 1), false);
+        new += usize::from(!std::mem::replace(&mut covered[edge], true));
+    }
+    new
 }

@@ -40,6 +40,7 @@ pub fn of_python(observation: &Observation, request: &Request, weight: u64) -> u
 pub fn of_reference(observation: &Observation) -> u64 {
     match observation.ending {
         Ending::Unresponsive | Ending::Limited(Limit::Memory) => PER_SECOND,
+        _ if observation.usage.cpu_micros > work::NO_ACCIDENT => observation.usage.cpu_micros,
         _ => of_data(observation),
     }
 }

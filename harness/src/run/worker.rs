@@ -75,7 +75,7 @@ impl Worker {
         let answer = process.receive::<Vec<Observation>>(Patience::with(requests))?;
         let is_fit = answer.as_ref().is_ok_and(|all| all.iter().all(|it| !it.is_worker_spent));
         self.process = is_fit.then_some(process);
-        Ok(answer)
+        Ok(answer.map_err(|ending| self.runtime.explained(&self.target.source, ending)))
     }
 }
 

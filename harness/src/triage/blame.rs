@@ -1,17 +1,20 @@
-//! Asks the third readers about a disagreement.
+//! Whose fault a finding is. Third readers are asked about a disagreement.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::{self, Display};
+use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use stdfuzz_case::Value;
+use stdfuzz_case::{Place, Value};
 use stdfuzz_oracles::Symptom;
 use stdfuzz_oracles::blame::{Party, Stance};
 use stdfuzz_targets::Case;
 
 use crate::run::{Examination, Prepared, Session, witness};
 
+/// The name under which a target's file is imported.
+pub(super) const TARGET: &str = "target";
 /// What asking one third reader costs, in steps.
 const WITNESS_WORK: u64 = 15_000;
 
@@ -72,6 +75,21 @@ impl Blame {
         let stances: Vec<_> = witnesses.values().copied().collect();
         Ok(Self { party: Party::of(&stances, other_views.len()), witnesses })
     }
+}
+
+/// The file outside the standard library that a finding of a user's target lies in. If no suspect
+/// names one, as with a native extension, it is that of the library in the title.
+pub(super) fn tested_file<'a>(session: &'a Session, suspects: &[Place]) -> Option<&'a Path> {
+    let (ready, standard) = (&session.ready, &session.runtime.interpreter.modules);
+    let is_foreign = |name: &str| {
+        name != TARGET && standard.iter().all(|it| Some(&**it) != name.split('.').next())
+    };
+    let foreign = || ready.modules.iter().filter(|it| is_foreign(&it.module));
+    let suspected =
+        suspects.iter().find_map(|place| foreign().find(|it| it.path.ends_with(&place.file)));
+    let named = || foreign().find(|it| it.module == session.target.manifest.library);
+    let origin = suspected.or_else(named).or_else(|| foreign().next());
+    origin.filter(|_| !session.target.source.is_builtin).map(|it| &*it.path)
 }
 
 impl Display for Blame {

@@ -1,6 +1,6 @@
 //! A hit on its way to a finding.
 
-use stdfuzz_case::{Call, Place, printable};
+use stdfuzz_case::{Call, Place, prose, with_plain_quotes};
 use stdfuzz_oracles::Hit;
 use stdfuzz_targets::{Case, Target};
 
@@ -84,10 +84,11 @@ impl Reduced {
             (None, Some(branch)) => format!("by way of {}", branch.function),
             (None, None) => String::new(),
         };
-        let what: Vec<_> =
-            [&hit.kind, &place].into_iter().filter(|it| !it.is_empty()).cloned().collect();
+        // The kind itself keeps its escapes, since it is part of the id.
+        let what = [with_plain_quotes(&hit.kind), place];
+        let what: Vec<_> = what.into_iter().filter(|it| !it.is_empty()).collect();
         let colon = if what.is_empty() { "" } else { ": " };
-        let library = printable(&target.manifest.library);
+        let library = prose(&target.manifest.library);
         format!("{library} {}{needs}{colon}{}", hit.symptom.summary(), what.join(", "))
     }
 }

@@ -1,6 +1,6 @@
 //! The published bugs in `crashes/published/`.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
@@ -46,6 +46,9 @@ struct Sample {
     call: Call,
     /// A file beside `bug.json`, if not `input`.
     input: Option<String>,
+    /// To lift a bomb takes long.
+    #[serde(skip)]
+    case: OnceLock<Case>,
 }
 
 fn fixes() -> impl Iterator<Item = Release> {
@@ -129,7 +132,8 @@ impl Bug {
         let file =
             FILES.get_file(format!("{}/{}", self.id, sample.input.as_deref().unwrap_or("input")));
         let input = file.expect("the catalogue has its inputs").contents();
-        Case::new(target.name, target.format, "", input).with_call(sample.call.clone())
+        let lift = || Case::new(target.name, target.format, "", input);
+        sample.case.get_or_init(lift).with_call(sample.call.clone())
     }
 
     pub fn fixes(&self) -> impl Iterator<Item = Release> + Clone {

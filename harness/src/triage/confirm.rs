@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use stdfuzz_case::{Ending, Place, printable};
+use stdfuzz_case::{Ending, Place, prose};
 use stdfuzz_oracles::{Class, Hit, Oracle, Symptom, memory, validation};
 use stdfuzz_targets::Case;
 
@@ -14,18 +14,16 @@ use super::finding::{Finding, Record, SCHEMA, SignatureRecord};
 use super::news::{self, History};
 use super::repro::{self, Sample};
 use super::trigger::Trigger;
-use super::{Blame, Bug, Cost, label};
+use super::{Blame, Bug, Consequence, Cost, blame, label};
 use crate::run::{Effort, Examination, Prepared, Session, hunks};
 use crate::terminal::inert;
 
-/// The name under which a target's file is imported.
-const TARGET: &str = "target";
 const MOST_SUSPECTS: usize = 3;
 const CONTROLS_TRIED: usize = 60;
 /// After this much work on controls near the trigger, the plainest input serves.
 const CONTROL_WORK: u64 = 400_000;
 /// After this much, no further entry point is tried.
-const ENTRY_POINT_WORK: u64 = 2_500_000;
+const ENTRY_POINT_WORK: u64 = 500_000;
 
 /// What other code and the catalogue say of a reduced hit, and where that points.
 pub(super) struct Diagnosis {
@@ -40,7 +38,7 @@ impl Diagnosis {
         let (Candidate { case, hit, .. }, outline) =
             (&reduced.candidate, Arc::clone(&session.ready.outline));
         let (bug, trigger) = (label::bug_behind(reduced, session)?, Trigger::of(case, hit));
-        let own = outline.modules.iter().find(|it| it.name == TARGET).map(|it| &it.file);
+        let own = outline.modules.iter().find(|it| it.name == blame::TARGET).map(|it| &it.file);
         let first = reduced.spectrum.suspects(hit, &[]).into_iter().next();
         let is_in_the_target = first.is_some_and(|it| Some(&it.file) == own);
         let history = if reduced.repeats && !is_in_the_target {
@@ -127,7 +125,7 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let entry_points = match trigger.python.ending {
         // Each further one would take seconds.
         Ending::Unresponsive => vec![trigger.entry().api.clone()],
-        _ => entry_points(session, &reduced, effort)?,
+        _ => entry_points(session, &reduced, effort, trigger.python.steps)?,
     };
     let blame = Some(Blame::assign(session, case, reduced.candidate.hit.symptom, &trigger)?);
     let is_resource = reduced.candidate.hit.symptom.oracle() == Oracle::Resource;
@@ -138,11 +136,16 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     };
     let routes = validation::routes(&trigger.python)
         .filter(|_| reduced.candidate.hit.symptom.oracle() == Oracle::Validation)
-        .map(|(route, refusal)| (printable(route), refusal.is_none()))
+        .map(|(route, refusal)| (prose(route), refusal.is_none()))
         .collect();
+    let consequence =
+        doubt.is_none().then(|| Consequence::prove(session, &reduced, &trigger, &control.0));
+    let consequence = consequence.transpose()?.unwrap_or_default();
     let mut record = Record::new(&reduced, class, doubt, entry_points, session);
     (record.blame, record.cost, record.routes) = (blame, cost, routes);
+    record.consequence = consequence;
     diagnosis.enter(&mut record, &reduced);
+    record.name_the_owner(session);
     Ok(Finding {
         control: control.0.input.write(),
         record: record.classed_by_blame(),
@@ -198,10 +201,17 @@ fn control(
     Ok((refused.or(last).expect("one input at least was tried"), has_control))
 }
 
-/// The public APIs through which the reduced input shows the same hit.
-fn entry_points(session: &mut Session, reduced: &Reduced, effort: Effort) -> Result<Vec<String>> {
+/// The public APIs through which the reduced input shows the hit that took `steps`.
+fn entry_points(
+    session: &mut Session,
+    reduced: &Reduced,
+    effort: Effort,
+    steps: u64,
+) -> Result<Vec<String>> {
     let case = &reduced.candidate.case;
     let mut prepared = Prepared::for_symptom(case, effort, reduced.candidate.hit.symptom);
+    // One that takes far more steps than the trigger is doing something else.
+    prepared.most_steps = 4 * steps;
     let (mut apis, limit) = (Vec::new(), session.work + ENTRY_POINT_WORK);
     let target = std::sync::Arc::clone(&session.target);
     for entry in &target.manifest.entries {

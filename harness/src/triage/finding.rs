@@ -13,8 +13,10 @@ use super::baseline::Status;
 use super::news::{History, News};
 use super::repro::Scripts;
 use super::trigger::Trigger;
-use super::{Blame, Cost, Reduced};
+use super::{Blame, Consequence, Cost, Reduced, blame};
 use crate::out::sha256;
+use crate::python::distribution::Distribution;
+use crate::python::source::uses_atheris;
 use crate::run::Session;
 
 /// That of `finding.json`. One of schema 1 has no signature until it is migrated.
@@ -68,6 +70,8 @@ pub struct Record {
     pub blame: Option<Blame>,
     #[serde(default)]
     pub cost: Option<Cost>,
+    #[serde(default)]
+    pub consequence: Consequence,
     /// For a `validation` finding: whether each route accepts the value.
     #[serde(default)]
     pub routes: BTreeMap<String, bool>,
@@ -92,6 +96,9 @@ pub struct Record {
     /// Of a user's target. It only tells the user which file to name.
     #[serde(default)]
     pub target_file: Option<TargetFile>,
+    /// The installed package that it lies in, or else the one that the target tests.
+    #[serde(default)]
+    pub package: Option<Distribution>,
     /// The fields that this release has no use for, so that writing it again loses none.
     #[serde(flatten)]
     pub rest: serde_json::Map<String, serde_json::Value>,
@@ -110,6 +117,8 @@ pub struct SignatureRecord {
 pub struct TargetFile {
     pub path: String,
     pub sha256: String,
+    #[serde(default)]
+    pub uses_atheris: bool,
 }
 
 /// A person's verdict.
@@ -150,6 +159,15 @@ impl Record {
         self.blame.as_ref().is_some_and(|it| it.party == Party::Crate)
             && self.verdict.is_none()
             && self.published.is_none()
+    }
+
+    /// Where a user's target tests other code than CPython's, that code takes CPython's place.
+    pub(super) fn name_the_owner(&mut self, session: &Session) {
+        let Some(file) = blame::tested_file(session, &self.suspects) else { return };
+        self.package = Distribution::holding(file, &session.runtime.interpreter.packages);
+        if let Some(blame) = self.blame.as_mut().filter(|it| it.party == Party::Cpython) {
+            blame.party = Party::Package;
+        }
     }
 
     /// A fault of the reference is no security matter for CPython.
@@ -195,7 +213,11 @@ impl Record {
             (&reduced.candidate.case, &reduced.candidate.hit, &session.runtime);
         let (target, entry) = (&session.target, session.target.entry(&case.call));
         let (path, code) = &target.source.files[0];
-        let file = || TargetFile { path: path.to_string_lossy().into(), sha256: sha256(code) };
+        let file = || TargetFile {
+            path: path.to_string_lossy().into(),
+            sha256: sha256(code),
+            uses_atheris: uses_atheris(code),
+        };
         let is_option =
             |(key, _): &(String, _)| entry.options.iter().any(|it| it.0 == *key && it.1.len() > 1);
         let options = target.arguments(&case.call).into_iter().filter(is_option);
@@ -210,6 +232,7 @@ impl Record {
             verdict: None,
             blame: None,
             cost: None,
+            consequence: Consequence::default(),
             routes: BTreeMap::new(),
             is_gone: false,
             returns: 0,
@@ -218,6 +241,7 @@ impl Record {
             case_sha256: None,
             reference: target.reference_name(&case.call).map(Into::into),
             target_file: (!target.source.is_builtin).then(file),
+            package: None,
             published: None,
             first_seen_s: reduced.candidate.seen_s,
             symptom: hit.symptom,

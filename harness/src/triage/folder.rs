@@ -21,6 +21,7 @@ use crate::error::shown;
 use crate::out::{
     Area, Out, UNFINISHED, is_litter, is_unfinished, make_private_folder, read_case, sha256,
 };
+use crate::python::source::ATHERIS;
 
 /// Whether it is meant to be a finding's folder, however little of that is there.
 pub fn is_finding_folder(path: &Path) -> bool {
@@ -113,7 +114,7 @@ impl Finding {
             record: Record { is_received: true, status: None, ..record },
             case,
             control: read_file(folder, "control").unwrap_or_default(),
-            scripts: Scripts { repro: read_text(folder, "repro.py")?, unittest: String::new() },
+            scripts: Scripts { repro: read_text(folder, "repro.py")?, ..Scripts::default() },
             last_words: read_text(folder, "stderr.txt").unwrap_or_default(),
         })
     }
@@ -130,6 +131,9 @@ impl Finding {
             ("report.md", markdown(&self.record).into_bytes()),
             ("finding.json", self.record.json()?),
         ];
+        if self.record.target_file.as_ref().is_some_and(|it| it.uses_atheris) {
+            files.push(("atheris.py", ATHERIS.into()));
+        }
         if !self.last_words.is_empty() {
             files.push(("stderr.txt", self.last_words.clone().into_bytes()));
         }

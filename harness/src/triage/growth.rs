@@ -2,7 +2,7 @@
 //! the input at several sizes.
 
 use anyhow::Result;
-use stdfuzz_case::Place;
+use stdfuzz_case::{Call, Place};
 use stdfuzz_oracles::work::{self, NO_ACCIDENT, SUPERLINEAR};
 use stdfuzz_oracles::{Class, Hit, Symptom};
 use stdfuzz_targets::Case;
@@ -18,6 +18,11 @@ const TOO_MUCH_MICROS: f64 = 8.0 * ENOUGH.micros;
 /// Growth is a hardening matter unless an input of this size would take this long.
 const HARMFUL: (f64, f64) = (1_048_576.0, 10e6);
 const MICROS_PER_STEP: f64 = 0.2;
+/// How far the exponent of three timings may lie above that of the flatter two.
+const MOST_BEND: f64 = 0.3;
+/// What four times the size must do to the time: twice what is linear, and half what is quadratic.
+const TIMED_AGAIN: f64 = 8.0;
+const BEYOND_DOUBT: f64 = 1.9;
 
 #[derive(Clone, Copy)]
 struct Work {
@@ -29,12 +34,16 @@ struct Point {
     case: Case,
     factor: f64,
     work: Work,
-    place: Option<Place>,
+    /// By the time, and by the steps.
+    busy_in: Option<Place>,
+    looping_in: Option<Place>,
     is_suspect: bool,
 }
 
 pub struct Growth {
     pub exponent: f64,
+    /// It shows in the CPU time, and not in the steps.
+    is_timed: bool,
     /// The smallest input that one run shows to be slow.
     pub suspect: Case,
     pub hit: Hit,
@@ -46,11 +55,37 @@ pub struct Growth {
 
 pub fn measure(session: &mut Session, case: &Case) -> Result<Option<Growth>> {
     for part in scale::suspect_parts(&*case.input) {
-        if let Some(growth) = fit(case, part, &series(session, case, part)?) {
-            return Ok(Some(growth));
+        if let Some(growth) = measure_part(session, case, part)? {
+            if case.call.options.is_empty() {
+                return Ok(Some(growth));
+            }
+            // An option may only make it show sooner, and then reduction could not take it away.
+            let plain = case.with_call(Call::new(&case.call.entry));
+            let plain = measure_part(session, &plain, part)?;
+            let is_same = |it: &Growth| {
+                it.hit.place == growth.hit.place && it.hit.class() >= growth.hit.class()
+            };
+            return Ok(plain.filter(is_same).or(Some(growth)));
         }
     }
     Ok(None)
+}
+
+fn measure_part(session: &mut Session, case: &Case, part: Part) -> Result<Option<Growth>> {
+    let points = series(session, case, part)?;
+    let Some(growth) = fit(case, part, &points) else { return Ok(None) };
+    if !growth.is_timed {
+        return Ok(Some(growth));
+    }
+    // Fresh memory, or a machine that slows down, makes each later size of a series look costlier.
+    // So a quarter of the size is timed again, and before it the whole, unless that was far too steep.
+    let last = &points[points.len() - 1];
+    let mut micros =
+        |by: f64| anyhow::Ok(run(session, case, part, last.factor / by)?.map(|it| it.work.micros));
+    let whole = if growth.exponent < BEYOND_DOUBT { micros(1.0)? } else { Some(last.work.micros) };
+    let is_steep =
+        whole.zip(micros(4.0)?).is_some_and(|(whole, quarter)| whole >= TIMED_AGAIN * quarter);
+    Ok(is_steep.then_some(growth))
 }
 
 /// Doubles the part for as long as the work looks as if it outgrew it.
@@ -78,39 +113,32 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
         }
         let Some(point) = point else { break };
         points.push(point);
-        if rests_on_one_timing(&points)
-            && let Some(again) = run(session, case, part, factor)?
-        {
-            let last = &mut points.last_mut().expect("one was just added").work;
-            last.micros = last.micros.min(again.work.micros);
-        }
         let work = points[points.len() - 1].work;
         let is_in_c = work.micros > work.steps;
         let is_enough = work.steps >= ENOUGH.steps || (is_in_c && work.micros >= ENOUGH.micros);
+        // A margin keeps the finding steady, but is not worth a run of several seconds.
+        let margin = if work.micros < 3.0 * ENOUGH.micros { 0.1 } else { 0.0 };
         let is_too_much = work.micros > TOO_MUCH_MICROS;
         // A linear part can hide a steeper one for a doubling or two.
         let steepest = exponents(&points).into_iter().flatten().reduce(f64::max);
         let is_telling = is_enough || factor >= 1.0;
         if is_too_much
             || steepest.is_some_and(|it| {
-                (is_telling && it < 1.25) || (is_enough && it > SUPERLINEAR + 0.1)
+                (is_telling && it < 1.25) || (is_enough && it > SUPERLINEAR + margin)
             })
         {
             break;
         }
-        // A full doubling of steep work in C would take far longer than is needed.
-        let needed =
-            steepest.map_or(2.0, |it| (1.4 * ENOUGH.micros / work.micros).powf(it.recip()));
-        factor *= if is_in_c && !is_enough { needed.clamp(1.4, 2.0) } else { 2.0 };
+        // A full doubling of steep work would take far longer than is needed.
+        let short_by = if is_in_c {
+            1.4 * ENOUGH.micros / work.micros
+        } else {
+            1.1 * ENOUGH.steps / work.steps
+        };
+        let needed = steepest.map_or(2.0, |it| short_by.powf(it.recip()));
+        factor *= if is_enough { 2.0 } else { needed.clamp(1.4, 2.0) };
     }
     Ok(points)
-}
-
-/// Whether one slow spell of the machine, in the last run, could make linear work a finding.
-fn rests_on_one_timing(points: &[Point]) -> bool {
-    let is_decisive = |it: &Point| (ENOUGH.micros..TOO_MUCH_MICROS).contains(&it.work.micros);
-    let is_steep = exponents(points).map(|it| it.is_some_and(|it| it >= SUPERLINEAR));
-    is_steep == [false, true] && points.last().is_some_and(is_decisive)
 }
 
 fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Option<Point>> {
@@ -134,20 +162,32 @@ fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Op
     // With a margin, so that it is suspect on a faster machine too.
     python.usage.cpu_micros /= 3;
     python.usage.stall_micros /= 3;
-    let (is_suspect, place) = (
-        work::is_slow(&python, weight),
-        work::busy_function(&python, &session.target.manifest.library, &session.ready.outline),
-    );
-    Ok(Some(Point { case, factor, work, place, is_suspect }))
+    let (library, outline) = (&session.target.manifest.library, &session.ready.outline);
+    let [busy_in, looping_in] =
+        [work::busy_function, work::looping_function].map(|it| it(&python, library, outline));
+    Ok(Some(Point {
+        case,
+        factor,
+        work,
+        busy_in,
+        looping_in,
+        is_suspect: work::is_slow(&python, weight),
+    }))
 }
 
 /// Of the steps and of the CPU time, over the last three sizes, where they are measurable.
 fn exponents(points: &[Point]) -> [Option<f64>; 2] {
     let measures: [fn(&Work) -> f64; 2] = [|it| it.steps, |it| it.micros];
-    measures.map(|measure| {
+    let [steps, time] = measures.map(|measure| {
         let last = points.last_chunk::<3>()?.each_ref().map(|it| (it.factor, measure(&it.work)));
-        (last[0].1 >= measure(&MEASURABLE)).then(|| work::exponent(&last))
-    })
+        (last[0].1 >= measure(&MEASURABLE)).then_some(last)
+    });
+    // Linear time jumps once where it outgrows a cache, or in a slow spell of the machine.
+    let steady = |it: [(f64, f64); 3]| {
+        let flatter = work::exponent(&it[..2]).min(work::exponent(&it[1..]));
+        work::exponent(&it).min(flatter + MOST_BEND)
+    };
+    [steps.map(|it| work::exponent(&it)), time.map(steady)]
 }
 
 fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
@@ -156,14 +196,15 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
     let list = |value: &dyn Fn(&Point) -> f64| {
         last.each_ref().map(|it| format!("{:.0}", value(it))).join(", ")
     };
-    let (exponent, micros, costs) = match exponents(points) {
-        [Some(steps @ SUPERLINEAR..), _] if larger.work.steps >= ENOUGH.steps => {
-            (steps, larger.work.steps * MICROS_PER_STEP, list(&|it| it.work.steps) + " steps")
-        }
-        [_, Some(time @ SUPERLINEAR..)] if larger.work.micros >= ENOUGH.micros => {
-            (time, larger.work.micros, list(&|it| it.work.micros / 1000.0) + " ms of CPU time")
-        }
+    let (exponent, is_timed) = match exponents(points) {
+        [Some(steps @ SUPERLINEAR..), _] if larger.work.steps >= ENOUGH.steps => (steps, false),
+        [_, Some(time @ SUPERLINEAR..)] if larger.work.micros >= ENOUGH.micros => (time, true),
         _ => return None,
+    };
+    let (micros, costs) = if is_timed {
+        (larger.work.micros, list(&|it| it.work.micros / 1000.0) + " ms of CPU time")
+    } else {
+        (larger.work.steps * MICROS_PER_STEP, list(&|it| it.work.steps) + " steps")
     };
     let sizes = list(&|it| it.case.input.weight() as f64);
     let detail = format!(
@@ -171,11 +212,19 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
     );
     let projected = micros * (HARMFUL.0 / larger.case.input.weight() as f64).powf(exponent);
     let ceiling = (projected < HARMFUL.1).then_some(Class::Hardening);
-    let hit = Hit { ceiling, ..Hit::new(Symptom::Superlinear, detail).at(larger.place.clone()) };
+    let place = larger.looping_in.clone().filter(|_| !is_timed).or(larger.busy_in.clone());
+    let hit = Hit { ceiling, ..Hit::new(Symptom::Superlinear, detail).at(place) };
     let suspect = points.iter().find(|it| it.is_suspect).unwrap_or(larger).case.clone();
-    let shrunk = |by: f64| case.with_input(scale::scaled(&*case.input, part, larger.factor / by));
-    let (pair, control) = ([shrunk(4.0), larger.case.clone()], shrunk(256.0));
-    Some(Growth { exponent, suspect, hit, pair, control })
+    // A script times the pair several times, so it is no larger than the clock needs.
+    let is_steep = |it: &[Point; 3]| exponents(&it[..])[1] > Some(BEYOND_DOUBT);
+    let mut timely = points.array_windows().filter(|it| is_steep(it)).map(|[.., it]| it);
+    let timed = timely.find(|it| it.work.micros >= ENOUGH.micros).unwrap_or(larger);
+    // Nor smaller: a million steps of a bare loop are over too soon to be timed.
+    let short_by = (ENOUGH.micros / timed.work.micros).powf(exponent.recip()).clamp(1.0, 2.0);
+    let shrunk =
+        |by: f64| case.with_input(scale::scaled(&*case.input, part, timed.factor * short_by / by));
+    let (pair, control) = ([shrunk(4.0), shrunk(1.0)], shrunk(256.0));
+    Some(Growth { exponent, is_timed, suspect, hit, pair, control })
 }
 
 #[cfg(test)]
@@ -183,19 +232,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn growth_that_only_the_clock_shows_is_timed_again() {
-        let is_timed_again = |steps: [f64; 3], millis: [f64; 3]| {
+    fn one_jump_in_time_is_no_growth() {
+        let grows = |millis: [f64; 3]| {
             let point = |at: usize| Point {
                 case: Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", b""),
                 factor: f64::from(1 << at),
-                work: Work { steps: 1e5 * steps[at], micros: 1000.0 * millis[at] },
-                place: None,
+                work: Work { steps: 10.0, micros: 1000.0 * millis[at] },
+                busy_in: None,
+                looping_in: None,
                 is_suspect: false,
             };
-            rests_on_one_timing(&[0, 1, 2].map(point))
+            let points = [0, 1, 2].map(point);
+            fit(&points[0].case, Part::Fields, &points).is_some()
         };
-        assert!(is_timed_again([5.0, 10.0, 20.0], [22.0, 45.0, 266.0]));
-        assert!(!is_timed_again([5.0, 10.0, 20.0], [50.0, 100.0, 200.0]));
-        assert!(!is_timed_again([1.0, 4.0, 16.0], [16.0, 64.0, 256.0]));
+        assert!(!grows([22.0, 45.0, 266.0]) && !grows([20.0, 128.0, 279.0]));
+        assert!(grows([16.0, 64.0, 256.0]) && grows([21.0, 64.0, 233.0]));
     }
 }

@@ -9,7 +9,7 @@ use super::candidate::{Candidate, Reduced, is_large};
 use super::growth::{self, Growth};
 use super::shrink::Shrinking;
 use super::spectrum::Spectrum;
-use super::{id, label, patch};
+use super::{id, label, patch, plainest};
 use crate::run::{Effort, Examination, Session};
 
 impl Candidate {
@@ -28,8 +28,13 @@ impl Candidate {
                 return Ok(Some(Reduced { id, ..Reduced::new(self, Effort::Search, true) }));
             }
             let is_settled = &|other: &str| id.is_none() && is_settled(other);
-            let mut reduced = self.reduce_here(session, is_settled)?;
-            reduced.iter_mut().try_for_each(|it| it.identify(session, is_settled)).map(|()| reduced)
+            let is_one_sided = self.status.is_some_and(Status::is_one_sided);
+            let Some(mut reduced) = self.reduce_here(session, is_settled)? else { return Ok(None) };
+            reduced.identify(session, is_settled)?;
+            if reduced.hunk.is_none() && !is_one_sided && !is_settled(&reduced.id) {
+                reduced.id = plainest::id(session, &reduced)?.unwrap_or(reduced.id);
+            }
+            anyhow::Ok(Some(reduced))
         })?;
         if let Some(Reduced { candidate, effort, id, .. }) = &mut reduced
             && !is_settled(id)
@@ -43,7 +48,7 @@ impl Candidate {
 
     /// `None` if the hit was only a suspicion, which a closer look has cleared. The work stops
     /// early for a cause that `is_settled`.
-    fn reduce_here(
+    pub(super) fn reduce_here(
         self,
         session: &mut Session,
         is_settled: &dyn Fn(&str) -> bool,
@@ -85,6 +90,13 @@ impl Candidate {
                 if let Some(hit) = quick.find_in(&session.examine_case(&quick.case, effort)?) {
                     return Ok(Some(Reduced::new(Self { hit, ..quick }, effort, true)));
                 }
+                // The reduction has slid to a call whose work is only long.
+                if is_hang
+                    && !is_in_c
+                    && let Some(reduced) = self.as_growth(session, is_settled)?
+                {
+                    return Ok(Some(reduced));
+                }
             }
             if is_in_c {
                 again = session.examine_case(&self.case, effort)?;
@@ -97,6 +109,10 @@ impl Candidate {
         if let Some(hit) = self.find_in(&again) {
             let shrinking = Shrinking::new(session, Self { hit, ..self }, effort);
             let candidate = shrinking.keeping_output_of(&again).run(is_settled)?;
+            // Only now may the part that grows be plain to see.
+            if is_hang && let Some(reduced) = candidate.as_growth(session, is_settled)? {
+                return Ok(Some(reduced));
+            }
             return Ok(Some(Reduced::new(candidate, effort, true)));
         }
         // With a larger budget, or beside its twin, a run can turn out to be something else.
@@ -150,7 +166,11 @@ impl Candidate {
 }
 
 impl Reduced {
-    fn identify(&mut self, session: &mut Session, is_settled: &dyn Fn(&str) -> bool) -> Result<()> {
+    pub(super) fn identify(
+        &mut self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+    ) -> Result<()> {
         let Candidate { case, hit, .. } = &self.candidate;
         if self.growth.is_none() && !self.candidate.is_settled(is_settled) {
             self.spectrum = Spectrum::measure(session, case, hit)?;

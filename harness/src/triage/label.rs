@@ -26,14 +26,24 @@ pub fn bug_behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'s
 /// They have one signature, and no other code has only one of them. Where many faults have that
 /// signature, they are fixed together, or else each takes the other's branch, and `reduced` takes all
 /// that is unusual in the published input.
-fn is_same_bug(reduced: &Reduced, bug: &Bug, input: &Case, session: &mut Session) -> Result<bool> {
+fn is_same_bug(
+    reduced: &Reduced,
+    bug: &'static Bug,
+    input: &Case,
+    session: &mut Session,
+) -> Result<bool> {
     let published = bug.trigger(input);
     let Candidate { case, hit, .. } = &reduced.candidate;
     let is_cost = |it| matches!(it, Symptom::Hang | Symptom::Superlinear | Symptom::OutOfMemory);
     if (is_cost(published.symptom) || is_cost(hit.symptom)) && published.symptom != hit.symptom {
         return Ok(false);
     }
-    let theirs = published.hit(session)?.flatten();
+    let key = (&*bug.id, input.encode());
+    if !session.published.contains_key(&key) {
+        let hit = published.hit(session)?.flatten();
+        session.published.insert(key.clone(), hit);
+    }
+    let theirs = session.published[&key].clone();
     let Some(theirs) = theirs.filter(|it| it.signature() == hit.signature()) else {
         return Ok(false);
     };

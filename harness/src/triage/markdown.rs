@@ -11,6 +11,12 @@ fn verbatim(text: &str) -> String {
     format!("\n\n    {}\n\n", inert(text.trim_start()))
 }
 
+/// Text that makes no link and no tag.
+fn plain(text: &str) -> String {
+    let text = inert(text).replace('[', "(").replace(']', ")");
+    text.replace("(*)", "[]").replace('<', "\\<").replace("__", "\\_\\_")
+}
+
 /// The releases that were tried, and that have it or do not.
 fn releases(record: &Record, has_it: bool) -> String {
     let all = record.history.releases.iter().filter(|it| *it.1 == Some(has_it));
@@ -20,12 +26,12 @@ fn releases(record: &Record, has_it: bool) -> String {
 }
 
 pub fn markdown(record: &Record) -> String {
-    let title = inert(&record.title).replace('[', "(").replace(']', ")");
-    let title = title.replace("(*)", "[]").replace('<', "\\<").replace("__", "\\_\\_");
+    let title = plain(&record.title);
     let is_the_crates = record.blame.as_ref().is_some_and(|it| it.party == Party::Crate);
     let place = record.suspects.first().map(|it| {
         if is_the_crates {
-            return "The fault seems to be the Rust reader's, and not CPython's. ".into();
+            let tested = if record.target_file.is_some() { "the tested code" } else { "CPython" };
+            return format!("The fault seems to be the Rust reader's, and not {tested}'s. ");
         }
         let (function, file) = (inert(&it.function), inert(&it.file));
         let lead = if record.is_a_guess { "A guess at the" } else { "The likeliest" };
@@ -47,17 +53,23 @@ pub fn markdown(record: &Record) -> String {
     let unaffected = unaffected.map(|it| format!(", and not on {it}")).unwrap_or_default();
     let published =
         record.published.as_ref().map(|id| format!("; it is {}", inert(&Bug::link(id))));
-    let script = match &record.unconfirmed_because {
+    let script: String = match &record.unconfirmed_because {
         Some(doubt) => format!("It is not confirmed:{}", verbatim(doubt)),
         None => "`repro.py` builds the input, and exits 1 if the bug is there and 0 if not.".into(),
     };
     let named = record.reference.as_ref().filter(|_| record.symptom.is_disagreement());
     let title = named.map_or(title.clone(), |it| title.replacen("the reference", &inert(it), 1));
     let (effect, api) = (verbatim(&record.effect), inert(&record.call.api));
+    let package = record.package.as_ref();
+    let within = package.map(|it| format!(" in {},", plain(&it.to_string()))).unwrap_or_default();
+    let project = package.and_then(|it| it.url.as_ref()).filter(|_| !is_the_crates);
+    let project = project.map(|it| format!("\n\nThe package's project is at:{}", verbatim(it)));
     let text = format!(
-        "{title}.{effect}{}It shows through `{api}` on {affected}{unaffected}{}. {script}",
+        "{title}.{effect}{}It shows through `{api}`{within} on {affected}{unaffected}{}. {}{}",
         place.unwrap_or_default(),
         published.unwrap_or_default(),
+        script.trim_end(),
+        project.unwrap_or_default(),
     );
     text.trim_end().to_owned() + "\n"
 }

@@ -91,7 +91,11 @@ pub(super) fn shows_on(
     other: Other,
     trigger: &Trigger,
 ) -> Result<Option<bool>> {
-    session.on(other)?.map_or(Ok(None), |it| trigger.shows(it))
+    let may_hide_it = trigger.symptom == Symptom::InterpreterDied
+        && matches!(other, Other::Later(_))
+        && session.runtime.is_special_build(&session.target.source);
+    let shows = session.on(other)?.map_or(Ok(None), |it| trigger.shows(it))?;
+    Ok(shows.filter(|&it| it || !may_hide_it))
 }
 
 /// Whether there is a later release, and the newest ones show it.
@@ -126,11 +130,12 @@ pub fn lacked_by(session: &mut Session, case: &Case, hit: &Hit) -> Result<Option
     Ok(None)
 }
 
-/// Whether the target calls modules that lie beside it, which no release of CPython changes.
+/// Whether the target calls installed packages or modules that lie beside it, which no release of CPython changes.
 fn tests_own_code(session: &Session) -> bool {
     let file = session.target.source.path();
     let is_beside = |path: &std::path::Path| {
-        path != file && file.parent().is_some_and(|it| path.starts_with(it))
+        let packages = session.runtime.interpreter.packages.iter().map(|it| &**it);
+        path != file && packages.chain(file.parent()).any(|it| path.starts_with(it))
     };
     session.ready.modules.iter().any(|it| is_beside(&it.path) && !it.overlaid)
 }

@@ -15,17 +15,28 @@ use crate::run::{Effort, Examination, Other, Session};
 const MOST_HUNKS: usize = 12;
 
 pub(super) fn responsible(session: &mut Session, case: &Case, hit: &Hit) -> Result<Option<Hunk>> {
+    Ok(necessary(session, case, hit, 1)?.pop())
+}
+
+/// The first `most` of those without any one of which it does not show.
+pub(super) fn necessary(
+    session: &mut Session,
+    case: &Case,
+    hit: &Hit,
+    most: usize,
+) -> Result<Vec<Hunk>> {
+    let mut found = Vec::new();
     let (hunks, trigger) = (session.hunks()?, Trigger::of(case, hit));
     let Some(stock) = (if hunks.is_empty() { None } else { session.on(Other::Unpatched)? }) else {
-        return Ok(None);
+        return Ok(found);
     };
     if trigger.shows(stock)? != Some(false) {
-        return Ok(None);
+        return Ok(found);
     }
     let before = stock.examine_case(case, Effort::Search)?;
     let patched = session.ready.modules.iter().filter(|it| it.overlaid).count();
     if let ([only], 1) = (&*hunks, patched) {
-        return Ok(Some(only.clone()));
+        return Ok(vec![only.clone()]);
     }
     let after = session.examine_case(case, Effort::Search)?;
     let entered: HashSet<_> =
@@ -46,8 +57,11 @@ pub(super) fn responsible(session: &mut Session, case: &Case, hit: &Hit) -> Resu
         if trigger.shows(side)? == Some(false)
             && side.examine_case(case, Effort::Search)?.hits().all(is_old)
         {
-            return Ok(Some(hunk.clone()));
+            found.push(hunk.clone());
+        }
+        if found.len() == most {
+            break;
         }
     }
-    Ok(None)
+    Ok(found)
 }

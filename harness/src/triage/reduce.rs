@@ -10,6 +10,9 @@ use stdfuzz_targets::scale::{self, Part};
 
 /// The longest run of records that [`reduce_bulk`] takes for the one that was repeated.
 const LONGEST_PERIOD: usize = 96;
+/// The bytes that a reduction may put into candidates which turn out to be ones that it has tried.
+/// An input of many equal records gives little else.
+const MOST_REPEATED: usize = 1 << 26;
 
 /// The plainest of `calls` on this input for which `holds`: the earliest entry point, the fewest options.
 pub fn reduce_call(
@@ -72,18 +75,24 @@ pub fn reduce_input_until(
     // Two models often write the same bytes.
     let written = |case: &Case| hasher.hash_one((case.input.write(), &case.script));
     let mut answers = HashMap::from([(written(&best), true)]);
-    let (mut cursor, mut has_improved) = (0, false);
+    let (mut cursor, mut has_improved, mut repeated) = (0, false, 0);
     loop {
         let mut found = None;
         for (index, simplify) in best.simplifications().iter().enumerate().skip(cursor) {
             let candidate = simplify();
-            if !tried.insert(hasher.hash_one(candidate.encode())) {
+            let encoded = candidate.encode();
+            if repeated > MOST_REPEATED {
+                return Ok(best.clone());
+            }
+            if !tried.insert(hasher.hash_one(&encoded)) {
+                repeated += encoded.len();
                 continue;
             }
             let Some(left) = attempts.checked_sub(1) else { return Ok(best.clone()) };
             attempts = left;
             let bytes = written(&candidate);
             let known = answers.get(&bytes).copied();
+            repeated += known.map_or(0, |_| encoded.len());
             let answer = if known.is_some() { known } else { holds(&candidate)? };
             let Some(answer) = answer else { return Ok(best.clone()) };
             answers.insert(bytes, answer);

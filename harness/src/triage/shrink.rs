@@ -75,7 +75,7 @@ impl<'a> Shrinking<'a> {
             Anchor::Blame => original.hit.needs_branch && symptom.is_two_views(),
         };
         for anchor in anchors.chain([Anchor::Blame]).filter(is_needed) {
-            if !self.holds(anchor, &reduced)? && self.holds(anchor, &original.case)? {
+            if self.holds(anchor, &original.case)? && !self.holds(anchor, &reduced)? {
                 self.anchors.push(anchor);
             }
         }

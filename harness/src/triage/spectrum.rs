@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::{Ending, Place};
-use stdfuzz_oracles::{Hit, Oracle};
+use stdfuzz_oracles::{Class, Hit, Oracle};
 use stdfuzz_targets::Case;
 
 use crate::run::hunks::Hunk;
@@ -71,13 +71,13 @@ impl Spectrum {
     }
 
     /// The branch that goes into the id of `hit`. One that a control takes too is only a guess. So
-    /// then just its function counts, and not even that where a refusal says more.
+    /// then just its function counts, and not even that for a mild hit, whose message or field says more.
     pub fn branch(&self, hit: &Hit) -> Option<Place> {
         let first = self.branches.first().filter(|_| hit.needs_branch).cloned();
         if self.own > 0 {
             first
         } else {
-            first.filter(|_| !hit.symptom.is_refusal()).map(Place::without_code)
+            first.filter(|_| hit.symptom.class() > Class::Hardening).map(Place::without_code)
         }
     }
 

@@ -5,7 +5,7 @@ use stdfuzz_oracles::{Hit, Symptom};
 use stdfuzz_targets::Case;
 
 use super::{baseline, growth};
-use crate::run::{Effort, Examination, Session};
+use crate::run::{Effort, Examination, Prepared, Session};
 
 /// A case with what it once showed, to be tried on any code. The place is left out, since a function
 /// can have another name there.
@@ -42,7 +42,9 @@ impl<'a> Trigger<'a> {
             return Ok(Some(Some(growth.hit)));
         }
         let find = |it: &Examination| it.hits().find(|it| self.is(it) && !is_growth).cloned();
-        let examination = session.examine_case(self.case, Effort::Full)?;
+        // As in reduction: beside its twin, a run can show another symptom in the place of this one.
+        let mut prepared = Prepared::for_symptom(self.case, Effort::Full, self.symptom);
+        let examination = session.examine(&mut prepared, &self.case.call)?;
         let mut hit = find(&examination);
         // Work excuses some memory, so an excess may show only in a call that was cut short.
         if hit.is_none() && self.symptom == Symptom::OutOfMemory {

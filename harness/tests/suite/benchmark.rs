@@ -64,7 +64,7 @@ fn a_miss_counts_against_the_median() {
     let scratch = Scratch::new();
     let build = build_name(&scratch);
     let row_after = |seed: u32, found: Value| {
-        let key = format!("{build}/bugs/1200s/3.12.1-{seed}");
+        let key = format!("{build}/bugs/1200s/3.12.1-zip-{seed}");
         save(&scratch, &key, &json!({"limit_s": 1200, "found": found, "failed": []}));
         bench(&scratch, "report").stdout.lines().find(|it| it.contains(BUG)).unwrap().to_owned()
     };
@@ -89,4 +89,16 @@ fn a_hit_of_the_peer_that_could_not_be_judged_is_no_certain_miss() {
         assert!(report.contains("| miss (> 60 s) | 1 of 1 |"), "{report}");
         assert_eq!(report.contains(&format!("not judged ({BUG}: 1)")), !is_certain, "{report}");
     }
+}
+
+#[test]
+fn a_missed_fault_counts_against_the_score() {
+    let code = "from benchmark import score\n\
+                print(score.row('it', [{'seconds': it} for it in (1, 2, 30, None, None)]))";
+    let mut command = Scratch::new().command(&*PYTHON);
+    let output = command.current_dir(SCRIPTS).args(["-B", "-c", code]).output().unwrap();
+    assert_eq!(
+        Run::from(output).exits(0).stdout.trim(),
+        "| it | 5 | 3 | 2 | 30.0 s (1.0 to inf) |"
+    );
 }

@@ -21,7 +21,7 @@ fn the_same_seed_gives_the_same_campaign() {
     let scratch = Scratch::new();
     let fuzz = |seed, out| {
         let options = format!("--seed {seed} --out {out} --python {python}");
-        scratch.stdfuzz(&format!("fuzz zip --runs 450 --jobs 1 --json {options}")).exits(0)
+        scratch.stdfuzz(&format!("fuzz zip --runs 800 --jobs 1 --json {options}")).exits(0)
     };
     let alone = fuzz(1, "alone");
     // The other campaign is the load.
@@ -35,7 +35,7 @@ fn the_same_seed_gives_the_same_campaign() {
     assert_ne!(corpus(&scratch, "alone"), corpus(&scratch, "other"));
 
     let report = alone.json();
-    assert_eq!((&report["schema"], &report["stats"]["execs"]), (&1.into(), &450.into()));
+    assert_eq!((&report["schema"], &report["stats"]["execs"]), (&1.into(), &800.into()));
     assert_eq!(report["stats"]["corpus"], corpus(&scratch, "alone").len());
     for key in ["seconds", "edges", "compared"] {
         assert!(report["stats"][key].as_f64().unwrap() > 0.0, "{key}");

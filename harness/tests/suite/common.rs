@@ -114,7 +114,7 @@ impl Scratch {
         });
     }
 
-    fn edit(&self, python: &str, module: &str, change: impl FnOnce(String) -> String) {
+    pub fn edit(&self, python: &str, module: &str, change: impl FnOnce(String) -> String) {
         let stock = ask(python, &format!("import {module} as m; print(m.__file__)"));
         let module = module.replace('.', "/");
         let name =
@@ -250,6 +250,21 @@ impl Run {
         assert_eq!(self.code, code, "{}\n{}", self.stdout, self.stderr);
         self
     }
+}
+
+/// The finding that one replaced text brings about in an entry point on 3.13.16. Its reproducer is
+/// short, and passes without the change.
+pub fn found_after(module: &str, change: (&str, &str), case: &Case) -> Value {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    scratch.patch(&python, module, change);
+    scratch.write("input", case.encode());
+    let run = scratch.stdfuzz(&format!("minimize input --json --stdlib lib --python {python}"));
+    let finding = run.findings().into_iter().find(|it| it["call"]["entry"] == case.call.entry);
+    let finding = finding.unwrap_or_else(|| panic!("nothing is found: {run:#?}"));
+    scratch.reproduce(&python, &finding, None).exits(0);
+    let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
+    assert!(fs::read_to_string(script).unwrap().lines().count() < 70);
+    finding
 }
 
 /// Plants `fault`, and checks the whole way from the input to a reproducer that tells the patched

@@ -42,8 +42,9 @@ fn each_hunks_change_is_told_once_with_its_line_and_the_most_feared_first() {
     let scratch = Scratch::new();
     let edits = [
         ("\"bad checksum\"", "\"wrong checksum\""),
-        ("obj.uid = nti(buf[108:116])", "obj.uid = nti(buf[109:116])"),
-        ("> LENGTH_LINK:\n            raise", ">= LENGTH_LINK:\n            raise"),
+        ("obj.uid = nti(buf[108:116])", "obj.uid = nti(buf[108:116]) + (obj.name == \"a/\")"),
+        // A seed shows it, so that no luck is needed.
+        ("next = self._fromtarfile(tarfile, dircheck=False)", "raise ReadError(\"extended\")"),
     ];
     scratch.write("lib/tarfile.py", edited("tarfile", &edits));
     let run = diff(&scratch, &format!("--stdlib lib --json {SEARCH} 3000")).exits(1);
@@ -60,7 +61,7 @@ fn each_hunks_change_is_told_once_with_its_line_and_the_most_feared_first() {
     };
     let order = [
         of("different", "obj.uid"),
-        of("now-refused", "LENGTH_LINK"),
+        of("now-refused", "extended"),
         of("reworded", "wrong checksum"),
     ];
     assert!(order.is_sorted(), "{order:?}");

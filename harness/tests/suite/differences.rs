@@ -41,7 +41,7 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
     let set = |record: &mut zip::Record, field, value| {
         _ = record.fields.insert(field, Value::Exact(value));
     };
-    vec![
+    let own = vec![
         ("tar-filter-hard-link", tar_of([Entry::link("a", kind::HARDLINK, "../canary")])),
         ("tar-fifo-blocks", tar_of([Entry::new("a", kind::FIFO), file()])),
         ("tar-global-header-listed", tar_of([pax(kind::PAX_GLOBAL, "comment", "text"), file()])),
@@ -93,8 +93,18 @@ fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
         ("json-encoding", value("json", "loads", "\u{feff}1")),
         ("toml-range", value("toml", "loads", "a = 9223372036854775808")),
         ("toml-date-range", value("toml", "loads", "a = 0000-01-01")),
+        ("mail-malformed", value("email", "parts", "A: b\nno header\n")),
+        ("mail-strict-address", value("email", "address", "To: a] <b@c>\n")),
         ("zip-multi-disk", zip_with("a", |records| set(&mut records[2], Field::Disk, 1))),
+    ];
+    [
+        own,
+        crate::markup::fixtures(),
+        crate::formats::fixtures(),
+        crate::http::fixtures(),
+        crate::commands::fixtures(),
     ]
+    .concat()
 }
 
 #[test]

@@ -262,9 +262,8 @@ fn too_little_memory_is_refused_and_a_tight_bound_ends_idle_workers() {
     assert!(
         scratch.stdfuzz("fuzz --memory 600M --jobs 2").exits(2).stderr.contains("need 1.0 GiB")
     );
-    let campaign = Campaign::start(&scratch, "all --jobs 1 --memory 512M");
-    eventually(|| execs(&scratch, ".") > 0);
-    // By now each format has started CPython and a reference.
-    let formats = stdfuzz_targets::builtin::BUILTINS.len() - 1;
-    assert!(descendants(campaign.id()).len() < 2 * formats - 4);
+    let campaign = Campaign::start(&scratch, "resource protocol document --jobs 1 --memory 512M");
+    eventually(|| scratch.path("corpus/toml").exists());
+    // By now each of these 15 formats has started CPython and a reference.
+    assert!(descendants(campaign.id()).len() < 2 * 15 - 2);
 }

@@ -174,3 +174,60 @@ fn replay_tells_of_the_file_and_a_plain_cookie_fails_nothing() {
         .clone();
     assert!(effect.as_str().unwrap().contains("has 1284, and the reference has 1274"), "{effect}");
 }
+
+#[test]
+fn a_fault_has_one_id_through_two_entry_points_and_another_fault_on_its_input_has_its_own() {
+    let target = "import reader\nINPUT = 'text'\nSEEDS = ['1', 'a']\n\
+                  def plain(text):\n    return int(text) if text.isdecimal() else text.upper()\n\
+                  def fuzz_read(text):\n    return {'value': reader.read(text)}\n\
+                  def reference_read(text):\n    return {'value': plain(text)}\n\
+                  def fuzz_list(text):\n    return {'items': [reader.read(text)]}\n\
+                  def reference_list(text):\n    return {'items': [plain(text)]}\n\
+                  def fuzz_size(text):\n    return {'size': reader.size(text)}\n\
+                  def reference_size(text):\n    return {'size': len(text)}\n";
+    let reader = READER.replacen("pass", "if '7' in text:\n        return -1", 1);
+    let size = "def size(text):\n    if '7' in text:\n        return 0\n    return len(text)\n";
+    let scratch = Scratch::new();
+    scratch.write("reader.py", reader + size);
+    scratch.write("own.py", target);
+    scratch.write("input", "1278");
+    let findings = scratch.stdfuzz("replay input --target own.py --json").findings();
+    let mut functions: Vec<_> =
+        findings.iter().map(|it| it["where"][0]["function"].as_str().unwrap()).collect();
+    functions.sort_unstable();
+    assert_eq!(functions, ["number", "size"]);
+}
+
+#[test]
+fn a_long_loop_has_one_id_through_each_of_its_callers() {
+    let reader = "def seen(items, at):\n    for other in range(at):\n        pass\n\
+                  def one(items, at):\n    seen(items, at)\n\
+                  def two(items, at):\n    seen(items, at)\n\
+                  def three(items, at):\n    seen(items, at)\n\
+                  def read(text):\n    for at, it in enumerate(text):\n        \
+                  (one, two, three)[ord(it) % 3](text, at)\n";
+    let target = "import reader\nINPUT = 'text'\ndef fuzz_read(text):\n    reader.read(text)\n";
+    let scratch = Scratch::new();
+    scratch.write("reader.py", reader);
+    scratch.write("own.py", target);
+    for unit in ["a", "abc"] {
+        scratch.write("input", unit.repeat(900 / unit.len()));
+        let run = scratch.stdfuzz("replay input --target own.py --json");
+        assert_eq!(run.findings().len(), 1, "{}", run.stdout);
+        run.finding("outgrows its input: in seen");
+    }
+}
+
+#[test]
+fn a_reproducer_catches_the_class_that_was_raised_and_not_its_namesake() {
+    let scratch = Scratch::new();
+    scratch
+        .write("reader.py", "import base64\ndef read(text):\n    return base64.b64decode(text)\n");
+    let target = "import copy, reader\nINPUT = 'text'\nRAISES = (copy.Error,)\n\
+                  def fuzz_read(text):\n    reader.read(text)\n";
+    scratch.write("own.py", target);
+    scratch.write("input", "a");
+    let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("Error");
+    assert_eq!(finding["class"], "hardening", "{finding:#}");
+    scratch.reproduce(&PYTHON, &finding, None).exits(1);
+}

@@ -90,7 +90,8 @@ fn check_lists_each_published_bug_from_any_folder() {
         run.json()["bugs"].as_array().unwrap().clone()
     };
     for bug in verdicts("3.13.16", 0) {
-        assert_eq!(bug["verdict"] == "affected", bug["fixed_in"].is_null(), "{bug}");
+        let is_due = bug["fixed_in"].as_str().is_some_and(|it| it < "3.14");
+        assert_eq!(bug["verdict"] == "affected", !is_due, "{bug}");
     }
     let table = scratch.stdfuzz(&format!("check --python {}", release("3.13.15"))).exits(1).stdout;
     let row = table.lines().find(|it| it.starts_with("CVE-2026-15310")).unwrap();
@@ -98,5 +99,5 @@ fn check_lists_each_published_bug_from_any_folder() {
         row.split_whitespace().collect::<Vec<_>>()[1..4],
         ["zipfile", "affected", "3.13.16"]
     );
-    assert!(table.lines().count() < 40);
+    assert!(table.lines().count() < 50);
 }

@@ -43,7 +43,7 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
         assert!(ids.insert(finding["id"].to_string()), "two bugs share an id");
         assert_eq!(fixed.and_then(|it| labelled(&it)), None);
     }
-    assert_eq!(ids.len(), 32);
+    assert_eq!(ids.len(), 44);
 }
 
 #[test]

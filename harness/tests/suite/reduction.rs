@@ -112,6 +112,42 @@ fn a_reduction_ends_with_what_it_has_once_no_answer_comes() {
 }
 
 #[test]
+fn a_reduction_ends_when_its_edits_only_repeat_each_other() {
+    let members = std::iter::repeat_n(Entry::file("a", "x".repeat(400)), 4000);
+    let (case, mut asked) = (case_of("tar", "any", tar::Archive::of(members).write()), 0);
+
+    // To remove one half is to remove the other, and so on down to single members.
+    reduce_input(&case, 100, |_| {
+        asked += 1;
+        Ok(false)
+    })
+    .unwrap();
+
+    assert!((3..100).contains(&asked), "{asked}");
+}
+
+#[test]
+fn a_text_loses_whole_attributes_and_its_long_names() {
+    let case = case_of("xml", "any", "<element one='1' two='&' three='3'></element>");
+    let is_well_formed = |text: &str| {
+        let (start, end) = text.strip_prefix('<')?.strip_suffix('>')?.split_once("></")?;
+        let is_attribute = |it: &str| {
+            let parts = it.strip_suffix('\'').and_then(|it| it.split_once("='"));
+            parts.is_some_and(|(name, value)| !name.is_empty() && !value.contains('\''))
+        };
+        let mut words = start.split(' ');
+        Some(!end.is_empty() && words.next() == Some(end) && words.all(is_attribute))
+    };
+
+    let reduced = reduce_input(&case, 4000, |it| {
+        let text = String::from_utf8(it.input.write()).unwrap();
+        Ok(text.contains("'&'") && is_well_formed(&text) == Some(true))
+    });
+
+    assert_eq!(reduced.unwrap().input.write(), b"<a a='&'></a>");
+}
+
+#[test]
 fn the_first_attempts_take_everything_from_around_a_large_member() {
     let large = |name| Entry::file(name, vec![0; 1 << 20]);
     let members = [Entry::file("b", "data"), large("c/d"), Entry::link("e", kind::SYMLINK, "b")];

@@ -83,6 +83,18 @@ fn it_says_what_differed_and_takes_no_other_exception_for_the_bug() {
 }
 
 #[test]
+fn a_driver_loses_the_code_that_its_options_rule_out() {
+    let (scratch, old) = (Scratch::new(), release("3.13.3"));
+    scratch.write("input", crate::common::case_of("html", "parse", "<!--a--!><b>-->").encode());
+    let finding = minimize(&scratch, &format!("--python {old}"), "differential");
+    let script = script_of(&scratch, &finding);
+    assert!(script.lines().count() <= 45, "{script}");
+    assert!(["chunk", "scripting", "charref"].iter().all(|it| !script.contains(it)), "{script}");
+    scratch.reproduce(&old, &finding, None).exits(1);
+    scratch.reproduce(&release("3.13.16"), &finding, None).exits(0);
+}
+
+#[test]
 fn it_cannot_tell_without_the_filters() {
     need_filters();
     let (scratch, finding) = planted("escapes", Entry::file("trigger", ""), "boundary");

@@ -6,7 +6,8 @@ from _frozen_importlib import ModuleSpec
 
 # The current folder is the arena.
 sys.path[:] = [entry for entry in sys.path if entry]
-worker = _imp.create_dynamic(ModuleSpec("_stdfuzz", None, origin=sys.argv[1]))
-_imp.exec_dynamic(worker)
-sys.modules["_stdfuzz"] = worker
-worker.serve()
+try:
+    _imp.create_dynamic(ModuleSpec("_stdfuzz", None, origin=sys.argv[1]))
+except StopIteration as result:
+    sys.modules["_stdfuzz"] = result.value
+sys.modules["_stdfuzz"].serve()

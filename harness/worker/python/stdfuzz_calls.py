@@ -23,11 +23,13 @@ from stdfuzz_cut import IMPORTS
 from stdfuzz_cut import Scope
 from stdfuzz_layout import block
 from stdfuzz_layout import lines
+from stdfuzz_stream import harmless_input
 from stdfuzz_values import plain
 from stdfuzz_values import spell
 from stdfuzz_values import wants_a_path
 
-BREACHES = "broken-promise", "overlap", "windows-escape", "oversized-output", "short-output"
+BREACHES: tuple[str, ...] = ("served-outside", "sent-elsewhere")
+BREACHES += "broken-promise", "overlap", "windows-escape", "oversized-output", "short-output"
 OUTPUTS = "route-gap", "injection", "malformed-output"
 NOTHING = object()
 
@@ -45,10 +47,25 @@ class Speller:
     def __init__(self, brief: Brief, way: str, has_real_file: bool = False) -> None:
         self.brief, self.way, self.has_real_file = brief, way, has_real_file
         self.target = stdfuzz_runner.target
-        self.scope = scope_of(self.target.__file__, brief.is_builtin)
+        self.scope = self.whole_scope = scope_of(self.target.__file__, brief.is_builtin)
         self.stem = os.path.basename(self.target.__file__).removesuffix(".py")
+        self.calls: dict[int, Call | None] = {}  # by the id of the use
 
-    def call(self, sample: Sample, use: Use) -> Call | None:
+    def call(self, use: Use) -> Call | None:
+        """All of the brief's calls are narrowed together, since they share their definitions."""
+        if not self.calls:
+            self.calls = {
+                id(it): self.whole(one, it) for one in self.brief.samples for it in one.calls
+            }
+            if self.brief.is_builtin and self.way != "copied":
+                calls = {key: it for key, it in self.calls.items() if it}
+                parts = [part for it in calls.values() for part in (it.setup, it.code) if part]
+                self.scope, new = self.scope.narrowed(parts)
+                for key, it in calls.items():
+                    self.calls[key] = it._replace(setup=new.get(it.setup, ""), code=new[it.code])
+        return self.calls[id(use)]
+
+    def whole(self, sample: Sample, use: Use) -> Call | None:
         if self.way != "plain":
             return self.entry_call(use)
         facts: dict[str, object] = {"symptom": self.brief.symptom, "cause": self.brief.observed}
@@ -88,9 +105,11 @@ class Speller:
         if not self.takes_path(use.function):
             is_decoded = self.takes_text(use.function) and not self.holds_text()
             given = ['data.decode(errors="replace")' if is_decoded else "data"]
+        if use.function.startswith("stream_"):
+            given = [f"[{given[0]}, {harmless_input(self.target)!a}]"]
         options = {name: ascii(value) for name, value in use.options.items()}
         arguments = ", ".join([*given, *(f"{name}={it}" for name, it in options.items())])
-        code = self.way == "cut" and self.scope.inlined(use.function, given, options)
+        code = self.way == "cut" and self.whole_scope.inlined(use.function, given, options)
         code = code or f"got = {self.own_name(use.function)}({arguments})"
         if self.brief.symptom not in BREACHES + OUTPUTS:
             return Call("", code, use.place, is_whole=True)
@@ -107,13 +126,13 @@ class Speller:
     def own_name(self, name: str) -> str:
         return f"target.{name}" if self.way == "imported" else name
 
-    def needs(self, code: str) -> tuple[list[str], list[str]]:
+    def needs(self, code: str, scope: Scope | None = None) -> tuple[list[str], list[str]]:
         """The imports and the definitions that the code takes from the target."""
         if self.way == "imported":
             if self.stem.isidentifier():
                 return [f"import {self.stem} as target"], []
             return [], [f"target = importlib.import_module({self.stem!a})"]
-        needed = self.scope.needed_by(code)
+        needed = (scope or self.scope).needed_by(code)
         definitions = [ast.unparse(it) for it in needed if not isinstance(it, IMPORTS)]
         definitions = [it.replace("\n\n", "\n") for it in definitions]
         text = lines(code, *definitions)
@@ -138,17 +157,11 @@ class Speller:
         return lines(insertion, "sys.dont_write_bytecode = True") if is_needed else ""
 
     def exception(self, name: str) -> type[BaseException]:
-        """Of namesakes, one from the code under test."""
+        """By its module and its name."""
         kinds: list[type[BaseException]] = [BaseException]
         for kind in kinds:
             kinds += kind.__subclasses__()
-        named = [it for it in kinds if name in (it.__name__, f"{it.__module__}.{it.__name__}")]
-        own = {it.partition(".")[0] for it in [*vars(self.target), self.target.__name__]}
-
-        def distance(kind: type) -> tuple[bool, bool]:
-            return kind.__module__.partition(".")[0] not in own, kind.__module__ != "builtins"
-
-        return min(named, key=distance, default=Exception)
+        return next((it for it in kinds if name == f"{it.__module__}.{it.__name__}"), Exception)
 
     def class_name(self, kind: type) -> tuple[str, str]:
         """By the shortest public name, and the statement that imports it."""
@@ -159,6 +172,8 @@ class Speller:
             )
         if kind.__module__ == "builtins":
             return kind.__name__, ""
+        if re.fullmatch(r"\w+\.\w+", kind.__qualname__):
+            return f"{kind.__module__}.{kind.__qualname__}", f"import {kind.__module__}"
         parts = kind.__module__.lstrip("_").split(".")
         modules = [".".join(parts[: at + 1]) for at in range(len(parts))] + [kind.__module__]
         for module in modules:

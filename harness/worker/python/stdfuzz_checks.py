@@ -25,9 +25,11 @@ from stdfuzz_layout import names_in
 from stdfuzz_layout import renamed
 from stdfuzz_layout import words
 from stdfuzz_runner import classes
+from stdfuzz_stream import harmless_input
 
 DIFFERENCES = "different-listing", "different-attribute", "different-tree", "self-disagreement"
 REFUSALS = "cpython-refuses", "reference-refuses", "self-refusal", "route-mismatch"
+STREAMS = "stopped-stream", "poisoned-stream"
 OWN_PEAK = block(
     "if os.fork()",
     "sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))  # this process has its starter's peak",
@@ -52,13 +54,15 @@ class Checker:
         self.form, self.speller, self.sample = form, speller, sample
         self.brief, self.is_thorough = form.brief, is_thorough
         self.as_bytes = "data.encode()" if speller.holds_text() else "data"
-        self.setups = [effects.as_ordinary_user(form)] * speller.extracts()
+        # Of the built-in targets, only those for archives make owners and devices.
+        may_be_root = not self.brief.is_builtin or hasattr(speller.target, "disable_defences")
+        self.setups = [effects.as_ordinary_user(form)] * (speller.extracts() and may_be_root)
         self.setups += [effects.GUARD] * (is_thorough and not self.brief.is_builtin)
         self.has_skips = False
 
     def spelled(self, sample: Sample, at: int) -> tuple[Call, list[str], list[str]]:
         """The call, and the imports and definitions that it needs."""
-        call = self.speller.call(sample, sample.calls[at])
+        call = self.speller.call(sample.calls[at])
         if call is None:
             raise LookupError("the target has no plain form of this call")
         own = [it.strip() for it in IMPORT.findall(lines(call.setup, call.code))]
@@ -115,7 +119,7 @@ class Checker:
         catches = re.search(r"except .* as ", lines(call.code, *definitions))
         if isinstance(value, Exception) or (place and call.is_whole and catches):
             code = lines(code, block("if isinstance(got, Exception)", "raise got"))
-        if self.brief.symptom not in DIFFERENCES + BREACHES + OUTPUTS:
+        if self.brief.symptom not in DIFFERENCES + BREACHES + OUTPUTS + STREAMS:
             code = without_result(code)
         skips = {it.__name__ for it in classes("SKIPS")}
         self.has_skips |= self.speller.way == "imported" or bool(
@@ -130,7 +134,7 @@ class Checker:
         self.form.imports += filter(None, names.values())
         for name in names:
             if self.speller.way != "imported" and "." not in name:
-                self.form.definitions += self.speller.needs(name)[1]
+                self.form.definitions += self.speller.needs(name, self.speller.whole_scope)[1]
         spelled = ", ".join(names) if len(names) == 1 else f"({', '.join(names)})"
         return block(f"except {spelled}{suffix}", body) if names else ""
 
@@ -171,6 +175,8 @@ class Checker:
                 self.unless_refused(code, AttributeError), f"wrong = {self.sample.expected}"
             )
             check = Check(body, "got", "!=", "wrong", seen)
+        elif symptom in STREAMS:
+            check = self.stream(code)
         elif symptom == "out-of-memory":
             check = self.memory(code)
         elif symptom == "superlinear":
@@ -230,6 +236,16 @@ class Checker:
             left, right = crc, hex(binascii.crc32(ascii(value).encode()))
         seen = f"{place}, {words(self.brief.reference)} has something else than {{got!a:.200}}."
         return Check(self.unless_refused(code), left, "==" if is_control else "!=", right, seen)
+
+    def stream(self, code: str) -> Check:
+        """The same call twice: first with the harmless input in the place of this one."""
+        view = "[ascii(getattr(it, '__dict__', it)) for it in got]" if self.is_thorough else "got"
+        call = block("def last_result(data)", code, f"return {view}[-1:]")
+        fresh = f"last_result({harmless_input(self.speller.target)!a})"
+        again = self.clause(self.documented(), f"got = {fresh}")
+        body = lines(call, f"expected = {fresh}", self.attempt("got = last_result(data)", again))
+        seen = "On a fresh reader it ends with {expected!a:.200}, and here with {got!a:.200}."
+        return Check(body, "got", "==", "expected", seen)
 
     def catching(self, code: str, *clauses: str) -> str:
         return lines("raised = None", self.attempt(code, *clauses))

@@ -3,10 +3,13 @@
 import ast
 import copy
 import os
+import re
 import symtable
 from typing import Any
 
 import stdfuzz_loader
+from stdfuzz_fold import Substitution
+from stdfuzz_fold import fold
 
 FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 IMPORTS = ast.Import, ast.ImportFrom
@@ -55,17 +58,13 @@ class Bare(ast.NodeTransformer):
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         return ast.Assign([node.target], node.value, lineno=0) if node.value else ast.Pass()
 
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        is_typed_list = re.fullmatch(r"list\[.*\]\(\)", ast.unparse(node))
+        return ast.List([]) if is_typed_list else self.generic_visit(node)
+
 
 def bare(statement: ast.stmt) -> Any:
     return Bare().visit(copy.deepcopy(statement))
-
-
-class Substitution(ast.NodeTransformer):
-    def __init__(self, values: dict[str, str]) -> None:
-        self.values = values
-
-    def visit_Name(self, node: ast.Name) -> ast.AST:
-        return ast.parse(self.values.get(node.id, node.id), mode="eval").body
 
 
 class Scope:
@@ -80,6 +79,8 @@ class Scope:
         for it in ast.parse(stdfuzz_loader.read(path)).body:
             neighbour = f"{os.path.dirname(path)}/{getattr(it, 'module', '')}.py"
             if not (with_neighbours and neighbour in stdfuzz_loader.files):
+                if isinstance(it, ast.FunctionDef) and with_neighbours:  # it hides a namesake
+                    self.statements = [old for old in self.statements if old[0] != {it.name}]
                 self.statements += [(bound_by(one), one) for one in one_name_each(it)]
             elif neighbour not in self.paths:
                 self.paths.add(neighbour)
@@ -94,6 +95,21 @@ class Scope:
                     chosen[at] = bare(statement)
                     pending |= free_names(ast.unparse(chosen[at])) - seen
         return [chosen[at] for at in sorted(chosen)]
+
+    def narrowed(self, codes: list[str]) -> tuple["Scope", dict[str, str]]:
+        """A scope for these codes alone, without what their constants rule out; and each in it."""
+        scope, trees = copy.copy(self), {it: ast.parse(it) for it in codes}
+        usual, before = {it: ast.unparse(trees[it]) for it in trees}, ""
+        while True:
+            now = {it: ast.unparse(trees[it]) for it in trees}
+            needed = ast.Module(scope.needed_by("\n".join(now.values())), [])
+            whole = "\n".join([ast.unparse(needed), *now.values()])
+            if before != whole:
+                fold(needed, [*trees.values()])
+            scope.statements = [(bound_by(it), it) for it in needed.body]
+            if before == whole:
+                return scope, {it: it if now[it] == usual[it] else now[it] for it in trees}
+            before = whole
 
     def only_defines(self) -> bool:
         """Whether importing the file does nothing that a cut would lose."""

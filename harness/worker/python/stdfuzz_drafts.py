@@ -21,6 +21,7 @@ from stdfuzz_forms import Check
 from stdfuzz_forms import Form
 from stdfuzz_forms import Script
 from stdfuzz_forms import Test
+from stdfuzz_forms import Uts
 from stdfuzz_layout import lines
 from stdfuzz_layout import names_in
 
@@ -61,16 +62,17 @@ def parts(
 def draft(speller: Speller, is_thorough: bool) -> dict[str, str]:
     brief = speller.brief
 
-    def script(sample: Sample) -> str:
-        form = Script(brief)
+    def script(sample: Sample, kind: type[Script] = Script) -> str:
+        form = kind(brief)
         return form.text(*parts(form, speller, sample, is_thorough))
 
     if brief.change:
-        return {"repro": script(brief.samples[0]), "control": "", "unittest": ""}
+        return {"repro": script(brief.samples[0]), "control": "", "unittest": "", "uts": ""}
     test = Test(brief)
     return {
         "repro": script(brief.samples[0]),
         "control": script(brief.samples[1]),
+        "uts": "" if brief.is_builtin else script(brief.samples[0], Uts),
         "unittest": test.text([parts(test, speller, it, is_thorough) for it in brief.samples]),
     }
 

@@ -54,7 +54,7 @@ GUARD = """\
 def guard(event, arguments, folder=os.path.realpath(tempfile.gettempdir()) + os.sep + "tmp"):
     writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
     strays = writes and not os.path.realpath(str(arguments[0])).startswith(folder)
-    if strays or event.startswith(("socket.", "subprocess.", "os.system", "os.exec")):
+    if strays or event.startswith(("socket.", "subprocess.", "os.system", "os.exec", "os.kill")):
         raise PermissionError(f"as in the jail, {event} is refused")
 sys.addaudithook(guard)"""
 

@@ -31,6 +31,11 @@ reads_too_much = after(lambda *_: sys.audit("stdfuzz.breach", "oversized-output"
 dies = after(lambda *_: os.abort())
 
 
+def writes_as_asked(_entry: Entry) -> Entry:
+    """What a caller does after an extraction. The input is the name to write to."""
+    return lambda name, dest, **_options: (dest / name.read_text()).write_text("a caller's\n")
+
+
 def hoards(_entry: Entry) -> Entry:
     return lambda *_given, **_options: len(bytes(1 << 30))
 
@@ -40,11 +45,13 @@ def changes_the_value(_entry: Entry) -> Entry:
 
 
 def never_ends(entry: Entry) -> Entry:
-    """Only the probes inside the library can stop this."""
+    """Only a probe can stop this. To extract again and again would run into another limit."""
 
     def faulty(*given: object, **options: object) -> None:
-        while True:
+        while len(given) == 1:
             consume(entry(*given, **options), lambda _: None)
+        while True:
+            _stdfuzz.probe(0)
 
     return faulty
 

@@ -1,6 +1,7 @@
 """The two forms of a reproducer: a script with exit statuses, and a test case."""
 
 import sys
+from itertools import groupby
 from typing import NamedTuple
 
 from stdfuzz_brief import Brief
@@ -11,6 +12,7 @@ from stdfuzz_layout import laid_out
 from stdfuzz_layout import lines
 from stdfuzz_layout import names_in
 from stdfuzz_layout import paragraph
+from stdfuzz_sanitizers import restart
 
 CANNOT_TELL = (
     "sys.excepthook = lambda *error: sys.__excepthook__(*error) or sys.exit(2)  # 2: it cannot tell"
@@ -59,6 +61,11 @@ class Form:
         imports |= {"from unittest import mock"} if "mock" in free_names(known) else set()
         return sorted(imports, key=lambda it: (it.startswith("from"), it))
 
+    def spaced_definitions(self) -> list[str]:
+        """Assignments that follow each other stand together."""
+        groups = groupby(dict.fromkeys(self.definitions), lambda it: it if "\n" in it else "")
+        return [lines(*group) for _, group in groups]
+
     def whole(self, *parts: str) -> str:
         title = self.brief.title.replace("\\", "\\\\").replace('"', "'")
         docstring = "\n".join(it.rstrip() for it in paragraph(f'"""{title}"""', WIDTH))
@@ -95,7 +102,7 @@ class Script(Form):
     def limits(self, body: str) -> str:
         seconds, names = 30 + self.brief.more_seconds, names_in(body)
         limits = [f'("CPU", {seconds})', '("FSIZE", 2**28)']
-        # A sanitizer reserves terabytes.
+        # A sanitizer reserves terabytes, and a free-threaded build a gigabyte.
         limits += ['("AS", 2**30)'] * (not self.brief.is_sanitized)
         limits += ['("CORE", 0)'] * (self.brief.symptom == "interpreter-died")
         # To open an extracted pipe takes no CPU time, and never ends.
@@ -127,15 +134,31 @@ class Script(Form):
         )
         parts = [
             lines(guarded or "", self.limits(check.body)),
-            *dict.fromkeys(self.definitions),
+            *self.spaced_definitions(),
             functions,
             data,
             lines(check.body, verdict * (not self.brief.change)),
         ]
-        first = ["import os"] * bool(self.search_path) + ["import sys"]
+        first = ["import os"] * bool(self.search_path or restart()) + ["import sys"]
         imports = [it for it in self.all_imports(lines(*parts)) if it not in first]
-        head = lines(*joined(first), CANNOT_TELL, self.search_path, *joined(imports))
+        head = lines(*joined(first), CANNOT_TELL, restart(), self.search_path, *joined(imports))
         return self.whole(lines(head, parts[0]), *parts[1:])
+
+
+class Uts(Script):
+    """For Scapy's test runner, which reads each test as an interactive console would."""
+
+    leave = "return"
+
+    def text(self, functions: str, data: str, check: Check) -> str:
+        verdict = f"assert {check.left} {check.operator} {check.right}, ({self.message(check)})"
+        test = block("def regression()", functions, data, check.body, verdict)
+        parts = [*dict.fromkeys(self.definitions), test, "regression()"]
+        head = lines(*["import os, sys", self.search_path] * bool(self.search_path))
+        head = lines(head, *self.all_imports(lines(*parts)))
+        # In such a console, an empty line ends a block.
+        blocks = [lines(*laid_out(it).split("\n")) for it in [head, *parts]]
+        return f"+ Regression tests\n\n= {self.brief.title}\n" + "\n\n".join(blocks) + "\n"
 
 
 class Test(Form):

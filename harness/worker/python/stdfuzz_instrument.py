@@ -6,6 +6,7 @@ Only built-in modules are imported: the others must wait for the overlay.
 import _ast as ast
 import _operator
 import builtins
+import sys
 
 import _stdfuzz
 
@@ -30,10 +31,15 @@ OPERATORS: "dict[str, Callable[..., object]]" = {
     "GtE": _operator.ge,
     "In": lambda item, container: item in container,
     "NotIn": lambda item, container: item not in container,
+    "Holds": _operator.contains,
+    "Lacks": lambda container, item: item not in container,
     "startswith": lambda text, *rest: text.startswith(*rest),
     "endswith": lambda text, *rest: text.endswith(*rest),
     "replace": lambda text, *rest: text.replace(*rest),
 }
+MATCHES = "match", "fullmatch", "search"
+TURNED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "LtE": "GtE", "Gt": "Lt", "GtE": "LtE"}
+TURNED |= {"In": "Holds", "NotIn": "Lacks"}
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 BLOCKS = "body", "handlers", "orelse", "finalbody", "cases"
 LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
@@ -212,20 +218,36 @@ def call(function: str, arguments: list[ast.expr], near: "Any") -> ast.Call:
 
 
 def logged(node: "Any", logger: str) -> "Any":
-    """Route a comparison, or a call of startswith, endswith or replace, through the logger."""
-    if isinstance(node, ast.Compare) and len(node.ops) == 1:
+    """Route a comparison, or a call of a method that compares, through the logger."""
+    if isinstance(node, ast.Compare) and len(node.ops) > 1:
+        # The middle is evaluated twice, but no oracle judges the copy that logs.
+        links = zip([node.left, *node.comparators], node.ops, node.comparators)  # noqa: B905
+        pairs = [ast.Compare(left, [it], [right], **place(node)) for left, it, right in links]
+        return ast.BoolOp(ast.And(), [logged(it, logger) for it in pairs], **place(node))
+    if isinstance(node, ast.Compare):
         operator, operands = type(node.ops[0]).__name__, [node.left, *node.comparators]
+        # The search puts the right side into the input, so that is where a constant must be.
+        if operator in TURNED and all(it.isupper() for it in names_in(node.left)):
+            operator, operands = TURNED[operator], operands[::-1]
     elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and not node.keywords:
         operator, operands = node.func.attr, [node.func.value, *node.args]
     else:
         return node
     is_plain = not any(isinstance(operand, ast.Starred) for operand in operands)
-    if operator not in OPERATORS or len(operands) < 2 or not is_plain:
+    if operator not in (*OPERATORS, *MATCHES) or len(operands) < 2 or not is_plain:
         return node
     return call(logger, [ast.Constant(operator, **place(node)), *operands], node)
 
 
 def compare(operator: str, left: object, right: object, *rest: object) -> object:
+    if operator in MATCHES:
+        found = getattr(left, operator)(right, *rest)
+        # That module uses patterns too, while it is imported.
+        near = getattr(sys.modules.get("stdfuzz_tokens"), "operands_of_match", None)
+        if near and len(texts) < MOST_COMPARISONS:
+            for operands in near(left, [right, *rest], found):
+                log(*operands)
+        return found
     if len(numbers) + len(texts) < MOST_COMPARISONS:
         if operator == "startswith" and rest and type(rest[0]) is int:
             log(word_at(left, rest[0]), right)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 WIDTH = 100
-TOKEN = re.compile(r"""\w*"(?:[^"\\]|\\.)*"|\w*'(?:[^'\\]|\\.)*'| *#.*|[\w.]+|.""")
+STRINGS = [rf"\w*{it}(?:[^\\]|\\.)*?{it}" for it in ('"""', "'''", '"', "'")]
+TOKEN = re.compile("|".join([*STRINGS, r" *#.*|[\w.]+|."]))
 # What a line break must not divide: an escape, a field of an f-string, or a docstring's quotes.
 UNIT = re.compile(r'\\(?:x..|u.{4}|U.{8}|.)|{{|}}|{[^}]*}|"""|.')
 OPERATORS = "+", "|", "and", "if", "else", "for"

@@ -6,6 +6,7 @@ Only built-in and frozen modules are imported: the others must wait for the over
 import _ast
 import _frozen_importlib as bootstrap
 import _frozen_importlib_external as external
+import _imp
 import _io
 import marshal
 import posix
@@ -55,6 +56,16 @@ def source_in(folder: str, name: str) -> str | None:
 
 def stock_source(name: str, skipped: int = 0) -> str | None:
     return next(filter(None, (source_in(folder, name) for folder in sys.path[skipped:])), None)
+
+
+def stock_code(name: str, path: str, source: bytes) -> "CodeType | None":
+    """Most of a checkout is the same as the interpreter's library, which is compiled already."""
+    stock = stock_source(name)
+    if stock is None or stock == path or stock in files or read(stock) != source:
+        return None
+    code = external.SourceFileLoader(name, stock).get_code(name)
+    vars(_imp)["_fix_co_filename"](code, path)
+    return code
 
 
 def host_path(path: str) -> str:
@@ -145,6 +156,8 @@ class Library:
     def code(self, name: str, path: str) -> "CodeType":
         if name not in self.compiled:
             source: Any = read(path)
+            if not self.is_probed(name) and (code := stock_code(name, path, source)):
+                return code
             if self.is_probed(name):
                 lines = source.splitlines()
                 source = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
@@ -226,11 +239,12 @@ class Library:
         return {"modules": self.modules, "probes": probes}
 
 
-def relocate(libraries: str, sent: list[tuple[str, bytes]]) -> None:
+def relocate(libraries: str, sent: list[tuple[str, bytes]], installed: list[str]) -> None:
     """Point imports at where the jail shows the libraries."""
     global prefix
     prefix = libraries
     files.update((prefix + path, content) for path, content in sent)
+    sys.path += installed
     packages = [vars(module).get("__path__") for module in sys.modules.values() if module]
     lists = {id(paths): paths for paths in [sys.path, *packages] if isinstance(paths, list)}
     for paths in lists.values():

@@ -14,11 +14,12 @@ from typing import Any
 import stdfuzz_tokens
 from stdfuzz_values import wants_a_path
 
-PREFIXES = "fuzz_", "extract_"
+PREFIXES = "fuzz_", "extract_", "stream_"
+HARNESSES = "TestOneInput", "FuzzerRunOne"
 MOST_CALLS = 4096
 # A target imports these for its own plumbing.
 PLUMBING = {"__future__", "collections", "dataclasses", "functools", "io", "os", "pathlib", "sys"}
-PLUMBING |= {"contextlib", "itertools", "re", "typing"}
+PLUMBING |= {"atheris", "contextlib", "itertools", "re", "typing"}
 
 
 class Wrong(Exception):
@@ -47,8 +48,23 @@ def first_line(thing: object) -> str:
     return (inspect.getdoc(thing) or "").partition("\n")[0].rstrip(".")
 
 
-def entry_functions(target: ModuleType) -> dict[str, str]:
+def harness_functions(target: ModuleType, source: bytes) -> list[str]:
+    """Those that the file gives to `atheris.Setup`, or else one with a name of that kind."""
+    calls = [it for it in ast.walk(ast.parse(source)) if isinstance(it, ast.Call)]
+    setups = [it for it in calls if ast.unparse(it.func).rpartition(".")[2] == "Setup"]
+    given = [it for call in setups for it in [*call.args[1:2], *call.keywords[:1]][:1]]
+    names = [it.id for node in given for it in ast.walk(node) if isinstance(it, ast.Name)]
+    own = [
+        it for it in names if getattr(vars(target).get(it), "__module__", "atheris") != "atheris"
+    ]
+    return own or [it for it in HARNESSES if callable(vars(target).get(it))]
+
+
+def entry_functions(target: ModuleType, source: bytes) -> dict[str, str]:
     """By the entry point's name. A function that is only imported counts if WEIGHTS names it."""
+    # A harness's other functions are its helpers, whatever their names.
+    if harnesses := harness_functions(target, source):
+        return {it: it for it in harnesses}
     found: dict[str, str] = {}
     weights = declared(target, "WEIGHTS", (dict,), {})
     for function, it in vars(target).items():
@@ -56,6 +72,12 @@ def entry_functions(target: ModuleType) -> dict[str, str]:
         if not function.startswith(PREFIXES) or not callable(it):
             continue
         is_imported = getattr(it, "__name__", "") == function and it.__module__ != target.__name__
+        if (
+            function.startswith("stream_")
+            and not is_imported
+            and not listed(target, "SEEDS", str, bytes)
+        ):
+            raise Wrong(f"{function} needs SEEDS, whose first is the input that follows each other")
         if name in weights or not is_imported:
             found[function if name in found else name] = function
     if not found:
@@ -173,16 +195,20 @@ def imported_modules(target: ModuleType, source: bytes) -> list[str]:
         elif isinstance(node, ast.ImportFrom) and node.module:
             inner = [f"{node.module}.{alias.name}" for alias in node.names]
             names += [it for it in inner if it in sys.modules] or [node.module]
+    # What is imported from a package is often only its front.
+    tops = {it: it.partition(".")[0] for it in names}
+    names = [it if top in sys.stdlib_module_names else top for it, top in tops.items()]
     names = [it for it in names if it.partition(".")[0] not in PLUMBING]
     folder = os.path.dirname(target.__file__ or "")
     for name, module in list(sys.modules.items()):
         if (getattr(module, "__file__", None) or "").startswith(f"{folder}/{name}"):
-            names.append(name)
+            names += [name] * (name != "atheris")
+    names += getattr(sys.modules.get("atheris"), "instrumented", [])
     return [*dict.fromkeys([*names, target.__name__])]
 
 
 def read(target: ModuleType, source: bytes) -> dict[str, object]:
-    functions = entry_functions(target)
+    functions = entry_functions(target, source)
     check_names(target, functions)
     entries = [describe_entry(target, *it) for it in functions.items()]
     all_calls = [it for entry in entries for it in calls(target, entry)]
@@ -202,13 +228,17 @@ def read(target: ModuleType, source: bytes) -> dict[str, object]:
     library = next((it.partition(":")[0] for it in own if it != target.__name__), stem)
     script = listed(target, "SCRIPT", tuple)
     tokens = as_bytes(listed(target, "TOKENS", str, bytes))
+    if model in ("bytes", "text", "value"):
+        tokens = stdfuzz_tokens.harvest(modules, tokens)
+    if b".ConsumeUnicode" in source or b".ConsumeString" in source:
+        tokens = stdfuzz_tokens.for_a_provider(tokens)
     return {
         "about": first_line(target),
         "input": model,
         "library": declared(target, "LIBRARY", (str,), library),
         "modules": modules,
         "seeds": as_bytes(listed(target, "SEEDS", str, bytes)),
-        "tokens": tokens + (stdfuzz_tokens.harvest(modules) if model in ("bytes", "text") else []),
+        "tokens": tokens,
         "script": script,
         "verbs": listed(target, "VERBS", str) or [*dict.fromkeys(verb for verb, _ in script)],
         "entries": entries,

@@ -19,14 +19,20 @@ from stdfuzz_stacks import busy_chains
 from stdfuzz_stacks import chain_of
 from stdfuzz_stacks import memory_chains
 from stdfuzz_stacks import note_time
+from stdfuzz_stream import Stream
+from stdfuzz_stream import harmless_input
 from stdfuzz_values import consume
 from stdfuzz_values import wants_a_path
 
 LONGEST_MESSAGE = 300
+REFUSED = "the jail allows no other process, thread, signal or socket"
 
 target: Any = None
 # Why there is none.
 absence = ""
+streams: dict[str, Stream] = {}
+# A call has left the modules in a state that would spoil the next one.
+is_spent = False
 
 
 class Discard(io.TextIOBase):
@@ -39,7 +45,7 @@ class Discard(io.TextIOBase):
 def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, object]:
     """Return the fields of Ready that come from the target."""
     global target, absence
-    path, streams = stdfuzz_loader.prefix + path, (sys.stdout, sys.stderr)
+    path, outputs = stdfuzz_loader.prefix + path, (sys.stdout, sys.stderr)
     sys.stdout = sys.stderr = Discard()
     warnings.simplefilter("ignore")
     # Before the target's folder can hide a module that this one needs.
@@ -47,12 +53,17 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
     try:
         target = library.import_target(path)
         described = manifest and manifest.read(target, stdfuzz_loader.read(path))
+        for name, it in (
+            vars(target).items() if mode in ("Coverage", "Comparisons", "Lines") else ()
+        ):
+            if name.startswith("stream_") and getattr(it, "__module__", "") == target.__name__:
+                streams[name] = Stream(it, harmless_input(target))
         ready = {"manifest": described, "gaps": [*getattr(target, "gaps", list)(), *library.gaps]}
     except BaseException as error:
         ready = {"failure": describe_failure(error, path), "gaps": []}
         absence = f"the target cannot be imported: {message_of(error)}"
     if mode.startswith("Stock"):
-        sys.stdout, sys.stderr = streams
+        sys.stdout, sys.stderr = outputs
     else:
         # Finalisers that run after a call was stopped are stopped too.
         sys.unraisablehook = lambda _: None
@@ -70,8 +81,10 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
 
 def message_of(error: BaseException) -> str:
     try:
-        return str(error)[:LONGEST_MESSAGE].encode(errors="replace").decode()
-    except Exception:
+        message = str(error)[:LONGEST_MESSAGE].encode(errors="replace").decode()
+        is_refused = isinstance(error, OSError) and error.errno == errno.ENOSYS
+        return message + f" ({REFUSED})" * (is_refused or message == "can't start new thread")
+    except (Exception, _stdfuzz.Stop):  # the library's own code makes it, within the call's steps
         return "(its message cannot be made)"
 
 
@@ -94,7 +107,7 @@ def classes(name: str) -> tuple[type, ...]:
     return (declared,) if isinstance(declared, type) else tuple(declared)
 
 
-def describe_exception(error: BaseException) -> str | tuple[str, str, bool, list[Frame]]:
+def describe_exception(error: BaseException) -> str | tuple[str, str, str, bool, list[Frame]]:
     """Only the reason, for one that says that something was not examined."""
     if isinstance(error, classes("SKIPS")):
         return message_of(error)
@@ -103,7 +116,8 @@ def describe_exception(error: BaseException) -> str | tuple[str, str, bool, list
     is_documented = isinstance(error, classes("RAISES")) or (
         hasattr(target, "is_documented") and bool(target.is_documented(error))
     )
-    described = name, message_of(error), is_documented, chain_of(error, to_its_origin=is_documented)
+    chain = chain_of(error, to_its_origin=is_documented)
+    described = name, str(kind.__module__), message_of(error), is_documented, chain
     # A frame that holds its own exception would keep all its memory until the next collection.
     error.__traceback__ = error.__context__ = error.__cause__ = None
     return described
@@ -126,6 +140,7 @@ def run(
     fault: str | None,
 ) -> tuple[str, object, object]:
     """Return how it ended, the detail of that, and its value."""
+    global is_spent
     if target is None:
         return "unavailable", absence, None
     entry, given = getattr(target, name), list[object]([data])
@@ -133,6 +148,8 @@ def run(
         given = [path_to(it) for it in places if it]
     elif getattr(target, "INPUT", "") in ("text", "value"):
         given = [data.decode(errors="replace")]
+    stream = streams.get(name)
+    entry = stream or entry
     if fault:
         entry = getattr(stdfuzz_faults, fault)(entry)
     if hasattr(target, "ACCOUNT"):
@@ -151,6 +168,8 @@ def run(
             return "unavailable", "the jail's disk is full", None
         # Described here: an exception that is kept keeps its frames, and all their memory.
         return "raised", describe_exception(error), kept[-1]
+    finally:
+        is_spent = bool(stream and stream.has_lasting_damage)
     return "returned", None, kept[-1]
 
 

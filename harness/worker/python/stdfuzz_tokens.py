@@ -1,6 +1,7 @@
 """Words for the mutators, from the constants and the patterns of the modules under test."""
 
 import contextlib
+import functools
 import importlib
 import itertools
 import random
@@ -8,16 +9,21 @@ import re
 import sys
 from collections.abc import Iterator
 from collections.abc import Mapping
+from collections.abc import Sequence
 from collections.abc import Set
 from types import CodeType
 from typing import Any
 
 LONGEST = 12
-MOST = 400
+LONGEST_NAME = 40
+MOST = 600
 SAMPLES = 16
 MOST_PARTS = 24  # of one table; a set of characters gives two, or it would crowd out the words
 NAMES = "__module__", "__doc__", "__annotations__", "__slots__", "__static_attributes__"
 CATEGORIES = {"CATEGORY_DIGIT": "0179", "CATEGORY_SPACE": " \t\n", "CATEGORY_WORD": "aZ_1"}
+NAME = re.compile(rb"[\w.]{3,}")
+PLACEHOLDER = re.compile(rb"%[sdr](?![a-z])|\{\}")
+PATTERN_SIGN = re.compile(rb"\\[dsw]|\[\^|[])][*+?]|\(\?")
 
 parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
 
@@ -48,41 +54,109 @@ def sample(items: Any, dice: random.Random) -> str:
     return text
 
 
-def words_in(thing: object, dice: random.Random, depth: int = 0) -> Iterator[str | bytes]:
+def literals(items: Any) -> Iterator[str]:
+    """The fixed words of a parsed pattern, and of each list within it."""
+    for is_literal, run in itertools.groupby(items, lambda it: str(it[0]) == "LITERAL"):
+        if is_literal:
+            yield "".join(chr(it) for _, it in run)
+            continue
+        for operator, operand in run:
+            if str(operator) == "BRANCH":
+                for branch in operand[1]:
+                    yield from literals(branch)
+            elif str(operator).endswith(("SUBPATTERN", "_REPEAT", "ASSERT", "ASSERT_NOT")):
+                yield from literals(operand[-1])
+
+
+def words_of_pattern(pattern: str | bytes, flags: int, dice: random.Random) -> Iterator[bytes]:
+    parsed = parser.parse(pattern, flags)
+    for word in *literals(parsed), *(sample(parsed, dice)[:256] for _ in range(SAMPLES)):
+        yield word.encode("latin-1" if isinstance(pattern, bytes) else "utf-8", "replace")
+
+
+@functools.lru_cache(256)
+def samples_of(pattern: re.Pattern[Any]) -> list[bytes]:
+    return sorted({*words_of_pattern(pattern.pattern, pattern.flags, random.Random(0))})
+
+
+def operands_of_match(pattern: Any, arguments: list[Any], found: Any) -> list[tuple[bytes, bytes]]:
+    """What a pattern matched, or else failed on, beside texts that it is likely to match."""
+    with contextlib.suppress(Exception):  # any object may have a method of that name
+        if pattern is re:
+            pattern, arguments = re.compile(arguments[0], *arguments[2:]), arguments[1:2]
+        if isinstance(pattern, re.Pattern):
+            start = arguments[1] if arguments[1:] else 0
+            seen = (found and found[0]) or arguments[0][start : start + 64]
+            seen = seen.encode(errors="replace") if isinstance(seen, str) else bytes(seen)
+            samples = samples_of(pattern)
+            return [(seen, samples[(sum(seen) + it) % len(samples)]) for it in range(4)]
+    return []
+
+
+def words_of_text(text: str | bytes, dice: random.Random) -> Iterator[bytes]:
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    if len(data) <= LONGEST or (len(data) <= LONGEST_NAME and b" " not in data):
+        yield PLACEHOLDER.sub(b"a", data) if len(data) > 2 else data
+    # A pattern that is compiled only when it is needed.
+    if PATTERN_SIGN.search(data) and data.count(b" ") < 4:
+        with contextlib.suppress(re.error):
+            yield from words_of_pattern(text, 0, dice)
+
+
+def words_in(thing: object, dice: random.Random, depth: int = 0) -> Iterator[bytes]:
     if isinstance(thing, (str, bytes)):
-        yield from [thing] if len(thing) <= LONGEST else []
+        yield from words_of_text(thing, dice)
     elif isinstance(thing, re.Pattern):
-        parsed = parser.parse(thing.pattern, thing.flags)
-        yield from (sample(parsed, dice)[:256] for _ in range(SAMPLES))
+        yield from words_of_pattern(thing.pattern, thing.flags, dice)
     elif isinstance(thing, CodeType):
         for part in thing.co_consts:
             yield from words_in(part, dice, depth + 1)
+        if "ord" in thing.co_names:  # its numbers may stand for characters
+            points = [it for it in thing.co_consts if type(it) is int and 0x7F < it < 0x110000]
+            yield from (chr(it).encode(errors="ignore") for it in points)
     elif isinstance(thing, (tuple, list, Set, Mapping)) and depth < 8:
         parts = sorted(itertools.islice(thing, 4096), key=ascii)
         most = 2 if all(isinstance(it, str) and len(it) == 1 for it in parts) else MOST_PARTS
         for part in dice.sample(parts, min(len(parts), most)):
             yield from words_in(part, dice, depth + 1)
+            if isinstance(thing, dict) and isinstance(thing[part], (str, bytes)):
+                yield from words_of_text(thing[part], dice)
 
 
-def harvest(tested: list[str]) -> list[bytes]:
-    found = dict[bytes, None]()
-    packages = tuple(name + "." for name in tested)
+def things_in(tested: list[str]) -> Iterator[object]:
+    """The globals of these modules and the attributes of their classes, or the named functions."""
     for name, module in list(sys.modules.items()):
-        if not module or not (name + ".").startswith(packages):
-            continue
-        things = [it for key, it in vars(module).items() if not key.startswith("__")]
-        things += [
-            it
-            for owner in things
-            if isinstance(owner, type)
-            for key, it in vars(owner).items()
-            if key not in NAMES
-        ]
-        for thing in things:
-            with contextlib.suppress(Exception):  # any object may be here
-                # A pattern is often kept only as its bound method.
-                inner = getattr(thing, "__code__", None) or getattr(thing, "__self__", thing)
-                # The same dice each time, so that what has several names gives its words once.
-                words = words_in(inner, random.Random(0))
-                found |= {it.encode() if isinstance(it, str) else it: None for it in words if it}
-    return random.Random(0).sample(sorted(found), min(len(found), MOST))
+        for package, _, only in (it.partition(":") for it in tested):
+            if not module or not (name + ".").startswith(package + "."):
+                continue
+            for key, thing in list(vars(module).items()):
+                if key.startswith("__") or (only and key not in only.split(",")):
+                    continue
+                yield thing
+                if isinstance(thing, type):
+                    yield from (it for key, it in vars(thing).items() if key not in NAMES)
+
+
+def for_a_provider(words: list[bytes]) -> list[bytes]:
+    """`FuzzedDataProvider` reads no UTF-8. After the byte 2, it reads two bytes for a character."""
+    wide = [it.decode(errors="ignore").encode("utf-16-le") for it in words if not it.isascii()]
+    return [*words, *(start + it for it in wide if it for start in (b"", b"\x02"))]
+
+
+def harvest(tested: list[str], declared: Sequence[bytes] = ()) -> list[bytes]:
+    """The declared words are repeated until they are a third of all."""
+    found = set[bytes]()
+    for thing in things_in(tested):
+        with contextlib.suppress(Exception):  # any object may be here
+            inner = getattr(thing, "__wrapped__", None) or getattr(thing, "fget", thing)
+            # A pattern is often kept only as its bound method.
+            inner = getattr(inner, "__code__", None) or getattr(inner, "__self__", inner)
+            # The same dice each time, so that what has several names gives its words once.
+            found.update(words_in(inner, random.Random(0)))
+    words = sorted(found - {b""})
+    random.Random(0).shuffle(words)
+    # Where there are too many, names give way to syntax.
+    names = [it for it in words if NAME.fullmatch(it)]
+    syntax = [it for it in words if not NAME.fullmatch(it)][: max(MOST - len(names), MOST // 2)]
+    words = [*syntax, *names][:MOST]
+    return [*declared] * max(1, len(words) // (2 * len(declared) or 1)) + words

@@ -1,5 +1,6 @@
 """Runs a reproducer as `python repro.py` would, and watches whether it stays in its folder."""
 
+import _thread
 import contextlib
 import os
 import sys
@@ -24,6 +25,7 @@ WRITES = {
     "os.rename": [(0, False), (1, False)],
 }
 LAUNCHES = "socket.__new__", "socket.get", "subprocess.", "os.system", "os.exec", "os.posix_spawn"
+SIGNALS = "os.kill", "signal.pthread_kill"
 
 
 def strays(event: str, arguments: tuple[Any, ...], folder: str) -> bool:
@@ -38,7 +40,8 @@ def strays(event: str, arguments: tuple[Any, ...], folder: str) -> bool:
             place = os.path.realpath(path if follows else os.path.dirname(path.rstrip("/")))
             if path != os.devnull and not f"{place}/".startswith(f"{folder}/"):
                 return True
-    return event.startswith(LAUNCHES)
+    is_signal = event.startswith(SIGNALS) and arguments[0] not in (os.getpid(), _thread.get_ident())
+    return is_signal or event.startswith(LAUNCHES)
 
 
 def watch(folder: str, mark: str) -> None:

@@ -44,8 +44,8 @@ fn exception(described: &Object) -> PyResult<Result<Exception, String>> {
     if described.is_instance_of::<PyString>() {
         return described.extract().map(Err);
     }
-    let (kind, message, documented, frames): (_, _, _, Object) = described.extract()?;
-    Ok(Ok(Exception { kind, message, documented, chain: chain(&frames)? }))
+    let (kind, module, message, documented, frames): (_, _, _, _, Object) = described.extract()?;
+    Ok(Ok(Exception { kind, module, message, documented, chain: chain(&frames)? }))
 }
 
 pub fn chain(frames: &Object) -> PyResult<Vec<Frame>> {

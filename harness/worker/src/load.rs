@@ -8,6 +8,8 @@ use pyo3::types::PyBytes;
 use stdfuzz_case::arena;
 use stdfuzz_case::protocol::{Mode, Ready, Setup};
 
+use crate::native;
+
 macro_rules! modules {
     ($($name:literal),+) => {
         [$(($name, include_str!(concat!("../python/", $name, ".py")))),+]
@@ -17,9 +19,16 @@ pub(crate) use modules;
 
 /// These import nothing that `--stdlib` could replace.
 const LOADER: [(&str, &str); 3] = modules!("stdfuzz_instrument", "stdfuzz_marks", "stdfuzz_loader");
-const RUNNER: [(&str, &str); 4] =
-    modules!("stdfuzz_values", "stdfuzz_stacks", "stdfuzz_faults", "stdfuzz_runner");
-const MANIFEST: [(&str, &str); 2] = modules!("stdfuzz_tokens", "stdfuzz_manifest");
+const RUNNER: [(&str, &str); 5] = modules!(
+    "stdfuzz_values",
+    "stdfuzz_stream",
+    "stdfuzz_stacks",
+    "stdfuzz_faults",
+    "stdfuzz_runner"
+);
+const WATCH: [(&str, &str); 1] = modules!("stdfuzz_watch");
+const TOKENS: [(&str, &str); 1] = modules!("stdfuzz_tokens");
+const MANIFEST: [(&str, &str); 1] = modules!("stdfuzz_manifest");
 
 /// The jail has none of the system's libraries, so the interpreter's own extension modules bring
 /// in theirs before it closes. None of them is imported.
@@ -42,6 +51,23 @@ pub fn link_extensions(folders: &[PathBuf]) {
     }
 }
 
+/// Those that a manylinux wheel may need and need not carry.
+pub fn link_system_libraries() {
+    let names = [c"libstdc++.so.6", c"libgcc_s.so.1", c"libz.so.1", c"libatomic.so.1"];
+    let parts_of_libc = [
+        c"libm.so.6",
+        c"libpthread.so.0",
+        c"libdl.so.2",
+        c"librt.so.1",
+        c"libutil.so.1",
+        c"libresolv.so.2",
+    ];
+    for name in names.into_iter().chain(parts_of_libc) {
+        // SAFETY: it is a C string, and names one of the system's own libraries.
+        unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY) };
+    }
+}
+
 pub fn define(py: Python<'_>, modules: &[(&str, &str)]) -> PyResult<()> {
     let builtins = py.import("builtins")?;
     for (name, source) in modules {
@@ -54,21 +80,36 @@ pub fn define(py: Python<'_>, modules: &[(&str, &str)]) -> PyResult<()> {
     Ok(())
 }
 
-pub fn load(py: Python<'_>, setup: &Setup) -> Result<Ready> {
+/// All that comes before the target's import. It gives the loader's `Library`.
+fn prepare<'py>(py: Python<'py>, setup: &Setup) -> Result<Bound<'py, PyAny>> {
     define(py, &LOADER)?;
     let (loader, mode) = (py.import("stdfuzz_loader")?, format!("{:?}", setup.mode));
     let files =
         setup.files.iter().map(|(path, content)| (path.as_os_str(), PyBytes::new(py, content)));
-    loader.call_method1("relocate", (arena::LIBRARIES, files.collect::<Vec<_>>()))?;
+    let packages: Vec<_> = setup.packages.iter().map(|it| it.as_os_str()).collect();
+    loader.call_method1("relocate", (arena::LIBRARIES, files.collect::<Vec<_>>(), packages))?;
     let overlay = setup.overlay.as_ref().map(|path| path.as_os_str());
     let library = loader.call_method1(
         "load",
         (overlay, &setup.modules, &setup.changed, &mode, PyBytes::new(py, &setup.compiled)),
     )?;
     define(py, &RUNNER)?;
+    if !setup.watched.is_empty() {
+        define(py, &WATCH)?;
+        py.import("stdfuzz_watch")?.call_method1("watch", (&setup.watched,))?;
+    }
+    if matches!(setup.mode, Mode::Describe | Mode::Comparisons) {
+        define(py, &TOKENS)?;
+    }
     if setup.mode == Mode::Describe {
         define(py, &MANIFEST)?;
     }
+    Ok(library)
+}
+
+pub fn load(py: Python<'_>, setup: &Setup) -> Result<Ready> {
+    let (library, had_edges) = native::muting(setup.mode, || prepare(py, setup));
+    let (library, mode) = (library?, format!("{:?}", setup.mode));
     let ready = py
         .import("stdfuzz_runner")?
         .call_method1("load", (&library, setup.target.as_os_str(), mode))?;
@@ -78,5 +119,9 @@ pub fn load(py: Python<'_>, setup: &Setup) -> Result<Ready> {
     ready.set_item("marks", py.import("stdfuzz_marks")?.getattr("marks")?)?;
     let passed = crate::probes::finish().coverage;
     ready.set_item("passed", passed.into_iter().map(|it| it.0).collect::<Vec<_>>())?;
-    Ok(pythonize::depythonize(&ready)?)
+    Ok(Ready {
+        shared_libraries: stdfuzz_jail::take_shared_libraries(),
+        has_native_edges: had_edges || !native::finish(b"").edges.is_empty(),
+        ..pythonize::depythonize(&ready)?
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 
 use pyo3::exceptions::PyBaseException;
 use pyo3::ffi;
@@ -17,7 +17,7 @@ pub const HOOKS: Hooks = Hooks { chain, stop };
 /// Probes beyond this many share their counters.
 const PROBES: usize = 1 << 16;
 
-static COUNTERS: [AtomicU8; PROBES] = [const { AtomicU8::new(0) }; PROBES];
+static COUNTERS: [AtomicU32; PROBES] = [const { AtomicU32::new(0) }; PROBES];
 /// The first `PASSED` of these are the probes whose counters are not zero.
 static ORDER: [AtomicU16; PROBES] = [const { AtomicU16::new(0) }; PROBES];
 static PASSED: AtomicUsize = AtomicUsize::new(0);
@@ -27,13 +27,13 @@ static NEXT_CHECK: AtomicU64 = AtomicU64::new(u64::MAX);
 
 pub struct Measured {
     pub steps: u64,
-    pub coverage: Vec<(u16, u8)>,
+    pub coverage: Vec<(u16, u32)>,
     pub is_out_of_steps: bool,
     /// Whether the runner holds samples of the stack.
     pub is_sampled: bool,
 }
 
-fn take_coverage() -> Vec<(u16, u8)> {
+fn take_coverage() -> Vec<(u16, u32)> {
     let take = |probe: u16| {
         let counter = &COUNTERS[usize::from(probe)];
         let count = counter.load(Relaxed);

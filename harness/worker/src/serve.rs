@@ -10,10 +10,10 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyBytes;
 use stdfuzz_case::protocol::{self, Mode, Request, Setup};
-use stdfuzz_case::{Ending, Observation, Usage, arena};
-use stdfuzz_jail::{Arena, Hooks};
+use stdfuzz_case::{Ending, Observation, Usage, Visit, arena};
+use stdfuzz_jail::{Arena, enter, enter_forking};
 
-use crate::{audit, convert, load, memory, notes, probes, sampling, stock};
+use crate::{audit, convert, load, memory, native, notes, probes, sampling, stock};
 
 /// For an import that mostly sleeps, which the engine would wait out.
 const IMPORT_SECONDS: u32 = 30;
@@ -26,9 +26,13 @@ pub fn serve(py: Python<'_>) -> Result<()> {
         BufReader::new(UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?));
     let setup: Setup = protocol::receive(&mut channel)?;
     let is_stock = setup.mode.is_stock();
-    let hooks = if is_stock { Hooks::NONE } else { probes::HOOKS };
     load::link_extensions(&setup.extensions);
-    let mut arena = stdfuzz_jail::enter(&setup.jail, hooks).context("entering the jail")?;
+    if !setup.packages.is_empty() {
+        load::link_system_libraries();
+    }
+    let arena =
+        if is_stock { enter_forking(&setup.jail) } else { enter(&setup.jail, probes::HOOKS) };
+    let mut arena = arena.context("entering the jail")?;
     if setup.mode == Mode::Describe {
         // SAFETY: the default action ends the process, which serves no request.
         unsafe { libc::alarm(IMPORT_SECONDS) };
@@ -54,7 +58,7 @@ pub fn serve(py: Python<'_>) -> Result<()> {
         let observe = |request: &_| observe(&runner, &mut arena, request, setup.mode);
         let mut observations = protocol::answer_some(&requests, observe)?;
         let last = observations.last_mut().context("there was no request")?;
-        last.is_worker_spent = peak_memory() > most_memory;
+        last.is_worker_spent |= peak_memory() > most_memory;
         protocol::send(channel.get_mut(), &observations)?;
     }
 }
@@ -79,23 +83,29 @@ fn observe(
         (mode == Mode::Lines).then(take).transpose()
     };
     take_marks()?;
+    let watch = request.is_watched.then(|| py.import("stdfuzz_watch")).transpose()?;
     // SAFETY: the GIL is held.
     unsafe { pyo3::ffi::Py_SetRecursionLimit(limits.recursion as i32) };
     let run = || {
         sampling::restart();
         probes::start(limits.steps);
+        native::start(mode);
         let call = || runner.call_method1(intern!(py, "run"), arguments);
+        watch.as_ref().map(|it| it.call_method0("start")).transpose()?;
         let (outcome, mut usage) = stdfuzz_jail::measure(limits.memory, call);
-        let measured = probes::finish();
+        let measured = (probes::finish(), native::finish(&request.input));
         // SAFETY: the GIL is held. What follows is no part of the call.
         unsafe { pyo3::ffi::Py_SetRecursionLimit(1000) };
+        let visit = watch.as_ref().map(|it| it.call_method0("finish")?.extract()).transpose()?;
+        let visit = visit.map(|(passed, approached)| Visit { passed, approached });
         complete(&mut usage, runner, &stacks, request)?;
         let (tag, detail, value): (PyBackedStr, _, _) = outcome?.extract()?;
         let value = convert::value(runner, value, limits.nodes);
-        anyhow::Ok((convert::ending(&tag, &detail)?, value, usage, measured))
+        anyhow::Ok((convert::ending(&tag, &detail)?, value, usage, measured, visit))
     };
+    arena.is_kept = request.keeps_destination;
     let (outcome, aftermath) = arena.run(&request.input, limits, request.checksums, run)?;
-    let (ending, value, usage, measured) = outcome?;
+    let (ending, value, usage, (measured, in_c), visit) = outcome?;
     let take_loop = || convert::chain(&stacks.call_method0("take_loop")?);
     let looping_in = if measured.is_sampled { take_loop()? } else { Vec::new() };
     let ending = match aftermath.interruption {
@@ -103,12 +113,13 @@ fn observe(
         None if measured.is_out_of_steps => Ending::OutOfSteps { chain: looping_in },
         None => ending,
     };
-    let comparisons = match mode {
+    let mut comparisons = match mode {
         Mode::Comparisons => convert::comparisons(
             &py.import("stdfuzz_instrument")?.call_method0("take_comparisons")?,
         )?,
         _ => Vec::new(),
     };
+    comparisons.extend(in_c.comparisons);
     Ok(Observation {
         ending,
         value,
@@ -119,9 +130,11 @@ fn observe(
         steps: measured.steps,
         usage,
         coverage: measured.coverage,
+        native_edges: in_c.edges,
         comparisons,
         marks: take_marks()?,
-        is_worker_spent: false,
+        visit,
+        is_worker_spent: runner.getattr(intern!(py, "is_spent"))?.extract()?,
     })
 }
 

@@ -13,10 +13,12 @@ use stdfuzz_jail::Arena;
 
 use crate::load::{define, modules};
 
-const WRITER: [(&str, &str); 10] = modules!(
+const WRITER: [(&str, &str); 12] = modules!(
     "stdfuzz_brief",
     "stdfuzz_layout",
+    "stdfuzz_fold",
     "stdfuzz_cut",
+    "stdfuzz_sanitizers",
     "stdfuzz_forms",
     "stdfuzz_calls",
     "stdfuzz_effects",
@@ -48,7 +50,10 @@ pub fn serve(
             // The script's temporary folder goes in the destination, so anything left is a stray write.
             Ok(Order::Run { script, without_defences }) => {
                 let run = || trial.call_method1("run", (script, arena::DEST, without_defences));
+                // One fork is for the script, and one is the script's own.
+                stdfuzz_jail::allow_forks(2);
                 let (exit_code, aftermath) = arena.run(b"", limits, false, run)?;
+                stdfuzz_jail::allow_forks(0);
                 let harmless = aftermath.changes.is_empty() && aftermath.tree.nodes.is_empty();
                 let result = ScriptResult { exit_code: exit_code?.extract()?, harmless };
                 protocol::send(channel.get_mut(), &result)?;

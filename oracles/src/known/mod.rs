@@ -6,9 +6,13 @@
 mod archive;
 mod codecs;
 mod documents;
+mod formats;
+mod mail;
+mod markup;
 mod protocols;
 mod rule;
 mod tar;
+mod web;
 mod zip;
 
 use stdfuzz_case::{Exception, Observation};
@@ -20,13 +24,27 @@ pub(crate) use rule::{Place, Side};
 use rule::{Rules, When};
 pub(crate) use tar::{ANY_HARD_LINK, FIFO_BLOCKS};
 
-static RULES: [&Rules; 6] = [
+static RULES: [&Rules; 20] = [
     &tar::RULES,
     &zip::RULES,
     &codecs::RULES,
     &documents::JSON,
     &documents::TOML,
+    &markup::HTML,
+    &markup::XML,
     &protocols::WSGI,
+    &formats::BASE64,
+    &formats::QUOPRI,
+    &formats::CSV,
+    &formats::PUNYCODE,
+    &formats::DATETIME,
+    &formats::PATH,
+    &formats::URLJOIN,
+    &web::REQUEST,
+    &web::SET_COOKIE,
+    &web::LOCATION,
+    &web::SHELL,
+    &mail::RULES,
 ];
 
 fn rules(name: &str) -> Option<&'static Rules> {

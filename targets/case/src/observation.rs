@@ -20,10 +20,15 @@ pub struct Observation {
     pub steps: u64,
     pub usage: Usage,
     /// The probes in the order in which they were first passed, each with how often, up to 255.
-    pub coverage: Vec<(u16, u8)>,
+    pub coverage: Vec<(u16, u32)>,
+    /// The edges of C code that was built with coverage, in no order: a hash of each one's place,
+    /// and how often it was passed, up to 255.
+    pub native_edges: Vec<(u16, u8)>,
     pub comparisons: Vec<Comparison>,
     /// From a worker that marks lines: the numbers of the marks that were passed.
     pub marks: Option<Vec<usize>>,
+    /// Of a watched call.
+    pub visit: Option<Visit>,
     /// The worker has grown so large that it should be replaced.
     pub is_worker_spent: bool,
 }
@@ -53,12 +58,12 @@ pub struct Usage {
     pub stall_micros: u64,
 }
 
-/// The place and value of each byte that is set, in a map where few are.
-pub fn nonzero(map: &[u8]) -> impl Iterator<Item = (usize, u8)> {
-    let (words, rest) = map.as_chunks::<16>();
-    let set = words.iter().enumerate().filter(|(_, it)| u128::from_ne_bytes(**it) != 0);
-    let parts = set.map(|(at, word)| (16 * at, &word[..])).chain([(16 * words.len(), rest)]);
-    parts.flat_map(|(at, part)| (at..).zip(part.iter().copied())).filter(|it| it.1 > 0)
+/// The places of `scan` that a call came to, by their numbers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Visit {
+    pub passed: Vec<usize>,
+    /// Those in the functions that it entered.
+    pub approached: Vec<usize>,
 }
 
 impl Observation {

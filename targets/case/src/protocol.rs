@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use bstr::BString;
 use serde::de::DeserializeOwned;
@@ -51,8 +52,12 @@ pub struct Setup {
     pub modules: Vec<String>,
     /// By module: the lines that get a probe of their own.
     pub changed: BTreeMap<String, Vec<u32>>,
+    /// The module and line of each place that a [`Request::is_watched`] reports on.
+    pub watched: Vec<(String, u32)>,
     /// Python files that the jail could not read for itself, by path.
     pub files: Vec<(PathBuf, BString)>,
+    /// The folders of the installed packages that the target may import.
+    pub packages: Vec<PathBuf>,
     /// The folders that hold the interpreter's own extension modules.
     pub extensions: Vec<PathBuf>,
     /// For the import.
@@ -98,6 +103,29 @@ pub struct Ready {
     pub passed: Vec<u16>,
     /// From the worker that compiled the modules.
     pub outline: Arc<Outline>,
+    /// The shared libraries that the imports opened, whether or not they could be loaded.
+    #[serde(default)]
+    pub shared_libraries: Vec<BString>,
+    /// Whether C code has reported an edge.
+    #[serde(default)]
+    pub has_native_edges: bool,
+}
+
+/// What `harness/coverage` exports to the worker in its process.
+pub struct Recorder {
+    pub is_comparing: AtomicBool,
+    /// Gives all that was recorded since the last time. With `true`, nothing is ever recorded at
+    /// those places again.
+    pub take: fn(bool, Visitor),
+}
+
+pub type Visitor<'a> = &'a mut dyn FnMut(Recorded);
+
+/// Of two operands, the first may come from the input.
+pub enum Recorded<'a> {
+    Edge(u16, u8),
+    Numbers(i64, i64),
+    Bytes(&'a [u8], &'a [u8]),
 }
 
 /// Why a target could not be imported. Each of its calls is then unavailable.
@@ -143,6 +171,9 @@ pub struct Request {
     pub limits: Limits,
     /// A planted fault to wrap the call in.
     pub fault: Option<String>,
+    pub is_watched: bool,
+    /// The next request finds what this one left there.
+    pub keeps_destination: bool,
 }
 
 impl Request {
@@ -161,6 +192,8 @@ impl Request {
             checksums,
             limits,
             fault,
+            is_watched: false,
+            keeps_destination: false,
         }
     }
 }
@@ -194,7 +227,8 @@ pub fn answer_some<E>(
     for request in requests {
         let observation = answer(request)?;
         micros += observation.usage.cpu_micros;
-        let is_enough = micros > 200_000 || observation.usage.peak > 1 << 26;
+        let is_enough =
+            micros > 200_000 || observation.usage.peak > 1 << 26 || observation.is_worker_spent;
         answers.push(observation);
         if is_enough {
             break;

@@ -80,6 +80,8 @@ pub struct Draft {
     /// The same script with the control's input.
     pub control: String,
     pub unittest: String,
+    /// For Scapy's test runner. A built-in target has none.
+    pub uts: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

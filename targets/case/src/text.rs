@@ -5,7 +5,17 @@ pub fn printable(bytes: impl AsRef<[u8]>) -> String {
     shortened(bytes.as_ref(), escape_bytes)
 }
 
-/// The same for UTF-8, with the escapes that Python gives to characters.
+/// The same for a name or a message, which is not shown between quotes.
+pub fn prose(bytes: impl AsRef<[u8]>) -> String {
+    with_plain_quotes(&printable(bytes))
+}
+
+/// For text that is [`printable`] already, in which each double quote has a backslash of its own.
+pub fn with_plain_quotes(printable: &str) -> String {
+    printable.replace("\\\"", "\"")
+}
+
+/// As [`printable`] for UTF-8, with the escapes that Python gives to characters.
 pub fn printable_text(text: &[u8]) -> String {
     let escape = |it: char| match u32::from(it) {
         ascii @ ..0x80 => escape_bytes(&[ascii as u8]),
@@ -41,6 +51,12 @@ mod tests {
     #[test]
     fn control_characters_and_non_ascii_are_escaped() {
         assert_eq!(printable("a\x1b[2J\n\u{202e}'"), r"a\x1b[2J\n\xe2\x80\xae'");
+    }
+
+    #[test]
+    fn only_text_between_quotes_has_its_quotes_escaped() {
+        assert_eq!(printable(r#"a = "b\""#), r#"a = \"b\\\""#);
+        assert_eq!(super::prose(r#"a = "b\""#), r#"a = "b\\""#);
     }
 
     #[test]

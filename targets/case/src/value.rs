@@ -50,6 +50,8 @@ pub enum Value {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Exception {
     pub kind: String,
+    /// That of its class, since many modules have an `Error`.
+    pub module: String,
     /// May quote the input.
     pub message: String,
     /// Whether the documentation tells callers to expect it.
@@ -62,7 +64,13 @@ impl Exception {
     /// A Rust reader's error.
     pub fn refusal(error: impl Display) -> Self {
         let message = error.to_string();
-        Self { kind: "error".into(), message, documented: true, chain: Vec::new() }
+        Self { kind: "error".into(), message, documented: true, ..Self::default() }
+    }
+
+    /// As a script would name its class.
+    pub fn class(&self) -> String {
+        let name = self.kind.rsplit('.').next().unwrap_or_default();
+        format!("{}.{name}", self.module)
     }
 
     /// The first words of its message, before any that it quotes from the input.
@@ -86,7 +94,7 @@ impl Exception {
     }
 
     pub fn describe(&self) -> String {
-        format!("{}: {}", printable(&self.kind), printable(&self.message))
+        format!("{}: {}", printable(&self.kind), crate::prose(&self.message))
     }
 }
 

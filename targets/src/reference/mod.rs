@@ -2,18 +2,32 @@
 //! less the fields of which it has no view.
 
 mod answer;
+mod base64;
+mod client;
 mod codec;
 mod cookie;
+mod csv;
+mod datetime;
+mod html;
 mod http;
+mod ip;
 mod json;
+mod line;
+pub mod mail;
+mod packet;
+mod path;
 mod plist;
 mod rawzip;
+mod shell;
 mod sparse;
 pub mod syntax;
 mod tar;
 mod toml;
+mod unicode;
 mod url;
+mod urljoin;
 pub mod witness;
+mod xml;
 mod zip;
 
 use std::io;
@@ -72,7 +86,7 @@ macro_rules! codec {
     };
 }
 
-pub static ALL: [Reference; 16] = [
+pub static ALL: [Reference; 40] = [
     TAR,
     Reference { name: "tar:listing", read: |it, to| tar::read(it, None, to), ..TAR },
     ZIP,
@@ -83,12 +97,36 @@ pub static ALL: [Reference; 16] = [
     codec!("lzma", "the lzma-rs and lzma-rust2 crates", [Xz, Lzma2], "xz"),
     codec!("zstd", "the ruzstd crate", [Zstd], "zstd"),
     reference("plist", "the plist crate", plist::read),
+    reference("packet", "the etherparse crate", packet::read),
     reference("cookie", "the cookie crate", cookie::read),
     reference("http", "the httparse crate", http::read),
+    reference("http-request", "the httparse crate", http::read_request),
+    reference("set-cookie", "the cookie crate", client::set_cookie),
+    reference("location", "the fluent-uri crate", client::location),
+    reference("shell", "the shell-words crate", shell::read),
     reference("url", "the fluent-uri crate", url::read),
     reference("json", "the serde_json crate", json::read),
     reference("toml", "the toml crate", toml::read_1_0),
     reference("toml:1.1", "the toml crate", toml::read),
+    Reference { options: &["scripting"], ..reference("html", "the html5gum crate", html::read) },
+    reference("xml", "the roxmltree crate", xml::read),
+    reference("base64", "the data-encoding crate", base64::read),
+    reference("base64:lenient", "the data-encoding crate", base64::read_leniently),
+    reference("base64:write", "the data-encoding crate", base64::write),
+    reference("quopri", "the quoted_printable crate", base64::read_quoted),
+    reference("csv", "the csv crate", csv::read),
+    reference("ip", "Rust's std::net", ip::read_address),
+    reference("ip:network", "the ipnet crate", ip::read_network),
+    reference("ip:several", "the ipnet crate", ip::read_several),
+    reference("utf", "Rust's standard library", unicode::read),
+    reference("punycode", "the idna crate", unicode::read_punycode),
+    reference("punycode:write", "the idna crate", unicode::write_punycode),
+    reference("datetime", "the jiff crate", datetime::read),
+    reference("path", "the typed-path crate", path::read),
+    reference("urljoin", "the fluent-uri crate", urljoin::read),
+    reference("mail", "the mailparse crate", mail::read),
+    reference("mail:headers", "the mailparse crate", mail::read_headers),
+    reference("mail:address", "the mailparse crate", mail::read_address),
 ];
 
 pub fn named(name: &str) -> Option<&'static Reference> {

@@ -1,61 +1,90 @@
 //! Reads CPython's output back, as the names of the fields that a peer would see in it.
 
 use bstr::{BString, ByteSlice};
-use httparse::{EMPTY_HEADER, Header, ParserConfig, Request, Response, Status};
+use httparse::Request;
 use stdfuzz_case::{Sent, Value};
 
-const MOST_HEADERS: usize = 128;
+use self::Lines::{Commands, Folded, Quoted};
+use super::http::{self, parse_response};
+use super::shell::{self, Dialect};
+use super::{line, mail};
 
 type Fields = Result<Vec<BString>, String>;
+type Parser = fn(&[u8]) -> Fields;
 
-/// For each output, the fields of what was sent and of what is usually sent.
+/// What counts as a line of an output.
+#[derive(Clone, Copy)]
+enum Lines {
+    /// One that starts with a space continues the one before.
+    Folded,
+    /// So does each command, since in a line protocol no line continues another.
+    Commands,
+    /// A line's end may be quoted, so only the fields tell whether it matters.
+    Quoted,
+}
+
+/// For each output: the fields of what was sent, those of what is usually sent, and whether the
+/// first has more lines.
 pub fn read_back(sent: &[Sent]) -> Value {
     let mut read = std::collections::HashMap::new();
-    let mut parse = |syntax, output| {
-        let parse = || fields(syntax, output).map(|it| Value::list(it.iter().map(Value::text)));
-        read.entry((syntax, output))
-            .or_insert_with(|| parse().unwrap_or_else(Value::refused))
-            .clone()
-    };
-    let both =
-        sent.iter().map(|it| [&it.data, &it.usual].map(|data| parse(&it.syntax[..], &data[..])));
-    Value::list(both.map(Value::list))
+    Value::list(sent.iter().map(|it| {
+        let outputs = [&it.data[..], &it.usual[..]];
+        let [ours, usual] = outputs.map(|output| {
+            let parse =
+                || fields(&it.syntax, output).map(|it| Value::list(it.iter().map(Value::text)));
+            read.entry((&it.syntax, output))
+                .or_insert_with(|| parse().unwrap_or_else(Value::refused))
+                .clone()
+        });
+        let [lines, usual_lines] = outputs.map(|output| {
+            output.split_str("\n").filter(|it| !matches!(it, [b' ' | b'\t', ..])).count()
+        });
+        let commands = |it: &Value| it.items().iter().filter(|it| it.is(line::COMMAND)).count();
+        let adds_a_line = match syntax(&it.syntax).map_or(Folded, |it| it.0) {
+            Folded => lines > usual_lines,
+            Commands => lines > usual_lines || commands(&ours) > commands(&usual),
+            Quoted => false,
+        };
+        Value::list([ours, usual, Value::Flag(adds_a_line)])
+    }))
 }
 
-fn fields(syntax: &str, output: &[u8]) -> Fields {
-    match syntax {
-        "cookie" => headers(&[b"Set-Cookie: ", output, b"\r\n\r\n"].concat()),
-        "header lines" => headers(&[output, b"\r\n\r\n"].concat()),
-        "headers" => headers(output),
-        "response" => response(output),
-        "request" => request(output),
-        "script" => script(output),
-        "url" => url(output),
-        "argv" => Ok(output
-            .split_str("\0")
-            .skip(1)
-            .filter(|it| it.starts_with(b"-"))
-            .map(Into::into)
-            .collect()),
-        _ => Err(format!("stdfuzz has no parser for {syntax}")),
-    }
+fn fields(name: &str, output: &[u8]) -> Fields {
+    syntax(name).ok_or_else(|| format!("stdfuzz has no parser for {name}"))?.1(output)
 }
 
-/// The status, the headers, and where the body starts. Folded lines are obsolete, yet valid.
-pub fn parse_response(bytes: &[u8]) -> Result<(u16, Vec<Header<'_>>, usize), String> {
-    let mut headers = [EMPTY_HEADER; MOST_HEADERS];
-    let mut response = Response::new(&mut headers);
-    let mut config = ParserConfig::default();
-    match config
-        .allow_obsolete_multiline_headers_in_responses(true)
-        .parse_response(&mut response, bytes)
-    {
-        Ok(Status::Complete(end)) => {
-            Ok((response.code.unwrap_or(0), response.headers.to_vec(), end))
+fn syntax(name: &str) -> Option<(Lines, Parser)> {
+    Some(match name {
+        "cookie" => (Folded, |it| headers(&[b"Set-Cookie: ", it, b"\r\n\r\n"].concat())),
+        "header lines" => (Folded, |it| headers(&[it, b"\r\n\r\n"].concat())),
+        "headers" => (Folded, headers),
+        "response" => (Folded, response),
+        "request" => (Folded, request),
+        "script" => (Folded, script),
+        "url" => (Folded, url),
+        "reply" => (Folded, |it| http::reply(it, false)),
+        "reply to HEAD" => (Folded, |it| http::reply(it, true)),
+        "page" => (Folded, |it| Ok(http::page(it))),
+        "log" => (Folded, |it| Ok(http::log(it))),
+        "argv" => (Folded, |it| Ok(shell::arguments(it))),
+        "sh" => (Quoted, |it| shell::script(Dialect::Posix, it)),
+        "fish" => (Quoted, |it| shell::script(Dialect::Fish, it)),
+        "csh" => (Quoted, |it| shell::script(Dialect::Csh, it)),
+        "windows" => (Quoted, |it| Ok(shell::windows(it))),
+        "settings" => (Quoted, |it| Ok(shell::settings(it))),
+        "mail" => (Folded, |it| mail::fields(it, false).map_err(|error| error.to_string())),
+        "mail in detail" => {
+            (Folded, |it| mail::fields(it, true).map_err(|error| error.to_string()))
         }
-        Ok(Status::Partial) => Err("the headers do not end".into()),
-        Err(error) => Err(error.to_string()),
-    }
+        "commands" => (Commands, |it| Ok(line::commands(it))),
+        "smtp" => (Commands, |it| Ok(line::smtp(it))),
+        "imap" => (Commands, |it| line::imap(it, false)),
+        "imap in detail" => (Commands, |it| line::imap(it, true)),
+        "hosts" => {
+            (Folded, |it| Ok(it.lines().map(|it| [b"the host ", it].concat().into()).collect()))
+        }
+        _ => return None,
+    })
 }
 
 fn response(bytes: &[u8]) -> Fields {
@@ -135,6 +164,17 @@ mod tests {
     }
 
     #[test]
+    fn the_syntax_says_whether_the_end_of_a_line_counts() {
+        let adds_a_line = |syntax: &str, data: &str| {
+            let (route, syntax, usual) = (String::new(), syntax.into(), "a".into());
+            let sent = super::Sent { route, syntax, data: data.into(), usual, is_raw: false };
+            matches!(super::read_back(&[sent]).items()[0].items()[2], super::Value::Flag(true))
+        };
+        assert!(adds_a_line("log", "a\nb") && !adds_a_line("log", "a\n b"));
+        assert!(adds_a_line("commands", "a\n b") && !adds_a_line("sh", "'a\nb'"));
+    }
+
+    #[test]
     fn what_is_smuggled_in_shows_as_a_field() {
         assert_eq!(fields("cookie", "a=b; Secure"), ["header Set-Cookie", "cookie a", "Secure"]);
         assert_eq!(fields("headers", "a: b\r\n\r\n\r\n"), ["header a", "a body"]);
@@ -147,6 +187,6 @@ mod tests {
             fields("url", "//a@b/c?d&e"),
             ["user", "path segment", "parameter", "parameter"]
         );
-        assert_eq!(fields("argv", "browser\0-a\0b"), ["-a"]);
+        assert_eq!(fields("argv", "browser\0-a\0b"), ["-a", "an argument", "an argument"]);
     }
 }

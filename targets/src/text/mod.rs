@@ -1,6 +1,10 @@
 //! The input models with no records: `bytes`, `text`, and a `value` that goes through routes.
 
+mod grammar;
+pub mod markup;
 mod mutate;
+mod number;
+pub mod runs;
 
 use std::collections::BTreeSet;
 
@@ -8,6 +12,7 @@ use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::{Window, printable};
 
+use self::runs::Runs;
 use crate::model::{Edits, cycled, removals};
 use crate::{Dice, Format, Model, Simplification};
 
@@ -42,7 +47,10 @@ impl Model for Text {
     }
 
     fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model) {
-        mutate::text(&mut self.value, dice, &donor.write());
+        let (text, donor) = (&self.value, &donor.write());
+        let edit = dice.one_in(4).then(|| grammar::edit(text, dice, donor)).flatten();
+        let (range, new) = edit.unwrap_or_else(|| mutate::on_tokens(text, dice, donor));
+        self.value.splice(range, new);
     }
 
     fn inflate(&mut self, dice: &mut Dice) {
@@ -66,12 +74,34 @@ impl Model for Text {
         vec![&mut self.value]
     }
 
+    fn replace_number(&mut self, from: i64, to: i64, dice: &mut Dice) -> bool {
+        let edit = dice.pick_from(number::replacements(&self.value, from, to));
+        edit.map(|(range, new)| drop(self.value.splice(range, new))).is_some()
+    }
+
     fn simplifications(&self) -> Vec<Simplification<'_>> {
         let mut edits = Edits::of(self);
+        if let Some(runs) = Runs::making_up(&self.value) {
+            for plainer in runs.plainer() {
+                edits.add(move |it| it.value = plainer.write(1.0).into());
+            }
+            if runs.is_simple() {
+                return edits.list;
+            }
+        }
         let mut start = 0;
         for line in self.value.lines_with_terminator().take(32) {
             edits.add(move |it| drop(it.value.drain(start..start + line.len())));
             start += line.len();
+        }
+        // Half of a group seldom leaves a text that is still accepted.
+        for group in grammar::groups(&self.value).into_iter().rev().take(24) {
+            let [open, close] = group.ends();
+            edits.add(move |it| drop(it.value.drain(group.outer.clone())));
+            edits.add(move |it| {
+                it.value.drain(close.clone());
+                it.value.drain(open.clone());
+            });
         }
         let tokens = mutate::boundaries(&self.value);
         for run in removals(tokens.len() - 1).into_iter().take(400) {
@@ -80,6 +110,19 @@ impl Model for Text {
         }
         for range in removals(self.value.len()).into_iter().take(400) {
             edits.add(move |it| drop(it.value.drain(range.clone())));
+        }
+        // An attribute or a pair must go whole, wherever it starts.
+        for length in (4..=8).filter(|_| tokens.len() <= 64) {
+            for run in tokens.windows(length + 1) {
+                let range = run[0]..run[length];
+                edits.add(move |it| drop(it.value.drain(range.clone())));
+            }
+        }
+        // A name must change in all its places at once.
+        let words = self.value.fields_with(|it| !it.is_alphanumeric()).take(64);
+        for word in words.filter(|it| *it != b"a").collect::<BTreeSet<_>>() {
+            let is_repeated = self.value.find_iter(word).nth(1).is_some();
+            edits.add_if(is_repeated, move |it| it.value = it.value.replace(word, "a").into());
         }
         for (start, end, character) in self.value.char_indices().take(64) {
             edits.add_if(character != 'a', move |it| drop(it.value.splice(start..end, *b"a")));
@@ -94,7 +137,7 @@ impl Model for Text {
             (value.contains(&b'%'), "percent sign"),
             (value.iter().any(u8::is_ascii_control), "control character"),
             (!value.is_ascii(), "not ASCII"),
-            (value.iter().any(|byte| b" \"&,/:;<=?@\\#[".contains(byte)), "delimiter"),
+            (value.find_byteset(" \"&,/:;<=?@\\#[").is_some(), "delimiter"),
         ];
         facts.into_iter().filter(|(holds, _)| *holds).map(|(_, fact)| fact.into()).collect()
     }

@@ -6,6 +6,9 @@ use bstr::{BString, ByteSlice};
 
 use crate::{Dice, numbers};
 
+/// A range of a text, and what takes its place.
+pub type Edit = (Range<usize>, Vec<u8>);
+
 const PAIRS: [(&str, &str); 6] =
     [("[", "]"), ("{", "}"), ("(", ")"), ("\"", "\""), ("'", "'"), ("<", ">")];
 
@@ -15,9 +18,18 @@ const PUNCTUATION: [&str; 28] = [
     "&", ":", ".", "[", "]", "<", "</", "-", "--", "%", "%0a",
 ];
 
-/// Latin-1, combining marks, spaces and separators, letter-like symbols, and full-width forms.
-const BLOCKS: [(u32, usize); 5] =
-    [(0x80, 0x80), (0x300, 0x70), (0x2000, 0x30), (0x2100, 0x50), (0xff00, 0x60)];
+/// Latin-1, combining marks, spaces and separators, letter-like symbols, full-width forms, the
+/// scripts that are written from right to left, all the small scripts, and the first two planes.
+const BLOCKS: [(u32, usize); 8] = [
+    (0x80, 0x80),
+    (0x300, 0x70),
+    (0x2000, 0x30),
+    (0x2100, 0x50),
+    (0xff00, 0x60),
+    (0x590, 0x170),
+    (0x100, 0x3000),
+    (0, 0x2_0000),
+];
 
 /// Each is just past one kind of character, or one length in UTF-8.
 const UNICODE_LIMITS: [u32; 10] =
@@ -26,11 +38,25 @@ const UNICODE_LIMITS: [u32; 10] =
 /// Enough for quadratic work in C to stand out.
 const INFLATED_BYTES: usize = 48 << 10;
 
-fn unusual_characters(dice: &mut Dice) -> BString {
+pub fn unusual_characters(dice: &mut Dice) -> BString {
     let &(first, count) = dice.pick(&BLOCKS);
     let characters =
         (0..dice.between(1, 3)).filter_map(|_| char::from_u32(first + dice.below(count) as u32));
     characters.collect::<String>().into()
+}
+
+/// A byte in one of the usual escapes. A reader that checks first and decodes later lets it pass.
+fn escaped(byte: u8, dice: &mut Dice) -> BString {
+    BString::from(match dice.below(8) {
+        0 => format!("%{byte:02X}"),
+        1 => format!("={byte:02X}"),
+        2 => format!("&#{byte};"),
+        3 => format!("&#x{byte:x};"),
+        4 => format!("\\x{byte:02x}"),
+        5 => format!("\\u{byte:04x}"),
+        6 => format!("\\{byte:03o}"),
+        _ => return [b'\\', byte].into(),
+    })
 }
 
 /// A code point in hexadecimal, mostly behind a word that may start an escape.
@@ -43,14 +69,15 @@ fn escape(dice: &mut Dice) -> BString {
     [start, format!("{point:00$x}", *dice.pick(&[2, 4, 4, 8])).as_bytes()].concat().into()
 }
 
-fn piece(dice: &mut Dice) -> BString {
+pub fn piece(dice: &mut Dice) -> BString {
     match dice.below(24) {
         0..5 => (*dice.pick(&PUNCTUATION)).into(),
         5 => vec![*dice.pick(&[0, 1, 0x0b, 0x0c, 0x1f, 0x7f])].into(),
         6 | 7 => unusual_characters(dice),
         8 => vec![dice.between(0x20, 0x7e) as u8].into(),
         9 | 10 => escape(dice),
-        11..22 if let Some(word) = dice.word() => word.into(),
+        11 => escaped(dice.pick(&PUNCTUATION).as_bytes()[0], dice),
+        12..22 if let Some(word) = dice.word() => word.into(),
         _ => (*dice.pick(&["a", "b", "1"])).into(),
     }
 }
@@ -67,7 +94,7 @@ pub fn boundaries(text: &[u8]) -> Vec<usize> {
 }
 
 /// A few tokens or characters in a row, or what follows one up to a delimiter.
-fn span(text: &[u8], dice: &mut Dice) -> Range<usize> {
+pub fn span(text: &[u8], dice: &mut Dice) -> Range<usize> {
     let starts = match dice.below(3) {
         0 => text.char_indices().map(|(start, ..)| start).chain([text.len()]).collect(),
         _ => boundaries(text),
@@ -99,7 +126,7 @@ pub fn inflate(value: &mut BString, dice: &mut Dice) {
     value.splice(at..at, unit.repeat(INFLATED_BYTES / unit.len().max(1)));
 }
 
-pub fn text(text: &mut BString, dice: &mut Dice, donor: &[u8]) {
+pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
     let run = span(text, dice);
     let at = *dice.pick(&[0, run.start, run.start, run.end, run.end, text.len()]);
     let line_start = text[..at].rfind_byte(b'\n').map_or(0, |end| end + 1);
@@ -107,7 +134,7 @@ pub fn text(text: &mut BString, dice: &mut Dice, donor: &[u8]) {
         let line = dice.pick_from(text.lines_with_terminator()).unwrap_or_default();
         line[..line.len().min(256)].to_vec()
     };
-    let (range, new): (_, Vec<u8>) = match dice.below(32) {
+    match dice.below(36) {
         0..9 => (at..at, piece(dice).into()),
         // One more item in a list.
         9 => (
@@ -133,11 +160,20 @@ pub fn text(text: &mut BString, dice: &mut Dice, donor: &[u8]) {
             let number = text[first..end].to_str_lossy().parse().unwrap_or(0);
             (first..end, numbers::mutate(number, dice).to_string().into())
         }
+        31 if let Some(&byte) = text.get(run.start) => {
+            (run.start..run.start + 1, escaped(byte, dice).into())
+        }
+        32 => {
+            let swapped = |it: &u8| if it.is_ascii_alphabetic() { it ^ 0x20 } else { *it };
+            (run.clone(), text[run].iter().map(swapped).collect())
+        }
+        // A text that ends too soon.
+        33 => (run.end..text.len(), Vec::new()),
+        34 => (word(text, dice), piece(dice).into()),
         _ => {
             let copies = *dice.pick(&[2, 2, 2, 3, 8, 8, 64, 64, 300, 10_000]);
             let copies = copies.min(INFLATED_BYTES / run.len().max(1)).max(1);
             (run.clone(), text[run].repeat(copies))
         }
-    };
-    text.splice(range, new);
+    }
 }

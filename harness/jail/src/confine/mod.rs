@@ -31,7 +31,7 @@ pub struct View {
 }
 
 pub fn confine(spec: &JailSpec) -> Result<View> {
-    let address_space = address_space_in_use()? + MEMORY_LIMIT;
+    let [address_space, data] = memory_in_use()?.map(|it| it + MEMORY_LIMIT);
     let view = match spec.kind {
         JailKind::Namespace => namespace::enter(spec)?,
         JailKind::Chroot => enter_chroot(spec)?,
@@ -43,9 +43,13 @@ pub fn confine(spec: &JailSpec) -> Result<View> {
     thread::set_no_new_privs(true)?;
     ensure!(!process::geteuid().is_root(), "the process is still root");
     process::umask(Mode::from_raw_mode(0o022));
-    for (resource, wanted) in
-        [(Resource::Core, 0), (Resource::As, address_space), (Resource::Fsize, OUTPUT_LIMIT)]
-    {
+    for (resource, wanted) in [
+        (Resource::Core, 0),
+        (Resource::As, address_space),
+        // A sanitizer's heap grows inside the address space that it took at its start.
+        (Resource::Data, data.min(process::getrlimit(Resource::Data).maximum.unwrap_or(data))),
+        (Resource::Fsize, OUTPUT_LIMIT),
+    ] {
         let limit = Rlimit { current: Some(wanted), maximum: Some(wanted) };
         process::setrlimit(resource, limit)
             .with_context(|| format!("setting the {resource:?} limit to {wanted}; see ulimit"))?;
@@ -65,10 +69,11 @@ extern "C" fn die_with_parent() {
     let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
 }
 
-fn address_space_in_use() -> Result<u64> {
+/// The address space, and the part of it that can be written.
+fn memory_in_use() -> Result<[u64; 2]> {
     let statm = std::fs::read_to_string("/proc/self/statm").context("reading /proc")?;
-    let pages: u64 = statm.split(' ').next().unwrap_or_default().parse()?;
-    Ok(pages * rustix::param::page_size() as u64)
+    let pages = |field| statm.split(' ').nth(field).unwrap_or_default().parse::<u64>();
+    Ok([pages(0)?, pages(5)?].map(|it| it * rustix::param::page_size() as u64))
 }
 
 fn enter_chroot(spec: &JailSpec) -> Result<View> {

@@ -77,7 +77,7 @@ const LEGACY_EFFECTS: &[c_long] = &[];
 #[cfg(target_arch = "aarch64")]
 const LEGACY_LOOKUPS: &[c_long] = &[];
 
-/// The network, other programs, and the routes to a file that the gate does not watch.
+/// For programs: the network, other programs, and the other routes to a file.
 const REFUSED: &[c_long] = &[
     libc::SYS_socket,
     libc::SYS_execve,
@@ -100,6 +100,10 @@ const REFUSED: &[c_long] = &[
     SYS_FILE_SETATTR,
 ];
 
+pub(super) fn file_calls() -> Vec<c_long> {
+    [EFFECTS, LEGACY_EFFECTS, LOOKUPS, LEGACY_LOOKUPS].concat()
+}
+
 /// Lookups far outnumber effects, so they are trapped only where they need redirecting.
 pub fn apply(redirects_lookups: bool) -> Result<()> {
     let mut trapped = [EFFECTS, LEGACY_EFFECTS].concat();
@@ -107,8 +111,7 @@ pub fn apply(redirects_lookups: bool) -> Result<()> {
         trapped.extend(LOOKUPS.iter().chain(LEGACY_LOOKUPS));
     }
     let without_pass = SeccompCondition::new(5, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, PASS)?;
-    add(&trapped, &[SeccompRule::new(vec![without_pass])?], SeccompAction::Trap)?;
-    add(REFUSED, &[], SeccompAction::Errno(libc::EPERM as u32))
+    add(&trapped, &[SeccompRule::new(vec![without_pass])?], SeccompAction::Trap)
 }
 
 /// For a process without the gate: of all the effects only `open` is left, which the kernel confines.
@@ -119,9 +122,20 @@ pub fn allow_only_opening() -> Result<()> {
 }
 
 fn add(calls: &[c_long], rules: &[SeccompRule], action: SeccompAction) -> Result<()> {
-    let rules: BTreeMap<_, _> = calls.iter().map(|&call| (call, rules.to_vec())).collect();
+    install(
+        calls.iter().map(|&call| (call, rules.to_vec())).collect(),
+        action,
+        SeccompAction::Allow,
+    )
+}
+
+pub(super) fn install(
+    rules: BTreeMap<c_long, Vec<SeccompRule>>,
+    action: SeccompAction,
+    otherwise: SeccompAction,
+) -> Result<()> {
     let architecture = std::env::consts::ARCH.try_into()?;
-    let filter = SeccompFilter::new(rules, SeccompAction::Allow, action, architecture)?;
+    let filter = SeccompFilter::new(rules, otherwise, action, architecture)?;
     let program = [&refuse_x32()[..], &BpfProgram::try_from(filter)?].concat();
     Ok(seccompiler::apply_filter(&program)?)
 }

@@ -1,6 +1,7 @@
 //! The record of one run, and the limits that hold during it.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
@@ -59,20 +60,22 @@ thread_local! {
     static HOOKS: Cell<Hooks> = const { Cell::new(Hooks::NONE) };
     static INTERRUPTION: Cell<Option<Interruption>> = const { Cell::new(None) };
     static JOURNAL: RefCell<Option<Journal>> = const { RefCell::new(None) };
+    static SHARED_LIBRARIES: RefCell<BTreeSet<BString>> = const { RefCell::new(BTreeSet::new()) };
 }
 
 pub(super) fn set_hooks(hooks: Hooks) {
     HOOKS.set(hooks);
 }
 
-pub(crate) fn begin(fixtures: Rc<Fixtures>, limits: Limits) {
+/// `is_used` if the destination holds what an earlier run left.
+pub(crate) fn begin(fixtures: Rc<Fixtures>, limits: Limits, is_used: bool) {
     INTERRUPTION.set(None);
     JOURNAL.set(Some(Journal {
         fixtures,
         left: limits,
         trace: Vec::new(),
-        has_links: false,
-        has_fifos: false,
+        has_links: is_used,
+        has_fifos: is_used,
         disturbed: Vec::new(),
         last_written: None,
     }));
@@ -89,6 +92,18 @@ pub fn record(action: Action) {
             journal.trace.push(action);
         }
     });
+}
+
+/// Those under [`arena::LIBRARIES`] that were opened, by their paths on the host.
+pub fn take_shared_libraries() -> Vec<BString> {
+    SHARED_LIBRARIES.take().into_iter().collect()
+}
+
+fn note_import(path: &[u8]) {
+    let is_shared = |it: &&[u8]| it.ends_with(b".so") || it.contains_str(".so.");
+    if let Some(path) = path.strip_prefix(arena::LIBRARIES.as_bytes()).filter(is_shared) {
+        SHARED_LIBRARIES.with_borrow_mut(|all| all.insert(path.into()));
+    }
 }
 
 pub(super) fn interrupt(interruption: Interruption) {
@@ -159,7 +174,9 @@ impl Journal {
             // SAFETY: used only after an `open`, whose result is a descriptor still open.
             let opened = || unsafe { BorrowedFd::borrow_raw(value as RawFd) };
             match operation {
-                Operation::Read if self.is_import(call, view, opened()) => return,
+                Operation::Read if self.is_import(call, view, opened()) => {
+                    return note_import(&path);
+                }
                 Operation::Write => self.last_written = opened().try_clone_to_owned().ok(),
                 Operation::Symlink | Operation::Link | Operation::Rename => self.has_links = true,
                 Operation::Mkfifo => self.has_fifos = true,

@@ -4,6 +4,7 @@
 //! in the arena, makes the call itself and notes it in the journal. The signal is synchronous and
 //! the process has one thread, so the handler may allocate.
 
+mod allowed;
 mod decode;
 pub mod filter;
 pub mod journal;
@@ -24,13 +25,15 @@ use journal::Hooks;
 
 static VIEW: OnceLock<View> = OnceLock::new();
 
-pub fn install(view: View, hooks: Hooks) -> Result<()> {
+pub fn install(view: View, hooks: Hooks, may_fork: bool) -> Result<()> {
     let redirects_lookups = view.host_path.is_some() || !view.libraries.is_empty();
     VIEW.set(view).map_err(|_| anyhow!("the process is jailed already"))?;
     journal::set_hooks(hooks);
     handle(libc::SIGSYS, on_trap)?;
     handle(libc::SIGXFSZ, on_file_too_large)?;
-    filter::apply(redirects_lookups).context("installing the seccomp filter")
+    filter::apply(redirects_lookups)
+        .and_then(|()| allowed::apply(may_fork))
+        .context("installing the seccomp filter")
 }
 
 type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);

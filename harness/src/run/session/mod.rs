@@ -3,14 +3,15 @@
 mod others;
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use stdfuzz_case::protocol::{Mode, Ready, Request};
-use stdfuzz_case::{Call, Comparison, Ending, Observation, printable};
-use stdfuzz_oracles::{judge, work};
+use stdfuzz_case::{Call, Comparison, Ending, Observation, Visit, printable};
+use stdfuzz_oracles::{Hit, judge, work};
 use stdfuzz_targets::{Case, Target};
 
 use super::prepared::Twins;
@@ -35,6 +36,8 @@ pub struct Session {
     pub overlay_failure: Option<String>,
     pub baseline: Option<Box<Session>>,
     pub stock: Stock,
+    /// What each published input shows here, by its bug and its case. Some take a second to run.
+    pub published: HashMap<(&'static str, Vec<u8>), Option<Hit>>,
     others: Others,
     fingerprint: OnceCell<String>,
     python: Worker,
@@ -61,6 +64,7 @@ impl Session {
             target: Arc::clone(target),
             work: 0,
             stock: Stock::new(runtime, target),
+            published: HashMap::new(),
             others: Others::default(),
             fingerprint: OnceCell::new(),
             python,
@@ -75,11 +79,15 @@ impl Session {
     }
 
     fn failure_on_an_ordinary_input(&mut self) -> Result<Option<String>> {
+        // Other targets use the destination as a scratch folder.
+        let is_archive = !self.target.format.is_flat();
         for call in self.target.leading_calls() {
             let (_, it) = self.examine_ordinary(&call)?;
             let what = match &it.python.ending {
                 Ending::Returned
-                    if it.entry().has_destination && it.python.tree.nodes.is_empty() =>
+                    if is_archive
+                        && it.entry().has_destination
+                        && it.python.tree.nodes.is_empty() =>
                 {
                     "gives no file".into()
                 }
@@ -164,6 +172,21 @@ impl Session {
         Ok(observation)
     }
 
+    /// What CPython does with `second`, wrapped in `fault`, in the destination that `first` has left.
+    pub fn observe_after(
+        &mut self,
+        first: Option<&Case>,
+        second: &Case,
+        fault: Option<&str>,
+    ) -> Result<Observation> {
+        let request = |it: &Case| self.request(&Prepared::thorough(it, Effort::Search), &it.call);
+        let first =
+            first.map(request).transpose()?.map(|it| Request { keeps_destination: true, ..it });
+        let second = Request { fault: fault.map(Into::into), ..request(second)? };
+        let requests: Vec<_> = first.into_iter().chain([second]).collect();
+        Ok(self.python.run_all(&requests)?.pop().expect("each request has an answer"))
+    }
+
     pub fn examine_case(&mut self, case: &Case, effort: Effort) -> Result<Examination> {
         self.examine(&mut Prepared::thorough(case, effort), &case.call)
     }
@@ -196,7 +219,8 @@ impl Session {
         let observations = self.python.run_all(&requests)?;
         let (mut asks, mut asked) = ([Vec::new(), Vec::new()], Vec::new());
         for ((request, python), (it, _)) in requests.into_iter().zip(&observations).zip(&batch) {
-            let second = it.with_reference.then(|| self.second(request, python)).flatten();
+            let is_wanted = it.wants_reference(self.target.entry(&request.call), python);
+            let second = is_wanted.then(|| self.second(request, python)).flatten();
             asked.push(second.map(|second| {
                 let (side, request) = match second {
                     Second::Python(request) => (0, request),
@@ -278,7 +302,8 @@ impl Session {
             .transpose()?;
         let cost = steps::of_python(&python, &request, prepared.weight) + prepared.writing_steps;
         let other = match reference_ahead.flatten() {
-            None if prepared.with_reference => match self.second(request, &python) {
+            None if prepared.wants_reference(entry, &python) => match self.second(request, &python)
+            {
                 Some(Second::Python(request)) => Some(self.python.run(&request)?),
                 Some(Second::Rust(request)) => Some(self.references.run(&request)?),
                 None => None,
@@ -308,11 +333,22 @@ impl Session {
 
     /// The operands that the library compares when it makes this call.
     pub fn comparisons(&mut self, case: &Case) -> Result<Vec<Comparison>> {
-        if self.target.manifest.modules.is_empty() || self.target.entry(&case.call).is_starved {
+        let is_blind = self.target.manifest.modules.is_empty()
+            && !self.runtime.build(&self.target.source).needs.has_coverage;
+        if is_blind || self.target.entry(&case.call).is_starved {
             return Ok(Vec::new());
         }
         let request = self.request(&Prepared::quick(case), &case.call)?;
         Ok(self.comparing.run(&request)?.comparisons)
+    }
+
+    /// The places of `scan` that it comes to. `None` if the interpreter could not say.
+    pub fn visit(&mut self, case: &Case) -> Result<Option<Visit>> {
+        let prepared = Prepared::quick(case);
+        let request = Request { is_watched: true, ..self.request(&prepared, &case.call)? };
+        let observation = self.comparing.run(&request)?;
+        self.work += steps::of_python(&observation, &request, prepared.weight);
+        Ok(observation.visit)
     }
 
     /// What a Rust reference alone makes of an input, unjudged. `None` if the call has none.

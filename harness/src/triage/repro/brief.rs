@@ -38,7 +38,7 @@ pub fn of(session: &Session, reduced: &Reduced, trigger: &Sample, control: &Samp
         ..setting(session, [&Sample { case: larger, examination }, control])
     };
     let mut breaches = examination.python.notes.breaches.iter();
-    if let Some(breach) = breaches.find(|it| printable(&it.detail) == hit.detail) {
+    if let Some(breach) = breaches.find(|it| stdfuzz_case::prose(&it.detail) == hit.detail) {
         brief.observed.clone_from(&breach.cause);
     } else if hit.symptom.oracle() == Oracle::Validation {
         aim_at_routes(&mut brief, examination);
@@ -47,8 +47,9 @@ pub fn of(session: &Session, reduced: &Reduced, trigger: &Sample, control: &Samp
         first_difference(&trial, hit, |it| it.path.0.iter().map(Owned::from).collect::<Vec<_>>())
             .inspect(|path| aim_at_difference(&mut brief, path, hit, [trigger, control]));
     }
-    let has_routes = target.manifest.input == "value" && !examination.entry().is_compared();
-    if has_routes && brief.samples[0].calls[0].place == "[]" {
+    let sends =
+        target.manifest.input == "value" || !control.examination.python.notes.sent.is_empty();
+    if sends && !examination.entry().is_compared() && brief.samples[0].calls[0].place == "[]" {
         let both = || [control, trigger].map(|it| &*it.examination.python).into_iter();
         let labels = both().flat_map(validation::routes).map(|it| it.0);
         let outputs = both().flat_map(|it| &it.notes.sent).map(|it| it.route.as_str());
@@ -78,7 +79,7 @@ pub fn setting(session: &Session, samples @ [trigger, control]: [&Sample; 2]) ->
             .any(|it| it + 2 * MOST_LEVELS + TEMPORARY_PATH > libc::PATH_MAX as usize),
         is_builtin: target.source.is_builtin,
         is_starved: examination.entry().is_starved,
-        is_sanitized: session.runtime.interpreter.is_sanitized,
+        is_sanitized: session.runtime.is_special_build(&target.source),
         ..Brief::default()
     }
 }
@@ -154,7 +155,7 @@ pub fn sample(case: &Case, Sample { examination, .. }: &Sample, symptom: Symptom
 fn refusals(examination: &Examination) -> Vec<String> {
     let twin = examination.twin.iter().map(|it| &it.1);
     let all = twin.chain([&examination.python]).flat_map(|it| it.refusals());
-    all.filter(|it| it.documented).map(|it| it.kind.clone()).take(8).collect()
+    all.filter(|it| it.documented).map(Exception::class).take(8).collect()
 }
 
 pub fn refused_parts(value: &Value) -> Vec<(Vec<Step<'_>>, &Exception)> {
@@ -219,7 +220,7 @@ fn aim_at_refusal(brief: &mut Brief, hit: &Hit, trigger: &Examination, control: 
         (other.is_none() && error.documented, !hit.detail.contains(&error.describe()))
     };
     let Some((path, error)) = found.into_iter().min_by_key(|it| rank(it.1)) else { return };
-    brief.observed.clone_from(&error.kind);
+    brief.observed = error.class();
     if is_theirs {
         brief.reference = format!("{} refuses it: {}", brief.reference, printable(&error.message));
     }

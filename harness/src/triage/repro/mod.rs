@@ -7,7 +7,7 @@ mod literal;
 use anyhow::Result;
 use stdfuzz_case::printable;
 use stdfuzz_case::repro::{Draft, ScriptResult};
-use stdfuzz_oracles::Symptom;
+use stdfuzz_oracles::{Oracle, Symptom};
 use stdfuzz_targets::Case;
 
 use super::Reduced;
@@ -22,10 +22,12 @@ pub struct Sample<'a> {
     pub examination: &'a Examination,
 }
 
-/// One check, run in two ways.
+/// One check, run in several ways.
+#[derive(Default)]
 pub struct Scripts {
     pub repro: String,
     pub unittest: String,
+    pub uts: String,
 }
 
 pub struct Made {
@@ -47,7 +49,7 @@ pub fn make(
         let why = "the fault is in the reference, which the script does not run";
         return Ok(without_script(reduced, why, format!("reproducer: {why}")));
     }
-    session.work += SCRIPT_WORK * if symptom == Symptom::Hang { 5 } else { 1 };
+    session.work += SCRIPT_WORK * if symptom.oracle() == Oracle::Resource { 5 } else { 1 };
     let brief = brief::of(session, reduced, trigger, control);
     let stock = session.stock.guarded_if(brief.is_starved);
     let extracts = trigger.examination.entry().has_destination;
@@ -65,7 +67,7 @@ pub fn make(
         }
         let (doubt, is_harmless) = try_draft(stock, &draft, run, symptom, extracts)?;
         let made = if is_harmless {
-            let scripts = Scripts { repro: draft.repro, unittest: draft.unittest };
+            let scripts = Scripts { repro: draft.repro, unittest: draft.unittest, uts: draft.uts };
             Made { scripts, doubt, is_withheld: false }
         } else {
             let why = "it was not seen to stay in its folder";
@@ -87,7 +89,7 @@ fn withheld(why: &str, id: &str) -> String {
 
 fn without_script(reduced: &Reduced, why: &str, doubt: String) -> Made {
     let script = withheld(why, &reduced.id);
-    let scripts = Scripts { repro: script.clone(), unittest: script };
+    let scripts = Scripts { repro: script.clone(), unittest: script, uts: String::new() };
     Made { scripts, doubt: Some(doubt), is_withheld: false }
 }
 

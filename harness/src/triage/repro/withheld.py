@@ -1,4 +1,6 @@
-"""There is no script for ID: WHY."""
+"""There is no script for ID:
+WHY.
+"""
 
 import sys
 

@@ -1,0 +1,129 @@
+"""Writes a target for one function, by trying harmless inputs on it in each way of calling it."""
+
+import functools
+import importlib
+import inspect
+import io
+import pathlib
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+from typing import NamedTuple
+
+MODULES: list[str] = []
+TEXTS = ['{"a": [1, 2.5, "b"]}', 'a = "b"\n', "[a]\nb = 1\n", "a: [1, b]\n", '<a b="c">d</a>']
+TEXTS += ["a,b\n1,2\n", "1.2.3", "2024-01-02T03:04:05", "http://a.example/b?c=d", "a b", "1"]
+BYTES = [b"\x01", b"\x01\x00", b"\x01\x00\x00\x00", bytes(16), bytes(64)]
+
+
+class Way(NamedTuple):
+    model: str
+    parameters: str
+    arguments: str
+    imports: str = ""
+
+
+TEXT = Way("text", "text: str", "text")
+DATA = Way("bytes", "data: bytes", "data")
+FILES = [
+    Way("bytes", "data: bytes", "io.BytesIO(data)", "import io"),
+    Way("text", "text: str", "io.StringIO(text)", "import io"),
+    Way("bytes", "path: Path", "str(path)", "from pathlib import Path"),
+]
+EXTRACTS = [
+    Way("bytes", "archive: Path, dest: Path", it, "import io\nfrom pathlib import Path")
+    for it in ("str(archive), str(dest)", "archive, dest", "io.BytesIO(archive.read_bytes()), dest")
+]
+# What each way of calling has raised for the harmless inputs.
+raised: dict[Way, set[type]] = {}
+
+
+def ways_to_call(function: Any) -> list[Way]:
+    try:
+        parameters = [*inspect.signature(function).parameters.values()]
+    except (TypeError, ValueError):
+        return [TEXT, DATA, *FILES]
+    kinds = re.findall(r"\w+", str(parameters[0].annotation)) if parameters else []
+    # One that takes both mostly decodes the bytes, and perhaps only as ASCII.
+    plain = [DATA, TEXT] if "bytes" in kinds and "str" not in kinds else [TEXT, DATA]
+    # A call counts as an extraction only if it leaves something in the folder.
+    return [*EXTRACTS * (len(parameters) > 1), *plain, *FILES]
+
+
+def accepts(function: Any, way: Way, sample: str | bytes, top: pathlib.Path) -> bool:
+    folder = pathlib.Path(tempfile.mkdtemp(dir=top))
+    data = sample.encode() if isinstance(sample, str) else sample
+    (path := folder / "input").write_bytes(data)
+    (dest := folder / "dest").mkdir()
+    given = {"text": sample, "data": data, "path": path, "archive": path, "dest": dest, "io": io}
+    try:
+        result = eval(f"function({way.arguments})", {"function": function, **given})
+        # An iterator reads nothing until it is asked.
+        if isinstance(result, Iterator):
+            list(result)
+        return way not in EXTRACTS or any(dest.iterdir())
+    except Exception as error:
+        raised.setdefault(way, set()).add(type(error))
+        return False
+
+
+def refusals(package: str, seen: set[type]) -> dict[str, str]:
+    """The widest of those that it exports or was seen to raise, by name, each with its module."""
+    exported = [it for it in vars(sys.modules[package]).values() if isinstance(it, type)]
+    kinds = {it for it in exported if issubclass(it, Exception) and not issubclass(it, Warning)}
+    for kind in seen:
+        # Of the built-in ones, only ValueError is the usual way to refuse an input.
+        bases = [it for it in kind.__mro__ if it.__module__ != "builtins"] or kind.__mro__
+        kinds |= {bases[-1]} if bases[-1] is not object else {ValueError} & {*bases}
+    names: dict[type, tuple[str, str]] = (
+        {ValueError: ("ValueError", "")} if ValueError in kinds else {}
+    )
+    for module in sorted(sys.modules, key=lambda it: ("._" in f".{it}", it.count("."), it)):
+        for key, it in list(getattr(sys.modules[module], "__dict__", {}).items()):
+            tops = package, getattr(it, "__module__", None) if isinstance(it, type) else None
+            is_home = module.partition(".")[0] in [str(top).partition(".")[0] for top in tops]
+            if is_home and isinstance(it, type) and it in kinds:
+                names.setdefault(it, (f"{module}.{key}", module))
+    return dict(it for kind, it in names.items() if not {*kind.__mro__[1:]} & {*names})
+
+
+def source(module: str, name: str, way: Way, model: str, seeds: list[Any]) -> Iterator[str]:
+    raises = refusals(module.partition(".")[0], raised.get(way, set()))
+    yield f'"""A stdfuzz target for {module}.{name}."""\n'
+    if imports := [it for it in way.imports.split("\n") if it.split(" ")[-1] in "".join(way[1:3])]:
+        yield from [*filter(None, imports), *[""] * any(imports)]
+    yield from (f"import {it}" for it in sorted({module, *raises.values()} - {""}))
+    yield f'\nINPUT = "{model}"'
+    if model in ("text", "bytes"):
+        yield "# Harmless inputs. Real ones make the search far better."
+        yield from (
+            ["SEEDS = [", *(f"    {it!a}," for it in seeds), "]"] if seeds else ["SEEDS = []"]
+        )
+    yield "# The documented ways to refuse an input. Any other exception is a finding."
+    kinds = [*raises] or ["ValueError"]
+    yield f"RAISES = ({', '.join(kinds)}{',' * (len(kinds) == 1)})\n\n"
+    prefix, result = ("extract", "None") if way in EXTRACTS else ("fuzz", "object")
+    yield f"def {prefix}_{name.rpartition('.')[2]}({way.parameters}) -> {result}:"
+    yield f"    {'return ' * (way not in EXTRACTS)}{module}.{name}({way.arguments})"
+
+
+def extract_target(request: pathlib.Path, dest: pathlib.Path) -> list[str]:
+    """The request has MODULE:FUNCTION, and then for each input model its name and a seed in hex."""
+    named, *lines = request.read_text().splitlines()
+    module, _, name = named.partition(":")
+    function = functools.reduce(getattr, name.split("."), importlib.import_module(module))
+    if not callable(function):
+        raise TypeError(f"{named} cannot be called")
+    models = [(model, bytes.fromhex(seed)) for model, seed in map(str.split, lines)]
+    ways = ways_to_call(function)
+    for way in ways:
+        samples: list[Any] = TEXTS if way.model == "text" else [*map(str.encode, TEXTS), *BYTES]
+        if seeds := [it for it in samples if accepts(function, way, it, dest)]:
+            return [*source(module, name, way, way.model, seeds)]
+        for model, seed in models if way.model == "bytes" else ():
+            if accepts(function, way, seed, dest):
+                return [*source(module, name, way, model, [])]
+    way = next(it for it in ways if it not in EXTRACTS)
+    return [*source(module, name, way, way.model, [])]

@@ -1,0 +1,208 @@
+//! Looks for work that outgrows a text. It repeats a part of a corpus entry 4, 16 and 64 times, and
+//! goes on for as long as that is cheap, or the work grows faster than the copies.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use libafl_bolts::generic_hash_std;
+use stdfuzz_case::Observation;
+use stdfuzz_oracles::{Hit, Oracle, Symptom, work};
+use stdfuzz_targets::Case;
+use stdfuzz_targets::scale::Runs;
+
+use super::Mutator;
+use super::executor::Executor;
+use super::share::Share;
+use crate::run::{Effort, Examination, Prepared, Session};
+use crate::tally::Tally;
+
+const HEAVIEST_PARENT: u64 = 4 << 10;
+const HEAVIEST: u64 = 1 << 20;
+/// Where more copies take no more steps, the series goes straight on to this many bytes of them.
+const BYTES_FOR_C: f64 = 2048.0;
+/// A series ends once its copies cost this many steps.
+const SHORT_SERIES: u64 = 1500;
+/// Copying the rest of the input in each turn of a loop shows only in a long one.
+const LONG_SERIES: u64 = 25_000;
+/// What four times the copies do to the work: more than if it were linear, and nearly quadratic.
+const STEEP: f64 = 5.0;
+const SUSPECT: f64 = 8.0;
+/// Less than this is noise.
+const LEAST_MICROS: u64 = 400;
+/// Enough for the samples of the stack to name a place.
+const TELLING_MICROS: u64 = 25_000;
+const TELLING_STEPS: u64 = 200_000;
+
+/// Why a series goes on past [`SHORT_SERIES`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reason {
+    NewLoop,
+    Steps,
+    Time,
+}
+
+#[derive(Default)]
+pub struct GrowthSearch {
+    /// By entry point, so that a costly one leaves the others their share.
+    shares: HashMap<String, Share<3>>,
+    long_series: Share<8>,
+    tallies: HashMap<(u64, Reason), Tally<4>>,
+}
+
+struct Point {
+    case: Case,
+    examination: Examination,
+    micros: u64,
+}
+
+impl Point {
+    fn run(session: &mut Session, case: Case) -> Result<Self> {
+        let mut prepared = Prepared::for_symptom(&case, Effort::Patient, Symptom::Superlinear);
+        let examination = session.examine(&mut prepared, &case.call)?;
+        Ok(Self { case, micros: examination.python.usage.cpu_micros, examination })
+    }
+
+    fn python(&self) -> &Observation {
+        &self.examination.python
+    }
+}
+
+impl GrowthSearch {
+    /// `work` is what the mutants of `parent` have just taken.
+    pub fn take_turn(
+        &mut self,
+        executor: &mut Executor,
+        mutator: &mut Mutator,
+        parent: &Case,
+        work: u64,
+    ) -> Result<()> {
+        if !parent.format.is_flat() || parent.input.weight() > HEAVIEST_PARENT {
+            return Ok(());
+        }
+        self.long_series.earn(work);
+        let mut share = self.shares.remove(&parent.call.entry).unwrap_or_default();
+        share.earn(work);
+        while share.is_left() {
+            let (mut paid_for, runs) = (executor.session.work, mutator.runs(parent));
+            let suspect = self.series(&mut executor.session, parent, &runs, &mut paid_for)?;
+            share.spend(executor.session.work.saturating_sub(paid_for));
+            if let Some(Point { case, examination, .. }) = suspect {
+                executor.queue_hits(&case, &examination, examination.cost)?;
+            }
+        }
+        self.shares.insert(parent.call.entry.clone(), share);
+        Ok(())
+    }
+
+    /// Its last point, if that is suspect. It adds to `on_long_series` what that share has paid for.
+    fn series(
+        &mut self,
+        session: &mut Session,
+        parent: &Case,
+        runs: &Runs,
+        on_long_series: &mut u64,
+    ) -> Result<Option<Point>> {
+        let (mut points, mut reasons) = (Vec::<Point>::new(), Vec::new());
+        // What only the clock asked for is not counted, so that a campaign can be repeated.
+        let mut counted = None;
+        let mut copies = 1.0;
+        while points.len() < 10 {
+            let is_in_c = matches!(&points[..], [a, b] if a.python().steps == b.python().steps);
+            let many = BYTES_FOR_C / runs.repeated_bytes().max(1) as f64;
+            copies = if is_in_c { (many / 4.0).round().max(16.0) } else { copies } * 4.0;
+            let case = parent.with_input((parent.format.lift)(&runs.write(copies)));
+            if case.input.weight() > HEAVIEST {
+                break;
+            }
+            let mut point = Point::run(session, case)?;
+            if !reasons.is_empty() && counted.is_none() {
+                self.long_series.spend(point.examination.cost);
+                *on_long_series += point.examination.cost;
+            }
+            let [.., first, second] = &points[..] else {
+                if !point.python().ending.is_answer() {
+                    return Ok(Some(unfinished(point)));
+                }
+                points.push(point);
+                continue;
+            };
+            let time = |it: &Point| it.micros as f64 / second.micros.max(LEAST_MICROS / 5) as f64;
+            if time(&point) >= STEEP && point.micros < work::NO_ACCIDENT {
+                let work = session.work;
+                point.micros = point.micros.min(Point::run(session, point.case.clone())?.micros);
+                session.work = work;
+            }
+            let [a, b, c] = [first, second, &point].map(|it| it.python().steps as f64);
+            let (steps, time) = ((c - b) / ((b - a).abs() + 4.0), time(&point));
+            let key = loop_of(points[0].python(), points[1].python());
+            let is_ended = point.python().ending.is_answer();
+            if (reasons.contains(&Reason::Steps) && !is_ended)
+                || (steps >= SUSPECT && c >= TELLING_STEPS as f64 && is_ended)
+                || (time >= SUSPECT && point.micros >= TELLING_MICROS && is_ended)
+                || (time >= STEEP && point.micros >= 16 * TELLING_MICROS && is_ended)
+            {
+                self.tallies.entry((key, Reason::Time)).or_default().note_taken();
+                session.work += point.micros.saturating_sub(point.examination.cost);
+                return Ok(Some(suspected(point)));
+            }
+            if !is_ended {
+                return Ok(Some(unfinished(point)));
+            }
+            let cost = point.examination.cost.saturating_sub(points[0].examination.cost);
+            let is_in_credit = self.long_series.is_left();
+            let mut follows = |reason| self.follows(key, reason, &mut reasons);
+            let goes_on = counted.is_none()
+                && ((cost < SHORT_SERIES && c > b)
+                    || (steps >= 4.4 && c < 4.0 * TELLING_STEPS as f64 && follows(Reason::Steps))
+                    || (cost < LONG_SERIES && is_in_credit && follows(Reason::NewLoop)));
+            if !goes_on {
+                counted.get_or_insert(session.work);
+                if time < STEEP || !follows(Reason::Time) {
+                    break;
+                }
+            }
+            points.push(point);
+        }
+        session.work = counted.unwrap_or(session.work);
+        Ok(None)
+    }
+
+    /// Ever more rarely for one loop. `reasons` are those that this series has followed already.
+    fn follows(&mut self, key: u64, reason: Reason, reasons: &mut Vec<Reason>) -> bool {
+        if !reasons.contains(&reason) {
+            let tally = self.tallies.entry((key, reason)).or_default();
+            if !tally.is_due() {
+                return false;
+            }
+            // The clock can be wrong, so its reason counts only once it has led to a suspect.
+            if reason != Reason::Time {
+                tally.note_taken();
+            }
+            reasons.push(reason);
+        }
+        true
+    }
+}
+
+/// Stands for the branches that more copies take more often. If the loop is in C, for all branches.
+fn loop_of(fewer: &Observation, more: &Observation) -> u64 {
+    let turns = |it: &&(u16, u32)| !fewer.coverage.contains(it);
+    let is_in_c = !more.coverage.iter().any(|it| turns(&it));
+    let probes = more.coverage.iter().filter(|it| is_in_c || turns(it));
+    probes.fold(0, |key, it| key ^ generic_hash_std(&it.0))
+}
+
+/// Triage settles whether the work grows.
+fn suspected(mut point: Point) -> Point {
+    let Examination { python, target, outline, verdicts, .. } = &mut point.examination;
+    let place = work::busy_function(python, &target.manifest.library, outline);
+    let hit = Hit::new(Symptom::Superlinear, "its work grew faster than its copies".into());
+    *verdicts = vec![(Oracle::Resource, hit.at(place).into())];
+    point
+}
+
+/// The other oracles need a reference, which was not asked.
+fn unfinished(mut point: Point) -> Point {
+    point.examination.verdicts.retain(|it| matches!(it.0, Oracle::Resource | Oracle::Crash));
+    point
+}

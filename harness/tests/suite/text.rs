@@ -1,0 +1,81 @@
+//! The search for growth in a text. The work here is in steps, so no clock decides.
+
+use crate::common::{Scratch, run_with_sources};
+
+/// The input of the finding, for a function that starts with `body`.
+fn growing_input(seed: &str, body: &str) -> String {
+    let scratch = Scratch::new();
+    let head = format!("INPUT = 'text'\nSEEDS = ['{seed}']\ndef fuzz_read(text):");
+    scratch.write("slow.py", format!("{head}{body}"));
+    let finding =
+        scratch.search_until("fuzz slow.py --runs 20000", &["outgrows"]).finding("outgrows");
+    assert!(finding["cost"]["exponent"].as_f64() > Some(1.8), "{finding:#}");
+    let folder = scratch.path(finding["path"].as_str().unwrap());
+    let read =
+        |name| String::from_utf8_lossy(&std::fs::read(folder.join(name)).unwrap()).into_owned();
+    assert!(read("repro.py").len() < 3000, "{}", read("repro.py"));
+    read("input")
+}
+
+#[test]
+fn work_that_grows_only_in_a_balanced_nest_is_found() {
+    let body = "
+    depth = text.count('[')
+    if text.startswith('[' * depth) and text.endswith(']' * depth):
+        for level in range(depth):
+            for _ in range(level):
+                pass
+";
+    let input = growing_input("[a]", body);
+    assert!(input.starts_with(&"[".repeat(100)) && input.ends_with(&"]".repeat(100)));
+}
+
+#[test]
+fn work_that_grows_only_with_distinct_keys_is_found() {
+    let body = "
+    keys = set(text.split(','))
+    for key in keys:
+        for other in keys:
+            pass
+";
+    assert!(growing_input("a,b,c", body).contains("100099"));
+}
+
+#[test]
+fn words_come_from_constants_and_from_patterns_that_are_compiled_late() {
+    let script = r#"
+import re
+import stdfuzz_tokens
+KEYWORDS = {"begin": "%s: end"}
+def read(text):
+    return re.match(r"(?:<<|=>)\d+", text)
+words = stdfuzz_tokens.harvest(["__main__"], [b"own"])
+assert {b"begin", b"a: end", b"<<", b"=>"} <= set(words), words
+assert any(read(it.decode()) for it in words) and words.count(b"own") > 1, words
+assert b"begin" not in stdfuzz_tokens.harvest(["__main__:read"])
+"#;
+    let output = run_with_sources("worker/python", script);
+    assert!(output.status.success(), "{output:?}");
+}
+
+#[test]
+fn a_late_pattern_and_a_computed_bound_are_met_only_by_their_comparisons() {
+    let scratch = Scratch::new();
+    let source = r#"
+import re
+INPUT = "text"
+SEEDS = ["1"]
+PARTS = [chr(it) for it in b"Qz~W"]
+def fuzz_read(text):
+    found = re.fullmatch("".join(PARTS) + "([0-9]{1,9})", text)
+    if found and 271 * 1009 < int(found[1]) < 271 * 1009 + 2:
+        raise LookupError
+"#;
+    scratch.write("late.py", source);
+    let found = |options: &str| {
+        let run = scratch.stdfuzz(&format!("fuzz late.py --runs 3000 --jobs 1 --seed 1 {options}"));
+        run.exits(0).findings().len()
+    };
+    assert_eq!(found("--json --out with"), 1);
+    assert_eq!(found("--json --out without --without comparisons"), 0);
+}

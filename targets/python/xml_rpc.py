@@ -1,0 +1,72 @@
+"""XML-RPC: what a client reads and writes, and what a server lets a request call."""
+
+import contextlib
+import io
+import xmlrpc.client
+import xmlrpc.server
+from typing import Any
+
+
+def fuzz_rpc(data: bytes, builtin_types: bool = False) -> object:
+    """xmlrpc.client.loads, and dumps read back."""
+    values, method = xmlrpc.client.loads(data, use_builtin_types=builtin_types)
+    with contextlib.suppress(OverflowError, TypeError):  # it reads more kinds than it writes
+        written = xmlrpc.client.dumps(values, method, allow_none=True)
+        values, method = xmlrpc.client.loads(written, use_builtin_types=builtin_types)
+    return {"values": values, "method": method or None}
+
+
+def reference_rpc(data: bytes, builtin_types: bool = False) -> object:
+    """What was to be written."""
+    values, method = xmlrpc.client.loads(data, use_builtin_types=builtin_types)
+    return {"values": values, "method": method or None}
+
+
+def fuzz_rpc_reply(data: bytes, is_gzipped: bool = False) -> object:
+    """xmlrpc.client.Transport.parse_response."""
+    reply: Any = io.BytesIO(xmlrpc.client.gzip_encode(data) if is_gzipped else data)
+    reply.getheader = lambda *_: "gzip" if is_gzipped else ""
+    transport: Any = xmlrpc.client.Transport()
+    transport.verbose = False
+    return transport.parse_response(reply)
+
+
+def reference_rpc_reply(data: bytes, is_gzipped: bool = False) -> object:
+    if is_gzipped:
+        data = xmlrpc.client.gzip_decode(xmlrpc.client.gzip_encode(data))
+    return xmlrpc.client.loads(data)[0]
+
+
+class Service:
+    """A request may call `a`, and nothing else."""
+
+    def __init__(self) -> None:
+        self.called: list[str] = []
+
+    def a(self, *values: object) -> object:
+        self.called.append("a")
+        return values
+
+    def _private(self, *_: object) -> None:
+        self.called.append("_private")
+
+
+def fuzz_rpc_server(data: bytes) -> object:
+    """SimpleXMLRPCDispatcher, with introspection and multicall."""
+    server, service = xmlrpc.server.SimpleXMLRPCDispatcher(allow_none=True), Service()
+    server.register_instance(service)
+    server.register_introspection_functions()
+    server.register_multicall_functions()
+    reply, is_readable = server._marshaled_dispatch(data), True
+    try:
+        xmlrpc.client.loads(reply)
+    except xmlrpc.client.Fault:
+        pass
+    except Exception:
+        is_readable = False
+    return {"has_readable_reply": is_readable, "other_calls": sorted({*service.called} - {"a"})}
+
+
+def reference_rpc_server(data: bytes) -> object:
+    """Whatever it is sent, it answers with a value or a fault."""
+    return {"has_readable_reply": True, "other_calls": []}

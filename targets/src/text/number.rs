@@ -1,0 +1,63 @@
+//! The ways in which a text can give a number that its reader then compares.
+
+use bstr::ByteSlice;
+
+use super::mutate::{Edit, boundaries};
+
+const MOST_PLACES: usize = 16;
+const LONGEST: usize = 1 << 17;
+
+/// The edits that make `to` of `from`: as digits, as a character, or as a length.
+pub fn replacements(text: &[u8], from: i64, to: i64) -> Vec<Edit> {
+    let spellings: [fn(i64) -> Option<String>; 5] = [
+        |it| Some(it.to_string()),
+        |it| Some(format!("{it:02}")),
+        |it| Some(format!("{it:02x}")),
+        |it| Some(format!("{it:02X}")),
+        |it| char::from_u32(it.try_into().ok()?).map(String::from),
+    ];
+    let mut edits = Vec::new();
+    for (old, new) in spellings.iter().filter_map(|spell| spell(from).zip(spell(to))) {
+        let places = text.find_iter(&old).take(MOST_PLACES);
+        edits.extend(places.map(|at| (at..at + old.len(), new.clone().into())));
+    }
+    edits.extend(resized(text, from, to).into_iter().flatten());
+    edits
+}
+
+/// Each word or line of the length `from`, cut or filled up.
+fn resized(text: &[u8], from: i64, to: i64) -> Option<Vec<Edit>> {
+    let to = usize::try_from(to).ok().filter(|&it| it <= LONGEST)?;
+    let line_ends = text.find_iter("\n").map(|it| it + 1);
+    let lines = [0].into_iter().chain(line_ends).chain([text.len()]).collect();
+    let ends = [boundaries(text), lines];
+    let parts = ends.iter().flat_map(|it| it.windows(2)).map(|it| it[0]..it[1]);
+    let edit = |part: std::ops::Range<usize>| {
+        let last = part.start + text[part.clone()].iter().rposition(u8::is_ascii_alphanumeric)?;
+        let start = (last + 1 + to).checked_sub(part.len()).filter(|&it| it >= part.start)?;
+        Some((start.min(last + 1)..last + 1, vec![text[last]; to.saturating_sub(part.len())]))
+    };
+    Some(parts.filter(|it| it.len() as i64 == from).filter_map(edit).take(4).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_number_is_found_however_the_text_gives_it() {
+        for (text, from, to, expected) in [
+            ("port=80;", 80, 65536, "port=65536;"),
+            ("T07:", 7, 3, "T03:"),
+            ("%4a", 0x4a, 0xff, "%ff"),
+            ("(é)", 0xe9, 0x30fb, "(\u{30fb})"),
+            ("a.abc.d", 3, 5, "a.abccc.d"),
+            ("a: bcd\r\nx", 8, 6, "a: b\r\nx"),
+        ] {
+            let edited = super::replacements(text.as_bytes(), from, to).into_iter().map(|it| {
+                let mut text = text.as_bytes().to_vec();
+                text.splice(it.0, it.1);
+                String::from_utf8(text).unwrap()
+            });
+            assert!(edited.collect::<Vec<_>>().contains(&expected.into()), "{text}");
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! A text as parts, of which some are repeated. One form covers a list, a nest and two runs side by
+//! side. It is found again in the bytes, so that a plain file can be scaled too.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::grammar::{groups, item};
+use super::mutate::{Edit, boundaries, piece, span, unusual_characters};
+use crate::Dice;
+use crate::model::removals;
+
+const LONGEST_UNIT: usize = 256;
+const FEWEST_COPIES: usize = 8;
+const SHORTEST_RUN: usize = 64;
+const MOST_EDITED: usize = 4;
+/// To find the exact length that a longer run needs would take hundreds of slow tries.
+const MOST_COUNTED_DOWN: usize = 300;
+/// So that every number has [`DIGITS`] digits, and none starts with a zero.
+const FIRST_NUMBER: usize = 100_000;
+const DIGITS: usize = 6;
+/// A long run grows by this many copies at a time, since escapes and base64 go by twos and fours.
+const STRIDE: usize = 4;
+
+#[derive(Clone, Debug)]
+struct Run {
+    /// What comes once, before the copies.
+    before: Vec<u8>,
+    unit: Vec<u8>,
+    /// Where in the unit each copy has a number of its own, as the keys of a table must.
+    number_at: Option<usize>,
+    copies: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Runs {
+    runs: Vec<Run>,
+    tail: Vec<u8>,
+}
+
+impl Runs {
+    /// Any one or two parts of `text`, or new ones, each with one copy so far.
+    pub fn chosen(text: &[u8], dice: &mut Dice) -> Self {
+        let own = |range: Range<usize>| (range.clone(), text[range].to_vec());
+        let mut parts = match dice.below(8) {
+            0 | 1 if let Some(group) = dice.pick_from(groups(text)) => group.ends().map(own).into(),
+            2 => vec![part(text, dice), part(text, dice)],
+            _ => vec![part(text, dice)],
+        };
+        parts.sort_by_key(|it| it.0.start);
+        let (mut runs, mut at) = (Vec::new(), 0);
+        let is_numbered = parts.len() == 1 && dice.one_in(5);
+        for (range, mut unit) in parts {
+            unit.truncate(LONGEST_UNIT - DIGITS);
+            // Numbers with nothing between them could not be told apart.
+            let is_numbered = is_numbered && !unit.iter().all(u8::is_ascii_digit);
+            let number_at = is_numbered.then(|| end_of_a_word(&unit, dice)).flatten();
+            if let Some(at) = number_at {
+                unit.splice(at..at, [b'0'; DIGITS]);
+            }
+            runs.push(Run {
+                before: text[at.min(range.start)..range.start].into(),
+                unit,
+                number_at,
+                copies: 1,
+            });
+            at = at.max(range.end);
+        }
+        // A pattern does most work where it fails at last.
+        let tail = match dice.below(8) {
+            0 => Vec::new(),
+            1 => piece(dice).into(),
+            2 => [&piece(dice), &text[at..]].concat(),
+            3 => [b"a", &text[at..]].concat(),
+            _ => text[at..].into(),
+        };
+        Self { runs, tail }
+    }
+
+    /// The long runs that `text` has.
+    pub fn found_in(text: &[u8]) -> Self {
+        let blank = |it: &u8| if it.is_ascii_digit() { b'0' } else { *it };
+        let blanked: Vec<_> = text.iter().map(blank).collect();
+        let (mut runs, mut done, mut at) = (Vec::new(), 0, 0);
+        while at < text.len() {
+            let plain = || repetition(text, done, at).map(|it| (it, None));
+            let Some(((range, unit), number_at)) =
+                numbered(text, &blanked, done, at).or_else(plain)
+            else {
+                at += SHORTEST_RUN / 2;
+                continue;
+            };
+            let (before, copies) = (text[done..range.start].into(), range.len() / unit);
+            runs.push(Run { before, unit: text[range.start..][..unit].into(), number_at, copies });
+            done = range.start + copies * unit;
+            at = range.end;
+        }
+        Self { runs, tail: text[done..].into() }
+    }
+
+    /// The same, if they are most of it.
+    pub fn making_up(text: &[u8]) -> Option<Self> {
+        Some(Self::found_in(text)).filter(|it| 2 * it.repeated_bytes() > text.len())
+    }
+
+    /// Whether [`Runs::plainer`] reaches all of it.
+    pub fn is_simple(&self) -> bool {
+        self.runs.len() <= MOST_EDITED && self.write(0.0).len() < 4 * LONGEST_UNIT
+    }
+
+    pub fn repeated_bytes(&self) -> usize {
+        self.runs.iter().map(|it| it.unit.len() * it.copies).sum()
+    }
+
+    /// Runs of nearly one length change by as many copies, so that a nest stays balanced.
+    fn scaled(&self, copies: usize, factor: f64) -> usize {
+        let times = |count: usize| ((count as f64 * factor).round() as usize).max(1);
+        let alike = self.runs.iter().map(|it| it.copies).filter(|it| it.abs_diff(copies) < STRIDE);
+        match alike.min().unwrap_or(copies) / STRIDE {
+            0 => times(copies),
+            strides => copies - strides * STRIDE + times(strides) * STRIDE,
+        }
+    }
+
+    /// The text with about `factor` times the copies in each run, and some at least.
+    pub fn write(&self, factor: f64) -> Vec<u8> {
+        let mut text = Vec::new();
+        for Run { before, unit, number_at, copies } in &self.runs {
+            text.extend(before);
+            let (start, copies) = (text.len(), self.scaled(*copies, factor));
+            text.extend(unit.repeat(copies));
+            let Some(at) = number_at else { continue };
+            for (copy, number) in text[start..].chunks_mut(unit.len()).zip(FIRST_NUMBER..) {
+                copy[*at..][..DIGITS].copy_from_slice(&number.to_string().as_bytes()[..DIGITS]);
+            }
+        }
+        text.extend(&self.tail);
+        text
+    }
+
+    /// Each keeps the runs whole. One with a copy that differs could no longer be scaled.
+    pub fn plainer(&self) -> Vec<Self> {
+        let mut all = Vec::new();
+        let mut add = |edit: &dyn Fn(&mut Self)| {
+            let mut edited = self.clone();
+            edit(&mut edited);
+            all.push(edited);
+        };
+        let runs = || self.runs.iter().enumerate().take(MOST_EDITED);
+        for (at, _) in runs() {
+            add(&|it| it.runs[at].copies = 1);
+        }
+        for factor in [0.5, 0.75, 0.9] {
+            add(&|it| it.runs.iter_mut().for_each(|it| it.copies = self.scaled(it.copies, factor)));
+        }
+        for range in cuts(&self.tail) {
+            add(&|it| drop(it.tail.drain(range.clone())));
+        }
+        for (at, run) in runs() {
+            for range in cuts(&run.before) {
+                add(&|it| drop(it.runs[at].before.drain(range.clone())));
+            }
+            add(&|it| it.runs[at].number_at = None);
+            for range in cuts(&run.unit).filter(|_| run.number_at.is_none()) {
+                add(&|it| drop(it.runs[at].unit.drain(range.clone())));
+            }
+        }
+        for (at, _) in runs().filter(|it| it.1.copies <= MOST_COUNTED_DOWN) {
+            add(&|it| it.runs[at].copies -= 1);
+        }
+        all
+    }
+}
+
+/// The ranges of tokens to try removing.
+fn cuts(text: &[u8]) -> impl Iterator<Item = Range<usize>> + use<> {
+    let tokens = boundaries(text);
+    let count = tokens.len() - 1;
+    let short =
+        (4..8).rev().flat_map(|size| (size..=count.min(32)).map(move |end| end - size..end));
+    let runs = std::iter::once(0..count).chain(removals(count).into_iter().take(100)).chain(short);
+    runs.map(|it| tokens[it.start]..tokens[it.end]).collect::<Vec<_>>().into_iter()
+}
+
+/// A unit, and the range of `text` that its copies take the place of.
+fn part(text: &[u8], dice: &mut Dice) -> Edit {
+    let run = span(text, dice);
+    let range = match dice.below(20) {
+        0..2 => item(text, dice),
+        2..4 if let Some(group) = dice.pick_from(groups(text)) => group.outer,
+        4 => {
+            let start = text[..run.start].rfind_byte(b'\n').map_or(0, |it| it + 1);
+            start..text[start..].find_byte(b'\n').map_or(text.len(), |it| start + it + 1)
+        }
+        5 => dice.pick(&[0..text.len(), 0..run.end, run.start..text.len()]).clone(),
+        6 => run.start..span(&text[run.start..], dice).end.min(32) + run.start,
+        7 => return (run.end..run.end, unusual_characters(dice).into()),
+        8..11 => {
+            let unit = bstr::concat((0..*dice.pick(&[1, 1, 2, 3])).map(|_| piece(dice)));
+            return (run.end..run.end, unit);
+        }
+        11 => return (run.clone(), [&text[run], &piece(dice)].concat()),
+        // What `\s`, `\w` and `\d` match.
+        12..16 => return (run.end..run.end, vec![*dice.pick(b"   \t\na1")]),
+        _ => run,
+    };
+    (range.clone(), text[range].into())
+}
+
+fn end_of_a_word(unit: &[u8], dice: &mut Dice) -> Option<usize> {
+    let ends = boundaries(unit).into_iter().skip(1);
+    let mut ends = ends.filter(|&at| unit[at - 1].is_ascii_alphanumeric());
+    if dice.one_in(3) { dice.pick_from(ends) } else { ends.next() }
+}
+
+/// The longest repetition that takes in `at` and starts at or after `from`, with its unit's length.
+fn repetition(text: &[u8], from: usize, at: usize) -> Option<(Range<usize>, usize)> {
+    let mut best: Option<(Range<usize>, usize)> = None;
+    for unit in 1..=LONGEST_UNIT.min((text.len() - at) / 2) {
+        let repeats = |it: &usize| text.get(*it) == Some(&text[it - unit]);
+        // It can be longer than the best only if it goes on where that ends.
+        if best.as_ref().is_some_and(|it| it.0.end >= at + unit && !repeats(&it.0.end)) {
+            continue;
+        }
+        let end = at + unit + (at + unit..text.len()).take_while(repeats).count();
+        let start = at - (from + unit..at + unit).rev().take_while(repeats).count();
+        let shortest = best.as_ref().map_or(SHORTEST_RUN, |it| it.0.len() + 1);
+        if end - start >= shortest.max(FEWEST_COPIES * unit) {
+            best = Some((start..end, unit));
+        }
+    }
+    best
+}
+
+type Found = ((Range<usize>, usize), Option<usize>);
+
+/// A repetition in `blanked` whose copies count upwards in `text`.
+fn numbered(text: &[u8], blanked: &[u8], from: usize, at: usize) -> Option<Found> {
+    let (mut range, unit) = repetition(blanked, from, at)?;
+    // So that no number is cut in two.
+    range.start += text[range.start..][..unit].iter().position(|it| !it.is_ascii_digit())?;
+    let copy = |index: usize| &text[range.start + index * unit..][..unit];
+    let number_at = (0..unit).rfind(|&it| copy(0)[it] != copy(1)[it])?.checked_sub(DIGITS - 1)?;
+    let number = |index| copy(index)[number_at..][..DIGITS].to_str().ok()?.parse::<usize>().ok();
+    let counts = number(0)? >= FIRST_NUMBER && number(2)? == number(0)? + 2;
+    counts.then_some(((range, unit), Some(number_at)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_nest_is_scaled_on_both_sides() {
+        let nest = |depth| format!("<r>{}x{}</r>", "<a>".repeat(depth), "</a>".repeat(depth));
+        let runs = Runs::found_in(nest(100).as_bytes());
+        for (factor, depth) in [(0.0, 4), (0.2, 20), (1.0, 100), (3.0, 300)] {
+            assert_eq!(runs.write(factor).as_bstr(), nest(depth));
+        }
+    }
+
+    #[test]
+    fn numbered_copies_stay_distinct() {
+        let keys = |count| {
+            let lines = (FIRST_NUMBER..).take(count).map(|it| format!("k{it} = 1\n"));
+            format!("[t]\n{}", lines.collect::<Vec<_>>().concat())
+        };
+        assert_eq!(Runs::found_in(keys(60).as_bytes()).write(4.0).as_bstr(), keys(240));
+    }
+
+    #[test]
+    fn a_unit_that_holds_a_run_is_one_unit() {
+        let unit = "a".repeat(70) + ";";
+        let runs = Runs::found_in(unit.repeat(20).as_bytes());
+        assert_eq!(runs.write(2.0).as_bstr(), unit.repeat(40));
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn what_was_chosen_is_found_again(text: Vec<u8>, entropy: [u8; 32]) {
+            let chosen = Runs::chosen(&text, &mut Dice::new(&entropy));
+            let found = Runs::found_in(&chosen.write(200.0));
+            assert!(found.repeated_bytes() >= 150 * chosen.repeated_bytes(), "{chosen:?}");
+        }
+    }
+}
