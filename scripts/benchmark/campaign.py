@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from collections.abc import Sequence
 from concurrent.futures import Future
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -82,12 +81,11 @@ def campaign(
     seed: int,
     limit_s: float,
     *,
-    options: Sequence[str] = (),
     stops_early: bool = False,
     meanwhile: Callable[[], None] = lambda: None,
 ) -> Json:
     command: list[str | Path] = [lab.stdfuzz, "fuzz", *sorted({row.target for row in rows})]
-    command += ["--jobs", "1", "--seed", str(seed), "--time", f"{limit_s:.0f}s", *options]
+    command += ["--jobs", "1", "--seed", str(seed), "--time", f"{limit_s:.0f}s"]
     command += ["--python", lab.python(release), "--out", out, "--json"]
     watcher, launched = Watcher(lab, out, rows), time.monotonic()
     verifying: Future[bool] | None = None

@@ -1,11 +1,11 @@
 """Measures stdfuzz beside Atheris. Each measurement is saved, so a second run resumes.
 
 parts:
+  score     the time to a finding on fresh faults (60s each); it prints its own table
   bugs      stdfuzz's time to each published bug (5 seeds, up to 20m each)
   peer      Atheris's time to the tar and zip bugs (5 seeds, 60s each)
   coverage  both tools' branches of tarfile and zipfile over time (10m each; 3 seeds for stdfuzz)
   speed     CPU time for each execution, two jobs against one (3 seeds, 2m each), and start-up
-  ablation  the search with each of its parts switched off (3 seeds, 60s each)
   ids       ids and suspects, on 42 planted faults (2 seeds each); it prints its own table
   mutants   `stdfuzz diff` on one-line mutants (45s each), beside CPython's tests and Atheris
   rewrites  `stdfuzz diff` on 20 rewrites that keep the behaviour (10s each)
@@ -16,7 +16,6 @@ import argparse
 import os
 from pathlib import Path
 
-from . import ablation
 from . import bugs
 from . import coverage
 from . import hardware
@@ -26,6 +25,7 @@ from . import mutants
 from . import peer
 from . import plots
 from . import report
+from . import score
 from . import speed
 from .lab import Lab
 from .rows import PEER_ROWS
@@ -33,11 +33,11 @@ from .rows import ROWS
 from .rows import releases_of
 
 PARTS = {
+    "score": score.run,
     "bugs": bugs.run,
     "peer": peer.run,
     "coverage": coverage.run,
     "speed": speed.run,
-    "ablation": ablation.run,
     "ids": ids.run,
     "mutants": mutants.run,
     "rewrites": mutants.run_rewrites,
@@ -47,7 +47,6 @@ PARTS = {
 PARTIAL = {
     "peer": releases_of(PEER_ROWS),
     "coverage": [*coverage.RELEASES.values()],
-    "ablation": ablation.RELEASES,
 }
 TOOLS = ["stdfuzz", "tests", "atheris"]
 
@@ -111,10 +110,17 @@ def parse() -> argparse.Namespace:
         help="only its campaigns; repeatable",
     )
     add("--draw", type=positive, default=1, metavar="N", help="which faults or mutants")
-    add("--count", type=positive, default=200, metavar="N", help="of mutants; default: 200")
+    add(
+        "--count",
+        type=positive,
+        default=200,
+        metavar="N",
+        help="faults or mutants; default: 200",
+    )
+    add("--without", action="append", default=[], metavar="PART", help="for score: as for fuzz")
     add("--release", default="3.13.16", help="to mutate; the tool tests needs its test package")
     add("--in-place", action="store_true", help="for ids: plant in a copy of the interpreter")
-    add("--tool", choices=TOOLS, help="for coverage and mutants: only this one")
+    add("--tool", choices=TOOLS, help="for score, coverage and mutants: only this one")
     add(
         "--judging",
         type=seconds,
@@ -149,6 +155,7 @@ def main() -> None:
         only=given.only,
         tools=[given.tool] if given.tool else TOOLS,
         judging_s=given.judging,
+        without=given.without,
         draw=given.draw,
         count=given.count,
         release=given.release,
@@ -157,7 +164,7 @@ def main() -> None:
     if given.parts != ["report"]:
         jail.require()
         lab.once("hardware", hardware.describe)
-        is_alone = {"bugs", "ablation", "ids", "mutants", "rewrites"}.issuperset(given.parts)
+        is_alone = {"score", "bugs", "ids", "mutants", "rewrites"}.issuperset(given.parts)
         lab.prepare(with_bridge=not is_alone)
     for part in given.parts:
         PARTS[part](lab)

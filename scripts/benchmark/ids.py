@@ -55,16 +55,23 @@ def plant(lab: Lab, release: str, target: str, source: str) -> Flags:
     return ["--python", folder / "copy/bin/python3"]
 
 
+def reached_lines(lab: Lab, flags: Flags, out: Path) -> dict[Path, list[int]]:
+    """By the corpus of the campaign in `out`, which `flags` describe."""
+    stdfuzz(lab, "coverage", *flags)
+    reached = {}
+    for part in (out / "reports/coverage.lcov").read_text().split("SF:")[1:]:
+        file, *lines = part.splitlines()
+        counts = (it.removeprefix("DA:").split(",") for it in lines if it.startswith("DA:"))
+        reached[Path(file)] = [int(line) for line, count in counts if int(count)]
+    return reached
+
+
 def clean(lab: Lab, target: str) -> Json:
     out = lab.fresh(f"{lab.build}/ids/{target}/clean")
     stock: Flags = [target, "--python", lab.python(RELEASE), "--out", out]
     time = f"{lab.limit_s or CLEAN_S}s"
     run = stdfuzz(lab, "fuzz", *stock, "--jobs", "1", "--seed", "1", "--time", time)
-    stdfuzz(lab, "coverage", *stock)
-    files = (it.split() for it in (out / "reports/coverage.lcov").read_text().split("SF:"))
-    lines = next(it for it in files if it and it[0].endswith(SUBJECTS[target][0]))
-    counts = (it.removeprefix("DA:").split(",") for it in lines if it.startswith("DA:"))
-    reached = [int(line) for line, count in counts if int(count)]
+    reached = reached_lines(lab, stock, out)[lab.releases / RELEASE / LIBRARY / SUBJECTS[target][0]]
     return {"ids": [it["id"] for it in run["findings"]], "reached": reached}
 
 

@@ -46,7 +46,8 @@ def start(lab: Lab, release: str, module: str, out: Path, job: Json) -> subproce
     }
     sources |= {} if module == "two_modules" else {"/.bridge": lab.bridge}
     environment = {
-        "PYTHONPATH": "/.bench:/.shared:/.worker:/.packages",
+        # The worker's folder comes last, since it has a stand-in for Atheris.
+        "PYTHONPATH": "/.bench:/.shared:/.packages:/.worker",
         "PYTHONHASHSEED": "0",
         # Large blocks go back to the kernel, so that the next one shows as page faults.
         "MALLOC_MMAP_THRESHOLD_": str(4 << 20),

@@ -20,7 +20,7 @@ from .rows import Row
 PATIENCE_S = 60
 
 
-def judge(lab: Lab, key: str, run: Json, rows: list[Row], sharers: int = 1) -> None:
+def judge(lab: Lab, key: str, run: Json, rows: list[Row]) -> None:
     """Credits a row with the moment at which its raw input was saved.
 
     Verdicts are kept, so a run with a larger --judging goes on where this one stopped.
@@ -32,7 +32,7 @@ def judge(lab: Lab, key: str, run: Json, rows: list[Row], sharers: int = 1) -> N
     fired = lab.once(f"fixed/{key}", partial(replay, lab, key, run, hits, rows[0].fixed))
     # Those that the fixed release no longer shows are by far the likeliest.
     for hit in sorted(in_turns(hits), key=lambda it: it["check"] in fired[it["file"]]):
-        seconds = hit["seconds"] * sharers
+        seconds: float = hit["seconds"]
         open_rows = [it for it in rows if seconds < found.get(it.id, float("inf"))]
         fitting = [row.id for row in open_rows if hit["check"] in CHECKS[row.symptom]]
         if fitting and hit["file"] not in verdicts:
@@ -47,7 +47,7 @@ def judge(lab: Lab, key: str, run: Json, rows: list[Row], sharers: int = 1) -> N
             if claim["is_verified"]:
                 found[claim["id"]] = min(seconds, found.get(claim["id"], seconds))
     say(f"{key}: {run['stats']}, found {found}, not judged {dict(unjudged)}")
-    result = {"rows": [row.id for row in rows], "limit_s": run["limit_s"] * sharers}
+    result = {"rows": [row.id for row in rows], "limit_s": run["limit_s"]}
     result |= {"found": found, "unjudged": unjudged, "verdicts": verdicts}
     lab.save(f"judged/{key}", result)
 
@@ -78,7 +78,9 @@ def examine(lab: Lab, key: str, run: Json, name: str, rows: list[Row]) -> Json:
     command: list[str | Path] = [lab.stdfuzz, "minimize", lab.folder(key) / "hits" / name, "--json"]
     command += ["--target", run["target"], "--python", lab.python(run["release"]), "--out", out]
     try:
-        status = subprocess.run(command, capture_output=True, timeout=PATIENCE_S).returncode
+        status = subprocess.run(
+            command, capture_output=True, timeout=PATIENCE_S, env=lab.environment()
+        ).returncode
     except subprocess.TimeoutExpired:
         status = None
     cost_s, claimed = time.monotonic() - started, []

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from collections.abc import Iterable
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +40,7 @@ class Lab:
     only: list[str]
     tools: list[str]
     judging_s: float
+    without: Sequence[str] = ()
     draw: int = 1
     count: int = 200
     release: str = "3.13.16"

@@ -50,12 +50,12 @@ def draw(lab: Lab, target: str, editor: Editor = one_line_edits) -> list[Fault]:
     return faults[: lab.count // len(SUBJECTS)]
 
 
-def plant(lab: Lab, key: str, target: str, fault: Fault) -> Path:
-    folder, stock = lab.fresh(key), library(lab) / SUBJECTS[target]
+def plant(lab: Lab, key: str, file: str, fault: Fault) -> Path:
+    folder, stock = lab.fresh(key), library(lab) / file
     if stock.name == "__init__.py":
         no_caches = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(stock.parent, folder / "lib" / stock.parent.name, ignore=no_caches)
-    write(folder / "lib" / SUBJECTS[target], fault.planted_in(stock.read_text()).encode())
+        shutil.copytree(stock.parent, (folder / "lib" / file).parent, ignore=no_caches)
+    write(folder / "lib" / file, fault.planted_in(stock.read_text()).encode())
     return folder
 
 
@@ -118,6 +118,8 @@ def by_atheris(lab: Lab, folder: Path, target: str, limit_s: float) -> Json:
         except subprocess.TimeoutExpired:
             process.kill()
     result = folder / "result.json"
+    if not result.exists() and not any((folder / "corpus").iterdir()):
+        sys.exit(f"Atheris did not get going: see {folder / 'log'}")
     return json.loads(result.read_text()) if result.exists() else {"seconds": None, "died": True}
 
 
@@ -131,7 +133,9 @@ def key_of(lab: Lab, tool: str, target: str, name: object) -> str:
 
 def measure(lab: Lab, tool: str, target: str, number: int, fault: Fault) -> None:
     def run() -> Json:
-        found = TOOLS[tool](lab, plant(lab, key, target, fault), target, lab.limit_s or LIMIT_S)
+        found = TOOLS[tool](
+            lab, plant(lab, key, SUBJECTS[target], fault), target, lab.limit_s or LIMIT_S
+        )
         place = f"{SUBJECTS[target]}:{fault.line}, {fault.function}"
         edit = f"{ast.unparse(fault.node)} -> {fault.text}"
         return {"name": f"{target}/{number}", "place": place, "edit": edit, **found}
@@ -182,7 +186,9 @@ def rewrite(lab: Lab, target: str) -> None:
     left = REWRITES // len(SUBJECTS)
     for number, it in enumerate(draw(lab, target, rewrites)):
         key = f"{lab.build}/rewrites/{lab.release}-{lab.draw}/{target}/{number}"
-        search = partial(by_stdfuzz, lab, plant(lab, key, target, it), target, REWRITE_LIMIT_S)
+        search = partial(
+            by_stdfuzz, lab, plant(lab, key, SUBJECTS[target], it), target, REWRITE_LIMIT_S
+        )
         left -= lab.once(key, search)["exit"] != 3
         if not left:
             break

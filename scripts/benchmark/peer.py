@@ -113,11 +113,10 @@ def selftest(lab: Lab, release: str, target: str) -> None:
 
 
 def measure(lab: Lab, release: str, target: str, seed: int) -> None:
-    # A release's formats share one core and one limit, as in stdfuzz's campaign.
-    limit_s, sharers = lab.limit_s or LIMIT_S, len(targets_of(rows_for(release)))
+    limit_s = lab.limit_s or LIMIT_S
     key = f"atheris/peer/{limit_s:g}s/{release}-{target}-{seed}"
-    run = lab.once(key, partial(campaign, lab, key, release, target, seed, limit_s / sharers))
-    judge(lab, key, run, rows_for(release, target), sharers)
+    run = lab.once(key, partial(campaign, lab, key, release, target, seed, limit_s))
+    judge(lab, key, run, rows_for(release, target))
 
 
 def run(lab: Lab) -> None:

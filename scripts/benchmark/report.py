@@ -6,7 +6,6 @@ from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Iterator
 
-from . import ablation
 from . import coverage
 from . import peer
 from . import speed
@@ -24,7 +23,6 @@ from .results import times
 from .rows import PEER_ROWS
 from .rows import ROWS
 from .rows import Row
-from .rows import rows_of
 
 NOT_RUN = "not run"
 
@@ -91,7 +89,7 @@ def time_to_bug(lab: Lab) -> Iterator[str]:
 
 
 def failed_reproducers(lab: Lab) -> Iterator[str]:
-    parts = ("bugs", "long", "ablation")
+    parts = ("bugs", "long")
     runs = [run for part in parts for run in lab.load_all(f"{lab.build}/{part}/*/*")]
     lines = [
         (it["id"], run["seed"], duration(it["seconds"]), *it["exits"], it["repro"])
@@ -188,23 +186,6 @@ def unreached(lab: Lab) -> Iterator[str]:
     yield table(["Function", "Lines", "Source", "Atheris reaches it"], lines)
 
 
-def ablations(lab: Lab) -> Iterator[str]:
-    part = f"{lab.build}/ablation"
-    for release in ablation.RELEASES:
-        rows, lines = rows_of(release), []
-        limit_s = max((it["limit_s"] for it in longest(lab, part, f"{release}-*")), default=0)
-        for lacking in ablation.LACKING:
-            if runs := lab.load_all(f"{part}/{limit_s:g}s/{release}-{lacking}-*"):
-                found = f"{sum(len(it['found']) for it in runs)} of {len(rows) * len(runs)}"
-                edges = statistics.median(it["stats"]["edges"] for it in runs)
-                findings = statistics.median(it["findings"] for it in runs)
-                cells = [median_cell(runs, row) for row in rows]
-                lines.append([lacking, len(runs), found, f"{edges:g}", f"{findings:g}", *cells])
-        yield f"On {release}" + (f", medians of {limit_s:g} s campaigns:" if lines else ":")
-        head = ["Without", "Seeds", "Rows found", "Edges", "Findings"]
-        yield table(head + [row.id for row in rows], lines)
-
-
 def hardware(lab: Lab) -> Iterator[str]:
     if it := lab.load("hardware"):
         yield f"{it['processor']}, {it['cores']} cores, {it['memory_gib']} GiB; {it['system']}."
@@ -216,7 +197,6 @@ SECTIONS = {
     "Labelled findings whose reproducers failed": failed_reproducers,
     "Speed": speeds,
     "Branch coverage": branch_counts,
-    "Ablation": ablations,
     "Hardware": hardware,
     "Reading and extracting branches that stdfuzz never reached": unreached,
 }

@@ -16,9 +16,8 @@ def longest(lab: Lab, part: str, pattern: str) -> list[Json]:
 
 
 def runs_for(lab: Lab, tool: str, row: Row) -> list[Json]:
-    if tool == "atheris":
-        return longest(lab, "judged/atheris/peer", f"{row.affected}-{row.target}-*")
-    return longest(lab, f"{lab.build}/bugs", f"{row.affected}-*")
+    part = "judged/atheris/peer" if tool == "atheris" else f"{lab.build}/bugs"
+    return longest(lab, part, f"{row.affected}-{row.target}-*")
 
 
 def times(runs: list[Json], row: Row) -> list[float]:

@@ -41,9 +41,9 @@ def load_rows() -> list[Row]:
     for file in PUBLISHED.glob("*/bug.json"):
         bug = json.loads(file.read_text())
         # A reproducer is verified on the release with the fix.
-        if bug["fixed"] and bug["id"] not in LEFT_OUT:
-            branch = version_key(bug["affected"])[:2]
-            fixed = next(it for it in bug["fixed"] if version_key(it)[:2] == branch)
+        branch = version_key(bug["affected"])[:2]
+        fixed = next((it for it in bug["fixed"] if version_key(it)[:2] == branch), None)
+        if fixed and bug["id"] not in LEFT_OUT:
             target = TARGETS.get(bug["id"], bug["target"])
             rows.append(Row(bug["id"], target, bug["symptom"], bug["affected"], fixed))
     return sorted(rows, key=lambda row: (version_key(row.affected), row.target, row.id))

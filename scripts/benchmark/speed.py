@@ -29,7 +29,11 @@ SCALING_SEEDS = 3
 def stdfuzz(lab: Lab, folder: Path, *arguments: str | Path) -> Json:
     command = [lab.stdfuzz, *arguments, "--python", lab.python(RELEASE), "--json"]
     with (folder / "log").open("ab") as log:
-        return dict(json.loads(subprocess.check_output(command, cwd=folder, stderr=log)))
+        return dict(
+            json.loads(
+                subprocess.check_output(command, cwd=folder, stderr=log, env=lab.environment())
+            )
+        )
 
 
 def cost(lab: Lab, key: str, target: str) -> Json:

@@ -31,7 +31,7 @@ class Checks:
     def __init__(self, target: str, calls: list[Call]) -> None:
         self.target, self.calls = target, calls
         self.arena, self.caller, self.reference = Arena(), Caller(target, CPU_LIMIT_S), Reference()
-        self.is_refused = self.made_refused = False
+        self.is_refused = self.made_refused = self.has_written = False
         self.depth = self.deepest = 0
         self.breaches: list[Hit] = []
         # An audit hook would slow every other event too.
@@ -42,6 +42,8 @@ class Checks:
     def note(self, event: str, *said: Any) -> None:
         if event == "stdfuzz.filtered":
             self.is_refused = not said[0]
+        elif event == "stdfuzz.written":
+            self.has_written = True
         elif event == "stdfuzz.breach":
             names = {"windows-escape": "windows", "overlap": "overlap", "broken-promise": "promise"}
             self.breaches.append((names.get(said[0], "length"), said[1] * (said[0] != "overlap")))
@@ -65,7 +67,7 @@ class Checks:
     def examine(self, data: bytes, call_index: int) -> list[Hit]:
         call = self.calls[call_index]
         self.arena.put(data)
-        self.is_refused = self.made_refused = False
+        self.is_refused = self.made_refused = self.has_written = False
         self.depth = self.deepest = 0
         faults = page_faults()
         self.breaches.clear()
@@ -74,7 +76,7 @@ class Checks:
         hits = [*self.ending(error, touched, len(data)), *self.breaches[:1]]
         if call.extracts:
             hits += self.boundary(call)
-        elif call.reference and (view := self.reference.read(data, call)):
+        elif call.reference and not self.has_written and (view := self.reference.read(data, call)):
             if not error and (aspect := difference(self.target, value, view)):
                 hits.append(("differential", aspect))
             elif view.is_accepted == bool(error):
@@ -92,7 +94,8 @@ class Checks:
         if isinstance(error, OutOfTime):
             yield "time", site(error)
         elif error and not isinstance(error, (MemoryError, Unavailable, Blocked)):
-            is_documented = self.caller.target.is_documented(error)
+            target = self.caller.target
+            is_documented = isinstance(error, target.RAISES) or target.is_documented(error)
             yield from [] if is_documented else [("exception", type(error).__name__)]
 
     def boundary(self, call: Call) -> Iterator[Hit]:
