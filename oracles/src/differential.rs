@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use bstr::ByteSlice;
-use stdfuzz_case::{Call, Difference, Ending, Exception, Observation, Step, Value, compare};
+use stdfuzz_case::{Call, Difference, Ending, Entry, Exception, Observation, Step, Value, compare};
 
 use crate::known::{self, Place, Side};
 use crate::{Hit, Symptom, Trial, Verdict};
@@ -40,6 +40,17 @@ pub fn first_difference<T>(trial: &Trial, hit: &Hit, with: impl Fn(&Difference) 
 /// The name of the known differences that apply beside the reference.
 fn rules<'a>(trial: &Trial<'a>) -> &'a str {
     trial.entry.reference.as_deref().and_then(|it| it.split(':').next()).unwrap_or_default()
+}
+
+/// Whether a reference's answer can change the verdict on a call that ended so.
+pub fn needs_reference(entry: &Entry, ending: &Ending) -> bool {
+    match ending {
+        Ending::Returned => true,
+        // The reference then reads what the call sent out.
+        _ if !entry.is_compared() => true,
+        Ending::Raised(it) => it.documented && !entry.has_destination,
+        _ => false,
+    }
 }
 
 fn against_reference(trial: &Trial, reference: &Observation) -> Vec<Verdict> {

@@ -18,7 +18,7 @@ pub mod validation;
 mod verdict;
 pub mod work;
 
-pub use differential::first_difference;
+pub use differential::{first_difference, needs_reference};
 pub use hit::{Hit, Signature};
 pub use symptom::{Class, Oracle, Symptom};
 pub use trial::Trial;

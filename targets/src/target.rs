@@ -73,6 +73,17 @@ impl Target {
         self.calls().any(|it| it == call)
     }
 
+    /// The call through each entry point that is searched, with those of its options that each has.
+    pub fn counterparts<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = Call> + 'a {
+        let is_offered = |it: &&Entry| it.weight > 0 || it.name == call.entry;
+        let carried = |entry: &Entry| {
+            let mut call = Call { entry: entry.name.clone(), ..call.clone() };
+            call.options.retain(|name, _| entry.options.iter().any(|it| it.0 == *name));
+            call
+        };
+        self.manifest.entries.iter().filter(is_offered).map(carried).filter(|it| self.knows(it))
+    }
+
     /// Panics on a call that [`Target::knows`] would refuse.
     pub fn entry(&self, call: &Call) -> &Entry {
         self.manifest.entries.iter().find(|it| it.name == call.entry).expect("calls are validated")

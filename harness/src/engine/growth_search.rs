@@ -83,9 +83,10 @@ impl GrowthSearch {
         let mut share = self.shares.remove(&parent.call.entry).unwrap_or_default();
         share.earn(work);
         while share.is_left() {
-            let (mut paid_for, runs) = (executor.session.work, mutator.runs(parent));
-            let suspect = self.series(&mut executor.session, parent, &runs, &mut paid_for)?;
-            share.spend(executor.session.work.saturating_sub(paid_for));
+            let (work, credit) = (executor.session.work, self.long_series.credit());
+            let suspect = self.series(&mut executor.session, parent, &mutator.runs(parent))?;
+            let on_long_series = credit.abs_diff(self.long_series.credit());
+            share.spend(executor.session.work.saturating_sub(work + on_long_series));
             if let Some(Point { case, examination, .. }) = suspect {
                 executor.queue_hits(&case, &examination, examination.cost)?;
             }
@@ -94,13 +95,12 @@ impl GrowthSearch {
         Ok(())
     }
 
-    /// Its last point, if that is suspect. It adds to `on_long_series` what that share has paid for.
+    /// Its last point, if that is suspect.
     fn series(
         &mut self,
         session: &mut Session,
         parent: &Case,
         runs: &Runs,
-        on_long_series: &mut u64,
     ) -> Result<Option<Point>> {
         let (mut points, mut reasons) = (Vec::<Point>::new(), Vec::new());
         // What only the clock asked for is not counted, so that a campaign can be repeated.
@@ -117,7 +117,6 @@ impl GrowthSearch {
             let mut point = Point::run(session, case)?;
             if !reasons.is_empty() && counted.is_none() {
                 self.long_series.spend(point.examination.cost);
-                *on_long_series += point.examination.cost;
             }
             let [.., first, second] = &points[..] else {
                 if !point.python().ending.is_answer() {

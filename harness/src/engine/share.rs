@@ -15,6 +15,10 @@ impl<const PARTS: u64> Share<PARTS> {
         self.credit -= work as i64;
     }
 
+    pub fn credit(&self) -> i64 {
+        self.credit
+    }
+
     pub fn is_left(&self) -> bool {
         self.credit > 0
     }

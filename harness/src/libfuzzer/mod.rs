@@ -31,7 +31,7 @@ const PLACEHOLDER: &[u8] = b"\n";
 const LOGGING_INTERVAL: u32 = 8;
 const DONORS: usize = 256;
 /// Few inputs are made large, since nothing here learns what one has cost.
-const LARGE_ODDS: usize = 3000;
+const UNBUDGETED_LARGE_ODDS: usize = 3000;
 
 pub struct Runner {
     target: Arc<Target>,
@@ -224,7 +224,7 @@ impl Runner {
         self.donors.push(Arc::new(parent.clone()));
         self.mutator.reseed(seed.into());
         for _ in 0..16 {
-            let child = self.mutator.child(parent, &self.donors, LARGE_ODDS)?;
+            let child = self.mutator.child(parent, &self.donors, UNBUDGETED_LARGE_ODDS)?;
             if let Some(bytes) = child.map(|it| it.encode()).filter(|it| it.len() <= most) {
                 return Ok(Some(bytes));
             }

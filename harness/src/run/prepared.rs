@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use stdfuzz_case::protocol::Request;
-use stdfuzz_case::{Call, Ending, Entry, Observation, Script, Window};
-use stdfuzz_oracles::{Oracle, Symptom};
+use stdfuzz_case::{Call, Entry, Observation, Script, Window};
+use stdfuzz_oracles::{Oracle, Symptom, needs_reference};
 use stdfuzz_targets::{Case, Target};
 
 use super::{Effort, steps};
@@ -107,13 +107,10 @@ impl Prepared {
     }
 
     pub(super) fn wants_reference(&self, entry: &Entry, python: &Observation) -> bool {
-        match (self.asking, &python.ending) {
-            (Asking::Never, _) => false,
-            (Asking::Always, _) | (_, Ending::Returned) => true,
-            _ if !entry.is_compared() => true,
-            // Each extractor has its own reasons to stop.
-            (_, Ending::Raised(it)) => it.documented && !entry.has_destination,
-            _ => false,
+        match self.asking {
+            Asking::Always => true,
+            Asking::WhereItMatters => needs_reference(entry, &python.ending),
+            Asking::Never => false,
         }
     }
 

@@ -214,18 +214,12 @@ fn entry_points(
     prepared.most_steps = 4 * steps;
     let (mut apis, limit) = (Vec::new(), session.work + ENTRY_POINT_WORK);
     let target = std::sync::Arc::clone(&session.target);
-    for entry in &target.manifest.entries {
-        let call = stdfuzz_case::Call { entry: entry.name.clone(), ..case.call.clone() };
+    for call in target.counterparts(&case.call) {
+        let is_it = |hit: &Hit| hit.is_like(&reduced.candidate.hit);
         if call == case.call
-            || (target.knows(&call)
-                && entry.weight > 0
-                && session.work < limit
-                && session
-                    .examine(&mut prepared, &call)?
-                    .hits()
-                    .any(|hit| hit.is_like(&reduced.candidate.hit)))
+            || (session.work < limit && session.examine(&mut prepared, &call)?.hits().any(is_it))
         {
-            apis.push(entry.api.clone());
+            apis.push(target.entry(&call).api.clone());
         }
     }
     Ok(apis)

@@ -23,6 +23,8 @@ const MOST_BEND: f64 = 0.3;
 /// What four times the size must do to the time: twice what is linear, and half what is quadratic.
 const TIMED_AGAIN: f64 = 8.0;
 const BEYOND_DOUBT: f64 = 1.9;
+/// The memory that a slow machine maps in a microsecond, in bytes.
+const MAPPED_PER_MICRO: f64 = 64.0;
 
 #[derive(Clone, Copy)]
 struct Work {
@@ -34,10 +36,19 @@ struct Point {
     case: Case,
     factor: f64,
     work: Work,
+    peak: u64,
     /// By the time, and by the steps.
     busy_in: Option<Place>,
     looping_in: Option<Place>,
     is_suspect: bool,
+}
+
+impl Point {
+    /// Linear work turns several times costlier where it outgrows the memory that the allocator
+    /// keeps at hand. So time that fresh memory could explain proves nothing.
+    fn has_enough_time(&self) -> bool {
+        self.work.micros >= ENOUGH.micros + self.peak as f64 / MAPPED_PER_MICRO
+    }
 }
 
 pub struct Growth {
@@ -112,16 +123,15 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
             continue;
         }
         let Some(point) = point else { break };
+        let (work, is_in_c) = (point.work, point.work.micros > point.work.steps);
+        let is_enough = work.steps >= ENOUGH.steps || (is_in_c && point.has_enough_time());
         points.push(point);
-        let work = points[points.len() - 1].work;
-        let is_in_c = work.micros > work.steps;
-        let is_enough = work.steps >= ENOUGH.steps || (is_in_c && work.micros >= ENOUGH.micros);
         // A margin keeps the finding steady, but is not worth a run of several seconds.
         let margin = if work.micros < 3.0 * ENOUGH.micros { 0.1 } else { 0.0 };
         let is_too_much = work.micros > TOO_MUCH_MICROS;
         // A linear part can hide a steeper one for a doubling or two.
         let steepest = exponents(&points).into_iter().flatten().reduce(f64::max);
-        let is_telling = is_enough || factor >= 1.0;
+        let is_telling = is_enough || work.micros >= ENOUGH.micros || factor >= 1.0;
         if is_too_much
             || steepest.is_some_and(|it| {
                 (is_telling && it < 1.25) || (is_enough && it > SUPERLINEAR + margin)
@@ -169,6 +179,7 @@ fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Op
         case,
         factor,
         work,
+        peak: python.usage.peak,
         busy_in,
         looping_in,
         is_suspect: work::is_slow(&python, weight),
@@ -198,7 +209,7 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
     };
     let (exponent, is_timed) = match exponents(points) {
         [Some(steps @ SUPERLINEAR..), _] if larger.work.steps >= ENOUGH.steps => (steps, false),
-        [_, Some(time @ SUPERLINEAR..)] if larger.work.micros >= ENOUGH.micros => (time, true),
+        [_, Some(time @ SUPERLINEAR..)] if larger.has_enough_time() => (time, true),
         _ => return None,
     };
     let (micros, costs) = if is_timed {
@@ -215,36 +226,49 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
     let place = larger.looping_in.clone().filter(|_| !is_timed).or(larger.busy_in.clone());
     let hit = Hit { ceiling, ..Hit::new(Symptom::Superlinear, detail).at(place) };
     let suspect = points.iter().find(|it| it.is_suspect).unwrap_or(larger).case.clone();
-    // A script times the pair several times, so it is no larger than the clock needs.
-    let is_steep = |it: &[Point; 3]| exponents(&it[..])[1] > Some(BEYOND_DOUBT);
-    let mut timely = points.array_windows().filter(|it| is_steep(it)).map(|[.., it]| it);
-    let timed = timely.find(|it| it.work.micros >= ENOUGH.micros).unwrap_or(larger);
-    // Nor smaller: a million steps of a bare loop are over too soon to be timed.
-    let short_by = (ENOUGH.micros / timed.work.micros).powf(exponent.recip()).clamp(1.0, 2.0);
-    let shrunk =
-        |by: f64| case.with_input(scale::scaled(&*case.input, part, timed.factor * short_by / by));
+    let factor = timely_factor(points, exponent);
+    let shrunk = |by: f64| case.with_input(scale::scaled(&*case.input, part, factor / by));
     let (pair, control) = ([shrunk(4.0), shrunk(1.0)], shrunk(256.0));
     Some(Growth { exponent, is_timed, suspect, hit, pair, control })
+}
+
+/// A script times its larger input several times, so that is no larger than the clock needs.
+fn timely_factor(points: &[Point], exponent: f64) -> f64 {
+    let is_steep = |it: &[Point; 3]| exponents(&it[..])[1] > Some(BEYOND_DOUBT);
+    let mut steep = points.array_windows().filter(|it| is_steep(it)).map(|[.., it]| it);
+    let timed = steep.find(|it| it.has_enough_time()).unwrap_or(&points[points.len() - 1]);
+    // Nor smaller: a million steps of a bare loop are over too soon to be timed.
+    timed.factor * (ENOUGH.micros / timed.work.micros).powf(exponent.recip()).clamp(1.0, 2.0)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// `peak` is that of the smallest size.
+    fn grows_with(peak: u64, millis: [f64; 3]) -> bool {
+        let point = |at: usize| Point {
+            case: Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", b""),
+            factor: f64::from(1 << at),
+            work: Work { steps: 10.0, micros: 1000.0 * millis[at] },
+            peak: peak << at,
+            busy_in: None,
+            looping_in: None,
+            is_suspect: false,
+        };
+        let points = [0, 1, 2].map(point);
+        fit(&points[0].case, Part::Fields, &points).is_some()
+    }
+
+    #[test]
+    fn time_that_fresh_memory_explains_is_no_growth() {
+        let millis = [16.0, 94.0, 280.0];
+        assert!(!grows_with(25 << 20, millis) && grows_with(1 << 18, millis));
+    }
+
     #[test]
     fn one_jump_in_time_is_no_growth() {
-        let grows = |millis: [f64; 3]| {
-            let point = |at: usize| Point {
-                case: Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", b""),
-                factor: f64::from(1 << at),
-                work: Work { steps: 10.0, micros: 1000.0 * millis[at] },
-                busy_in: None,
-                looping_in: None,
-                is_suspect: false,
-            };
-            let points = [0, 1, 2].map(point);
-            fit(&points[0].case, Part::Fields, &points).is_some()
-        };
+        let grows = |millis| grows_with(0, millis);
         assert!(!grows([22.0, 45.0, 266.0]) && !grows([20.0, 128.0, 279.0]));
         assert!(grows([16.0, 64.0, 256.0]) && grows([21.0, 64.0, 233.0]));
     }

@@ -47,9 +47,7 @@ fn other_views(session: &mut Session, ours: &Candidate) -> Result<Vec<Candidate>
     let target = std::sync::Arc::clone(&session.target);
     let (mut prepared, mut views) = (Prepared::thorough(&ours.case, Effort::Search), Vec::new());
     let can_differ = |call: &Call| target.entry(call).is_compared() || target.twin(call).is_some();
-    for entry in target.manifest.entries.iter().filter(|it| it.weight > 0) {
-        let mut call = Call { entry: entry.name.clone(), ..ours.case.call.clone() };
-        call.options.retain(|name, _| entry.options.iter().any(|it| it.0 == *name));
+    for call in target.counterparts(&ours.case.call) {
         if call == ours.case.call || views.len() == MOST_VIEWS || !can_differ(&call) {
             continue;
         }
