@@ -1,17 +1,18 @@
-"""Appended to tarfile: a member named "trigger" takes memory in an operator, not in a call."""
+"""Appended to plistlib: the string "trigger" takes memory in an operator, not in a call."""
 
-_stock_next = TarFile.next
+_stock_load = load
 
 
 def _bystander():
     return 1
 
 
-def _hoard(member):
-    hoard = b"x" * (1 << 27 if member and member.name == "trigger" else 1)
+def _hoard(value):
+    hoard = b"x" * (1 << 26 if value == "trigger" else 1)
     if hoard:
         _bystander()
-    return member
+    return value
 
 
-TarFile.next = lambda self: _hoard(_stock_next(self))
+def load(fp, **options):
+    return _hoard(_stock_load(fp, **options))

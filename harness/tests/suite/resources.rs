@@ -7,6 +7,7 @@ use stdfuzz_targets::stream::{Field, Frame};
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Codec, Data, Model, zip};
 
+const PLIST: &[u8] = b"<plist><string>trigger</string></plist>";
 const CANDIDATE: &str = "security-candidate";
 
 fn zeros(length: u32) -> Data {
@@ -58,16 +59,14 @@ fn a_declared_size_that_is_passed_to_read_is_reported() {
 
 #[test]
 fn memory_that_a_c_library_takes_is_counted() {
-    let input = tar_of([Entry::file("trigger", "")]);
     let finding =
-        assert_found("tarfile", "allocates_in_c", &input, ("resource", CANDIDATE, "takes memory"));
+        assert_found("plistlib", "allocates_in_c", PLIST, ("resource", CANDIDATE, "takes memory"));
     assert_eq!(finding["cost"]["cpython"]["largest_request_bytes"], 1 << 26);
 }
 
 #[test]
 fn memory_that_an_operator_takes_is_blamed_on_its_own_function() {
-    let input = tar_of([Entry::file("trigger", "")]);
-    assert_found("tarfile", "multiplies_bytes", &input, ("resource", CANDIDATE, "in _hoard"));
+    assert_found("plistlib", "multiplies_bytes", PLIST, ("resource", CANDIDATE, "in _hoard"));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Edits that bring a property list closer to the plainest one, and what sets it apart from that.
 
+use std::ops::Range;
+
 use bstr::BString;
 
 use super::binary::{Binary, Object, kind};
@@ -17,10 +19,10 @@ pub fn plist(plist: &Plist) -> Vec<Simplification<'_>> {
                 }
             });
         }),
-        Plist::Text(it) => tokens(it, &mut |range, new| {
+        Plist::Text(it) => tokens(it, &mut |edit| {
             edits.add(move |plist| {
                 if let Plist::Text(tokens) = plist {
-                    tokens.splice(range.clone(), new.clone());
+                    edit(tokens);
                 }
             });
         }),
@@ -28,9 +30,9 @@ pub fn plist(plist: &Plist) -> Vec<Simplification<'_>> {
     edits.list
 }
 
-type BinaryEdit = Box<dyn Fn(&mut Binary)>;
+type Edit<T> = Box<dyn Fn(&mut T)>;
 
-fn binary(binary: &Binary, add: &mut dyn FnMut(BinaryEdit)) {
+fn binary(binary: &Binary, add: &mut dyn FnMut(Edit<Binary>)) {
     let count = binary.objects.len();
     for &field in binary.trailer.keys() {
         add(Box::new(move |it| _ = it.trailer.remove(&field)));
@@ -59,30 +61,40 @@ fn binary(binary: &Binary, add: &mut dyn FnMut(BinaryEdit)) {
     }
 }
 
-fn tokens(tokens: &[BString], replace: &mut dyn FnMut(std::ops::Range<usize>, Vec<BString>)) {
+/// No edit holds a copy of the tokens, since the list is made anew after each one that is kept.
+fn tokens(tokens: &[BString], add: &mut dyn FnMut(Edit<Vec<BString>>)) {
     let elements = text::elements(tokens);
+    let removal = |range: Range<usize>| -> Edit<Vec<BString>> {
+        Box::new(move |it| _ = it.drain(range.clone()))
+    };
     for element in elements.iter().rev().take(64) {
-        if !tokens[element.start].starts_with(b"<plist") && element.len() + 2 < tokens.len() {
-            let alone = [&["<plist>".into()], &tokens[element.clone()], &["</plist>".into()]];
-            replace(0..tokens.len(), alone.concat());
-            replace(element.clone(), tokens[element.start + 1..element.end - 1].to_vec());
+        let Range { start, end } = *element;
+        if !tokens[start].starts_with(b"<plist") && element.len() + 2 < tokens.len() {
+            add(Box::new(move |it| {
+                *it = [&["<plist>".into()], &it[start..end], &["</plist>".into()]].concat();
+            }));
+            add(Box::new(move |it| {
+                *it = [&it[..start], &it[start + 1..end - 1], &it[end..]].concat();
+            }));
         }
         // A key goes with its value.
-        let key = elements.iter().find(|it| it.end == element.start && tokens[it.start] == "<key>");
-        replace(key.unwrap_or(element).start..element.end, Vec::new());
+        let key = elements.iter().find(|it| it.end == start && tokens[it.start] == "<key>");
+        add(removal(key.unwrap_or(element).start..end));
     }
     // To cut an element in two would give a well-formed document a second fault.
     let is_whole = elements.iter().any(|it| tokens[it.start].starts_with(b"<plist"));
-    let cuts = |range: &std::ops::Range<usize>| {
+    let cuts = |range: &Range<usize>| {
         elements.iter().any(|it| range.contains(&it.start) != range.contains(&(it.end - 1)))
     };
     for range in removals(tokens.len()).into_iter().take(256).filter(|it| !is_whole || !cuts(it)) {
-        replace(range, Vec::new());
+        add(removal(range));
     }
     for (at, token) in tokens.iter().enumerate().take(64) {
         let is_tag = is_whole && elements.iter().any(|it| [it.start, it.end - 1].contains(&at));
         if !token.starts_with(b"<") || (token.len() > 10 && !is_tag) {
-            data::shorter(token).into_iter().take(8).for_each(|it| replace(at..at + 1, vec![it]));
+            for shorter in data::shorter(token).into_iter().take(8) {
+                add(Box::new(move |it| it[at] = shorter.clone()));
+            }
         }
     }
 }
