@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use stdfuzz_case::Call;
-use stdfuzz_oracles::{Hit, Oracle};
+use stdfuzz_oracles::{Hit, Oracle, Symptom};
 
 use super::trigger::Trigger;
 use super::{Candidate, Reduced, label, news};
@@ -23,17 +23,16 @@ pub fn id(session: &mut Session, ours: &Reduced) -> Result<Option<String>> {
         return Ok(None);
     }
     let target = std::sync::Arc::clone(&session.target);
-    let rank = |Reduced { candidate: Candidate { case, .. }, .. }: &Reduced| {
+    let rank = |Reduced { candidate: Candidate { case, hit, .. }, .. }: &Reduced| {
         let place = target.manifest.entries.iter().position(|it| it.name == case.call.entry);
-        (case.input.weight(), place)
+        (case.input.weight(), place, hit.symptom != Symptom::SelfDisagreement)
     };
-    let function = |it: &Reduced| it.spectrum.branches.first().map(|it| it.function.clone());
     let mut plainest = (rank(ours), None);
     for view in other_views(session, &ours.candidate)? {
         let Some(mut theirs) = view.reduce_here(session, &|_| false)? else { continue };
         theirs.identify(session, &|_| false)?;
         if rank(&theirs) < plainest.0
-            && function(&theirs) == function(ours)
+            && point_the_same_way([ours, &theirs])
             && go_together(session, [ours, &theirs])?
         {
             plainest = (rank(&theirs), Some(theirs.id));
@@ -42,13 +41,20 @@ pub fn id(session: &mut Session, ours: &Reduced) -> Result<Option<String>> {
     Ok(plainest.1)
 }
 
-/// The differences that other entry points show on the same input, if they are no milder.
+/// Where both need all of one input, a suspect that is only a guess is no reason to part them.
+fn point_the_same_way(both: [&Reduced; 2]) -> bool {
+    let [one, other] = both.map(|it| it.spectrum.branches.first().map(|it| &it.function));
+    let [ours, theirs] = both.map(|it| it.candidate.case.input.write());
+    one == other || (ours == theirs && both.iter().any(|it| it.spectrum.own == 0))
+}
+
+/// The other differences that the same input shows, beside a twin or through any entry point, if they are no milder.
 fn other_views(session: &mut Session, ours: &Candidate) -> Result<Vec<Candidate>> {
     let target = std::sync::Arc::clone(&session.target);
     let (mut prepared, mut views) = (Prepared::thorough(&ours.case, Effort::Search), Vec::new());
     let can_differ = |call: &Call| target.entry(call).is_compared() || target.twin(call).is_some();
     for call in target.counterparts(&ours.case.call) {
-        if call == ours.case.call || views.len() == MOST_VIEWS || !can_differ(&call) {
+        if views.len() == MOST_VIEWS || !can_differ(&call) {
             continue;
         }
         let is_new = |hit: &&Hit| {

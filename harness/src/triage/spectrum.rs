@@ -77,7 +77,7 @@ impl Spectrum {
         if self.own > 0 {
             first
         } else {
-            first.filter(|_| hit.symptom.class() > Class::Hardening).map(Place::without_code)
+            first.filter(|_| hit.class() > Class::Hardening).map(Place::without_code)
         }
     }
 

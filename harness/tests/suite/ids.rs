@@ -199,6 +199,24 @@ fn a_fault_has_one_id_through_two_entry_points_and_another_fault_on_its_input_ha
 }
 
 #[test]
+fn a_fault_with_no_branch_of_its_own_has_one_id_through_two_functions() {
+    let reader = "def read(text):\n    return text.replace('7', '8')\n\
+                  def one(text):\n    return {'value': read(text)}\n\
+                  def many(text):\n    return {'items': [read(text)]}\n";
+    let target = "import reader\nINPUT = 'text'\nSEEDS = ['1', 'a']\n\
+                  def fuzz_one(text):\n    return reader.one(text)\n\
+                  def reference_one(text):\n    return {'value': text}\n\
+                  def fuzz_many(text):\n    return reader.many(text)\n\
+                  def reference_many(text):\n    return {'items': [text]}\n";
+    let scratch = Scratch::new();
+    scratch.write("reader.py", reader);
+    scratch.write("own.py", target);
+    scratch.write("input", "1278");
+    let findings = scratch.stdfuzz("replay input --target own.py --json").findings();
+    assert_eq!(findings.len(), 1, "{findings:#?}");
+}
+
+#[test]
 fn a_long_loop_has_one_id_through_each_of_its_callers() {
     let reader = "def seen(items, at):\n    for other in range(at):\n        pass\n\
                   def one(items, at):\n    seen(items, at)\n\
