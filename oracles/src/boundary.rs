@@ -101,7 +101,7 @@ fn outside(trial: &Trial, effects: &[&Effect], allows_hard_links: bool) -> Vec<V
             None if effect.stopped && !is_excused => stopped(effect),
             None => return None,
         };
-        Some(made_by(hit, effect, effects, trial))
+        Some(made_by(hit, effect, effects, trial).done_by(effect))
     });
     verdicts.extend(first.or_else(|| Some(changed(changes.first()?))).map(Verdict::from));
     verdicts
@@ -150,8 +150,9 @@ fn outward_link(trial: &Trial, links: &[Resolution], effects: &[&Effect]) -> Opt
     let Some(Origin { maker, was_outward }) = history.origin_of(tree, link.node) else {
         return Some(hit);
     };
-    let hit = made_by(hit, effects[maker], effects, trial);
-    Some(if !was_outward && link.via.iter().any(|&other| made(other) > Some(maker)) {
+    let last = link.via.iter().filter_map(|&it| made(it)).fold(maker, usize::max);
+    let hit = made_by(hit, effects[maker], effects, trial).done_by(effects[last]);
+    Some(if !was_outward && last > maker {
         hit.of("through a later link")
     } else if is_fallback(effects[maker]) && has_outward_original(effects[maker], &effects[..maker])
     {

@@ -1,6 +1,6 @@
 //! A broken invariant, and the signature by which two hits are the same one.
 
-use stdfuzz_case::{Exception, Observation, Outline, Place, printable};
+use stdfuzz_case::{Effect, Exception, Observation, Outline, Place, printable};
 
 use crate::{Class, Oracle, Symptom};
 
@@ -15,6 +15,8 @@ pub struct Hit {
     /// Many faults could give this signature, so its id needs the branch that tells the trigger
     /// from its controls.
     pub needs_branch: bool,
+    /// How many of the run's branches came before the harm was done. A later one is no cause of it.
+    pub branches_before: Option<usize>,
     /// What was seen, with the input's text escaped.
     pub detail: String,
     /// What a reproducer looks for besides the symptom: an exception's or an operation's name.
@@ -50,8 +52,19 @@ impl Signature {
 
 impl Hit {
     pub fn new(symptom: Symptom, detail: String) -> Self {
-        let (kind, place, observed, size, ceiling) = Default::default();
-        Self { symptom, kind, place, needs_branch: true, detail, observed, size, ceiling }
+        let (kind, place, branches_before, observed, size, ceiling) = Default::default();
+        let needs_branch = true;
+        Self {
+            symptom,
+            kind,
+            place,
+            needs_branch,
+            branches_before,
+            detail,
+            observed,
+            size,
+            ceiling,
+        }
     }
 
     pub fn signature(&self) -> Signature {
@@ -61,6 +74,11 @@ impl Hit {
     /// The same but for the place, which other code or another call may name otherwise.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.symptom, &self.kind) == (other.symptom, &other.kind)
+    }
+
+    /// Whether it is an escape, of which the effects tell how it came about.
+    pub fn is_explained_by_effects(&self) -> bool {
+        self.symptom.oracle() == Oracle::Boundary && !self.kind.is_empty()
     }
 
     pub fn class(&self) -> Class {
@@ -116,6 +134,10 @@ impl Hit {
             _ => kind,
         };
         self.of(kind).at(place)
+    }
+
+    pub(crate) fn done_by(self, effect: &Effect) -> Self {
+        Self { branches_before: Some(effect.branches), ..self }
     }
 
     pub(crate) fn about(self, observed: impl Into<String>) -> Self {

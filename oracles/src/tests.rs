@@ -98,6 +98,7 @@ fn effect(operation: Operation, path: &str) -> Action {
         stopped: false,
         disturbed: Vec::new(),
         chain: Vec::new(),
+        branches: 0,
     })
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use stdfuzz_case::Place;
-use stdfuzz_oracles::{Class, Signature};
+use stdfuzz_oracles::{Class, Oracle, Signature};
 use stdfuzz_targets::builtin;
 
 use super::{BranchKeys, Candidate, Record, Reduced};
@@ -46,7 +46,8 @@ impl Causes {
 
     fn add(&mut self, key: (String, Signature, bool), branch: Option<&Place>, unusual: Vec<u64>) {
         // Nearly every input enters a function, so that would hide each other grave cause.
-        let is_vague = branch.is_some_and(|it| it.code.is_empty());
+        let is_escape = key.1.symptom.oracle() == Oracle::Boundary;
+        let is_vague = branch.map_or(is_escape, |it| it.code.is_empty());
         let cause = if is_vague && key.1.symptom.class() > Class::Hardening {
             (unusual, Explanation::Likely)
         } else {

@@ -8,9 +8,15 @@ use crate::out::short_hash;
 use crate::run::hunks::Hunk;
 
 /// Never from a line number or the input's data, so that it holds across runs and releases.
-pub fn of(family: &str, signature: &Signature, branch: Option<&Place>) -> String {
-    let (Signature { symptom, kind, place }, branch) = (signature, branch.map(Place::key));
-    let text = format!("{family}\n{symptom}\n{kind}\n{place}\n{}", branch.unwrap_or_default());
+pub fn of(case: &Case, hit: &Hit, branch: Option<&Place>) -> String {
+    let (Signature { symptom, kind, place }, family) = (hit.signature(), case.family());
+    let mut cause = branch.map(Place::key).unwrap_or_default();
+    // Otherwise an accepted escape from a lax filter could stand for one from a strict filter.
+    let is_open = hit.needs_branch && branch.is_none_or(|it| it.code.is_empty());
+    if is_open && symptom.oracle() == Oracle::Boundary {
+        cause += &case.call.to_string();
+    }
+    let text = format!("{family}\n{symptom}\n{kind}\n{place}\n{cause}");
     format!("{}-{}", symptom.oracle(), &short_hash(text.as_bytes())[..10])
 }
 
@@ -21,7 +27,7 @@ pub fn of_hunk(family: &str, oracle: Oracle, hunk: &Hunk) -> String {
 
 /// The id that follows from one run, if one does.
 pub fn of_hit(case: &Case, hit: &Hit) -> Option<String> {
-    (!hit.needs_branch).then(|| of(case.family(), &hit.signature(), None))
+    (!hit.needs_branch).then(|| of(case, hit, None))
 }
 
 pub fn is_id(text: &str) -> bool {
@@ -34,5 +40,27 @@ pub fn check_id(id: &str) -> Result<(), String> {
         Ok(())
     } else {
         Err(format!("\"{}\" is not a finding's id, such as audit-0123456789", printable(id)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use stdfuzz_case::Call;
+    use stdfuzz_oracles::Symptom;
+
+    use super::*;
+
+    #[test]
+    fn escapes_through_two_calls_share_an_id_only_by_a_branch_of_their_own() {
+        let case = Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "lax", b"");
+        let are_one = |symptom, code: &str| {
+            let hit = Hit::new(symptom, String::new());
+            let branch = Place { function: "check".into(), code: code.into(), ..Place::default() };
+            let strict = case.with_call(Call::new("strict"));
+            of(&case, &hit, Some(&branch)) == of(&strict, &hit, Some(&branch))
+        };
+        assert!(!are_one(Symptom::CreatedOutside, ""));
+        assert!(are_one(Symptom::CreatedOutside, "if name:"));
+        assert!(are_one(Symptom::DifferentListing, ""));
     }
 }

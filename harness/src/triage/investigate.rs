@@ -181,7 +181,7 @@ impl Reduced {
             Some(hunk) if label::bug_behind(self, session)?.is_none() => {
                 id::of_hunk(case.family(), hit.symptom.oracle(), hunk)
             }
-            _ => id::of(case.family(), &hit.signature(), self.branch().as_ref()),
+            _ => id::of(case, hit, self.branch().as_ref()),
         };
         Ok(())
     }

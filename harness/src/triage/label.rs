@@ -7,7 +7,7 @@ use stdfuzz_targets::Case;
 use super::shrink::Shrinking;
 use super::spectrum::Spectrum;
 use super::trigger::Trigger;
-use super::{Bug, Candidate, Reduced, news};
+use super::{Bug, Candidate, Reduced, id, news};
 use crate::run::{Effort, Other, Session};
 
 /// The bug whose own input does here what `reduced` does.
@@ -24,8 +24,8 @@ pub fn bug_behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'s
 }
 
 /// They have one signature, and no other code has only one of them. Where many faults have that
-/// signature, they are fixed together, or else each takes the other's branch, and `reduced` takes all
-/// that is unusual in the published input.
+/// signature, they are fixed together, or are escapes with one id, or else each takes the other's
+/// branch, and `reduced` takes all that is unusual in the published input.
 fn is_same_bug(
     reduced: &Reduced,
     bug: &'static Bug,
@@ -66,9 +66,13 @@ fn is_same_bug(
         return Ok(true);
     }
     let theirs = Candidate::new(published.case.clone(), theirs);
-    let Candidate { case, hit: theirs, .. } =
-        Shrinking::new(session, theirs, Effort::Search).run(&|_| false)?;
-    let spectrum = Spectrum::measure(session, &case, &theirs)?;
-    let needed = spectrum.unusual.iter().cloned().chain(spectrum.branch(&theirs));
+    let theirs = Shrinking::new(session, theirs, Effort::Search).run(&|_| false)?;
+    let spectrum = Spectrum::measure(session, &theirs.case, &theirs.hit)?;
+    let branch = spectrum.branch(&theirs.hit);
+    let their_id = id::of(&theirs.case, &theirs.hit, branch.as_ref());
+    if hit.is_explained_by_effects() && id::of(case, hit, reduced.branch().as_ref()) == their_id {
+        return Ok(true);
+    }
+    let needed = spectrum.unusual.iter().cloned().chain(branch);
     Ok(spectrum.takes(reduced.branch()) && reduced.spectrum.takes(needed))
 }

@@ -9,6 +9,7 @@ use stdfuzz_case::{Ending, Place};
 use stdfuzz_oracles::{Class, Hit, Oracle};
 use stdfuzz_targets::Case;
 
+use super::blame;
 use crate::run::hunks::Hunk;
 use crate::run::{Effort, Examination, Prepared, Session};
 
@@ -19,7 +20,7 @@ const WORK: u64 = 400_000;
 
 #[derive(Default)]
 pub struct Spectrum {
-    /// Each branch that the trigger takes, the most telling first.
+    /// Each branch that the trigger takes before the harm is done, the most telling first.
     pub branches: Vec<Place>,
     /// How many of those no control takes.
     pub own: usize,
@@ -47,13 +48,18 @@ impl Spectrum {
 
         let mut taken = HashSet::new();
         let mut probes: Vec<_> = trigger.probes().filter(|&it| taken.insert(it)).collect();
+        let again = trigger.hits().find(|it| it.signature() == hit.signature());
+        probes.truncate(again.and_then(|it| it.branches_before).unwrap_or(usize::MAX));
         let count =
             |all: &[Control], probe| all.iter().filter(|it| it.probes.contains(&probe)).count();
         let is_own = |probe| count(&near, probe) + count(&far, probe) == 0;
         // The sort keeps the order of the run, in which a cause comes before what follows from it.
         probes.sort_by_cached_key(|&probe| {
             let accepted = near.iter().filter(|it| it.is_accepted && it.probes.contains(&probe));
-            (!is_own(probe), accepted.count() + count(&far, probe))
+            // A user's target only passes the input on, unless a branch of its own says otherwise.
+            let is_caller = || trigger.outline.module_of(probe) == Some(blame::TARGET);
+            let is_guess = !is_own(probe);
+            (is_guess, is_guess && is_caller(), accepted.count() + count(&far, probe))
         });
         let own = probes.iter().filter(|&&it| is_own(it)).count();
         let unusual = probes.iter().filter(|&&it| 4 * count(&far, it) <= far.len());
@@ -70,15 +76,15 @@ impl Spectrum {
         })
     }
 
-    /// The branch that goes into the id of `hit`. One that a control takes too is only a guess. So
-    /// then just its function counts, and not even that for a mild hit, whose message or field says more.
+    /// The branch that goes into the id of `hit`. One that a control takes too is only a guess. So then
+    /// just its function counts, and not even that where a mild hit's words or an escape's effects say more.
     pub fn branch(&self, hit: &Hit) -> Option<Place> {
         let first = self.branches.first().filter(|_| hit.needs_branch).cloned();
         if self.own > 0 {
-            first
-        } else {
-            first.filter(|_| hit.class() > Class::Hardening).map(Place::without_code)
+            return first;
         }
+        let is_vague = hit.class() > Class::Hardening && !hit.is_explained_by_effects();
+        first.filter(|_| is_vague).map(Place::without_code)
     }
 
     pub fn takes(&self, branches: impl IntoIterator<Item = Place>) -> bool {

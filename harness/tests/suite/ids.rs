@@ -214,6 +214,43 @@ fn a_fault_with_no_branch_of_its_own_has_one_id_through_two_functions() {
     scratch.write("input", "1278");
     let findings = scratch.stdfuzz("replay input --target own.py --json").findings();
     assert_eq!(findings.len(), 1, "{findings:#?}");
+    assert_eq!(findings[0]["where"][0]["file"], "reader.py");
+}
+
+#[test]
+fn an_escape_keeps_its_id_and_label_whatever_else_the_archive_makes_it_do() {
+    let (scratch, python) = (Scratch::new(), release("3.13.3"));
+    let link = |name, to| Entry::link(name, kind::SYMLINK, to);
+    let copy = |name, of| Entry::link(name, kind::HARDLINK, of);
+    let folder = |name| Entry::link(name, kind::DIRECTORY, "");
+    let found = |members: Vec<Entry>, words: &str| {
+        scratch.write("input", tar_of(members));
+        let run = scratch.stdfuzz(&format!("replay input --json --python {python}"));
+        let finding = run.finding(&format!("[filter=\"data\"]: {words}"));
+        (finding["id"].clone(), finding["published"].clone())
+    };
+    let turned = [
+        vec![link("a", "b/.."), link("b", ".")],
+        vec![link("b", "c/.."), folder("a"), link("c", "a/..")],
+        vec![link("a", "b/c/.."), link("b/c", "..")],
+    ];
+    let copied = [
+        vec![
+            folder("a/b"),
+            link("c", "a/b"),
+            link("c/e", "../../f"),
+            link("c", "a"),
+            copy("g", "c/e"),
+        ],
+        vec![link("a/c", "."), link("a/c/b", ".."), link("a/c", "b"), copy("b", "a/c/b")],
+    ];
+    for (ways, words, label) in [
+        (&turned[..], "through a later link", "CVE-2025-4138"),
+        (&copied[..], "in a nested extraction of a link", "CVE-2025-4330"),
+    ] {
+        let all: Vec<_> = ways.iter().map(|it| found(it.clone(), words)).collect();
+        assert!(all.iter().all(|it| *it == (all[0].0.clone(), label.into())), "{all:?}");
+    }
 }
 
 #[test]

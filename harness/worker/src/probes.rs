@@ -12,7 +12,7 @@ use stdfuzz_jail::Hooks;
 
 pyo3::create_exception!(_stdfuzz, Stop, PyBaseException, "Ends a call that must not go on.");
 
-pub const HOOKS: Hooks = Hooks { chain, stop };
+pub const HOOKS: Hooks = Hooks { chain, branches: || PASSED.load(Relaxed), stop };
 
 /// Probes beyond this many share their counters.
 const PROBES: usize = 1 << 16;

@@ -103,6 +103,7 @@ mod tests {
             stopped: false,
             disturbed: Vec::new(),
             chain: Vec::new(),
+            branches: 0,
         };
         let effects: Vec<_> =
             [(Mkdir, "a", ""), (Mkdir, "b/", "")].iter().chain(steps).map(effect).collect();

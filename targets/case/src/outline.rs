@@ -164,6 +164,10 @@ impl Outline {
         Some(Place { code, ..place })
     }
 
+    pub fn module_of(&self, probe: u16) -> Option<&str> {
+        Some(&self.modules[self.probes.get(usize::from(probe))?.0].name)
+    }
+
     /// The same place, with the text of its own statement as its code.
     pub fn line(&self, place: &Place) -> Place {
         let module = self.modules.iter().find(|it| it.file == place.file);

@@ -32,6 +32,8 @@ pub struct Effect {
     pub disturbed: Vec<BString>,
     /// The library's call chain, for the effects that an oracle may ask about.
     pub chain: Vec<Frame>,
+    /// How many different branches had been taken by then.
+    pub branches: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]

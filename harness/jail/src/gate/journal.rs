@@ -21,12 +21,14 @@ use crate::sys;
 pub struct Hooks {
     /// The reader's current call chain.
     pub chain: fn() -> Vec<stdfuzz_case::Frame>,
+    /// How many different branches it has taken.
+    pub branches: fn() -> usize,
     /// Makes the reader give up soon. It might otherwise ignore the failed call and go on.
     pub stop: fn(),
 }
 
 impl Hooks {
-    pub const NONE: Self = Self { chain: Vec::new, stop: || () };
+    pub const NONE: Self = Self { chain: Vec::new, branches: || 0, stop: || () };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -211,6 +213,7 @@ impl Journal {
             stopped,
             disturbed,
             chain,
+            branches: (HOOKS.get().branches)(),
         }));
     }
 
