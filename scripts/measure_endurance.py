@@ -15,29 +15,37 @@ ROW_MINUTES = 5
 MIB = 1 << 20
 
 
+def print_rows(run: subprocess.Popen[bytes], status_file: Path, minutes: int) -> None:
+    print("minute  execs/s  memory MiB (mean, most)  disk MiB  corpus  findings")
+    seconds, execs = 0.0, 0
+    for minute in range(ROW_MINUTES, minutes + 1, ROW_MINUTES):
+        memory = []
+        for _ in range(ROW_MINUTES * 12):
+            time.sleep(5)
+            if run.poll() is not None:
+                sys.exit(f"the campaign ended early, with exit {run.returncode}")
+            # The targets take longer to load than one wait.
+            if status_file.exists():
+                status = json.loads(status_file.read_text())
+                memory.append(status["memory_bytes"] / MIB)
+        speed = (status["execs"] - execs) / (status["seconds"] - seconds)
+        seconds, execs = status["seconds"], status["execs"]
+        print(
+            f"{minute:6} {speed:8.0f} {sum(memory) / len(memory):17.0f} {max(memory):6.0f}",
+            f"{status['disk_bytes'] / MIB:9.1f} {status['corpus']:7}",
+            f"{sum(status['classes'].values()):9}",
+            flush=True,
+        )
+
+
 def watch(fuzz: list[str], out: Path, minutes: int) -> None:
     command = [*fuzz, "all", "--out", str(out), "--time", "forever"]
-    print("minute  execs/s  memory MiB (mean, most)  disk MiB  corpus  findings")
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-        seconds, execs = 0.0, 0
-        for minute in range(ROW_MINUTES, minutes + 1, ROW_MINUTES):
-            memory = []
-            for _ in range(ROW_MINUTES * 12):
-                time.sleep(5)
-                if run.poll() is not None:
-                    sys.exit(f"the campaign ended early, with exit {run.returncode}")
-                status = json.loads((out / "reports/status.json").read_text())
-                memory.append(status["memory_bytes"] / MIB)
-            speed = (status["execs"] - execs) / (status["seconds"] - seconds)
-            seconds, execs = status["seconds"], status["execs"]
-            print(
-                f"{minute:6} {speed:8.0f} {sum(memory) / len(memory):17.0f} {max(memory):6.0f}",
-                f"{status['disk_bytes'] / MIB:9.1f} {status['corpus']:7}",
-                f"{sum(status['classes'].values()):9}",
-                flush=True,
-            )
-        asked = time.monotonic()
-        run.terminate()
+        try:
+            print_rows(run, out / "reports/status.json", minutes)
+        finally:
+            asked = time.monotonic()
+            run.terminate()
     print(f"SIGTERM ended it in {time.monotonic() - asked:.1f} s, with exit {run.returncode}")
 
 
