@@ -194,12 +194,6 @@ impl Fuzzer {
 
     fn mutate_an_entry(&mut self) -> Result<()> {
         let picked = self.corpus.schedule.begin_turn(self.mutator.rolls());
-        if self.target.format.is_flat()
-            && self.corpus.schedule.is_first_turn()
-            && self.parts.has(Part::Trimming)
-        {
-            self.trim_to_what_was_new(picked)?;
-        }
         let is_logged = self.corpus.schedule.parent_cost() <= MOST_LOGGED_COST
             && self.parts.has(Part::Comparisons);
         let logged =
@@ -247,21 +241,6 @@ impl Fuzzer {
             self.throttle.book(&child.call, spent.cost);
             self.large_inputs.charge(size(&child), spent.cost);
         }
-        Ok(())
-    }
-
-    /// In a short text, most moves land on the part that it was kept for.
-    fn trim_to_what_was_new(&mut self, picked: usize) -> Result<()> {
-        let parent = Arc::clone(&self.corpus.entries[picked]);
-        // For a costly entry, so that trimming does not take most of its turn.
-        let attempts = TRIMMING_ATTEMPTS.min(self.corpus.schedule.turn().1);
-        let trimmed = reduce_input(&parent, attempts, |candidate| {
-            self.offer(candidate.clone())?;
-            let is_kept = self.corpus.schedule.latest_has_what_was_new();
-            is_kept.then(|| self.corpus.schedule.note_replaced());
-            Ok(is_kept)
-        })?;
-        self.corpus.entries[picked] = trimmed.into();
         Ok(())
     }
 

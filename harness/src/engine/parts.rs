@@ -15,8 +15,6 @@ pub enum Part {
     Rarity,
     /// Putting each new entry through every entry point.
     Sweeps,
-    /// Cutting a text down to what was new in it.
-    Trimming,
     /// Repeating parts of a text, to see how the work grows.
     Growth,
     /// Keeping mutants from entry points that are far costlier than their parent's.

@@ -19,8 +19,6 @@ const FAVOURED_SHARE: u64 = 8;
 struct Entry {
     /// Its rarest when it joined.
     features: Vec<usize>,
-    /// How many of them nothing before it had.
-    novel: usize,
     is_favoured: bool,
     cost: u64,
     /// The work spent on its mutants, with [`HIT_PENALTY`].
@@ -118,24 +116,6 @@ impl Schedule {
         }
     }
 
-    /// Whether the picked entry is picked for the first time, and joined for something of its own.
-    pub fn is_first_turn(&self) -> bool {
-        let entry = &self.entries[self.turn().0];
-        entry.novel > 0 && entry.spent == 0
-    }
-
-    /// Whether the latest execution did all that was new in the picked entry.
-    pub fn latest_has_what_was_new(&self) -> bool {
-        let entry = &self.entries[self.turn().0];
-        entry.features[..entry.novel].iter().all(|it| self.latest.features.contains(it))
-    }
-
-    /// The picked entry now costs what the latest execution did.
-    pub fn note_replaced(&mut self) {
-        let parent = self.turn().0;
-        self.entries[parent].cost = self.latest.cost;
-    }
-
     pub fn favour_newest(&mut self) {
         self.entries.last_mut().expect("one was admitted").is_favoured = true;
     }
@@ -154,7 +134,6 @@ impl Schedule {
         entry.features.sort_by_key(|&feature| self.spent[feature]);
         entry.features.truncate(FEATURES_KEPT);
         entry.features.shrink_to_fit();
-        entry.novel = entry.features.partition_point(|&it| self.spent[it] == entry.cost);
         self.entries.push(entry);
     }
 
