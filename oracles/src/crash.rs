@@ -7,6 +7,13 @@ use stdfuzz_case::{Ending, printable};
 use crate::{Hit, Oracle, Symptom, Trial, Verdict};
 use report::Report;
 
+const AFTER_STARVING: &str = "after a failed allocation";
+
+/// Whether a death of this kind is a sanitizer's report, and not only a signal or an exit.
+pub fn needs_a_sanitizer(kind: &str) -> bool {
+    !["SIG", "signal: ", "exit status: ", AFTER_STARVING].iter().any(|it| kind.starts_with(it))
+}
+
 pub fn judge(trial: &Trial) -> Vec<Verdict> {
     let mut hits = Hit::breaches(trial.python, Oracle::Crash);
     if let Ending::Died { how, stderr } = &trial.python.ending {
@@ -17,7 +24,7 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
         let detail = format!("{how}: {}", printable(said.unwrap_or(stderr).trim()));
         let (kind, place) = report.map_or((how.clone(), None), |it| (it.kind, it.place));
         // How freed memory ends a process varies from run to run.
-        let kind = if trial.entry.is_starved { "after a failed allocation" } else { &kind };
+        let kind = if trial.entry.is_starved { AFTER_STARVING } else { &kind };
         let hit = Hit::new(Symptom::InterpreterDied, detail).of(kind);
         hits.push(hit.at(place.or_else(|| trial.outline.place_in(stderr))));
     }

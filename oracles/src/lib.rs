@@ -18,6 +18,7 @@ pub mod validation;
 mod verdict;
 pub mod work;
 
+pub use crash::needs_a_sanitizer;
 pub use differential::{first_difference, needs_reference};
 pub use hit::{Hit, Signature};
 pub use symptom::{Class, Oracle, Symptom};

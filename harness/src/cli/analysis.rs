@@ -123,7 +123,11 @@ pub fn analyse(
             }
         }
         if let Some(record) = input.record.as_ref().filter(|it| !analysis.shows(it.symptom)) {
-            analysis.is_present = record.trigger(&case).shows(session)? == Some(true);
+            let shows = record.trigger(&case).shows(session)?;
+            analysis.is_present = shows == Some(true);
+            if shows.is_none() && std::mem::take(&mut analysis.has_run) {
+                analysis.gaps.insert("what the finding shows, which this build cannot".into());
+            }
         }
         if let Some(failure) = &session.overlay_failure {
             analysis.gaps.insert(failure.clone());

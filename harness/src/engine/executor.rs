@@ -61,11 +61,11 @@ impl Executor {
         let progress = counts.target(&case.target);
         progress.execs += 1;
         progress.compared += u64::from(examination.is_compared());
-        let (edges, stats) = (counts.stats.edges, &mut counts.stats);
+        let (edges, stats) = (counts.stats.all_edges(), &mut counts.stats);
         stats.first_exec_s.get_or_insert_with(|| clock.seconds());
         stats.count(&examination);
-        if stats.edges > edges {
-            stats.timeline.push((clock.seconds(), stats.edges));
+        if stats.all_edges() > edges {
+            stats.timeline.push((clock.seconds(), stats.all_edges()));
         }
         if is_duplicate {
             stats.duplicates_s += (start.elapsed() + time_ahead).as_secs_f64();
@@ -105,7 +105,8 @@ impl Executor {
                 continue;
             }
             let side = examination.baseline.as_deref().filter(|_| status == Some(Status::Fixed));
-            let branches = self.branches.of(side.unwrap_or(examination));
+            let mut branches = self.branches.of(side.unwrap_or(examination));
+            branches.extend(BranchKeys::of_options(case, hit));
             if !self.shared.waiting().queue.wants(case, hit, (status, lacked_by), &branches) {
                 continue;
             }

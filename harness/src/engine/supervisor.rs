@@ -114,7 +114,7 @@ impl<'a> Supervisor<'a> {
             execs,
             execs_per_second: before.execs_per_second * (1.0 - weight) + speed * weight,
             compared: counts.stats.compared,
-            edges: counts.stats.edges,
+            edges: counts.stats.all_edges(),
             corpus: counts.stats.corpus,
             pending,
             memory_bytes: engine + counts.resident.iter().sum::<u64>(),

@@ -42,6 +42,9 @@ fn general_destination(record: &Record) -> &'static str {
         _ if record.symptom == Symptom::ReferenceFault => {
             "This is for the Rust crate's maintainers, not for CPython."
         }
+        (Class::Unconfirmed, _) if record.symptom == Symptom::InterpreterDied => {
+            "Do not report this yet: a step of its confirmation failed. An earlier input may have damaged the memory. A campaign on a build with AddressSanitizer would stop at that one."
+        }
         (Class::Unconfirmed, _) => "Do not report this: a step of its confirmation failed.",
         _ if record.target_file.is_some() && record.is_the_references() => {
             "The other readers agree with the tested code, so this is for the Rust crate's maintainers."

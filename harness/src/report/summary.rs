@@ -123,7 +123,7 @@ impl Summary {
             stats.seconds
         )?;
         if let Some(seed) = self.seed {
-            write!(f, "; corpus {}, edges {}; seed {seed}", stats.corpus, stats.edges)?;
+            write!(f, "; corpus {}, edges {}; seed {seed}", stats.corpus, stats.all_edges())?;
         }
         writeln!(f)?;
         let mut row = |parts: Vec<(usize, String)>| {

@@ -34,7 +34,7 @@ pub struct Stats {
     pub known_differences: BTreeMap<&'static str, u64>,
     /// Executions that ended with no answer and no hit, by reason.
     pub not_comparable: BTreeMap<String, u64>,
-    /// Seconds, and `edges` from then on.
+    /// Seconds, and the edges of both kinds from then on.
     #[serde(skip)]
     pub timeline: Vec<(f64, usize)>,
     #[serde(skip)]
@@ -53,6 +53,10 @@ pub struct Family {
 }
 
 impl Stats {
+    pub fn all_edges(&self) -> usize {
+        self.edges + self.c_edges
+    }
+
     pub fn count(&mut self, examination: &Examination) {
         let python = &examination.python;
         self.execs += 1;

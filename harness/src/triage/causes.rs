@@ -40,7 +40,8 @@ impl Causes {
     pub fn learn(&mut self, reduced: &Reduced, is_patched: bool) {
         let Candidate { case, hit, .. } = &reduced.candidate;
         let key = (case.family().into(), hit.signature(), is_patched);
-        let unusual = reduced.spectrum.unusual.iter().map(BranchKeys::key).collect();
+        let unusual = reduced.spectrum.unusual.iter().map(BranchKeys::key);
+        let unusual = unusual.chain(BranchKeys::of_options(case, hit)).collect();
         self.add(key, reduced.branch().as_ref(), unusual);
     }
 

@@ -148,6 +148,12 @@ impl BranchKeys {
         generic_hash_std(&branch.key())
     }
 
+    /// An escape's id can hold its call, so each option counts as a branch that it takes.
+    pub fn of_options(case: &Case, hit: &Hit) -> impl Iterator<Item = u64> {
+        let options = case.call.options.iter().filter(|_| hit.symptom.oracle() == Oracle::Boundary);
+        options.map(|it| generic_hash_std(&it))
+    }
+
     pub fn of(&mut self, examination: &Examination) -> Vec<u64> {
         let outline = &examination.outline;
         let keys = self.known.entry(Arc::as_ptr(outline).addr()).or_insert_with(|| {

@@ -1,7 +1,7 @@
 //! Whether some code shows a hit that is known.
 
 use anyhow::Result;
-use stdfuzz_oracles::{Hit, Symptom};
+use stdfuzz_oracles::{Hit, Symptom, needs_a_sanitizer};
 use stdfuzz_targets::Case;
 
 use super::{baseline, growth};
@@ -25,7 +25,7 @@ impl<'a> Trigger<'a> {
         hit.symptom == self.symptom && self.kind.is_none_or(|it| it == hit.kind)
     }
 
-    /// `None` if the call could not be made.
+    /// `None` if the call could not be made, or this build could not show it.
     pub fn shows(&self, session: &mut Session) -> Result<Option<bool>> {
         Ok(self.hit(session)?.map(|it| it.is_some()))
     }
@@ -33,7 +33,11 @@ impl<'a> Trigger<'a> {
     /// The same, with the hit if it shows.
     #[expect(clippy::option_option)]
     pub fn hit(&self, session: &mut Session) -> Result<Option<Option<Hit>>> {
-        if !session.target.knows(&self.case.call) {
+        let is_reported =
+            self.symptom == Symptom::InterpreterDied && self.kind.is_some_and(needs_a_sanitizer);
+        let is_blind =
+            is_reported && !session.runtime.build(&session.target.source).needs.is_sanitized;
+        if is_blind || !session.target.knows(&self.case.call) {
             return Ok(None);
         }
         // One run can only suspect this.

@@ -70,6 +70,42 @@ fn edges_lead_through_a_string_a_switch_and_a_number() {
 }
 
 #[test]
+fn a_number_with_no_sign_is_written_in_digits() {
+    let body = "
+        if (strspn(data, \"0123456789\") != size) Py_RETURN_NONE;
+        if ((uint32_t)strtoul(data, 0, 10) == 0xc90ade17) abort();";
+    let scratch = build(body, COVERAGE);
+    scratch.shell("sed --in-place 's/a harmless record/8080/' parser.py").exits(0);
+    let search = format!("fuzz parser.py --runs 2000 --python {}", *PYTHON);
+    let run = scratch.search_until(&search, &["kills"]);
+    let status = scratch.stdfuzz("status --json").json();
+    assert!(status["stats"]["edges"].as_u64() > run.json()["stats"]["edges"].as_u64(), "{status}");
+}
+
+#[test]
+fn a_build_with_no_sanitizer_cannot_tell_that_a_report_is_gone() {
+    let body = "if (data[0] == '1') return PyLong_FromLong(data[size + 8]);";
+    let scratch = build(body, "-fsanitize=address");
+    scratch.write("input", "11");
+    let finding = scratch.stdfuzz("minimize input --target parser.py --json").finding("overflow");
+    let folder = finding["path"].as_str().unwrap();
+    let report = fs::read_to_string(scratch.path(folder).join("report.md")).unwrap();
+    assert!(report.contains("data[size + 8]"), "{report}");
+
+    fs::copy(build(body, "").path("records.so"), scratch.path("records.so")).unwrap();
+    let run = scratch.stdfuzz(&format!("replay {folder} --target parser.py --json")).exits(3);
+    assert_eq!(run.json()["inputs"][0]["result"], "could-not-tell");
+}
+
+#[test]
+fn a_module_that_only_a_call_imports_is_asked_for_at_the_top() {
+    let scratch = build("", "-fsanitize=address");
+    scratch.write("parser.py", "SEEDS = [b'a']\ndef fuzz_parse(data):\n    import records\n");
+    let run = scratch.stdfuzz("fuzz parser.py --runs 1 --jobs 1").exits(2);
+    assert!(run.stderr.contains("at the top of the file"), "{run:?}");
+}
+
+#[test]
 fn each_fault_that_a_sanitizer_reports_has_an_id_and_a_place() {
     need_program("addr2line");
     let body = "

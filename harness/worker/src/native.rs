@@ -59,6 +59,13 @@ pub fn finish(input: &[u8]) -> Measured {
             replace(&from.to_le_bytes()[..size], &to.to_le_bytes()[..size]);
             replace(&from.to_be_bytes()[8 - size..], &to.to_be_bytes()[8 - size..]);
             replace(from.to_string().as_bytes(), to.to_string().as_bytes());
+            // C does not say whether it has a sign.
+            for bits in [8, 16, 32, 64].into_iter().filter(|&it| it >= 8 * size && from.min(to) < 0)
+            {
+                let [from, to] =
+                    [from, to].map(|it| (it as u64 & u64::MAX >> (64 - bits)).to_string());
+                replace(from.as_bytes(), to.as_bytes());
+            }
             // A smaller one is mostly an index that goes through the input.
             lengths.extend((from == input.len() as i64 && to > from).then_some((from, to)));
         }

@@ -168,13 +168,11 @@ impl Outline {
         Some(&self.modules[self.probes.get(usize::from(probe))?.0].name)
     }
 
-    /// The same place, with the text of its own statement as its code.
+    /// The same place, with the text of its own statement as its code. One in C has that already.
     pub fn line(&self, place: &Place) -> Place {
         let module = self.modules.iter().find(|it| it.file == place.file);
-        Place {
-            code: module.map(|it| it.statement(place.line)).unwrap_or_default(),
-            ..place.clone()
-        }
+        let code = module.map_or_else(|| place.code.clone(), |it| it.statement(place.line));
+        Place { code, ..place.clone() }
     }
 }
 
