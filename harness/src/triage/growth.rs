@@ -18,6 +18,8 @@ const TOO_MUCH_MICROS: f64 = 8.0 * ENOUGH.micros;
 /// Growth is a hardening matter unless an input of this size would take this long.
 const HARMFUL: (f64, f64) = (1_048_576.0, 10e6);
 const MICROS_PER_STEP: f64 = 0.2;
+/// Below this exponent, no larger size is tried.
+const LINEAR: f64 = 1.25;
 /// How far the exponent of three timings may lie above that of the flatter two.
 const MOST_BEND: f64 = 0.3;
 /// What four times the size must do to the time: twice what is linear, and half what is quadratic.
@@ -82,6 +84,20 @@ pub fn measure(session: &mut Session, case: &Case) -> Result<Option<Growth>> {
     Ok(None)
 }
 
+/// Whether it outlasts the patient budget only since each of its many parts takes many steps.
+pub fn is_only_long(session: &mut Session, case: &Case) -> Result<bool> {
+    let budget = Effort::Patient.limits(case.input.weight()).steps as f64;
+    for part in scale::suspect_parts(&*case.input) {
+        let points = series(session, case, part)?;
+        let is_linear = exponents(&points)[0].is_some_and(|it| it < LINEAR);
+        // With a margin, since a fixed part of the work does not grow.
+        if is_linear && points.last().is_some_and(|it| it.work.steps / it.factor > 0.9 * budget) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 fn measure_part(session: &mut Session, case: &Case, part: Part) -> Result<Option<Growth>> {
     let points = series(session, case, part)?;
     let Some(growth) = fit(case, part, &points) else { return Ok(None) };
@@ -134,7 +150,7 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
         let is_telling = is_enough || work.micros >= ENOUGH.micros || factor >= 1.0;
         if is_too_much
             || steepest.is_some_and(|it| {
-                (is_telling && it < 1.25) || (is_enough && it > SUPERLINEAR + margin)
+                (is_telling && it < LINEAR) || (is_enough && it > SUPERLINEAR + margin)
             })
         {
             break;

@@ -29,7 +29,9 @@ impl Candidate {
             }
             let is_settled = &|other: &str| id.is_none() && is_settled(other);
             let is_one_sided = self.status.is_some_and(Status::is_one_sided);
-            let Some(mut reduced) = self.reduce_here(session, is_settled)? else { return Ok(None) };
+            let reduced = self.clone().reduce_here(session, is_settled)?;
+            let reduced = reduced.map(|it| self.unless_only_long(session, it)).transpose()?;
+            let Some(mut reduced) = reduced.flatten() else { return Ok(None) };
             reduced.identify(session, is_settled)?;
             if reduced.hunk.is_none() && !is_one_sided && !is_settled(&reduced.id) {
                 reduced.id = plainest::id(session, &reduced)?.unwrap_or(reduced.id);
@@ -122,6 +124,19 @@ impl Candidate {
             None if is_suspicion => Ok(None),
             None => Ok(Some(Reduced::new(self, effort, false))),
         }
+    }
+
+    /// Linear work can outlast any budget, and that is no hang. If only the reduction has slid to
+    /// such an input, the original stands.
+    fn unless_only_long(self, session: &mut Session, reduced: Reduced) -> Result<Option<Reduced>> {
+        let Candidate { case, hit, .. } = &reduced.candidate;
+        if hit.symptom != Symptom::Hang || !growth::is_only_long(session, case)? {
+            return Ok(Some(reduced));
+        }
+        let is_cleared = growth::is_only_long(session, &self.case)?;
+        let again = (!is_cleared).then(|| session.examine_case(&self.case, reduced.effort));
+        let hit = again.transpose()?.and_then(|it| self.find_in(&it));
+        Ok(hit.map(|hit| Reduced::new(Self { hit, ..self }, reduced.effort, true)))
     }
 
     /// A loop in the parser hangs every call, each at a place of its own. The plainest call shows

@@ -80,6 +80,22 @@ fn memory_that_a_long_call_has_freed_is_not_counted() {
 }
 
 #[test]
+fn linear_work_of_many_steps_for_each_byte_is_no_hang_and_hides_none() {
+    let scratch = Scratch::new();
+    let reader = "def read(text):\n    while '!' in text:\n        pass\n    \
+                  for _ in text:\n        for _ in range(1000):\n            pass\n";
+    scratch.write("reader.py", reader);
+    let target = "import reader\nINPUT = 'text'\ndef fuzz_read(text):\n    reader.read(text)\n";
+    scratch.write("own.py", target);
+    for (end, findings) in [("", 0), ("!", 1)] {
+        scratch.write("input", "a".repeat(1000) + end);
+        let run = scratch.stdfuzz("replay input --target own.py --json");
+        assert_eq!(run.findings().len(), findings, "{}", run.stdout);
+        assert!(run.findings().iter().all(|it| it["class"] == CANDIDATE), "{}", run.stdout);
+    }
+}
+
+#[test]
 fn a_driver_does_not_multiply_the_work_of_links_that_loop() {
     let scratch = Scratch::new();
     let links = (1..16).map(|depth| Entry::link("b/".repeat(depth), kind::SYMLINK, "b/.."));
