@@ -20,6 +20,8 @@ const HARMFUL: (f64, f64) = (1_048_576.0, 10e6);
 const MICROS_PER_STEP: f64 = 0.2;
 /// Below this exponent, no larger size is tried.
 const LINEAR: f64 = 1.25;
+/// Far enough above that to be so again on another run.
+const PLAIN_TO_SEE: f64 = 1.45;
 /// How far the exponent of three timings may lie above that of the flatter two.
 const MOST_BEND: f64 = 0.3;
 /// What four times the size must do to the time: twice what is linear, and half what is quadratic.
@@ -57,7 +59,7 @@ pub struct Growth {
     pub exponent: f64,
     /// It shows in the CPU time, and not in the steps.
     is_timed: bool,
-    /// The smallest input that one run shows to be slow.
+    /// The smallest input that one run shows to be slow, and from which the growth is found again.
     pub suspect: Case,
     pub hit: Hit,
     /// The suspect part is four times as large in the second.
@@ -146,7 +148,7 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
         let margin = if work.micros < 3.0 * ENOUGH.micros { 0.1 } else { 0.0 };
         let is_too_much = work.micros > TOO_MUCH_MICROS;
         // A linear part can hide a steeper one for a doubling or two.
-        let steepest = exponents(&points).into_iter().flatten().reduce(f64::max);
+        let steepest = steepest(&points);
         let is_telling = is_enough || work.micros >= ENOUGH.micros || factor >= 1.0;
         if is_too_much
             || steepest.is_some_and(|it| {
@@ -217,6 +219,18 @@ fn exponents(points: &[Point]) -> [Option<f64>; 2] {
     [steps.map(|it| work::exponent(&it)), time.map(steady)]
 }
 
+fn steepest(points: &[Point]) -> Option<f64> {
+    exponents(points).into_iter().flatten().reduce(f64::max)
+}
+
+/// The first that one run shows to be slow, and that is past the sizes at which linear work hides the
+/// growth. A series that is made from a smaller one would end there.
+fn smallest_suspect(points: &[Point]) -> Option<&Point> {
+    let is_hidden = |&at: &usize| steepest(&points[..=at]).is_some_and(|it| it < PLAIN_TO_SEE);
+    let first = (0..points.len()).rfind(is_hidden).map_or(0, |at| at + 1);
+    points[first..].iter().find(|it| it.is_suspect)
+}
+
 fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
     let last = points.last_chunk::<3>()?;
     let [.., larger] = last;
@@ -241,7 +255,7 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
     let ceiling = (projected < HARMFUL.1).then_some(Class::Hardening);
     let place = larger.looping_in.clone().filter(|_| !is_timed).or(larger.busy_in.clone());
     let hit = Hit { ceiling, ..Hit::new(Symptom::Superlinear, detail).at(place) };
-    let suspect = points.iter().find(|it| it.is_suspect).unwrap_or(larger).case.clone();
+    let suspect = smallest_suspect(points).unwrap_or(larger).case.clone();
     let factor = timely_factor(points, exponent);
     let shrunk = |by: f64| case.with_input(scale::scaled(&*case.input, part, factor / by));
     let (pair, control) = ([shrunk(4.0), shrunk(1.0)], shrunk(256.0));

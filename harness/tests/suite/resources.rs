@@ -96,6 +96,20 @@ fn linear_work_of_many_steps_for_each_byte_is_no_hang_and_hides_none() {
 }
 
 #[test]
+fn growth_behind_much_linear_work_is_stored_at_a_size_that_shows_it_again() {
+    let scratch = Scratch::new();
+    let reader = "def read(text):\n    for at in range(len(text)):\n        \
+                  for _ in range(60 + at // 25):\n            pass\n";
+    scratch.write("reader.py", reader);
+    let target = "import reader\nINPUT = 'text'\ndef fuzz_read(text):\n    reader.read(text)\n";
+    scratch.write("own.py", target);
+    scratch.write("input", "a".repeat(16_000));
+    scratch.stdfuzz("minimize input --target own.py --json").finding("outgrows its input");
+    let run = scratch.stdfuzz("replay crashes --target own.py --json");
+    assert_eq!(run.json()["inputs"][0]["result"], "reproduced");
+}
+
+#[test]
 fn a_driver_does_not_multiply_the_work_of_links_that_loop() {
     let scratch = Scratch::new();
     let links = (1..16).map(|depth| Entry::link("b/".repeat(depth), kind::SYMLINK, "b/.."));
