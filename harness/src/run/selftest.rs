@@ -152,13 +152,14 @@ pub fn check_seeds(session: &mut Session) -> Result<()> {
                 let Ending::Raised(error) = &side.ending else { continue };
                 let (seed, what) = (printable(seed), error.describe());
                 let said = format!("{file}: the seed \"{seed}\" makes {function} raise {what}");
-                if ["ImportError", "ModuleNotFoundError"].contains(&&*error.kind) {
-                    return Err(usage!("{said}; import the module at the top of the file"));
-                }
                 if !error.documented {
-                    return Err(usage!(
-                        "{said}; a seed must be harmless, and RAISES lacks this exception"
-                    ));
+                    let advice = match &*error.kind {
+                        "ImportError" | "ModuleNotFoundError" => {
+                            "import the module at the top of the file"
+                        }
+                        _ => "a seed must be harmless, and RAISES lacks this exception",
+                    };
+                    return Err(usage!("{said}; {advice}"));
                 }
                 refusals.extend((*function == entry.function).then_some(said));
             }

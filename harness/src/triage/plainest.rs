@@ -48,7 +48,7 @@ fn point_the_same_way(both: [&Reduced; 2]) -> bool {
     one == other || (ours == theirs && both.iter().any(|it| it.spectrum.own == 0))
 }
 
-/// The other differences that the same input shows, beside a twin or through any entry point, if they are no milder.
+/// The other differences that the same input shows through any entry point, if they are no milder.
 fn other_views(session: &mut Session, ours: &Candidate) -> Result<Vec<Candidate>> {
     let target = std::sync::Arc::clone(&session.target);
     let (mut prepared, mut views) = (Prepared::thorough(&ours.case, Effort::Search), Vec::new());
