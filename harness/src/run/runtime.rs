@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use anyhow::Result;
 use bstr::BString;
 use stdfuzz_case::protocol::{JailKind, JailSpec, LOAD_FAILED, LoadFailure, Mode, Ready, Setup};
-use stdfuzz_case::{Call, Ending, Entry, Manifest, Outline, prose};
+use stdfuzz_case::{Call, Ending, Entry, Manifest, prose};
 use stdfuzz_targets::{Source, Target, builtin};
 
 use super::jail_folder::Janitor;
@@ -42,8 +42,8 @@ pub struct Runtime {
     pub overlay_copy: Option<tempfile::TempDir>,
     _janitor: Option<Janitor>,
     targets: Mutex<HashMap<String, Arc<Target>>>,
-    /// Probing a module takes longer than the rest of a worker's start, so it is done once.
-    compiled: Mutex<HashMap<(String, Mode), Compiled>>,
+    /// What the last worker compiled, by the target's file.
+    memos: Mutex<HashMap<(PathBuf, Mode), Arc<BString>>>,
     machine_code: OnceLock<String>,
     /// By the target's file: the interpreter, and the libraries that the target imports.
     builds: Mutex<HashMap<PathBuf, Build>>,
@@ -52,8 +52,6 @@ pub struct Runtime {
     /// What to import in the place of a file.
     replaced: Option<(PathBuf, BString)>,
 }
-
-type Compiled = (BString, Arc<Outline>);
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -74,7 +72,7 @@ impl Runtime {
     }
 
     fn plain(interpreter: Interpreter, jail: JailKind, clock: Clock) -> Self {
-        let (overlay, baseline, overlay_copy, targets, compiled, machine_code) = Default::default();
+        let (overlay, baseline, overlay_copy, targets, memos, machine_code) = Default::default();
         Self {
             interpreter,
             overlay,
@@ -91,13 +89,14 @@ impl Runtime {
             overlay_copy,
             _janitor: None,
             targets,
-            compiled,
+            memos,
             machine_code,
         }
     }
 
     pub fn without_overlay(&self) -> Self {
-        Self::plain(self.interpreter.clone(), self.jail, self.clock.clone())
+        let memos = locked(&self.memos).clone().into();
+        Self { memos, ..Self::plain(self.interpreter.clone(), self.jail, self.clock.clone()) }
     }
 
     pub(in crate::run) fn with_file(&self, replaced: (PathBuf, BString)) -> Self {
@@ -109,11 +108,12 @@ impl Runtime {
         if let Some(opened) = locked(&self.releases).get(&release) {
             return Ok(Arc::clone(opened));
         }
-        let interpreter = match self.later.iter().find(|it| release == Some(it.version)) {
-            Some(installed) => Interpreter::locate(&installed.executable)?,
-            None => self.interpreter.clone(),
-        };
-        let opened = Arc::new(Self::plain(interpreter, self.jail, self.clock.clone()));
+        let opened = Arc::new(match self.later.iter().find(|it| release == Some(it.version)) {
+            Some(it) => {
+                Self::plain(Interpreter::locate(&it.executable)?, self.jail, self.clock.clone())
+            }
+            None => self.without_overlay(),
+        });
         Ok(Arc::clone(locked(&self.releases).entry(release).or_insert(opened)))
     }
 
@@ -183,13 +183,12 @@ impl Runtime {
     }
 
     fn describe(&self, source: &Source) -> Result<Result<Manifest, LoadFailure>> {
-        let error =
-            match outlast_kills(|| self.start(source, &[], Mode::Describe, &BString::default())) {
-                Ok((_, ready)) => {
-                    return Ok(ready.manifest.ok_or_else(|| ready.failure.expect("it says why")));
-                }
-                Err(error) => error,
-            };
+        let error = match outlast_kills(|| self.start(source, &[], Mode::Describe)) {
+            Ok((_, ready)) => {
+                return Ok(ready.manifest.ok_or_else(|| ready.failure.expect("it says why")));
+            }
+            Err(error) => error,
+        };
         let message = match error.downcast_ref() {
             Some(NotStarted(Ending::Died { how, .. })) if how == "SIGALRM" => {
                 "its import does not end".into()
@@ -208,30 +207,18 @@ impl Runtime {
     }
 
     pub(super) fn start_worker(&self, target: &Target, mode: Mode) -> Result<(Process, Ready)> {
-        let key = (target.family().to_owned(), mode);
-        let (compiled, outline) = locked(&self.compiled).get(&key).cloned().unzip();
-        let compiled = compiled.unwrap_or_default();
-        let started = self.start(&target.source, &target.manifest.modules, mode, &compiled);
-        let (process, mut ready) = started.map_err(|error| self.start_error(error))?;
-        ready.outline = outline.unwrap_or(ready.outline);
-        let compiled = (std::mem::take(&mut ready.compiled), Arc::clone(&ready.outline));
-        locked(&self.compiled).insert(key, compiled);
-        Ok((process, ready))
+        let started = self.start(&target.source, &target.manifest.modules, mode);
+        started.map_err(|error| self.start_error(error))
     }
 
     /// Starts it again if the imports turn out to need a library that must be preloaded.
-    fn start(
-        &self,
-        source: &Source,
-        modules: &[String],
-        mode: Mode,
-        compiled: &BString,
-    ) -> Result<(Process, Ready)> {
+    fn start(&self, source: &Source, modules: &[String], mode: Mode) -> Result<(Process, Ready)> {
         let mut build = self.build(source);
         loop {
             let needs = build.needs.clone();
-            let (process, ready) =
-                self.start_with(source, modules, mode, compiled.clone(), &needs)?;
+            let (process, mut ready) = self.start_with(source, modules, mode, &needs)?;
+            let memo = std::mem::take(&mut ready.memo);
+            locked(&self.memos).insert((source.path().into(), mode), memo.into());
             for file in &ready.shared_libraries {
                 build.add(Path::new(OsStr::from_bytes(file)), &self.interpreter.readable)?;
             }
@@ -247,7 +234,6 @@ impl Runtime {
         source: &Source,
         modules: &[String],
         mode: Mode,
-        compiled: BString,
         needs: &Needs,
     ) -> Result<(Process, Ready)> {
         let own = source.path().parent().filter(|_| !source.is_builtin);
@@ -269,6 +255,8 @@ impl Runtime {
         };
         let mut changed = self.changed.clone();
         changed.retain(|name, _| self.changed.len() <= FEW_MODULES || is_tested(name));
+        let memo_of = |mode| locked(&self.memos).get(&(source.path().into(), mode)).cloned();
+        let memo = memo_of(mode).or_else(|| memo_of(Mode::Describe)).unwrap_or_default();
         let patience = if mode == Mode::Describe { Patience::IMPORT } else { Patience::STARTUP };
         let command = python::worker_command(&self.interpreter, needs, mode)?;
         Process::start(command, self.jail, (&self.clock, patience), |root| Setup {
@@ -283,7 +271,7 @@ impl Runtime {
             extensions: self.interpreter.readable.clone(),
             limits: Effort::Full.limits(0),
             mode,
-            compiled,
+            memo,
         })
     }
 

@@ -17,7 +17,6 @@ pub struct Tracer {
 }
 
 impl Tracer {
-    /// Once for each family and runtime: only the first worker sees the source.
     pub fn start(runtime: &Arc<Runtime>, target: &Arc<Target>) -> Result<Self> {
         let mut worker = Worker::new(runtime, target, Mode::Lines);
         let marks = worker.start()?.marks.into_iter().map(|mark| (mark, 0)).collect();

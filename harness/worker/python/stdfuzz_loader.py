@@ -8,14 +8,15 @@ import _frozen_importlib as bootstrap
 import _frozen_importlib_external as external
 import _imp
 import _io
-import marshal
 import posix
 import sys
 
+import stdfuzz_memo as memo
 from stdfuzz_instrument import Instrumenter
 from stdfuzz_instrument import bring_probe_near
 from stdfuzz_instrument import functions
 from stdfuzz_marks import Marker
+from stdfuzz_marks import marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,10 +59,10 @@ def stock_source(name: str, skipped: int = 0) -> str | None:
     return next(filter(None, (source_in(folder, name) for folder in sys.path[skipped:])), None)
 
 
-def stock_code(name: str, path: str, source: bytes) -> "CodeType | None":
+def stock_code(name: str, path: str) -> "CodeType | None":
     """Most of a checkout is the same as the interpreter's library, which is compiled already."""
     stock = stock_source(name)
-    if stock is None or stock == path or stock in files or read(stock) != source:
+    if stock is None or stock == path or stock in files or read(stock) != read(path):
         return None
     code = external.SourceFileLoader(name, stock).get_code(name)
     vars(_imp)["_fix_co_filename"](code, path)
@@ -89,21 +90,17 @@ class Library:
     """A finder that stands before the frozen modules, so that it can replace them too."""
 
     def __init__(
-        self, overlay: str | None, modules: list[str], changed: "Lines", mode: str, cache: bytes
+        self, overlay: str | None, modules: list[str], changed: "Lines", mode: str
     ) -> None:
-        self.overlay, self.changed = overlay, changed
+        self.overlay, self.changed, self.mode = overlay, changed, mode
         self.target = ""  # its file, once its folder can be imported from
         parts = [module.partition(":") for module in modules]
         self.tested = {name: only.split(",") if only else [] for name, _, only in parts}
         self.is_probing = mode not in ("Describe", "Stock", "StockGuarded")
         kind = Marker if mode == "Lines" else Instrumenter
         self.instrumenter = kind(log_comparisons=mode == "Comparisons")
-        self.compiled: dict[str, CodeType]
-        self.compiled, probes = marshal.loads(cache) if cache else ({}, 0)
-        # Those of a module that a call imports must not get these numbers again.
-        self.instrumenter.probes = [(0, 0, "")] * probes
+        self.probed: dict[str, CodeType] = {}
         self.modules: list[dict[str, object]] = []
-        self.is_first = not cache
         self.overlaid: dict[str, str] = {}
         self.gaps: list[str] = []
 
@@ -154,27 +151,41 @@ class Library:
         )
 
     def code(self, name: str, path: str) -> "CodeType":
-        if name not in self.compiled:
-            source: Any = read(path)
-            if not self.is_probed(name) and (code := stock_code(name, path, source)):
-                return code
-            if self.is_probed(name):
-                lines = source.splitlines()
-                source = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-                self.instrumenter.module, self.instrumenter.path = (
-                    len(self.modules),
-                    host_path(path),
-                )
-                depth = 1 + name.count(".") + path.endswith("/__init__.py")
-                names = {"name": name, "path": path, "file": "/".join(path.split("/")[-depth:])}
-                self.modules.append({**names, "lines": lines, "functions": functions(source)})
-                self.instrumenter.changed = self.changed.get(name, [])
-                if name in self.changed:
-                    self.instrumenter.watch_module(source)
-                only = self.tested.get(name, []) if self.is_tested(name) else [""]
-                self.instrumenter.instrument(source, only)
-            self.compiled[name] = compile(source, path, "exec", dont_inherit=True)
-        return self.compiled[name]
+        if name in self.probed:
+            return self.probed[name]
+        is_plain = not self.is_probed(name)
+        if is_plain and path not in memo.earlier and (code := stock_code(name, path)):
+            return code
+        # An edit during a campaign must not reach the workers that start after it.
+        source = files.get(path) or memo.remembered(path, lambda: read(path))
+        if is_plain:
+            return memo.compiled(source, path)
+        self.probed[name] = self.probed_code(name, path, source)
+        return self.probed[name]
+
+    def probed_code(self, name: str, path: str, source: bytes) -> "CodeType":
+        only = self.tested.get(name, []) if self.is_tested(name) else [""]
+        changed, probes = self.changed.get(name), self.instrumenter.probes
+        number, first_probe, first_mark = len(self.modules), len(probes), len(marks)
+
+        def instrument() -> object:
+            tree: Any = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+            outline = functions(tree)
+            self.instrumenter.module, self.instrumenter.path = number, host_path(path)
+            self.instrumenter.changed = changed or []
+            if changed is not None:
+                self.instrumenter.watch_module(tree)
+            self.instrumenter.instrument(tree, only)
+            code = compile(tree, path, "exec", dont_inherit=True)
+            return code, outline, probes[first_probe:], marks[first_mark:]
+
+        key = repr((hash(source), path, self.mode, only, changed, number, first_probe, first_mark))
+        code: CodeType
+        code, outline, probes[first_probe:], marks[first_mark:] = memo.remembered(key, instrument)
+        depth = 1 + name.count(".") + path.endswith("/__init__.py")
+        names = {"name": name, "path": path, "file": "/".join(path.split("/")[-depth:])}
+        self.modules.append({**names, "lines": source.splitlines(), "functions": outline})
+        return code
 
     def replace_loaded(self, module: "ModuleType", name: str) -> None:
         """Run new code in a module that the interpreter imported while it started."""
@@ -231,12 +242,8 @@ class Library:
             if path
         ]
 
-    def dump(self) -> bytes:
-        return marshal.dumps((self.compiled, len(self.instrumenter.probes)))
-
     def outline(self) -> dict[str, object]:
-        probes = self.instrumenter.probes if self.is_first else []
-        return {"modules": self.modules, "probes": probes}
+        return {"modules": self.modules, "probes": self.instrumenter.probes}
 
 
 def relocate(libraries: str, sent: list[tuple[str, bytes]], installed: list[str]) -> None:
@@ -252,10 +259,8 @@ def relocate(libraries: str, sent: list[tuple[str, bytes]], installed: list[str]
     sys.path_importer_cache.clear()
 
 
-def load(
-    overlay: str | None, modules: list[str], changed: "Lines", mode: str, cache: bytes
-) -> Library:
-    library = Library(overlay and prefix + overlay, modules, changed, mode, cache)
+def load(overlay: str | None, modules: list[str], changed: "Lines", mode: str) -> Library:
+    library = Library(overlay and prefix + overlay, modules, changed, mode)
     loaded = dict(sys.modules)
     sys.meta_path.insert(0, library)
     for name, module in loaded.items():

@@ -17,6 +17,7 @@ macro_rules! modules {
 }
 pub(crate) use modules;
 
+const MEMO: &str = include_str!("../python/stdfuzz_memo.py");
 /// These import nothing that `--stdlib` could replace.
 const LOADER: [(&str, &str); 3] = modules!("stdfuzz_instrument", "stdfuzz_marks", "stdfuzz_loader");
 const RUNNER: [(&str, &str); 5] = modules!(
@@ -36,14 +37,14 @@ pub fn link_extensions(folders: &[PathBuf]) {
     let files = folders.iter().filter_map(|it| it.read_dir().ok()).flatten().flatten();
     for file in files.filter(|it| it.file_name().to_string_lossy().contains(".cpython-")) {
         let name = file.file_name();
-        // Large, and of no use without a screen.
-        let is_interactive = ["_tkinter", "_curses", "readline"]
+        // Of no use without a screen, or in need of nothing but the C library.
+        let is_needless = ["_tkinter", "_curses", "readline", "_test", "_codecs_", "xx"]
             .iter()
             .any(|it| name.as_encoded_bytes().starts_with(it.as_bytes()));
         if let Some(path) =
             std::ffi::CString::new(file.path().into_os_string().into_encoded_bytes())
                 .ok()
-                .filter(|_| !is_interactive)
+                .filter(|_| !is_needless)
         {
             // SAFETY: it is a C string, and names a library of the interpreter that is running.
             unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) };
@@ -69,19 +70,23 @@ pub fn link_system_libraries() {
 }
 
 pub fn define(py: Python<'_>, modules: &[(&str, &str)]) -> PyResult<()> {
-    let builtins = py.import("builtins")?;
-    for (name, source) in modules {
-        let module = PyModule::new(py, name)?;
-        py.import("sys")?.getattr("modules")?.set_item(name, &module)?;
-        let code =
-            builtins.call_method1("compile", (source, format!("<stdfuzz {name}>"), "exec"))?;
-        builtins.call_method1("exec", (code, module.dict()))?;
-    }
-    Ok(())
+    let compiled = py.import("stdfuzz_memo")?.getattr("compiled")?;
+    modules.iter().try_for_each(|(name, source)| {
+        execute(name, &compiled.call1((source, format!("<stdfuzz {name}>")))?)
+    })
+}
+
+fn execute(name: &str, code: &Bound<'_, PyAny>) -> PyResult<()> {
+    let (py, module) = (code.py(), PyModule::new(code.py(), name)?);
+    py.import("sys")?.getattr("modules")?.set_item(name, &module)?;
+    py.import("builtins")?.call_method1("exec", (code, module.dict())).map(drop)
 }
 
 /// All that comes before the target's import. It gives the loader's `Library`.
 fn prepare<'py>(py: Python<'py>, setup: &Setup) -> Result<Bound<'py, PyAny>> {
+    let source = (MEMO, "<stdfuzz stdfuzz_memo>", "exec");
+    execute("stdfuzz_memo", &py.import("builtins")?.call_method1("compile", source)?)?;
+    py.import("stdfuzz_memo")?.call_method1("load", (PyBytes::new(py, &setup.memo),))?;
     define(py, &LOADER)?;
     let (loader, mode) = (py.import("stdfuzz_loader")?, format!("{:?}", setup.mode));
     let files =
@@ -89,10 +94,7 @@ fn prepare<'py>(py: Python<'py>, setup: &Setup) -> Result<Bound<'py, PyAny>> {
     let packages: Vec<_> = setup.packages.iter().map(|it| it.as_os_str()).collect();
     loader.call_method1("relocate", (arena::LIBRARIES, files.collect::<Vec<_>>(), packages))?;
     let overlay = setup.overlay.as_ref().map(|path| path.as_os_str());
-    let library = loader.call_method1(
-        "load",
-        (overlay, &setup.modules, &setup.changed, &mode, PyBytes::new(py, &setup.compiled)),
-    )?;
+    let library = loader.call_method1("load", (overlay, &setup.modules, &setup.changed, &mode))?;
     define(py, &RUNNER)?;
     if !setup.watched.is_empty() {
         define(py, &WATCH)?;
@@ -108,13 +110,18 @@ fn prepare<'py>(py: Python<'py>, setup: &Setup) -> Result<Bound<'py, PyAny>> {
 }
 
 pub fn load(py: Python<'_>, setup: &Setup) -> Result<Ready> {
+    // Nearly all that an import makes is kept, so looking for garbage is mostly wasted.
+    let gc = py.import("gc")?;
+    let usual = gc.call_method0("get_threshold")?.get_item(0)?;
+    gc.call_method1("set_threshold", (100_000,))?;
     let (library, had_edges) = native::muting(setup.mode, || prepare(py, setup));
     let (library, mode) = (library?, format!("{:?}", setup.mode));
     let ready = py
         .import("stdfuzz_runner")?
         .call_method1("load", (&library, setup.target.as_os_str(), mode))?;
+    gc.call_method1("set_threshold", (usual,))?;
     ready.set_item("modules", library.call_method0("origins")?)?;
-    ready.set_item("compiled", library.call_method0("dump")?)?;
+    ready.set_item("memo", py.import("stdfuzz_memo")?.call_method0("dump")?)?;
     ready.set_item("outline", library.call_method0("outline")?)?;
     ready.set_item("marks", py.import("stdfuzz_marks")?.getattr("marks")?)?;
     let passed = crate::probes::finish().coverage;

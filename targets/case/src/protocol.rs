@@ -63,8 +63,8 @@ pub struct Setup {
     /// For the import.
     pub limits: Limits,
     pub mode: Mode,
-    /// [`Ready::compiled`] of an earlier worker with the same setup.
-    pub compiled: BString,
+    /// [`Ready::memo`] of an earlier worker of this interpreter and target.
+    pub memo: Arc<BString>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -97,11 +97,11 @@ pub struct Ready {
     pub modules: Vec<Origin>,
     /// What this interpreter cannot be examined for.
     pub gaps: Vec<String>,
-    pub compiled: BString,
+    /// The sources that it read, and the code that it compiled.
+    pub memo: BString,
     pub marks: Vec<Mark>,
     /// The probes that the imports passed.
     pub passed: Vec<u16>,
-    /// From the worker that compiled the modules.
     pub outline: Arc<Outline>,
     /// The shared libraries that the imports opened, whether or not they could be loaded.
     #[serde(default)]
