@@ -16,7 +16,7 @@ use super::sighting::{Seen, Sighting, deviations};
 use super::variants::Fix;
 use crate::run::{Effort, Examination, Prepared, Session};
 use crate::triage::baseline::Status;
-use crate::triage::reduce::{reduce_bulk, reduce_call, reduce_input_until};
+use crate::triage::reduce::{reduce_bulk, reduce_call, reduce_input};
 use crate::triage::trigger::Trigger;
 use crate::triage::{self, Candidate, repro};
 
@@ -157,7 +157,7 @@ fn reduce(sides: &mut Sides, case: &Case, wanted: &Deviation) -> Result<(Case, D
         case.script =
             target.entry(&case.call).is_scripted.then(|| target.script(case.script.as_ref()));
         let before = case.encode();
-        case = reduce_input_until(&case, ATTEMPTS, |it| {
+        case = reduce_input(&case, ATTEMPTS, |it| {
             (sides.work() <= limit).then(|| holds(sides, it, &wanted)).transpose()
         })?;
         if case.call == call && case.encode() == before {

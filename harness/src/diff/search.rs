@@ -110,7 +110,7 @@ impl Search {
         }
         // A large corpus must not keep the search from what is known to reach the change.
         let is_aimed = !self.corpora[1].entries.is_empty() && self.execs > 300;
-        if self.starts.is_empty() || (is_aimed && self.mutator.rolls()[0] < 0.5) {
+        if self.starts.is_empty() || (is_aimed && self.mutator.roll() < 0.5) {
             return self.mutate_an_entry(results);
         }
         let cases = self.starts.split_off(self.starts.len().saturating_sub(BATCH));
@@ -137,9 +137,14 @@ impl Search {
         Ok(true)
     }
 
+    fn rolls(&mut self) -> [f64; 2] {
+        [self.mutator.roll(), self.mutator.roll()]
+    }
+
     fn mutate_an_entry(&mut self, results: &Results) -> Result<()> {
-        let ([for_a_goal, for_any], start) = (self.mutator.rolls(), self.sides.work());
-        let goal = self.goals.pick(self.mutator.rolls()).filter(|_| for_a_goal < FOR_A_GOAL);
+        let ([for_a_goal, for_any], start) = (self.rolls(), self.sides.work());
+        let rolls = self.rolls();
+        let goal = self.goals.pick(rolls).filter(|_| for_a_goal < FOR_A_GOAL);
         if let Some((hunk, parent, cost)) = goal {
             self.breed(&parent, cost, true, results)?;
             self.goals.charge(hunk, 1 + self.sides.work() - start);
@@ -147,9 +152,9 @@ impl Search {
         }
         let level = usize::from(for_any < FOR_ANY_CHANGE && !self.corpora[1].entries.is_empty());
         let Corpus { entries, schedule, .. } = &mut self.corpora[level];
-        let parent = Arc::clone(&entries[schedule.begin_turn(self.mutator.rolls())]);
-        let cost = schedule.parent_cost();
-        self.breed(&parent, cost, level > 0, results)?;
+        let turn = schedule.begin_turn(self.mutator.roll());
+        let parent = Arc::clone(&entries[turn.entry]);
+        self.breed(&parent, turn.cost, level > 0, results)?;
         self.corpora[level].schedule.end_turn();
         Ok(())
     }
@@ -157,7 +162,7 @@ impl Search {
     /// One run of `parent` takes `cost` steps. The children of one that `is_near` mostly keep its call.
     fn breed(&mut self, parent: &Case, cost: u64, is_near: bool, results: &Results) -> Result<()> {
         // The old side knows where a bound was. Between releases that is not worth a worker.
-        let is_old = is_near && self.sides.aim.hunks.len() < 10 && self.mutator.rolls()[0] < 0.3;
+        let is_old = is_near && self.sides.aim.hunks.len() < 10 && self.mutator.roll() < 0.3;
         let side = if is_old { self.sides.old() } else { &mut self.sides.session };
         let operands = (cost <= MOST_LOGGED_COST).then(|| side.comparisons(parent)).transpose()?;
         self.mutator.learn(operands.unwrap_or_default());
@@ -174,7 +179,7 @@ impl Search {
 
     fn child(&mut self, parent: &Case, is_near: bool) -> Result<Option<Case>> {
         let donors = &self.corpora[0].entries;
-        let child = if is_near && self.mutator.rolls()[0] < 0.6 {
+        let child = if is_near && self.mutator.roll() < 0.6 {
             Some(self.mutator.neighbour(parent, donors)?)
         } else {
             self.mutator.child(parent, donors, LARGE_ODDS)?
@@ -184,11 +189,11 @@ impl Search {
         };
         let Some(mut child) = child.filter(is_allowed) else { return Ok(None) };
         // The weights of the calls follow where bugs were found, and not where the change is.
-        let [roll, which] = self.mutator.rolls();
+        let [roll, which] = self.rolls();
         if self.target.entry(&child.call).is_starved || (child.call != parent.call && roll < 0.7) {
             let at = (which * self.calls.len() as f64) as usize;
             // A survey makes dozens of calls.
-            let is_costly = self.costs[at] as f64 * self.mutator.rolls()[0] > USUAL_COST;
+            let is_costly = self.costs[at] as f64 * self.mutator.roll() > USUAL_COST;
             child.call =
                 if is_costly || (is_near && roll < 0.4) { &parent.call } else { &self.calls[at] }
                     .clone();

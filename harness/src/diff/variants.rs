@@ -51,14 +51,14 @@ impl Fix {
         mutator: &mut Mutator,
         results: &Results,
     ) -> Result<()> {
-        let (start, roll) = (session.work, mutator.rolls()[0]);
+        let (start, roll) = (session.work, mutator.roll());
         // The first is the plainest, and stays the likeliest.
         let parent = Arc::clone(&self.parents[(roll * roll * self.parents.len() as f64) as usize]);
         let cases: Vec<_> = if self.work == 0 {
             session.target.main_calls().into_iter().map(|it| parent.with_call(it)).collect()
         } else {
             // The new side may stop it before most comparisons.
-            let is_old = mutator.rolls()[0] < 0.6;
+            let is_old = mutator.roll() < 0.6;
             mutator.learn(session.on_side(is_old, |it| it.comparisons(&parent))?);
             (0..BATCH)
                 .map(|_| mutator.neighbour(&parent, &self.parents))

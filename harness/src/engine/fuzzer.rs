@@ -12,21 +12,18 @@ use super::executor::{Executor, Spent};
 use super::growth_search::GrowthSearch;
 use super::large_inputs::{LARGE_ODDS, LargeInputBudget, Size};
 use super::priority::Priority;
+use super::schedule::Turn;
 use super::seeds::Seed;
 use super::share::Share;
-use super::throttle::CallThrottle;
 use super::{MOST_WEIGHT, Mutator, Part, Parts};
 use crate::clock::Routine;
 use crate::out::{Area, Saved, entries, read_case, short_hash};
 use crate::run::{Effort, Prepared};
-use crate::triage::reduce::reduce_input;
 
 /// Children are run together, since each switch between processes empties the CPU's caches.
 pub const BATCH: usize = 32;
 /// Logging takes several executions' time, and a costlier entry gets few in a turn.
 const MOST_LOGGED_COST: u64 = 8000;
-const TRIMMING_ATTEMPTS: usize = 48;
-const MOST_TRIMMING_WORK: u64 = 400_000;
 /// A young corpus grows so fast that sweeping each entry at once, and with every option, would take
 /// two fifths of the work. So the options take turns, and the sweeps catch up later.
 const OPTIONS_PER_SWEEP: usize = 3;
@@ -43,7 +40,6 @@ pub struct Fuzzer {
     mutator: Mutator,
     large_inputs: LargeInputBudget,
     growth: GrowthSearch,
-    throttle: CallThrottle,
     /// How many of the entries have been saved or came from elsewhere.
     saved: usize,
     /// How many of the entries that the jobs have published this one has seen.
@@ -68,7 +64,6 @@ impl Fuzzer {
             corpus: Corpus::new(parts),
             large_inputs: LargeInputBudget::default(),
             growth: GrowthSearch::default(),
-            throttle: CallThrottle::default(),
             saved: 0,
             synced: 0,
             receiving: Routine::every(Duration::from_secs(5)),
@@ -102,14 +97,6 @@ impl Fuzzer {
         Ok(self.run(&case, &mut prepared, Duration::ZERO)?.0)
     }
 
-    fn keep(&mut self, case: Case) -> Result<()> {
-        let case = Arc::new(case);
-        if !self.offer(Arc::clone(&case))? {
-            self.corpus.admit(case);
-        }
-        Ok(())
-    }
-
     /// For one that is on the disk already.
     fn offer_stored(&mut self, case: Arc<Case>) -> Result<()> {
         self.save_new()?;
@@ -139,7 +126,10 @@ impl Fuzzer {
             self.add_seed(&Seed { case: target.lift(bytes), is_recognised: true })?;
         }
         if self.corpus.entries.is_empty() {
-            self.keep(target.lift(target.seeds()[0]))?;
+            let case = Arc::new(target.lift(target.seeds()[0]));
+            if !self.offer(Arc::clone(&case))? {
+                self.corpus.admit(case);
+            }
         }
         self.save_new().map(drop)
     }
@@ -193,15 +183,11 @@ impl Fuzzer {
     }
 
     fn mutate_an_entry(&mut self) -> Result<()> {
-        let picked = self.corpus.schedule.begin_turn(self.mutator.rolls());
-        let is_logged = self.corpus.schedule.parent_cost() <= MOST_LOGGED_COST
-            && self.parts.has(Part::Comparisons);
-        let logged =
-            is_logged.then(|| self.executor.session.comparisons(&self.corpus.entries[picked]));
+        let Turn { entry, cost, children } = self.corpus.schedule.begin_turn(self.mutator.roll());
+        let parent = Arc::clone(&self.corpus.entries[entry]);
+        let is_logged = cost <= MOST_LOGGED_COST && self.parts.has(Part::Comparisons);
+        let logged = is_logged.then(|| self.executor.session.comparisons(&parent));
         self.mutator.learn(logged.transpose()?.unwrap_or_default());
-        self.trim_parent()?;
-        let (parent, children) = self.corpus.schedule.turn();
-        let parent = Arc::clone(&self.corpus.entries[parent]);
         let before = self.executor.session.work;
         for first in (0..children).step_by(BATCH) {
             self.run_batch(&parent, BATCH.min(children - first))?;
@@ -222,15 +208,6 @@ impl Fuzzer {
             let child = self.mutator.child(parent, &self.corpus.entries, LARGE_ODDS)?;
             batch.extend(child.filter(|child| self.large_inputs.allows(size(child))));
         }
-        for child in &mut batch {
-            let chance = self.throttle.chance_of_change(&parent.call, &child.call);
-            if self.mutator.rolls()[0] > chance
-                && self.parts.has(Part::Throttle)
-                && child.input.suits(self.target.entry(&parent.call))
-            {
-                child.call.clone_from(&parent.call);
-            }
-        }
         let start = Instant::now();
         let inputs = self.executor.session.run_ahead(&batch)?;
         let micros = inputs.iter().map(Prepared::micros_ahead).sum::<u64>().max(1);
@@ -238,26 +215,8 @@ impl Fuzzer {
         for (child, mut prepared) in batch.into_iter().map(Arc::new).zip(inputs) {
             let time_ahead = per_micro.mul_f64(prepared.micros_ahead() as f64);
             let (_, spent) = self.run(&child, &mut prepared, time_ahead)?;
-            self.throttle.book(&child.call, spent.cost);
             self.large_inputs.charge(size(&child), spent.cost);
         }
-        Ok(())
-    }
-
-    /// Takes out of a maximum's holder what it does not need. Its mutants are then cheap, and a
-    /// member added at its end is reached.
-    fn trim_parent(&mut self) -> Result<()> {
-        let Some(record) = self.corpus.schedule.record_to_trim() else { return Ok(()) };
-        let parent = Arc::clone(&self.corpus.entries[self.corpus.schedule.turn().0]);
-        let mut cost = self.corpus.schedule.parent_cost();
-        let attempts = (MOST_TRIMMING_WORK / cost).clamp(16, TRIMMING_ATTEMPTS as u64) as usize;
-        let trimmed = reduce_input(&parent, attempts, |candidate| {
-            self.offer(candidate.clone())?;
-            let reached = self.corpus.schedule.cost_at(record).filter(|&it| it <= cost);
-            Ok(reached.map(|lower| cost = lower).is_some())
-        })?;
-        self.keep(trimmed)?;
-        self.corpus.schedule.note_trimmed(record);
         Ok(())
     }
 

@@ -22,7 +22,6 @@ mod share;
 mod shared;
 pub mod signals;
 mod supervisor;
-mod throttle;
 mod triager;
 
 pub use campaign::run;

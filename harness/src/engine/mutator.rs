@@ -77,8 +77,8 @@ impl Mutator {
     }
 
     /// In `0.0..1.0`.
-    pub fn rolls(&mut self) -> [f64; 2] {
-        [(); 2].map(|()| self.state.rand_mut().next_float())
+    pub fn roll(&mut self) -> f64 {
+        self.state.rand_mut().next_float()
     }
 
     pub fn learn(&mut self, operands: Vec<Comparison>) {

@@ -7,24 +7,20 @@ pub enum Part {
     Structure,
     Coverage,
     Comparisons,
-    /// The combinations of outcomes.
+    /// The combinations of outcomes, and the sizes of costs.
     Outcomes,
-    /// The highest values so far, and the picks that go to their holders.
-    Maxima,
     /// Without it, every entry is as likely to be picked.
     Rarity,
     /// Putting each new entry through every entry point.
     Sweeps,
     /// Repeating parts of a text, to see how the work grows.
     Growth,
-    /// Keeping mutants from entry points that are far costlier than their parent's.
-    Throttle,
 }
 
 /// All of them by default.
 #[derive(Clone, Copy, Default)]
 pub struct Parts {
-    lacking: u16,
+    lacking: u8,
 }
 
 impl Parts {

@@ -1,14 +1,12 @@
-//! What makes an execution new: coverage, combinations of outcomes, and maxima, as cells
-//! that are each better when higher.
+//! What makes an execution new: the edges that it takes, and its outcomes.
 
-use std::collections::HashSet;
 use std::hash::Hash;
 use std::mem::discriminant;
 use std::ops::ControlFlow;
 
 use bstr::ByteSlice;
 use libafl_bolts::generic_hash_std;
-use stdfuzz_case::{Action, Ending, Observation, Operation, Resolution, Value, compare};
+use stdfuzz_case::{Action, Ending, Observation, Operation, Value, compare};
 use stdfuzz_oracles::{Verdict, work};
 use stdfuzz_targets::Case;
 
@@ -21,12 +19,10 @@ const PROBES: usize = 1 << 14;
 /// An edge counts again in an input that is accepted, since only that has a value, and once more if a
 /// reference sees the value. The edges of C code come last.
 const EDGES: usize = 3 * PROBES + (1 << u16::BITS);
-const COUNTERS: usize = EDGES + OUTCOMES;
+pub const MAP_SIZE: usize = EDGES + OUTCOMES;
 /// The highest value of a counter.
 const LEVELS: usize = 4;
-pub const MAXIMA: usize = 7;
-pub const MAP_SIZE: usize = COUNTERS + MAXIMA;
-pub const FEATURES: usize = COUNTERS * LEVELS + MAXIMA * 256;
+pub const FEATURES: usize = MAP_SIZE * LEVELS;
 
 /// A cell below [`MAP_SIZE`], and its level above zero.
 pub type Signal = (usize, u8);
@@ -71,20 +67,10 @@ pub fn of(case: &Case, examination: &Examination) -> Vec<Signal> {
             outcomes.note((differs, size, sides, &examination.call.entry));
         }
     }
-
-    let links = python.tree.resolve_links_with_ends();
-    for (link, _) in &links {
-        outcomes.note((
-            "link",
-            link.via.len().min(4),
-            link.outside,
-            examination.call.text("filter"),
-        ));
-    }
+    sizes(examination, weight, &mut outcomes);
     outcomes.0.sort_unstable();
     outcomes.0.dedup();
     signals.append(&mut outcomes.0);
-    signals.extend((COUNTERS..).zip(extremes(python, weight, &links)).filter(|it| it.1 > 0));
     signals
 }
 
@@ -92,56 +78,13 @@ fn level_of(count: u32) -> u8 {
     if count < 8 { count.min(3) as u8 } else { 4 }
 }
 
-/// Each is a level, and then how quickly it was reached, so that a leaner input takes over.
-fn extremes(python: &Observation, weight: u64, links: &[(Resolution, usize)]) -> [u8; MAXIMA] {
-    let log = |value: u64| value.checked_ilog2().unwrap_or(0) as usize;
-    // In whole file names, up to the kernel's limit on a path.
-    let length = |bytes: Option<usize>| bytes.unwrap_or(0).min(libc::PATH_MAX as usize) / 256;
-    let lengths = python.tree.path_lengths();
-    let places = || links.iter().map(|(link, end)| (lengths[link.node], *end));
-    let levels = [
-        links
-            .iter()
-            .map(|(link, _)| log(link.via.iter().collect::<HashSet<_>>().len() as u64))
-            .max()
-            .unwrap_or(0),
-        length(lengths.iter().copied().max()),
-        // How deep a link lies, and how far one leads down or up.
-        length(places().map(|(start, _)| start).max()),
-        length(places().map(|(start, end)| end.saturating_sub(start)).max()),
-        length(places().map(|(start, end)| start.saturating_sub(end)).max()),
-        log(python.steps * 16 / weight),
-        // Smaller requests depend on the state of the allocator.
-        log(python.usage.largest_request >> 21),
-    ];
-    let quickness = 7 - log(python.steps >> 10).min(7);
-    levels.map(|level| if level == 0 { 0 } else { (level.min(31) * 8 + quickness) as u8 })
-}
-
 /// A number below [`FEATURES`] for each cell and level.
 pub fn feature(&(cell, level): &Signal) -> usize {
-    match cell.checked_sub(COUNTERS) {
-        None => cell * LEVELS + usize::from(level) - 1,
-        Some(maximum) => COUNTERS * LEVELS + 256 * maximum + usize::from(level),
-    }
-}
-
-/// Whether `feature` is of the same maximum as `record`, and at least at its level.
-pub fn matches_record(feature: usize, record: usize) -> bool {
-    maximum_of(feature) == maximum_of(record) && feature / 8 >= record / 8
-}
-
-/// Which maximum `feature` is a value of. A higher value has a higher number.
-pub fn maximum_of(feature: usize) -> Option<usize> {
-    Some(feature.checked_sub(COUNTERS * LEVELS)? / 256)
+    cell * LEVELS + usize::from(level) - 1
 }
 
 pub fn part(&(cell, _): &Signal) -> Part {
-    match cell {
-        ..EDGES => Part::Coverage,
-        EDGES..COUNTERS => Part::Outcomes,
-        _ => Part::Maxima,
-    }
+    if cell < EDGES { Part::Coverage } else { Part::Outcomes }
 }
 
 struct Outcomes(Vec<Signal>);
@@ -149,6 +92,22 @@ struct Outcomes(Vec<Signal>);
 impl Outcomes {
     fn note(&mut self, outcome: impl Hash) {
         self.0.push((EDGES + generic_hash_std(&outcome) as usize % OUTCOMES, 1));
+    }
+}
+
+/// Each order of magnitude is an outcome, so that one extreme can lead to the next.
+fn sizes(examination: &Examination, weight: u64, outcomes: &mut Outcomes) {
+    let python = &examination.python;
+    outcomes.note(("work", (python.steps / weight).checked_ilog2()));
+    // Smaller requests depend on the state of the allocator.
+    outcomes.note(("memory", (python.usage.largest_request >> 22).checked_ilog2()));
+    let lengths = python.tree.path_lengths();
+    let length = |bytes: usize| (bytes >> 8).checked_ilog2();
+    outcomes.note(("path", lengths.iter().copied().max().map(length)));
+    for (link, end) in python.tree.resolve_links_with_ends() {
+        let filter = examination.call.text("filter");
+        outcomes.note(("link", link.via.len().checked_ilog2(), link.outside, filter));
+        outcomes.note(("link", length(lengths[link.node]), length(end)));
     }
 }
 

@@ -68,41 +68,54 @@ pub struct Growth {
     pub control: Case,
 }
 
-pub fn measure(session: &mut Session, case: &Case) -> Result<Option<Growth>> {
-    for part in scale::suspect_parts(&*case.input) {
-        if let Some(growth) = measure_part(session, case, part)? {
-            if case.call.options.is_empty() {
-                return Ok(Some(growth));
-            }
-            // An option may only make it show sooner, and then reduction could not take it away.
-            let plain = case.with_call(Call::new(&case.call.entry));
-            let plain = measure_part(session, &plain, part)?;
-            let is_same = |it: &Growth| {
-                it.hit.place == growth.hit.place && it.hit.class() >= growth.hit.class()
-            };
-            return Ok(plain.filter(is_same).or(Some(growth)));
-        }
-    }
-    Ok(None)
+pub enum Scaling {
+    Superlinear(Box<Growth>),
+    /// Linear, and of so many steps that it outlasts the patient budget.
+    OnlyLong,
+    Unknown,
 }
 
-/// Whether it outlasts the patient budget only since each of its many parts takes many steps.
-pub fn is_only_long(session: &mut Session, case: &Case) -> Result<bool> {
+pub fn measure(session: &mut Session, case: &Case) -> Result<Option<Growth>> {
+    let Scaling::Superlinear(growth) = scaling(session, case)? else { return Ok(None) };
+    Ok(Some(*growth))
+}
+
+pub fn scaling(session: &mut Session, case: &Case) -> Result<Scaling> {
     let budget = Effort::Patient.limits(case.input.weight()).steps as f64;
+    let mut scaling = Scaling::Unknown;
     for part in scale::suspect_parts(&*case.input) {
         let points = series(session, case, part)?;
+        if let Some(growth) = confirmed(session, case, part, &points)? {
+            return Ok(Scaling::Superlinear(plainest(session, case, part, growth)?.into()));
+        }
         let is_linear = exponents(&points)[0].is_some_and(|it| it < LINEAR);
         // With a margin, since a fixed part of the work does not grow.
         if is_linear && points.last().is_some_and(|it| it.work.steps / it.factor > 0.9 * budget) {
-            return Ok(true);
+            scaling = Scaling::OnlyLong;
         }
     }
-    Ok(false)
+    Ok(scaling)
 }
 
-fn measure_part(session: &mut Session, case: &Case, part: Part) -> Result<Option<Growth>> {
-    let points = series(session, case, part)?;
-    let Some(growth) = fit(case, part, &points) else { return Ok(None) };
+/// An option may only make it show sooner, and then reduction could not take it away.
+fn plainest(session: &mut Session, case: &Case, part: Part, growth: Growth) -> Result<Growth> {
+    if case.call.options.is_empty() {
+        return Ok(growth);
+    }
+    let plain = case.with_call(Call::new(&case.call.entry));
+    let points = series(session, &plain, part)?;
+    let is_same =
+        |it: &Growth| it.hit.place == growth.hit.place && it.hit.class() >= growth.hit.class();
+    Ok(confirmed(session, &plain, part, &points)?.filter(is_same).unwrap_or(growth))
+}
+
+fn confirmed(
+    session: &mut Session,
+    case: &Case,
+    part: Part,
+    points: &[Point],
+) -> Result<Option<Growth>> {
+    let Some(growth) = fit(case, part, points) else { return Ok(None) };
     if !growth.is_timed {
         return Ok(Some(growth));
     }

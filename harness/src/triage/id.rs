@@ -1,7 +1,7 @@
 //! A finding's id: the hash of its signature and its branch, or of the hunk that it comes from.
 
 use stdfuzz_case::{Place, printable};
-use stdfuzz_oracles::{Hit, Oracle, Signature};
+use stdfuzz_oracles::{Hit, Oracle, Signature, Symptom};
 use stdfuzz_targets::Case;
 
 use crate::out::short_hash;
@@ -16,8 +16,18 @@ pub fn of(case: &Case, hit: &Hit, branch: Option<&Place>) -> String {
     if is_open && symptom.oracle() == Oracle::Boundary {
         cause += &case.call.to_string();
     }
+    cause.extend(options_of_growth(case, hit).map(|it| format!(" {it}")));
     let text = format!("{family}\n{symptom}\n{kind}\n{place}\n{cause}");
     format!("{}-{}", symptom.oracle(), &short_hash(text.as_bytes())[..10])
+}
+
+/// The place of growth is a whole function. Work there that needs an option has a cause of its own.
+pub(super) fn options_of_growth<'a>(
+    case: &'a Case,
+    hit: &Hit,
+) -> impl Iterator<Item = &'a String> + use<'a> {
+    let is_growth = hit.symptom == Symptom::Superlinear;
+    case.call.options.keys().filter(move |_| is_growth)
 }
 
 /// All that one hunk of a patch does to one invariant has one fix, and so one id.
@@ -46,7 +56,6 @@ pub fn check_id(id: &str) -> Result<(), String> {
 #[cfg(test)]
 mod tests {
     use stdfuzz_case::Call;
-    use stdfuzz_oracles::Symptom;
 
     use super::*;
 

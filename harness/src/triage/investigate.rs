@@ -1,12 +1,13 @@
 //! Takes a closer look at a hit: runs it again with a larger budget, and reduces what still shows.
 
+use std::ops::ControlFlow;
+
 use anyhow::Result;
-use stdfuzz_case::{Call, Ending};
+use stdfuzz_case::Ending;
 use stdfuzz_oracles::{Hit, Symptom};
 
 use super::baseline::{self, Status};
-use super::candidate::{Candidate, Reduced, is_large};
-use super::growth::{self, Growth};
+use super::candidate::{Candidate, Reduced};
 use super::shrink::Shrinking;
 use super::spectrum::Spectrum;
 use super::{id, label, patch, plainest};
@@ -29,9 +30,7 @@ impl Candidate {
             }
             let is_settled = &|other: &str| id.is_none() && is_settled(other);
             let is_one_sided = self.status.is_some_and(Status::is_one_sided);
-            let reduced = self.clone().reduce_here(session, is_settled)?;
-            let reduced = reduced.map(|it| self.unless_only_long(session, it)).transpose()?;
-            let Some(mut reduced) = reduced.flatten() else { return Ok(None) };
+            let Some(mut reduced) = self.reduce_here(session, is_settled)? else { return Ok(None) };
             reduced.identify(session, is_settled)?;
             if reduced.hunk.is_none() && !is_one_sided && !is_settled(&reduced.id) {
                 reduced.id = plainest::id(session, &reduced)?.unwrap_or(reduced.id);
@@ -56,52 +55,16 @@ impl Candidate {
         is_settled: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Reduced>> {
         if self.hit.symptom == Symptom::Superlinear {
-            return self.as_growth(session, is_settled);
+            return self.reduce_growth(session, is_settled);
         }
-        let is_hang = self.hit.symptom == Symptom::Hang;
-        let is_suspicion = is_hang || self.hit.observed == "RecursionError";
-        let mut effort = Effort::Search;
+        let (is_suspicion, mut effort) = (self.is_suspicion(), Effort::Search);
         let mut again = session.examine_case(&self.case, effort)?;
         if is_suspicion && let Some(hit) = self.find_in(&again) {
-            effort = Effort::Patient;
-            // Most suspicions are only large inputs. One that took seconds is not run again yet.
-            let is_in_c = again.python.ending == Ending::Unresponsive;
-            if !is_in_c {
-                if is_hang
-                    && !is_large(&self.case)
-                    && let Some(known) = self.as_settled_loop(session, is_settled)?
-                {
-                    return Ok(Some(Reduced::new(known, Effort::Search, true)));
-                }
-                again = session.examine_case(&self.case, effort)?;
-            } else if let Some(reduced) = self.as_growth(session, is_settled)? {
-                return Ok(Some(reduced));
-            }
-            if self.find_in(&again).is_some() {
-                // The short budget makes for a quick reduction. It can slide from an endless input
-                // to a long one, so its result is checked.
-                let quick = Shrinking::new(session, Self { hit, ..self.clone() }, Effort::Search)
-                    .run(is_settled)?;
-                if quick.is_settled(is_settled) && !is_large(&quick.case) {
-                    return Ok(Some(Reduced::new(quick, Effort::Search, true)));
-                }
-                // First, since a large enough input that does end outlasts any budget.
-                if is_hang && let Some(reduced) = quick.as_growth(session, is_settled)? {
-                    return Ok(Some(reduced));
-                }
-                if let Some(hit) = quick.find_in(&session.examine_case(&quick.case, effort)?) {
-                    return Ok(Some(Reduced::new(Self { hit, ..quick }, effort, true)));
-                }
-                // The reduction has slid to a call whose work is only long.
-                if is_hang
-                    && !is_in_c
-                    && let Some(reduced) = self.as_growth(session, is_settled)?
-                {
-                    return Ok(Some(reduced));
-                }
-            }
-            if is_in_c {
-                again = session.examine_case(&self.case, effort)?;
+            let took_seconds = again.python.ending == Ending::Unresponsive;
+            let suspicion = Self { hit, ..self.clone() };
+            match suspicion.reduce_suspicion(session, is_settled, took_seconds)? {
+                ControlFlow::Break(reduced) => return Ok(reduced),
+                ControlFlow::Continue(patient) => (effort, again) = (Effort::Patient, patient),
             }
         }
         if self.find_in(&again).is_none() && (again.gap().is_some() || effort == Effort::Search) {
@@ -111,9 +74,8 @@ impl Candidate {
         if let Some(hit) = self.find_in(&again) {
             let shrinking = Shrinking::new(session, Self { hit, ..self }, effort);
             let candidate = shrinking.keeping_output_of(&again).run(is_settled)?;
-            // Only now may the part that grows be plain to see.
-            if is_hang && let Some(reduced) = candidate.as_growth(session, is_settled)? {
-                return Ok(Some(reduced));
+            if is_suspicion {
+                return candidate.upheld(session, is_settled, effort);
             }
             return Ok(Some(Reduced::new(candidate, effort, true)));
         }
@@ -126,55 +88,7 @@ impl Candidate {
         }
     }
 
-    /// Linear work can outlast any budget, and that is no hang. If only the reduction has slid to
-    /// such an input, the original stands.
-    fn unless_only_long(self, session: &mut Session, reduced: Reduced) -> Result<Option<Reduced>> {
-        let Candidate { case, hit, .. } = &reduced.candidate;
-        if hit.symptom != Symptom::Hang || !growth::is_only_long(session, case)? {
-            return Ok(Some(reduced));
-        }
-        let is_cleared = growth::is_only_long(session, &self.case)?;
-        let again = (!is_cleared).then(|| session.examine_case(&self.case, reduced.effort));
-        let hit = again.transpose()?.and_then(|it| self.find_in(&it));
-        Ok(hit.map(|hit| Reduced::new(Self { hit, ..self }, reduced.effort, true)))
-    }
-
-    /// A loop in the parser hangs every call, each at a place of its own. The plainest call shows
-    /// whether it is a known loop, for a fraction of what a patient run takes.
-    fn as_settled_loop(
-        &self,
-        session: &mut Session,
-        is_settled: &dyn Fn(&str) -> bool,
-    ) -> Result<Option<Self>> {
-        let case = self.case.with_call(Call::new(&session.target.manifest.entries[0].name));
-        let hit = self.find_in(&session.examine_case(&case, Effort::Search)?);
-        Ok(hit.map(|hit| Self { case, hit, ..self.clone() }).filter(|it| it.is_settled(is_settled)))
-    }
-
-    /// `None` if the work does not outgrow the input.
-    fn as_growth(
-        &self,
-        session: &mut Session,
-        is_settled: &dyn Fn(&str) -> bool,
-    ) -> Result<Option<Reduced>> {
-        let candidate_of =
-            |it: &Growth| Self { case: it.suspect.clone(), hit: it.hit.clone(), ..self.clone() };
-        let Some(mut growth) = growth::measure(session, &self.case)? else { return Ok(None) };
-        if !candidate_of(&growth).is_settled(is_settled) {
-            // Only a slow input can be told from a quick one, so the place is checked afterwards.
-            let hit = growth.hit.clone().at(None);
-            let smaller =
-                Shrinking::new(session, Self { hit, ..candidate_of(&growth) }, Effort::Patient)
-                    .run(is_settled)?;
-            let again = growth::measure(session, &smaller.case)?;
-            growth =
-                again.filter(|it| it.hit.signature() == growth.hit.signature()).unwrap_or(growth);
-        }
-        let reduced = Reduced::new(candidate_of(&growth), Effort::Patient, true);
-        Ok(Some(Reduced { growth: Some(growth), ..reduced }))
-    }
-
-    fn find_in(&self, examination: &Examination) -> Option<Hit> {
+    pub(super) fn find_in(&self, examination: &Examination) -> Option<Hit> {
         let alike = examination.hits().filter(|hit| hit.is_like(&self.hit));
         alike.min_by_key(|hit| hit.signature() != self.hit.signature()).cloned()
     }

@@ -63,7 +63,10 @@ fn is_same_bug(
         }
     }
     if !hit.needs_branch || is_fixed_with_it {
-        return Ok(true);
+        let options = &published.case.call.options;
+        return Ok(
+            is_fixed_with_it || id::options_of_growth(case, hit).all(|it| options.contains_key(it))
+        );
     }
     let theirs = Candidate::new(published.case.clone(), theirs);
     let theirs = Shrinking::new(session, theirs, Effort::Search).run(&|_| false)?;

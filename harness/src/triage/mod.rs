@@ -27,6 +27,7 @@ pub(crate) mod repro;
 mod shrink;
 mod spectrum;
 mod store;
+mod suspicion;
 pub(crate) mod trigger;
 
 pub(crate) use blame::Blame;

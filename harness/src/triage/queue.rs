@@ -10,7 +10,7 @@ use strum::VariantArray;
 use super::baseline::Status;
 use super::candidate::is_large;
 use super::causes::{Causes, Explanation};
-use super::{Candidate, Record, Reduced};
+use super::{Candidate, Record, Reduced, id};
 use crate::run::Other;
 use crate::tally::Tally;
 
@@ -46,6 +46,8 @@ struct Key {
     lacked_by: Option<Other>,
     /// Large inputs often only look slow, and take long to reduce. That must not put off a small one.
     is_large: bool,
+    /// Growth that needs an option must not hide growth that needs none.
+    has_options: bool,
 }
 
 #[derive(Default)]
@@ -133,7 +135,8 @@ type Origin = (Option<Status>, Option<Other>);
 impl Key {
     fn new(case: &Case, hit: &Hit, (status, lacked_by): Origin) -> Self {
         let (family, signature) = (case.family().into(), hit.signature());
-        Self { family, signature, status, lacked_by, is_large: is_large(case) }
+        let has_options = id::options_of_growth(case, hit).next().is_some();
+        Self { family, signature, status, lacked_by, is_large: is_large(case), has_options }
     }
 
     fn of(it: &Candidate) -> Self {

@@ -55,16 +55,8 @@ pub fn reduce_bulk(case: &Case, mut holds: impl FnMut(&Case) -> Result<bool>) ->
 }
 
 /// The simplest input found for which `holds`, after at most `attempts` candidates.
+/// It ends once `holds` gives no answer: even to write a large candidate is costly.
 pub fn reduce_input(
-    case: &Case,
-    attempts: usize,
-    mut holds: impl FnMut(&Case) -> Result<bool>,
-) -> Result<Case> {
-    reduce_input_until(case, attempts, |case| holds(case).map(Some))
-}
-
-/// The same, but it ends once `holds` gives no answer: even to write a large candidate is costly.
-pub fn reduce_input_until(
     case: &Case,
     mut attempts: usize,
     mut holds: impl FnMut(&Case) -> Result<Option<bool>>,

@@ -7,7 +7,7 @@ use stdfuzz_targets::Case;
 
 use super::baseline::{self, Status};
 use super::candidate::{Candidate, is_large};
-use super::reduce::{reduce_bulk, reduce_call, reduce_input_until};
+use super::reduce::{reduce_bulk, reduce_call, reduce_input};
 use super::trigger::Trigger;
 use super::{Blame, news};
 use crate::run::{Effort, Examination, Other, Prepared, Session};
@@ -118,7 +118,7 @@ impl<'a> Shrinking<'a> {
         let limit = self.session.work + work;
         while !self.candidate.is_settled(is_settled) {
             let case = self.candidate.case.clone();
-            self.candidate.case = reduce_input_until(&case, attempts, |case| {
+            self.candidate.case = reduce_input(&case, attempts, |case| {
                 (self.session.work <= limit).then(|| self.shows(case, true)).transpose()
             })?;
             // An input with nothing left to take away is refused for one reason, wherever that is.

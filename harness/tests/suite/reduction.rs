@@ -3,7 +3,7 @@
 use crate::common::{Scratch, ask, case_of, need_filters};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use stdfuzz::triage::reduce::{reduce_bulk, reduce_call, reduce_input, reduce_input_until};
+use stdfuzz::triage::reduce::{reduce_bulk, reduce_call, reduce_input};
 use stdfuzz_case::protocol::{Limits, Request};
 use stdfuzz_case::{Call, Value};
 use stdfuzz_targets::tar::{self, Entry, kind};
@@ -16,6 +16,10 @@ fn seeded(cases: u32) -> ProptestConfig {
         failure_persistence: None,
         ..ProptestConfig::default()
     }
+}
+
+fn reduced_to(case: &Case, attempts: usize, mut holds: impl FnMut(&Case) -> bool) -> Case {
+    reduce_input(case, attempts, |it| Ok(Some(holds(it)))).unwrap()
 }
 
 /// Listing needs no jail: nothing is extracted.
@@ -45,7 +49,7 @@ proptest! {
         let cause = chosen.get(&members);
         let holds = |case: &Case| listing(case).iter().any(|it| ["name", "kind"].iter().all(|key| it.at(key) == cause.at(key)));
 
-        let reduced = reduce_input(&case, 4000, |case| Ok(holds(case))).unwrap();
+        let reduced = reduced_to(&case, 4000, |case| holds(case));
 
         prop_assert!(holds(&reduced));
         prop_assert_eq!(listing(&reduced).len(), 1);
@@ -88,7 +92,7 @@ fn a_gzip_field_that_matters_is_kept_while_the_members_are_reduced() {
             && listing(case).iter().any(|it| it.at("name").is("b"))
     };
 
-    let reduced = reduce_input(&case_of("tar", "any", &packed), 4000, |it| Ok(holds(it))).unwrap();
+    let reduced = reduced_to(&case_of("tar", "any", &packed), 4000, |it| holds(it));
 
     assert_eq!(listing(&reduced).len(), 1);
     let bytes = reduced.input.write();
@@ -103,7 +107,7 @@ fn a_reduction_ends_with_what_it_has_once_no_answer_comes() {
     let case = case_of("tar", "any", tar::Archive::of(members).write());
     let (mut accepted, mut unanswered) = (None, 0);
 
-    let reduced = reduce_input_until(&case, 4000, |it| {
+    let reduced = reduce_input(&case, 4000, |it| {
         unanswered += usize::from(accepted.is_some());
         Ok(accepted.is_none().then(|| accepted = Some(it.encode())).map(|()| true))
     });
@@ -117,11 +121,10 @@ fn a_reduction_ends_when_its_edits_only_repeat_each_other() {
     let (case, mut asked) = (case_of("tar", "any", tar::Archive::of(members).write()), 0);
 
     // To remove one half is to remove the other, and so on down to single members.
-    reduce_input(&case, 100, |_| {
+    reduced_to(&case, 100, |_| {
         asked += 1;
-        Ok(false)
-    })
-    .unwrap();
+        false
+    });
 
     assert!((3..100).contains(&asked), "{asked}");
 }
@@ -139,12 +142,12 @@ fn a_text_loses_whole_attributes_and_its_long_names() {
         Some(!end.is_empty() && words.next() == Some(end) && words.all(is_attribute))
     };
 
-    let reduced = reduce_input(&case, 4000, |it| {
+    let reduced = reduced_to(&case, 4000, |it| {
         let text = String::from_utf8(it.input.write()).unwrap();
-        Ok(text.contains("'&'") && is_well_formed(&text) == Some(true))
+        text.contains("'&'") && is_well_formed(&text) == Some(true)
     });
 
-    assert_eq!(reduced.unwrap().input.write(), b"<a a='&'></a>");
+    assert_eq!(reduced.input.write(), b"<a a='&'></a>");
 }
 
 #[test]
@@ -153,9 +156,9 @@ fn the_first_attempts_take_everything_from_around_a_large_member() {
     let members = [Entry::file("b", "data"), large("c/d"), Entry::link("e", kind::SYMLINK, "b")];
     let case = case_of("tar", "any", tar::Archive::of(members).write());
 
-    let padded = reduce_input(&case, 1, |it| Ok(it.input.weight() > 1 << 20)).unwrap();
+    let padded = reduced_to(&case, 1, |it| it.input.weight() > 1 << 20);
     let declares_it = |it: &Case| it.input.write().windows(8).any(|it| it == b"4000000\0");
-    let alone = reduce_input(&case, 2, |it| Ok(declares_it(it))).unwrap();
+    let alone = reduced_to(&case, 2, |it| declares_it(it));
 
     let (padded, small) = (padded.input.write(), tar::Archive::of([Entry::file("a", "x")]).write());
     assert!(padded.strip_prefix(&small[..]).unwrap().iter().all(|&byte| byte == 0));
@@ -169,7 +172,7 @@ fn one_attempt_takes_everything_from_around_a_large_zip_member() {
     let members = [("b", "data"), ("../c/..", &*large), ("e", "")];
     let case = case_of("zip", "any", zip::Archive::of(members).write());
 
-    let reduced = reduce_input(&case, 1, |it| Ok(it.input.weight() > 1 << 20)).unwrap();
+    let reduced = reduced_to(&case, 1, |it| it.input.weight() > 1 << 20);
 
     assert!(reduced.input.write() == zip::Archive::of([("a", &*large)]).write());
 }

@@ -42,6 +42,28 @@ fn work_that_grows_only_with_distinct_keys_is_found() {
 }
 
 #[test]
+fn growth_that_needs_an_option_hides_no_other_in_its_function() {
+    let scratch = Scratch::new();
+    let source = "
+INPUT = 'text'
+OPTIONS = {'is_strict': [False, True]}
+def fuzz_read(text, is_strict):
+    for count in range(text.count('a') * is_strict + text.count('b')):
+        for _ in range(count):
+            pass
+";
+    scratch.write("slow.py", source);
+    let id_of = |letter: &str| {
+        scratch.write("input", letter.repeat(500));
+        let findings = scratch.stdfuzz("replay input --target slow.py --json").findings();
+        assert_eq!(findings.len(), 1, "{findings:#?}");
+        findings[0]["id"].clone()
+    };
+    assert_ne!(id_of("a"), id_of("b"));
+    assert_eq!(id_of("ab"), id_of("b"));
+}
+
+#[test]
 fn words_come_from_constants_and_from_patterns_that_are_compiled_late() {
     let script = r#"
 import re

@@ -1,0 +1,128 @@
+//! One run only suspects that work does not end, outgrows its input or recurses too deep. Larger
+//! budgets and other sizes settle it.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use anyhow::Result;
+use stdfuzz_case::Call;
+use stdfuzz_oracles::Symptom;
+
+use super::candidate::{Candidate, Reduced, is_large};
+use super::growth::{self, Growth, Scaling};
+use super::shrink::Shrinking;
+use crate::run::{Effort, Examination, Session};
+
+impl Candidate {
+    /// Whether a larger budget may clear it.
+    pub(super) fn is_suspicion(&self) -> bool {
+        self.hit.symptom == Symptom::Hang || self.hit.observed == "RecursionError"
+    }
+
+    /// For one that shows under the short budget. It goes on with the patient run, if that lacks it.
+    pub(super) fn reduce_suspicion(
+        &self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+        took_seconds: bool,
+    ) -> Result<ControlFlow<Option<Reduced>, Examination>> {
+        // Most suspicions are only large inputs. Smaller sizes tell that sooner, if a run takes seconds.
+        if took_seconds {
+            if let Some(reduced) = self.reduce_growth(session, is_settled)? {
+                return Ok(Break(Some(reduced)));
+            }
+        } else if let Some(known) = self.as_settled_loop(session, is_settled)? {
+            return Ok(Break(Some(Reduced::new(known, Effort::Search, true))));
+        } else if let Some(cleared) = self.cleared_by_patience(session)? {
+            return Ok(Continue(cleared));
+        }
+        // The short budget makes for a quick reduction, which can slide from an endless input to a long one.
+        let quick = Shrinking::new(session, self.clone(), Effort::Search).run(is_settled)?;
+        if quick.is_settled(is_settled) && !is_large(&quick.case) {
+            return Ok(Break(Some(Reduced::new(quick, Effort::Search, true))));
+        }
+        if let Some(reduced) = quick.upheld(session, is_settled, Effort::Patient)? {
+            return Ok(Break(Some(reduced)));
+        }
+        match self.upheld(session, is_settled, Effort::Patient)? {
+            Some(whole) if whole.growth.is_none() => {
+                let slow = Shrinking::new(session, whole.candidate.clone(), Effort::Patient);
+                let slow = slow.run(is_settled)?.upheld(session, is_settled, Effort::Patient)?;
+                Ok(Break(slow.or(Some(whole))))
+            }
+            None => Ok(self.cleared_by_patience(session)?.map_or(Break(None), Continue)),
+            growth => Ok(Break(growth)),
+        }
+    }
+
+    fn cleared_by_patience(&self, session: &mut Session) -> Result<Option<Examination>> {
+        let examination = session.examine_case(&self.case, Effort::Patient)?;
+        Ok(self.find_in(&examination).is_none().then_some(examination))
+    }
+
+    /// `None` if it ends within `effort`, or is only long. A large enough input outlasts any budget, so
+    /// its growth is measured first.
+    pub(super) fn upheld(
+        &self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+        effort: Effort,
+    ) -> Result<Option<Reduced>> {
+        if self.hit.symptom == Symptom::Hang {
+            match growth::scaling(session, &self.case)? {
+                Scaling::Superlinear(it) => return self.shrunk(session, is_settled, *it).map(Some),
+                Scaling::OnlyLong => return Ok(None),
+                Scaling::Unknown => {}
+            }
+        }
+        let hit = self.find_in(&session.examine_case(&self.case, effort)?);
+        Ok(hit.map(|hit| Reduced::new(Self { hit, ..self.clone() }, effort, true)))
+    }
+
+    /// A loop in the parser hangs every call, each at a place of its own. The plainest call shows
+    /// whether it is a known loop, for a fraction of what a patient run takes.
+    fn as_settled_loop(
+        &self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+    ) -> Result<Option<Self>> {
+        if self.hit.symptom != Symptom::Hang || is_large(&self.case) {
+            return Ok(None);
+        }
+        let case = self.case.with_call(Call::new(&session.target.manifest.entries[0].name));
+        let hit = self.find_in(&session.examine_case(&case, Effort::Search)?);
+        Ok(hit.map(|hit| Self { case, hit, ..self.clone() }).filter(|it| it.is_settled(is_settled)))
+    }
+
+    /// `None` if the work does not outgrow the input.
+    pub(super) fn reduce_growth(
+        &self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+    ) -> Result<Option<Reduced>> {
+        growth::measure(session, &self.case)?
+            .map(|it| self.shrunk(session, is_settled, it))
+            .transpose()
+    }
+
+    fn shrunk(
+        &self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+        mut growth: Growth,
+    ) -> Result<Reduced> {
+        let candidate_of =
+            |it: &Growth| Self { case: it.suspect.clone(), hit: it.hit.clone(), ..self.clone() };
+        if !candidate_of(&growth).is_settled(is_settled) {
+            // Only a slow input can be told from a quick one, so the place is checked afterwards.
+            let hit = growth.hit.clone().at(None);
+            let smaller =
+                Shrinking::new(session, Self { hit, ..candidate_of(&growth) }, Effort::Patient)
+                    .run(is_settled)?;
+            let again = growth::measure(session, &smaller.case)?;
+            growth =
+                again.filter(|it| it.hit.signature() == growth.hit.signature()).unwrap_or(growth);
+        }
+        let reduced = Reduced::new(candidate_of(&growth), Effort::Patient, true);
+        Ok(Reduced { growth: Some(growth), ..reduced })
+    }
+}
