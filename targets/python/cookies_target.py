@@ -27,6 +27,7 @@ MODULES = [LIBRARY]
 SEEDS = ["value", "name=value"]
 TOKENS = ["; Secure", "; Path=/", "; Domain=a", "; Max-Age=1", "$Version=1", "\\012", "</script>"]
 WEIGHTS = {"cookie_value": 3, "cookie_attribute": 3, "cookie_name": 1, "parse": 2}
+WEIGHTS |= {"write_and_read": 1}
 REFERENCE = {"parse": "cookie"}
 MINOR = ["samesite"]
 VERBS = CARRIER_VERBS
@@ -86,6 +87,17 @@ def fuzz_parse(value: str) -> object:
     return {name: describe(morsel) for name, morsel in SimpleCookie(value).items()}
 
 
+def fuzz_write_and_read(value: str) -> object:
+    """A cookie's value, written and read back."""
+    written = SimpleCookie({"name": value}).output(header="")
+    return {name: morsel.value for name, morsel in SimpleCookie(written).items()}
+
+
+def reference_write_and_read(value: str) -> object:
+    SimpleCookie({"name": value})
+    return {"name": value}
+
+
 def describe(morsel: "Morsel[str]") -> dict[str, object]:
     """With the attributes in the form in which browsers compare them."""
     flags = {name: bool(morsel[name]) for name in ("secure", "httponly")}
@@ -102,6 +114,8 @@ def plain_call(call: Call) -> Spelled:
     label, _ = route_of(call)
     if call.entry == "parse":
         return spell_parsing(call)
+    if call.entry == "write_and_read":
+        return None
     if "quoted value" in label:
         start = label.split("'")[1]
         escaped = r'c if c.isalnum() or c > "\xff" else "\\%03o" % ord(c)'

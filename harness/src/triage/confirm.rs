@@ -101,16 +101,12 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         session,
         &reduced,
         &Sample { case, examination: &trigger },
-        &Sample { case: &control.0, examination: &control.1 },
+        (&Sample { case: &control.0, examination: &control.1 }, has_control),
     )?;
-    let doubt = if made.is_withheld {
-        made.doubt
-    } else if !reduced.repeats {
-        Some("repeat: the hit did not show a second time".to_owned())
-    } else if has_control || reduced.candidate.hit.symptom == Symptom::ReferenceFault {
+    let doubt = if reduced.repeats || made.is_withheld {
         made.doubt
     } else {
-        Some("control: every simpler input breaks the invariant too".to_owned())
+        Some("repeat: the hit did not show a second time".to_owned())
     };
     let diagnosis = Diagnosis::of(session, &reduced)?;
     let class = match diagnosis.bug {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use stdfuzz_targets::Codec;
 use stdfuzz_targets::tar::Entry;
 
-use crate::common::{PYTHON, Run, Scratch, need_filters, release, tar_of};
+use crate::common::{PYTHON, Run, Scratch, case_of, need_filters, release, tar_of};
 
 const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published");
 
@@ -168,6 +168,17 @@ fn a_check_that_fails_on_the_control_too_confirms_nothing() {
     scratch.write("input", "z");
     let finding = minimize(&scratch, "--target own.py", "crash");
     assert!(finding["unconfirmed_because"].as_str().unwrap().starts_with("control"), "{finding:#}");
+}
+
+#[test]
+fn a_patch_that_breaks_a_call_for_every_input_has_the_stock_library_for_its_control() {
+    let scratch = Scratch::new();
+    let start = "def parse_qsl(qs, *more, **named):\n    return [('a', 'b')]\ndef unused(";
+    scratch.patch(&PYTHON, "urllib.parse", ("def parse_qsl(", start));
+    scratch.write("input", case_of("url", "query", "c=d").encode());
+    let finding = minimize(&scratch, "--stdlib lib", "differential");
+    assert_eq!(finding["class"], "security-candidate", "{finding:#}");
+    scratch.reproduce(&PYTHON, &finding, None).exits(0);
 }
 
 #[test]

@@ -6,12 +6,12 @@ mod literal;
 
 use anyhow::Result;
 use stdfuzz_case::printable;
-use stdfuzz_case::repro::{Draft, ScriptResult};
+use stdfuzz_case::repro::{Brief, Draft, ScriptResult};
 use stdfuzz_oracles::{Oracle, Symptom};
 use stdfuzz_targets::Case;
 
-use super::Reduced;
-use crate::run::{Examination, Reply, Session, Stock};
+use super::{Reduced, news};
+use crate::run::{Examination, Reply, Session};
 pub use change::{for_change, inverted};
 
 /// What the runs of one finding's scripts cost, in steps.
@@ -38,11 +38,12 @@ pub struct Made {
     pub is_withheld: bool,
 }
 
+/// `holds` says whether the control keeps the invariant.
 pub fn make(
     session: &mut Session,
     reduced: &Reduced,
     trigger: &Sample,
-    control: &Sample,
+    (control, holds): (&Sample, bool),
 ) -> Result<Made> {
     let symptom = reduced.candidate.hit.symptom;
     if symptom == Symptom::ReferenceFault {
@@ -51,21 +52,26 @@ pub fn make(
     }
     session.work += SCRIPT_WORK * if symptom.oracle() == Oracle::Resource { 5 } else { 1 };
     let brief = brief::of(session, reduced, trigger, control);
-    let stock = session.stock.guarded_if(brief.is_starved);
+    session.stock.guarded_if(brief.is_starved);
     let extracts = trigger.examination.entry().has_destination;
     let mut first = None;
     for number in 0.. {
-        let written = stock.write(&brief, number)?;
+        let written = session.stock.write(&brief, number)?;
         let Some(draft) = written.answer.clone().flatten() else {
             let why = "it could not be written";
             let doubt = format!("reproducer: {why}{}", last_words(&written));
             return Ok(first.unwrap_or_else(|| without_script(reduced, why, doubt)));
         };
-        let run = stock.run(&draft.repro, false)?;
+        let run = session.stock.run(&draft.repro, false)?;
         if first.is_some() && run.answer.as_ref().is_none_or(|it| it.exit_code != 1) {
             continue;
         }
-        let (doubt, is_harmless) = try_draft(stock, &draft, run, symptom, extracts)?;
+        let (doubt, mut runs) = try_draft(session, (&brief, &draft), run, symptom, holds)?;
+        // Nothing outside the temporary folder may be touched, even with the filters off.
+        for script in [&draft.repro, &draft.control].into_iter().filter(|_| extracts) {
+            runs.push(session.stock.run(script, true)?);
+        }
+        let is_harmless = runs.iter().all(|it| it.answer.as_ref().is_some_and(|it| it.harmless));
         let made = if is_harmless {
             let scripts = Scripts { repro: draft.repro, unittest: draft.unittest, uts: draft.uts };
             Made { scripts, doubt, is_withheld: false }
@@ -93,39 +99,58 @@ fn without_script(reduced: &Reduced, why: &str, doubt: String) -> Made {
     Made { scripts, doubt: Some(doubt), is_withheld: false }
 }
 
-/// The step that failed, if one did, and whether nothing outside the temporary folder was touched,
-/// even with the filters off.
+/// The step that failed, if one did, and the runs that were made.
 fn try_draft(
-    stock: &mut Stock,
-    draft: &Draft,
+    session: &mut Session,
+    (brief, draft): (&Brief, &Draft),
     first: Reply<ScriptResult>,
     symptom: Symptom,
-    extracts: bool,
-) -> Result<(Option<String>, bool)> {
-    let unless = |status, run: &Reply<ScriptResult>, failure: &str| {
-        let exit_code = run.answer.as_ref().map(|it| it.exit_code);
-        let exit = exit_code.map_or("no exit status".into(), |it| format!("exit status {it}"));
-        (exit_code != Some(status)).then(|| format!("{failure} ({exit}){}", last_words(run)))
+    control_holds: bool,
+) -> Result<(Option<String>, Vec<Reply<ScriptResult>>)> {
+    let mut runs = vec![first, session.stock.run(&draft.control, false)?];
+    let doubt =
+        unless(1, &runs[0], "reproducer: repro.py did not show it on the stock interpreter");
+    if doubt.is_some() {
+        return Ok((doubt, runs));
+    }
+    let mut doubt = if control_holds {
+        unless(0, &runs[1], "control: the check of repro.py does not pass on the control")
+    } else {
+        Some("control: every simpler input breaks the invariant too".into())
     };
-    let mut runs = vec![first, stock.run(&draft.control, false)?];
-    let mut doubt =
-        unless(1, &runs[0], "reproducer: repro.py did not show it on the stock interpreter")
-            .or_else(|| {
-                unless(0, &runs[1], "control: the check of repro.py does not pass on the control")
-            });
+    if doubt.is_some() && passes_on_other_code(session, &draft.repro, brief.is_starved)? {
+        doubt = None;
+    }
     // A hang has been run out twice already, with the patient budget.
     if doubt.is_none() && symptom != Symptom::Hang {
         if symptom == Symptom::InterpreterDied {
             // A crash can depend on where things lie in memory.
-            stock.rest();
+            session.stock.rest();
         }
-        runs.push(stock.run(&draft.repro, false)?);
+        runs.push(session.stock.run(&draft.repro, false)?);
         doubt = unless(1, &runs[2], "repeat: repro.py did not show it a second time");
     }
-    for script in [&draft.repro, &draft.control].into_iter().filter(|_| extracts) {
-        runs.push(stock.run(script, true)?);
+    Ok((doubt, runs))
+}
+
+/// A fault that breaks a call for every input has no input for a control. Code without the fault serves.
+fn passes_on_other_code(session: &mut Session, script: &str, is_starved: bool) -> Result<bool> {
+    let passes = |other: Option<&mut Session>| -> Result<bool> {
+        let run = other.map(|it| it.stock.guarded_if(is_starved).run(script, false)).transpose()?;
+        Ok(run.and_then(|it| it.answer).is_some_and(|it| it.exit_code == 0))
+    };
+    for other in news::witnesses(&session.runtime) {
+        if passes(session.on(other)?)? {
+            return Ok(true);
+        }
     }
-    Ok((doubt, runs.iter().all(|run| run.answer.as_ref().is_some_and(|it| it.harmless))))
+    passes(session.baseline.as_deref_mut())
+}
+
+fn unless(status: i32, run: &Reply<ScriptResult>, failure: &str) -> Option<String> {
+    let exit_code = run.answer.as_ref().map(|it| it.exit_code);
+    let exit = exit_code.map_or("no exit status".into(), |it| format!("exit status {it}"));
+    (exit_code != Some(status)).then(|| format!("{failure} ({exit}){}", last_words(run)))
 }
 
 fn last_words<T>(reply: &Reply<T>) -> String {
