@@ -98,7 +98,7 @@ def forged_size() -> bytes:
     return out.data
 
 
-ZEROS = bytes(1 << 26)
+ZEROS = bytes(1 << 25)
 HUGE_DICTIONARY = b"\x5d\xff\xff\xff\xff" + bytes(16)
 
 INPUTS = {

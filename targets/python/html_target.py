@@ -83,6 +83,7 @@ def fuzz_keep_references(text: str, chunk: int = 0) -> object:
 
 def fuzz_markup(text: str) -> object:
     """The tags and comments, with convert_charrefs=False."""
+    tokens(text)  # what this raises is a crash, and no refusal by the reference
     found = tokens(text, converts=False)
     return {"tokens": [it | {"text": ""} for it in found if it["kind"] != "reference"]}
 

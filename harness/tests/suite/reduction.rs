@@ -151,6 +151,20 @@ fn a_text_loses_whole_attributes_and_its_long_names() {
 }
 
 #[test]
+fn a_length_shrinks_with_the_bytes_that_it_counts() {
+    let payload = [&b"!"[..], &[b'x'; 40]].concat();
+    let case = case_of("base64", "any", [&[1, 0, 41][..], &payload, b"end"].concat());
+    let reduced = reduced_to(&case, 4000, |it| match &it.input.write()[..] {
+        [1, 0, length, rest @ ..] => {
+            let parts = rest.split_at_checked(usize::from(*length));
+            parts.is_some_and(|(payload, end)| payload.contains(&b'!') && end == b"end")
+        }
+        _ => false,
+    });
+    assert_eq!(reduced.input.write(), b"\x01\0\x01!end");
+}
+
+#[test]
 fn the_first_attempts_take_everything_from_around_a_large_member() {
     let large = |name| Entry::file(name, vec![0; 1 << 20]);
     let members = [Entry::file("b", "data"), large("c/d"), Entry::link("e", kind::SYMLINK, "b")];

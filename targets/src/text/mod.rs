@@ -111,6 +111,18 @@ impl Model for Text {
         for range in removals(self.value.len()).into_iter().take(400) {
             edits.add(move |it| drop(it.value.drain(range.clone())));
         }
+        // In binary data, a byte may give the length of what follows, so both shrink at once.
+        let is_binary =
+            self.value.iter().any(|it| it.is_ascii_control() && !it.is_ascii_whitespace());
+        for (at, &length) in self.value.iter().enumerate().take(128).filter(|_| is_binary) {
+            for kept in BTreeSet::from([0, length / 2, length.saturating_sub(1)]) {
+                let range = at + 1 + usize::from(kept)..at + 1 + usize::from(length);
+                edits.add_if(!range.is_empty() && range.end <= self.value.len(), move |it| {
+                    it.value.drain(range.clone());
+                    it.value[at] = kept;
+                });
+            }
+        }
         // An attribute or a pair must go whole, wherever it starts.
         for length in (4..=8).filter(|_| tokens.len() <= 64) {
             for run in tokens.windows(length + 1) {
