@@ -68,7 +68,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_maximum_is_kept_once_and_so_is_what_was_not_measured() {
+    fn every_highest_level_is_kept_once_and_so_is_what_was_not_measured() {
         let reach = |cells: &[_], cost| Reach {
             cells: cells.into(),
             cost,

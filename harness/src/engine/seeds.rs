@@ -27,11 +27,8 @@ impl Seeds {
     pub fn find(top: &Path, clock: &Clock) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| usage!("--seeds {}: {cause}", shown(top));
         let metadata = top.metadata().map_err(|error| refuse(&error))?;
-        if metadata.is_file() && metadata.len() > LARGEST_INPUT {
-            return Err(refuse(&format!(
-                "it is over the size limit of {} MiB",
-                LARGEST_INPUT >> 20
-            )));
+        if metadata.is_file() {
+            check_size(metadata.len()).map_err(|error| refuse(&error))?;
         }
         let is_wanted = |entry: &walkdir::DirEntry| {
             let is_beside_a_case = entry.path().with_file_name("finding.json").exists();
@@ -70,11 +67,7 @@ impl Seeds {
 /// What the file is to each of `targets` that can use it.
 pub fn read(file: &Path, targets: &[&Target], memory: MemoryPlan) -> Result<Vec<Seed>> {
     let size = file.metadata()?.len();
-    anyhow::ensure!(
-        size <= LARGEST_INPUT,
-        "it is over the size limit of {} MiB",
-        LARGEST_INPUT >> 20
-    );
+    check_size(size)?;
     anyhow::ensure!(size <= memory.largest_seed(), "it is too large for --memory");
     let bytes = fs::read(file)?;
     if Case::is_encoded(&bytes) {
@@ -92,4 +85,13 @@ pub fn read(file: &Path, targets: &[&Target], memory: MemoryPlan) -> Result<Vec<
         is_tried.then(|| Seed { case: target.lift(&bytes), is_recognised })
     };
     Ok(targets.iter().filter_map(seed).collect())
+}
+
+fn check_size(size: u64) -> Result<()> {
+    anyhow::ensure!(
+        size <= LARGEST_INPUT,
+        "it is over the size limit of {} MiB",
+        LARGEST_INPUT >> 20
+    );
+    Ok(())
 }

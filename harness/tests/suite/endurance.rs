@@ -119,6 +119,25 @@ fn assert_none_came_from_outside(scratch: &Scratch, run: &Run) {
 }
 
 #[test]
+fn a_worker_that_replaces_another_does_not_see_an_edit() {
+    let scratch = Scratch::new();
+    scratch.write("own.py", "import beside\ndef fuzz_it(data):\n    return beside.read(data)\n");
+    scratch.write("beside.py", "def read(data):\n    return len(data)\n");
+    let campaign = Campaign::start(&scratch, "own.py --jobs 1");
+    eventually(|| execs(&scratch, ".") > 100);
+
+    scratch.write("beside.py", "def read(data):\n    raise LookupError\n");
+    signal_all(&descendants(campaign.id()), Signal::TERM);
+    // The first new count may be from before the signal.
+    for _ in 0..2 {
+        let before = execs(&scratch, ".");
+        eventually(|| execs(&scratch, ".") > before);
+    }
+
+    assert_eq!(campaign.end(Signal::TERM).exits(0).findings().len(), 0);
+}
+
+#[test]
 fn twenty_kills_lose_nothing_and_leave_nothing() {
     let scratch = Scratch::new();
     let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);

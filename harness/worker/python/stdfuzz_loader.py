@@ -156,7 +156,7 @@ class Library:
         is_plain = not self.is_probed(name)
         if is_plain and path not in memo.earlier and (code := stock_code(name, path)):
             return code
-        # An edit during a campaign must not reach the workers that start after it.
+        # After an edit, a worker that replaces another must still have the same probes.
         source = files.get(path) or memo.remembered(path, lambda: read(path))
         if is_plain:
             return memo.compiled(source, path)
