@@ -9,19 +9,21 @@ use crate::{Hit, Symptom, Trial};
 pub const SUPERLINEAR: f64 = 1.6;
 /// In microseconds. An interrupt or a cold cache does not cost a run this much CPU time.
 pub const NO_ACCIDENT: u64 = 150_000;
+/// In bytes. A smaller input is slow only by work that is too steep to be measured.
+const SCALABLE: u64 = 1 << 10;
 /// A loop is long if it turns this often each time that its function is called.
 const LONG_LOOP: u32 = 64;
 
 pub(crate) fn judge(trial: &Trial) -> Vec<Hit> {
     let python = trial.python;
     let hang = |place: Option<Place>| Hit::new(Symptom::Hang, python.ending.describe()).at(place);
+    let loop_in = |chain| hang(trial.outline.place_of(chain).map(Place::without_code));
     let in_c = (!trial.entry.is_starved && is_slow_in_c(python, trial.weight))
         .then(|| slow(python).at(busy_function(python, &trial.manifest.library, trial.outline)));
     let other = match &python.ending {
+        Ending::OutOfSteps { chain } if trial.weight < SCALABLE => return vec![loop_in(chain)],
         // A large input can be slow in C, and then run out of steps for no fault at all.
-        Ending::OutOfSteps { chain } => {
-            Some(hang(trial.outline.place_of(chain).map(Place::without_code)))
-        }
+        Ending::OutOfSteps { chain } => Some(loop_in(chain)),
         Ending::Unresponsive => Some(hang(None)),
         _ if trial.entry.is_starved || in_c.is_some() => None,
         _ => is_slow(python, trial.weight).then(|| slow(python)),

@@ -5,6 +5,7 @@ use std::any::Any;
 use crate::model::cycled;
 use crate::text::Text;
 pub use crate::text::runs::Runs;
+use crate::text::runs::longest_repetition;
 use crate::{Dice, Model};
 
 /// What a field keeps at each end when its middle is resized.
@@ -67,6 +68,17 @@ pub fn scaled(input: &(dyn Model + 'static), part: Part, factor: f64) -> Box<dyn
         }
     }
     input
+}
+
+/// With twice the copies in its longest repetition, if it has one.
+pub fn doubled(input: &(dyn Model + 'static)) -> Option<Box<dyn Model>> {
+    let mut input = dyn_clone::clone_box(input);
+    let fields =
+        input.byte_fields().into_iter().filter_map(|it| Some((longest_repetition(it)?, it)));
+    let (range, field) = fields.max_by_key(|it| it.0.len())?;
+    let copies = field[range.clone()].to_vec();
+    field.splice(range.end..range.end, copies);
+    Some(input)
 }
 
 /// Repeats the records, a piece of one field, or any parts of a text, until the input has grown by about `bytes`.

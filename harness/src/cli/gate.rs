@@ -10,9 +10,11 @@ impl FailOn {
     /// to be judged could be.
     pub(super) fn judge(self, summary: &mut Summary, mut is_complete: bool) -> Status {
         let is_grave =
-            |it: &&mut Listed| it.is_open() && self.0.is_some_and(|least| it.class >= least);
+            |it: &&mut Listed| it.is_open() && self.0.is_some_and(|least| it.gravity() >= least);
         for it in summary.findings.iter_mut().filter(is_grave) {
-            it.fails = summary.context.baseline.is_none() || it.status == Some(New);
+            let is_new = summary.context.baseline.is_none() || it.status == Some(New);
+            // What is grave and was not confirmed is a gap.
+            it.fails = is_new && Some(it.class) >= self.0;
             is_complete &= matches!(it.status, Some(Unchanged | Fixed));
         }
         if summary.findings.iter().any(|it| it.fails) {

@@ -67,6 +67,8 @@ pub struct Listed {
     is_the_references: bool,
     #[serde(skip)]
     lacks_a_backport: bool,
+    #[serde(skip)]
+    is_an_escape: bool,
 }
 
 impl Listed {
@@ -74,6 +76,7 @@ impl Listed {
         let record = record.clone();
         Self {
             is_the_references: record.is_the_references(),
+            is_an_escape: record.symptom.class() == Class::Security,
             news: record.news(),
             news_in_words: advice::news(&record),
             link: record.published.as_deref().map(Bug::link),
@@ -126,6 +129,12 @@ impl Listed {
         self.known != Some(Standing::Accepted) && !self.is_the_references
     }
 
+    /// Its class, but an escape counts as one even if it is not confirmed.
+    pub fn gravity(&self) -> Class {
+        let is_open = self.is_an_escape && self.class == Class::Unconfirmed && !self.is_gone;
+        if is_open { Class::SecurityCandidate } else { self.class }
+    }
+
     /// Whether a current release could tell more about it.
     pub fn is_untried(&self) -> bool {
         self.news == News::Unknown && self.target_file.is_none() && !self.is_in_the_patch
@@ -137,14 +146,14 @@ impl Listed {
         let is_news = self.news >= News::Unknown
             || self.class == Class::CorpusRegression
             || (self.news == News::Fixed && self.lacks_a_backport && self.class > Class::Hardening);
-        self.fails || (self.is_open() && is_news && !is_past && self.class >= Class::Hardening)
+        self.fails || (self.is_open() && is_news && !is_past && self.gravity() >= Class::Hardening)
     }
 
     /// The lower, the sooner it is listed. A call with no options is the one that most callers make.
     pub fn rank(&self) -> impl Ord + use<> {
         let is_the_users = self.is_in_the_patch || self.status == Some(Status::New);
         let is_plain = self.call.needs.is_empty();
-        Reverse((self.fails, self.matters(), is_the_users, self.class, self.news, is_plain))
+        Reverse((self.fails, self.matters(), is_the_users, self.gravity(), self.news, is_plain))
     }
 
     fn heading(&self) -> String {

@@ -35,11 +35,13 @@ impl Effort {
             may_hold_all: weight < MOST_MEMORY / 5,
             files: (1000 + weight / 64).min(FILE_LIMIT),
             cpu_seconds: (2 + (weight >> 21)).min(200),
+            stall_micros: 100_000 + 40 * weight,
             recursion: 70,
         };
         let patient = Limits {
             steps: 400_000 + 60 * weight,
             cpu_seconds: search.cpu_seconds * 3,
+            stall_micros: search.stall_micros * 10,
             recursion: STOCK_RECURSION_LIMIT,
             ..search
         };

@@ -73,7 +73,7 @@ impl Candidate {
         }
         if let Some(hit) = self.find_in(&again) {
             let shrinking = Shrinking::new(session, Self { hit, ..self }, effort);
-            let candidate = shrinking.keeping_output_of(&again).run(is_settled)?;
+            let candidate = shrinking.keeping_the_effects_of(&again).run(is_settled)?;
             if is_suspicion {
                 return candidate.upheld(session, is_settled, effort);
             }

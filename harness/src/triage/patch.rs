@@ -39,8 +39,11 @@ pub(super) fn necessary(
         return Ok(vec![only.clone()]);
     }
     let after = session.examine_case(case, Effort::Search)?;
+    // The reference may be a second function of the same library.
+    let second = after.reference().into_iter().flat_map(|it| &it.coverage).map(|it| it.0);
+    let probes = after.probes().chain(second);
     let entered: HashSet<_> =
-        after.probes().filter_map(|it| Some(after.outline.branch(it)?.function)).collect();
+        probes.filter_map(|it| Some(after.outline.branch(it)?.function)).collect();
     // An interpreter that died does not tell where it went.
     let is_reached = |(_, it): &(usize, &Hunk)| {
         entered.is_empty()

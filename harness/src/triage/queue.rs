@@ -238,12 +238,12 @@ impl Queue {
 
     /// The class of the gravest waiting hit that is unlike any that was reduced.
     pub fn gravest_unjudged(&self) -> Option<Class> {
-        let is_suspicion = |it: &Hit| matches!(it.symptom, Symptom::Hang | Symptom::Superlinear);
         let unjudged = self.waiting.iter().filter(|it| self.priority(it) <= Priority::Urgent);
         unjudged
             .filter(|it| it.key.status.is_none_or(|it| it == Status::New))
             .map(|it| &it.candidate.hit)
-            .filter(|it| !is_suspicion(it))
+            // Most of these are cleared. So are the hangs of large inputs, which are not urgent.
+            .filter(|it| it.symptom != Symptom::Superlinear)
             .map(Hit::class)
             .max()
     }

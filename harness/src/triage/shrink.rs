@@ -1,6 +1,7 @@
 //! Makes a candidate's call and input plainer, for as long as its hit shows and the work allows.
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Hit, Oracle, Symptom};
 use stdfuzz_targets::Case;
@@ -29,6 +30,7 @@ pub struct Shrinking<'a> {
     effort: Effort,
     least_size: u64,
     needs_output: bool,
+    may_reach_the_root: bool,
     /// What held for the original, and must hold for each candidate.
     anchors: Vec<Anchor>,
 }
@@ -47,15 +49,32 @@ fn has_output(examination: &Examination) -> bool {
     examination.python.usage.output > 0
 }
 
+fn reaches_the_root(examination: &Examination) -> bool {
+    examination.python.changes.iter().any(|it| it.path.rfind_byte(b'/') == Some(0))
+}
+
 impl<'a> Shrinking<'a> {
     pub fn new(session: &'a mut Session, candidate: Candidate, effort: Effort) -> Self {
         let least_size = candidate.hit.size.min(TELLING_SIZE) / 8 * 5;
-        Self { session, candidate, effort, least_size, needs_output: false, anchors: Vec::new() }
+        Self {
+            session,
+            candidate,
+            effort,
+            least_size,
+            needs_output: false,
+            may_reach_the_root: true,
+            anchors: Vec::new(),
+        }
     }
 
-    /// A member that can still be read makes the better case for a waste of memory.
-    pub fn keeping_output_of(self, examination: &Examination) -> Self {
-        Self { needs_output: self.least_size > 0 && has_output(examination), ..self }
+    /// A member that can still be read makes the better case for a waste of memory. And a name that
+    /// only the fault makes absolute has no harmless script, so an escape must not turn into one.
+    pub fn keeping_the_effects_of(self, examination: &Examination) -> Self {
+        Self {
+            needs_output: self.least_size > 0 && has_output(examination),
+            may_reach_the_root: reaches_the_root(examination),
+            ..self
+        }
     }
 
     /// Anchors are slow to ask, so they guide it only where it has gone astray without them.
@@ -161,9 +180,9 @@ impl<'a> Shrinking<'a> {
             is_same && is_same_sign && it.symptom == hit.symptom && it.size >= self.least_size
         };
         let found = examination.hits().find(is_there);
-        let Some(found) = found.filter(|_| !self.needs_output || has_output(&examination)) else {
-            return Ok(false);
-        };
+        let has_its_effects = (!self.needs_output || has_output(&examination))
+            && (self.may_reach_the_root || !reaches_the_root(&examination));
+        let Some(found) = found.filter(|_| has_its_effects) else { return Ok(false) };
         // What is new must not be reduced to an older bug with the same symptom.
         let is_one_sided = self.candidate.status.is_some_and(Status::is_one_sided);
         if let Some(other) = self.session.baseline.as_mut().filter(|_| is_one_sided)

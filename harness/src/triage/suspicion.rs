@@ -6,6 +6,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use anyhow::Result;
 use stdfuzz_case::Call;
 use stdfuzz_oracles::Symptom;
+use stdfuzz_targets::scale;
 
 use super::candidate::{Candidate, Reduced, is_large};
 use super::growth::{self, Growth, Scaling};
@@ -40,8 +41,14 @@ impl Candidate {
         if quick.is_settled(is_settled) && !is_large(&quick.case) {
             return Ok(Break(Some(Reduced::new(quick, Effort::Search, true))));
         }
-        if let Some(reduced) = quick.upheld(session, is_settled, Effort::Patient)? {
-            return Ok(Break(Some(reduced)));
+        // Exponential work is left just past the short budget, and twice that input is past any.
+        let doubled =
+            scale::doubled(&*quick.case.input).filter(|_| self.hit.symptom == Symptom::Hang);
+        let doubled = doubled.map(|it| Self { case: quick.case.with_input(it), ..quick.clone() });
+        for candidate in [quick].into_iter().chain(doubled) {
+            if let Some(reduced) = candidate.upheld(session, is_settled, Effort::Patient)? {
+                return Ok(Break(Some(reduced)));
+            }
         }
         match self.upheld(session, is_settled, Effort::Patient)? {
             Some(whole) if whole.growth.is_none() => {

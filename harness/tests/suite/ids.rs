@@ -7,7 +7,7 @@ use serde_json::Value;
 use stdfuzz_targets::Codec;
 use stdfuzz_targets::tar::{Entry, PaxRecord, kind};
 
-use crate::common::{PYTHON, Scratch, ask, release, tar_of};
+use crate::common::{PYTHON, Scratch, ask, case_of, release, tar_of};
 
 /// A reader with a fault in `number`, or in `word`, for each text in the place of `pass`.
 const READER: &str = "def number(text):\n    pass\n    return int(text)\n\n\
@@ -215,6 +215,18 @@ fn a_fault_with_no_branch_of_its_own_has_one_id_through_two_functions() {
     let findings = scratch.stdfuzz("replay input --target own.py --json").findings();
     assert_eq!(findings.len(), 1, "{findings:#?}");
     assert_eq!(findings[0]["where"][0]["file"], "reader.py");
+}
+
+#[test]
+fn a_hunk_that_only_the_second_function_passes_is_the_place() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    let split = "_, _, hostinfo = netloc.rpartition('@')";
+    scratch.patch(&python, "urllib.parse", (split, "hostinfo = netloc.split('@', 1)[-1]"));
+    scratch.edit(&python, "urllib.error", |same| same);
+    scratch.write("input", case_of("url", "in_bytes", "//@@a").encode());
+    let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --python {python}"));
+    let place = &run.finding("at hostname")["where"][0];
+    assert_eq!(place["function"], "_NetlocResultMixinStr._hostinfo");
 }
 
 #[test]

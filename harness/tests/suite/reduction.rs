@@ -1,8 +1,9 @@
 //! Reduction keeps the cause, and drops the rest.
 
-use crate::common::{Scratch, ask, case_of, need_filters};
+use crate::common::{PYTHON, Run, Scratch, ask, case_of, need_filters};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use serde_json::Value as Json;
 use stdfuzz::triage::reduce::{reduce_bulk, reduce_call, reduce_input};
 use stdfuzz_case::protocol::{Limits, Request};
 use stdfuzz_case::{Call, Value};
@@ -148,6 +149,29 @@ fn a_text_loses_whole_attributes_and_its_long_names() {
     });
 
     assert_eq!(reduced.input.write(), b"<a a='&'></a>");
+}
+
+/// The escape that `zipfile` has if it strips a name's parts after it has checked them.
+fn stripped_name(name: &str) -> (Run, Json) {
+    let scratch = Scratch::new();
+    let join = "arcname = os.path.sep.join(x";
+    scratch.patch(&PYTHON, "zipfile", (join, &format!("{join}.strip()")));
+    scratch.write("input", zip::Archive::of([(name, "")]).write());
+    let run = scratch.stdfuzz("replay input --stdlib lib --json");
+    let finding = run.finding("outside the destination");
+    (run, finding)
+}
+
+#[test]
+fn an_escape_is_not_reduced_to_one_that_has_no_harmless_script() {
+    let (run, finding) = stripped_name(".. /name");
+    assert_eq!((run.code, &finding["class"]), (1, &"security".into()), "{finding:#}");
+}
+
+#[test]
+fn an_escape_that_cannot_be_confirmed_passes_no_run() {
+    let (run, finding) = stripped_name(" /name");
+    assert_eq!((run.code, &finding["class"]), (3, &"unconfirmed".into()), "{finding:#}");
 }
 
 #[test]

@@ -42,6 +42,28 @@ fn work_that_grows_only_with_distinct_keys_is_found() {
 }
 
 #[test]
+fn a_pattern_that_backtracks_without_end_is_a_hang_with_a_place_and_a_short_input() {
+    let scratch = Scratch::new();
+    let source = "
+import re
+INPUT = 'text'
+SEEDS = ['name=value']
+def key_of(text):
+    return re.match('(?:[a-z]+_?)+=', text) is None
+def fuzz_read(text):
+    return key_of(text)
+";
+    scratch.write("keys.py", source);
+    scratch.write("input", "a".repeat(60) + " and some other words");
+    let findings = scratch.stdfuzz("minimize input --target keys.py --json").findings();
+    let [finding] = &findings[..] else { panic!("{findings:#?}") };
+    assert_eq!(finding["title"], "keys does not finish: in key_of");
+    assert_eq!(finding["class"], "security-candidate", "{finding:#}");
+    let input = std::fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input"));
+    assert!(input.unwrap().len() <= 64);
+}
+
+#[test]
 fn growth_that_needs_an_option_hides_no_other_in_its_function() {
     let scratch = Scratch::new();
     let source = "

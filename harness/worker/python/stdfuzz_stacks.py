@@ -10,6 +10,8 @@ from itertools import pairwise
 from types import FrameType
 from typing import Any
 
+import _stdfuzz
+
 # The module, the function and the line.
 Frame = tuple[str, str, int]
 
@@ -68,11 +70,16 @@ def note_memory() -> None:
     memory_chains.append(tuple(current_chain()))
 
 
-def note_time(*_: object) -> None:
+def note_time(_: int, frame: Any) -> None:
     try:
         # First, since a missing sample would pass for a long call of C code.
         busy_chains.append((time.thread_time(), []))
         busy_chains[-1][1].extend(library_frames(stack())[::-1])
+        if frame and _stdfuzz.has_stalled(id(frame), frame.f_lasti, busy_chains[-1][0]):
+            # As if it had looped here.
+            sample_stack()
+            samples[:] = samples[-1:] * 3
+            raise _stdfuzz.Stop
     except (RecursionError, MemoryError):
         pass
 

@@ -12,7 +12,7 @@ use stdfuzz_jail::Hooks;
 
 pyo3::create_exception!(_stdfuzz, Stop, PyBaseException, "Ends a call that must not go on.");
 
-pub const HOOKS: Hooks = Hooks { chain, branches: || PASSED.load(Relaxed), stop };
+pub const HOOKS: Hooks = Hooks { chain, branches: || PASSED.load(Relaxed), stop: || _ = stop() };
 
 /// Probes beyond this many share their counters.
 const PROBES: usize = 1 << 16;
@@ -57,11 +57,18 @@ pub fn finish() -> Measured {
     Measured { steps, coverage, is_out_of_steps: steps >= budget, is_sampled: steps >= budget / 2 }
 }
 
-fn stop() {
-    if BUDGET.load(Relaxed) != u64::MAX {
+pub fn steps() -> u64 {
+    STEPS.load(Relaxed)
+}
+
+/// Ends the budget of the call under way. False if there is none.
+pub fn stop() -> bool {
+    let is_under_way = BUDGET.load(Relaxed) != u64::MAX;
+    if is_under_way {
         BUDGET.store(0, Relaxed);
         NEXT_CHECK.store(0, Relaxed);
     }
+    is_under_way
 }
 
 /// A bare `METH_O` function, which the interpreter calls faster than a `#[pyfunction]`.

@@ -1,18 +1,36 @@
-//! The timer at whose signals the runner notes the stack.
+//! The timer at whose signals the runner notes the stack, and stops a call that has stalled in C.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
+
+use pyo3::prelude::*;
+
+use crate::probes;
 
 /// Most calls are far shorter than this, and to set the timer for each would slow them.
 const STILL_FRESH: Duration = Duration::from_millis(2);
 
 thread_local! {
     static STARTED: Cell<Option<Instant>> = const { Cell::new(None) };
+    static LONGEST_STALL: Cell<u64> = const { Cell::new(u64::MAX) };
+    /// The instruction and the step of the latest sample, and the time of the first that had them.
+    static STALL: Cell<Option<((usize, i64, u64), f64)>> = const { Cell::new(None) };
+}
+
+/// Whether the call has been at this instruction of this frame for too long. If so, it is stopped.
+#[pyfunction]
+pub fn has_stalled(frame: usize, instruction: i64, seconds: f64) -> bool {
+    let place = (frame, instruction, probes::steps());
+    let since = STALL.get().filter(|it| it.0 == place).map_or(seconds, |it| it.1);
+    STALL.set(Some((place, since)));
+    (seconds - since) * 1e6 > LONGEST_STALL.get() as f64 && probes::stop()
 }
 
 /// The next signal comes after 8 to 10 ms of CPU time, so a quick call gets none. What comes
 /// between two calls is cleared by the second.
-pub fn restart() {
+pub fn restart(stall_micros: u64) {
+    LONGEST_STALL.set(stall_micros);
+    STALL.set(None);
     if STARTED.get().is_some_and(|it| it.elapsed() < STILL_FRESH) {
         return;
     }

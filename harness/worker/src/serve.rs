@@ -87,7 +87,7 @@ fn observe(
     // SAFETY: the GIL is held.
     unsafe { pyo3::ffi::Py_SetRecursionLimit(limits.recursion as i32) };
     let run = || {
-        sampling::restart();
+        sampling::restart(limits.stall_micros);
         probes::start(limits.steps);
         native::start(mode);
         let call = || runner.call_method1(intern!(py, "run"), arguments);

@@ -87,7 +87,7 @@ pub enum Ending {
     #[default]
     Returned,
     Raised(Exception),
-    /// The step budget ran out. `chain` leads to the function that kept looping.
+    /// The steps ran out, or the time for one call of C code. `chain` leads to the function that kept looping.
     OutOfSteps {
         chain: Vec<Frame>,
     },
@@ -118,7 +118,7 @@ impl Ending {
         match self {
             Self::Returned => "accepted".into(),
             Self::Raised(exception) => format!("refused: {}", exception.describe()),
-            Self::OutOfSteps { .. } => "did not end within its step budget".into(),
+            Self::OutOfSteps { .. } => "did not end within its budget".into(),
             Self::Unresponsive => "did not end within its CPU time".into(),
             Self::OutOfMemory { .. } => "ran out of memory".into(),
             Self::BlockedOnFifo => "blocked on an extracted FIFO".into(),

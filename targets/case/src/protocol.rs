@@ -213,6 +213,8 @@ pub struct Limits {
     pub may_hold_all: bool,
     pub files: u64,
     pub cpu_seconds: u64,
+    /// The CPU time after which one call of C code is stopped, if it heeds signals as `re` does.
+    pub stall_micros: u64,
     /// For `sys.setrecursionlimit`.
     pub recursion: u32,
 }

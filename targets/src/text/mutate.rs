@@ -59,6 +59,20 @@ fn escaped(byte: u8, dice: &mut Dice) -> BString {
     })
 }
 
+/// A character that case folding, `int`, `isspace` or a normal form takes for `byte`.
+fn look_alike(byte: u8, dice: &mut Dice) -> char {
+    let from = |first: u32, offset: u8| char::from_u32(first + u32::from(offset));
+    let alike = match byte.to_ascii_lowercase() {
+        b'i' => Some(*dice.pick(&['\u{130}', '\u{131}'])),
+        b'k' => Some('\u{212a}'),
+        b's' => Some('\u{17f}'),
+        b'0'..=b'9' if dice.one_in(2) => from(0x660, byte - b'0'),
+        b'!'..=b'~' => from(0xff01, byte - b'!'),
+        _ => None,
+    };
+    alike.unwrap_or_else(|| *dice.pick(&['\u{1c}', '\u{85}', '\u{a0}', '\u{2028}', '\u{3000}']))
+}
+
 /// A code point in hexadecimal, mostly behind a word that may start an escape.
 fn escape(dice: &mut Dice) -> BString {
     let mut words = std::iter::repeat_with(|| dice.word()).take(64).flatten();
@@ -134,7 +148,7 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
         let line = dice.pick_from(text.lines_with_terminator()).unwrap_or_default();
         line[..line.len().min(256)].to_vec()
     };
-    match dice.below(36) {
+    match dice.below(37) {
         0..9 => (at..at, piece(dice).into()),
         // One more item in a list.
         9 => (
@@ -169,7 +183,10 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
         }
         // A text that ends too soon.
         33 => (run.end..text.len(), Vec::new()),
-        34 => (word(text, dice), piece(dice).into()),
+        34 if let Some(at) = dice.pick_from(run.clone().filter(|&at| text[at].is_ascii())) => {
+            (at..at + 1, look_alike(text[at], dice).to_string().into())
+        }
+        35 => (word(text, dice), piece(dice).into()),
         _ => {
             let copies = *dice.pick(&[2, 2, 2, 3, 8, 8, 64, 64, 300, 10_000]);
             let copies = copies.min(INFLATED_BYTES / run.len().max(1)).max(1);
