@@ -101,7 +101,7 @@ impl Executor {
                 // Another input may show that the fix was only for that one.
                 findings.is_settled(&id, status, &case.call, hit.symptom) && !findings.is_fixed(&id)
             };
-            if lacked_by.is_none() && id::of_hit(case, hit).is_some_and(is_settled) {
+            if lacked_by.is_none() && id::of_hit(case, hit).into_iter().any(is_settled) {
                 continue;
             }
             let side = examination.baseline.as_deref().filter(|_| status == Some(Status::Fixed));

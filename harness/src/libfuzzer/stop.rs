@@ -55,7 +55,7 @@ impl Stopper {
     ) -> Result<Option<Stop>> {
         let is_judged = |id: &str| self.judged.contains(id);
         if hit.class() < least_class(session, hit)
-            || id::of_hit(case, hit).is_some_and(|id| is_judged(&id))
+            || id::of_hit(case, hit).iter().any(|id| is_judged(id))
             || !self.queue.wants(case, hit, (None, None), &self.branches.of(examination))
         {
             return Ok(None);

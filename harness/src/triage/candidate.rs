@@ -52,7 +52,11 @@ impl Candidate {
     }
 
     pub(super) fn is_settled(&self, is_settled: &dyn Fn(&str) -> bool) -> bool {
-        id::of_hit(&self.case, &self.hit).is_some_and(|id| is_settled(&id))
+        self.settled_id(is_settled).is_some()
+    }
+
+    pub(super) fn settled_id(&self, is_settled: &dyn Fn(&str) -> bool) -> Option<String> {
+        id::of_hit(&self.case, &self.hit).into_iter().find(|id| is_settled(id))
     }
 }
 

@@ -1,6 +1,6 @@
 //! A finding's id: the hash of its signature and its branch, or of the hunk that it comes from.
 
-use stdfuzz_case::{Place, printable};
+use stdfuzz_case::{Call, Place, printable};
 use stdfuzz_oracles::{Hit, Oracle, Signature, Symptom};
 use stdfuzz_targets::Case;
 
@@ -35,9 +35,12 @@ pub fn of_hunk(family: &str, oracle: Oracle, hunk: &Hunk) -> String {
     format!("{oracle}-{}", &short_hash(format!("{family}\n{}", hunk.key).as_bytes())[..10])
 }
 
-/// The id that follows from one run, if one does.
-pub fn of_hit(case: &Case, hit: &Hit) -> Option<String> {
-    (!hit.needs_branch).then(|| of(case, hit, None))
+/// The ids that follow from one run. Growth in a function that has some without options is taken for that.
+pub fn of_hit(case: &Case, hit: &Hit) -> Vec<String> {
+    let has_options = options_of_growth(case, hit).next().is_some();
+    let plain = has_options.then(|| case.with_call(Call::new(&case.call.entry)));
+    let cases = plain.iter().chain([case]).filter(|_| !hit.needs_branch);
+    cases.map(|it| of(it, hit, None)).collect()
 }
 
 pub fn is_id(text: &str) -> bool {
@@ -55,7 +58,6 @@ pub fn check_id(id: &str) -> Result<(), String> {
 
 #[cfg(test)]
 mod tests {
-    use stdfuzz_case::Call;
 
     use super::*;
 

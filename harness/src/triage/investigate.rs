@@ -101,7 +101,8 @@ impl Reduced {
         is_settled: &dyn Fn(&str) -> bool,
     ) -> Result<()> {
         let Candidate { case, hit, .. } = &self.candidate;
-        if self.growth.is_none() && !self.candidate.is_settled(is_settled) {
+        let settled = self.candidate.settled_id(is_settled);
+        if self.growth.is_none() && settled.is_none() {
             self.spectrum = Spectrum::measure(session, case, hit)?;
         }
         self.hunk = patch::responsible(session, case, hit)?;
@@ -110,7 +111,7 @@ impl Reduced {
             Some(hunk) if label::bug_behind(self, session)?.is_none() => {
                 id::of_hunk(case.family(), hit.symptom.oracle(), hunk)
             }
-            _ => id::of(case, hit, self.branch().as_ref()),
+            _ => settled.unwrap_or_else(|| id::of(case, hit, self.branch().as_ref())),
         };
         Ok(())
     }
