@@ -165,7 +165,7 @@ impl Search {
         let is_old = is_near && self.sides.aim.hunks.len() < 10 && self.mutator.roll() < 0.3;
         let side = if is_old { self.sides.old() } else { &mut self.sides.session };
         let operands = (cost <= MOST_LOGGED_COST).then(|| side.comparisons(parent)).transpose()?;
-        self.mutator.learn(operands.unwrap_or_default());
+        self.mutator.learn(parent, operands.unwrap_or_default());
         let children = (TURN / cost.max(1)).clamp(4, 2 * BATCH as u64) as usize;
         for first in (0..children).step_by(BATCH) {
             let mut batch = Vec::new();

@@ -59,7 +59,7 @@ impl Fix {
         } else {
             // The new side may stop it before most comparisons.
             let is_old = mutator.roll() < 0.6;
-            mutator.learn(session.on_side(is_old, |it| it.comparisons(&parent))?);
+            mutator.learn(&parent, session.on_side(is_old, |it| it.comparisons(&parent))?);
             (0..BATCH)
                 .map(|_| mutator.neighbour(&parent, &self.parents))
                 .collect::<Result<_, _>>()?

@@ -187,7 +187,7 @@ impl Fuzzer {
         let parent = Arc::clone(&self.corpus.entries[entry]);
         let is_logged = cost <= MOST_LOGGED_COST && self.parts.has(Part::Comparisons);
         let logged = is_logged.then(|| self.executor.session.comparisons(&parent));
-        self.mutator.learn(logged.transpose()?.unwrap_or_default());
+        self.mutator.learn(&parent, logged.transpose()?.unwrap_or_default());
         let before = self.executor.session.work;
         for first in (0..children).step_by(BATCH) {
             self.run_batch(&parent, BATCH.min(children - first))?;

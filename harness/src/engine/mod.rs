@@ -2,6 +2,7 @@
 
 mod budget;
 mod campaign;
+mod checksums;
 mod corpus;
 mod executor;
 mod fuzzer;

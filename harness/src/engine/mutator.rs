@@ -16,6 +16,7 @@ use libafl_bolts::tuples::Merge;
 use stdfuzz_case::Comparison;
 use stdfuzz_targets::{Case, Dice, Target, scale, script};
 
+use super::checksums::{self, Checksum};
 use super::operands::{self, Operands};
 use super::{Part, Parts};
 
@@ -40,6 +41,7 @@ pub struct Mutator {
     state: State,
     words: Arc<[Vec<u8>]>,
     operands: Operands,
+    checksums: Vec<Checksum>,
     havoc: ByteMutator,
     input_to_state: ByteMutator,
 }
@@ -67,6 +69,7 @@ impl Mutator {
             state,
             words: words.into(),
             operands: Operands::default(),
+            checksums: Vec::new(),
             havoc: Box::new(HavocScheduledMutator::with_max_stack_pow(mutations, 1)),
             input_to_state: Box::new(I2SRandReplace::new()),
         })
@@ -81,13 +84,34 @@ impl Mutator {
         self.state.rand_mut().next_float()
     }
 
-    pub fn learn(&mut self, operands: Vec<Comparison>) {
+    /// `operands` were logged on `parent`.
+    pub fn learn(&mut self, parent: &Case, operands: Vec<Comparison>) {
+        let bytes = if parent.format.is_flat() { parent.input.write() } else { Vec::new() };
+        self.checksums = checksums::find(&bytes, &operands);
         self.state.add_metadata(operands::for_libafl(&operands));
         self.operands.learn(operands);
     }
 
     /// `None` if it came out too heavy. One child in `large_odds` is made large.
     pub fn child(
+        &mut self,
+        parent: &Case,
+        donors: &[Arc<Case>],
+        large_odds: usize,
+    ) -> Result<Option<Case>, Error> {
+        let mut child = self.mutant(parent, donors, large_odds)?;
+        // Now and then one stays wrong, for the code that deals with that.
+        if let Some(child) =
+            child.as_mut().filter(|_| !self.checksums.is_empty() && self.roll() < 0.9)
+        {
+            let mut bytes = child.input.write();
+            checksums::repair(&self.checksums, &parent.input.write(), &mut bytes);
+            child.input = (child.format.lift)(&bytes);
+        }
+        Ok(child)
+    }
+
+    fn mutant(
         &mut self,
         parent: &Case,
         donors: &[Arc<Case>],

@@ -215,7 +215,7 @@ impl Runner {
             self.restart_the_clock();
             match self.session.comparisons(parent) {
                 Err(error) if error.is::<Stopped>() => {}
-                comparisons => self.mutator.learn(comparisons?),
+                comparisons => self.mutator.learn(parent, comparisons?),
             }
         }
         if self.donors.len() == DONORS {

@@ -64,6 +64,22 @@ def fuzz_read(text):
 }
 
 #[test]
+fn a_fault_behind_a_checksum_is_found() {
+    let scratch = Scratch::new();
+    let source = r"
+import zlib
+SEEDS = [b'\1word' + zlib.crc32(b'\1word').to_bytes(4, 'big')]
+RAISES = (ValueError,)
+def fuzz_read(data):
+    if len(data) < 9 or zlib.crc32(data[:-4]) != int.from_bytes(data[-4:], 'big'):
+        raise ValueError
+    return data[1:-4] == b'word' and 'abc'[data[0]]
+";
+    scratch.write("summed.py", source);
+    scratch.search_until("fuzz summed.py --runs 3000", &["IndexError"]).finding("IndexError");
+}
+
+#[test]
 fn growth_that_needs_an_option_hides_no_other_in_its_function() {
     let scratch = Scratch::new();
     let source = "
