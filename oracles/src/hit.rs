@@ -123,8 +123,11 @@ impl Hit {
             // The stack ends anywhere in the cycle.
             let cycle =
                 chain.iter().filter(|it| chain.iter().filter(|other| other == it).count() > 1);
+            let entry =
+                cycle.clone().next().and_then(|_| outline.place_of(chain)).map(Place::without_code);
             let places = cycle.filter_map(|it| outline.place_of(std::slice::from_ref(it)));
-            return self.of(kind).at(places.map(Place::without_code).min_by_key(Place::key));
+            let place = places.map(Place::without_code).min_by_key(Place::key);
+            return self.of(kind).at(place.or(entry));
         }
         let place = outline.place_of(chain);
         let words = exception.gist().join(" ");

@@ -10,7 +10,7 @@ pub const SUPERLINEAR: f64 = 1.6;
 /// In microseconds. An interrupt or a cold cache does not cost a run this much CPU time.
 pub const NO_ACCIDENT: u64 = 150_000;
 /// In bytes. A smaller input is slow only by work that is too steep to be measured.
-const SCALABLE: u64 = 1 << 10;
+pub const SCALABLE: u64 = 1 << 10;
 /// A loop is long if it turns this often each time that its function is called.
 const LONG_LOOP: u32 = 64;
 

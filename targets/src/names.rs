@@ -41,6 +41,11 @@ pub fn plain(dice: &mut Dice) -> BString {
     (*dice.pick(&PLAIN)).into()
 }
 
+/// What lies beside the destination. One that only starts like it passes a check of a path's start.
+pub fn neighbour(dice: &mut Dice) -> BString {
+    if dice.one_in(3) { [arena::DEST_NAME, PLAIN[0]].concat().into() } else { arena::CANARY.into() }
+}
+
 /// A name, often built on one of the `known` names of the same archive. Most stay inside the
 /// destination, since extraction ends at the first member that does not.
 pub fn generate(known: &[BString], dice: &mut Dice) -> BString {
@@ -88,7 +93,7 @@ pub fn mutate(name: &mut BString, known: &[BString], dice: &mut Dice) {
     let mut parts: Vec<BString> = name.split_str("/").map(BString::from).collect();
     let at = dice.below(parts.len());
     let other = dice.pick_from(known).cloned().unwrap_or_else(|| plain(dice));
-    match dice.below(20) {
+    match dice.below(21) {
         0..3 => parts = vec![generate(known, dice)],
         3..5 => parts = vec![other],
         5 => parts.insert(0, other.trim_end_with(|c| c == '/').into()),
@@ -111,6 +116,7 @@ pub fn mutate(name: &mut BString, known: &[BString], dice: &mut Dice) {
             let missing = (dice.pick(&LENGTHS) + dice.below(3) - 1).saturating_sub(taken);
             parts[at].extend(std::iter::repeat_n(b'n', missing));
         }
+        19 => parts = vec!["..".into(), neighbour(dice)],
         _ => {
             let copies = *dice.pick(&[1, 1, 2, 4, 16, 50]);
             let part = parts[at].clone();

@@ -26,16 +26,18 @@ pub enum Effort {
 impl Effort {
     /// `weight` is the input's size after decompression.
     pub fn limits(self, weight: u64) -> Limits {
+        let output = ((1 << 22) + 4 * weight).min(MOST_READ);
         let search = Limits {
             steps: 15_000 + (4 * weight).min(50_000) + weight / 8,
             nodes: 4096 + (2 * weight).min(1 << 24),
-            output: ((1 << 22) + 4 * weight).min(MOST_READ),
+            output,
+            assumed_output: output,
             written: ((1 << 22) + 4 * weight).min(MOST_WRITTEN),
             memory: MOST_MEMORY,
             may_hold_all: weight < MOST_MEMORY / 5,
             files: (1000 + weight / 64).min(FILE_LIMIT),
             cpu_seconds: (2 + (weight >> 21)).min(200),
-            stall_micros: 100_000 + 40 * weight,
+            stall_micros: 100_000 + 2 * weight,
             recursion: 70,
         };
         let patient = Limits {

@@ -72,6 +72,8 @@ pub enum Scaling {
     Superlinear(Box<Growth>),
     /// Linear, and of so many steps that it outlasts the patient budget.
     OnlyLong,
+    /// Too steep to be measured: at this small size it does not end.
+    Endless(Box<Case>),
     Unknown,
 }
 
@@ -84,7 +86,7 @@ pub fn scaling(session: &mut Session, case: &Case) -> Result<Scaling> {
     let budget = Effort::Patient.limits(case.input.weight()).steps as f64;
     let mut scaling = Scaling::Unknown;
     for part in scale::suspect_parts(&*case.input) {
-        let points = series(session, case, part)?;
+        let (points, unfinished) = series(session, case, part)?;
         if let Some(growth) = confirmed(session, case, part, &points)? {
             return Ok(Scaling::Superlinear(plainest(session, case, part, growth)?.into()));
         }
@@ -92,6 +94,8 @@ pub fn scaling(session: &mut Session, case: &Case) -> Result<Scaling> {
         // With a margin, since a fixed part of the work does not grow.
         if is_linear && points.last().is_some_and(|it| it.work.steps / it.factor > 0.9 * budget) {
             scaling = Scaling::OnlyLong;
+        } else if let Some(small) = unfinished.filter(|it| it.input.weight() < work::SCALABLE) {
+            return Ok(Scaling::Endless(small.into()));
         }
     }
     Ok(scaling)
@@ -103,7 +107,7 @@ fn plainest(session: &mut Session, case: &Case, part: Part, growth: Growth) -> R
         return Ok(growth);
     }
     let plain = case.with_call(Call::new(&case.call.entry));
-    let points = series(session, &plain, part)?;
+    let (points, _) = series(session, &plain, part)?;
     let is_same =
         |it: &Growth| it.hit.place == growth.hit.place && it.hit.class() >= growth.hit.class();
     Ok(confirmed(session, &plain, part, &points)?.filter(is_same).unwrap_or(growth))
@@ -130,14 +134,16 @@ fn confirmed(
     Ok(is_steep.then_some(growth))
 }
 
-/// Doubles the part for as long as the work looks as if it outgrew it.
-fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> {
+/// Doubles the part for as long as the work looks as if it outgrew it. It also gives the last size
+/// that got no answer.
+fn series(session: &mut Session, case: &Case, part: Part) -> Result<(Vec<Point>, Option<Case>)> {
     // A small size costs next to nothing, and one too large costs seconds.
     let first_factor = if matches!(part, Part::Records) { 0.25 } else { 0.0625 };
     let (mut points, mut factor, mut shrinks) = (Vec::<Point>::new(), first_factor, 0);
-    let mut before = f64::INFINITY;
+    let (mut before, mut unfinished) = (f64::INFINITY, None);
     while points.len() < 14 {
         let point = run(session, case, part, factor)?;
+        unfinished = if point.is_none() { Some(factor) } else { unfinished };
         if points.is_empty()
             && point.as_ref().is_none_or(|it| {
                 16.0 * it.work.steps > ENOUGH.steps || 4.0 * it.work.micros > ENOUGH.micros
@@ -179,7 +185,7 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<Vec<Point>> 
         let needed = steepest.map_or(2.0, |it| short_by.powf(it.recip()));
         factor *= if is_enough { 2.0 } else { needed.clamp(1.4, 2.0) };
     }
-    Ok(points)
+    Ok((points, unfinished.map(|it| case.with_input(scale::scaled(&*case.input, part, it)))))
 }
 
 fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Option<Point>> {

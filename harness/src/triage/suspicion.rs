@@ -24,10 +24,10 @@ impl Candidate {
         &self,
         session: &mut Session,
         is_settled: &dyn Fn(&str) -> bool,
-        took_seconds: bool,
+        is_long_in_c: bool,
     ) -> Result<ControlFlow<Option<Reduced>, Examination>> {
-        // Most suspicions are only large inputs. Smaller sizes tell that sooner, if a run takes seconds.
-        if took_seconds {
+        // Most suspicions are only large inputs. Smaller sizes tell that sooner, if the time goes in C.
+        if is_long_in_c {
             if let Some(reduced) = self.reduce_growth(session, is_settled)? {
                 return Ok(Break(Some(reduced)));
             }
@@ -78,7 +78,7 @@ impl Candidate {
             match growth::scaling(session, &self.case)? {
                 Scaling::Superlinear(it) => return self.shrunk(session, is_settled, *it).map(Some),
                 Scaling::OnlyLong => return Ok(None),
-                Scaling::Unknown => {}
+                Scaling::Endless(_) | Scaling::Unknown => {}
             }
         }
         let hit = self.find_in(&session.examine_case(&self.case, effort)?);
@@ -106,9 +106,16 @@ impl Candidate {
         session: &mut Session,
         is_settled: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Reduced>> {
-        growth::measure(session, &self.case)?
-            .map(|it| self.shrunk(session, is_settled, it))
-            .transpose()
+        match growth::scaling(session, &self.case)? {
+            Scaling::Superlinear(it) => self.shrunk(session, is_settled, *it).map(Some),
+            Scaling::Endless(case) if case.input.weight() < self.case.input.weight() => {
+                let examination = session.examine_case(&case, Effort::Search)?;
+                let hit = examination.hits().find(|it| it.symptom == Symptom::Hang).cloned();
+                let Some(hit) = hit else { return Ok(None) };
+                Self { case: *case, hit, ..self.clone() }.reduce_here(session, is_settled)
+            }
+            _ => Ok(None),
+        }
     }
 
     fn shrunk(

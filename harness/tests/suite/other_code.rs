@@ -301,6 +301,32 @@ fn in_each_jail_a_target_starts_signals_and_reaches_nothing() {
 }
 
 #[test]
+fn replay_allows_a_target_no_more_memory_than_the_search_does() {
+    let scratch = Scratch::new();
+    let source = "def fuzz_it(data):\n    bytearray(int.from_bytes(data[:4], 'big'))\n";
+    scratch.write("sized.py", source);
+    for size in [1_u32 << 27, u32::MAX] {
+        scratch.write("input", size.to_be_bytes());
+        let run = scratch.stdfuzz("replay input --target sized.py --json").exits(1);
+        assert_eq!(run.finding("out of proportion")["class"], "security-candidate");
+    }
+}
+
+#[test]
+fn a_recursion_outside_the_tested_modules_is_placed_where_they_enter_it() {
+    let scratch = Scratch::new();
+    let source = "MODULES = ['target']\nscope = {}\n\
+                  exec('def down(n): return n and down(n - 1)', scope)\n\
+                  def enter(depth):\n    return scope['down'](depth)\n\
+                  def fuzz_it(data):\n    enter(2000 * (b'z' in data))\n";
+    scratch.write("deep.py", source);
+    scratch.write("input", "z");
+    let finding = scratch.stdfuzz("replay input --target deep.py --json").finding("RecursionError");
+    assert_eq!(finding["where"][0]["function"], "enter", "{finding:#}");
+    assert_eq!(finding["where_is_a_guess"], false);
+}
+
+#[test]
 fn a_reproducer_that_forks_again_and_again_is_not_confirmed() {
     let scratch = Scratch::new();
     let body = "    for _ in range(4 * (b'z' in data)):\n        os.fork()\n";

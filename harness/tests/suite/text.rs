@@ -54,13 +54,13 @@ def fuzz_read(text):
     return key_of(text)
 ";
     scratch.write("keys.py", source);
-    scratch.write("input", "a".repeat(60) + " and some other words");
+    scratch.write("input", "a".repeat(20_000) + " and some other words");
     let findings = scratch.stdfuzz("minimize input --target keys.py --json").findings();
     let [finding] = &findings[..] else { panic!("{findings:#?}") };
     assert_eq!(finding["title"], "keys does not finish: in key_of");
     assert_eq!(finding["class"], "security-candidate", "{finding:#}");
     let input = std::fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input"));
-    assert!(input.unwrap().len() <= 64);
+    assert!(input.unwrap().len() <= 80);
 }
 
 #[test]

@@ -137,4 +137,8 @@ def chain_of(error: BaseException, to_its_origin: bool = False) -> list[Frame]:
             frames.append((link.tb_frame, link.tb_lineno))
             link = link.tb_next
         cause = cause.__context__ if to_its_origin else None
-    return at_lines(frames[-16:])
+    chain = at_lines(frames[-16:])
+    if isinstance(error, RecursionError):
+        # The cycle may lie outside the modules under test. Then the place is where they enter it.
+        chain[:0] = [it for it in dict.fromkeys(at_lines(frames[:16])) if it not in chain]
+    return chain

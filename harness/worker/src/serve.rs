@@ -152,8 +152,8 @@ fn complete(
     usage.stall_micros = stall_micros;
     let account: Option<[Bound<PyAny>; 4]> =
         runner.call_method0(intern!(py, "take_account"))?.extract()?;
-    // A reader that keeps no account is taken to ask for all that the input holds.
-    let assumed = [0, if request.has_destination { 0 } else { request.limits.output }, 0, 0];
+    let assumed =
+        [0, if request.has_destination { 0 } else { request.limits.assumed_output }, 0, 0];
     [usage.largest_read, usage.asked, usage.output, usage.opened] =
         account.map_or(assumed, |it| it.each_ref().map(convert::amount));
     Ok(())

@@ -205,6 +205,8 @@ pub struct Limits {
     pub nodes: u64,
     /// Bytes read from members.
     pub output: u64,
+    /// The output that a target which keeps no account is taken to ask for.
+    pub assumed_output: u64,
     /// Bytes written to files.
     pub written: u64,
     /// The most memory to grant, in bytes.

@@ -2,7 +2,6 @@
 //! each other far more often than random names do, and few of them end the extraction.
 
 use bstr::BString;
-use stdfuzz_case::arena;
 
 use super::model::{Entry, kind};
 use super::sketch::{DEST, Place, Sketch, Thing};
@@ -96,8 +95,8 @@ impl<'a> Walk<'a> {
     fn leave(&mut self, dice: &mut Dice) {
         self.climb_to_the_top();
         self.go("..".into());
-        if dice.one_in(2) {
-            self.go(arena::CANARY.into());
+        if !dice.one_in(3) {
+            self.go(names::neighbour(dice));
         }
     }
 

@@ -148,7 +148,7 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
         let line = dice.pick_from(text.lines_with_terminator()).unwrap_or_default();
         line[..line.len().min(256)].to_vec()
     };
-    match dice.below(37) {
+    match dice.below(38) {
         0..9 => (at..at, piece(dice).into()),
         // One more item in a list.
         9 => (
@@ -187,6 +187,11 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
             (at..at + 1, look_alike(text[at], dice).to_string().into())
         }
         35 => (word(text, dice), piece(dice).into()),
+        // What `int` takes before a number, and leaves its value alone.
+        36 => {
+            let start = word(text, dice).start;
+            (start..start, (*dice.pick(&["0", "0", "00", "0000", "+", "0_"])).into())
+        }
         _ => {
             let copies = *dice.pick(&[2, 2, 2, 3, 8, 8, 64, 64, 300, 10_000]);
             let copies = copies.min(INFLATED_BYTES / run.len().max(1)).max(1);
