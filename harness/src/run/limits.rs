@@ -21,6 +21,8 @@ pub enum Effort {
     Full,
     /// For fitting how work grows: enough for several doublings past what is suspect.
     Measure,
+    /// For the first of those sizes, which is of use only if it is quick.
+    FirstMeasure,
 }
 
 impl Effort {
@@ -37,13 +39,13 @@ impl Effort {
             may_hold_all: weight < MOST_MEMORY / 5,
             files: (1000 + weight / 64).min(FILE_LIMIT),
             cpu_seconds: (2 + (weight >> 21)).min(200),
-            stall_micros: 100_000 + 2 * weight,
+            stall_micros: 50_000 + 2 * weight,
             recursion: 70,
         };
         let patient = Limits {
             steps: 400_000 + 60 * weight,
             cpu_seconds: search.cpu_seconds * 3,
-            stall_micros: search.stall_micros * 10,
+            stall_micros: 1_000_000 + 20 * weight,
             recursion: STOCK_RECURSION_LIMIT,
             ..search
         };
@@ -52,6 +54,9 @@ impl Effort {
             Self::Patient => patient,
             Self::Measure => {
                 Limits { steps: 6_000_000, output: MOST_READ, files: FILE_LIMIT, ..patient }
+            }
+            Self::FirstMeasure => {
+                Limits { stall_micros: search.stall_micros, ..Self::Measure.limits(weight) }
             }
             Self::Full => Limits {
                 output: MOST_READ,

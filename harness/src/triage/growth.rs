@@ -126,8 +126,11 @@ fn confirmed(
     // Fresh memory, or a machine that slows down, makes each later size of a series look costlier.
     // So a quarter of the size is timed again, and before it the whole, unless that was far too steep.
     let last = &points[points.len() - 1];
-    let mut micros =
-        |by: f64| anyhow::Ok(run(session, case, part, last.factor / by)?.map(|it| it.work.micros));
+    let mut micros = |by: f64| {
+        anyhow::Ok(
+            run(session, case, (part, last.factor / by), Effort::Measure)?.map(|it| it.work.micros),
+        )
+    };
     let whole = if growth.exponent < BEYOND_DOUBT { micros(1.0)? } else { Some(last.work.micros) };
     let is_steep =
         whole.zip(micros(4.0)?).is_some_and(|(whole, quarter)| whole >= TIMED_AGAIN * quarter);
@@ -142,7 +145,8 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<(Vec<Point>,
     let (mut points, mut factor, mut shrinks) = (Vec::<Point>::new(), first_factor, 0);
     let (mut before, mut unfinished) = (f64::INFINITY, None);
     while points.len() < 14 {
-        let point = run(session, case, part, factor)?;
+        let effort = if points.is_empty() { Effort::FirstMeasure } else { Effort::Measure };
+        let point = run(session, case, (part, factor), effort)?;
         unfinished = if point.is_none() { Some(factor) } else { unfinished };
         if points.is_empty()
             && point.as_ref().is_none_or(|it| {
@@ -188,19 +192,24 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<(Vec<Point>,
     Ok((points, unfinished.map(|it| case.with_input(scale::scaled(&*case.input, part, it)))))
 }
 
-fn run(session: &mut Session, case: &Case, part: Part, factor: f64) -> Result<Option<Point>> {
+fn run(
+    session: &mut Session,
+    case: &Case,
+    (part, factor): (Part, f64),
+    effort: Effort,
+) -> Result<Option<Point>> {
     let case = case.with_input(scale::scaled(&*case.input, part, factor));
     let weight = case.input.weight();
     if weight > HEAVIEST {
         return Ok(None);
     }
-    let mut python = session.observe(&case, Effort::Measure)?;
+    let mut python = session.observe(&case, effort)?;
     if !python.ending.is_answer() {
         return Ok(None);
     }
     // A busy machine only ever adds time, so the lesser of two runs is the truer.
     if (MEASURABLE.micros as u64 + python.steps..NO_ACCIDENT).contains(&python.usage.cpu_micros) {
-        let again = session.observe(&case, Effort::Measure)?;
+        let again = session.observe(&case, effort)?;
         if again.ending.is_answer() && again.usage.cpu_micros < python.usage.cpu_micros {
             python = again;
         }

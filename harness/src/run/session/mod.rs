@@ -286,7 +286,8 @@ impl Session {
             }
             let mut observation = ahead.map_or_else(|| worker.run(request), Ok)?;
             // An interrupt or a cold cache can cost one run that much, but hardly two.
-            if work::is_slow_in_c(&observation, prepared.weight)
+            if observation.ending.is_answer()
+                && work::is_slow_in_c(&observation, prepared.weight)
                 && work::unexplained_micros(&observation) < work::NO_ACCIDENT
             {
                 observation = worker.run(request)?;
