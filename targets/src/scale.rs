@@ -5,7 +5,6 @@ use std::any::Any;
 use crate::model::cycled;
 use crate::text::Text;
 pub use crate::text::runs::Runs;
-use crate::text::runs::longest_repetition;
 use crate::{Dice, Model};
 
 /// What a field keeps at each end when its middle is resized.
@@ -70,15 +69,16 @@ pub fn scaled(input: &(dyn Model + 'static), part: Part, factor: f64) -> Box<dyn
     input
 }
 
-/// With twice the copies in its longest repetition, if it has one.
-pub fn doubled(input: &(dyn Model + 'static)) -> Option<Box<dyn Model>> {
-    let mut input = dyn_clone::clone_box(input);
-    let fields =
-        input.byte_fields().into_iter().filter_map(|it| Some((longest_repetition(it)?, it)));
-    let (range, field) = fields.max_by_key(|it| it.0.len())?;
-    let copies = field[range.clone()].to_vec();
-    field.splice(range.end..range.end, copies);
-    Some(input)
+/// With three more copies of a piece of its longest field, at each of a few places.
+pub fn lengthened(input: &(dyn Model + 'static)) -> impl Iterator<Item = Box<dyn Model>> {
+    [4, 6, 2, 7, 5, 3, 1, 8, 0].into_iter().filter_map(|eighths| {
+        let mut input = dyn_clone::clone_box(input);
+        let field = input.byte_fields().into_iter().max_by_key(|it| it.len())?;
+        let start = field.len().checked_sub(UNIT)? * eighths / 8;
+        let copies = field[start..start + UNIT].repeat(3);
+        field.splice(start..start, copies);
+        Some(input)
+    })
 }
 
 /// Repeats the records, a piece of one field, or any parts of a text, until the input has grown by about `bytes`.

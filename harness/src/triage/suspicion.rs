@@ -6,6 +6,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use anyhow::Result;
 use stdfuzz_case::Call;
 use stdfuzz_oracles::Symptom;
+use stdfuzz_oracles::work::SCALABLE;
 use stdfuzz_targets::scale;
 
 use super::candidate::{Candidate, Reduced, is_large};
@@ -41,11 +42,11 @@ impl Candidate {
         if quick.is_settled(is_settled) && !is_large(&quick.case) {
             return Ok(Break(Some(Reduced::new(quick, Effort::Search, true))));
         }
-        // Exponential work is left just past the short budget, and twice that input is past any.
-        let doubled =
-            scale::doubled(&*quick.case.input).filter(|_| self.hit.symptom == Symptom::Hang);
-        let doubled = doubled.map(|it| Self { case: quick.case.with_input(it), ..quick.clone() });
-        for candidate in [quick].into_iter().chain(doubled) {
+        // Exponential work is left just past the short budget, and a little more input is past any.
+        let is_steep = self.hit.symptom == Symptom::Hang && quick.case.input.weight() < SCALABLE;
+        let longer = scale::lengthened(&*quick.case.input).take_while(|_| is_steep);
+        let longer = longer.map(|it| Self { case: quick.case.with_input(it), ..quick.clone() });
+        for candidate in [quick.clone()].into_iter().chain(longer) {
             if let Some(reduced) = candidate.upheld(session, is_settled, Effort::Patient)? {
                 return Ok(Break(Some(reduced)));
             }

@@ -136,6 +136,11 @@ impl Model for Text {
             let is_repeated = self.value.find_iter(word).nth(1).is_some();
             edits.add_if(is_repeated, move |it| it.value = it.value.replace(word, "a").into());
         }
+        // Many at once, since each edit that succeeds may be a slow run.
+        for range in removals(self.value.len()).into_iter().filter(|it| it.len() > 3).take(16) {
+            let is_plain = self.value[range.clone()].iter().all(|&it| it == b'a');
+            edits.add_if(!is_plain, move |it| it.value[range.clone()].fill(b'a'));
+        }
         for (start, end, character) in self.value.char_indices().take(64) {
             edits.add_if(character != 'a', move |it| drop(it.value.splice(start..end, *b"a")));
         }

@@ -83,7 +83,7 @@ impl Runs {
         let blanked: Vec<_> = text.iter().map(blank).collect();
         let (mut runs, mut done, mut at) = (Vec::new(), 0, 0);
         while at < text.len() {
-            let plain = || repetition(text, done, at, SHORTEST_RUN).map(|it| (it, None));
+            let plain = || repetition(text, done, at).map(|it| (it, None));
             let Some(((range, unit), number_at)) =
                 numbered(text, &blanked, done, at).or_else(plain)
             else {
@@ -214,12 +214,7 @@ fn end_of_a_word(unit: &[u8], dice: &mut Dice) -> Option<usize> {
 }
 
 /// The longest repetition that takes in `at` and starts at or after `from`, with its unit's length.
-fn repetition(
-    text: &[u8],
-    from: usize,
-    at: usize,
-    shortest: usize,
-) -> Option<(Range<usize>, usize)> {
+fn repetition(text: &[u8], from: usize, at: usize) -> Option<(Range<usize>, usize)> {
     let mut best: Option<(Range<usize>, usize)> = None;
     for unit in 1..=LONGEST_UNIT.min((text.len() - at) / 2) {
         let repeats = |it: &usize| text.get(*it) == Some(&text[it - unit]);
@@ -229,7 +224,7 @@ fn repetition(
         }
         let end = at + unit + (at + unit..text.len()).take_while(repeats).count();
         let start = at - (from + unit..at + unit).rev().take_while(repeats).count();
-        let shortest = best.as_ref().map_or(shortest, |it| it.0.len() + 1);
+        let shortest = best.as_ref().map_or(SHORTEST_RUN, |it| it.0.len() + 1);
         if end - start >= shortest.max(FEWEST_COPIES * unit) {
             best = Some((start..end, unit));
         }
@@ -237,18 +232,11 @@ fn repetition(
     best
 }
 
-/// The range of the whole copies in the longest repetition near the start, however short.
-pub fn longest_repetition(text: &[u8]) -> Option<Range<usize>> {
-    let all = (0..text.len().min(4 * LONGEST_UNIT)).filter_map(|at| repetition(text, 0, at, 0));
-    let (range, unit) = all.max_by_key(|it| it.0.len())?;
-    Some(range.start..range.start + range.len() / unit * unit)
-}
-
 type Found = ((Range<usize>, usize), Option<usize>);
 
 /// A repetition in `blanked` whose copies count upwards in `text`.
 fn numbered(text: &[u8], blanked: &[u8], from: usize, at: usize) -> Option<Found> {
-    let (mut range, unit) = repetition(blanked, from, at, SHORTEST_RUN)?;
+    let (mut range, unit) = repetition(blanked, from, at)?;
     // So that no number is cut in two.
     range.start += text[range.start..][..unit].iter().position(|it| !it.is_ascii_digit())?;
     let copy = |index: usize| &text[range.start + index * unit..][..unit];
