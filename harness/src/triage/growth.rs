@@ -101,16 +101,33 @@ pub fn scaling(session: &mut Session, case: &Case) -> Result<Scaling> {
     Ok(scaling)
 }
 
-/// An option may only make it show sooner, and then reduction could not take it away.
+/// An option may only make it show sooner, or choose what another entry point does unasked. Reduction
+/// could not take such a one away.
 fn plainest(session: &mut Session, case: &Case, part: Part, growth: Growth) -> Result<Growth> {
-    if case.call.options.is_empty() {
-        return Ok(growth);
+    let target = std::sync::Arc::clone(&session.target);
+    let others = target.manifest.entries.iter().filter(|it| it.weight > 0 && !it.is_starved);
+    let others = others.map(|it| &it.name).filter(|it| **it != case.call.entry);
+    for entry in
+        [&case.call.entry].into_iter().chain(others).filter(|_| !case.call.options.is_empty())
+    {
+        let plain = case.with_call(Call::new(entry));
+        let larger = growth.pair[1].with_call(plain.call.clone());
+        if *entry != case.call.entry
+            && !work::is_slow(
+                &session.observe(&larger, Effort::FirstMeasure)?,
+                larger.input.weight(),
+            )
+        {
+            continue;
+        }
+        let (points, _) = series(session, &plain, part)?;
+        let is_same =
+            |it: &Growth| it.hit.place == growth.hit.place && it.hit.class() >= growth.hit.class();
+        if let Some(plain) = confirmed(session, &plain, part, &points)?.filter(is_same) {
+            return Ok(plain);
+        }
     }
-    let plain = case.with_call(Call::new(&case.call.entry));
-    let (points, _) = series(session, &plain, part)?;
-    let is_same =
-        |it: &Growth| it.hit.place == growth.hit.place && it.hit.class() >= growth.hit.class();
-    Ok(confirmed(session, &plain, part, &points)?.filter(is_same).unwrap_or(growth))
+    Ok(growth)
 }
 
 fn confirmed(
@@ -172,7 +189,8 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<(Vec<Point>,
         let is_too_much = work.micros > TOO_MUCH_MICROS;
         // A linear part can hide a steeper one for a doubling or two.
         let steepest = steepest(&points);
-        let is_telling = is_enough || work.micros >= ENOUGH.micros || factor >= 1.0;
+        let is_telling =
+            is_enough || work.micros >= ENOUGH.micros || (factor >= 1.0 && !is_rising(&points));
         if is_too_much
             || steepest.is_some_and(|it| {
                 (is_telling && it < LINEAR) || (is_enough && it > SUPERLINEAR + margin)
@@ -247,6 +265,13 @@ fn exponents(points: &[Point]) -> [Option<f64>; 2] {
     [steps.map(|it| work::exponent(&it)), time.map(steady)]
 }
 
+/// Whether the time of the last two sizes is steep, which shows before that of three can be measured.
+fn is_rising(points: &[Point]) -> bool {
+    let times =
+        points.last_chunk::<2>().map(|it| it.each_ref().map(|it| (it.factor, it.work.micros)));
+    times.is_some_and(|it| it[1].1 >= MEASURABLE.micros && work::exponent(&it) >= PLAIN_TO_SEE)
+}
+
 fn steepest(points: &[Point]) -> Option<f64> {
     exponents(points).into_iter().flatten().reduce(f64::max)
 }
@@ -304,7 +329,7 @@ mod tests {
     use super::*;
 
     /// `peak` is that of the smallest size.
-    fn grows_with(peak: u64, millis: [f64; 3]) -> bool {
+    fn series_of(peak: u64, millis: [f64; 3]) -> [Point; 3] {
         let point = |at: usize| Point {
             case: Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", b""),
             factor: f64::from(1 << at),
@@ -314,8 +339,21 @@ mod tests {
             looping_in: None,
             is_suspect: false,
         };
-        let points = [0, 1, 2].map(point);
+        [0, 1, 2].map(point)
+    }
+
+    fn grows_with(peak: u64, millis: [f64; 3]) -> bool {
+        let points = series_of(peak, millis);
         fit(&points[0].case, Part::Fields, &points).is_some()
+    }
+
+    #[test]
+    fn a_series_goes_on_while_its_last_step_is_steep() {
+        assert!(is_rising(&series_of(0, [1.0, 3.0, 11.0])));
+        assert!(
+            !is_rising(&series_of(0, [3.0, 6.0, 12.0]))
+                && !is_rising(&series_of(0, [0.1, 0.4, 1.6]))
+        );
     }
 
     #[test]

@@ -3,7 +3,6 @@
 use std::ops::ControlFlow;
 
 use anyhow::Result;
-use stdfuzz_case::Ending;
 use stdfuzz_oracles::{Hit, Symptom};
 
 use super::baseline::{self, Status};
@@ -60,10 +59,8 @@ impl Candidate {
         let (is_suspicion, mut effort) = (self.is_suspicion(), Effort::Search);
         let mut again = session.examine_case(&self.case, effort)?;
         if is_suspicion && let Some(hit) = self.find_in(&again) {
-            let is_long_in_c = again.python.ending == Ending::Unresponsive
-                || again.hits().any(|it| it.symptom == Symptom::Superlinear);
             let suspicion = Self { hit, ..self.clone() };
-            match suspicion.reduce_suspicion(session, is_settled, is_long_in_c)? {
+            match suspicion.reduce_suspicion(session, is_settled, &again)? {
                 ControlFlow::Break(reduced) => return Ok(reduced),
                 ControlFlow::Continue(patient) => (effort, again) = (Effort::Patient, patient),
             }

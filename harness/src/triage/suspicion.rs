@@ -4,7 +4,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use anyhow::Result;
-use stdfuzz_case::Call;
+use stdfuzz_case::{Call, Ending};
 use stdfuzz_oracles::Symptom;
 use stdfuzz_oracles::work::SCALABLE;
 use stdfuzz_targets::scale;
@@ -20,22 +20,28 @@ impl Candidate {
         self.hit.symptom == Symptom::Hang || self.hit.observed == "RecursionError"
     }
 
-    /// For one that shows under the short budget. It goes on with the patient run, if that lacks it.
+    /// For one that was `seen` under the short budget. It goes on with the patient run, if that lacks it.
     pub(super) fn reduce_suspicion(
         &self,
         session: &mut Session,
         is_settled: &dyn Fn(&str) -> bool,
-        is_long_in_c: bool,
+        seen: &Examination,
     ) -> Result<ControlFlow<Option<Reduced>, Examination>> {
-        // Most suspicions are only large inputs. Smaller sizes tell that sooner, if the time goes in C.
-        if is_long_in_c {
-            if let Some(reduced) = self.reduce_growth(session, is_settled)? {
-                return Ok(Break(Some(reduced)));
+        // Most suspicions are only large inputs. One that took seconds is not run again yet.
+        let took_seconds = seen.python.ending == Ending::Unresponsive;
+        if !took_seconds {
+            if let Some(known) = self.as_settled_loop(session, is_settled)? {
+                return Ok(Break(Some(Reduced::new(known, Effort::Search, true))));
             }
-        } else if let Some(known) = self.as_settled_loop(session, is_settled)? {
-            return Ok(Break(Some(Reduced::new(known, Effort::Search, true))));
-        } else if let Some(cleared) = self.cleared_by_patience(session)? {
-            return Ok(Continue(cleared));
+            if let Some(cleared) = self.cleared_by_patience(session)? {
+                return Ok(Continue(cleared));
+            }
+        }
+        // Where the time goes in C, smaller sizes tell more for less than a reduction does.
+        if (took_seconds || seen.hits().any(|it| it.symptom == Symptom::Superlinear))
+            && let Some(reduced) = self.reduce_growth(session, is_settled)?
+        {
+            return Ok(Break(Some(reduced)));
         }
         // The short budget makes for a quick reduction, which can slide from an endless input to a long one.
         let quick = Shrinking::new(session, self.clone(), Effort::Search).run(is_settled)?;
@@ -101,7 +107,7 @@ impl Candidate {
         Ok(hit.map(|hit| Self { case, hit, ..self.clone() }).filter(|it| it.is_settled(is_settled)))
     }
 
-    /// `None` if the work does not outgrow the input.
+    /// Growth, or the hang of a smaller size. `None` if the work does not outgrow the input.
     pub(super) fn reduce_growth(
         &self,
         session: &mut Session,
