@@ -160,10 +160,10 @@ class Library:
         source = files.get(path) or memo.remembered(path, lambda: read(path))
         if is_plain:
             return memo.compiled(source, path)
-        self.probed[name] = self.probed_code(name, path, source)
+        self.add_probed(name, path, source)
         return self.probed[name]
 
-    def probed_code(self, name: str, path: str, source: bytes) -> "CodeType":
+    def add_probed(self, name: str, path: str, source: bytes) -> None:
         only = self.tested.get(name, []) if self.is_tested(name) else [""]
         changed, probes = self.changed.get(name), self.instrumenter.probes
         number, first_probe, first_mark = len(self.modules), len(probes), len(marks)
@@ -180,12 +180,11 @@ class Library:
             return code, outline, probes[first_probe:], marks[first_mark:]
 
         key = repr((hash(source), path, self.mode, only, changed, number, first_probe, first_mark))
-        code: CodeType
         code, outline, probes[first_probe:], marks[first_mark:] = memo.remembered(key, instrument)
         depth = 1 + name.count(".") + path.endswith("/__init__.py")
         names = {"name": name, "path": path, "file": "/".join(path.split("/")[-depth:])}
         self.modules.append({**names, "lines": source.splitlines(), "functions": outline})
-        return code
+        self.probed[name] = code
 
     def replace_loaded(self, module: "ModuleType", name: str) -> None:
         """Run new code in a module that the interpreter imported while it started."""

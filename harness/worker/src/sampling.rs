@@ -10,11 +10,14 @@ use crate::probes;
 /// Most calls are far shorter than this, and to set the timer for each would slow them.
 const STILL_FRESH: Duration = Duration::from_millis(2);
 
+/// A frame, its instruction, and the steps so far.
+type Position = (usize, i64, u64);
+
 thread_local! {
     static STARTED: Cell<Option<Instant>> = const { Cell::new(None) };
     static LONGEST_STALL: Cell<u64> = const { Cell::new(u64::MAX) };
-    /// The instruction and the step of the latest sample, and the time of the first that had them.
-    static STALL: Cell<Option<((usize, i64, u64), f64)>> = const { Cell::new(None) };
+    /// That of the latest sample, and the time of the first that had it.
+    static STALL: Cell<Option<(Position, f64)>> = const { Cell::new(None) };
 }
 
 /// Whether the call has been at this instruction of this frame for too long. If so, it is stopped.
