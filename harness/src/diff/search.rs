@@ -137,13 +137,9 @@ impl Search {
         Ok(true)
     }
 
-    fn rolls(&mut self) -> [f64; 2] {
-        [self.mutator.roll(), self.mutator.roll()]
-    }
-
     fn mutate_an_entry(&mut self, results: &Results) -> Result<()> {
-        let ([for_a_goal, for_any], start) = (self.rolls(), self.sides.work());
-        let rolls = self.rolls();
+        let start = self.sides.work();
+        let [for_a_goal, for_any, rolls @ ..] = [(); 4].map(|()| self.mutator.roll());
         let goal = self.goals.pick(rolls).filter(|_| for_a_goal < FOR_A_GOAL);
         if let Some((hunk, parent, cost)) = goal {
             self.breed(&parent, cost, true, results)?;
@@ -189,7 +185,7 @@ impl Search {
         };
         let Some(mut child) = child.filter(is_allowed) else { return Ok(None) };
         // The weights of the calls follow where bugs were found, and not where the change is.
-        let [roll, which] = self.rolls();
+        let (roll, which) = (self.mutator.roll(), self.mutator.roll());
         if self.target.entry(&child.call).is_starved || (child.call != parent.call && roll < 0.7) {
             let at = (which * self.calls.len() as f64) as usize;
             // A survey makes dozens of calls.

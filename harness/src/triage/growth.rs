@@ -55,6 +55,7 @@ impl Point {
     }
 }
 
+#[derive(Clone)]
 pub struct Growth {
     pub exponent: f64,
     /// It shows in the CPU time, and not in the steps.
@@ -104,12 +105,13 @@ pub fn scaling(session: &mut Session, case: &Case) -> Result<Scaling> {
 /// An option may only make it show sooner, or choose what another entry point does unasked. Reduction
 /// could not take such a one away.
 fn plainest(session: &mut Session, case: &Case, part: Part, growth: Growth) -> Result<Growth> {
+    if case.call.options.is_empty() {
+        return Ok(growth);
+    }
     let target = std::sync::Arc::clone(&session.target);
     let others = target.manifest.entries.iter().filter(|it| it.weight > 0 && !it.is_starved);
     let others = others.map(|it| &it.name).filter(|it| **it != case.call.entry);
-    for entry in
-        [&case.call.entry].into_iter().chain(others).filter(|_| !case.call.options.is_empty())
-    {
+    for entry in [&case.call.entry].into_iter().chain(others) {
         let plain = case.with_call(Call::new(entry));
         let larger = growth.pair[1].with_call(plain.call.clone());
         if *entry != case.call.entry

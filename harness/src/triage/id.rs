@@ -9,25 +9,29 @@ use crate::run::hunks::Hunk;
 
 /// Never from a line number or the input's data, so that it holds across runs and releases.
 pub fn of(case: &Case, hit: &Hit, branch: Option<&Place>) -> String {
-    let (Signature { symptom, kind, place }, family) = (hit.signature(), case.family());
+    by_call(case.family(), &case.call, hit, branch)
+}
+
+fn by_call(family: &str, call: &Call, hit: &Hit, branch: Option<&Place>) -> String {
+    let Signature { symptom, kind, place } = hit.signature();
     let mut cause = branch.map(Place::key).unwrap_or_default();
     // Otherwise an accepted escape from a lax filter could stand for one from a strict filter.
     let is_open = hit.needs_branch && branch.is_none_or(|it| it.code.is_empty());
     if is_open && symptom.oracle() == Oracle::Boundary {
-        cause += &case.call.to_string();
+        cause += &call.to_string();
     }
-    cause.extend(options_of_growth(case, hit).map(|it| format!(" {it}")));
+    cause.extend(options_of_growth(call, hit).map(|it| format!(" {it}")));
     let text = format!("{family}\n{symptom}\n{kind}\n{place}\n{cause}");
     format!("{}-{}", symptom.oracle(), &short_hash(text.as_bytes())[..10])
 }
 
 /// The place of growth is a whole function. Work there that needs an option has a cause of its own.
 pub(super) fn options_of_growth<'a>(
-    case: &'a Case,
+    call: &'a Call,
     hit: &Hit,
 ) -> impl Iterator<Item = &'a String> + use<'a> {
     let is_growth = hit.symptom == Symptom::Superlinear;
-    case.call.options.keys().filter(move |_| is_growth)
+    call.options.keys().filter(move |_| is_growth)
 }
 
 /// All that one hunk of a patch does to one invariant has one fix, and so one id.
@@ -37,10 +41,9 @@ pub fn of_hunk(family: &str, oracle: Oracle, hunk: &Hunk) -> String {
 
 /// The ids that follow from one run. Growth in a function that has some without options is taken for that.
 pub fn of_hit(case: &Case, hit: &Hit) -> Vec<String> {
-    let has_options = options_of_growth(case, hit).next().is_some();
-    let plain = has_options.then(|| case.with_call(Call::new(&case.call.entry)));
-    let cases = plain.iter().chain([case]).filter(|_| !hit.needs_branch);
-    cases.map(|it| of(it, hit, None)).collect()
+    let plain = options_of_growth(&case.call, hit).next().map(|_| Call::new(&case.call.entry));
+    let calls = plain.iter().chain([&case.call]).filter(|_| !hit.needs_branch);
+    calls.map(|it| by_call(case.family(), it, hit, None)).collect()
 }
 
 pub fn is_id(text: &str) -> bool {

@@ -9,7 +9,7 @@ use super::baseline::{self, Status};
 use super::candidate::{Candidate, Reduced};
 use super::shrink::Shrinking;
 use super::spectrum::Spectrum;
-use super::{id, label, patch, plainest};
+use super::{growth, id, label, patch, plainest};
 use crate::run::{Effort, Examination, Session};
 
 impl Candidate {
@@ -54,7 +54,8 @@ impl Candidate {
         is_settled: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Reduced>> {
         if self.hit.symptom == Symptom::Superlinear {
-            return self.reduce_growth(session, is_settled);
+            let scaling = growth::scaling(session, &self.case)?;
+            return self.reduce_scaling(session, is_settled, &scaling);
         }
         let (is_suspicion, mut effort) = (self.is_suspicion(), Effort::Search);
         let mut again = session.examine_case(&self.case, effort)?;

@@ -63,10 +63,8 @@ fn is_same_bug(
         }
     }
     if !hit.needs_branch || is_fixed_with_it {
-        let options = &published.case.call.options;
-        return Ok(
-            is_fixed_with_it || id::options_of_growth(case, hit).all(|it| options.contains_key(it))
-        );
+        let is_theirs = |it| published.case.call.options.contains_key(it);
+        return Ok(is_fixed_with_it || id::options_of_growth(&case.call, hit).all(is_theirs));
     }
     let theirs = Candidate::new(published.case.clone(), theirs);
     let theirs = Shrinking::new(session, theirs, Effort::Search).run(&|_| false)?;

@@ -135,7 +135,7 @@ type Origin = (Option<Status>, Option<Other>);
 impl Key {
     fn new(case: &Case, hit: &Hit, (status, lacked_by): Origin) -> Self {
         let (family, signature) = (case.family().into(), hit.signature());
-        let has_options = id::options_of_growth(case, hit).next().is_some();
+        let has_options = id::options_of_growth(&case.call, hit).next().is_some();
         Self { family, signature, status, lacked_by, is_large: is_large(case), has_options }
     }
 

@@ -29,17 +29,21 @@ impl Candidate {
     ) -> Result<ControlFlow<Option<Reduced>, Examination>> {
         // Most suspicions are only large inputs. One that took seconds is not run again yet.
         let took_seconds = seen.python.ending == Ending::Unresponsive;
+        let mut patient = None;
         if !took_seconds {
             if let Some(known) = self.as_settled_loop(session, is_settled)? {
                 return Ok(Break(Some(Reduced::new(known, Effort::Search, true))));
             }
-            if let Some(cleared) = self.cleared_by_patience(session)? {
-                return Ok(Continue(cleared));
+            match self.with_patience(session)? {
+                Break(upheld) => patient = Some(upheld),
+                Continue(cleared) => return Ok(Continue(cleared)),
             }
         }
         // Where the time goes in C, smaller sizes tell more for less than a reduction does.
-        if (took_seconds || seen.hits().any(|it| it.symptom == Symptom::Superlinear))
-            && let Some(reduced) = self.reduce_growth(session, is_settled)?
+        let is_in_c = took_seconds || seen.hits().any(|it| it.symptom == Symptom::Superlinear);
+        let early = is_in_c.then(|| growth::scaling(session, &self.case)).transpose()?;
+        if let Some(scaling) = &early
+            && let Some(reduced) = self.reduce_scaling(session, is_settled, scaling)?
         {
             return Ok(Break(Some(reduced)));
         }
@@ -57,36 +61,51 @@ impl Candidate {
                 return Ok(Break(Some(reduced)));
             }
         }
-        match self.upheld(session, is_settled, Effort::Patient)? {
-            Some(whole) if whole.growth.is_none() => {
-                let slow = Shrinking::new(session, whole.candidate.clone(), Effort::Patient);
-                let slow = slow.run(is_settled)?.upheld(session, is_settled, Effort::Patient)?;
-                Ok(Break(slow.or(Some(whole))))
-            }
-            None => Ok(self.cleared_by_patience(session)?.map_or(Break(None), Continue)),
-            growth => Ok(Break(growth)),
+        if let Break(settled) = self.by_its_growth(session, is_settled, early)? {
+            return Ok(Break(settled));
         }
+        let whole = match patient.map_or_else(|| self.with_patience(session), |it| Ok(Break(it)))? {
+            Break(upheld) => upheld,
+            Continue(cleared) => return Ok(Continue(cleared)),
+        };
+        let slow = Shrinking::new(session, whole.clone(), Effort::Patient).run(is_settled)?;
+        let slow = slow.upheld(session, is_settled, Effort::Patient)?;
+        Ok(Break(slow.or_else(|| Some(Reduced::new(whole, Effort::Patient, true)))))
     }
 
-    fn cleared_by_patience(&self, session: &mut Session) -> Result<Option<Examination>> {
+    /// It goes on with the patient run, if that lacks it.
+    fn with_patience(&self, session: &mut Session) -> Result<ControlFlow<Self, Examination>> {
         let examination = session.examine_case(&self.case, Effort::Patient)?;
-        Ok(self.find_in(&examination).is_none().then_some(examination))
+        let upheld = self.find_in(&examination).map(|hit| Self { hit, ..self.clone() });
+        Ok(upheld.map_or(Continue(examination), Break))
     }
 
-    /// `None` if it ends within `effort`, or is only long. A large enough input outlasts any budget, so
-    /// its growth is measured first.
+    /// A large enough input outlasts any budget, so a hang may be growth, or nothing at all.
+    fn by_its_growth(
+        &self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+        measured: Option<Scaling>,
+    ) -> Result<ControlFlow<Option<Reduced>>> {
+        if self.hit.symptom != Symptom::Hang {
+            return Ok(Continue(()));
+        }
+        Ok(match measured.map_or_else(|| growth::scaling(session, &self.case), Ok)? {
+            Scaling::Superlinear(it) => Break(Some(self.shrunk(session, is_settled, *it)?)),
+            Scaling::OnlyLong => Break(None),
+            Scaling::Endless(_) | Scaling::Unknown => Continue(()),
+        })
+    }
+
+    /// `None` if it ends within `effort`, or is only long.
     pub(super) fn upheld(
         &self,
         session: &mut Session,
         is_settled: &dyn Fn(&str) -> bool,
         effort: Effort,
     ) -> Result<Option<Reduced>> {
-        if self.hit.symptom == Symptom::Hang {
-            match growth::scaling(session, &self.case)? {
-                Scaling::Superlinear(it) => return self.shrunk(session, is_settled, *it).map(Some),
-                Scaling::OnlyLong => return Ok(None),
-                Scaling::Endless(_) | Scaling::Unknown => {}
-            }
+        if let Break(settled) = self.by_its_growth(session, is_settled, None)? {
+            return Ok(settled);
         }
         let hit = self.find_in(&session.examine_case(&self.case, effort)?);
         Ok(hit.map(|hit| Reduced::new(Self { hit, ..self.clone() }, effort, true)))
@@ -108,18 +127,19 @@ impl Candidate {
     }
 
     /// Growth, or the hang of a smaller size. `None` if the work does not outgrow the input.
-    pub(super) fn reduce_growth(
+    pub(super) fn reduce_scaling(
         &self,
         session: &mut Session,
         is_settled: &dyn Fn(&str) -> bool,
+        scaling: &Scaling,
     ) -> Result<Option<Reduced>> {
-        match growth::scaling(session, &self.case)? {
-            Scaling::Superlinear(it) => self.shrunk(session, is_settled, *it).map(Some),
+        match scaling {
+            Scaling::Superlinear(it) => self.shrunk(session, is_settled, *it.clone()).map(Some),
             Scaling::Endless(case) if case.input.weight() < self.case.input.weight() => {
-                let examination = session.examine_case(&case, Effort::Search)?;
+                let examination = session.examine_case(case, Effort::Search)?;
                 let hit = examination.hits().find(|it| it.symptom == Symptom::Hang).cloned();
                 let Some(hit) = hit else { return Ok(None) };
-                Self { case: *case, hit, ..self.clone() }.reduce_here(session, is_settled)
+                Self { case: *case.clone(), hit, ..self.clone() }.reduce_here(session, is_settled)
             }
             _ => Ok(None),
         }
