@@ -1,6 +1,6 @@
 //! Work ends, and grows about linearly. One run can only raise a suspicion; [`exponent`] settles it.
 
-use stdfuzz_case::{Ending, Observation, Outline, Place};
+use stdfuzz_case::{Ending, Observation, Outline, Place, Usual};
 
 use crate::trial::own_function;
 use crate::{Hit, Symptom, Trial};
@@ -60,14 +60,16 @@ pub fn looping_function(python: &Observation, library: &str, outline: &Outline) 
 }
 
 pub fn is_slow(python: &Observation, weight: u64) -> bool {
-    python.steps > 50_000 + 8 * weight || is_slow_in_c(python, weight)
+    let fixed = (Usual::MARGIN * python.usual.steps).max(50_000);
+    python.steps > fixed + 8 * weight || is_slow_in_c(python, weight)
 }
 
 /// Whether it took several times the CPU time that its steps, bytes and file operations explain.
 pub fn is_slow_in_c(python: &Observation, weight: u64) -> bool {
     let usage = &python.usage;
     let bytes = weight + usage.output + usage.peak.min(1 << 28);
-    unexplained_micros(python) > 40_000 + bytes / 8 + 300 * python.trace.len() as u64
+    let fixed = (Usual::MARGIN * python.usual.micros).max(40_000);
+    unexplained_micros(python) > fixed + bytes / 8 + 300 * python.trace.len() as u64
 }
 
 /// The CPU time that the steps do not explain: that of the whole run, or of one call into C.

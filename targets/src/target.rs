@@ -1,6 +1,8 @@
 //! A target whose file has been read: its calls, its seeds and its input model.
 
-use stdfuzz_case::{Argument, Call, Entry, Manifest, Script};
+use std::sync::OnceLock;
+
+use stdfuzz_case::{Argument, Call, Entry, Manifest, Script, Usual};
 
 use crate::reference::{self, Reference};
 use crate::{Case, Dice, Format, Source, builtin, script};
@@ -9,6 +11,7 @@ pub struct Target {
     pub source: Source,
     pub format: &'static Format,
     pub manifest: Manifest,
+    usual: OnceLock<Usual>,
 }
 
 impl Target {
@@ -28,7 +31,16 @@ impl Target {
         if let Some(name) = references.find(|it| reference::named(it).is_none()) {
             return Err(unknown("REFERENCE", name, reference::ALL.map(|it| it.name).into()));
         }
-        Ok(Self { source, format, manifest })
+        Ok(Self { source, format, manifest, usual: OnceLock::new() })
+    }
+
+    /// Nothing, until its seeds have been measured.
+    pub fn usual(&self) -> Usual {
+        self.usual.get().copied().unwrap_or_default()
+    }
+
+    pub fn set_usual(&self, usual: Usual) {
+        self.usual.get_or_init(|| usual);
     }
 
     pub fn name(&self) -> &str {

@@ -93,7 +93,9 @@ fn load_file(file: &Path, runtime: &Arc<Runtime>) -> Result<Arc<Target>> {
     // With --stdlib, a seed that raises is the patch's doing.
     let stock = Arc::new(runtime.without_overlay());
     if !target.manifest.seeds.is_empty() {
-        selftest::check_seeds(&mut Session::start(&stock, &target)?)?;
+        let mut session = Session::start(&stock, &target)?;
+        target.set_usual(selftest::measure_seeds(&mut session)?);
+        selftest::check_seeds(&mut session)?;
     }
     Ok(target)
 }

@@ -1,5 +1,6 @@
 //! How much a run may use. Budgets follow the input, and never the time of day or the machine's load.
 
+use stdfuzz_case::Usual;
 use stdfuzz_case::protocol::Limits;
 use stdfuzz_jail::FILE_LIMIT;
 
@@ -27,10 +28,12 @@ pub enum Effort {
 
 impl Effort {
     /// `weight` is the input's size after decompression.
-    pub fn limits(self, weight: u64) -> Limits {
+    pub fn limits(self, weight: u64, usual: Usual) -> Limits {
         let output = ((1 << 22) + 4 * weight).min(MOST_READ);
         let search = Limits {
-            steps: 15_000 + (4 * weight).min(50_000) + weight / 8,
+            steps: (Usual::MARGIN * usual.steps).max(15_000)
+                + (4 * weight).min(50_000)
+                + weight / 8,
             nodes: 4096 + (2 * weight).min(1 << 24),
             output,
             assumed_output: output,
@@ -39,13 +42,13 @@ impl Effort {
             may_hold_all: weight < MOST_MEMORY / 5,
             files: (1000 + weight / 64).min(FILE_LIMIT),
             cpu_seconds: (2 + (weight >> 21)).min(200),
-            stall_micros: 50_000 + 2 * weight,
+            stall_micros: (Usual::MARGIN * usual.micros).max(50_000) + 2 * weight,
             recursion: 70,
         };
         let patient = Limits {
-            steps: 400_000 + 60 * weight,
+            steps: (4 * Usual::MARGIN * usual.steps).max(400_000) + 60 * weight,
             cpu_seconds: search.cpu_seconds * 3,
-            stall_micros: 1_000_000 + 20 * weight,
+            stall_micros: (4 * Usual::MARGIN * usual.micros).max(1_000_000) + 20 * weight,
             recursion: STOCK_RECURSION_LIMIT,
             ..search
         };
@@ -56,7 +59,7 @@ impl Effort {
                 Limits { steps: 6_000_000, output: MOST_READ, files: FILE_LIMIT, ..patient }
             }
             Self::FirstMeasure => {
-                Limits { stall_micros: search.stall_micros, ..Self::Measure.limits(weight) }
+                Limits { stall_micros: search.stall_micros, ..Self::Measure.limits(weight, usual) }
             }
             Self::Full => Limits {
                 output: MOST_READ,

@@ -125,9 +125,9 @@ impl Prepared {
     }
 
     pub(super) fn request(&self, target: &Target, call: &Call) -> Request {
-        let (entry, mut limits) = (target.entry(call), self.effort.limits(self.weight));
-        limits.steps =
-            self.most_steps.clamp(Effort::Search.limits(self.weight).steps, limits.steps);
+        let limits_of = |effort: Effort| effort.limits(self.weight, target.usual());
+        let (entry, mut limits) = (target.entry(call), limits_of(self.effort));
+        limits.steps = self.most_steps.max(limits_of(Effort::Search).steps).min(limits.steps);
         if !target.source.is_builtin {
             limits.recursion = limits.recursion.max(LEAST_OWN_RECURSION);
         }

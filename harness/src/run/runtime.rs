@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use anyhow::Result;
 use bstr::BString;
 use stdfuzz_case::protocol::{JailKind, JailSpec, LOAD_FAILED, LoadFailure, Mode, Ready, Setup};
-use stdfuzz_case::{Call, Ending, Entry, Manifest, prose};
+use stdfuzz_case::{Call, Ending, Entry, Manifest, Usual, prose};
 use stdfuzz_targets::{Source, Target, builtin};
 
 use super::jail_folder::Janitor;
@@ -269,7 +269,7 @@ impl Runtime {
             files,
             packages,
             extensions: self.interpreter.readable.clone(),
-            limits: Effort::Full.limits(0),
+            limits: Effort::Full.limits(0, Usual::default()),
             mode,
             memo,
         })

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
-use stdfuzz_case::{Ending, Entry, Manifest, printable};
-use stdfuzz_oracles::{Oracle, Symptom};
+use stdfuzz_case::{Ending, Entry, Manifest, Usual, printable};
+use stdfuzz_oracles::{Oracle, Symptom, work};
 
 use super::{Effort, Examination, Other, Prepared, Session};
 use crate::error::{shown, usage};
@@ -34,6 +34,9 @@ const PLANTED: [(&str, Fits, Symptom); 9] = [
 ];
 /// Of a user's seeds, this many are tried at the start.
 const MOST_SEEDS: usize = 200;
+const MOST_MEASURED: usize = 16;
+/// Less is noise, by which two runs with one seed would differ.
+const LEAST_MICROS: u64 = 10_000;
 
 #[derive(Serialize)]
 pub struct Check {
@@ -101,6 +104,7 @@ fn run_here(session: &mut Session, is_wanted: fn(Symptom) -> bool) -> Result<Vec
         let is_blind = match symptom {
             Symptom::Hang => control.python.steps == 0 && control.python.ending.is_answer(),
             Symptom::OutOfMemory => session.runtime.is_special_build(&target.source),
+            Symptom::Injection => !target.source.is_builtin && control.python.notes.sent.is_empty(),
             _ => false,
         };
         // What a user's code does on a seed is a finding, and no fault of an oracle.
@@ -130,6 +134,25 @@ fn run_here(session: &mut Session, is_wanted: fn(Symptom) -> bool) -> Result<Vec
         checks.push(Check { oracle: symptom.oracle(), fault, outcome });
     }
     Ok(checks)
+}
+
+/// Code that signs, or builds a grammar, outlasts the search's budgets on any input.
+pub fn measure_seeds(session: &mut Session) -> Result<Usual> {
+    let (target, mut usual) = (Arc::clone(&session.target), Usual::default());
+    for call in target.plain_calls(|it| !it.is_starved) {
+        for seed in target.manifest.seeds.iter().take(MOST_MEASURED) {
+            let case = target.lift(seed).with_call(call.clone());
+            // The first run pays for imports and caches.
+            session.observe(&case, Effort::Measure)?;
+            let it = session.observe(&case, Effort::Measure)?;
+            if it.ending.is_answer() {
+                let micros = Some(work::unexplained_micros(&it)).filter(|&it| it > LEAST_MICROS);
+                usual.steps = usual.steps.max(it.steps);
+                usual.micros = usual.micros.max(micros.unwrap_or(0));
+            }
+        }
+    }
+    Ok(usual)
 }
 
 /// Refuses a target whose own seeds show that its file is wrong, and not the code that it tests.

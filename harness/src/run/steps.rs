@@ -34,7 +34,7 @@ pub fn of_python(observation: &Observation, request: &Request, weight: u64) -> u
         Ending::Unresponsive => request.limits.cpu_seconds * PER_SECOND,
         Ending::Died { .. } => PER_SECOND / 10,
         _ if work::is_slow_in_c(observation, weight) => observation.usage.cpu_micros,
-        _ => weight.min(1 << 24) / 128 + of_data(observation),
+        _ => weight.min(1 << 24) / 128 + of_data(observation) + observation.usual.micros,
     };
     let files = PER_ACTION * observation.trace.len() as u64;
     observation.steps + RUN_OVERHEAD + files + request.input.len() as u64 / 32 + unprobed

@@ -72,7 +72,8 @@ impl Worker {
         }
         let mut process = self.process.take().expect("it was just started");
         process.send(&requests);
-        let answer = process.receive::<Vec<Observation>>(Patience::with(requests))?;
+        let mut answer = process.receive::<Vec<Observation>>(Patience::with(requests))?;
+        answer.iter_mut().flatten().for_each(|it| it.usual = self.target.usual());
         let is_fit = answer.as_ref().is_ok_and(|all| all.iter().all(|it| !it.is_worker_spent));
         self.process = is_fit.then_some(process);
         Ok(answer.map_err(|ending| self.runtime.explained(&self.target.source, ending)))
@@ -105,7 +106,9 @@ mod tests {
 
     #[test]
     fn the_death_of_a_batch_is_never_lost() {
-        let request = |bytes: &[u8]| Request::new(bytes, Effort::Search.limits(0));
+        let request = |bytes: &[u8]| {
+            Request::new(bytes, Effort::Search.limits(0, stdfuzz_case::Usual::default()))
+        };
         let died = || Ending::Died { how: "SIGSEGV".into(), stderr: String::new() };
         let endings = |first: Ending| {
             let run = |it: &Request| {

@@ -84,7 +84,7 @@ pub fn measure(session: &mut Session, case: &Case) -> Result<Option<Growth>> {
 }
 
 pub fn scaling(session: &mut Session, case: &Case) -> Result<Scaling> {
-    let budget = Effort::Patient.limits(case.input.weight()).steps as f64;
+    let budget = Effort::Patient.limits(case.input.weight(), session.target.usual()).steps as f64;
     let mut scaling = Scaling::Unknown;
     for part in scale::suspect_parts(&*case.input) {
         let (points, unfinished) = series(session, case, part)?;

@@ -129,6 +129,7 @@ fn observe(
         trace: aftermath.trace,
         steps: measured.steps,
         usage,
+        usual: stdfuzz_case::Usual::default(),
         coverage: measured.coverage,
         native_edges: in_c.edges,
         comparisons,

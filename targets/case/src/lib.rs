@@ -23,7 +23,7 @@ pub use history::{History, Origin};
 pub use links::Resolution;
 pub use manifest::{Entry, Manifest};
 pub use notes::{Breach, Notes, Promise, Sent};
-pub use observation::{Comparison, Ending, Limit, Observation, Usage, Visit, Window};
+pub use observation::{Comparison, Ending, Limit, Observation, Usage, Usual, Visit, Window};
 pub use outline::{Frame, Module, Outline, Place};
 pub use text::{printable, prose, with_plain_quotes};
 pub use trace::{Action, Effect, Operation};

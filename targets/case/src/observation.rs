@@ -19,6 +19,9 @@ pub struct Observation {
     /// Probes passed: a measure of work that does not depend on the machine's load.
     pub steps: u64,
     pub usage: Usage,
+    /// The engine adds this.
+    #[serde(skip)]
+    pub usual: Usual,
     /// The probes in the order in which they were first passed, each with how often, up to 255.
     pub coverage: Vec<(u16, u32)>,
     /// The edges of C code that was built with coverage, in no order: a hash of each one's place,
@@ -56,6 +59,18 @@ pub struct Usage {
     pub busy_chain: Vec<Frame>,
     /// The longest that no Python code ran, if that was more than a few milliseconds.
     pub stall_micros: u64,
+}
+
+/// The most that a user's target takes on its own seeds. A few times as much is no sign of a fault.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usual {
+    pub steps: u64,
+    /// The CPU time that the steps do not explain, if it is plain to see.
+    pub micros: u64,
+}
+
+impl Usual {
+    pub const MARGIN: u64 = 4;
 }
 
 /// The places of `scan` that a call came to, by their numbers.
