@@ -30,7 +30,7 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
     }
     if let Some(it) = trial.python.refusals().into_iter().find(|it| !it.documented) {
         let hit = Hit::new(Symptom::UndocumentedException, it.describe());
-        hits.push(hit.raising(it, trial.outline).about(printable(&it.kind)));
+        hits.push(hit.raising(it, trial).about(printable(&it.kind)));
     }
     match trial.reference.or(trial.read_back).map(|reference| &reference.ending) {
         Some(Ending::Died { how, stderr }) => {

@@ -239,7 +239,7 @@ fn refusal(trial: &Trial, side: Side, exception: &Exception) -> Verdict {
 fn refused(symptom: Symptom, detail: String, exception: &Exception, trial: &Trial) -> Verdict {
     let is_sign = |it: &&str| it.len() == 1 && it.as_bytes()[0].is_ascii_punctuation();
     let sign = exception.message.split('`').nth(1).filter(is_sign).unwrap_or_default();
-    let hit = Hit::new(symptom, detail).raising(exception, trial.outline).about(sign);
+    let hit = Hit::new(symptom, detail).raising(exception, trial).about(sign);
     Hit { needs_branch: true, ..hit }.into()
 }
 

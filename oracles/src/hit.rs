@@ -1,8 +1,8 @@
 //! A broken invariant, and the signature by which two hits are the same one.
 
-use stdfuzz_case::{Effect, Exception, Observation, Outline, Place, printable};
+use stdfuzz_case::{Effect, Exception, Observation, Place, printable};
 
-use crate::{Class, Oracle, Symptom};
+use crate::{Class, Oracle, Symptom, Trial};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hit {
@@ -117,7 +117,8 @@ impl Hit {
     }
 
     /// The type and the place of an exception. Only its words tell what C code objected to.
-    pub(crate) fn raising(self, exception: &Exception, outline: &Outline) -> Self {
+    pub(crate) fn raising(self, exception: &Exception, trial: &Trial) -> Self {
+        let outline = trial.outline;
         let (kind, chain) = (printable(&exception.kind), &exception.chain);
         if kind == "RecursionError" {
             // The stack ends anywhere in the cycle.
@@ -129,7 +130,9 @@ impl Hit {
             let place = places.map(Place::without_code).min_by_key(Place::key);
             return self.of(kind).at(place.or(entry));
         }
-        let place = outline.place_of(chain);
+        // What a package lets through from the standard library has one fix, at its own call.
+        let own = chain.iter().rposition(|it| trial.manifest.is_in_a_package(&it.module));
+        let place = outline.place_of(&chain[..own.map_or(chain.len(), |at| at + 1)]);
         let words = exception.gist().join(" ");
         let kind = match &place {
             None if exception.kind == "error" => words,

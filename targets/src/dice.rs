@@ -1,28 +1,39 @@
 //! Choices drawn from a fuzzer's bytes, so that any engine can drive the mutations.
 
 use arbitrary::{Arbitrary, Unstructured};
+use bstr::BString;
 
 /// Never fails: once the bytes run out, every choice is the plainest one.
-pub struct Dice<'a>(Unstructured<'a>, &'a [Vec<u8>]);
+pub struct Dice<'a> {
+    source: Unstructured<'a>,
+    words: &'a [Vec<u8>],
+    loops: &'a [[BString; 2]],
+}
 
 impl<'a> Dice<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self(Unstructured::new(bytes), &[])
+        Self { source: Unstructured::new(bytes), words: &[], loops: &[] }
     }
 
-    pub fn with_words(self, words: &'a [Vec<u8>]) -> Self {
-        Self(self.0, words)
+    pub fn with_words(self, words: &'a [Vec<u8>], loops: &'a [[BString; 2]]) -> Self {
+        Self { words, loops, ..self }
     }
 
     /// One of the target's dictionary, if it has one.
     pub fn word(&mut self) -> Option<&'a [u8]> {
-        let words = self.1;
+        let words = self.words;
         words.get(self.below(words.len())).map(Vec::as_slice)
+    }
+
+    /// What leads into a loop of one of the target's patterns, and what that repeats.
+    pub fn pattern_loop(&mut self) -> Option<&'a [BString; 2]> {
+        let loops = self.loops;
+        loops.get(self.below(loops.len()))
     }
 
     /// 0 if `bound` is.
     pub fn below(&mut self, bound: usize) -> usize {
-        self.0.int_in_range(0..=bound.saturating_sub(1)).unwrap_or(0)
+        self.source.int_in_range(0..=bound.saturating_sub(1)).unwrap_or(0)
     }
 
     pub fn between(&mut self, least: usize, most: usize) -> usize {
@@ -34,7 +45,7 @@ impl<'a> Dice<'a> {
     }
 
     pub fn any<T: Arbitrary<'a> + Default>(&mut self) -> T {
-        self.0.arbitrary().unwrap_or_default()
+        self.source.arbitrary().unwrap_or_default()
     }
 
     pub fn pick<'t, T>(&mut self, choices: &'t [T]) -> &'t T {

@@ -119,7 +119,8 @@ impl Mutator {
     ) -> Result<Option<Case>, Error> {
         let entropy = self.entropy();
         let (target, words) = (Arc::clone(&self.target), Arc::clone(&self.words));
-        let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words);
+        let dice =
+            &mut Dice::new(entropy.as_flattened()).with_words(&words, &target.manifest.loops);
         if dice.one_in(2)
             && let Some(case) = self.operands.next_due(parent, dice)
         {
@@ -169,7 +170,7 @@ impl Mutator {
     /// One or two moves away, mostly with the same call.
     pub fn neighbour(&mut self, parent: &Case, donors: &[Arc<Case>]) -> Result<Case, Error> {
         let (entropy, words, mut case) = (self.entropy(), Arc::clone(&self.words), parent.clone());
-        let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words);
+        let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words, &[]);
         for _ in 0..dice.between(1, 2) {
             self.step(&mut case, donors, dice)?;
         }
@@ -182,7 +183,8 @@ impl Mutator {
     /// Parts of a text to repeat.
     pub fn runs(&mut self, parent: &Case) -> scale::Runs {
         let entropy = self.entropy();
-        let dice = &mut Dice::new(entropy.as_flattened()).with_words(&self.words);
+        let dice = &mut Dice::new(entropy.as_flattened())
+            .with_words(&self.words, &self.target.manifest.loops);
         scale::Runs::chosen(&parent.input.write(), dice)
     }
 

@@ -77,13 +77,15 @@ impl Blame {
     }
 }
 
+pub(super) fn is_standard(session: &Session, module: &str) -> bool {
+    session.runtime.interpreter.modules.iter().any(|it| module.split('.').next() == Some(it))
+}
+
 /// The file outside the standard library that a finding of a user's target lies in. If no suspect
 /// names one, as with a native extension, it is that of the library in the title.
 pub(super) fn tested_file<'a>(session: &'a Session, suspects: &[Place]) -> Option<&'a Path> {
-    let (ready, standard) = (&session.ready, &session.runtime.interpreter.modules);
-    let is_foreign = |name: &str| {
-        name != TARGET && standard.iter().all(|it| Some(&**it) != name.split('.').next())
-    };
+    let ready = &session.ready;
+    let is_foreign = |name: &str| name != TARGET && !is_standard(session, name);
     let foreign = || ready.modules.iter().filter(|it| is_foreign(&it.module));
     let suspected =
         suspects.iter().find_map(|place| foreign().find(|it| it.path.ends_with(&place.file)));

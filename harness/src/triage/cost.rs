@@ -81,7 +81,7 @@ impl Display for Spent {
 
 impl Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} bytes in; CPython: {}", self.input_bytes, self.cpython)?;
+        write!(f, "{} bytes in; {}", self.input_bytes, self.cpython)?;
         self.reference.iter().try_for_each(|spent| write!(f, "; the reference: {spent}"))
     }
 }

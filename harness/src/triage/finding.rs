@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::protocol::JailKind;
-use stdfuzz_case::{Argument, Place};
+use stdfuzz_case::{Argument, Place, prose};
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Oracle, Symptom};
 use stdfuzz_targets::Case;
@@ -163,6 +163,18 @@ impl Record {
 
     /// Where a user's target tests other code than CPython's, that code takes CPython's place.
     pub(super) fn name_the_owner(&mut self, session: &Session) {
+        let (manifest, outline) = (&session.target.manifest, &session.ready.outline);
+        // An effect is made by the standard library, at the package's word.
+        let is_effect = matches!(self.symptom.oracle(), Oracle::Boundary | Oracle::Audit);
+        let place = self.signature.as_ref().and_then(|it| it.place.as_ref()).filter(|_| !is_effect);
+        let module =
+            place.and_then(|place| outline.modules.iter().find(|it| it.file == place.file));
+        if let Some(module) = module.filter(|it| blame::is_standard(session, &it.name)) {
+            if !manifest.packages.is_empty() {
+                self.title = self.title.replacen(&prose(&manifest.library), &module.name, 1);
+            }
+            return;
+        }
         let Some(file) = blame::tested_file(session, &self.suspects) else { return };
         self.package = Distribution::holding(file, &session.runtime.interpreter.packages);
         if let Some(blame) = self.blame.as_mut().filter(|it| it.party == Party::Cpython) {

@@ -56,10 +56,10 @@ impl Spectrum {
         // The sort keeps the order of the run, in which a cause comes before what follows from it.
         probes.sort_by_cached_key(|&probe| {
             let accepted = near.iter().filter(|it| it.is_accepted && it.probes.contains(&probe));
-            // A user's target only passes the input on, unless a branch of its own says otherwise.
-            let is_caller = || trigger.outline.module_of(probe) == Some(blame::TARGET);
-            let is_guess = !is_own(probe);
-            (is_guess, is_guess && is_caller(), accepted.count() + count(&far, probe))
+            // A user's target only passes the input on, and its package comes before what that calls.
+            let module = trigger.outline.module_of(probe).unwrap_or_default();
+            let distance = (module == blame::TARGET, !target.manifest.is_in_a_package(module));
+            ((!is_own(probe)).then_some(distance), accepted.count() + count(&far, probe))
         });
         let own = probes.iter().filter(|&&it| is_own(it)).count();
         let unusual = probes.iter().filter(|&&it| 4 * count(&far, it) <= far.len());

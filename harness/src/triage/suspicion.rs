@@ -6,7 +6,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use anyhow::Result;
 use stdfuzz_case::{Call, Ending};
 use stdfuzz_oracles::Symptom;
-use stdfuzz_oracles::work::SCALABLE;
+use stdfuzz_oracles::work::{self, SCALABLE};
 use stdfuzz_targets::scale;
 
 use super::candidate::{Candidate, Reduced, is_large};
@@ -27,26 +27,24 @@ impl Candidate {
         is_settled: &dyn Fn(&str) -> bool,
         seen: &Examination,
     ) -> Result<ControlFlow<Option<Reduced>, Examination>> {
-        // Most suspicions are only large inputs. One that took seconds is not run again yet.
+        // Where the time goes in C, smaller sizes tell more for less than a patient run does.
         let took_seconds = seen.python.ending == Ending::Unresponsive;
-        let mut patient = None;
-        if !took_seconds {
-            if let Some(known) = self.as_settled_loop(session, is_settled)? {
-                return Ok(Break(Some(Reduced::new(known, Effort::Search, true))));
-            }
-            match self.with_patience(session)? {
-                Break(upheld) => patient = Some(upheld),
-                Continue(cleared) => return Ok(Continue(cleared)),
-            }
+        let has_stalled = work::unexplained_micros(&seen.python) > seen.python.steps;
+        let is_in_c = took_seconds || (has_stalled && self.hit.symptom == Symptom::Hang);
+        if !took_seconds && let Some(known) = self.as_settled_loop(session, is_settled)? {
+            return Ok(Break(Some(Reduced::new(known, Effort::Search, true))));
         }
-        // Where the time goes in C, smaller sizes tell more for less than a reduction does.
-        let is_in_c = took_seconds || seen.hits().any(|it| it.symptom == Symptom::Superlinear);
         let early = is_in_c.then(|| growth::scaling(session, &self.case)).transpose()?;
         if let Some(scaling) = &early
             && let Some(reduced) = self.reduce_scaling(session, is_settled, scaling)?
         {
             return Ok(Break(Some(reduced)));
         }
+        // Most suspicions are only large inputs. One that took seconds is not run again yet.
+        let patient = match (!took_seconds).then(|| self.with_patience(session)).transpose()? {
+            Some(Continue(cleared)) => return Ok(Continue(cleared)),
+            upheld => upheld,
+        };
         // The short budget makes for a quick reduction, which can slide from an endless input to a long one.
         let quick = Shrinking::new(session, self.clone(), Effort::Search).run(is_settled)?;
         if quick.is_settled(is_settled) && !is_large(&quick.case) {
@@ -64,7 +62,7 @@ impl Candidate {
         if let Break(settled) = self.by_its_growth(session, is_settled, early)? {
             return Ok(Break(settled));
         }
-        let whole = match patient.map_or_else(|| self.with_patience(session), |it| Ok(Break(it)))? {
+        let whole = match patient.map_or_else(|| self.with_patience(session), Ok)? {
             Break(upheld) => upheld,
             Continue(cleared) => return Ok(Continue(cleared)),
         };

@@ -107,7 +107,7 @@ fn a_number_that_is_compared_with_a_character_becomes_a_word_that_a_provider_rea
 import atheris, stdfuzz_tokens
 def is_omega(it): return ord(it) == 0x3A9
 def is_large(it): return it > 0x3A3
-words = stdfuzz_tokens.harvest(['__main__:is_omega,is_large'])
+words, _ = stdfuzz_tokens.harvest(['__main__:is_omega,is_large'])
 wide = atheris.FuzzedDataProvider(stdfuzz_tokens.for_a_provider(words)[-1]).ConsumeUnicode(9)
 print(ascii([*map(bytes.decode, words), wide]))";
     assert_eq!(run_with_sources("worker/python", script).stdout, b"['\\u03a9', '\\u03a9']\n");

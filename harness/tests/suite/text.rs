@@ -109,10 +109,11 @@ import stdfuzz_tokens
 KEYWORDS = {"begin": "%s: end"}
 def read(text):
     return re.match(r"(?:<<|=>)\d+", text)
-words = stdfuzz_tokens.harvest(["__main__"], [b"own"])
+words, loops = stdfuzz_tokens.harvest(["__main__"], [b"own"])
+assert loops and all(read((start + unit * 9).decode()).end() == 11 for start, unit in loops), loops
 assert {b"begin", b"a: end", b"<<", b"=>"} <= set(words), words
 assert any(read(it.decode()) for it in words) and words.count(b"own") > 1, words
-assert b"begin" not in stdfuzz_tokens.harvest(["__main__:read"])
+assert b"begin" not in stdfuzz_tokens.harvest(["__main__:read"])[0]
 "#;
     let output = run_with_sources("worker/python", script);
     assert!(output.status.success(), "{output:?}");

@@ -219,26 +219,25 @@ def read(target: ModuleType, source: bytes) -> dict[str, object]:
         entry["options"] = [(it, [*map(argument, each)]) for it, each in entry["options"].items()]
     model = declared(target, "INPUT", (str,), "bytes")
     modules = tested_modules(target, source)
-    own = [
-        it
-        for it in modules
-        if it.partition(":")[0].partition(".")[0] not in sys.stdlib_module_names
-    ]
+    own = [it.partition(":")[0] for it in modules if it != target.__name__]
+    own = [it for it in own if it.partition(".")[0] not in sys.stdlib_module_names]
     stem = os.path.basename(target.__file__ or "").removesuffix(".py")
-    library = next((it.partition(":")[0] for it in own if it != target.__name__), stem)
     script = listed(target, "SCRIPT", tuple)
     tokens = as_bytes(listed(target, "TOKENS", str, bytes))
+    loops: list[tuple[bytes, bytes]] = []
     if model in ("bytes", "text", "value"):
-        tokens = stdfuzz_tokens.harvest(modules, tokens)
+        tokens, loops = stdfuzz_tokens.harvest(modules, tokens)
     if b".ConsumeUnicode" in source or b".ConsumeString" in source:
         tokens = stdfuzz_tokens.for_a_provider(tokens)
     return {
         "about": first_line(target),
         "input": model,
-        "library": declared(target, "LIBRARY", (str,), library),
+        "library": declared(target, "LIBRARY", (str,), [*own, stem][0]),
         "modules": modules,
+        "packages": [it.partition(".")[0] for it in own],
         "seeds": as_bytes(listed(target, "SEEDS", str, bytes)),
         "tokens": tokens,
+        "loops": loops,
         "script": script,
         "verbs": listed(target, "VERBS", str) or [*dict.fromkeys(verb for verb, _ in script)],
         "entries": entries,

@@ -1,5 +1,6 @@
 """Samples the call stack, to say where a call loops, spends its time or takes its memory."""
 
+import opcode
 import sys
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ import _stdfuzz
 
 # The module, the function and the line.
 Frame = tuple[str, str, int]
+RESUME = opcode.opmap.get("RESUME")
 
 
 class Visit:
@@ -74,7 +76,10 @@ def note_time(_: int, frame: Any) -> None:
     try:
         # First, since a missing sample would pass for a long call of C code.
         busy_chains.append((time.thread_time(), []))
-        busy_chains[-1][1].extend(library_frames(stack())[::-1])
+        # A signal waits for the next call, so one that comes at a function's start was its caller's.
+        is_late = frame and (frame.f_lasti < 0 or frame.f_code.co_code[frame.f_lasti] == RESUME)
+        frames = (it for it in stack() if not (is_late and it is frame))
+        busy_chains[-1][1].extend(library_frames(frames)[::-1])
         if frame and _stdfuzz.has_stalled(id(frame), frame.f_lasti, busy_chains[-1][0]):
             # As if it had looped here.
             sample_stack()

@@ -18,12 +18,17 @@ LONGEST = 12
 LONGEST_NAME = 40
 MOST = 600
 SAMPLES = 16
+UNITS = 4  # for each loop of a pattern
 MOST_PARTS = 24  # of one table; a set of characters gives two, or it would crowd out the words
 NAMES = "__module__", "__doc__", "__annotations__", "__slots__", "__static_attributes__"
-CATEGORIES = {"CATEGORY_DIGIT": "0179", "CATEGORY_SPACE": " \t\n", "CATEGORY_WORD": "aZ_1"}
+CATEGORIES = {"CATEGORY_DIGIT": "0179", "CATEGORY_SPACE": " \t\n\f\xa0", "CATEGORY_WORD": "aZ_1"}
 NAME = re.compile(rb"[\w.]{3,}")
 PLACEHOLDER = re.compile(rb"%[sdr](?![a-z])|\{\}")
 PATTERN_SIGN = re.compile(rb"\\[dsw]|\[\^|[])][*+?]|\(\?")
+
+# A text that leads into a pattern's loop, and one that the loop repeats.
+Loop = tuple[bytes, bytes]
+Word = bytes | Loop
 
 parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
 
@@ -68,15 +73,32 @@ def literals(items: Any) -> Iterator[str]:
                 yield from literals(operand[-1])
 
 
-def words_of_pattern(pattern: str | bytes, flags: int, dice: random.Random) -> Iterator[bytes]:
+def loops_in(items: Any, dice: random.Random, start: str = "") -> Iterator[tuple[str, str]]:
+    for operator, operand in items:
+        name = str(operator)
+        if name == "BRANCH":
+            for branch in operand[1]:
+                yield from loops_in(branch, dice, start)
+        elif name.endswith(("SUBPATTERN", "_REPEAT")):
+            yield from loops_in(operand[-1], dice, start)
+        if name.endswith("_REPEAT") and operand[1] > 1:
+            yield from ((start, sample(operand[-1], dice)) for _ in range(UNITS))
+        start += sample([(operator, operand)], dice)
+
+
+def words_of_pattern(pattern: str | bytes, flags: int, dice: random.Random) -> Iterator[Word]:
+    def encoded(text: str) -> bytes:
+        return text[:256].encode("latin-1" if isinstance(pattern, bytes) else "utf-8", "replace")
+
     parsed = parser.parse(pattern, flags)
-    for word in *literals(parsed), *(sample(parsed, dice)[:256] for _ in range(SAMPLES)):
-        yield word.encode("latin-1" if isinstance(pattern, bytes) else "utf-8", "replace")
+    yield from map(encoded, [*literals(parsed), *(sample(parsed, dice) for _ in range(SAMPLES))])
+    yield from ((encoded(start), encoded(unit)) for start, unit in loops_in(parsed, dice) if unit)
 
 
 @functools.lru_cache(256)
 def samples_of(pattern: re.Pattern[Any]) -> list[bytes]:
-    return sorted({*words_of_pattern(pattern.pattern, pattern.flags, random.Random(0))})
+    found = words_of_pattern(pattern.pattern, pattern.flags, random.Random(0))
+    return sorted({it for it in found if isinstance(it, bytes)})
 
 
 def operands_of_match(pattern: Any, arguments: list[Any], found: Any) -> list[tuple[bytes, bytes]]:
@@ -93,7 +115,7 @@ def operands_of_match(pattern: Any, arguments: list[Any], found: Any) -> list[tu
     return []
 
 
-def words_of_text(text: str | bytes, dice: random.Random) -> Iterator[bytes]:
+def words_of_text(text: str | bytes, dice: random.Random) -> Iterator[Word]:
     data = text.encode(errors="replace") if isinstance(text, str) else text
     if len(data) <= LONGEST or (len(data) <= LONGEST_NAME and b" " not in data):
         yield PLACEHOLDER.sub(b"a", data) if len(data) > 2 else data
@@ -103,7 +125,7 @@ def words_of_text(text: str | bytes, dice: random.Random) -> Iterator[bytes]:
             yield from words_of_pattern(text, 0, dice)
 
 
-def words_in(thing: object, dice: random.Random, depth: int = 0) -> Iterator[bytes]:
+def words_in(thing: object, dice: random.Random, depth: int = 0) -> Iterator[Word]:
     if isinstance(thing, (str, bytes)):
         yield from words_of_text(thing, dice)
     elif isinstance(thing, re.Pattern):
@@ -143,9 +165,9 @@ def for_a_provider(words: list[bytes]) -> list[bytes]:
     return [*words, *(start + it for it in wide if it for start in (b"", b"\x02"))]
 
 
-def harvest(tested: list[str], declared: Sequence[bytes] = ()) -> list[bytes]:
+def harvest(tested: list[str], declared: Sequence[bytes] = ()) -> tuple[list[bytes], list[Loop]]:
     """The declared words are repeated until they are a third of all."""
-    found = set[bytes]()
+    found = set[Word]()
     for thing in things_in(tested):
         with contextlib.suppress(Exception):  # any object may be here
             inner = getattr(thing, "__wrapped__", None) or getattr(thing, "fget", thing)
@@ -153,10 +175,11 @@ def harvest(tested: list[str], declared: Sequence[bytes] = ()) -> list[bytes]:
             inner = getattr(inner, "__code__", None) or getattr(inner, "__self__", inner)
             # The same dice each time, so that what has several names gives its words once.
             found.update(words_in(inner, random.Random(0)))
-    words = sorted(found - {b""})
+    words = sorted(it for it in found if it and isinstance(it, bytes))
     random.Random(0).shuffle(words)
     # Where there are too many, names give way to syntax.
     names = [it for it in words if NAME.fullmatch(it)]
     syntax = [it for it in words if not NAME.fullmatch(it)][: max(MOST - len(names), MOST // 2)]
     words = [*syntax, *names][:MOST]
-    return [*declared] * max(1, len(words) // (2 * len(declared) or 1)) + words
+    words[:0] = [*declared] * max(1, len(words) // (2 * len(declared) or 1))
+    return words, sorted(it for it in found if isinstance(it, tuple))

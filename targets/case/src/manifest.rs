@@ -13,9 +13,13 @@ pub struct Manifest {
     /// What titles call the code under test.
     pub library: String,
     pub modules: Vec<String>,
+    /// The top names of those outside the standard library, but for the target's own file.
+    pub packages: Vec<String>,
     pub seeds: Vec<BString>,
     /// Words for the mutators: its own, and those of the modules' constants and patterns.
     pub tokens: Vec<BString>,
+    /// For each loop of those patterns: a text that leads into it, and one that it repeats.
+    pub loops: Vec<[BString; 2]>,
     /// The script that a plain file gets, and the verbs of mutated ones.
     pub script: Script,
     pub verbs: Vec<String>,
@@ -27,6 +31,12 @@ pub struct Manifest {
     pub minor: Vec<String>,
     /// Patterns of the paths that hold code, each with what it is called.
     pub code: Vec<(String, String)>,
+}
+
+impl Manifest {
+    pub fn is_in_a_package(&self, module: &str) -> bool {
+        self.packages.iter().any(|it| module.split('.').next() == Some(it))
+    }
 }
 
 /// A function that is given inputs.

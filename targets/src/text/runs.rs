@@ -41,6 +41,11 @@ pub struct Runs {
 impl Runs {
     /// Any one or two parts of `text`, or new ones, each with one copy so far.
     pub fn chosen(text: &[u8], dice: &mut Dice) -> Self {
+        if dice.one_in(3)
+            && let Some([start, unit]) = dice.pattern_loop()
+        {
+            return Self::of_a_loop(text, start, unit, dice);
+        }
         let own = |range: Range<usize>| (range.clone(), text[range].to_vec());
         let mut parts = match dice.below(8) {
             0 | 1 if let Some(group) = dice.pick_from(groups(text)) => group.ends().map(own).into(),
@@ -75,6 +80,20 @@ impl Runs {
             _ => text[at..].into(),
         };
         Self { runs, tail }
+    }
+
+    /// A pattern works hardest where it goes round a loop many times, and then fails.
+    fn of_a_loop(text: &[u8], start: &[u8], unit: &[u8], dice: &mut Dice) -> Self {
+        let run = span(text, dice);
+        let at = *dice.pick(&[0, run.start, run.start, run.end]);
+        // A search tries each start anew.
+        let (start, mut unit) =
+            if dice.one_in(4) { (&[][..], [start, unit].concat()) } else { (start, unit.into()) };
+        unit.truncate(LONGEST_UNIT);
+        let spoiler = if dice.one_in(3) { Vec::new() } else { piece(dice).into() };
+        let rest = &text[*dice.pick(&[run.end, text.len()])..];
+        let run = Run { before: [&text[..at], start].concat(), unit, number_at: None, copies: 1 };
+        Self { runs: vec![run], tail: [&spoiler, rest].concat() }
     }
 
     /// The long runs that `text` has.
