@@ -57,7 +57,7 @@ struct Point {
 
 impl Point {
     fn run(session: &mut Session, case: Case) -> Result<Self> {
-        let mut prepared = Prepared::for_symptom(&case, Effort::Patient, Symptom::Superlinear);
+        let mut prepared = Prepared::for_symptom(&case, Effort::Series, Symptom::Superlinear);
         let examination = session.examine(&mut prepared, &case.call)?;
         Ok(Self { case, micros: examination.python.usage.cpu_micros, examination })
     }
@@ -126,7 +126,8 @@ impl GrowthSearch {
                 continue;
             };
             let time = |it: &Point| it.micros as f64 / second.micros.max(LEAST_MICROS / 5) as f64;
-            if time(&point) >= STEEP && point.micros < work::NO_ACCIDENT {
+            let is_ended = point.python().ending.is_answer();
+            if is_ended && time(&point) >= STEEP && point.micros < work::NO_ACCIDENT {
                 let work = session.work;
                 point.micros = point.micros.min(Point::run(session, point.case.clone())?.micros);
                 session.work = work;
@@ -134,8 +135,7 @@ impl GrowthSearch {
             let [a, b, c] = [first, second, &point].map(|it| it.python().steps as f64);
             let (steps, time) = ((c - b) / ((b - a).abs() + 4.0), time(&point));
             let key = loop_of(points[0].python(), points[1].python());
-            let is_ended = point.python().ending.is_answer();
-            if (reasons.contains(&Reason::Steps) && !is_ended)
+            if (reasons.iter().any(|it| *it != Reason::NewLoop) && !is_ended)
                 || (steps >= SUSPECT && c >= TELLING_STEPS as f64 && is_ended)
                 || (time >= SUSPECT && point.micros >= TELLING_MICROS && is_ended)
                 || (time >= STEEP && point.micros >= 16 * TELLING_MICROS && is_ended)

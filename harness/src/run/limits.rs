@@ -18,6 +18,8 @@ pub enum Effort {
     Search,
     /// Enough steps to tell a slow input from an endless one.
     Patient,
+    /// Patient, but not with one call of C code. That it stalls tells enough.
+    Series,
     /// Patient, and enough for a large real archive.
     Full,
     /// For fitting how work grows: enough for several doublings past what is suspect.
@@ -55,6 +57,7 @@ impl Effort {
         match self {
             Self::Search => search,
             Self::Patient => patient,
+            Self::Series => Limits { stall_micros: search.stall_micros, ..patient },
             Self::Measure => {
                 Limits { steps: 6_000_000, output: MOST_READ, files: FILE_LIMIT, ..patient }
             }

@@ -24,6 +24,9 @@ pub struct Spectrum {
     pub branches: Vec<Place>,
     /// How many of those no control takes.
     pub own: usize,
+    /// Whether the first may go into an id if it is only a guess. A package that lets a name out
+    /// mostly has no check at all, so that any of its branches may come first.
+    may_guess: bool,
     /// Those that few of the seeds take.
     pub unusual: Vec<Place>,
     /// The inputs one edit away that do not show the hit, the nearest first.
@@ -71,6 +74,8 @@ impl Spectrum {
         Ok(Self {
             branches: probes.into_iter().filter_map(|it| trigger.outline.branch(it)).collect(),
             own,
+            may_guess: target.manifest.packages.is_empty()
+                || hit.symptom.oracle() != Oracle::Boundary,
             unusual,
             controls: near.into_iter().map(|it| it.case).collect(),
         })
@@ -84,7 +89,7 @@ impl Spectrum {
             return first;
         }
         let is_vague = hit.class() > Class::Hardening && !hit.is_explained_by_effects();
-        first.filter(|_| is_vague).map(Place::without_code)
+        first.filter(|_| is_vague && self.may_guess).map(Place::without_code)
     }
 
     pub fn takes(&self, branches: impl IntoIterator<Item = Place>) -> bool {

@@ -143,7 +143,7 @@ def chain_of(error: BaseException, to_its_origin: bool = False) -> list[Frame]:
             link = link.tb_next
         cause = cause.__context__ if to_its_origin else None
     chain = at_lines(frames[-16:])
-    if isinstance(error, RecursionError):
-        # The cycle may lie outside the modules under test. Then the place is where they enter it.
+    if len(frames) > 16:
+        # The rest may lie outside the code under test. Then the place is where that calls it.
         chain[:0] = [it for it in dict.fromkeys(at_lines(frames[:16])) if it not in chain]
     return chain
