@@ -127,7 +127,10 @@ impl GrowthSearch {
             };
             let time = |it: &Point| it.micros as f64 / second.micros.max(LEAST_MICROS / 5) as f64;
             let is_ended = point.python().ending.is_answer();
-            if is_ended && time(&point) >= STEEP && point.micros < work::NO_ACCIDENT {
+            // The session has run a slow one twice already.
+            let is_sure = point.micros >= work::NO_ACCIDENT
+                || work::is_slow_in_c(point.python(), point.case.input.weight());
+            if is_ended && !is_sure && time(&point) >= STEEP {
                 let work = session.work;
                 point.micros = point.micros.min(Point::run(session, point.case.clone())?.micros);
                 session.work = work;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use stdfuzz_oracles::work::SCALABLE;
 use stdfuzz_oracles::{Class, Hit, Signature, Symptom};
 use stdfuzz_targets::Case;
 use strum::VariantArray;
@@ -46,6 +47,8 @@ struct Key {
     lacked_by: Option<Other>,
     /// Large inputs often only look slow, and take long to reduce. That must not put off a small one.
     is_large: bool,
+    /// The same for one that is too small to be slow by its size.
+    is_small_hang: bool,
     /// Growth that needs an option must not hide growth that needs none.
     has_options: bool,
 }
@@ -136,7 +139,9 @@ impl Key {
     fn new(case: &Case, hit: &Hit, (status, lacked_by): Origin) -> Self {
         let (family, signature) = (case.family().into(), hit.signature());
         let has_options = id::options_of_growth(&case.call, hit).next().is_some();
-        Self { family, signature, status, lacked_by, is_large: is_large(case), has_options }
+        let is_small_hang = hit.symptom == Symptom::Hang && case.input.weight() < SCALABLE;
+        let is_large = is_large(case);
+        Self { family, signature, status, lacked_by, is_large, is_small_hang, has_options }
     }
 
     fn of(it: &Candidate) -> Self {

@@ -37,7 +37,7 @@ OPERATORS: "dict[str, Callable[..., object]]" = {
     "endswith": lambda text, *rest: text.endswith(*rest),
     "replace": lambda text, *rest: text.replace(*rest),
 }
-MATCHES = "match", "fullmatch", "search"
+MATCHES = "match", "fullmatch", "search", "findall", "finditer"
 TURNED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "LtE": "GtE", "Gt": "Lt", "GtE": "LtE"}
 TURNED |= {"In": "Holds", "NotIn": "Lacks"}
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)

@@ -13,12 +13,13 @@ from collections.abc import Sequence
 from collections.abc import Set
 from types import CodeType
 from typing import Any
+from typing import NamedTuple
 
 LONGEST = 12
 LONGEST_NAME = 40
 MOST = 600
 SAMPLES = 16
-UNITS = 4  # for each loop of a pattern
+ROUND_BYTES = 56
 MOST_PARTS = 24  # of one table; a set of characters gives two, or it would crowd out the words
 NAMES = "__module__", "__doc__", "__annotations__", "__slots__", "__static_attributes__"
 CATEGORIES = {"CATEGORY_DIGIT": "0179", "CATEGORY_SPACE": " \t\n\f\xa0", "CATEGORY_WORD": "aZ_1"}
@@ -26,9 +27,15 @@ NAME = re.compile(rb"[\w.]{3,}")
 PLACEHOLDER = re.compile(rb"%[sdr](?![a-z])|\{\}")
 PATTERN_SIGN = re.compile(rb"\\[dsw]|\[\^|[])][*+?]|\(\?")
 
-# A text that leads into a pattern's loop, and one that the loop repeats.
-Loop = tuple[bytes, bytes]
+
+class Loop(NamedTuple):
+    start: bytes  # what leads into it
+    unit: bytes
+    is_nested: bool  # it holds a branch or another loop, as exponential work needs
+
+
 Word = bytes | Loop
+Pair = tuple[bytes, bytes]
 
 parser: Any = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
 
@@ -73,7 +80,15 @@ def literals(items: Any) -> Iterator[str]:
                 yield from literals(operand[-1])
 
 
-def loops_in(items: Any, dice: random.Random, start: str = "") -> Iterator[tuple[str, str]]:
+def has_a_choice(items: Any) -> bool:
+    return any(
+        str(operator).endswith(("BRANCH", "_REPEAT"))
+        or (str(operator) == "SUBPATTERN" and has_a_choice(operand[-1]))
+        for operator, operand in items
+    )
+
+
+def loops_in(items: Any, dice: random.Random, start: str = "") -> Iterator[tuple[str, str, bool]]:
     for operator, operand in items:
         name = str(operator)
         if name == "BRANCH":
@@ -82,7 +97,9 @@ def loops_in(items: Any, dice: random.Random, start: str = "") -> Iterator[tuple
         elif name.endswith(("SUBPATTERN", "_REPEAT")):
             yield from loops_in(operand[-1], dice, start)
         if name.endswith("_REPEAT") and operand[1] > 1:
-            yield from ((start, sample(operand[-1], dice)) for _ in range(UNITS))
+            is_nested = has_a_choice(operand[-1])
+            for _ in range(SAMPLES if is_nested else SAMPLES // 4):
+                yield start, sample(operand[-1], dice), is_nested
         start += sample([(operator, operand)], dice)
 
 
@@ -92,26 +109,31 @@ def words_of_pattern(pattern: str | bytes, flags: int, dice: random.Random) -> I
 
     parsed = parser.parse(pattern, flags)
     yield from map(encoded, [*literals(parsed), *(sample(parsed, dice) for _ in range(SAMPLES))])
-    yield from ((encoded(start), encoded(unit)) for start, unit in loops_in(parsed, dice) if unit)
+    for start, unit, is_nested in loops_in(parsed, dice):
+        if unit:
+            yield Loop(encoded(start), encoded(unit), is_nested)
 
 
 @functools.lru_cache(256)
-def samples_of(pattern: re.Pattern[Any]) -> list[bytes]:
-    found = words_of_pattern(pattern.pattern, pattern.flags, random.Random(0))
-    return sorted({it for it in found if isinstance(it, bytes)})
+def samples_of(pattern: re.Pattern[Any]) -> list[list[bytes]]:
+    """Texts that it is likely to match, and then any that go round a nested loop and fail."""
+    found = {*words_of_pattern(pattern.pattern, pattern.flags, random.Random(0))}
+    loops = (it for it in found if isinstance(it, Loop) and it.is_nested)
+    rounds = {it.start + it.unit * (ROUND_BYTES // len(it.unit)) + b"!" for it in loops}
+    return [sorted(it) for it in ({it for it in found if isinstance(it, bytes)}, rounds) if it]
 
 
-def operands_of_match(pattern: Any, arguments: list[Any], found: Any) -> list[tuple[bytes, bytes]]:
+def operands_of_match(pattern: Any, arguments: list[Any], found: Any) -> list[Pair]:
     """What a pattern matched, or else failed on, beside texts that it is likely to match."""
     with contextlib.suppress(Exception):  # any object may have a method of that name
         if pattern is re:
             pattern, arguments = re.compile(arguments[0], *arguments[2:]), arguments[1:2]
         if isinstance(pattern, re.Pattern):
             start = arguments[1] if arguments[1:] else 0
-            seen = (found and found[0]) or arguments[0][start : start + 64]
+            seen = (isinstance(found, re.Match) and found[0]) or arguments[0][start : start + 64]
             seen = seen.encode(errors="replace") if isinstance(seen, str) else bytes(seen)
-            samples = samples_of(pattern)
-            return [(seen, samples[(sum(seen) + it) % len(samples)]) for it in range(4)]
+            places = range(sum(seen), sum(seen) + 4)
+            return [(seen, it[at % len(it)]) for it in samples_of(pattern) for at in places]
     return []
 
 
@@ -165,8 +187,8 @@ def for_a_provider(words: list[bytes]) -> list[bytes]:
     return [*words, *(start + it for it in wide if it for start in (b"", b"\x02"))]
 
 
-def harvest(tested: list[str], declared: Sequence[bytes] = ()) -> tuple[list[bytes], list[Loop]]:
-    """The declared words are repeated until they are a third of all."""
+def harvest(tested: list[str], declared: Sequence[bytes] = ()) -> tuple[list[bytes], list[Pair]]:
+    """The words, of which the declared ones make up a third, and each loop's start and unit."""
     found = set[Word]()
     for thing in things_in(tested):
         with contextlib.suppress(Exception):  # any object may be here
@@ -182,4 +204,4 @@ def harvest(tested: list[str], declared: Sequence[bytes] = ()) -> tuple[list[byt
     syntax = [it for it in words if not NAME.fullmatch(it)][: max(MOST - len(names), MOST // 2)]
     words = [*syntax, *names][:MOST]
     words[:0] = [*declared] * max(1, len(words) // (2 * len(declared) or 1))
-    return words, sorted(it for it in found if isinstance(it, tuple))
+    return words, sorted(it[:2] for it in found if isinstance(it, Loop))
