@@ -154,7 +154,9 @@ fn opaque_features(case: &Case, examination: &Examination, outcomes: &mut Outcom
     let (python, input) = (&examination.python, examination.trial().input);
     let is_own = |word: &&str| word.len() > 3 && !input.contains_str(word);
     let message = python.refusals().last().map(|it| {
-        let unquoted = it.message.split(['\'', '"', '(']).next().unwrap_or_default();
+        // Coverage tells of that one already, and its words may be the input's, decoded.
+        let said = if examination.outline.ends_at_a_raise(&it.chain) { "" } else { &it.message };
+        let unquoted = said.split(['\'', '"', '(']).next().unwrap_or_default();
         let words = unquoted.split(|it: char| !it.is_ascii_alphabetic());
         words.filter(is_own).take(8).collect::<Vec<_>>()
     });

@@ -95,8 +95,13 @@ struct Waiting {
 
 impl Waiting {
     fn likely_cost(&self) -> u64 {
-        let is_growth = self.candidate.hit.symptom == Symptom::Superlinear;
-        self.deposit.max(if is_growth { GROWTH_TASK } else { 0 })
+        match self.candidate.hit.symptom {
+            // Its series starts far below the size of this input.
+            Symptom::Superlinear => GROWTH_TASK,
+            // At best it turns out to be growth.
+            Symptom::Hang if self.key.is_large => self.deposit.max(GROWTH_TASK),
+            _ => self.deposit,
+        }
     }
 
     /// The lower, the graver. Each step halves its part of the work.

@@ -379,3 +379,59 @@ fn a_packet_reader_is_compared_and_its_finding_becomes_a_test_for_a_console() {
     scratch.write("reader.py", reader.replace("little", "big"));
     assert!(!run().contains("Error"));
 }
+
+#[test]
+fn code_that_is_costly_on_any_input_is_searched_and_its_findings_are_confirmed() {
+    let scratch = Scratch::new();
+    let source = "
+SEEDS = [b'ab']
+def fuzz_read(data):
+    for _ in range(60_000):
+        pass
+    return data[1]
+";
+    scratch.write("costly.py", source);
+    let findings = scratch.search_until("fuzz costly.py --runs 300", &["IndexError"]).findings();
+    let [finding] = &findings[..] else { panic!("{findings:#?}") };
+    assert_eq!(finding["class"], "hardening", "{finding:#}");
+}
+
+#[test]
+fn what_a_package_lets_through_is_placed_at_its_call_and_the_rest_is_not_its_own() {
+    let scratch = Scratch::new();
+    scratch.write("words.py", "import shlex\ndef split(text):\n    return shlex.split(text)\n");
+    let source = "
+import shlex, words
+INPUT = 'text'
+def fuzz_read(text):
+    return shlex.split(text) if text[:1] == '!' else words.split(text)
+";
+    scratch.write("read.py", source);
+    for (name, text) in [("quote", "'a"), ("escape", "a\\"), ("direct", "!'a")] {
+        scratch.write(&format!("in/{name}"), text);
+    }
+    let run = scratch.stdfuzz("replay in --target read.py --json");
+    let mut findings = run.findings();
+    findings.sort_by_key(|it| it["title"].to_string());
+    let [direct, escape, quote] = &findings[..] else { panic!("{run:?}") };
+    assert_eq!(escape["id"], quote["id"]);
+    for (finding, module) in [(direct, "shlex"), (quote, "words")] {
+        assert!(finding["title"].as_str().unwrap().starts_with(module), "{finding:#}");
+        assert_eq!(finding["where"][0]["file"], format!("{module}.py"));
+    }
+}
+
+#[test]
+fn a_message_that_holds_decoded_input_does_not_fill_the_corpus() {
+    let scratch = Scratch::new();
+    let source = "
+SEEDS = [b'name']
+RAISES = (ValueError,)
+def fuzz_read(data):
+    if data != b'name':
+        raise ValueError('unknown ' + ''.join(map(chr, map(ord('a').__or__, data[::-1]))))
+";
+    scratch.write("names.py", source);
+    let run = scratch.stdfuzz("fuzz names.py --runs 2000 --jobs 1 --seed 1 --json").exits(0);
+    assert!(run.json()["stats"]["corpus"].as_u64() < Some(40), "{}", run.stdout);
+}

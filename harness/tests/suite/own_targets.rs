@@ -215,3 +215,20 @@ fn any_object_is_compared_by_what_it_shows_or_is_not_examined() {
         assert!(run.findings().iter().all(|it| it["class"] != "unconfirmed"), "{value}: {run:?}");
     }
 }
+
+#[test]
+fn the_manuals_target_finds_an_injection_and_a_value_needs_no_route() {
+    let manual = include_str!("../../../docs/own-targets.md");
+    let example = manual.split("## Injection").nth(1).unwrap().split("```").nth(1).unwrap();
+    let scratch = Scratch::new();
+    scratch.write("header.py", example.trim_start_matches("python"));
+    let client = "def request(accept):\n    return f'GET / HTTP/1.1\\r\\nAccept: {accept}\\r\\n\\r\\n'.encode()";
+    scratch.write("myclient.py", client);
+    let finding = scratch.search_until("fuzz header.py --runs 3000", &["a line"]).finding("a line");
+    assert_eq!(finding["class"], "security-candidate", "{finding:#}");
+    scratch.reproduce(&PYTHON, &finding, None).exits(1);
+
+    scratch
+        .write("plain.py", "INPUT = 'value'\nSEEDS = ['a']\ndef fuzz_it(value):\n    return value");
+    scratch.stdfuzz("fuzz plain.py --runs 10 --jobs 1").exits(0);
+}

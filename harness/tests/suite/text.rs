@@ -140,3 +140,39 @@ def fuzz_read(text):
     assert_eq!(found("--json --out with"), 1);
     assert_eq!(found("--json --out without --without comparisons"), 0);
 }
+
+#[test]
+fn a_loop_that_backtracks_is_reached_by_what_its_pattern_repeats() {
+    let scratch = Scratch::new();
+    let source = r#"
+import re
+INPUT = "text"
+SEEDS = ["word"]
+PATTERN = re.compile("".join(map(chr, b"@key:(?:~%;|~|%;)*#")))
+def fuzz_read(text):
+    return PATTERN.search(text) is None
+"#;
+    scratch.write("loops.py", source);
+    scratch.search_until("fuzz loops.py --runs 300", &["does not finish"]).finding("in fuzz_read");
+}
+
+#[test]
+fn time_in_a_caller_is_not_booked_to_the_function_that_it_calls_next() {
+    let scratch = Scratch::new();
+    let source = "
+INPUT = 'text'
+def skip():
+    pass
+def join(text):
+    key = ()
+    for part in text:
+        key += (part,)
+        skip()
+def fuzz_read(text):
+    join(text)
+";
+    scratch.write("keys.py", source);
+    scratch.write("input", "a".repeat(30_000));
+    let run = scratch.stdfuzz("replay input --target keys.py --json");
+    assert_eq!(run.finding("outgrows")["where"][0]["function"], "join");
+}

@@ -143,7 +143,15 @@ impl Outline {
         })
     }
 
-    /// The same for what `faulthandler` prints.
+    /// Whether the chain ends at a `raise` that has probes, and not in code that none sees.
+    pub fn ends_at_a_raise(&self, chain: &[Frame]) -> bool {
+        chain.last().is_some_and(|frame| {
+            let module = self.modules.iter().find(|it| it.name == frame.module);
+            module.is_some_and(|it| it.text(frame.line).starts_with(b"raise "))
+        })
+    }
+
+    /// [`Outline::place_of`] for what `faulthandler` prints.
     pub fn place_in(&self, traceback: &str) -> Option<Place> {
         traceback.lines().find_map(|line| {
             let (path, rest) = line.strip_prefix("  File \"")?.split_once("\", line ")?;
