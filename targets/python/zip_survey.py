@@ -30,7 +30,8 @@ def fuzz_describe_members(archive: Path) -> object:
                 found += [tried(info.FileHeader, it) for it in (None, False, True)]
     passed = repr(zipfile.ZipFile(io.BytesIO(archive.read_bytes()))).partition(" at 0x")[0]
     dates = [tried(lambda it=it: repr(zipfile.ZipInfo("a", (it, 1, 1)))) for it in (1979, 1980)]
-    plain = {it: getattr(zipfile.ZipInfo(), it, "unset") for it in zipfile.ZipInfo.__slots__}
+    public = [it for it in zipfile.ZipInfo.__slots__ if not it.startswith("_")]
+    plain = {it: getattr(zipfile.ZipInfo(), it, "unset") for it in public}
     return [found, repr(zip_file), passed, dates, plain, tried(zip_file.getinfo, "absent")]
 
 

@@ -83,15 +83,19 @@ fn as_deviation(
     let (kind, part) = (deviation.kind, subject(&deviation));
     let key = origin.as_ref().map_or(format!("{}\n{part}", case.family()), |it| it.key.clone());
     let id = id_of(&[&kind.to_string(), &key]);
+    let changed = Some(&part[..]).filter(|it| kind == Kind::Different && !it.is_empty());
+    if results.has(&id, changed) {
+        return Ok(Outcome::Nothing);
+    }
     // An address, a process's number or the time differs between two runs of one side too.
-    sides.session.restart();
+    sides.restart();
     if find(sides, &case, Effort::Full, &wanted)?
         .is_none_or(|it| it.1.describe() != deviation.describe())
     {
         results.found().stats.noise += 1;
         return Ok(Outcome::Nothing);
     }
-    if results.has(&id, Some(&part[..]).filter(|it| kind == Kind::Different && !it.is_empty())) {
+    if changed.is_some_and(|it| results.add_part(&id, it)) {
         return Ok(Outcome::Nothing);
     }
     let (script, doubt) = {

@@ -52,14 +52,19 @@ impl Results {
         self.found.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Whether that change is known. If so, it takes note that it also changes `part`.
+    /// Whether that change is known, and known to change `part`.
     pub fn has(&self, id: &str, part: Option<&str>) -> bool {
-        let mut found = self.found();
-        let Some(change) = found.changes.iter_mut().find(|it| it.id == id) else { return false };
-        let is_new =
-            |it: &&str| !change.title.contains(*it) && change.also.iter().all(|old| old != it);
-        change.also.extend(part.filter(is_new).map(String::from));
-        true
+        let has_part = |change: &Change, part: &str| {
+            change.title.contains(part) || change.also.iter().any(|it| it == part)
+        };
+        let changes = &self.found().changes;
+        changes.iter().any(|it| it.id == id && part.is_none_or(|part| has_part(it, part)))
+    }
+
+    /// Returns whether that change is known.
+    pub fn add_part(&self, id: &str, part: &str) -> bool {
+        let changes = &mut self.found().changes;
+        changes.iter_mut().find(|it| it.id == id).map(|it| it.also.push(part.into())).is_some()
     }
 
     pub fn add(&self, mut change: Change, case: &Case, script: &str) -> Result<()> {

@@ -14,6 +14,8 @@ use crate::run::{Effort, Examination, Runtime, Session};
 /// Each needs an interpreter, so only this many are tried, or kept.
 const MOST_REVERTED: usize = 8;
 const MOST_SUSPECTS: usize = 3;
+/// To start an interpreter, in steps.
+const START_WORK: u64 = 100_000;
 
 pub struct Sides {
     /// Its baseline is the old side.
@@ -21,6 +23,10 @@ pub struct Sides {
     pub aim: Aim,
     /// By hunk. `None` for one without which the rest does not load.
     reverted: HashMap<usize, Option<Session>>,
+    /// The hunks that a change was traced to, the latest first. Most sightings are of those again.
+    traced: Vec<usize>,
+    /// The interpreters that closer looks have started.
+    starts: u64,
 }
 
 /// Where a change comes from.
@@ -45,7 +51,8 @@ impl Sides {
         {
             bail!("the new side cannot be imported: {}", printable(&failure.message));
         }
-        Ok(Self { aim: Aim::of(&session, old, is_one_build), session, reverted: HashMap::new() })
+        let aim = Aim::of(&session, old, is_one_build);
+        Ok(Self { aim, session, reverted: HashMap::new(), traced: Vec::new(), starts: 0 })
     }
 
     pub fn old(&mut self) -> &mut Session {
@@ -54,7 +61,14 @@ impl Sides {
 
     /// Of both, in steps.
     pub fn work(&self) -> u64 {
-        self.session.work + self.session.baseline.as_ref().map_or(0, |it| it.work)
+        let old = self.session.baseline.as_ref().map_or(0, |it| it.work);
+        self.session.work + old + self.starts * START_WORK
+    }
+
+    /// The next call gets a fresh interpreter on each side.
+    pub fn restart(&mut self) {
+        self.starts += 2;
+        self.session.restart();
     }
 
     /// The old side gets only the cases on which it can differ.
@@ -89,9 +103,14 @@ impl Sides {
     ) -> Result<Option<Origin>> {
         let suspects = self.aim.suspects(examination);
         let mut found = suspects.first().copied().filter(|_| suspects.len() == 1);
-        for &hunk in suspects.iter().take(if found.is_some() { 0 } else { MOST_REVERTED }) {
+        let again = self.traced.iter().filter(|it| suspects.contains(it)).take(MOST_REVERTED / 2);
+        let mut tried: Vec<_> = again.copied().collect();
+        tried.extend(suspects.iter().filter(|it| !tried.contains(it)).collect::<Vec<_>>());
+        for hunk in tried.into_iter().take(if found.is_some() { 0 } else { MOST_REVERTED }) {
             if self.without(hunk)?.map(&mut is_as_before).transpose()? == Some(true) {
                 found = Some(hunk);
+                self.traced.retain(|&it| it != hunk);
+                self.traced.insert(0, hunk);
                 break;
             }
         }
@@ -125,8 +144,10 @@ impl Sides {
     fn without(&mut self, hunk: usize) -> Result<Option<&mut Session>> {
         if !self.reverted.contains_key(&hunk) {
             if self.reverted.len() >= MOST_REVERTED {
-                self.reverted.clear();
+                let kept = &self.traced[..self.traced.len().min(MOST_REVERTED / 2)];
+                self.reverted.retain(|it, _| kept.contains(it));
             }
+            self.starts += 1;
             let started = match self.session.without(&self.aim.hunks[hunk]) {
                 Err(error) if error.is::<Stopped>() => return Err(error),
                 started => started.ok(),
