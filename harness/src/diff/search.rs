@@ -46,8 +46,10 @@ pub struct Search {
     corpora: [Corpus; 2],
     pub goals: Goals,
     large_inputs: LargeInputBudget,
-    /// The seeds with each call, and what a campaign has stored. The last goes first.
+    /// The seeds with each call. The last goes first.
     starts: Vec<Case>,
+    /// What a campaign has stored, which comes after those.
+    stored: Vec<Case>,
     fixes: Vec<Fix>,
     triage_work: u64,
     /// What `costs` holds for each is its recent mean.
@@ -76,8 +78,9 @@ impl Search {
         let findings =
             findings.iter().filter_map(|it| target.adopt(read_case(&it.join("case")).ok()?));
         let stored = findings.chain(results.out.cases(Area::Corpus, &target).map(|it| it.1));
-        let mut starts: Vec<_> =
-            seeds.chain(stored.filter(|it| it.input.weight() <= MOST_WEIGHT)).collect();
+        let mut stored: Vec<_> = stored.filter(|it| it.input.weight() <= MOST_WEIGHT).collect();
+        let mut starts: Vec<_> = seeds.collect();
+        stored.reverse();
         starts.reverse();
         Ok(Self {
             mutator: Mutator::new(&target, seed, Parts::default())?,
@@ -93,6 +96,7 @@ impl Search {
             sides,
             target,
             starts,
+            stored,
             calls,
         })
     }
@@ -105,15 +109,25 @@ impl Search {
         }
         let on_fixes: u64 = self.fixes.iter().map(|it| it.work).sum();
         let fix = self.fixes.iter_mut().filter(|it| !it.is_done()).min_by_key(|it| it.work);
-        if let Some(fix) = fix.filter(|_| on_fixes * PART_FOR_FIXES < self.sides.session.work) {
-            return fix.take_turn(&mut self.sides.session, &mut self.mutator, results);
+        let on_search = self.sides.work() - self.triage_work;
+        if let Some(fix) = fix.filter(|_| on_fixes * PART_FOR_FIXES < on_search) {
+            let start = self.sides.work();
+            fix.take_turn(&mut self.sides.session, &mut self.mutator, results)?;
+            fix.work += 1 + self.sides.work() - start;
+            return Ok(());
         }
         // A large corpus must not keep the search from what is known to reach the change.
         let is_aimed = !self.corpora[1].entries.is_empty() && self.execs > 300;
-        if self.starts.is_empty() || (is_aimed && self.mutator.roll() < 0.5) {
+        // A call that is yet to be made goes first, and a costly one holds up no cheap one.
+        let cost_of = |case: &Case| {
+            self.calls.iter().position(|it| *it == case.call).map(|at| self.costs[at])
+        };
+        self.starts.sort_by_cached_key(|it| std::cmp::Reverse(cost_of(it)));
+        let starts = if self.starts.is_empty() { &mut self.stored } else { &mut self.starts };
+        if starts.is_empty() || (is_aimed && self.mutator.roll() < 0.5) {
             return self.mutate_an_entry(results);
         }
-        let cases = self.starts.split_off(self.starts.len().saturating_sub(BATCH));
+        let cases = starts.split_off(starts.len().saturating_sub(BATCH));
         self.run(&cases.into_iter().rev().collect::<Vec<_>>(), None, results)
     }
 

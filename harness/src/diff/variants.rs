@@ -51,7 +51,7 @@ impl Fix {
         mutator: &mut Mutator,
         results: &Results,
     ) -> Result<()> {
-        let (start, roll) = (session.work, mutator.roll());
+        let roll = mutator.roll();
         // The first is the plainest, and stays the likeliest.
         let parent = Arc::clone(&self.parents[(roll * roll * self.parents.len() as f64) as usize]);
         let cases: Vec<_> = if self.work == 0 {
@@ -81,7 +81,6 @@ impl Fix {
                 _ => {}
             }
         }
-        self.work += 1 + session.work - start;
         Ok(())
     }
 
