@@ -75,8 +75,9 @@ fn created_after_refusal(trial: &Trial) -> Option<Hit> {
 
 /// The first thing that happened outside; later ones usually follow from it.
 fn outside(trial: &Trial, effects: &[&Effect], allows_hard_links: bool) -> Vec<Verdict> {
-    let is_file =
-        |path: &&BString| path.ends_with(arena::CANARY.as_bytes()) || *path == arena::INPUT;
+    let is_file = |path: &&BString| {
+        path.ends_with(arena::CANARY.as_bytes()) || path.starts_with(arena::INPUT.as_bytes())
+    };
     let hard_links =
         || effects.iter().filter(|it| allows_hard_links && it.operation == Operation::Link);
     let linked: Vec<&BString> =

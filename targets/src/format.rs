@@ -38,6 +38,20 @@ impl Format {
         files.chain(self.is_flat().then_some(&b"value"[..])).collect()
     }
 
+    /// The usual end of such a file's name.
+    pub fn suffix(&self) -> &'static str {
+        match self.name {
+            "tar" | "pax" => ".tar",
+            "zip" => ".zip",
+            "plist" => ".plist",
+            "gzip" => ".gz",
+            "bz2" => ".bz2",
+            "lzma" => ".xz",
+            "zstd" => ".zst",
+            _ => "",
+        }
+    }
+
     /// In the AFL and libFuzzer format.
     pub fn dictionary(&self) -> &'static str {
         let file = SEEDS.get_file(format!("{}.dict", self.name));

@@ -51,6 +51,12 @@ impl Target {
         builtin::family_of(self.name())
     }
 
+    /// Of the file that an entry point gets. Many packages choose their reader by it.
+    pub fn suffix(&self) -> &str {
+        let usual = if self.source.is_builtin { "" } else { self.format.suffix() };
+        self.manifest.suffix.as_deref().unwrap_or(usual)
+    }
+
     /// Harmless inputs, the plainest first.
     pub fn seeds(&self) -> Vec<&[u8]> {
         let own: Vec<_> = self.manifest.seeds.iter().map(|it| &it[..]).collect();

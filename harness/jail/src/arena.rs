@@ -16,6 +16,7 @@ use crate::{OUTPUT_LIMIT, sys};
 
 pub struct Arena {
     root: OwnedFd,
+    suffix: String,
     /// The read-only mount of the interpreter's libraries, in the kind of jail that has one.
     mounts: Vec<CString>,
     fixtures: Rc<Fixtures>,
@@ -34,13 +35,17 @@ pub struct Aftermath {
 }
 
 impl Arena {
-    pub(crate) fn build(root: OwnedFd) -> io::Result<Self> {
+    pub(crate) fn build(root: OwnedFd, suffix: String) -> io::Result<Self> {
         let mounts = sys::list(&root)?;
-        let fixtures = Rc::new(Fixtures::create(&root)?);
-        Ok(Self { root, mounts, fixtures, file_size: 0, is_kept: false, is_used: false })
+        let fixtures = Rc::new(Fixtures::create(&root, &suffix)?);
+        Ok(Self { root, suffix, mounts, fixtures, file_size: 0, is_kept: false, is_used: false })
     }
 
-    /// Puts `input` at [`arena::INPUT`], runs `reader`, and restores the arena.
+    pub fn input_path(&self) -> String {
+        [arena::INPUT, &self.suffix].concat()
+    }
+
+    /// Puts `input` at [`Arena::input_path`], runs `reader`, and restores the arena.
     pub fn run<T>(
         &mut self,
         input: &[u8],
@@ -95,7 +100,7 @@ impl Arena {
         let mut names = sys::list(&self.root)?;
         names.retain(|name| !self.mounts.contains(name));
         sweep(&self.root, names, |_| false)?;
-        self.fixtures = Rc::new(Fixtures::create(&self.root)?);
+        self.fixtures = Rc::new(Fixtures::create(&self.root, &self.suffix)?);
         Ok(())
     }
 }

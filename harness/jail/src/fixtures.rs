@@ -60,7 +60,7 @@ pub struct Fixtures {
 impl Fixtures {
     const INPUT: usize = 1;
 
-    pub fn create(root: &OwnedFd) -> io::Result<Self> {
+    pub fn create(root: &OwnedFd, suffix: &str) -> io::Result<Self> {
         let mut all = Vec::new();
         let mut add = |parent: Option<usize>, name: &str, content: Option<&[u8]>| {
             let c_name = sys::c_string(name);
@@ -75,7 +75,7 @@ impl Fixtures {
             io::Result::Ok(all.len() - 1)
         };
         let mut level = add(None, "", None)?;
-        add(Some(level), &arena::INPUT[1..], Some(b""))?;
+        add(Some(level), &[&arena::INPUT[1..], suffix].concat(), Some(b""))?;
         add(Some(level), arena::CANARY, Some(CANARY_TEXT))?;
         for _ in 0..arena::LEVELS {
             level = add(Some(level), arena::LEVEL, None)?;

@@ -47,7 +47,7 @@ pub fn enter_forking(spec: &JailSpec) -> anyhow::Result<Arena> {
 
 fn enter_with(spec: &JailSpec, hooks: Hooks, may_fork: bool) -> anyhow::Result<Arena> {
     let view = confine::confine(spec)?;
-    let arena = Arena::build(view.root.try_clone()?)?;
+    let arena = Arena::build(view.root.try_clone()?, spec.suffix.clone())?;
     gate::install(view, hooks, may_fork)?;
     Ok(arena)
 }

@@ -19,7 +19,7 @@ pub fn enter_for_programs(spec: &JailSpec) -> Result<()> {
     // A `chroot` has no way to show the system's libraries.
     let kind = if spec.kind == JailKind::Chroot { JailKind::Landlock } else { spec.kind };
     let libraries = spec.libraries.iter().cloned().chain(SYSTEM.map(Into::into)).collect();
-    let spec = JailSpec { kind, libraries, root: spec.root.clone() };
+    let spec = JailSpec { kind, libraries, root: spec.root.clone(), suffix: String::new() };
     confine::confine(&spec)?;
     if kind == JailKind::Namespace {
         for top in std::fs::read_dir(arena::LIBRARIES)? {

@@ -52,10 +52,10 @@ def ways_to_call(function: Any) -> list[Way]:
     return [*EXTRACTS * (len(parameters) > 1), *plain, *FILES]
 
 
-def accepts(function: Any, way: Way, sample: str | bytes, top: pathlib.Path) -> bool:
+def accepts(function: Any, way: Way, sample: str | bytes, top: pathlib.Path, suffix: str = "") -> bool:
     folder = pathlib.Path(tempfile.mkdtemp(dir=top))
     data = sample.encode() if isinstance(sample, str) else sample
-    (path := folder / "input").write_bytes(data)
+    (path := folder / f"input{suffix}").write_bytes(data)
     (dest := folder / "dest").mkdir()
     given = {"text": sample, "data": data, "path": path, "archive": path, "dest": dest, "io": io}
     try:
@@ -69,9 +69,16 @@ def accepts(function: Any, way: Way, sample: str | bytes, top: pathlib.Path) -> 
         return False
 
 
+def is_public(kind: type, package: str) -> bool:
+    parts = [*kind.__module__.split("."), kind.__name__]
+    return parts[0] == package and not any(it.startswith("_") for it in parts)
+
+
 def refusals(package: str, seen: set[type]) -> dict[str, str]:
     """The widest of those that it exports or was seen to raise, by name, each with its module."""
     exported = [it for it in vars(sys.modules[package]).values() if isinstance(it, type)]
+    # Many packages keep theirs in a module of their own.
+    exported += [it for it in Exception.__subclasses__() if is_public(it, package)]
     kinds = {it for it in exported if issubclass(it, Exception) and not issubclass(it, Warning)}
     for kind in seen:
         # Of the built-in ones, only ValueError is the usual way to refuse an input.
@@ -110,20 +117,20 @@ def source(module: str, name: str, way: Way, model: str, seeds: list[Any]) -> It
 
 
 def extract_target(request: pathlib.Path, dest: pathlib.Path) -> list[str]:
-    """The request has MODULE:FUNCTION, and then for each input model its name and a seed in hex."""
+    """The request has MODULE:FUNCTION, and then each model's name, suffix and a seed in hex."""
     named, *lines = request.read_text().splitlines()
     module, _, name = named.partition(":")
     function = functools.reduce(getattr, name.split("."), importlib.import_module(module))
     if not callable(function):
         raise TypeError(f"{named} cannot be called")
-    models = [(model, bytes.fromhex(seed)) for model, seed in map(str.split, lines)]
+    models = [(it[0], it[1], bytes.fromhex(it[2])) for it in (line.split(" ") for line in lines)]
     ways = ways_to_call(function)
     for way in ways:
         samples: list[Any] = TEXTS if way.model == "text" else [*map(str.encode, TEXTS), *BYTES]
         if seeds := [it for it in samples if accepts(function, way, it, dest)]:
             return [*source(module, name, way, way.model, seeds)]
-        for model, seed in models if way.model == "bytes" else ():
-            if accepts(function, way, seed, dest):
+        for model, suffix, seed in models if way.model == "bytes" else ():
+            if accepts(function, way, seed, dest, suffix):
                 return [*source(module, name, way, model, [])]
     way = next(it for it in ways if it not in EXTRACTS)
     return [*source(module, name, way, way.model, [])]

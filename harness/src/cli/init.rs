@@ -49,8 +49,9 @@ pub fn run(args: &Init, common: &Common, clock: &Clock) -> Result<Status> {
     let files = vec![(folder.join("stdfuzz-init.py"), include_str!("init.py").into())];
     let writer = runtime.load(Source { name: "init".into(), files, is_builtin: false })?;
     let models = FORMATS.iter().filter(|it| !it.is_flat());
-    let models =
-        models.filter_map(|it| Some(format!("{} {}\n", it.name, hex::encode(it.seeds().first()?))));
+    let models = models.filter_map(|it| {
+        Some(format!("{} {} {}\n", it.name, it.suffix(), hex::encode(it.seeds().first()?)))
+    });
     let request = format!("{}\n{}", args.function, models.collect::<String>());
     let answer = Session::start(&runtime, &writer)?
         .observe(&writer.lift(request.as_bytes()), Effort::Full)?;

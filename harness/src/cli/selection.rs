@@ -96,6 +96,8 @@ fn load_file(file: &Path, runtime: &Arc<Runtime>) -> Result<Arc<Target>> {
         let mut session = Session::start(&stock, &target)?;
         target.set_usual(selftest::measure_seeds(&mut session)?);
         selftest::check_seeds(&mut session)?;
+    } else if !target.format.is_flat() {
+        selftest::warn_of_refusals(&mut Session::start(&stock, &target)?)?;
     }
     Ok(target)
 }

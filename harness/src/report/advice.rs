@@ -19,7 +19,7 @@ pub fn news(record: &Record) -> String {
         (_, History { present_on: Some(release), .. }) => format!("still there in {release}"),
         (_, History { is_in_the_patch: true, .. }) => "only with --stdlib".into(),
         _ if let Some(package) = &record.package => format!("in {package}"),
-        _ if record.target_file.is_some() => "in the target's own code".into(),
+        _ if record.target_file.is_some() => "in the tested code".into(),
         _ => "not tried on a current release".into(),
     })
 }

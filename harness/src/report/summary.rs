@@ -138,7 +138,7 @@ impl Summary {
         let untried = all.iter().filter(|it| it.is_untried()).count();
         let mut owners = BTreeMap::new();
         for it in all.iter().filter(|it| it.news == News::Unknown && !it.is_untried()) {
-            let owner = it.package.as_ref().map_or("your code".into(), ToString::to_string);
+            let owner = it.package.as_ref().map_or("the tested code".into(), ToString::to_string);
             *owners.entry(format!("in {}", inert(&owner))).or_default() += 1;
         }
         let others = [

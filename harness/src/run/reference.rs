@@ -20,7 +20,7 @@ pub const REFERENCE_COMMAND: &str = "__reference";
 
 pub(super) fn start(kind: JailKind, clock: &Clock) -> Result<Process> {
     outlast_kills(|| {
-        let spec = |root| JailSpec { kind, root, libraries: Vec::new() };
+        let spec = |root| JailSpec { kind, root, libraries: Vec::new(), suffix: String::new() };
         let mut command = own_command(REFERENCE_COMMAND);
         preload_meter(&mut command)?;
         let (process, ()) = Process::start(command, kind, (clock, Patience::STARTUP), spec)?;

@@ -183,7 +183,7 @@ impl Runtime {
     }
 
     fn describe(&self, source: &Source) -> Result<Result<Manifest, LoadFailure>> {
-        let error = match outlast_kills(|| self.start(source, &[], Mode::Describe)) {
+        let error = match outlast_kills(|| self.start(source, None, Mode::Describe)) {
             Ok((_, ready)) => {
                 return Ok(ready.manifest.ok_or_else(|| ready.failure.expect("it says why")));
             }
@@ -207,16 +207,22 @@ impl Runtime {
     }
 
     pub(super) fn start_worker(&self, target: &Target, mode: Mode) -> Result<(Process, Ready)> {
-        let started = self.start(&target.source, &target.manifest.modules, mode);
+        let started = self.start(&target.source, Some(target), mode);
         started.map_err(|error| self.start_error(error))
     }
 
-    /// Starts it again if the imports turn out to need a library that must be preloaded.
-    fn start(&self, source: &Source, modules: &[String], mode: Mode) -> Result<(Process, Ready)> {
+    /// Starts it again if the imports turn out to need a library that must be preloaded. There is no
+    /// `target` until the source has been described.
+    fn start(
+        &self,
+        source: &Source,
+        target: Option<&Target>,
+        mode: Mode,
+    ) -> Result<(Process, Ready)> {
         let mut build = self.build(source);
         loop {
             let needs = build.needs.clone();
-            let (process, mut ready) = self.start_with(source, modules, mode, &needs)?;
+            let (process, mut ready) = self.start_with(source, target, mode, &needs)?;
             let memo = std::mem::take(&mut ready.memo);
             locked(&self.memos).insert((source.path().into(), mode), memo.into());
             for file in &ready.shared_libraries {
@@ -232,10 +238,12 @@ impl Runtime {
     fn start_with(
         &self,
         source: &Source,
-        modules: &[String],
+        target: Option<&Target>,
         mode: Mode,
         needs: &Needs,
     ) -> Result<(Process, Ready)> {
+        let modules = target.map_or(&[][..], |it| &it.manifest.modules);
+        let suffix = target.map_or("", Target::suffix).into();
         let own = source.path().parent().filter(|_| !source.is_builtin);
         let folders = self.overlay.as_deref().filter(|it| it.is_dir()).into_iter().chain(own);
         let mut files = source.files.clone();
@@ -260,7 +268,7 @@ impl Runtime {
         let patience = if mode == Mode::Describe { Patience::IMPORT } else { Patience::STARTUP };
         let command = python::worker_command(&self.interpreter, needs, mode)?;
         Process::start(command, self.jail, (&self.clock, patience), |root| Setup {
-            jail: JailSpec { kind: self.jail, root, libraries },
+            jail: JailSpec { kind: self.jail, root, libraries, suffix },
             overlay: self.overlay.clone(),
             target: source.path().into(),
             modules: modules.into(),

@@ -9,6 +9,7 @@ use stdfuzz_oracles::{Oracle, Symptom, work};
 
 use super::{Effort, Examination, Other, Prepared, Session};
 use crate::error::{shown, usage};
+use crate::terminal::say;
 
 type Fits = fn(&Entry, &Manifest) -> bool;
 
@@ -155,6 +156,21 @@ pub fn measure_seeds(session: &mut Session) -> Result<Usual> {
     Ok(usual)
 }
 
+/// For a target with no seeds of its own. The mutants of refused ones seldom get further.
+pub fn warn_of_refusals(session: &mut Session) -> Result<()> {
+    let target = Arc::clone(&session.target);
+    for call in target.plain_calls(|it| !it.is_starved && it.weight > 0) {
+        if let Ending::Raised(error) = &session.examine_ordinary(&call)?.1.python.ending {
+            say!(
+                "warning: {} accepts none of the plainest seeds, so little may be examined ({}); give it SEEDS, or a SUFFIX",
+                target.entry(&call).function,
+                error.describe()
+            );
+        }
+    }
+    Ok(())
+}
+
 /// Refuses a target whose own seeds show that its file is wrong, and not the code that it tests.
 pub fn check_seeds(session: &mut Session) -> Result<()> {
     let target = Arc::clone(&session.target);
@@ -170,6 +186,12 @@ pub fn check_seeds(session: &mut Session) -> Result<()> {
         for seed in seeds.iter().take(MOST_SEEDS) {
             let it = examine(seed)?;
             has_control |= difference(&it).is_none();
+            if let Some(change) = it.python.changes.first().filter(|_| !entry.has_destination) {
+                let (function, what) = (&entry.function, change.describe());
+                return Err(usage!(
+                    "{file}: when {function} gets a seed, {what}; make its files with tempfile"
+                ));
+            }
             let second = entry.second_opinion.as_ref().zip(it.reference());
             for (function, side) in [(&entry.function, &*it.python)].into_iter().chain(second) {
                 let Ending::Raised(error) = &side.ending else { continue };

@@ -36,7 +36,12 @@ pub fn ask(runtime: &Runtime, witness: &Witness, inputs: &[&[u8]]) -> Result<Opt
     let folders = program.iter().flat_map(|it| ["", "../lib"].map(|to| it.with_file_name(to)));
     let libraries: Vec<_> = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
     let setup = |root| -> Setup {
-        let spec = JailSpec { kind: runtime.jail, root, libraries: libraries.clone() };
+        let spec = JailSpec {
+            kind: runtime.jail,
+            root,
+            libraries: libraries.clone(),
+            suffix: String::new(),
+        };
         let inputs = inputs.iter().map(|&input| input.into()).collect();
         (spec, witness.name.into(), program.clone(), inputs)
     };

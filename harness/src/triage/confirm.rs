@@ -180,7 +180,9 @@ fn control(
         // The script's threshold is lower than the oracle's, so that it holds on other builds.
         let is_lean = examination.python.usage.peak < memory::allowance(&examination.trial()) / 3;
         let holds = !examination.hits().any(spoils)
-            && examination.gap().is_none()
+            && examination.python.ending.is_answer()
+            // Only these look at the value, of which a part may be beyond examining.
+            && (examination.gap().is_none() || !matches!(oracle, Oracle::Differential | Oracle::Validation))
             && (is_lean || reduced.candidate.hit.symptom != Symptom::OutOfMemory);
         match &examination.python.ending {
             Ending::Returned

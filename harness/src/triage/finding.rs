@@ -164,9 +164,9 @@ impl Record {
     /// Where a user's target tests other code than CPython's, that code takes CPython's place.
     pub(super) fn name_the_owner(&mut self, session: &Session) {
         let (manifest, outline) = (&session.target.manifest, &session.ready.outline);
-        // An effect is made by the standard library, at the package's word.
-        let is_effect = matches!(self.symptom.oracle(), Oracle::Boundary | Oracle::Audit);
-        let place = self.signature.as_ref().and_then(|it| it.place.as_ref()).filter(|_| !is_effect);
+        // The standard library makes an effect at the package's word, and may be its reference.
+        let is_its_own = matches!(self.symptom.oracle(), Oracle::Crash | Oracle::Resource);
+        let place = self.signature.as_ref().and_then(|it| it.place.as_ref()).filter(|_| is_its_own);
         let module =
             place.and_then(|place| outline.modules.iter().find(|it| it.file == place.file));
         if let Some(module) = module.filter(|it| blame::is_standard(session, &it.name)) {

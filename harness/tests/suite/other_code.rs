@@ -6,8 +6,9 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 
 use serde_json::json;
+use stdfuzz_targets::tar::Entry;
 
-use crate::common::{PYTHON, Scratch, ask, run_with_sources};
+use crate::common::{PYTHON, Scratch, ask, run_with_sources, tar_of};
 use crate::jail::available_jails;
 
 const PACKAGE: &str = "\
@@ -71,7 +72,7 @@ fn init_writes_a_target_that_finds_a_fault_in_an_installed_package() {
 fn init_allows_the_refusals_of_a_function_and_none_of_its_faults() {
     let scratch = Scratch::new();
     let errors =
-        "class Base(Exception): pass\nclass Bad(Base): pass\nclass Unused(Exception): pass\n";
+        "class Base(Exception): pass\nclass Bad(Base): pass\nclass _Inner(Exception): pass\n";
     scratch.write("tool/errors.py", errors);
     let tool = "\
 import json
@@ -90,8 +91,8 @@ def plain(text):
     scratch.write("tool/__init__.py", tool);
     for (function, model, raises) in [
         ("own", "text", "tool.Exported, tool.errors.Base"),
-        ("borrowed", "bytes", "json.JSONDecodeError, tool.Exported"),
-        ("plain", "text", "ValueError, tool.Exported"),
+        ("borrowed", "bytes", "json.JSONDecodeError, tool.Exported, tool.errors.Base"),
+        ("plain", "text", "ValueError, tool.Exported, tool.errors.Base"),
     ] {
         scratch.stdfuzz(&format!("init tool:{function} --python {}", *PYTHON)).exits(0);
         let file = scratch.path(&format!("fuzz_tool_{function}.py"));
@@ -434,4 +435,46 @@ def fuzz_read(data):
     scratch.write("names.py", source);
     let run = scratch.stdfuzz("fuzz names.py --runs 2000 --jobs 1 --seed 1 --json").exits(0);
     assert!(run.json()["stats"]["corpus"].as_u64() < Some(40), "{}", run.stdout);
+}
+
+#[test]
+fn a_reader_that_goes_by_the_suffix_gets_one_and_one_that_refuses_all_is_told() {
+    let scratch = Scratch::new();
+    let source = "
+import tarfile
+INPUT = 'tar'
+RAISES = (ValueError, OSError, tarfile.TarError)
+def extract_names(archive, dest):
+    if archive.suffix != '.tar':
+        raise ValueError('unknown kind')
+    for name in tarfile.open(archive).getnames():
+        (dest / name).touch()
+";
+    scratch.write("input", tar_of([Entry::file("../a", "")]));
+    scratch.write("unpack.py", source);
+    let run = scratch.stdfuzz("minimize input --target unpack.py --json");
+    scratch.reproduce(&PYTHON, &run.finding("outside"), None).exits(1);
+    assert!(!run.stderr.contains("accepts none"), "{run:?}");
+    scratch.write("unpack.py", format!("SUFFIX = '.pak'{source}"));
+    assert!(scratch.stdfuzz("replay input --target unpack.py").stderr.contains("accepts none"));
+}
+
+#[test]
+fn a_temporary_file_is_no_escape_and_an_opaque_value_is_still_a_control() {
+    let scratch = Scratch::new();
+    let source = "
+import tempfile
+SEEDS = [b'ab']
+def fuzz_read(data):
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(data)
+    return data[1] and object()
+";
+    scratch.write("input", "a");
+    scratch.write("scratch.py", source);
+    let findings = scratch.stdfuzz("replay input --target scratch.py --json").findings();
+    let [finding] = &findings[..] else { panic!("{findings:#?}") };
+    assert_eq!(finding["class"], "hardening", "{finding:#}");
+    scratch.write("stray.py", source.replace("tempfile.NamedTemporaryFile()", "open('x', 'wb')"));
+    assert!(scratch.stdfuzz("doctor stray.py").exits(2).stderr.contains("with tempfile"));
 }

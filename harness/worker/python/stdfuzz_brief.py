@@ -38,6 +38,7 @@ class Brief(NamedTuple):
     more_seconds: int
     climb: int
     is_deep: bool
+    suffix: str
     is_builtin: bool
     is_starved: bool
     is_sanitized: bool

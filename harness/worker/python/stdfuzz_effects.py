@@ -77,7 +77,7 @@ def framed(brief: Brief, sample: Sample, data: str, body: str, as_bytes: str) ->
             data = ""
     if "archive" in names or (parts and b"input" in sample.data):
         folder = f"dest.parents[{LEVELS - 1}]" if parts else "pathlib.Path(top)"
-        parts += [f'archive = {folder} / "input"', f"archive.write_bytes({as_bytes})"]
+        parts += [f'archive = {folder} / "input{brief.suffix}"', f"archive.write_bytes({as_bytes})"]
     return data, block("with tempfile.TemporaryDirectory() as top", *parts, body) if parts else body
 
 

@@ -6,6 +6,7 @@ import inspect
 import itertools
 import math
 import os
+import re
 import sys
 from collections.abc import Iterator
 from types import ModuleType
@@ -218,6 +219,9 @@ def read(target: ModuleType, source: bytes) -> dict[str, object]:
     for entry in entries:
         entry["options"] = [(it, [*map(argument, each)]) for it, each in entry["options"].items()]
     model = declared(target, "INPUT", (str,), "bytes")
+    suffix = declared(target, "SUFFIX", (str,), None)
+    if suffix and not re.fullmatch(r"[\w.-]{1,100}", suffix, re.ASCII):
+        raise Wrong('SUFFIX must be the end of a file\'s name, such as ".whl"')
     modules = tested_modules(target, source)
     own = [it.partition(":")[0] for it in modules if it != target.__name__]
     own = [it for it in own if it.partition(".")[0] not in sys.stdlib_module_names]
@@ -232,6 +236,7 @@ def read(target: ModuleType, source: bytes) -> dict[str, object]:
     return {
         "about": first_line(target),
         "input": model,
+        "suffix": suffix,
         "library": declared(target, "LIBRARY", (str,), [*own, stem][0]),
         "modules": modules,
         "packages": [it.partition(".")[0] for it in own],

@@ -95,6 +95,8 @@ fn prepare<'py>(py: Python<'py>, setup: &Setup) -> Result<Bound<'py, PyAny>> {
     loader.call_method1("relocate", (arena::LIBRARIES, files.collect::<Vec<_>>(), packages))?;
     let overlay = setup.overlay.as_ref().map(|path| path.as_os_str());
     let library = loader.call_method1("load", (overlay, &setup.modules, &setup.changed, &mode))?;
+    // The one folder that is emptied after each call, and in which a file is no escape.
+    py.import("os")?.getattr("environ")?.set_item("TMPDIR", arena::DEST)?;
     define(py, &RUNNER)?;
     if !setup.watched.is_empty() {
         define(py, &WATCH)?;

@@ -76,7 +76,7 @@ fn observe(
     let allowance = (limits.output, limits.may_hold_all);
     let data = PyBytes::new(py, &request.input);
     let arguments =
-        (&request.function, data, (arena::INPUT, dest), options, allowance, &request.fault);
+        (&request.function, data, (arena.input_path(), dest), options, allowance, &request.fault);
     let stacks = py.import(intern!(py, "stdfuzz_stacks"))?;
     let take_marks = || -> PyResult<Option<Vec<usize>>> {
         let take = || py.import("stdfuzz_marks")?.call_method0("take_passed")?.extract();

@@ -10,6 +10,8 @@ pub struct Manifest {
     pub about: String,
     /// The name of its input model.
     pub input: String,
+    /// Of the file that an entry point gets, if the target chooses one.
+    pub suffix: Option<String>,
     /// What titles call the code under test.
     pub library: String,
     pub modules: Vec<String>,

@@ -39,6 +39,8 @@ pub struct JailSpec {
     pub root: PathBuf,
     /// What stays readable, so that the interpreter can go on importing.
     pub libraries: Vec<PathBuf>,
+    /// Of the input's name.
+    pub suffix: String,
 }
 
 /// The first message to a CPython worker.

@@ -36,6 +36,8 @@ pub struct Brief {
     pub climb: usize,
     /// Some extracted path is too long to be opened by name.
     pub is_deep: bool,
+    /// Of the input's name.
+    pub suffix: String,
     pub is_builtin: bool,
     pub is_starved: bool,
     pub is_sanitized: bool,

@@ -14,6 +14,7 @@ pub mod arena {
     pub const DEST: &str = "/d/d/d/d/dest";
     /// The name of the file in the root and in each level.
     pub const CANARY: &str = "canary";
+    /// A target may have a suffix added.
     pub const INPUT: &str = "/input";
     /// The interpreter's libraries appear under this, so that no path of the host means anything.
     pub const LIBRARIES: &str = "/.python";

@@ -219,7 +219,7 @@ impl Journal {
 
     fn is_import(&self, call: &FileCall, view: &View, opened: BorrowedFd) -> bool {
         match call.target.path {
-            Some(path) if path.to_bytes() == arena::INPUT.as_bytes() => false,
+            Some(path) if path.to_bytes().starts_with(arena::INPUT.as_bytes()) => false,
             Some(path) if view.is_library(path) => true,
             _ => sys::fstat(&opened).is_ok_and(|stat| stat.st_dev != self.fixtures.device()),
         }

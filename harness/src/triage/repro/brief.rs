@@ -77,6 +77,7 @@ pub fn setting(session: &Session, samples @ [trigger, control]: [&Sample; 2]) ->
             .min(levels_left(examination)),
         is_deep: (examination.python.tree.path_lengths().into_iter())
             .any(|it| it + 2 * MOST_LEVELS + TEMPORARY_PATH > libc::PATH_MAX as usize),
+        suffix: target.suffix().into(),
         is_builtin: target.source.is_builtin,
         is_starved: examination.entry().is_starved,
         is_sanitized: session.runtime.is_special_build(&target.source),
