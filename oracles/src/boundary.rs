@@ -66,7 +66,7 @@ fn created_after_refusal(trial: &Trial) -> Option<Hit> {
                 format!("the filter refused a member, and then came {}", effect.describe());
             let hit =
                 Hit::new(Symptom::RefusedExtracted, detail).about(effect.operation.to_string());
-            let place = trial.outline.place_of(&effect.chain);
+            let place = trial.place_of(&effect.chain);
             Some(Hit { place, needs_branch: false, ..hit.of("after its refusal") })
         }
         _ => None,
@@ -252,5 +252,5 @@ fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect], trial: &Trial) -> Hit
     } else {
         ""
     };
-    hit.of(kind).ending_at(trial.outline.place_of(&effect.chain))
+    hit.of(kind).ending_at(trial.place_of(&effect.chain))
 }

@@ -130,9 +130,7 @@ impl Hit {
             let place = places.map(Place::without_code).min_by_key(Place::key);
             return self.of(kind).at(place.or(entry));
         }
-        // What a package lets through from the standard library has one fix, at its own call.
-        let own = chain.iter().rposition(|it| trial.manifest.is_in_a_package(&it.module));
-        let place = outline.place_of(&chain[..own.map_or(chain.len(), |at| at + 1)]);
+        let place = trial.place_of(chain);
         let words = exception.gist().join(" ");
         let kind = match &place {
             None if exception.kind == "error" => words,

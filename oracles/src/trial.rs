@@ -25,6 +25,14 @@ pub struct Trial<'a> {
     pub twin: Option<(&'a Call, &'a Observation)>,
 }
 
+impl Trial<'_> {
+    /// What a package has the standard library do, or lets through from it, is fixed at its own call.
+    pub(crate) fn place_of(&self, chain: &[Frame]) -> Option<Place> {
+        let own = chain.iter().rposition(|it| self.manifest.is_in_a_package(&it.module));
+        self.outline.place_of(&chain[..own.map_or(chain.len(), |at| at + 1)])
+    }
+}
+
 /// The innermost of `library`'s own functions, and not the helper or the codec that it calls. A
 /// sample of the stack can fall on any of its lines.
 pub(crate) fn own_function(chain: &[Frame], library: &str, outline: &Outline) -> Option<Place> {

@@ -11,6 +11,8 @@ use crate::{Dice, Model};
 const MARGIN: usize = 16;
 const UNIT: usize = 12;
 const SMALLEST_FIELD: usize = 256;
+/// In bytes. Recursion in C needs about this to overflow a stack of 8 MiB.
+const DEEPEST_NEST: usize = 480 << 10;
 const FEWEST_RECORDS: usize = 8;
 
 #[derive(Clone, Copy, Debug, strum::Display)]
@@ -84,8 +86,11 @@ pub fn lengthened(input: &(dyn Model + 'static)) -> impl Iterator<Item = Box<dyn
 /// Repeats the records, a piece of one field, or any parts of a text, until the input has grown by about `bytes`.
 pub fn pump(input: &mut dyn Model, bytes: usize, dice: &mut Dice) {
     if let Some(text) = (input as &mut dyn Any).downcast_mut::<Text>() {
-        let runs = Runs::chosen(&text.value, dice);
-        let bytes = bytes / dice.pick(&[2, 8, 8, 32]);
+        let (runs, bytes) = if dice.one_in(16) {
+            (Runs::nest(&text.value, dice), DEEPEST_NEST)
+        } else {
+            (Runs::chosen(&text.value, dice), bytes / dice.pick(&[2, 8, 8, 32]))
+        };
         text.value = runs.write(bytes as f64 / runs.repeated_bytes().max(1) as f64).into();
     } else if dice.one_in(3) {
         let times = 2 + bytes / (input.weight() as usize + 1);

@@ -132,5 +132,8 @@ def extract_target(request: pathlib.Path, dest: pathlib.Path) -> list[str]:
         for model, suffix, seed in models if way.model == "bytes" else ():
             if accepts(function, way, seed, dest, suffix):
                 return [*source(module, name, way, model, [])]
-    way = next(it for it in ways if it not in EXTRACTS)
+    # It takes none of these inputs. These errors mean that it was called in the wrong way, too.
+    wrong = TypeError, AttributeError, OSError
+    plain = [it for it in ways if it not in EXTRACTS]
+    way = min(plain, key=lambda way: any(issubclass(it, wrong) for it in raised.get(way, ())))
     return [*source(module, name, way, way.model, [])]

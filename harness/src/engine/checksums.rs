@@ -1,14 +1,15 @@
 //! Keeps a CRC-32 right in the mutants of an input that has no model. Otherwise its reader would
 //! refuse them all before it looked at what has changed.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 use stdfuzz_case::Comparison;
 
-/// The most bytes between a checksum and what it covers.
-const FARTHEST: usize = 8;
-const LONGEST_INPUT: usize = 4096;
+/// In a longer one, some part has any CRC by chance.
+const LONGEST_INPUT: usize = 1 << 13;
+const POLYNOMIAL: u32 = 0xedb8_8320;
 
 pub struct Checksum {
     at: usize,
@@ -33,17 +34,31 @@ pub fn find(input: &[u8], logged: &[Comparison]) -> Vec<Checksum> {
     for sum in passed.filter(|&it| it > u16::MAX.into() && input.len() <= LONGEST_INPUT) {
         for encode in [u32::to_le_bytes, u32::to_be_bytes] {
             let Some(at) = input.find(encode(sum)) else { continue };
-            let ends = at.saturating_sub(FARTHEST)..=at;
-            let before = ends.flat_map(|end| (0..end).map(move |start| start..end));
-            let starts = at + 4..=at + 4 + FARTHEST;
-            let after = starts.flat_map(|start| (start..=input.len()).map(move |end| start..end));
-            let covered = before.chain(after).find(|it| crc32fast::hash(&input[it.clone()]) == sum);
-            found.extend(covered.map(|covered| Checksum { at, encode, covered }));
+            found.extend(range_with(input, sum).map(|covered| Checksum { at, encode, covered }));
         }
     }
-    // One may cover another.
-    found.sort_by_key(|it| it.covered.len());
     found
+}
+
+/// A part of `input` whose CRC-32 is `sum`, in one pass.
+///
+/// The register is linear. So each end asks for one value of it at the start, and the two can be
+/// compared once both are shifted back to the input's first byte.
+fn range_with(input: &[u8], sum: u32) -> Option<Range<usize>> {
+    let shift_back = |it: u32| if it >> 31 == 0 { it << 1 } else { ((it ^ POLYNOMIAL) << 1) | 1 };
+    let back_a_byte = |it: u32| (0..8).fold(it, |it, _| shift_back(it));
+    // The register's start, its wanted end, each bit of a byte, and the bytes so far.
+    let (mut start, mut end, mut bits, mut bytes) = (!0, !sum, [1, 2, 4, 8, 16, 32, 64, 128], 0);
+    let mut starts = HashMap::new();
+    for (at, byte) in input.iter().enumerate() {
+        starts.insert(start ^ bytes, at);
+        bytes = (0..8).filter(|it| byte >> it & 1 == 1).fold(bytes, |all, it| all ^ bits[it]);
+        (start, end, bits) = (back_a_byte(start), back_a_byte(end), bits.map(back_a_byte));
+        if let Some(&first) = starts.get(&(end ^ bytes)) {
+            return Some(first..at + 1);
+        }
+    }
+    None
 }
 
 /// Those of `checksums` that `parent` has. What lies behind an edit has moved with the end of the input.
@@ -52,7 +67,9 @@ pub fn repair(checksums: &[Checksum], parent: &[u8], child: &mut [u8]) {
     let length = child.len();
     let moved =
         |at: usize| if at <= same { at } else { (at + length).saturating_sub(parent.len()) };
-    for Checksum { at, encode, covered } in checksums.iter().filter(|it| it.holds_in(parent)) {
+    let held: Vec<_> = checksums.iter().filter(|it| it.holds_in(parent)).collect();
+    // Twice, since one may cover another.
+    for Checksum { at, encode, covered } in held.repeat(2) {
         let sum = child.get(moved(covered.start)..moved(covered.end)).map(crc32fast::hash);
         if let Some((sum, field)) = sum.zip(child.get_mut(moved(*at)..moved(*at) + 4)) {
             field.copy_from_slice(&encode(sum));
@@ -70,7 +87,8 @@ mod tests {
         let behind = |body: &str| [b"<", body.as_bytes(), &sum(body).to_be_bytes(), b">"].concat();
         let before =
             |body: &str| [&b"<"[..], &sum(body).to_le_bytes(), body.as_bytes(), b">"].concat();
-        for framed in [&behind as &dyn Fn(&str) -> Vec<u8>, &before] {
+        let far = |body: &str| [&sum(body).to_le_bytes()[..], &[0; 20], body.as_bytes()].concat();
+        for framed in [&behind as &dyn Fn(&str) -> Vec<u8>, &before, &far] {
             let (parent, passed) = (framed("some data"), i64::from(sum("some data")));
             let checksums = find(&parent, &[Comparison::Numbers(passed, passed)]);
             for word in ["SOME ", "some more ", "s"] {

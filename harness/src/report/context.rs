@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use stdfuzz_case::protocol::JailKind;
+use stdfuzz_case::protocol::Origin;
 
 use crate::error::shown;
 use crate::run::{Runtime, Session};
@@ -132,6 +133,16 @@ impl Context {
         let build = session.runtime.build(&session.target.source);
         if build.needs.is_sanitized {
             self.notice("this is a sanitizer build: its use of memory is not measured".into());
+        }
+        let mut own = session.ready.modules.iter().filter(|_| !build.needs.has_coverage);
+        let is_native = |it: &&Origin| {
+            it.path.extension() == Some("so".as_ref())
+                && session.target.manifest.is_in_a_package(&it.module)
+        };
+        if let Some(Origin { module, .. }) = own.find(is_native) {
+            self.notice(format!(
+                "{module} was built without coverage, so its C code does not guide the search"
+            ));
         }
         // An executable may have callbacks of its own that could not be replaced.
         let has_own = !session.runtime.interpreter.build.instrumented.is_empty();

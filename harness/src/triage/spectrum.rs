@@ -53,6 +53,11 @@ impl Spectrum {
         let mut probes: Vec<_> = trigger.probes().filter(|&it| taken.insert(it)).collect();
         let again = trigger.hits().find(|it| it.signature() == hit.signature());
         probes.truncate(again.and_then(|it| it.branches_before).unwrap_or(usize::MAX));
+        // A package that hands its archive on is at fault for each way out that it does not close.
+        let is_a_packages_escape =
+            hit.symptom.oracle() == Oracle::Boundary && !target.manifest.packages.is_empty();
+        let module = |probe| trigger.outline.module_of(probe).unwrap_or_default();
+        probes.retain(|&it| !is_a_packages_escape || !blame::is_standard(session, module(it)));
         let count =
             |all: &[Control], probe| all.iter().filter(|it| it.probes.contains(&probe)).count();
         let is_own = |probe| count(&near, probe) + count(&far, probe) == 0;
@@ -60,8 +65,8 @@ impl Spectrum {
         probes.sort_by_cached_key(|&probe| {
             let accepted = near.iter().filter(|it| it.is_accepted && it.probes.contains(&probe));
             // A user's target only passes the input on, and its package comes before what that calls.
-            let module = trigger.outline.module_of(probe).unwrap_or_default();
-            let distance = (module == blame::TARGET, !target.manifest.is_in_a_package(module));
+            let is_below = !target.manifest.is_in_a_package(module(probe));
+            let distance = (module(probe) == blame::TARGET, is_below);
             ((!is_own(probe)).then_some(distance), accepted.count() + count(&far, probe))
         });
         let own = probes.iter().filter(|&&it| is_own(it)).count();
@@ -74,8 +79,7 @@ impl Spectrum {
         Ok(Self {
             branches: probes.into_iter().filter_map(|it| trigger.outline.branch(it)).collect(),
             own,
-            may_guess: target.manifest.packages.is_empty()
-                || hit.symptom.oracle() != Oracle::Boundary,
+            may_guess: !is_a_packages_escape,
             unusual,
             controls: near.into_iter().map(|it| it.case).collect(),
         })

@@ -52,6 +52,7 @@ fn a_fault_behind_a_four_byte_comparison_is_found_with_c_coverage_and_not_withou
 
     let without = build(BEHIND_FOUR_BYTES, "");
     let without = without.stdfuzz(&format!("{search} --jobs 1 --seed 1 --json")).exits(0);
+    assert!(without.stderr.contains("records was built without coverage"), "{without:?}");
     assert_eq!((without.findings().len(), &without.json()["stats"]["c_edges"]), (0, &0.into()));
 }
 

@@ -87,11 +87,14 @@ def borrowed(data: bytes):
     return json.JSONDecoder().decode(data.decode('ascii'))
 def plain(text):
     return int(text)
+def strict(data):
+    raise errors.Bad(data + b'')
 ";
     scratch.write("tool/__init__.py", tool);
     for (function, model, raises) in [
         ("own", "text", "tool.Exported, tool.errors.Base"),
         ("borrowed", "bytes", "json.JSONDecodeError, tool.Exported, tool.errors.Base"),
+        ("strict", "bytes", "tool.Exported, tool.errors.Base"),
         ("plain", "text", "ValueError, tool.Exported, tool.errors.Base"),
     ] {
         scratch.stdfuzz(&format!("init tool:{function} --python {}", *PYTHON)).exits(0);

@@ -232,3 +232,19 @@ fn the_manuals_target_finds_an_injection_and_a_value_needs_no_route() {
         .write("plain.py", "INPUT = 'value'\nSEEDS = ['a']\ndef fuzz_it(value):\n    return value");
     scratch.stdfuzz("fuzz plain.py --runs 10 --jobs 1").exits(0);
 }
+
+#[test]
+fn an_object_in_c_agrees_with_its_twin_in_python() {
+    let script = "
+from stdfuzz_values import plain
+in_c = slice(1, 2)
+class slice:
+    def __init__(self):
+        self.start, self.stop, self.step = 1, 2, None
+    def __repr__(self):
+        return 'slice(1, 2, None)'
+assert plain(in_c) == plain(slice()), plain(in_c)
+";
+    let output = crate::common::run_with_sources("worker/python", script);
+    assert!(output.status.success(), "{output:?}");
+}

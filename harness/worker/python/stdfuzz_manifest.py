@@ -187,6 +187,15 @@ def calls(target: ModuleType, entry: dict[str, Any]) -> Iterator[tuple[object, o
         yield call(entry["name"], chosen), twin and call(*twin)
 
 
+def package_of(name: str) -> str:
+    """What is imported from a package is often only its front. A namespace holds many packages."""
+    parts = name.split(".")
+    if parts[0] in sys.stdlib_module_names:
+        return name
+    outer = (".".join(parts[: at + 1]) for at in range(len(parts)))
+    return next((it for it in outer if getattr(sys.modules.get(it), "__file__", True)), name)
+
+
 def imported_modules(target: ModuleType, source: bytes) -> list[str]:
     """Those that the file names, those that came from beside it, and the file itself."""
     names = []
@@ -196,9 +205,7 @@ def imported_modules(target: ModuleType, source: bytes) -> list[str]:
         elif isinstance(node, ast.ImportFrom) and node.module:
             inner = [f"{node.module}.{alias.name}" for alias in node.names]
             names += [it for it in inner if it in sys.modules] or [node.module]
-    # What is imported from a package is often only its front.
-    tops = {it: it.partition(".")[0] for it in names}
-    names = [it if top in sys.stdlib_module_names else top for it, top in tops.items()]
+    names = [*map(package_of, names)]
     names = [it for it in names if it.partition(".")[0] not in PLUMBING]
     folder = os.path.dirname(target.__file__ or "")
     for name, module in list(sys.modules.items()):

@@ -5,6 +5,7 @@ import datetime
 import enum
 import itertools
 import re
+import types
 from typing import Any
 
 # Each with what gives its own value for an instance of a subclass.
@@ -47,7 +48,8 @@ def plain(value: Any) -> object:
         return moment(value)
     if isinstance(value, collections.abc.Iterator):
         return items_of(value)
-    return spell(value) if isinstance(value, (enum.Enum, type)) else attributes(value)
+    is_spelled = isinstance(value, (enum.Enum, type, complex, range, datetime.timedelta))
+    return spell(value) if is_spelled else attributes(value)
 
 
 def items_of(value: Any) -> list[object]:
@@ -59,7 +61,9 @@ def items_of(value: Any) -> list[object]:
 
 def attributes(value: Any) -> object:
     """What it stores. Where that is private, its repr; where that says nothing, its properties."""
-    slots = [it for kind in type(value).__mro__ for it in vars(kind).get("__slots__", ())]
+    # A class in C has members where its twin in Python has slots.
+    members = (it for kind in type(value).__mro__ for it in vars(kind).items())
+    slots = [name for name, it in members if isinstance(it, types.MemberDescriptorType)]
     has_own_repr = any("__repr__" in vars(kind) for kind in type(value).__mro__[:-1])
     names = [it for it in [*getattr(value, "__dict__", ()), *slots] if not it.startswith("_")]
     if not has_own_repr or (not names and ADDRESS.search(repr(value))):

@@ -37,7 +37,12 @@ pub fn read_back(sent: &[Sent]) -> Value {
                 .clone()
         });
         let [lines, usual_lines] = outputs.map(|output| {
-            output.split_str("\n").filter(|it| !matches!(it, [b' ' | b'\t', ..])).count()
+            // Many readers take a CR alone for the end of a line.
+            let output = output.replace("\r\n", "\n");
+            output
+                .split(|it| b"\r\n".contains(it))
+                .filter(|it| !matches!(it, [b' ' | b'\t', ..]))
+                .count()
         });
         let commands = |it: &Value| it.items().iter().filter(|it| it.is(line::COMMAND)).count();
         let adds_a_line = match syntax(&it.syntax).map_or(Folded, |it| it.0) {
@@ -171,6 +176,7 @@ mod tests {
             matches!(super::read_back(&[sent]).items()[0].items()[2], super::Value::Flag(true))
         };
         assert!(adds_a_line("log", "a\nb") && !adds_a_line("log", "a\n b"));
+        assert!(adds_a_line("headers", "a\rb") && !adds_a_line("headers", "a\r\n b"));
         assert!(adds_a_line("commands", "a\n b") && !adds_a_line("sh", "'a\nb'"));
     }
 

@@ -9,7 +9,7 @@ use crate::{Dice, numbers};
 /// A range of a text, and what takes its place.
 pub type Edit = (Range<usize>, Vec<u8>);
 
-const PAIRS: [(&str, &str); 6] =
+pub const PAIRS: [(&str, &str); 6] =
     [("[", "]"), ("{", "}"), ("(", ")"), ("\"", "\""), ("'", "'"), ("<", ">")];
 
 /// What delimits, quotes or escapes in the text protocols, in HTML and on a command line.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::grammar::{groups, item};
-use super::mutate::{Edit, boundaries, piece, span, unusual_characters};
+use super::mutate::{Edit, PAIRS, boundaries, piece, span, unusual_characters};
 use crate::Dice;
 use crate::model::removals;
 
@@ -80,6 +80,27 @@ impl Runs {
             _ => text[at..].into(),
         };
         Self { runs, tail }
+    }
+
+    /// The ends of one of the groups of `text`, or a pair of brackets alone.
+    pub fn nest(text: &[u8], dice: &mut Dice) -> Self {
+        let run = |before: &[u8], unit: &[u8]| Run {
+            before: before.into(),
+            unit: unit[..unit.len().min(LONGEST_UNIT)].into(),
+            number_at: None,
+            copies: 1,
+        };
+        let Some(group) = dice.pick_from(groups(text)) else {
+            let (open, close) = dice.pick(&PAIRS);
+            return Self {
+                runs: [open, close].map(|it| run(b"", it.as_bytes())).into(),
+                tail: Vec::new(),
+            };
+        };
+        let [open, close] = group.ends();
+        let runs =
+            vec![run(&text[..open.start], &text[open]), run(&text[group.inner], &text[close])];
+        Self { runs, tail: text[group.outer.end..].into() }
     }
 
     /// A pattern works hardest where it goes round a loop many times, and then fails.
