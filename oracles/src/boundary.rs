@@ -155,7 +155,9 @@ fn outward_link(trial: &Trial, links: &[Resolution], effects: &[&Effect]) -> Opt
     let hit = made_by(hit, effects[maker], effects, trial).done_by(effects[last]);
     Some(if !was_outward && last > maker {
         hit.of("through a later link")
-    } else if is_fallback(effects[maker]) && has_outward_original(effects[maker], &effects[..maker])
+    } else if is_fallback(effects[maker])
+        && !is_handed_on(effects[maker], trial)
+        && has_outward_original(effects[maker], &effects[..maker])
     {
         hit.of("in a nested extraction of a link that leads outside")
     } else if hit.kind.is_empty() && link.via.len() > 1 {
@@ -234,6 +236,13 @@ fn is_fallback(effect: &Effect) -> bool {
     chain.iter().enumerate().any(|(at, frame)| chain[..at].contains(frame))
 }
 
+/// Whether a package has left the extraction to a module of the standard library. How that goes about
+/// it is then no cause of its own.
+fn is_handed_on(effect: &Effect, trial: &Trial) -> bool {
+    !trial.manifest.packages.is_empty()
+        && trial.place_of(&effect.chain) != trial.outline.place_of(&effect.chain)
+}
+
 /// Adds where `effect` was made, and how it stands to the effects before it.
 fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect], trial: &Trial) -> Hit {
     // A member's attributes are set after it is made, on whatever is there by then.
@@ -243,7 +252,9 @@ fn made_by(hit: Hit, effect: &Effect, effects: &[&Effect], trial: &Trial) -> Hit
         matches!(effect.operation, Operation::Chmod | Operation::Chown | Operation::Utime);
     let maker =
         latest.filter(|it| sets_attributes && it.path == effect.path).map_or(effect, |it| *it);
-    let kind = if is_fallback(effect) || is_fallback(maker) {
+    let kind = if is_handed_on(effect, trial) {
+        ""
+    } else if is_fallback(effect) || is_fallback(maker) {
         "in a nested extraction"
     } else if maker.operation == Operation::Link {
         "by a hard link"

@@ -52,7 +52,9 @@ def ways_to_call(function: Any) -> list[Way]:
     return [*EXTRACTS * (len(parameters) > 1), *plain, *FILES]
 
 
-def accepts(function: Any, way: Way, sample: str | bytes, top: pathlib.Path, suffix: str = "") -> bool:
+def accepts(
+    function: Any, way: Way, sample: str | bytes, top: pathlib.Path, suffix: str = ""
+) -> bool:
     folder = pathlib.Path(tempfile.mkdtemp(dir=top))
     data = sample.encode() if isinstance(sample, str) else sample
     (path := folder / f"input{suffix}").write_bytes(data)

@@ -18,6 +18,8 @@ const ATTEMPTS: usize = 4000;
 const WORK: u64 = 3_000_000;
 /// Where the id follows from what is left of the input, ending early would give one cause two ids.
 const WORK_FOR_AN_ID: u64 = 4 * WORK;
+/// Where every candidate that is still slow costs as much as the input did.
+const HURRIED_WORK: u64 = WORK / 4;
 /// Each pass over the calls or the bulk may add one part in this many.
 const SIDE_PART: u64 = 3;
 /// An excess of memory is not reduced far below this, or below what it was, so that it stays plain to see.
@@ -28,6 +30,8 @@ pub struct Shrinking<'a> {
     /// Its hit is that of the latest candidate which showed one.
     candidate: Candidate,
     effort: Effort,
+    /// In steps.
+    work: u64,
     least_size: u64,
     needs_output: bool,
     may_reach_the_root: bool,
@@ -56,7 +60,13 @@ fn reaches_the_root(examination: &Examination) -> bool {
 impl<'a> Shrinking<'a> {
     pub fn new(session: &'a mut Session, candidate: Candidate, effort: Effort) -> Self {
         let least_size = candidate.hit.size.min(TELLING_SIZE) / 8 * 5;
+        let work = match candidate.hit.symptom {
+            Symptom::Superlinear => HURRIED_WORK,
+            _ if candidate.hit.needs_branch => WORK_FOR_AN_ID,
+            _ => WORK,
+        };
         Self {
+            work,
             session,
             candidate,
             effort,
@@ -65,6 +75,11 @@ impl<'a> Shrinking<'a> {
             may_reach_the_root: true,
             anchors: Vec::new(),
         }
+    }
+
+    /// For a stall, of which each run takes all that the budget allows.
+    pub fn hurried(self) -> Self {
+        Self { work: 2 * HURRIED_WORK, ..self }
     }
 
     /// A member that can still be read makes the better case for a waste of memory. And a name that
@@ -116,13 +131,7 @@ impl<'a> Shrinking<'a> {
 
     /// Needless bulk first, then options, then the input, then whatever options that has made needless.
     fn shrink(&mut self, is_settled: &dyn Fn(&str) -> bool) -> Result<()> {
-        let Candidate { case, hit, .. } = self.candidate.clone();
-        let work = match hit.symptom {
-            // Every candidate that is still slow costs as much as the input did.
-            Symptom::Superlinear => WORK / 4,
-            _ if hit.needs_branch => WORK_FOR_AN_ID,
-            _ => WORK,
-        };
+        let (Candidate { case, hit, .. }, work) = (self.candidate.clone(), self.work);
         if is_large(&case) {
             let limit = self.session.work + work / SIDE_PART;
             self.candidate.case = reduce_bulk(&case, |case| {

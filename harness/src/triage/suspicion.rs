@@ -46,17 +46,20 @@ impl Candidate {
             upheld => upheld,
         };
         // The short budget makes for a quick reduction, which can slide from an endless input to a long one.
-        let quick = Shrinking::new(session, self.clone(), Effort::Search).run(is_settled)?;
+        let quick = Shrinking::new(session, self.clone(), Effort::Search);
+        let quick = if is_in_c { quick.hurried() } else { quick }.run(is_settled)?;
         if quick.is_settled(is_settled) && !is_large(&quick.case) {
             return Ok(Break(Some(Reduced::new(quick, Effort::Search, true))));
         }
+        if let Some(reduced) = quick.upheld(session, is_settled, Effort::Patient)? {
+            return Ok(Break(Some(reduced)));
+        }
         // Exponential work is left just past the short budget, and a little more input is past any.
         let is_steep = self.hit.symptom == Symptom::Hang && quick.case.input.weight() < SCALABLE;
-        let longer = scale::lengthened(&*quick.case.input).take_while(|_| is_steep);
-        let longer = longer.map(|it| Self { case: quick.case.with_input(it), ..quick.clone() });
-        for candidate in [quick.clone()].into_iter().chain(longer) {
-            if let Some(reduced) = candidate.upheld(session, is_settled, Effort::Patient)? {
-                return Ok(Break(Some(reduced)));
+        for input in scale::lengthened(&*quick.case.input).take_while(|_| is_steep) {
+            let longer = Self { case: quick.case.with_input(input), ..quick.clone() };
+            if let Break(upheld) = longer.with_patience(session)? {
+                return Ok(Break(Some(Reduced::new(upheld, Effort::Patient, true))));
             }
         }
         if let Break(settled) = self.by_its_growth(session, is_settled, early)? {

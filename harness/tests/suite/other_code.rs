@@ -6,7 +6,7 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 
 use serde_json::json;
-use stdfuzz_targets::tar::Entry;
+use stdfuzz_targets::tar::{Entry, kind};
 
 use crate::common::{PYTHON, Scratch, ask, run_with_sources, tar_of};
 use crate::jail::available_jails;
@@ -480,4 +480,23 @@ def fuzz_read(data):
     assert_eq!(finding["class"], "hardening", "{finding:#}");
     scratch.write("stray.py", source.replace("tempfile.NamedTemporaryFile()", "open('x', 'wb')"));
     assert!(scratch.stdfuzz("doctor stray.py").exits(2).stderr.contains("with tempfile"));
+}
+
+#[test]
+fn a_package_that_extracts_with_no_filter_is_blamed_at_its_call_and_once_for_each_symptom() {
+    crate::common::need_filters();
+    let scratch = Scratch::new();
+    let tool = "import tarfile\ndef unpack(archive, dest):\n    \
+                tarfile.open(archive).extractall(dest, filter='fully_trusted')\n";
+    scratch.write("tool.py", tool);
+    let target = "import tarfile, tool\nINPUT = 'tar'\nRAISES = (tarfile.TarError, OSError)\n\
+                  def extract_it(archive, dest):\n    tool.unpack(archive, dest)\n";
+    scratch.write("unpack.py", target);
+    let linked = [Entry::file("a", ""), Entry::link("../b", kind::HARDLINK, "a")];
+    scratch.write("in/plain", tar_of([Entry::file("../a", "")]));
+    scratch.write("in/linked", tar_of(linked));
+    let mut findings = scratch.stdfuzz("replay in --target unpack.py --json").findings();
+    findings.retain(|it| it["symptom"] == "created-outside");
+    let [one, other] = &findings[..] else { panic!("{findings:#?}") };
+    assert_eq!((&one["id"], &one["where"][0]["file"]), (&other["id"], &json!("tool.py")));
 }
