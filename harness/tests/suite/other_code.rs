@@ -496,7 +496,7 @@ fn a_package_that_extracts_with_no_filter_is_blamed_at_its_call_and_once_for_eac
     scratch.write("in/plain", tar_of([Entry::file("../a", "")]));
     scratch.write("in/linked", tar_of(linked));
     let mut findings = scratch.stdfuzz("replay in --target unpack.py --json").findings();
-    findings.retain(|it| it["symptom"] == "created-outside");
+    findings.retain(|it| it["title"].to_string().contains("creates something"));
     let [one, other] = &findings[..] else { panic!("{findings:#?}") };
     assert_eq!((&one["id"], &one["where"][0]["file"]), (&other["id"], &json!("tool.py")));
 }

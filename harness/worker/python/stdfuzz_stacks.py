@@ -76,7 +76,7 @@ def note_time(_: int, frame: Any) -> None:
     try:
         # First, since a missing sample would pass for a long call of C code.
         busy_chains.append((time.thread_time(), []))
-        # A signal waits for the next call, so one that comes at a function's start was its caller's.
+        # A signal waits for the next call, so one at a function's start was its caller's.
         is_late = frame and (frame.f_lasti < 0 or frame.f_code.co_code[frame.f_lasti] == RESUME)
         frames = (it for it in stack() if not (is_late and it is frame))
         busy_chains[-1][1].extend(library_frames(frames)[::-1])
