@@ -208,7 +208,7 @@ fn differing<'a>(
         [None, _] => "an item is missing".into(),
         [_, None] => "an item too many".into(),
         // Where no field is named, the types are the input's choice.
-        _ if fields.0.is_empty() => "a different value".into(),
+        _ if fields.0.is_empty() && !trial.is_all_in_c() => "a different value".into(),
         [Some(one), Some(other)] if one != other => format!("{one} for {other}"),
         [Some(one), _] => match one.split_once(' ') {
             Some((_, noun)) => format!("a different {noun}"),

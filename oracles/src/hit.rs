@@ -1,5 +1,6 @@
 //! A broken invariant, and the signature by which two hits are the same one.
 
+use bstr::ByteSlice;
 use stdfuzz_case::{Effect, Exception, Observation, Place, printable};
 
 use crate::{Class, Oracle, Symptom, Trial};
@@ -131,10 +132,16 @@ impl Hit {
             return self.of(kind).at(place.or(entry));
         }
         let place = trial.place_of(chain);
-        let words = exception.gist().join(" ");
-        let kind = match &place {
-            None if exception.kind == "error" => words,
-            None if !words.is_empty() => format!("{kind} ({words})"),
+        let mut words = exception.gist();
+        if place.is_some() {
+            // Later words often name what the input held.
+            let is_from_c = trial.is_all_in_c() && chain.len() == 1;
+            words.truncate(if is_from_c { 2 } else { 0 });
+            words.retain(|it| it.len() <= 3 || !trial.input.contains_str(it));
+        }
+        let kind = match words.join(" ") {
+            words if place.is_none() && exception.kind == "error" => words,
+            words if !words.is_empty() => format!("{kind} ({words})"),
             _ => kind,
         };
         self.of(kind).at(place)

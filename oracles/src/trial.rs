@@ -26,6 +26,12 @@ pub struct Trial<'a> {
 }
 
 impl Trial<'_> {
+    /// Whether it tests a package of which no probe saw anything. No branch then tells its faults apart.
+    pub(crate) fn is_all_in_c(&self) -> bool {
+        let mut modules = self.python.coverage.iter().filter_map(|it| self.outline.module_of(it.0));
+        !self.manifest.packages.is_empty() && !modules.any(|it| self.manifest.is_in_a_package(it))
+    }
+
     /// What a package has the standard library do, or lets through from it, is fixed at its own call.
     pub(crate) fn place_of(&self, chain: &[Frame]) -> Option<Place> {
         let own = chain.iter().rposition(|it| self.manifest.is_in_a_package(&it.module));

@@ -165,7 +165,8 @@ impl Record {
     pub(super) fn name_the_owner(&mut self, session: &Session) {
         let (manifest, outline) = (&session.target.manifest, &session.ready.outline);
         // The standard library makes an effect at the package's word, and may be its reference.
-        let is_its_own = matches!(self.symptom.oracle(), Oracle::Crash | Oracle::Resource);
+        let is_its_own =
+            matches!(self.symptom.oracle(), Oracle::Crash | Oracle::Resource | Oracle::Audit);
         let place = self.signature.as_ref().and_then(|it| it.place.as_ref()).filter(|_| is_its_own);
         let module =
             place.and_then(|place| outline.modules.iter().find(|it| it.file == place.file));

@@ -51,6 +51,7 @@ fn a_fault_behind_a_four_byte_comparison_is_found_with_c_coverage_and_not_withou
     assert_eq!(with.json()["c_coverage"].as_array().unwrap().len(), 1);
 
     let without = build(BEHIND_FOUR_BYTES, "");
+    without.shell("sed --in-place /MODULES/d parser.py").exits(0);
     let without = without.stdfuzz(&format!("{search} --jobs 1 --seed 1 --json")).exits(0);
     assert!(without.stderr.contains("records was built without coverage"), "{without:?}");
     assert_eq!((without.findings().len(), &without.json()["stats"]["c_edges"]), (0, &0.into()));
@@ -163,4 +164,19 @@ fn a_free_threaded_build_runs_without_its_lock_and_gives_findings() {
     let finding = run.finding("ZeroDivisionError");
     assert_eq!(finding["class"], "hardening", "{finding:#}");
     scratch.reproduce(&python, &finding, None).exits(1);
+}
+
+#[test]
+fn with_no_coverage_a_packages_exceptions_are_told_apart_by_their_words() {
+    let body = r#"
+        if (data[0] == '1') return PyErr_Format(PyExc_ValueError, "odd length %d", (int)size);
+        if (data[0] == '2') return PyErr_Format(PyExc_ValueError, "unknown tag");"#;
+    let scratch = build(body, "");
+    scratch.shell("sed --in-place /MODULES/d parser.py").exits(0);
+    for input in ["1", "111", "2"] {
+        scratch.write(&format!("in/{input}"), input);
+    }
+    let findings = scratch.stdfuzz("replay in --target parser.py --json").findings();
+    let ids: std::collections::BTreeSet<_> = findings.iter().map(|it| it["id"].as_str()).collect();
+    assert_eq!((findings.len(), ids.len()), (3, 2), "{findings:#?}");
 }
