@@ -9,7 +9,7 @@ use stdfuzz_targets::builtin::{self, BUILTINS};
 
 use crate::error::{shown, usage};
 use crate::python::source::read_target;
-use crate::run::{Runtime, Session, selftest};
+use crate::run::{Runtime, seeds};
 
 #[derive(Clone)]
 pub enum Named {
@@ -88,16 +88,8 @@ pub fn load_each(names: &[&str], runtime: &Runtime) -> Vec<Result<Arc<Target>>> 
     })
 }
 
-fn load_file(file: &Path, runtime: &Arc<Runtime>) -> Result<Arc<Target>> {
+fn load_file(file: &Path, runtime: &Runtime) -> Result<Arc<Target>> {
     let target = runtime.load(read_target(file)?)?;
-    // With --stdlib, a seed that raises is the patch's doing.
-    let stock = Arc::new(runtime.without_overlay());
-    if !target.manifest.seeds.is_empty() {
-        let mut session = Session::start(&stock, &target)?;
-        target.set_usual(selftest::measure_seeds(&mut session)?);
-        selftest::check_seeds(&mut session)?;
-    } else if !target.format.is_flat() {
-        selftest::warn_of_refusals(&mut Session::start(&stock, &target)?)?;
-    }
+    seeds::check(runtime, &target)?;
     Ok(target)
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use stdfuzz_case::Comparison;
 
-/// In a longer one, some part has any CRC by chance.
+/// In a longer one, some part too often has a given CRC by chance.
 const LONGEST_INPUT: usize = 1 << 13;
 const POLYNOMIAL: u32 = 0xedb8_8320;
 

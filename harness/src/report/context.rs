@@ -1,8 +1,7 @@
 //! What a run was made on, said once at its start and again in its JSON.
 
 use serde::Serialize;
-use stdfuzz_case::protocol::JailKind;
-use stdfuzz_case::protocol::Origin;
+use stdfuzz_case::protocol::{JailKind, Origin};
 
 use crate::error::shown;
 use crate::run::{Runtime, Session};
@@ -134,12 +133,13 @@ impl Context {
         if build.needs.is_sanitized {
             self.notice("this is a sanitizer build: its use of memory is not measured".into());
         }
-        let mut own = session.ready.modules.iter().filter(|_| !build.needs.has_coverage);
         let is_native = |it: &&Origin| {
             it.path.extension() == Some("so".as_ref())
                 && session.target.manifest.is_in_a_package(&it.module)
         };
-        if let Some(Origin { module, .. }) = own.find(is_native) {
+        if let Some(Origin { module, .. }) = session.ready.modules.iter().find(is_native)
+            && !build.needs.has_coverage
+        {
             self.notice(format!(
                 "{module} was built without coverage, so its C code does not guide the search"
             ));

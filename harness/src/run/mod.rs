@@ -9,6 +9,7 @@ mod prepared;
 mod process;
 mod reference;
 mod runtime;
+pub mod seeds;
 pub mod selftest;
 mod session;
 mod stats;

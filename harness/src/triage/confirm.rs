@@ -179,10 +179,11 @@ fn control(
         let examination = session.examine_case(&control, effort)?;
         // The script's threshold is lower than the oracle's, so that it holds on other builds.
         let is_lean = examination.python.usage.peak < memory::allowance(&examination.trial()) / 3;
+        // Only these look at the value, of which a part may be beyond examining.
+        let needs_all = matches!(oracle, Oracle::Differential | Oracle::Validation);
         let holds = !examination.hits().any(spoils)
             && examination.python.ending.is_answer()
-            // Only these look at the value, of which a part may be beyond examining.
-            && (examination.gap().is_none() || !matches!(oracle, Oracle::Differential | Oracle::Validation))
+            && (!needs_all || examination.gap().is_none())
             && (is_lean || reduced.candidate.hit.symptom != Symptom::OutOfMemory);
         match &examination.python.ending {
             Ending::Returned

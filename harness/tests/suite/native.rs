@@ -180,3 +180,14 @@ fn with_no_coverage_a_packages_exceptions_are_told_apart_by_their_words() {
     let ids: std::collections::BTreeSet<_> = findings.iter().map(|it| it["id"].as_str()).collect();
     assert_eq!((findings.len(), ids.len()), (3, 2), "{findings:#?}");
 }
+
+#[test]
+fn recursion_in_c_with_small_frames_is_taken_past_the_stack() {
+    let body = "
+        const char *skip(const char *at) { return *at == '[' ? skip(at + 1) + 1 : at; }
+        skip(data);";
+    let scratch = build(body, "");
+    scratch.shell("sed --in-place 's/a harmless record/[]/' parser.py").exits(0);
+    let search = format!("fuzz parser.py --runs 100000 --python {}", *PYTHON);
+    scratch.search_until(&search, &["kills"]).finding("SIGSEGV");
+}

@@ -248,3 +248,14 @@ assert plain(in_c) == plain(slice()), plain(in_c)
     let output = crate::common::run_with_sources("worker/python", script);
     assert!(output.status.success(), "{output:?}");
 }
+
+#[test]
+fn a_module_of_another_release_is_no_package() {
+    let script = "
+import stdfuzz_manifest, tar_target, zip_target
+for it in tar_target, zip_target:
+    assert stdfuzz_manifest.read(it, b'')['packages'] == [], it
+";
+    let output = crate::common::run_with_sources("worker/python", script);
+    assert!(output.status.success(), "{output:?}");
+}

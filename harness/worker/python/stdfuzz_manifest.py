@@ -246,7 +246,8 @@ def read(target: ModuleType, source: bytes) -> dict[str, object]:
         "suffix": suffix,
         "library": declared(target, "LIBRARY", (str,), [*own, stem][0]),
         "modules": modules,
-        "packages": [it.partition(".")[0] for it in own],
+        # One that is missing may belong to another release's standard library.
+        "packages": [it.partition(".")[0] for it in own if it in sys.modules],
         "seeds": as_bytes(listed(target, "SEEDS", str, bytes)),
         "tokens": tokens,
         "loops": loops,

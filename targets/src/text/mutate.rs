@@ -202,19 +202,19 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
 
 #[cfg(test)]
 mod tests {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
     use super::*;
 
     #[test]
     fn a_value_is_respelled_in_ways_that_a_lax_reader_takes_for_the_same() {
         let mutant = |seed: u32| {
-            let entropy = (0..16).flat_map(|it| {
-                crc32fast::hash(&[seed, it].map(u32::to_le_bytes).concat()).to_le_bytes()
-            });
-            let entropy: Vec<_> = entropy.map(|it| it.wrapping_mul(37).rotate_left(seed)).collect();
+            let hash = |at| BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, at));
+            let entropy: Vec<_> = (0..8).flat_map(|at| hash(at).to_le_bytes()).collect();
             let (range, new) = on_tokens(b"k=7", &mut Dice::new(&entropy), b"");
             [&b"k=7"[..range.start], &new, &b"k=7"[range.end..]].concat()
         };
-        let mutants: Vec<_> = (0..5000).map(mutant).collect();
+        let mutants: Vec<_> = (0..20_000).map(mutant).collect();
         for text in ["\u{212a}=7", "k=\u{667}", "k\u{ff1d}7", "k=007", "k=+7"] {
             assert!(mutants.contains(&text.into()), "{text}");
         }
