@@ -11,7 +11,7 @@ use crate::{Dice, Model};
 const MARGIN: usize = 16;
 const UNIT: usize = 12;
 const SMALLEST_FIELD: usize = 256;
-/// In bytes. Recursion in C needs about this to overflow a stack of 8 MiB.
+/// In bytes. With two for each level, frames of 36 bytes overflow a stack of 8 MiB.
 const DEEPEST_NEST: usize = 480 << 10;
 const FEWEST_RECORDS: usize = 8;
 

@@ -184,8 +184,11 @@ fn with_no_coverage_a_packages_exceptions_are_told_apart_by_their_words() {
 #[test]
 fn recursion_in_c_with_small_frames_is_taken_past_the_stack() {
     let body = "
-        const char *skip(const char *at) { return *at == '[' ? skip(at + 1) + 1 : at; }
-        skip(data);";
+        long depth(const char *at) {
+            long locals[4] = {1};
+            return *at == '[' ? depth(at + 1) + locals[0] : 0;
+        }
+        depth(data);";
     let scratch = build(body, "");
     scratch.shell("sed --in-place 's/a harmless record/[]/' parser.py").exits(0);
     let search = format!("fuzz parser.py --runs 100000 --python {}", *PYTHON);
