@@ -13,9 +13,6 @@ const COMPRESSED_PER_STEP: u64 = 32;
 const QUICKLY_COMPRESSED_PER_STEP: u64 = 128;
 const COPIED_PER_STEP: u64 = 8 << 10;
 const FILLED_PER_STEP: u64 = 2 << 10;
-const MOST_FILLED_PER_MICRO: u64 = 32 << 10;
-/// Far above the noise of the clock, so that runs agree.
-const LEAST_FILLING_MICROS: u64 = 5000;
 /// For each file operation or audit event.
 const PER_ACTION: u64 = 30;
 /// The nodes of a value that are passed on in the time of one step.
@@ -50,12 +47,8 @@ pub fn of_reference(observation: &Observation) -> u64 {
 
 fn of_data(observation: &Observation) -> u64 {
     let usage = &observation.usage;
-    // One large request may never be touched, and then takes next to no time.
-    let is_touched = work::unexplained_micros(observation)
-        > (usage.largest_request / MOST_FILLED_PER_MICRO).max(LEAST_FILLING_MICROS);
-    let untouched = if is_touched { 0 } else { usage.largest_request };
-    // Less than 4 MiB depends on the allocator's state.
-    let filled = usage.peak.saturating_sub(untouched) >> 22 << 22;
+    // One large request may never be touched. Less than 4 MiB depends on the allocator's state.
+    let filled = usage.peak.saturating_sub(usage.largest_request) >> 22 << 22;
     let mut nodes = 16 * observation.notes.sent.len() as u64;
     observation.value.walk(&mut |_| nodes += 1);
     nodes / NODES_PER_STEP + filled / FILLED_PER_STEP + usage.churn / COPIED_PER_STEP
@@ -77,12 +70,6 @@ mod tests {
         assert_eq!(cost((1 << 32) + 5000, 1 << 32, 0), 0);
         assert_eq!(cost((1 << 28) + 5000, 100, 0), 1 << 17);
         assert_eq!(cost(1 << 24, 1 << 24, 1 << 33), 1 << 20);
-        let usage = Usage { peak: 1 << 28, largest_request: 1 << 28, ..Usage::default() };
-        let cost = |cpu_micros| {
-            let usage = Usage { cpu_micros, ..usage.clone() };
-            of_reference(&Observation { usage, ..Observation::default() })
-        };
-        assert_eq!([cost(500), cost(60_000)], [0, 1 << 17]);
     }
 
     #[test]
