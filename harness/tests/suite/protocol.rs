@@ -75,7 +75,7 @@ fn incomplete_fixes_are_found_on_the_release_that_has_only_the_first() {
         ("webbrowser", "3.13.13", "CVE-2026-4519", "CVE-2026-4786"),
     ] {
         let python = release(version);
-        let arguments = format!("fuzz {target} --runs 3000 --python {python}");
+        let arguments = format!("fuzz {target} --runs 20000 --python {python}");
         let listed = Scratch::new().search_until(&arguments, &[found]).stdout;
         assert!(listed.contains(found) && !listed.contains(fixed), "{listed}");
     }
