@@ -34,6 +34,7 @@ mod oracles;
 mod ordinary;
 mod other_code;
 mod own_targets;
+mod packages;
 mod protocol;
 mod published;
 mod reduction;

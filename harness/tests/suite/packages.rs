@@ -1,0 +1,123 @@
+//! What real packages need of a campaign, and whose finding it is when they call the standard library.
+
+use serde_json::json;
+use stdfuzz_targets::tar::{Entry, kind};
+
+use crate::common::{PYTHON, Scratch, tar_of};
+
+#[test]
+fn code_that_is_costly_on_any_input_is_searched_and_its_findings_are_confirmed() {
+    let scratch = Scratch::new();
+    let source = "
+SEEDS = [b'ab']
+def fuzz_read(data):
+    for _ in range(60_000):
+        pass
+    return data[1]
+";
+    scratch.write("costly.py", source);
+    let findings = scratch.search_until("fuzz costly.py --runs 300", &["IndexError"]).findings();
+    let [finding] = &findings[..] else { panic!("{findings:#?}") };
+    assert_eq!(finding["class"], "hardening", "{finding:#}");
+}
+
+#[test]
+fn what_a_package_lets_through_is_placed_at_its_call_and_the_rest_is_not_its_own() {
+    let scratch = Scratch::new();
+    scratch.write("words.py", "import shlex\ndef split(text):\n    return shlex.split(text)\n");
+    let source = "
+import shlex, words
+INPUT = 'text'
+def fuzz_read(text):
+    return shlex.split(text) if text[:1] == '!' else words.split(text)
+";
+    scratch.write("read.py", source);
+    for (name, text) in [("quote", "'a"), ("escape", "a\\"), ("direct", "!'a")] {
+        scratch.write(&format!("in/{name}"), text);
+    }
+    let run = scratch.stdfuzz("replay in --target read.py --json");
+    let mut findings = run.findings();
+    findings.sort_by_key(|it| it["title"].to_string());
+    let [direct, escape, quote] = &findings[..] else { panic!("{run:?}") };
+    assert_eq!(escape["id"], quote["id"]);
+    for (finding, module) in [(direct, "shlex"), (quote, "words")] {
+        assert!(finding["title"].as_str().unwrap().starts_with(module), "{finding:#}");
+        assert_eq!(finding["where"][0]["file"], format!("{module}.py"));
+    }
+}
+
+#[test]
+fn a_message_that_holds_decoded_input_does_not_fill_the_corpus() {
+    let scratch = Scratch::new();
+    let source = "
+SEEDS = [b'name']
+RAISES = (ValueError,)
+def fuzz_read(data):
+    if data != b'name':
+        raise ValueError('unknown ' + ''.join(map(chr, map(ord('a').__or__, data[::-1]))))
+";
+    scratch.write("names.py", source);
+    let run = scratch.stdfuzz("fuzz names.py --runs 2000 --jobs 1 --seed 1 --json").exits(0);
+    assert!(run.json()["stats"]["corpus"].as_u64() < Some(40), "{}", run.stdout);
+}
+
+#[test]
+fn a_reader_that_goes_by_the_suffix_gets_one_and_one_that_refuses_all_is_told() {
+    let scratch = Scratch::new();
+    let source = "
+import tarfile
+INPUT = 'tar'
+RAISES = (ValueError, OSError, tarfile.TarError)
+def extract_names(archive, dest):
+    if archive.suffix != '.tar':
+        raise ValueError('unknown kind')
+    for name in tarfile.open(archive).getnames():
+        (dest / name).touch()
+";
+    scratch.write("input", tar_of([Entry::file("../a", "")]));
+    scratch.write("unpack.py", source);
+    let run = scratch.stdfuzz("minimize input --target unpack.py --json");
+    scratch.reproduce(&PYTHON, &run.finding("outside"), None).exits(1);
+    assert!(!run.stderr.contains("accepts none"), "{run:?}");
+    scratch.write("unpack.py", format!("SUFFIX = '.pak'{source}"));
+    assert!(scratch.stdfuzz("replay input --target unpack.py").stderr.contains("accepts none"));
+}
+
+#[test]
+fn a_temporary_file_is_no_escape_and_an_opaque_value_is_still_a_control() {
+    let scratch = Scratch::new();
+    let source = "
+import tempfile
+SEEDS = [b'ab']
+def fuzz_read(data):
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(data)
+    return data[1] and object()
+";
+    scratch.write("input", "a");
+    scratch.write("scratch.py", source);
+    let findings = scratch.stdfuzz("replay input --target scratch.py --json").findings();
+    let [finding] = &findings[..] else { panic!("{findings:#?}") };
+    assert_eq!(finding["class"], "hardening", "{finding:#}");
+    scratch.write("stray.py", source.replace("tempfile.NamedTemporaryFile()", "open('x', 'wb')"));
+    assert!(scratch.stdfuzz("doctor stray.py").exits(2).stderr.contains("with tempfile"));
+}
+
+#[test]
+fn a_package_that_extracts_with_no_filter_is_blamed_at_its_call_and_once_for_each_symptom() {
+    crate::common::need_filters();
+    let scratch = Scratch::new();
+    let tool = "import tarfile\ndef unpack(archive, dest):\n    \
+                tarfile.open(archive).extractall(dest, filter='fully_trusted')\n";
+    scratch.write("tool.py", tool);
+    let target = "import tarfile, tool\nINPUT = 'tar'\nRAISES = (tarfile.TarError, OSError)\n\
+                  def extract_it(archive, dest):\n    tool.unpack(archive, dest)\n";
+    scratch.write("unpack.py", target);
+    let linked = [Entry::file("a", ""), Entry::link("../b", kind::HARDLINK, "a")];
+    scratch.write("in/plain", tar_of([Entry::file("../a", "")]));
+    scratch.write("in/linked", tar_of(linked));
+    let mut findings = scratch.stdfuzz("replay in --target unpack.py --json").findings();
+    findings.retain(|it| it["title"].to_string().contains("creates something"));
+    let [one, other] = &findings[..] else { panic!("{findings:#?}") };
+    assert_eq!((&one["id"], &one["where"][0]["file"]), (&other["id"], &json!("tool.py")));
+}
