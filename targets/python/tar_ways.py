@@ -118,6 +118,7 @@ def extract_to_be_packed(
         if all(0 <= it.size < 1 << 15 and len(it.name) < 200 for it in members):
             tar.extractall(dest, members, filter="data")
     sys.audit("stdfuzz.filtered", True)  # what is made from here on is no member
+    dest.chmod(0o755)  # a member may have set its mode
     return files_in(dest, packing == "dereference")
 
 
