@@ -34,15 +34,18 @@ impl Trial<'_> {
 
     /// What a package has the standard library do, or lets through from it, is fixed at its own call.
     pub(crate) fn place_of(&self, chain: &[Frame]) -> Option<Place> {
-        let own = chain.iter().rposition(|it| self.manifest.is_in_a_package(&it.module));
-        self.outline.place_of(&chain[..own.map_or(chain.len(), |at| at + 1)])
+        self.outline.place_of(up_to_last(chain, |it| self.manifest.is_in_a_package(&it.module)))
     }
 }
 
 /// The innermost of `library`'s own functions, and not the helper or the codec that it calls. A
 /// sample of the stack can fall on any of its lines.
 pub(crate) fn own_function(chain: &[Frame], library: &str, outline: &Outline) -> Option<Place> {
-    let own =
-        chain.iter().rposition(|it| it.module.starts_with(library) && it.function != "decompress");
-    outline.place_of(&chain[..own.map_or(chain.len(), |at| at + 1)]).map(Place::without_code)
+    let is_own = |it: &Frame| it.module.starts_with(library) && it.function != "decompress";
+    outline.place_of(up_to_last(chain, is_own)).map(Place::without_code)
+}
+
+/// All of it, if no frame fits.
+fn up_to_last(chain: &[Frame], fits: impl Fn(&Frame) -> bool) -> &[Frame] {
+    chain.iter().rposition(fits).map_or(chain, |at| &chain[..=at])
 }

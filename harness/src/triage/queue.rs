@@ -45,12 +45,18 @@ struct Key {
     signature: Signature,
     status: Option<Status>,
     lacked_by: Option<Other>,
-    /// Large inputs often only look slow, and take long to reduce. That must not put off a small one.
-    is_large: bool,
-    /// The same for one that is too small to be slow by its size.
-    is_small_hang: bool,
+    size: Size,
     /// Growth that needs an option must not hide growth that needs none.
     has_options: bool,
+}
+
+/// Larger inputs often only look slow, and take long to reduce. That must not put off a smaller one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Size {
+    /// Of a hang that is too small to be slow by its size.
+    Tiny,
+    Usual,
+    Large,
 }
 
 #[derive(Default)]
@@ -99,7 +105,7 @@ impl Waiting {
             // Its series starts far below the size of this input.
             Symptom::Superlinear => GROWTH_TASK,
             // At best it turns out to be growth.
-            Symptom::Hang if self.key.is_large => self.deposit.max(GROWTH_TASK),
+            Symptom::Hang if self.key.size == Size::Large => self.deposit.max(GROWTH_TASK),
             _ => self.deposit,
         }
     }
@@ -109,7 +115,7 @@ impl Waiting {
         let (hit, key) = (&self.candidate.hit, &self.key);
         let class = match hit.class() {
             // Most of these are only large.
-            _ if hit.symptom == Symptom::Hang && key.is_large => 3,
+            _ if hit.symptom == Symptom::Hang && key.size == Size::Large => 3,
             Class::Security => 0,
             Class::SecurityCandidate => 1,
             // It is what the user came for.
@@ -144,9 +150,12 @@ impl Key {
     fn new(case: &Case, hit: &Hit, (status, lacked_by): Origin) -> Self {
         let (family, signature) = (case.family().into(), hit.signature());
         let has_options = id::options_of_growth(&case.call, hit).next().is_some();
-        let is_small_hang = hit.symptom == Symptom::Hang && case.input.weight() < SCALABLE;
-        let is_large = is_large(case);
-        Self { family, signature, status, lacked_by, is_large, is_small_hang, has_options }
+        let size = match hit.symptom {
+            _ if is_large(case) => Size::Large,
+            Symptom::Hang if case.input.weight() < SCALABLE => Size::Tiny,
+            _ => Size::Usual,
+        };
+        Self { family, signature, status, lacked_by, size, has_options }
     }
 
     fn of(it: &Candidate) -> Self {

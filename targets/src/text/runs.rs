@@ -46,61 +46,53 @@ impl Runs {
         {
             return Self::of_a_loop(text, start, unit, dice);
         }
-        let own = |range: Range<usize>| (range.clone(), text[range].to_vec());
         let mut parts = match dice.below(8) {
-            0 | 1 if let Some(group) = dice.pick_from(groups(text)) => group.ends().map(own).into(),
+            0 | 1 if let Some(ends) = ends_of_a_group(text, dice) => ends,
             2 => vec![part(text, dice), part(text, dice)],
             _ => vec![part(text, dice)],
         };
         parts.sort_by_key(|it| it.0.start);
-        let (mut runs, mut at) = (Vec::new(), 0);
         let is_numbered = parts.len() == 1 && dice.one_in(5);
-        for (range, mut unit) in parts {
-            unit.truncate(LONGEST_UNIT - DIGITS);
-            // Numbers with nothing between them could not be told apart.
-            let is_numbered = is_numbered && !unit.iter().all(u8::is_ascii_digit);
-            let number_at = is_numbered.then(|| end_of_a_word(&unit, dice)).flatten();
-            if let Some(at) = number_at {
-                unit.splice(at..at, [b'0'; DIGITS]);
-            }
-            runs.push(Run {
-                before: text[at.min(range.start)..range.start].into(),
-                unit,
-                number_at,
-                copies: 1,
-            });
-            at = at.max(range.end);
+        let Self { mut runs, tail: rest } = Self::of_parts(text, parts);
+        // Numbers with nothing between them could not be told apart.
+        if let Run { unit, number_at, .. } = &mut runs[0]
+            && is_numbered
+            && !unit.iter().all(u8::is_ascii_digit)
+            && let Some(at) = end_of_a_word(unit, dice)
+        {
+            unit.splice(at..at, [b'0'; DIGITS]);
+            *number_at = Some(at);
         }
         // A pattern does most work where it fails at last.
         let tail = match dice.below(8) {
             0 => Vec::new(),
             1 => piece(dice).into(),
-            2 => [&piece(dice), &text[at..]].concat(),
-            3 => [b"a", &text[at..]].concat(),
-            _ => text[at..].into(),
+            2 => [&piece(dice), &rest[..]].concat(),
+            3 => [b"a", &rest[..]].concat(),
+            _ => rest,
         };
         Self { runs, tail }
     }
 
     /// The ends of one of the groups of `text`, or a pair of brackets alone.
     pub fn nest(text: &[u8], dice: &mut Dice) -> Self {
-        let run = |before: &[u8], unit: &[u8]| Run {
-            before: before.into(),
-            unit: unit[..unit.len().min(LONGEST_UNIT)].into(),
-            number_at: None,
-            copies: 1,
-        };
-        let Some(group) = dice.pick_from(groups(text)) else {
-            let (open, close) = dice.pick(&PAIRS);
-            return Self {
-                runs: [open, close].map(|it| run(b"", it.as_bytes())).into(),
-                tail: Vec::new(),
-            };
-        };
-        let [open, close] = group.ends();
-        let runs =
-            vec![run(&text[..open.start], &text[open]), run(&text[group.inner], &text[close])];
-        Self { runs, tail: text[group.outer.end..].into() }
+        if let Some(ends) = ends_of_a_group(text, dice) {
+            return Self::of_parts(text, ends);
+        }
+        let (open, close) = *dice.pick(&PAIRS);
+        Self::of_parts(b"", vec![(0..0, open.into()), (0..0, close.into())])
+    }
+
+    /// `parts` are in the order of `text`.
+    fn of_parts(text: &[u8], parts: Vec<Edit>) -> Self {
+        let (mut runs, mut at) = (Vec::new(), 0);
+        for (range, mut unit) in parts {
+            unit.truncate(LONGEST_UNIT - DIGITS);
+            let before = text[at.min(range.start)..range.start].into();
+            runs.push(Run { before, unit, number_at: None, copies: 1 });
+            at = at.max(range.end);
+        }
+        Self { runs, tail: text[at..].into() }
     }
 
     /// A pattern works hardest where it goes round a loop many times, and then fails.
@@ -220,6 +212,10 @@ fn cuts(text: &[u8]) -> impl Iterator<Item = Range<usize>> + use<> {
         (4..8).rev().flat_map(|size| (size..=count.min(32)).map(move |end| end - size..end));
     let runs = std::iter::once(0..count).chain(removals(count).into_iter().take(100)).chain(short);
     runs.map(|it| tokens[it.start]..tokens[it.end]).collect::<Vec<_>>().into_iter()
+}
+
+fn ends_of_a_group(text: &[u8], dice: &mut Dice) -> Option<Vec<Edit>> {
+    Some(dice.pick_from(groups(text))?.ends().map(|it| (it.clone(), text[it].into())).into())
 }
 
 /// A unit, and the range of `text` that its copies take the place of.
