@@ -15,8 +15,12 @@ impl<'a> Dice<'a> {
         Self { source: Unstructured::new(bytes), words: &[], loops: &[] }
     }
 
-    pub fn with_words(self, words: &'a [Vec<u8>], loops: &'a [[BString; 2]]) -> Self {
-        Self { words, loops, ..self }
+    pub fn with_words(self, words: &'a [Vec<u8>]) -> Self {
+        Self { words, ..self }
+    }
+
+    pub fn with_loops(self, loops: &'a [[BString; 2]]) -> Self {
+        Self { loops, ..self }
     }
 
     /// One of the target's dictionary, if it has one.

@@ -14,7 +14,8 @@ use libafl::{Error, HasMetadata};
 use libafl_bolts::rands::{Rand, StdRand};
 use libafl_bolts::tuples::Merge;
 use stdfuzz_case::Comparison;
-use stdfuzz_targets::{Case, Dice, Target, scale, script};
+
+use stdfuzz_targets::{Case, Dice, Target, lengths, scale, script};
 
 use super::checksums::{self, Checksum};
 use super::operands::{self, Operands};
@@ -100,12 +101,15 @@ impl Mutator {
         large_odds: usize,
     ) -> Result<Option<Case>, Error> {
         let mut child = self.mutant(parent, donors, large_odds)?;
-        // Now and then one stays wrong, for the code that deals with that.
-        if let Some(child) =
-            child.as_mut().filter(|_| !self.checksums.is_empty() && self.roll() < 0.9)
-        {
-            let mut bytes = child.input.write();
-            checksums::repair(&self.checksums, &parent.input.write(), &mut bytes);
+        if let Some(child) = child.as_mut().filter(|it| it.format.is_flat()) {
+            let (parent, mut bytes) = (parent.input.write(), child.input.write());
+            if self.roll() < 0.5 {
+                lengths::follow(&parent, &mut bytes, self.roll());
+            }
+            // Now and then one stays wrong, for the code that deals with that.
+            if !self.checksums.is_empty() && self.roll() < 0.9 {
+                checksums::repair(&self.checksums, &parent, &mut bytes);
+            }
             child.input = (child.format.lift)(&bytes);
         }
         Ok(child)
@@ -119,8 +123,9 @@ impl Mutator {
     ) -> Result<Option<Case>, Error> {
         let entropy = self.entropy();
         let (target, words) = (Arc::clone(&self.target), Arc::clone(&self.words));
-        let dice =
-            &mut Dice::new(entropy.as_flattened()).with_words(&words, &target.manifest.loops);
+        let dice = &mut Dice::new(entropy.as_flattened())
+            .with_words(&words)
+            .with_loops(&target.manifest.loops);
         if dice.one_in(2)
             && let Some(case) = self.operands.next_due(parent, dice)
         {
@@ -170,7 +175,7 @@ impl Mutator {
     /// One or two moves away, mostly with the same call.
     pub fn neighbour(&mut self, parent: &Case, donors: &[Arc<Case>]) -> Result<Case, Error> {
         let (entropy, words, mut case) = (self.entropy(), Arc::clone(&self.words), parent.clone());
-        let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words, &[]);
+        let dice = &mut Dice::new(entropy.as_flattened()).with_words(&words);
         for _ in 0..dice.between(1, 2) {
             self.step(&mut case, donors, dice)?;
         }
@@ -184,7 +189,8 @@ impl Mutator {
     pub fn runs(&mut self, parent: &Case) -> scale::Runs {
         let entropy = self.entropy();
         let dice = &mut Dice::new(entropy.as_flattened())
-            .with_words(&self.words, &self.target.manifest.loops);
+            .with_words(&self.words)
+            .with_loops(&self.target.manifest.loops);
         scale::Runs::chosen(&parent.input.write(), dice)
     }
 

@@ -1,6 +1,7 @@
 //! The input models with no records: `bytes`, `text`, and a `value` that goes through routes.
 
 mod grammar;
+pub mod lengths;
 pub mod markup;
 mod mutate;
 mod number;
@@ -111,15 +112,13 @@ impl Model for Text {
         for range in removals(self.value.len()).into_iter().take(400) {
             edits.add(move |it| drop(it.value.drain(range.clone())));
         }
-        // In binary data, a byte may give the length of what follows, so both shrink at once.
-        let is_binary =
-            self.value.iter().any(|it| it.is_ascii_control() && !it.is_ascii_whitespace());
-        for (at, &length) in self.value.iter().enumerate().take(128).filter(|_| is_binary) {
-            for kept in BTreeSet::from([0, length / 2, length.saturating_sub(1)]) {
-                let range = at + 1 + usize::from(kept)..at + 1 + usize::from(length);
-                edits.add_if(!range.is_empty() && range.end <= self.value.len(), move |it| {
+        // A part and its lengths shrink at once.
+        for range in removals(self.value.len()).into_iter().take(400).filter(|it| it.start < 256) {
+            for nest in lengths::Nest::around(&range, &self.value) {
+                let range = range.clone();
+                edits.add(move |it| {
+                    nest.resize(-range.len().cast_signed(), &mut it.value);
                     it.value.drain(range.clone());
-                    it.value[at] = kept;
                 });
             }
         }

@@ -1,0 +1,87 @@
+//! Binary data gives the length of a part before the part. A reader refuses an edit of one without the other.
+
+use std::ops::Range;
+
+/// What may lie between a field of several bytes and the part that it measures, such as a type.
+const MOST_BETWEEN: usize = 8;
+const MOST_LENGTHS: usize = 8;
+
+/// A number that could be the length of a part in which an edit lies.
+#[derive(Clone)]
+struct Length {
+    field: Range<usize>,
+    is_big_endian: bool,
+    value: usize,
+}
+
+/// The lengths of one part, and of those that hold it.
+pub struct Nest(Vec<Length>);
+
+impl Length {
+    fn read(data: &[u8], field: Range<usize>, is_big_endian: bool) -> Option<Self> {
+        let bytes = data.get(field.clone())?.iter();
+        let push = |all, &it| all << 8 | usize::from(it);
+        let value = if is_big_endian { bytes.fold(0, push) } else { bytes.rev().fold(0, push) };
+        Some(Self { field, is_big_endian, value })
+    }
+
+    fn reaches(&self, end: usize) -> bool {
+        end <= self.field.end + self.value + if self.field.len() > 1 { MOST_BETWEEN } else { 0 }
+    }
+
+    fn could_cover(&self, edit: &Range<usize>, data: &[u8]) -> bool {
+        let Range { start, end } = self.field;
+        let is_in_a_word = start > 0
+            && data.get(start - 1..=end).is_some_and(|it| it.iter().all(u8::is_ascii_graphic));
+        let is_number = if self.field.len() > 1 { self.value > 0 } else { !is_in_a_word };
+        is_number && end <= edit.start && self.reaches(edit.end) && start + self.value <= data.len()
+    }
+}
+
+impl Nest {
+    /// Each way in which `data` might measure a part that holds `edit`, the outermost first.
+    pub fn around(edit: &Range<usize>, data: &[u8]) -> Vec<Self> {
+        let is_binary = data.iter().any(|it| it.is_ascii_control() && !it.is_ascii_whitespace());
+        let (mut found, mut at) = (Vec::new(), 0);
+        while is_binary && at < edit.start && found.len() < MOST_LENGTHS {
+            let kinds = [(4, true), (4, false), (2, true), (2, false), (1, true)].into_iter();
+            let mut numbers =
+                kinds.filter_map(|(size, end)| Length::read(data, at..at + size, end));
+            let length = numbers.find(|it| it.could_cover(edit, data));
+            at = length.as_ref().map_or(at + 1, |it| it.field.end);
+            found.extend(length);
+        }
+        let nest = |(at, inner): (usize, &Length)| {
+            let holders =
+                found[..=at].iter().filter(|it| it.reaches(inner.field.end + inner.value));
+            Self(holders.cloned().collect())
+        };
+        found.iter().enumerate().map(nest).collect()
+    }
+
+    /// Adds `change` to each length that can hold the sum.
+    pub fn resize(&self, change: isize, data: &mut [u8]) {
+        for Length { field, is_big_endian, value } in &self.0 {
+            let sum = value.checked_add_signed(change).filter(|it| it >> (8 * field.len()) == 0);
+            let Some(sum) = sum else { continue };
+            let field = &mut data[field.clone()];
+            field.copy_from_slice(&sum.to_le_bytes()[..field.len()]);
+            if *is_big_endian {
+                field.reverse();
+            }
+        }
+    }
+}
+
+/// Makes some lengths in `child` follow the edit that has made it of `parent`. `roll` lies in `0.0..1.0`.
+pub fn follow(parent: &[u8], child: &mut [u8], roll: f64) {
+    let change = child.len().cast_signed() - parent.len().cast_signed();
+    let start = parent.iter().zip(&*child).take_while(|(old, new)| old == new).count();
+    let ends = parent[start..].iter().rev().zip(child[start..].iter().rev());
+    let end = parent.len() - ends.take_while(|(old, new)| old == new).count();
+    let nests = if change == 0 { Vec::new() } else { Nest::around(&(start..end), parent) };
+    // The inner ones are likelier, since a reader checks every length on the way to an edit.
+    if let Some(nest) = nests.get((roll.sqrt() * nests.len() as f64) as usize) {
+        nest.resize(change, child);
+    }
+}
