@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 use stdfuzz_case::{Effect, Exception, Observation, Place, printable};
 
+use crate::work::Busy;
 use crate::{Class, Oracle, Symptom, Trial};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub struct Hit {
     pub kind: String,
     /// Where the exception was raised, the loop turns or the effect was made.
     pub place: Option<Place>,
+    /// The function that ran it, if the place is a regular expression.
+    pub caller: Option<Place>,
     /// Many faults could give this signature, so its id needs the branch that tells the trigger
     /// from its controls.
     pub needs_branch: bool,
@@ -53,12 +56,13 @@ impl Signature {
 
 impl Hit {
     pub fn new(symptom: Symptom, detail: String) -> Self {
-        let (kind, place, branches_before, observed, size, ceiling) = Default::default();
+        let (kind, place, caller, branches_before, observed, size, ceiling) = Default::default();
         let needs_branch = true;
         Self {
             symptom,
             kind,
             place,
+            caller,
             needs_branch,
             branches_before,
             detail,
@@ -109,7 +113,15 @@ impl Hit {
 
     /// For a place that names the cause.
     pub fn at(self, place: Option<Place>) -> Self {
-        Self { needs_branch: place.is_none(), place, ..self }
+        Self { needs_branch: place.is_none(), place, caller: None, ..self }
+    }
+
+    /// For time that `function` has spent, perhaps in one `pattern`.
+    pub fn busy_in(self, (function, pattern): Busy) -> Self {
+        match pattern {
+            Some(_) => Self { caller: function, ..self.at(pattern) },
+            None => self.at(function),
+        }
     }
 
     /// For a place at which many causes end.

@@ -1,6 +1,6 @@
 //! Work ends, and grows about linearly. One run can only raise a suspicion; [`exponent`] settles it.
 
-use stdfuzz_case::{Ending, Observation, Outline, Place, Usual};
+use stdfuzz_case::{Ending, Observation, Outline, Place, Usual, printable};
 
 use crate::trial::own_function;
 use crate::{Hit, Symptom, Trial};
@@ -16,15 +16,21 @@ const LONG_LOOP: u32 = 64;
 
 pub(crate) fn judge(trial: &Trial) -> Vec<Hit> {
     let python = trial.python;
-    let hang = |place: Option<Place>| Hit::new(Symptom::Hang, python.ending.describe()).at(place);
-    let loop_in = |chain| hang(trial.outline.place_of(chain).map(Place::without_code));
+    let hang = || Hit::new(Symptom::Hang, python.ending.describe());
+    let busy = || busy(python, &trial.manifest.library, trial.outline);
+    let loop_in = |chain| {
+        let function = trial.outline.place_of(chain).map(Place::without_code);
+        // A loop that never ends is at fault, whatever its turns spend their time on.
+        let has_stalled = unexplained_micros(python) > python.steps;
+        hang().busy_in((function, busy().1.filter(|_| has_stalled)))
+    };
     let in_c = (!trial.entry.is_starved && is_slow_in_c(python, trial.weight))
-        .then(|| slow(python).at(busy_function(python, &trial.manifest.library, trial.outline)));
+        .then(|| slow(python).busy_in(busy()));
     let other = match &python.ending {
         Ending::OutOfSteps { chain } if trial.weight < SCALABLE => return vec![loop_in(chain)],
         // A large input can be slow in C, and then run out of steps for no fault at all.
         Ending::OutOfSteps { chain } => Some(loop_in(chain)),
-        Ending::Unresponsive => Some(hang(None)),
+        Ending::Unresponsive => Some(hang()),
         _ if trial.entry.is_starved || in_c.is_some() => None,
         _ => is_slow(python, trial.weight).then(|| slow(python)),
     };
@@ -36,9 +42,16 @@ fn slow(python: &Observation) -> Hit {
     Hit::new(Symptom::Superlinear, format!("{} steps, and {millis} ms of CPU time", python.steps))
 }
 
-/// The function of `library` that most of the CPU time went to.
-pub fn busy_function(python: &Observation, library: &str, outline: &Outline) -> Option<Place> {
-    own_function(&python.usage.busy_chain, library, outline)
+/// A function, and perhaps the regular expression in which it has spent its time.
+pub type Busy = (Option<Place>, Option<Place>);
+
+/// Where in `library` most of the CPU time went.
+pub fn busy(python: &Observation, library: &str, outline: &Outline) -> Busy {
+    let pattern = python.usage.slow_pattern.as_ref().and_then(|it| {
+        let place = outline.place_of(std::slice::from_ref(it))?;
+        Some(Place { function: printable(&it.function), ..place })
+    });
+    (own_function(&python.usage.busy_chain, library, outline), pattern)
 }
 
 /// The function of `library` whose own long loop was the busiest branch of all. Unlike samples of the

@@ -197,9 +197,9 @@ fn loop_of(fewer: &Observation, more: &Observation) -> u64 {
 /// Triage settles whether the work grows.
 fn suspected(mut point: Point) -> Point {
     let Examination { python, target, outline, verdicts, .. } = &mut point.examination;
-    let place = work::busy_function(python, &target.manifest.library, outline);
+    let busy = work::busy(python, &target.manifest.library, outline);
     let hit = Hit::new(Symptom::Superlinear, "its work grew faster than its copies".into());
-    *verdicts = vec![(Oracle::Resource, hit.at(place).into())];
+    *verdicts = vec![(Oracle::Resource, hit.busy_in(busy).into())];
     point
 }
 

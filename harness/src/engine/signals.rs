@@ -49,6 +49,8 @@ pub fn of(case: &Case, examination: &Examination) -> Vec<Signal> {
         native.map(|&(edge, count)| (3 * PROBES + usize::from(edge), level_of(count.into()))),
     );
     let mut outcomes = Outcomes(Vec::new());
+    // A lexer that goes by a table of patterns takes the same branches for every token.
+    python.matches.iter().for_each(|it| outcomes.note(it));
     verdicts(examination, &mut outcomes);
     effects(examination, &mut outcomes);
     stale_paths(python, &mut outcomes);

@@ -83,6 +83,11 @@ impl Reduced {
         let needs =
             if needs.is_empty() { String::new() } else { format!(" [{}]", needs.join(", ")) };
         let place = match (&hit.place, self.branch().filter(|it| !it.code.is_empty())) {
+            (Some(pattern), _) if let Some(Place { function, .. }) = &hit.caller => {
+                let name = Some(&pattern.function).filter(|it| *it != function);
+                let name = name.map(|it| format!(" of {it}")).unwrap_or_default();
+                format!("in a pattern{name} that {function} runs")
+            }
             (Some(place), _) => format!("in {}", place.function),
             _ if let Some(hunk) = &self.hunk => format!("by way of {}", hunk.place.function),
             (None, Some(branch)) => format!("by way of {}", branch.function),

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use stdfuzz_case::{Call, Place};
-use stdfuzz_oracles::work::{self, NO_ACCIDENT, SUPERLINEAR};
+use stdfuzz_oracles::work::{self, Busy, NO_ACCIDENT, SUPERLINEAR};
 use stdfuzz_oracles::{Class, Hit, Symptom};
 use stdfuzz_targets::Case;
 use stdfuzz_targets::scale::{self, Part};
@@ -42,7 +42,7 @@ struct Point {
     work: Work,
     peak: u64,
     /// By the time, and by the steps.
-    busy_in: Option<Place>,
+    busy_in: Busy,
     looping_in: Option<Place>,
     is_suspect: bool,
 }
@@ -50,8 +50,12 @@ struct Point {
 impl Point {
     /// Linear work turns several times costlier where it outgrows the memory that the allocator
     /// keeps at hand. So time that fresh memory could explain proves nothing.
+    fn enough_micros(&self) -> f64 {
+        ENOUGH.micros + self.peak as f64 / MAPPED_PER_MICRO
+    }
+
     fn has_enough_time(&self) -> bool {
-        self.work.micros >= ENOUGH.micros + self.peak as f64 / MAPPED_PER_MICRO
+        self.work.micros >= self.enough_micros()
     }
 }
 
@@ -239,15 +243,13 @@ fn run(
     python.usage.cpu_micros /= 3;
     python.usage.stall_micros /= 3;
     let (library, outline) = (&session.target.manifest.library, &session.ready.outline);
-    let [busy_in, looping_in] =
-        [work::busy_function, work::looping_function].map(|it| it(&python, library, outline));
     Ok(Some(Point {
         case,
         factor,
         work,
         peak: python.usage.peak,
-        busy_in,
-        looping_in,
+        busy_in: work::busy(&python, library, outline),
+        looping_in: work::looping_function(&python, library, outline),
         is_suspect: work::is_slow(&python, weight),
     }))
 }
@@ -308,8 +310,9 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
     );
     let projected = micros * (HARMFUL.0 / larger.case.input.weight() as f64).powf(exponent);
     let ceiling = (projected < HARMFUL.1).then_some(Class::Hardening);
-    let place = larger.looping_in.clone().filter(|_| !is_timed).or(larger.busy_in.clone());
-    let hit = Hit { ceiling, ..Hit::new(Symptom::Superlinear, detail).at(place) };
+    let looping_in = larger.looping_in.clone().filter(|_| !is_timed);
+    let busy = looping_in.map_or_else(|| larger.busy_in.clone(), |it| (Some(it), None));
+    let hit = Hit { ceiling, ..Hit::new(Symptom::Superlinear, detail).busy_in(busy) };
     let suspect = smallest_suspect(points).unwrap_or(larger).case.clone();
     let factor = timely_factor(points, exponent);
     let shrunk = |by: f64| case.with_input(scale::scaled(&*case.input, part, factor / by));
@@ -321,9 +324,11 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
 fn timely_factor(points: &[Point], exponent: f64) -> f64 {
     let is_steep = |it: &[Point; 3]| exponents(&it[..])[1] > Some(BEYOND_DOUBT);
     let mut steep = points.array_windows().filter(|it| is_steep(it)).map(|[.., it]| it);
-    let timed = steep.find(|it| it.has_enough_time()).unwrap_or(&points[points.len() - 1]);
+    let steep = steep.find(|it| it.has_enough_time());
     // Nor smaller: a million steps of a bare loop are over too soon to be timed.
-    timed.factor * (ENOUGH.micros / timed.work.micros).powf(exponent.recip()).clamp(1.0, 2.0)
+    let (timed, least) = steep.map_or((&points[points.len() - 1], 1.0), |it| (it, 0.5));
+    let wanted = if steep.is_some() { timed.enough_micros() } else { ENOUGH.micros };
+    timed.factor * (wanted / timed.work.micros).powf(exponent.recip()).clamp(least, 2.0)
 }
 
 #[cfg(test)]
@@ -337,7 +342,7 @@ mod tests {
             factor: f64::from(1 << at),
             work: Work { steps: 10.0, micros: 1000.0 * millis[at] },
             peak: peak << at,
-            busy_in: None,
+            busy_in: (None, None),
             looping_in: None,
             is_suspect: false,
         };

@@ -25,12 +25,12 @@ fn by_call(family: &str, call: &Call, hit: &Hit, branch: Option<&Place>) -> Stri
     format!("{}-{}", symptom.oracle(), &short_hash(text.as_bytes())[..10])
 }
 
-/// The place of growth is a whole function. Work there that needs an option has a cause of its own.
+/// Where the place of growth is a whole function, work that needs an option has a cause of its own.
 pub(super) fn options_of_growth<'a>(
     call: &'a Call,
     hit: &Hit,
 ) -> impl Iterator<Item = &'a String> + use<'a> {
-    let is_growth = hit.symptom == Symptom::Superlinear;
+    let is_growth = hit.symptom == Symptom::Superlinear && hit.caller.is_none();
     call.options.keys().filter(move |_| is_growth)
 }
 
@@ -39,11 +39,20 @@ pub fn of_hunk(family: &str, oracle: Oracle, hunk: &Hunk) -> String {
     format!("{oracle}-{}", &short_hash(format!("{family}\n{}", hunk.key).as_bytes())[..10])
 }
 
-/// The ids that follow from one run. Growth in a function that has some without options is taken for that.
+/// The ids that follow from one run. Growth in a function that has some without options is taken for
+/// that, and growth in a pattern that can hang is taken for the hang.
 pub fn of_hit(case: &Case, hit: &Hit) -> Vec<String> {
-    let plain = options_of_growth(&case.call, hit).next().map(|_| Call::new(&case.call.entry));
-    let calls = plain.iter().chain([&case.call]).filter(|_| !hit.needs_branch);
-    calls.map(|it| by_call(case.family(), it, hit, None)).collect()
+    let id = |call: &Call, hit: &Hit| by_call(case.family(), call, hit, None);
+    let wider = match hit.symptom {
+        _ if hit.needs_branch => return Vec::new(),
+        Symptom::Superlinear if hit.caller.is_some() => {
+            Some(id(&case.call, &Hit { symptom: Symptom::Hang, ..hit.clone() }))
+        }
+        _ => {
+            options_of_growth(&case.call, hit).next().map(|_| id(&Call::new(&case.call.entry), hit))
+        }
+    };
+    wider.into_iter().chain([id(&case.call, hit)]).collect()
 }
 
 pub fn is_id(text: &str) -> bool {

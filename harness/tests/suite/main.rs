@@ -35,6 +35,7 @@ mod ordinary;
 mod other_code;
 mod own_targets;
 mod packages;
+mod patterns;
 mod protocol;
 mod published;
 mod reduction;

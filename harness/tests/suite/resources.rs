@@ -184,7 +184,8 @@ fn quadratic_time_in_c_is_reported() {
 fn time_that_several_calls_share_is_blamed_on_the_longest() {
     let script = r#"
 import itertools, sys
-sys.modules["_stdfuzz"] = sys  # only the worker has it
+from unittest.mock import Mock
+sys.modules["_stdfuzz"] = sys.modules["stdfuzz_patterns"] = Mock()  # only the worker has them
 import stdfuzz_stacks as runner
 for chains in "ab ab ac d e", "ab ab c d e", "a - -":
     samples = [[], *(list(it.strip("-")) for it in chains.split())]

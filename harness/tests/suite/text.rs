@@ -57,7 +57,7 @@ def fuzz_read(text):
     scratch.write("input", "a".repeat(20_000) + " and some other words");
     let findings = scratch.stdfuzz("minimize input --target keys.py --json").findings();
     let [finding] = &findings[..] else { panic!("{findings:#?}") };
-    assert_eq!(finding["title"], "keys does not finish: in key_of");
+    assert_eq!(finding["title"], "keys does not finish: in a pattern that key_of runs");
     assert_eq!(finding["class"], "security-candidate", "{finding:#}");
     let input = std::fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input"));
     assert!(input.unwrap().len() <= 80);
@@ -153,7 +153,9 @@ def fuzz_read(text):
     return PATTERN.search(text) is None
 "#;
     scratch.write("loops.py", source);
-    scratch.search_until("fuzz loops.py --runs 300", &["does not finish"]).finding("in fuzz_read");
+    scratch
+        .search_until("fuzz loops.py --runs 300", &["does not finish"])
+        .finding("fuzz_read runs");
 }
 
 #[test]
@@ -175,4 +177,24 @@ def fuzz_read(text):
     scratch.write("input", "a".repeat(30_000));
     let run = scratch.stdfuzz("replay input --target keys.py --json");
     assert_eq!(run.finding("outgrows")["where"][0]["function"], "join");
+}
+
+#[test]
+fn a_fault_in_a_part_that_three_lengths_enclose_is_found_and_reduced() {
+    let source = r"
+SEEDS = [b'\x0b\0\0\0' + b'\0\x09' + b'\x08a/b/name']
+RAISES = (ValueError,)
+def inner(data, width, order):
+    if int.from_bytes(data[:width], order) != len(data) - width or len(data) <= width:
+        raise ValueError
+    return data[width:]
+def fuzz_read(data):
+    name = inner(inner(inner(data, 4, 'little'), 2, 'big'), 1, 'big')
+    return [0, 1, 2, 3, 4, 5, 6, 7, 8][name.count(b'/')]
+";
+    let scratch = Scratch::new();
+    scratch.write("nested.py", source);
+    let run = scratch.search_until("fuzz nested.py --runs 10000", &["IndexError"]);
+    let folder = scratch.path(run.finding("IndexError")["path"].as_str().unwrap());
+    assert_eq!(std::fs::read(folder.join("input")).unwrap(), b"\x0c\0\0\0\0\x0a\x09/////////");
 }

@@ -37,7 +37,6 @@ OPERATORS: "dict[str, Callable[..., object]]" = {
     "endswith": lambda text, *rest: text.endswith(*rest),
     "replace": lambda text, *rest: text.replace(*rest),
 }
-MATCHES = "match", "fullmatch", "search", "findall", "finditer"
 TURNED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "LtE": "GtE", "Gt": "Lt", "GtE": "LtE"}
 TURNED |= {"In": "Holds", "NotIn": "Lacks"}
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -234,21 +233,17 @@ def logged(node: "Any", logger: str) -> "Any":
     else:
         return node
     is_plain = not any(isinstance(operand, ast.Starred) for operand in operands)
-    if operator not in (*OPERATORS, *MATCHES) or len(operands) < 2 or not is_plain:
+    if operator not in OPERATORS or len(operands) < 2 or not is_plain:
         return node
     return call(logger, [ast.Constant(operator, **place(node)), *operands], node)
 
 
+def is_log_full() -> bool:
+    return len(numbers) + len(texts) >= MOST_COMPARISONS
+
+
 def compare(operator: str, left: object, right: object, *rest: object) -> object:
-    if operator in MATCHES:
-        found = getattr(left, operator)(right, *rest)
-        # That module uses patterns too, while it is imported.
-        near = getattr(sys.modules.get("stdfuzz_tokens"), "operands_of_match", None)
-        if near and len(texts) < MOST_COMPARISONS:
-            for operands in near(left, [right, *rest], found):
-                log(*operands)
-        return found
-    if len(numbers) + len(texts) < MOST_COMPARISONS:
+    if not is_log_full():
         if operator == "startswith" and rest and type(rest[0]) is int:
             log(word_at(left, rest[0]), right)
         elif not isinstance(right, (tuple, list, set, frozenset, dict)):

@@ -14,8 +14,10 @@ from typing import Any
 import _stdfuzz
 import stdfuzz_faults
 import stdfuzz_loader
+import stdfuzz_patterns
 from stdfuzz_stacks import Frame
 from stdfuzz_stacks import busy_chains
+from stdfuzz_stacks import busy_patterns
 from stdfuzz_stacks import chain_of
 from stdfuzz_stacks import memory_chains
 from stdfuzz_stacks import note_time
@@ -75,6 +77,7 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
         if "ASAN_OPTIONS" not in os.environ:
             faulthandler.enable(2, all_threads=False)
         path_to("")  # imports pathlib
+        stdfuzz_patterns.start(library)
         gc.freeze()
     return ready
 
@@ -155,6 +158,7 @@ def run(
     if hasattr(target, "ACCOUNT"):
         target.ACCOUNT.open(*allowance)
     busy_chains.clear()
+    busy_patterns.clear()
     memory_chains.clear()
     kept: list[object] = [None]
     try:

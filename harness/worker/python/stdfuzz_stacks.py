@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any
 
 import _stdfuzz
+import stdfuzz_patterns
 
 # The module, the function and the line.
 Frame = tuple[str, str, int]
@@ -29,6 +30,8 @@ class Visit:
 samples: list[list[Visit]] = []
 # Taken by CPU time, each with that time. A long call of C code gives only one, at its end.
 busy_chains: list[tuple[float, list[Frame]]] = []
+# By the times of those that fell into the use of a pattern.
+busy_patterns: dict[float, stdfuzz_patterns.Use] = {}
 memory_chains: list[tuple[Frame, ...]] = []
 
 
@@ -80,6 +83,8 @@ def note_time(_: int, frame: Any) -> None:
         is_late = frame and (frame.f_lasti < 0 or frame.f_code.co_code[frame.f_lasti] == RESUME)
         frames = (it for it in stack() if not (is_late and it is frame))
         busy_chains[-1][1].extend(library_frames(frames)[::-1])
+        if frame and (use := _stdfuzz.running_pattern()):
+            busy_patterns[busy_chains[-1][0]] = stdfuzz_patterns.use_by(frame, *use)
         if frame and _stdfuzz.has_stalled(id(frame), frame.f_lasti, busy_chains[-1][0]):
             # As if it had looped here.
             sample_stack()
@@ -111,13 +116,15 @@ def longest_stall() -> int:
     return int(1e6 * max(until - since for (since, _), (until, _) in pairwise(busy_chains)))
 
 
-def take_usage(cpu_micros: int) -> tuple[list[Frame], list[Frame], int]:
+def take_usage(cpu_micros: int) -> tuple[list[list[Frame]], int]:
+    """The chains of the memory, the time and the slow pattern, and the longest stall."""
     # A note can come a few instructions late, in a caller, so the commonest one counts.
     growing = [*sorted(memory_chains, key=memory_chains.count)[-1]] if memory_chains else []
     if not busy_chains:
-        return growing, [], 0
+        return [growing, [], []], 0
     busy_chains.insert(0, (time.thread_time() - cpu_micros / 1e6, []))
-    return growing, busiest_chain(), longest_stall()
+    times = [(b - a, busy_patterns.get(b)) for (a, _), (b, _) in pairwise(busy_chains)]
+    return [growing, busiest_chain(), stdfuzz_patterns.slowest(times)], longest_stall()
 
 
 def take_loop() -> list[Frame]:

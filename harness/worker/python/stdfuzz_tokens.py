@@ -123,18 +123,20 @@ def samples_of(pattern: re.Pattern[Any]) -> list[list[bytes]]:
     return [sorted(it) for it in ({it for it in found if isinstance(it, bytes)}, rounds) if it]
 
 
-def operands_of_match(pattern: Any, arguments: list[Any], found: Any) -> list[Pair]:
+def operands_of_match(pattern: re.Pattern[Any], arguments: Sequence[Any], found: Any) -> list[Pair]:
     """What a pattern matched, or else failed on, beside texts that it is likely to match."""
-    with contextlib.suppress(Exception):  # any object may have a method of that name
-        if pattern is re:
-            pattern, arguments = re.compile(arguments[0], *arguments[2:]), arguments[1:2]
-        if isinstance(pattern, re.Pattern):
-            start = arguments[1] if arguments[1:] else 0
-            seen = (isinstance(found, re.Match) and found[0]) or arguments[0][start : start + 64]
-            seen = seen.encode(errors="replace") if isinstance(seen, str) else bytes(seen)
-            places = range(sum(seen), sum(seen) + 4)
-            return [(seen, it[at % len(it)]) for it in samples_of(pattern) for at in places]
-    return []
+    text = next((it for it in arguments[::-1] if isinstance(it, (str, bytes, bytearray))), b"")
+    start = next((it for it in arguments if isinstance(it, int)), 0)
+    seen = (isinstance(found, re.Match) and found[0]) or text[start : start + 64]
+    # At the end of a text, only what comes before tells where to put more.
+    before = b"" if seen else as_operand(text[-8:])
+    seen = before or as_operand(seen)
+    places = range(sum(seen), sum(seen) + 4)
+    return [(seen, before + it[at % len(it)][:64]) for it in samples_of(pattern) for at in places]
+
+
+def as_operand(text: Any) -> bytes:
+    return text[:64].encode(errors="replace") if isinstance(text, str) else bytes(text[:64])
 
 
 def words_of_text(text: str | bytes, dice: random.Random) -> Iterator[Word]:

@@ -7,6 +7,7 @@ mod load;
 mod memory;
 mod native;
 mod notes;
+mod patterns;
 mod probes;
 mod sampling;
 mod serve;
@@ -36,6 +37,7 @@ fn module(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     module.add_function(wrap_pyfunction!(serve_requests, &module)?)?;
     module.add_function(wrap_pyfunction!(mkdir_unannounced, &module)?)?;
     module.add_function(wrap_pyfunction!(sampling::has_stalled, &module)?)?;
+    module.add_function(wrap_pyfunction!(patterns::running_pattern, &module)?)?;
     Ok(module)
 }
 

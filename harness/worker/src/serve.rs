@@ -13,7 +13,7 @@ use stdfuzz_case::protocol::{self, Mode, Request, Setup};
 use stdfuzz_case::{Ending, Observation, Usage, Visit, arena};
 use stdfuzz_jail::{Arena, enter, enter_forking};
 
-use crate::{audit, convert, load, memory, native, notes, probes, sampling, stock};
+use crate::{audit, convert, load, memory, native, notes, patterns, probes, sampling, stock};
 
 /// For an import that mostly sleeps, which the engine would wait out.
 const IMPORT_SECONDS: u32 = 30;
@@ -43,6 +43,7 @@ pub fn serve(py: Python<'_>) -> Result<()> {
     if !is_stock {
         audit::install(py)?;
         memory::install(py);
+        patterns::install(py, setup.mode == Mode::Comparisons)?;
     }
     protocol::send(channel.get_mut(), &ready)?;
     if is_stock {
@@ -132,6 +133,7 @@ fn observe(
         usual: stdfuzz_case::Usual::default(),
         coverage: measured.coverage,
         native_edges: in_c.edges,
+        matches: patterns::take_matches(py)?,
         comparisons,
         marks: take_marks()?,
         visit,
@@ -148,9 +150,9 @@ fn complete(
 ) -> PyResult<()> {
     let py = runner.py();
     let sampled = stacks.call_method1(intern!(py, "take_usage"), (usage.cpu_micros,))?;
-    let (growing, busy, stall_micros): (Bound<PyAny>, Bound<PyAny>, u64) = sampled.extract()?;
+    let ([growing, busy, pattern], stall_micros): ([Bound<PyAny>; 3], u64) = sampled.extract()?;
     (usage.memory_chain, usage.busy_chain) = (convert::chain(&growing)?, convert::chain(&busy)?);
-    usage.stall_micros = stall_micros;
+    (usage.slow_pattern, usage.stall_micros) = (convert::chain(&pattern)?.pop(), stall_micros);
     let account: Option<[Bound<PyAny>; 4]> =
         runner.call_method0(intern!(py, "take_account"))?.extract()?;
     let assumed =

@@ -27,6 +27,8 @@ pub struct Observation {
     /// The edges of C code that was built with coverage, in no order: a hash of each one's place,
     /// and how often it was passed, up to 255.
     pub native_edges: Vec<(u16, u8)>,
+    /// A key for each of the library's regular expressions that matched, and each group that it ended with.
+    pub matches: Vec<i64>,
     pub comparisons: Vec<Comparison>,
     /// From a worker that marks lines: the numbers of the marks that were passed.
     pub marks: Option<Vec<usize>>,
@@ -57,6 +59,8 @@ pub struct Usage {
     pub memory_chain: Vec<Frame>,
     /// The call chain that most of the CPU time went to.
     pub busy_chain: Vec<Frame>,
+    /// Where the regular expression that took most of it is written, with its name for a function's.
+    pub slow_pattern: Option<Frame>,
     /// The longest that no Python code ran, if that was more than a few milliseconds.
     pub stall_micros: u64,
 }
