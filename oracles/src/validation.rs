@@ -65,6 +65,11 @@ pub fn culprit<'a>(trial: &Trial<'a>) -> Option<Fault<'a>> {
     faults(trial).filter(|it| !it.is_documented).min_by_key(|it| it.symptom)
 }
 
+/// Whether the gravest fault of `new` is on a route that has none in `old`.
+pub fn is_on_a_new_route(old: &Trial, new: &Trial) -> bool {
+    culprit(new).is_some_and(|it| faults(old).all(|old| old.sent.route != it.sent.route))
+}
+
 /// Each route, and its refusal of the value.
 pub fn routes(python: &Observation) -> impl Iterator<Item = (&str, Option<&Exception>)> {
     python.value.pairs().iter().map(|(route, outcome)| (route.as_str(), outcome.refusal()))

@@ -83,6 +83,15 @@ pub fn lengthened(input: &(dyn Model + 'static)) -> impl Iterator<Item = Box<dyn
     })
 }
 
+/// Of the records, or of a line or any other part of a text.
+pub fn add_copies(input: &mut dyn Model, more: usize, dice: &mut Dice) {
+    let is_by_records = input.repeatable() > 0 && dice.one_in(2);
+    match (input as &mut dyn Any).downcast_mut::<Text>().filter(|_| !is_by_records) {
+        Some(text) => text.value = Runs::chosen(&text.value, dice).write((1 + more) as f64).into(),
+        None => input.repeat_to(input.repeatable() + more),
+    }
+}
+
 /// Repeats the records, a piece of one field, or any parts of a text, until the input has grown by about `bytes`.
 pub fn pump(input: &mut dyn Model, bytes: usize, dice: &mut Dice) {
     if let Some(text) = (input as &mut dyn Any).downcast_mut::<Text>() {

@@ -29,12 +29,16 @@ pub fn run(args: &Diff, common: &Common, clock: &Clock) -> Result<Status> {
     let (runtime, code) = open_sides(args, &completed(args, common)?, clock)?;
     let baseline = runtime.baseline.as_ref().expect("there are two sides");
     let own = [Named::Builtins(builtins_for(&code))];
-    let targets =
+    let mut targets =
         selection::load(if args.targets.is_empty() { &own[..] } else { &args.targets }, baseline)?;
+    let is_by_the_code = args.targets.is_empty() && code.is_one_build;
+    if is_by_the_code {
+        targets.retain(|it| code.modules().any(|module| it.manifest.imports(module)));
+    }
     clock.set_limit(time_limit(args.time, args.runs, DEFAULT_TIME));
     let out = Out::create(&args.out, &[Area::Reports])?;
-    let plan =
-        Plan { targets, code, memory, runs: args.runs, seed: seed_or_random(args.seed), out };
+    let (may_guess, seed) = (is_by_the_code, seed_or_random(args.seed));
+    let plan = Plan { targets, code, may_guess, memory, runs: args.runs, seed, out };
     let mut review = diff::run(&runtime, &plan)?;
     review.mark_as_meant(&meant);
     show(&review, args, common)?;

@@ -72,6 +72,10 @@ impl ChangedCode {
         })
     }
 
+    pub fn unreached(&self, reached: &[HashSet<Line>; 2]) -> Vec<Line> {
+        self.reached(reached).into_iter().filter(|it| !it.1).map(|it| it.0).collect()
+    }
+
     /// Each changed line, with whether it was reached. Lines that were only removed count as one.
     pub fn reached(&self, [old, new]: &[HashSet<Line>; 2]) -> Vec<(Line, bool)> {
         let mut lines = Vec::new();

@@ -12,7 +12,7 @@ use stdfuzz_targets::Case;
 use super::change::{Change, id_of};
 use super::results::Results;
 use super::sides::{Origin, Sides};
-use super::sighting::{Seen, Sighting, deviations};
+use super::sighting::{Seen, Sighting, breaks_another_route, deviations};
 use super::variants::Fix;
 use crate::run::{Effort, Examination, Prepared, Session};
 use crate::triage::baseline::Status;
@@ -227,7 +227,9 @@ fn as_flip(
         peaks.filter(|it| it.python.ending.is_answer()).map(|it| it.python.usage.peak).collect();
     // Sides that take much the same memory can still lie on either side of the oracle's limit.
     let is_marginal = matches!(peaks[..], [old, new] if old.max(new) < 2 * old.min(new));
-    if hit.symptom == Symptom::OutOfMemory && is_marginal {
+    if (hit.symptom == Symptom::OutOfMemory && is_marginal)
+        || (is_fix && breaks_another_route(&examination))
+    {
         return Ok(Outcome::Nothing);
     }
     let origin = sides.origin(&examination, |without| {
@@ -260,22 +262,22 @@ fn as_flip(
     } else {
         finding.scripts.repro.clone()
     };
+    // No later command has the target of a guess.
+    let can_store = !sides.is_guessed();
     let mut change = Change {
         before,
         after,
         // The other side is its control.
         unconfirmed_because: record.unconfirmed_because.filter(|it| !it.starts_with("control")),
-        finding: (!is_fix).then(|| results.add_finding(finding)).transpose()?,
+        finding: (!is_fix && can_store).then(|| results.add_finding(finding)).transpose()?,
         is_sensitive: !is_fix || hit.class() > Class::Hardening,
         ..blank(sides, sighting, &case, (id.clone(), kind, ""), origin)
     };
     let library = printable(&sides.session.target.manifest.library);
     change.title = format!("{library} {} {what}", if is_fix { "no longer" } else { "now" });
     results.add(change, &case, &script)?;
-    Ok(Outcome::New(
-        hunk,
-        (is_fix && hit.class() > Class::Hardening).then(|| Fix::new(id, case, hit).into()),
-    ))
+    let has_variants = is_fix && can_store && hit.class() > Class::Hardening;
+    Ok(Outcome::New(hunk, has_variants.then(|| Fix::new(id, case, hit).into())))
 }
 
 fn title(sides: &Sides, kind: Kind, subject: &str, origin: Option<&Origin>) -> String {
@@ -293,14 +295,15 @@ fn blank(
     (id, kind, subject): (String, Kind, &str),
     origin: Option<Origin>,
 ) -> Change {
-    let (api, call) = (&sides.session.target.entry(&case.call).api, &case.call);
+    let (api, call) =
+        (stdfuzz_case::prose(&sides.session.target.entry(&case.call).api), &case.call);
     Change {
         id,
         title: title(sides, kind, subject, origin.as_ref()),
         target: case.target.clone(),
         kind,
         input: case.describe(),
-        call: format!("{}, as {call}", stdfuzz_case::prose(api)),
+        call: if sides.is_guessed() { api } else { format!("{api}, as {call}") },
         before: String::new(),
         after: String::new(),
         also: Vec::new(),

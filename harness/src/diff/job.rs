@@ -7,12 +7,12 @@ use anyhow::Result;
 use libafl_bolts::generic_hash_std;
 use stdfuzz_targets::Target;
 
-use super::change;
 use super::code::ChangedCode;
 use super::results::Results;
 use super::review::Review;
 use super::search::Search;
 use super::sides::Sides;
+use super::{change, guess};
 use crate::clock::Routine;
 use crate::engine::MemoryPlan;
 use crate::error::Stopped;
@@ -21,11 +21,15 @@ use crate::run::Runtime;
 
 /// In steps.
 const TURN: u64 = 100_000;
+/// The work that the targets get before calls are guessed for what they have not reached.
+const HEAD_START: u64 = 3_000_000;
 const WEIGHING: Duration = Duration::from_secs(1);
 
 pub struct Plan {
     pub targets: Vec<Arc<Target>>,
     pub code: ChangedCode,
+    /// Whether to guess calls for the lines that the targets do not reach.
+    pub may_guess: bool,
     pub memory: MemoryPlan,
     pub runs: Option<u64>,
     pub seed: u64,
@@ -60,8 +64,17 @@ fn run_job(number: usize, runtime: &Arc<Runtime>, plan: &Plan, results: &Results
     if ended.is_err() {
         results.note_gap("the time was up before each target had started".into());
     }
-    let ended = ended.and_then(|()| take_turns(&mut searches, plan, results));
-    for search in &searches {
+    let ended = ended.and_then(|()| {
+        if number == 0 && plan.may_guess {
+            take_turns(&mut searches, plan, results, HEAD_START)?;
+            let unreached = plan.code.unreached(&results.found().reached);
+            for target in guess::targets(runtime, &unreached)? {
+                searches.extend(start(&target, number, runtime, plan, results)?);
+            }
+        }
+        take_turns(&mut searches, plan, results, u64::MAX)
+    });
+    for search in searches.iter().filter(|it| !it.sides.is_guessed()) {
         let name = search.sides.session.target.name();
         if search.execs == 0 {
             results.note_gap(format!("the time was up before {name} was compared"));
@@ -71,10 +84,14 @@ fn run_job(number: usize, runtime: &Arc<Runtime>, plan: &Plan, results: &Results
             results
                 .note_gap(format!("the time was up before a difference in {name} was looked at"));
         }
-        let reached = &mut results.found().reached;
-        reached.iter_mut().zip(search.sides.aim.reached()).for_each(|(all, more)| all.extend(more));
+        note_reached(search, results);
     }
     ended
+}
+
+fn note_reached(search: &Search, results: &Results) {
+    let sides = search.sides.aim.reached().into_iter().filter(|_| !search.sides.is_guessed());
+    results.found().reached.iter_mut().zip(sides).for_each(|(all, more)| all.extend(more));
 }
 
 /// `None` if nothing that the target runs has changed.
@@ -96,27 +113,42 @@ fn start(
     }
     {
         let found = &mut *results.found();
-        found.covered.extend(ready.outline.modules.iter().map(|it| it.file.clone()));
-        if !found.stats.targets.iter().any(|it| it == target.name()) {
-            found.stats.targets.push(target.name().into());
+        let names = if sides.is_guessed() {
+            &mut found.stats.guessed
+        } else {
+            found.covered.extend(ready.outline.modules.iter().map(|it| it.file.clone()));
+            &mut found.stats.targets
+        };
+        if !names.iter().any(|it| it == target.name()) {
+            names.push(target.name().into());
         }
     }
     Search::new(sides, generic_hash_std(&(plan.seed, job, target.name())), results).map(Some)
 }
 
-fn take_turns(searches: &mut [Search], plan: &Plan, results: &Results) -> Result<()> {
+/// Until the runs are done, or the searches have had that much `work`.
+fn take_turns(searches: &mut [Search], plan: &Plan, results: &Results, work: u64) -> Result<()> {
     // Where only C code may differ, there is little to aim at.
     let share = |it: &Search| {
-        1 + 4 * it.goals.open().isqrt() as u64 + it.sides.aim.hunks.len().min(2) as u64
+        let aims = 4 * it.goals.open().isqrt() + it.sides.aim.hunks.len().min(2);
+        if it.sides.is_guessed() { 2 } else { 1 + aims as u64 }
     };
     let (mut debts, mut weighing) = (vec![0; searches.len()], Routine::every(WEIGHING));
     while plan.runs.is_none_or(|runs| searches.iter().map(|it| it.execs).sum::<u64>() < runs) {
-        let Some(next) = (0..searches.len()).min_by_key(|&it| debts[it]) else { break };
+        if searches.iter().map(|it| it.sides.work()).sum::<u64>() >= work {
+            return Ok(());
+        }
+        let is_needed = |it: &Search| {
+            !it.sides.is_guessed() || !plan.code.unreached(&results.found().reached).is_empty()
+        };
+        let needed = (0..searches.len()).filter(|&it| is_needed(&searches[it]));
+        let Some(next) = needed.min_by_key(|&it| debts[it]) else { break };
         let search = &mut searches[next];
         let start = search.sides.work();
         while search.sides.work() < start + TURN {
             search.take_turn(results)?;
         }
+        note_reached(search, results);
         debts[next] += (search.sides.work() - start) / share(search);
         let held = || searches.iter().map(|it| it.sides.resident_memory()).sum::<u64>();
         if weighing.is_due() && held() > plan.memory.for_workers() {

@@ -4,6 +4,7 @@ mod aim;
 mod change;
 mod code;
 mod goals;
+mod guess;
 mod investigate;
 mod job;
 mod results;

@@ -23,6 +23,8 @@ pub struct Stats {
     /// The differences that did not repeat in a fresh interpreter.
     pub noise: u64,
     pub targets: Vec<String>,
+    /// The targets that were guessed for unreached lines.
+    pub guessed: Vec<String>,
 }
 
 #[derive(Default)]

@@ -18,6 +18,8 @@ const MOST_FILES: usize = 8;
 const MOST_RANGES: usize = 12;
 const WITHHELD: &str =
     "Not all is shown, since this job is public. Run `stdfuzz diff` on your own machine.";
+const GUESSED: &str = "Calls were guessed for those lines, which does not count as reaching them. \
+    `stdfuzz init MODULE:FUNCTION` writes a target that you can give to `diff`.";
 
 /// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
 #[derive(Serialize)]
@@ -42,8 +44,7 @@ impl Review {
         changes.sort_by_cached_key(|it| {
             (it.kind, it.suspects.first().map(|it| (it.file.clone(), it.line)), it.id.clone())
         });
-        let lines = code.reached(&reached);
-        let unreached: Vec<_> = lines.iter().filter(|it| !it.1).map(|it| it.0.clone()).collect();
+        let unreached = code.unreached(&reached);
         let mut uncovered: Vec<_> =
             unreached.iter().map(|it| it.file.clone()).filter(|it| !covered.contains(it)).collect();
         uncovered.dedup();
@@ -55,7 +56,7 @@ impl Review {
             notices: gaps,
             findings,
             stats,
-            changed_lines: lines.len(),
+            changed_lines: code.reached(&reached).len(),
             seed,
         }
     }
@@ -174,6 +175,7 @@ impl Review {
         let shown = self.shown(is_public);
         let hint = "To mark a change as meant, put its id in the text that --meant names.";
         let lines = [
+            (!self.stats.guessed.is_empty() && !self.unreached.is_empty(), GUESSED),
             (shown.len() < self.changes.len(), WITHHELD),
             (shown.iter().any(|it| !it.is_meant), hint),
         ];

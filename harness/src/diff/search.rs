@@ -1,6 +1,6 @@
 //! One job's search of one target, which gives most of its work to the cases that reach the change.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -16,10 +16,11 @@ use super::sides::Sides;
 use super::sighting::{Queue, Seen};
 use super::variants::Fix;
 use crate::engine::{
-    BATCH, Corpus, LARGE_ODDS, LargeInputBudget, MOST_WEIGHT, Mutator, Parts, Size, Spent,
+    BATCH, Corpus, GrowthSearch, LARGE_ODDS, LargeInputBudget, MOST_WEIGHT, Mutator, Parts, Size,
+    Spent,
 };
 use crate::out::{Area, entries, read_case};
-use crate::run::Effort;
+use crate::run::{Effort, Session};
 
 const REACHES: [Reach; 2] = [Reach::Elsewhere, Reach::ChangedLine];
 /// The share of the turns that go to one hunk, and of the rest, that which goes to any.
@@ -46,6 +47,8 @@ pub struct Search {
     corpora: [Corpus; 2],
     pub goals: Goals,
     large_inputs: LargeInputBudget,
+    /// On the new side, and on the old.
+    growth: [GrowthSearch; 2],
     /// The seeds with each call. The last goes first.
     starts: Vec<Case>,
     /// What a campaign has stored, which comes after those.
@@ -88,6 +91,7 @@ impl Search {
             goals: Goals::new(&sides.aim),
             queue: Queue::default(),
             large_inputs: LargeInputBudget::default(),
+            growth: Default::default(),
             fixes: Vec::new(),
             costs: vec![0; calls.len()],
             swept: HashSet::new(),
@@ -176,6 +180,7 @@ impl Search {
         let side = if is_old { self.sides.old() } else { &mut self.sides.session };
         let operands = (cost <= MOST_LOGGED_COST).then(|| side.comparisons(parent)).transpose()?;
         self.mutator.learn(parent, operands.unwrap_or_default());
+        let start = self.sides.work();
         let children = (TURN / cost.max(1)).clamp(4, 2 * BATCH as u64) as usize;
         for first in (0..children).step_by(BATCH) {
             let mut batch = Vec::new();
@@ -183,6 +188,27 @@ impl Search {
                 batch.extend(self.child(parent, is_near)?);
             }
             self.run(&batch, Some(parent.input.weight()), results)?;
+        }
+        if is_near {
+            self.look_for_growth(parent, is_old, self.sides.work() - start)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Queues the series in which only one side's work seems to outgrow the text.
+    fn look_for_growth(&mut self, parent: &Case, is_old: bool, work: u64) -> Result<()> {
+        let Self { sides, growth, mutator, .. } = self;
+        let growth = &mut growth[usize::from(is_old)];
+        let search = |side: &mut Session| growth.take_turn(side, mutator, parent, work / 2);
+        for (case, suspect) in sides.session.on_side(is_old, search)? {
+            let other = sides.session.on_side(!is_old, |it| it.observe(&case, Effort::Series))?;
+            if other.ending.is_answer()
+                && suspect.python.usage.cpu_micros > 2 * other.usage.cpu_micros
+            {
+                let seen_s = sides.session.runtime.clock.seconds();
+                self.queue.offer(&case, Seen::growth(is_old), &BTreeSet::new(), seen_s);
+            }
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use stdfuzz_case::{Place, printable};
 use stdfuzz_targets::{Case, Target};
 
 use super::aim::{Aim, Reach};
+use super::guess;
 use crate::error::Stopped;
 use crate::run::{Effort, Examination, Runtime, Session};
 
@@ -57,6 +58,10 @@ impl Sides {
 
     pub fn old(&mut self) -> &mut Session {
         self.session.baseline.as_mut().expect("there are two sides")
+    }
+
+    pub fn is_guessed(&self) -> bool {
+        guess::is_guessed(&self.session.target)
     }
 
     /// Of both, in steps.

@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use stdfuzz_case::Observation;
 use stdfuzz_oracles::change::{self, Deviation, Kind};
-use stdfuzz_oracles::{Hit, Symptom};
+use stdfuzz_oracles::{Hit, Oracle, Symptom, validation};
 use stdfuzz_targets::Case;
 
 use crate::run::Examination;
-
-/// Work that differs by this factor, and by this many steps, may differ in its order of growth.
-const STEEPER: (u64, u64) = (4, 4000);
 
 #[derive(Clone)]
 pub enum Seen {
@@ -30,6 +28,18 @@ pub fn deviations(examination: &Examination) -> Vec<Deviation> {
         .unwrap_or_default()
 }
 
+/// That is a regression, even where it takes the place of an older fault.
+pub fn breaks_another_route(new: &Examination) -> bool {
+    new.baseline
+        .as_ref()
+        .is_some_and(|old| validation::is_on_a_new_route(&old.trial(), &new.trial()))
+}
+
+/// Whether its steps, or the bytes that it copies, differ so much that their order of growth may.
+fn is_steeper(one: &Observation, other: &Observation) -> bool {
+    one.steps > 4 * other.steps + 4000 || one.usage.churn > 4 * other.usage.churn + (16 << 20)
+}
+
 impl Seen {
     pub fn all_in(examination: &Examination) -> Vec<Self> {
         let Some(old) = &examination.baseline else { return Vec::new() };
@@ -38,7 +48,10 @@ impl Seen {
         if !could_tell(old) || !could_tell(examination) {
             return Vec::new();
         }
-        let [before, after] = [&**old, examination].map(|it| it.hits().collect::<Vec<_>>());
+        let [mut before, after] = [&**old, examination].map(|it| it.hits().collect::<Vec<_>>());
+        if breaks_another_route(examination) {
+            before.retain(|it| it.symptom.oracle() != Oracle::Validation);
+        }
         // A survey misuses the library on purpose, so only its result counts.
         let is_judged = |it: &(Kind, &Hit)| {
             examination.entry().weight > 0
@@ -50,14 +63,18 @@ impl Seen {
         if all.is_empty() {
             all.extend(deviations(examination).into_iter().map(Self::Deviation));
         }
-        let is_steeper = |one: u64, other: u64| one > STEEPER.0 * other + STEEPER.1;
-        let growth = |kind| Self::Flip(kind, Hit::new(Symptom::Superlinear, String::new()));
-        let steps = (old.python.steps, examination.python.steps);
+        let (old, new) = (&old.python, &examination.python);
         if all.is_empty() {
-            all.extend(is_steeper(steps.1, steps.0).then(|| growth(Kind::InvariantBroken)));
-            all.extend(is_steeper(steps.0, steps.1).then(|| growth(Kind::InvariantRestored)));
+            all.extend(is_steeper(new, old).then(|| Self::growth(false)));
+            all.extend(is_steeper(old, new).then(|| Self::growth(true)));
         }
         all
+    }
+
+    /// A suspicion that work outgrows the input on one side only.
+    pub fn growth(is_old: bool) -> Self {
+        let kind = if is_old { Kind::InvariantRestored } else { Kind::InvariantBroken };
+        Self::Flip(kind, Hit::new(Symptom::Superlinear, String::new()))
     }
 
     pub fn kind(&self) -> Kind {

@@ -19,6 +19,7 @@ use super::{MOST_WEIGHT, Mutator, Part, Parts};
 use crate::clock::Routine;
 use crate::out::{Area, Saved, entries, read_case, short_hash};
 use crate::run::{Effort, Prepared};
+use crate::triage::baseline;
 
 /// Children are run together, since each switch between processes empties the CPU's caches.
 pub const BATCH: usize = 32;
@@ -56,9 +57,9 @@ impl Fuzzer {
         let target = Arc::clone(&executor.session.target);
         Ok(Self {
             mutator: Mutator::new(&target, seed, parts)?,
+            priority: Priority::new(baseline::has_the_same_code(&executor.session)),
             target,
             executor,
-            priority: Priority::default(),
             job,
             parts,
             corpus: Corpus::new(parts),
@@ -197,7 +198,11 @@ impl Fuzzer {
             return Ok(());
         }
         let work = self.executor.session.work - before;
-        self.growth.take_turn(&mut self.executor, &mut self.mutator, &parent, work)
+        let session = &mut self.executor.session;
+        for (case, it) in self.growth.take_turn(session, &mut self.mutator, &parent, work)? {
+            self.executor.queue_hits(&case, &it, it.cost)?;
+        }
+        Ok(())
     }
 
     fn run_batch(&mut self, parent: &Case, count: usize) -> Result<()> {

@@ -11,7 +11,6 @@ use stdfuzz_targets::Case;
 use stdfuzz_targets::scale::Runs;
 
 use super::Mutator;
-use super::executor::Executor;
 use super::share::Share;
 use crate::run::{Effort, Examination, Prepared, Session};
 use crate::tally::Tally;
@@ -68,31 +67,30 @@ impl Point {
 }
 
 impl GrowthSearch {
-    /// `work` is what the mutants of `parent` have just taken.
+    /// Gives the suspects. `work` is what the mutants of `parent` have just taken.
     pub fn take_turn(
         &mut self,
-        executor: &mut Executor,
+        session: &mut Session,
         mutator: &mut Mutator,
         parent: &Case,
         work: u64,
-    ) -> Result<()> {
+    ) -> Result<Vec<(Case, Examination)>> {
+        let mut suspects = Vec::new();
         if !parent.format.is_flat() || parent.input.weight() > HEAVIEST_PARENT {
-            return Ok(());
+            return Ok(suspects);
         }
         self.long_series.earn(work);
         let mut share = self.shares.remove(&parent.call.entry).unwrap_or_default();
         share.earn(work);
         while share.is_left() {
-            let (work, credit) = (executor.session.work, self.long_series.credit());
-            let suspect = self.series(&mut executor.session, parent, &mutator.runs(parent))?;
+            let (work, credit) = (session.work, self.long_series.credit());
+            let suspect = self.series(session, parent, &mutator.runs(parent))?;
             let on_long_series = credit.abs_diff(self.long_series.credit());
-            share.spend(executor.session.work.saturating_sub(work + on_long_series));
-            if let Some(Point { case, examination, .. }) = suspect {
-                executor.queue_hits(&case, &examination, examination.cost)?;
-            }
+            share.spend(session.work.saturating_sub(work + on_long_series));
+            suspects.extend(suspect.map(|it| (it.case, it.examination)));
         }
         self.shares.insert(parent.call.entry.clone(), share);
-        Ok(())
+        Ok(suspects)
     }
 
     /// Its last point, if that is suspect.

@@ -29,6 +29,7 @@ pub use campaign::run;
 pub use corpus::Corpus;
 pub use executor::Spent;
 pub use fuzzer::BATCH;
+pub use growth_search::GrowthSearch;
 pub use large_inputs::{LARGE_ODDS, LargeInputBudget, Size};
 pub use memory::MemoryPlan;
 pub use mutator::{MOST_WEIGHT, Mutator};

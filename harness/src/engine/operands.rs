@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use libafl::observers::{CmpValues, CmpValuesMetadata, CmplogBytes};
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::Comparison;
-use stdfuzz_targets::{Case, Dice};
+use stdfuzz_targets::{Case, Dice, scale};
 
 use crate::tally::Tally;
 
@@ -87,7 +87,8 @@ fn substitute(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool
     match comparison {
         &Comparison::Numbers(from, to) => {
             let is_field_first = !dice.one_in(3);
-            (is_field_first && case.input.replace_number(from, to, dice))
+            (dice.one_in(3) && count_up(case, to.saturating_sub(from), dice))
+                || (is_field_first && case.input.replace_number(from, to, dice))
                 || replace_step(case, from, to, dice)
                 || resize(case, from, to, dice)
                 || (!is_field_first && case.input.replace_number(from, to, dice))
@@ -108,6 +109,16 @@ fn substitute(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool
 fn replace_step(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {
     let steps = case.script.iter_mut().flatten().filter(|it| it.1.abs() == from.saturating_abs());
     dice.pick_from(steps).map(|it| it.1 = if it.1 < 0 { to.saturating_neg() } else { to }).is_some()
+}
+
+/// For an operand that counts records, or any parts of a text.
+fn count_up(case: &mut Case, more: i64, dice: &mut Dice) -> bool {
+    let most = LONGEST_FIELD as u64 / case.input.weight().max(1);
+    let is_near = (2..=most.cast_signed()).contains(&more);
+    if is_near {
+        scale::add_copies(&mut *case.input, more as usize, dice);
+    }
+    is_near
 }
 
 /// For an operand that is the length of a field.

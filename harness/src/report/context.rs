@@ -6,7 +6,7 @@ use stdfuzz_case::protocol::{JailKind, Origin};
 use crate::error::shown;
 use crate::run::{Runtime, Session};
 use crate::terminal::{inert, is_verbose, say};
-use crate::triage::{ModuleRecord, news};
+use crate::triage::{ModuleRecord, baseline, news};
 
 #[derive(Clone, Serialize)]
 pub struct Context {
@@ -86,18 +86,7 @@ impl Context {
         self.modules.extend(modules);
         self.introduce_c_code(session);
         if let Some(baseline) = &session.baseline {
-            let code = |side: &Session| {
-                let is_within =
-                    |name: &str| name.match_indices('.').any(|(at, _)| tested(&name[..at]));
-                let tested = ModuleRecord::all(side)
-                    .into_iter()
-                    .filter(|it| tested(&it.name) || is_within(&it.name));
-                (
-                    side.runtime.interpreter.version.clone(),
-                    tested.map(|it| it.sha256).collect::<Vec<_>>(),
-                )
-            };
-            if code(session) == code(baseline) {
+            if baseline::has_the_same_code(session) {
                 self.notice(format!(
                     "the baseline has the same {} code, so nothing can be new or fixed",
                     session.target.family()

@@ -17,9 +17,16 @@ const MOST_MEASURED: usize = 16;
 /// Less is noise, by which two runs with one seed would differ.
 const LEAST_MICROS: u64 = 10_000;
 
-pub fn check(runtime: &Runtime, target: &Arc<Target>) -> Result<()> {
-    // With --stdlib, a seed that raises is the patch's doing.
-    let start = || Session::start(&Arc::new(runtime.without_overlay()), target);
+pub fn check(runtime: &Arc<Runtime>, target: &Arc<Target>) -> Result<()> {
+    // With --stdlib, a seed that raises is the patch's doing. But a target may also need the patch.
+    match check_on(&Arc::new(runtime.without_overlay()), target) {
+        Err(error) if runtime.overlay.is_some() => check_on(runtime, target).or(Err(error)),
+        checked => checked,
+    }
+}
+
+fn check_on(runtime: &Arc<Runtime>, target: &Arc<Target>) -> Result<()> {
+    let start = || Session::start(runtime, target);
     if !target.manifest.seeds.is_empty() {
         let mut session = start()?;
         target.set_usual(measure(&mut session)?);

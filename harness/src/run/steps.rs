@@ -48,10 +48,11 @@ pub fn of_reference(observation: &Observation) -> u64 {
 fn of_data(observation: &Observation) -> u64 {
     let usage = &observation.usage;
     // One large request may never be touched. Less than 4 MiB depends on the allocator's state.
-    let filled = usage.peak.saturating_sub(usage.largest_request) >> 22 << 22;
+    let [filled, copied] =
+        [usage.peak.saturating_sub(usage.largest_request), usage.churn].map(|it| it >> 22 << 22);
     let mut nodes = 16 * observation.notes.sent.len() as u64;
     observation.value.walk(&mut |_| nodes += 1);
-    nodes / NODES_PER_STEP + filled / FILLED_PER_STEP + usage.churn / COPIED_PER_STEP
+    nodes / NODES_PER_STEP + filled / FILLED_PER_STEP + copied / COPIED_PER_STEP
 }
 
 #[cfg(test)]

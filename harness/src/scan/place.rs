@@ -121,9 +121,19 @@ pub fn judge<'a>(
     }
 }
 
-/// Those that its input passes and its oracle guards. If it has a place, only those in that function.
+/// Those that its input passes and its oracle guards. If it has a place, only those in that function or
+/// in its likeliest suspect. An exception is about its own line.
 fn blamed(places: &[Place], reached: &Reached, record: &Record) -> Vec<usize> {
     let origin = record.signature.as_ref().and_then(|it| it.place.as_ref());
+    let is_there = |place: &Place| {
+        let mut named = origin.into_iter().chain(record.suspects.first());
+        named.any(|it| {
+            (&it.file, &it.function) == (&place.file, &place.function)
+                && (record.oracle != Oracle::Crash || it.line == place.line)
+        })
+    };
+    // A cost that has no place is that of a decoder, in C.
+    let is_anywhere = |it: &Place| origin.is_none() && it.kind != Kind::Allocate;
     let passed = reached.by_finding.get(&record.id);
     let is_blamed = |&at: &usize| {
         let place = &places[at];
@@ -131,7 +141,7 @@ fn blamed(places: &[Place], reached: &Reached, record: &Record) -> Vec<usize> {
         let is_passed = passed.map_or(origin.is_some(), |it| it.contains(&at));
         is_passed
             && place.kind.is_guarded_by(record.oracle)
-            && origin.is_none_or(|it| (&it.file, &it.function) == (&place.file, &place.function))
+            && (is_there(place) || is_anywhere(place))
     };
     (0..places.len()).filter(is_blamed).collect()
 }

@@ -14,6 +14,7 @@ const HEAVIEST: u64 = 1 << 23;
 /// Less than these is mostly the fixed cost of a call; more is enough to be sure.
 const MEASURABLE: Work = Work { steps: 5_000.0, micros: 4_000.0 };
 const ENOUGH: Work = Work { steps: 1_200_000.0, micros: 160_000.0 };
+const MEASURABLE_CHURN: f64 = 16e6;
 const TOO_MUCH_MICROS: f64 = 8.0 * ENOUGH.micros;
 /// Growth is a hardening matter unless an input of this size would take this long.
 const HARMFUL: (f64, f64) = (1_048_576.0, 10e6);
@@ -41,6 +42,7 @@ struct Point {
     factor: f64,
     work: Work,
     peak: u64,
+    churn: u64,
     /// By the time, and by the steps.
     busy_in: Busy,
     looping_in: Option<Place>,
@@ -196,7 +198,8 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<(Vec<Point>,
         // A linear part can hide a steeper one for a doubling or two.
         let steepest = steepest(&points);
         let is_telling =
-            is_enough || work.micros >= ENOUGH.micros || (factor >= 1.0 && !is_rising(&points));
+            (is_enough || work.micros >= ENOUGH.micros || (factor >= 1.0 && !is_rising(&points)))
+                && !copies_ever_more(&points);
         if is_too_much
             || steepest.is_some_and(|it| {
                 (is_telling && it < LINEAR) || (is_enough && it > SUPERLINEAR + margin)
@@ -248,6 +251,7 @@ fn run(
         factor,
         work,
         peak: python.usage.peak,
+        churn: python.usage.churn,
         busy_in: work::busy(&python, library, outline),
         looping_in: work::looping_function(&python, library, outline),
         is_suspect: work::is_slow(&python, weight),
@@ -274,6 +278,15 @@ fn is_rising(points: &[Point]) -> bool {
     let times =
         points.last_chunk::<2>().map(|it| it.each_ref().map(|it| (it.factor, it.work.micros)));
     times.is_some_and(|it| it[1].1 >= MEASURABLE.micros && work::exponent(&it) >= PLAIN_TO_SEE)
+}
+
+/// Copying is so quick that linear work hides it in the time, long after the bytes have shown it.
+fn copies_ever_more(points: &[Point]) -> bool {
+    let bytes =
+        points.last_chunk::<2>().map(|it| it.each_ref().map(|it| (it.factor, it.churn as f64)));
+    bytes.is_some_and(|[(small, less), (large, more)]| {
+        more >= MEASURABLE_CHURN.max(less * (large / small).powf(SUPERLINEAR))
+    })
 }
 
 fn steepest(points: &[Point]) -> Option<f64> {
@@ -342,6 +355,7 @@ mod tests {
             factor: f64::from(1 << at),
             work: Work { steps: 10.0, micros: 1000.0 * millis[at] },
             peak: peak << at,
+            churn: 0,
             busy_in: (None, None),
             looping_in: None,
             is_suspect: false,

@@ -367,3 +367,47 @@ fn what_a_writer_gets_wrong_is_found_by_reading_it_back() {
         );
     }
 }
+
+/// The kind of the first change that an edit makes in the module of a target that is written for it.
+fn first_change_in(source: &str, (old, new): (&str, &str), runs: u32) -> Value {
+    let scratch = Scratch::new();
+    scratch.write("old/colorsys.py", source);
+    scratch.write("new/colorsys.py", source.replace(old, new));
+    let target = "import colorsys\nINPUT = 'text'\nSEEDS = ['a;b']\nRAISES = (ValueError,)\n";
+    scratch.write("own.py", format!("{target}def fuzz_read(text): return colorsys.read(text)"));
+    let sides = "own.py --baseline-stdlib old --stdlib new --json";
+    changes(&diff(&scratch, &format!("{sides} {SEARCH} {runs}")).exits(1))[0]["kind"].clone()
+}
+
+#[test]
+fn work_that_grows_only_on_the_new_side_is_shown() {
+    let source = "def read(text):\n    for at in range(text.count(';')):\n        for _ in range(1):\n            pass\n";
+    assert_eq!(first_change_in(source, ("range(1)", "range(at // 64)"), 3000), "invariant-broken");
+}
+
+#[test]
+fn a_bound_on_a_count_is_met_exactly() {
+    let source = "def read(text):\n    if len(text.split(';')) > 777:\n        raise ValueError\n";
+    assert_eq!(first_change_in(source, ("> 777", ">= 777"), 3000), "now-refused");
+}
+
+#[test]
+fn a_fault_that_moves_to_another_route_is_no_fix() {
+    let scratch = Scratch::new();
+    let source = "ROUTES = 'first', 'second'\ndef line(route, value):\n    return value if route == 'first' else 'x'\n";
+    scratch.write("old/colorsys.py", source);
+    scratch.write("new/colorsys.py", source.replace("== 'first'", "!= 'first'"));
+    let target = r#"
+import colorsys, sys
+INPUT, SEEDS = "value", ["a", "a\nb"]
+def fuzz_send(value):
+    for route in colorsys.ROUTES:
+        sent, usual = (f"USER {colorsys.line(route, it)}\r\n".encode() for it in (value, "plain"))
+        sys.audit("stdfuzz.sent", route, "commands", sent, usual, False)
+"#;
+    scratch.write("own.py", target);
+    let sides = "own.py --baseline-stdlib old --stdlib new --json";
+    let changes = changes(&diff(&scratch, &format!("{sides} {SEARCH} 100")).exits(1));
+    assert_eq!(changes[0]["kind"], "invariant-broken");
+    assert!(changes.iter().all(|it| it["kind"] != "invariant-restored"), "{changes:#?}");
+}

@@ -18,6 +18,7 @@ mod ending;
 mod endurance;
 mod filters;
 mod formats;
+mod guesses;
 mod history;
 mod http;
 mod ids;

@@ -4,6 +4,7 @@ from stdfuzz_checks import Checker
 from stdfuzz_forms import Check
 from stdfuzz_layout import block
 from stdfuzz_layout import lines
+from stdfuzz_layout import names_in
 
 FILES = """\
 def state(path, it):
@@ -38,7 +39,9 @@ class ChangeChecker(Checker):
             code = self.attempt(code, block("except Exception as error", "got = error"))
         seen = 'f"{type(got).__name__}: {got}" if isinstance(got, Exception) else got'
         seen = f"ascii({seen if part in ('ending', 'value', 'sent') else 'got'})"
-        seen += '.replace(os.path.realpath(top)[1:], "top")' * extracts
+        seen += '.replace(os.path.realpath(top)[1:], "top")' * (
+            extracts or "archive" in names_in(code)
+        )
         if self.is_thorough:
             seen = f're.sub(r" at 0x\\w+|/tmp\\w+", "", {seen})'
         body = lines(

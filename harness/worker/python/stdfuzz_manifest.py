@@ -246,6 +246,7 @@ def read(target: ModuleType, source: bytes) -> dict[str, object]:
         "suffix": suffix,
         "library": declared(target, "LIBRARY", (str,), [*own, stem][0]),
         "modules": modules,
+        "imported": [*sys.modules],
         # One that is missing may belong to another release's standard library.
         "packages": [it.partition(".")[0] for it in own if it in sys.modules],
         "seeds": as_bytes(listed(target, "SEEDS", str, bytes)),

@@ -15,6 +15,8 @@ pub struct Manifest {
     /// What titles call the code under test.
     pub library: String,
     pub modules: Vec<String>,
+    /// Every module that was there once the target had been imported.
+    pub imported: Vec<String>,
     /// The top names of those outside the standard library, but for the target's own file.
     pub packages: Vec<String>,
     pub seeds: Vec<BString>,
@@ -36,6 +38,11 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    pub fn imports(&self, module: &str) -> bool {
+        let tested = self.modules.iter().filter_map(|it| it.split(':').next());
+        self.imported.iter().map(String::as_str).chain(tested).any(|it| it == module)
+    }
+
     pub fn is_in_a_package(&self, module: &str) -> bool {
         self.packages.iter().any(|it| module.split('.').next() == Some(it))
     }

@@ -8,8 +8,8 @@ use crate::Usage;
 
 /// Less than this is never out of proportion, so nobody asks where it went.
 const FIRST_ALARM: u64 = 1 << 21;
-/// Smaller requests depend on the state of the allocator.
-const LARGE: usize = 1 << 20;
+/// Smaller requests are mostly for objects, and not for copies of data.
+const LARGE: usize = 1 << 12;
 
 /// The counters are not updated atomically: a jailed reader has one thread.
 pub struct Meter {
