@@ -37,7 +37,7 @@ pub fn breaks_another_route(new: &Examination) -> bool {
 
 /// Whether its steps, or the bytes that it copies, differ so much that their order of growth may.
 fn is_steeper(one: &Observation, other: &Observation) -> bool {
-    one.steps > 4 * other.steps + 4000 || one.usage.churn > 4 * other.usage.churn + (16 << 20)
+    one.steps > 4 * other.steps + 4000 || one.usage.churn > 4 * other.usage.churn + (4 << 20)
 }
 
 impl Seen {
