@@ -24,8 +24,8 @@ pub enum Effort {
     Full,
     /// For fitting how work grows: enough for several doublings past what is suspect.
     Measure,
-    /// For the first of those sizes, which is of use only if it is quick.
-    FirstMeasure,
+    /// For the first of those sizes, and for one after a quick one. Only exponential work stalls there.
+    QuickMeasure,
 }
 
 impl Effort {
@@ -61,7 +61,7 @@ impl Effort {
             Self::Measure => {
                 Limits { steps: 6_000_000, output: MOST_READ, files: FILE_LIMIT, ..patient }
             }
-            Self::FirstMeasure => {
+            Self::QuickMeasure => {
                 Limits { stall_micros: search.stall_micros, ..Self::Measure.limits(weight, usual) }
             }
             Self::Full => Limits {

@@ -122,7 +122,7 @@ fn plainest(session: &mut Session, case: &Case, part: Part, growth: Growth) -> R
         let larger = growth.pair[1].with_call(plain.call.clone());
         if *entry != case.call.entry
             && !work::is_slow(
-                &session.observe(&larger, Effort::FirstMeasure)?,
+                &session.observe(&larger, Effort::QuickMeasure)?,
                 larger.input.weight(),
             )
         {
@@ -170,7 +170,8 @@ fn series(session: &mut Session, case: &Case, part: Part) -> Result<(Vec<Point>,
     let (mut points, mut factor, mut shrinks) = (Vec::<Point>::new(), first_factor, 0);
     let (mut before, mut unfinished) = (f64::INFINITY, None);
     while points.len() < 14 {
-        let effort = if points.is_empty() { Effort::FirstMeasure } else { Effort::Measure };
+        let is_quick = points.last().is_none_or(|it| it.work.micros < MEASURABLE.micros / 2.0);
+        let effort = if is_quick { Effort::QuickMeasure } else { Effort::Measure };
         let point = run(session, case, (part, factor), effort)?;
         unfinished = if point.is_none() { Some(factor) } else { unfinished };
         if points.is_empty()

@@ -53,6 +53,9 @@ impl Candidate {
         session: &mut Session,
         is_settled: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Reduced>> {
+        if self.hit.caller.is_some() && self.is_settled(is_settled) {
+            return Ok(Some(Reduced::new(self, Effort::Search, true)));
+        }
         if self.hit.symptom == Symptom::Superlinear {
             let scaling = growth::scaling(session, &self.case)?;
             return self.reduce_scaling(session, is_settled, &scaling);

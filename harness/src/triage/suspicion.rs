@@ -40,8 +40,9 @@ impl Candidate {
         {
             return Ok(Break(Some(reduced)));
         }
-        // Most suspicions are only large inputs. One that took seconds is not run again yet.
-        let patient = match (!took_seconds).then(|| self.with_patience(session)).transpose()? {
+        // Most suspicions are only large inputs. Any other that is slow in C is not run again yet.
+        let can_wait = took_seconds || (is_in_c && self.case.input.weight() < SCALABLE);
+        let patient = match (!can_wait).then(|| self.with_patience(session)).transpose()? {
             Some(Continue(cleared)) => return Ok(Continue(cleared)),
             upheld => upheld,
         };

@@ -17,6 +17,10 @@ struct Length {
 /// The lengths of one part, and of those that hold it.
 pub struct Nest(Vec<Length>);
 
+pub fn is_binary(data: &[u8]) -> bool {
+    data.iter().any(|it| it.is_ascii_control() && !it.is_ascii_whitespace())
+}
+
 impl Length {
     fn read(data: &[u8], field: Range<usize>, is_big_endian: bool) -> Option<Self> {
         let bytes = data.get(field.clone())?.iter();
@@ -33,7 +37,11 @@ impl Length {
         let Range { start, end } = self.field;
         let is_in_a_word = start > 0
             && data.get(start - 1..=end).is_some_and(|it| it.iter().all(u8::is_ascii_graphic));
-        let is_number = if self.field.len() > 1 { self.value > 0 } else { !is_in_a_word };
+        let is_number = if self.field.len() > 1 {
+            self.value > 0
+        } else {
+            !is_in_a_word || end + self.value == data.len()
+        };
         is_number && end <= edit.start && self.reaches(edit.end) && start + self.value <= data.len()
     }
 }
@@ -41,7 +49,7 @@ impl Length {
 impl Nest {
     /// Each way in which `data` might measure a part that holds `edit`, the outermost first.
     pub fn around(edit: &Range<usize>, data: &[u8]) -> Vec<Self> {
-        let is_binary = data.iter().any(|it| it.is_ascii_control() && !it.is_ascii_whitespace());
+        let is_binary = is_binary(data);
         let (mut found, mut at) = (Vec::new(), 0);
         while is_binary && at < edit.start && found.len() < MOST_LENGTHS {
             let kinds = [(4, true), (4, false), (2, true), (2, false), (1, true)].into_iter();

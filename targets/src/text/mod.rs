@@ -86,8 +86,19 @@ impl Model for Text {
             for plainer in runs.plainer() {
                 edits.add(move |it| it.value = plainer.write(1.0).into());
             }
-            if runs.is_simple() {
+            // In a short text, a run may lie behind a length that must shrink with it.
+            if runs.is_simple() && (self.value.len() > 512 || !lengths::is_binary(&self.value)) {
                 return edits.list;
+            }
+        }
+        // A part and its lengths shrink at once. The true ones are mostly the first.
+        for range in removals(self.value.len()).into_iter().take(400).filter(|it| it.start < 256) {
+            for nest in lengths::Nest::around(&range, &self.value).into_iter().take(4) {
+                let range = range.clone();
+                edits.add(move |it| {
+                    nest.resize(-range.len().cast_signed(), &mut it.value);
+                    it.value.drain(range.clone());
+                });
             }
         }
         let mut start = 0;
@@ -111,16 +122,6 @@ impl Model for Text {
         }
         for range in removals(self.value.len()).into_iter().take(400) {
             edits.add(move |it| drop(it.value.drain(range.clone())));
-        }
-        // A part and its lengths shrink at once.
-        for range in removals(self.value.len()).into_iter().take(400).filter(|it| it.start < 256) {
-            for nest in lengths::Nest::around(&range, &self.value) {
-                let range = range.clone();
-                edits.add(move |it| {
-                    nest.resize(-range.len().cast_signed(), &mut it.value);
-                    it.value.drain(range.clone());
-                });
-            }
         }
         // An attribute or a pair must go whole, wherever it starts.
         for length in (4..=8).filter(|_| tokens.len() <= 64) {
