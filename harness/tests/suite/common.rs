@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -124,10 +124,29 @@ impl Scratch {
 
     /// Stores the finding of a fault in `lib/` that `seeds/input` shows, and returns its id.
     pub fn plant(&self) -> String {
+        // To reduce it takes dozens of workers, so the tests share one.
+        static STORED: OnceLock<(PathBuf, String)> = OnceLock::new();
         self.overlay("tarfile", "aborts");
         self.write("seeds/input", tar_of([tar::Entry::file("trigger", "data")]));
-        let run = self.stdfuzz("minimize seeds/input --stdlib lib --json");
-        run.finding("kills the interpreter")["id"].as_str().unwrap().into()
+        let (out, id) = STORED.get_or_init(|| {
+            let out = Path::new(env!("CARGO_TARGET_TMPDIR")).join("planted");
+            let _ = fs::remove_dir_all(&out);
+            let minimize = format!("minimize seeds/input --stdlib lib --json --python {}", *PYTHON);
+            let run =
+                self.command(STDFUZZ).args(minimize.split(' ')).arg("--out").arg(&out).output();
+            let finding = Run::from(run.unwrap()).finding("kills the interpreter");
+            (out, finding["id"].as_str().unwrap().into())
+        });
+        assert!(
+            self.command("cp")
+                .arg("-a")
+                .arg(out.join("crashes"))
+                .arg(".")
+                .status()
+                .unwrap()
+                .success()
+        );
+        id.clone()
     }
 
     /// Makes it one of the installed releases, and returns its interpreter.

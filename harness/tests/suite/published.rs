@@ -23,15 +23,19 @@ fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
             include_str!("../../../docs/published.md").contains(bug["summary"].as_str().unwrap())
         );
 
-        // As a plain file, so that nothing but its behaviour can name the bug.
+        // Nothing but its behaviour can name the bug. A plain file goes through every call, so one
+        // that is costly names its own.
         let scratch = Scratch::new();
         let input = fs::read(folder.join("input")).unwrap();
         let target = bug["target"].as_str().unwrap();
-        let starved = || case_of(target, "starve", &input).encode();
-        scratch.write(
-            "input",
-            if bug["call"]["entry"] == "starve" { starved() } else { input.clone() },
-        );
+        let has_its_call = ["superlinear", "out-of-memory", "interpreter-died"]
+            .iter()
+            .any(|it| bug["symptom"] == *it);
+        let case = || {
+            case_of(target, "", &input)
+                .with_call(serde_json::from_value(bug["call"].clone()).unwrap())
+        };
+        scratch.write("input", if has_its_call { case().encode() } else { input.clone() });
         let labelled = |python: &str| {
             let findings = scratch
                 .stdfuzz(&format!("replay input --json --target {target} --python {python}"))
