@@ -3,7 +3,6 @@
 use bstr::ByteSlice;
 use stdfuzz_case::{Effect, Exception, Observation, Place, printable};
 
-use crate::work::Busy;
 use crate::{Class, Oracle, Symptom, Trial};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,7 +14,7 @@ pub struct Hit {
     /// Where the exception was raised, the loop turns or the effect was made.
     pub place: Option<Place>,
     /// The function that ran it, if the place is a regular expression.
-    pub caller: Option<Place>,
+    pub caller: Option<Box<Place>>,
     /// Many faults could give this signature, so its id needs the branch that tells the trigger
     /// from its controls.
     pub needs_branch: bool,
@@ -30,6 +29,9 @@ pub struct Hit {
     /// Set when this hit is milder than its symptom usually is.
     pub ceiling: Option<Class>,
 }
+
+/// A function, and perhaps the regular expression in which it has spent its time.
+pub type Busy = (Option<Place>, Option<Place>);
 
 /// What one run tells of a hit's cause.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -119,7 +121,7 @@ impl Hit {
     /// For time that `function` has spent, perhaps in one `pattern`.
     pub fn busy_in(self, (function, pattern): Busy) -> Self {
         match pattern {
-            Some(_) => Self { caller: function, ..self.at(pattern) },
+            Some(_) => Self { caller: function.map(Box::new), ..self.at(pattern) },
             None => self.at(function),
         }
     }

@@ -20,7 +20,7 @@ pub mod work;
 
 pub use crash::needs_a_sanitizer;
 pub use differential::{first_difference, needs_reference};
-pub use hit::{Hit, Signature};
+pub use hit::{Busy, Hit, Signature};
 pub use symptom::{Class, Oracle, Symptom};
 pub use trial::Trial;
 pub use verdict::Verdict;

@@ -3,7 +3,7 @@
 use stdfuzz_case::{Ending, Observation, Outline, Place, Usual, printable};
 
 use crate::trial::own_function;
-use crate::{Hit, Symptom, Trial};
+use crate::{Busy, Hit, Symptom, Trial};
 
 /// Linear work with a large fixed part fits 1 or less, and quadratic work tends to 2.
 pub const SUPERLINEAR: f64 = 1.6;
@@ -41,9 +41,6 @@ fn slow(python: &Observation) -> Hit {
     let millis = python.usage.cpu_micros / 1000;
     Hit::new(Symptom::Superlinear, format!("{} steps, and {millis} ms of CPU time", python.steps))
 }
-
-/// A function, and perhaps the regular expression in which it has spent its time.
-pub type Busy = (Option<Place>, Option<Place>);
 
 /// Where in `library` most of the CPU time went.
 pub fn busy(python: &Observation, library: &str, outline: &Outline) -> Busy {

@@ -67,6 +67,36 @@ pub fn clear(out: &Out) -> Result<()> {
     Ok(())
 }
 
+/// A line that changes what is read also changes which error comes later. That goes under `also`.
+pub fn without_echoes(changes: Vec<Change>) -> Vec<Change> {
+    let mut kept: Vec<Change> = Vec::new();
+    for change in changes {
+        let code = change.suspects.first().map_or("", |it| &it.code);
+        let has_a_sentence = code.split(['"', '\'']).skip(1).step_by(2).any(|it| it.contains(' '));
+        let part = match change.kind {
+            // Here the error itself may be what has changed.
+            _ if has_a_sentence || code.starts_with("raise") => None,
+            Kind::OtherException => Some("the type of an exception"),
+            Kind::Reworded => Some("the wording of an error"),
+            _ => None,
+        };
+        let is_cause = |it: &&mut Change| {
+            it.kind < change.kind
+                && !change.is_a_guess
+                && it.suspects.first().is_some_and(|it| Some(it) == change.suspects.first())
+        };
+        match part.zip(kept.iter_mut().find(is_cause)) {
+            Some((part, cause)) => {
+                cause.also.push(part.into());
+                // The next `diff` deletes it in any case.
+                let _ = fs::remove_dir_all(&change.path);
+            }
+            None => kept.push(change),
+        }
+    }
+    kept
+}
+
 impl Change {
     pub fn store(&mut self, out: &Out, case: &Case, script: &str) -> Result<()> {
         let folder = folder(out).join(&self.id);

@@ -10,53 +10,59 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+# What is called, and its parameters.
+Step = tuple[str, list[inspect.Parameter]]
+# How each argument is spelled, by its step's number and its name. "{}" is a field of the input.
+Arguments = dict[tuple[int, str], str]
+
 MODULES: list[str] = []
 MOST_CALLABLES = 8
-MOST_ARGUMENTS = 4
-# How a field of the input becomes an argument, and a harmless field for it.
+MOST_LINES = 20_000
+# How a field becomes an argument, and a harmless field for it.
 WAYS = {
     "{}": "a",
-    "{}.encode()": "a",
-    "int({}[:7])": "1",
-    "float({})": "0.5",
     "{}.split()": "a b",
+    "int({}[:4])": "2",
+    "float({})": "0.5",
+    "{}.encode()": "a",
+    "[*map(float, {}.split())]": "1 2",
+    "dict.fromkeys({}.split(), 1)": "a b",
     "io.StringIO({})": "a",
     "io.BytesIO({}.encode())": "a",
-    "[*map(float, {}.split())]": "1 2",
 }
 PATH = "str(path)"
 # These say that the call was wrong, and not the input.
 MISUSE = TypeError, AttributeError, OSError, NotImplementedError
+# What these do to a terminal, a file or a process has no audit event, so the hook cannot refuse it.
+UNAUDITED = {"_posixshmem", "curses", "dbm", "pty", "readline", "signal", "termios", "tty"}
 HEAD = '''"""Guessed calls of {0}."""
-import contextlib, functools, io, os, sys
+import functools, io, os, sys
 from pathlib import Path
 import {0}
 
 INPUT, LIBRARY, MODULES = "text", "{0}", ["{0}"]
 RAISES = (Exception,)
-HARMLESS = ("import", "compile", "exec", "marshal.", "code.", "function.", "object.", "sys._get",
-            "builtins.id", "os.listdir", "warning")
+SKIPS = (TypeError,)  # a guess may give a type that only happened to work
+HARMLESS = ("builtins.id", "code.", "compile", "function.", "import", "marshal.", "object.",
+            "os.listdir", "sys._get", "warning")
 
 @functools.cache
-def guards():
-    def refuse(event, arguments):
-        is_read = event == "open" and not arguments[2] & (os.O_ACCMODE | os.O_CREAT | os.O_TRUNC)
-        if active and not (type(arguments[0]) is not int if is_read else event.startswith(HARMLESS)):
-            raise PermissionError(event)
-    active = []
-    sys.addaudithook(refuse)
-    return active
-
-@contextlib.contextmanager
-def only_reading():
-    guards().append(True)
-    try:
-        yield
-    finally:
-        guards().pop()
+def refuse_effects():
+    def hook(event, arguments):
+        if event == "open" and not arguments[2] & (os.O_ACCMODE | os.O_CREAT | os.O_TRUNC):
+            is_harmless = str(arguments[0]).endswith((".py", ".pyc", "/input"))
+        elif event == "exec":
+            is_harmless = arguments[0].co_filename.endswith(".py")
+        else:
+            is_harmless = event.startswith(HARMLESS)
+        frame = None if is_harmless else sys._getframe()
+        while frame := frame and frame.f_back:
+            if frame.f_globals is vars({0}):
+                raise PermissionError(event)
+    sys.addaudithook(hook)
 
 def fields(text, count):
-    return (text.split("\\0", count - 1) + [""] * count)[:count]
+    return (text.split("|", count - 1) + [""] * count)[:count]
 '''
 
 
@@ -71,21 +77,24 @@ def definitions(tree: ast.Module) -> Iterator[tuple[str, set[str], ast.stmt]]:
         for it in top.body if isinstance(top, ast.ClassDef) else [top]:
             if isinstance(it, ast.FunctionDef):
                 yield owner, {owner if it.name in ("__init__", "__new__") else it.name}, it
-            elif isinstance(it, ast.Assign):
-                yield owner, {name for each in it.targets for name in names_in(each)}, it
+            else:
+                stored = (at for at in ast.walk(it) if isinstance(getattr(at, "ctx", 0), ast.Store))
+                yield owner, set().union(*map(names_in, stored)), it
 
 
 def callers(source: str, lines: list[int]) -> Iterator[tuple[str, str]]:
     """The class and the name of each function that holds a line, and then of their callers."""
     left = [*definitions(ast.parse(source))]
-    found = [it for it in left if any(it[2].lineno <= at <= (it[2].end_lineno or 0) for at in lines)]
+    found = [
+        it for it in left if any(it[2].lineno <= at <= (it[2].end_lineno or 0) for at in lines)
+    ]
     for owner, names, node in found:
         if isinstance(node, ast.FunctionDef):
             yield owner, node.name
         found += [it for it in left if it not in found and names & names_in(it[2])]
 
 
-def steps_to(module: Any, owner: str, name: str) -> list[tuple[str, list[inspect.Parameter]]]:
+def steps_to(module: Any, owner: str, name: str) -> list[Step]:
     """The constructor and the method, or one of them, or a function. None unless all are public."""
     top, method = (owner, name) if owner else (name, "__init__")
     is_made = method in ("__init__", "__new__")
@@ -94,6 +103,9 @@ def steps_to(module: Any, owner: str, name: str) -> list[tuple[str, list[inspect
         return []
     try:
         thing = getattr(module, top)
+        # The hook knows a call by this module's frames, and an inherited constructor has none.
+        if owner and getattr(thing.__init__, "__module__", module.__name__) != module.__name__:
+            return []
         steps = [(f"{module.__name__}.{top}", [*inspect.signature(thing).parameters.values()])]
         if not is_made:
             is_unbound = inspect.isfunction(inspect.getattr_static(thing, method))
@@ -105,92 +117,132 @@ def steps_to(module: Any, owner: str, name: str) -> list[tuple[str, list[inspect
     return [(callee, [it for it in each if it.kind not in kinds]) for callee, each in steps]
 
 
-def values_for(default: object) -> list[object]:
-    """To try in its place."""
-    others: dict[type, list[object]] = {
-        bool: [not default],
-        int: [0, 1, 2, 10],
-        str: ["", "a", ","],
-        bytes: [b"", b"a", b","],
-        type(None): [0, 1, 2, "a"],
-    }
-    return [it for it in others.get(type(default), []) if it != default]
+def imported(source: str) -> Iterator[str]:
+    for it in ast.walk(ast.parse(source)):
+        if isinstance(it, (ast.Import, ast.ImportFrom)):
+            yield from (getattr(it, "module", None) or each.name for each in it.names)
+
+
+def seed_for(given: Arguments) -> str:
+    return "|".join(WAYS[it] for it in given.values() if it in WAYS)
 
 
 class Guess:
-    """The ways to make one call. A parameter goes by its step's number and its name."""
+    """The ways to make one call. Each is tried on its seed."""
 
-    def __init__(self, steps: list[tuple[str, list[inspect.Parameter]]], scope: dict[str, Any]):
-        self.steps, self.scope = steps, scope
+    def __init__(self, steps: list[Step], scope: dict[str, Any], file: pathlib.Path) -> None:
+        self.steps, self.scope, self.file = steps, scope, file
         self.parameters = {(at, it.name): it for at, step in enumerate(steps) for it in step[1]}
-        required = [key for key, it in self.parameters.items() if it.default is it.empty]
-        # What takes the input is often optional, as a parser's file is.
-        self.filled = required or [*self.parameters][:1]
+        self.is_lazy = False
 
-    def entry(self, ways: tuple[str, ...], option: dict[Any, object], is_lazy: bool = False) -> str:
+    def entry(self, given: Arguments) -> str:
         """Its source, from the opening bracket on."""
-        names = ["text"] if len(ways) == 1 else "abcd"[: len(ways)]
-        given = {key: way.format(it) for key, way, it in zip(self.filled, ways, names, strict=True)}
-        given |= {key: ascii(it) for key, it in option.items()}
+        keys = [key for key, way in given.items() if way in WAYS]
+        names = {key: "text" if len(keys) == 1 else chr(97 + at) for at, key in enumerate(keys)}
         calls = []
         for at, (callee, parameters) in enumerate(self.steps):
             arguments = [
-                f"{it.name}=" * ((at, it.name) in option or it.kind is it.KEYWORD_ONLY) + text
+                f"{it.name}=" * is_by_name(it) + way.format(names.get((at, it.name)))
                 for it in parameters
-                if (text := given.get((at, it.name)))
+                if (way := given.get((at, it.name)))
             ]
             calls.append(f"{callee}({', '.join(arguments)})")
-        result = f"list({calls[-1]})" if is_lazy else calls[-1]
+        result = f"list({calls[-1]})" if self.is_lazy else calls[-1]
         body = [f"it = {calls[0]}", f"return {result}, it"] if calls[1:] else [f"return {result}"]
-        lines = [f"{', '.join(names)} = fields(text, {len(ways)})"] * (len(ways) > 1)
-        lines += ["with only_reading():", *("    " + it for it in body)]
-        about = ", then ".join(calls)
-        head = "(path: Path):" if PATH in ways else "(text):"
-        return "\n    ".join([head, ascii(about), *lines])
+        split = [f"{', '.join(names.values())} = fields(text, {len(keys)})"] * (len(keys) > 1)
+        about = ", then ".join(calls) + f", with {'|'.join(names.values())} as the input" * len(
+            split
+        )
+        head = "(path: Path):" if PATH in given.values() else "(text):"
+        return "\n    ".join([head, ascii(about), "refuse_effects()", *split, *body])
 
-    def outcome(self, ways: tuple[str, ...], option: dict[Any, object], file: pathlib.Path) -> Any:
-        """What it gives or raises for a harmless input."""
-        exec(f"def entry{self.entry(ways, option)}", self.scope)
-        file.write_text("")
+    def fit(self, given: Arguments) -> tuple[int, int]:
+        """2 if it returns, 1 if it refuses and 0 if it is misused; and the lines that it runs."""
+        passed, count = set[object](), itertools.count()
+
+        def trace(frame: Any, *_: object) -> Any:
+            if next(count) > MOST_LINES:
+                raise NotImplementedError
+            if frame.f_globals.get("__name__") == self.scope["LIBRARY"]:
+                passed.add(frame.f_lineno)
+            return trace
+
+        exec(compile(f"def entry{self.entry(given)}", "guess.py", "exec"), self.scope)
+        sys.settrace(trace)
         try:
-            return self.scope["entry"](file if PATH in ways else seed_for(ways))
+            result = self.scope["entry"](self.file if PATH in given.values() else seed_for(given))
         except (Exception, SystemExit) as error:
-            return error
+            return int(not isinstance(error, MISUSE)), len(passed)
+        finally:
+            sys.settrace(None)
+        if isinstance(result[0] if self.steps[1:] else result, Iterator):
+            self.is_lazy = True
+            return self.fit(given)
+        return 2, len(passed)
 
-    def entries(self, file: pathlib.Path) -> Iterator[tuple[str, str]]:
-        """Each with its seed: the first ways that work, and those again with each option."""
-        count = len(self.filled)
-        rest = ["{}", "int({}[:7])"] * (count > 1)
-        tried = [(first, *[it] * (count - 1)) for first in WAYS for it in [first, *rest]]
-        tried += [(PATH,)] * (count == 1)
-        outcomes = {it: self.outcome(it, {}, file) for it in tried if 0 < count <= MOST_ARGUMENTS}
-        fitting = [ways for ways, it in outcomes.items() if not isinstance(it, MISUSE)]
-        if not fitting:
-            return
-        ways = min(fitting, key=lambda it: isinstance(outcomes[it], BaseException))
-        usual = outcomes[ways]
-        is_lazy = isinstance(usual[0] if self.steps[1:] and type(usual) is tuple else usual, Iterator)
-        yield self.entry(ways, {}, is_lazy), seed_for(ways)
-        for key, parameter in self.parameters.items():
-            for value in values_for(parameter.default) if key not in self.filled else ():
-                if not isinstance(self.outcome(ways, {key: value}, file), (*MISUSE, LookupError)):
-                    yield self.entry(ways, {key: value}, is_lazy), seed_for(ways)
+    def fitting(self, given: Arguments, key: tuple[int, str]) -> list[Arguments]:
+        """The two best ways to give one parameter, of which none fits worse than `given`."""
+        default = self.parameters[key].default
+        ways = [repr(not default)] if isinstance(default, bool) else WAYS
+        # What takes a list mostly takes a text too. A name in the plural says which is meant.
+        is_list = key[1].endswith("s") or isinstance(default, (list, tuple))
+        kind = ".split()" if is_list else type(default).__name__
+        fits = [(self.fit(given | {key: it}), kind in it, given | {key: it}) for it in ways]
+        least = max(self.fit(given)[0], 1)
+        fits.sort(key=lambda it: (it[0][0], it[1], it[0][1]), reverse=True)
+        return [it[2] for it in fits if it[0][0] >= least][:2]
+
+    def calls(self) -> Iterator[Arguments]:
+        """With what is required, with each option too, and with all that go together."""
+        required = [key for key, it in self.parameters.items() if it.default is it.empty]
+        starts = [
+            dict(zip(required, [first, *[rest] * len(required)], strict=False))
+            for first, rest in itertools.product(WAYS, [*WAYS][: 4 if required[1:] else 1])
+        ]
+        plain = max(starts + [dict.fromkeys(required, it) for it in WAYS], key=self.fit)
+        for key in required:
+            found = self.fitting(plain, key)
+            yield from found
+            plain = next(iter(found), plain)
+        # A file is often optional.
+        if (
+            len(required) <= 1
+            and self.fit(by_path := dict.fromkeys([*self.parameters][:1], PATH))[0]
+        ):
+            yield from [by_path] * (self.fit(dict.fromkeys(by_path, "{}"))[0] == 0)
+        whole = plain
+        for key in (it for it in self.parameters if it not in required):
+            yield from self.fitting(plain, key)
+            if not isinstance(self.parameters[key].default, bool):
+                whole = next(iter(self.fitting(whole, key)), whole)
+        yield whole
+
+    def entries(self) -> list[tuple[str, str]]:
+        """Each with its seed."""
+        calls = [it for it in self.calls() if {*it.values()} & {*WAYS, PATH} and self.fit(it)[0]]
+        return [(self.entry(it), seed_for(it)) for it in calls]
 
 
-def seed_for(ways: tuple[str, ...]) -> str:
-    return "\0".join(WAYS.get(it, "") for it in ways)
+def is_by_name(it: inspect.Parameter) -> bool:
+    is_optional = it.default is not it.empty and it.kind is not it.POSITIONAL_ONLY
+    return is_optional or it.kind is it.KEYWORD_ONLY
 
 
 def extract_target(request: pathlib.Path, dest: pathlib.Path) -> list[str]:
-    """The request has a line with the module's name and the numbers of the lines, and its source."""
+    """The request has the module's name and the lines' numbers, and below them its source."""
     first, _, source = request.read_text(errors="replace").partition("\n")
     name, *lines = first.split()
+    if risky := UNAUDITED & {it.partition(".")[0] for it in (name, *imported(source))}:
+        raise PermissionError(f"it uses {min(risky)}, whose effects no script could refuse")
     module, scope = importlib.import_module(name), dict[str, Any]()
     exec(HEAD.format(name), scope)
     sys.stdin = io.StringIO()  # the real one is the engine's channel
+    (file := dest / "input").touch()
     found = (steps_to(module, *it) for it in callers(source, [*map(int, lines)]))
-    guesses = ([*Guess(it, scope).entries(dest / "input")] for it in found if it)
+    guesses = (Guess(it, scope, file).entries() for it in found if it)
     entries = dict(itertools.chain(*itertools.islice(filter(None, guesses), MOST_CALLABLES)))
+    if not entries:
+        raise LookupError("no public function that leads to its lines took any of the arguments")
     functions = [f"def fuzz_guess{at}{it}\n" for at, it in enumerate(entries)]
     head = [HEAD.format(name), f"SEEDS = {sorted({*entries.values()})!a}\n"]
-    return "\n".join(head + functions).splitlines() if entries else []
+    return "\n".join(head + functions).splitlines()

@@ -3,13 +3,15 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
+use stdfuzz_case::{Ending, Value, prose};
 use stdfuzz_targets::{Source, Target};
 
 use super::code::Line;
 use crate::error::Stopped;
 use crate::python::library::{Library, module_name};
 use crate::run::{Effort, Runtime, Session};
+use crate::terminal::{inert, say};
 
 const PREFIX: &str = "guessed-";
 const MOST_MODULES: usize = 4;
@@ -27,15 +29,13 @@ fn source(name: String, text: Vec<u8>) -> Source {
 pub fn targets(runtime: &Runtime, unreached: &[Line]) -> Result<Vec<Arc<Target>>> {
     let old = runtime.baseline.as_ref().expect("there are two sides");
     let library = Library::of(&runtime.interpreter, runtime.overlay.as_deref());
-    let is_public = |lines: &&[Line]| {
-        lines[0].line > 0 && module_name(&lines[0].file).split('.').all(|it| !it.starts_with('_'))
-    };
     let mut targets = Vec::new();
-    for lines in unreached.chunk_by(|a, b| a.file == b.file).filter(is_public).take(MOST_MODULES) {
+    let modules = unreached.chunk_by(|a, b| a.file == b.file).filter(|it| it[0].line > 0);
+    for lines in modules.take(MOST_MODULES) {
         match target(old, &library.read(&lines[0].file), lines) {
+            Ok(target) => targets.push(target),
             Err(error) if error.is::<Stopped>() => return Err(error),
-            // Its lines are listed as unreached in any case.
-            guessed => targets.extend(guessed.ok()),
+            Err(why) => say!("note: no call was guessed for {}: {why}", inert(&lines[0].file)),
         }
     }
     Ok(targets)
@@ -43,10 +43,16 @@ pub fn targets(runtime: &Runtime, unreached: &[Line]) -> Result<Vec<Arc<Target>>
 
 fn target(old: &Arc<Runtime>, code: &[u8], lines: &[Line]) -> Result<Arc<Target>> {
     let module = module_name(&lines[0].file);
+    ensure!(module.split('.').all(|it| !it.starts_with('_')), "it is private");
     let numbers: Vec<_> = lines.iter().map(|it| it.line.to_string()).collect();
     let request = [format!("{module} {}\n", numbers.join(" ")).as_bytes(), code].concat();
     let writer = old.load(source("guess".into(), include_bytes!("guess.py").into()))?;
     let answer = Session::start(old, &writer)?.observe(&writer.lift(&request), Effort::Full)?;
-    let text = bstr::join("\n", answer.value.items().iter().map(stdfuzz_case::Value::as_bytes));
+    match &answer.ending {
+        Ending::Returned => {}
+        Ending::Raised(error) => bail!("{}", prose(&error.message)),
+        ending => bail!("trying them {}", ending.describe()),
+    }
+    let text = bstr::join("\n", answer.value.items().iter().map(Value::as_bytes));
     old.load(source(format!("{PREFIX}{}", module.replace('.', "-")), text))
 }

@@ -89,9 +89,11 @@ fn as_deviation(
     }
     // An address, a process's number or the time differs between two runs of one side too.
     sides.restart();
-    if find(sides, &case, Effort::Full, &wanted)?
-        .is_none_or(|it| it.1.describe() != deviation.describe())
-    {
+    let again = deviations(&sides.examine(&case, Effort::Full)?);
+    let repeats = |it: &Deviation| {
+        again.iter().any(|other| other.is_like(it) && other.describe() == it.describe())
+    };
+    if !repeats(&deviation) {
         results.found().stats.noise += 1;
         return Ok(Outcome::Nothing);
     }
@@ -104,7 +106,7 @@ fn as_deviation(
     };
     let ([before, after], hunk) = (deviation.describe(), origin.as_ref().map(|it| it.hunk));
     let (reference, removed) = beside_the_reference(&mut sides.session, &case)?;
-    let others = all.iter().filter(|it| it.kind == kind && kind == Kind::Different);
+    let others = all.iter().filter(|it| it.kind == kind && kind == Kind::Different && repeats(it));
     let others: BTreeSet<_> =
         others.map(subject).filter(|it| *it != part && !it.is_empty()).collect();
     let change = Change {
@@ -250,6 +252,10 @@ fn as_flip(
     }
     let hunk = origin.as_ref().map(|it| it.hunk);
     let finding = triage::confirm(&mut sides.session, reduced)?;
+    // A guessed number can make honest work long.
+    if sides.is_guessed() && finding.record.unconfirmed_because.is_some() {
+        return Ok(Outcome::Nothing);
+    }
     let sound = if is_fix { Some(&examination) } else { examination.baseline.as_deref() };
     let seen =
         deviations(&examination).first().map(|it| it.describe()[usize::from(is_fix)].clone());

@@ -23,8 +23,6 @@ pub struct Stats {
     /// The differences that did not repeat in a fresh interpreter.
     pub noise: u64,
     pub targets: Vec<String>,
-    /// The targets that were guessed for unreached lines.
-    pub guessed: Vec<String>,
 }
 
 #[derive(Default)]
@@ -33,6 +31,8 @@ pub struct Found {
     pub findings: Vec<Listed>,
     /// On the old side, and on the new.
     pub reached: [HashSet<Line>; 2],
+    /// The same for guessed calls.
+    pub guessed: [HashSet<Line>; 2],
     /// The files that some target imports.
     pub covered: HashSet<String>,
     /// What could not be compared.

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use super::change::Change;
+use super::change::{self, Change};
 use super::code::{ChangedCode, Line};
 use super::results::{Found, Stats};
 use crate::error::shown;
@@ -18,8 +18,8 @@ const MOST_FILES: usize = 8;
 const MOST_RANGES: usize = 12;
 const WITHHELD: &str =
     "Not all is shown, since this job is public. Run `stdfuzz diff` on your own machine.";
-const GUESSED: &str = "Calls were guessed for those lines, which does not count as reaching them. \
-    `stdfuzz init MODULE:FUNCTION` writes a target that you can give to `diff`.";
+const UNREACHED: &str =
+    "To reach more, give `diff` a target: `stdfuzz init MODULE:FUNCTION` writes one.";
 
 /// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
 #[derive(Serialize)]
@@ -28,6 +28,8 @@ pub struct Review {
     changes: Vec<Change>,
     /// A file that no probe can see has line 0.
     unreached: Vec<Line>,
+    /// Those of them that guessed calls have run.
+    guessed: Vec<Line>,
     /// The changed files that no target imports.
     uncovered: Vec<String>,
     /// What could not be compared.
@@ -40,11 +42,15 @@ pub struct Review {
 
 impl Review {
     pub(super) fn new(found: Found, code: &ChangedCode, seed: u64) -> Self {
-        let Found { mut changes, findings, reached, covered, gaps, stats } = found;
+        let Found { mut changes, findings, reached, guessed, covered, gaps, stats } = found;
         changes.sort_by_cached_key(|it| {
-            (it.kind, it.suspects.first().map(|it| (it.file.clone(), it.line)), it.id.clone())
+            let place = it.suspects.first().map(|it| (it.file.clone(), it.line));
+            (it.unconfirmed_because.is_some(), it.kind, place, it.id.clone())
         });
+        let changes = change::without_echoes(changes);
         let unreached = code.unreached(&reached);
+        let missed = code.unreached(&guessed);
+        let guessed = unreached.iter().filter(|it| !missed.contains(it)).cloned().collect();
         let mut uncovered: Vec<_> =
             unreached.iter().map(|it| it.file.clone()).filter(|it| !covered.contains(it)).collect();
         uncovered.dedup();
@@ -52,6 +58,7 @@ impl Review {
             schema: 1,
             changes,
             unreached,
+            guessed,
             uncovered,
             notices: gaps,
             findings,
@@ -152,12 +159,7 @@ impl Review {
             .chunk_by(|a, b| a.file == b.file)
             .filter(|it| !self.uncovered.contains(&it[0].file))
         {
-            let range = |run: &[Line]| match run {
-                [first, .., last] => format!("{}-{}", first.line, last.line),
-                _ => run[0].line.to_string(),
-            };
-            let all = lines.chunk_by(|a, b| a.line + 1 >= b.line).map(range).collect();
-            gaps.push(format!("Not reached in {}: {}", lines[0].file, list(all, ranges)));
+            gaps.push(format!("Not reached in {}", spelled(lines, ranges)));
         }
         if gaps.len() > files {
             let more = gaps.split_off(files).len();
@@ -167,6 +169,10 @@ impl Review {
             (!self.uncovered.is_empty())
                 .then(|| format!("No target covers {}", list(self.uncovered.clone(), files))),
         );
+        let guessed = self.guessed.chunk_by(|a, b| a.file == b.file);
+        gaps.extend(
+            guessed.map(|it| format!("Run only by guessed calls in {}", spelled(it, ranges))),
+        );
         gaps.extend(self.notices.iter().map(|it| format!("Not compared: {it}")));
         gaps.iter().map(|it| inert(it)).collect()
     }
@@ -175,7 +181,7 @@ impl Review {
         let shown = self.shown(is_public);
         let hint = "To mark a change as meant, put its id in the text that --meant names.";
         let lines = [
-            (!self.stats.guessed.is_empty() && !self.unreached.is_empty(), GUESSED),
+            (self.unreached.iter().any(|it| it.line > 0), UNREACHED),
             (shown.len() < self.changes.len(), WITHHELD),
             (shown.iter().any(|it| !it.is_meant), hint),
         ];
@@ -217,6 +223,16 @@ impl Review {
         }
         self.ending(is_public).into_iter().fold(text, |text, it| text + it + "\n\n")
     }
+}
+
+/// For some lines of one file.
+fn spelled(lines: &[Line], most: usize) -> String {
+    let range = |run: &[Line]| match run {
+        [first, .., last] => format!("{}-{}", first.line, last.line),
+        _ => run[0].line.to_string(),
+    };
+    let all = lines.chunk_by(|a, b| a.line + 1 >= b.line).map(range).collect();
+    format!("{}: {}", lines[0].file, list(all, most))
 }
 
 fn list(mut all: Vec<String>, most: usize) -> String {

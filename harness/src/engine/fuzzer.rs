@@ -19,7 +19,7 @@ use super::{MOST_WEIGHT, Mutator, Part, Parts};
 use crate::clock::Routine;
 use crate::out::{Area, Saved, entries, read_case, short_hash};
 use crate::run::{Effort, Prepared};
-use crate::triage::baseline;
+use crate::triage::ModuleRecord;
 
 /// Children are run together, since each switch between processes empties the CPU's caches.
 pub const BATCH: usize = 32;
@@ -57,7 +57,7 @@ impl Fuzzer {
         let target = Arc::clone(&executor.session.target);
         Ok(Self {
             mutator: Mutator::new(&target, seed, parts)?,
-            priority: Priority::new(baseline::has_the_same_code(&executor.session)),
+            priority: Priority::new(ModuleRecord::are_as_on_the_baseline(&executor.session)),
             target,
             executor,
             job,

@@ -6,7 +6,7 @@ use stdfuzz_case::protocol::{JailKind, Origin};
 use crate::error::shown;
 use crate::run::{Runtime, Session};
 use crate::terminal::{inert, is_verbose, say};
-use crate::triage::{ModuleRecord, baseline, news};
+use crate::triage::{ModuleRecord, news};
 
 #[derive(Clone, Serialize)]
 pub struct Context {
@@ -86,7 +86,7 @@ impl Context {
         self.modules.extend(modules);
         self.introduce_c_code(session);
         if let Some(baseline) = &session.baseline {
-            if baseline::has_the_same_code(session) {
+            if ModuleRecord::are_as_on_the_baseline(session) {
                 self.notice(format!(
                     "the baseline has the same {} code, so nothing can be new or fixed",
                     session.target.family()

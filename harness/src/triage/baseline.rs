@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use stdfuzz_oracles::Hit;
 use stdfuzz_targets::Case;
 
-use super::ModuleRecord;
 use crate::run::{Effort, Examination, Session};
 
 /// From the least to the most pressing: when inputs with one cause differ, the last one stands.
@@ -77,19 +76,4 @@ pub fn status(
     let Some(baseline) = &mut session.baseline else { return Ok(None) };
     let there = shows(&baseline.examine_case(case, effort)?, &is_it);
     Ok(Some(Status::of(shows(&session.examine_case(case, effort)?, &is_it), there)))
-}
-
-/// Whether there is one, of the same release and with the same modules under test.
-pub fn has_the_same_code(session: &Session) -> bool {
-    let tested: Vec<_> =
-        session.target.manifest.modules.iter().filter_map(|it| it.split(':').next()).collect();
-    let is_tested = |name: &str| {
-        let packages = name.match_indices('.').map(|(at, _)| &name[..at]);
-        packages.chain([name]).any(|it| tested.contains(&it))
-    };
-    let code = |side: &Session| {
-        let modules = ModuleRecord::all(side).into_iter().filter(|it| is_tested(&it.name));
-        (side.runtime.interpreter.version.clone(), modules.map(|it| it.sha256).collect::<Vec<_>>())
-    };
-    session.baseline.as_deref().is_some_and(|it| code(it) == code(session))
 }

@@ -83,7 +83,7 @@ impl Reduced {
         let needs =
             if needs.is_empty() { String::new() } else { format!(" [{}]", needs.join(", ")) };
         let place = match (&hit.place, self.branch().filter(|it| !it.code.is_empty())) {
-            (Some(pattern), _) if let Some(Place { function, .. }) = &hit.caller => {
+            (Some(pattern), _) if let Some(Place { function, .. }) = hit.caller.as_deref() => {
                 let name = Some(&pattern.function).filter(|it| *it != function);
                 let name = name.map(|it| format!(" of {it}")).unwrap_or_default();
                 format!("in a pattern{name} that {function} runs")

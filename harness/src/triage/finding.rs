@@ -294,6 +294,19 @@ pub fn json(argument: Argument) -> serde_json::Value {
 }
 
 impl ModuleRecord {
+    /// Whether there is a baseline, of the same release and with the same modules under test.
+    pub fn are_as_on_the_baseline(session: &Session) -> bool {
+        let code = |side: &Session| {
+            let modules = Self::all(side).into_iter();
+            let tested = modules.filter(|it| session.target.manifest.tests(&it.name));
+            (
+                side.runtime.interpreter.version.clone(),
+                tested.map(|it| it.sha256).collect::<Vec<_>>(),
+            )
+        };
+        session.baseline.as_deref().is_some_and(|it| code(it) == code(session))
+    }
+
     pub fn all(session: &Session) -> Vec<Self> {
         let record = |origin: &stdfuzz_case::protocol::Origin| Self {
             name: origin.module.clone(),

@@ -3,8 +3,8 @@
 
 use anyhow::Result;
 use stdfuzz_case::{Call, Place};
-use stdfuzz_oracles::work::{self, Busy, NO_ACCIDENT, SUPERLINEAR};
-use stdfuzz_oracles::{Class, Hit, Symptom};
+use stdfuzz_oracles::work::{self, NO_ACCIDENT, SUPERLINEAR};
+use stdfuzz_oracles::{Busy, Class, Hit, Symptom};
 use stdfuzz_targets::Case;
 use stdfuzz_targets::scale::{self, Part};
 

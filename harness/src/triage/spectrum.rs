@@ -106,8 +106,13 @@ impl Spectrum {
         // The function that makes a file is not the one that should have refused to.
         let before = if hit.symptom.oracle() == Oracle::Boundary { self.own } else { 0 };
         let (first, rest) = self.branches.split_at(before.min(self.branches.len()));
-        let mut places: Vec<_> =
-            first.iter().chain(&hit.place).chain(&hit.caller).chain(rest).cloned().collect();
+        let mut places: Vec<_> = first
+            .iter()
+            .chain(&hit.place)
+            .chain(hit.caller.as_deref())
+            .chain(rest)
+            .cloned()
+            .collect();
         places.sort_by_key(|it| !hit.kind.contains(&format!("{}(", it.function)));
         let change_near = |place: &Place| {
             let within =

@@ -43,7 +43,7 @@ fn guessed_calls_show_changes_by_an_option_a_method_and_a_file_and_their_scripts
         let mut changes = report["changes"].as_array().unwrap().iter();
         changes.find(|it| it["where"][0]["function"] == function).expect(function)
     };
-    assert!(change("_limited")["call"].as_str().unwrap().starts_with("colorsys.split(text, most="));
+    assert!(change("_limited")["call"].as_str().unwrap().starts_with("colorsys.split(a, most="));
     for function in ["_limited", "Store.tidy", "read"] {
         scratch.reproduce(&PYTHON, change(function), Some("old")).exits(0);
         scratch.reproduce(&PYTHON, change(function), Some("new")).exits(1);
@@ -57,6 +57,7 @@ fn guessed_calls_show_changes_by_an_option_a_method_and_a_file_and_their_scripts
 fn guessed_calls_that_show_no_change_leave_their_lines_unreached() {
     let run = diff(&Scratch::new(), &[("len(parts) > most", "most < len(parts)")]).exits(3);
     let report = run.json();
+    assert_eq!(report["guessed"], report["unreached"]);
     assert!(report["stats"]["aimed"].as_u64() > Some(100), "{report:#}");
     assert_eq!(
         (&report["unreached"][0]["line"], &report["uncovered"][0]),

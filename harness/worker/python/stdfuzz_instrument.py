@@ -6,7 +6,6 @@ Only built-in modules are imported: the others must wait for the overlay.
 import _ast as ast
 import _operator
 import builtins
-import sys
 
 import _stdfuzz
 

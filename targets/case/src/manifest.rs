@@ -38,9 +38,16 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// Whether it names the module, or a package that holds it.
+    pub fn tests(&self, module: &str) -> bool {
+        let mut names = self.modules.iter().filter_map(|it| it.split(':').next());
+        names.any(|it| {
+            module.strip_prefix(it).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        })
+    }
+
     pub fn imports(&self, module: &str) -> bool {
-        let tested = self.modules.iter().filter_map(|it| it.split(':').next());
-        self.imported.iter().map(String::as_str).chain(tested).any(|it| it == module)
+        self.tests(module) || self.imported.iter().any(|it| it == module)
     }
 
     pub fn is_in_a_package(&self, module: &str) -> bool {

@@ -65,7 +65,7 @@ fn look_alike(byte: u8, dice: &mut Dice) -> char {
     let alike = match byte.to_ascii_lowercase() {
         b'i' => Some(*dice.pick(&['\u{130}', '\u{131}'])),
         b'k' => Some('\u{212a}'),
-        b's' => Some('\u{17f}'),
+        b's' => Some(*dice.pick(&['\u{17f}', '\u{df}'])),
         b'0'..=b'9' if dice.one_in(2) => from(0x660, byte - b'0'),
         b'!'..=b'~' => from(0xff01, byte - b'!'),
         _ => None,
