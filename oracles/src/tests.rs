@@ -109,7 +109,7 @@ fn event(name: &str, path: &str, is_refused: bool) -> Action {
 #[test]
 fn each_pair_of_endings_has_its_verdict() {
     let one = || returned(1u8.into());
-    for (python, reference, expected) in [
+    for (python, reference, expected) in vec![
         (one(), one(), "agree"),
         (raised(true), raised(true), "agree"),
         (raised(true), raised(false), "not examined"),

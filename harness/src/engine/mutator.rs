@@ -14,7 +14,6 @@ use libafl::{Error, HasMetadata};
 use libafl_bolts::rands::{Rand, StdRand};
 use libafl_bolts::tuples::Merge;
 use stdfuzz_case::Comparison;
-
 use stdfuzz_targets::{Case, Dice, Target, lengths, scale, script};
 
 use super::checksums::{self, Checksum};

@@ -75,7 +75,9 @@ impl Operands {
                 }
                 bytes @ Comparison::Bytes(..) => bytes,
             };
-            if substitute(comparison, case, dice) {
+            if (dice.one_in(5) && count_up(comparison, case, dice))
+                || substitute(comparison, case, dice)
+            {
                 return;
             }
         }
@@ -87,8 +89,7 @@ fn substitute(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool
     match comparison {
         &Comparison::Numbers(from, to) => {
             let is_field_first = !dice.one_in(3);
-            (dice.one_in(3) && count_up(case, to.saturating_sub(from), dice))
-                || (is_field_first && case.input.replace_number(from, to, dice))
+            (is_field_first && case.input.replace_number(from, to, dice))
                 || replace_step(case, from, to, dice)
                 || resize(case, from, to, dice)
                 || (!is_field_first && case.input.replace_number(from, to, dice))
@@ -112,8 +113,9 @@ fn replace_step(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {
 }
 
 /// For an operand that counts records, or any parts of a text.
-fn count_up(case: &mut Case, more: i64, dice: &mut Dice) -> bool {
-    let most = LONGEST_FIELD as u64 / case.input.weight().max(1);
+fn count_up(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool {
+    let &Comparison::Numbers(from, to) = comparison else { return false };
+    let (more, most) = (to.saturating_sub(from), LONGEST_FIELD as u64 / case.input.weight().max(1));
     let is_near = (2..=most.cast_signed()).contains(&more);
     if is_near {
         scale::add_copies(&mut *case.input, more as usize, dice);

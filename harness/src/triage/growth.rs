@@ -338,10 +338,11 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
 fn timely_factor(points: &[Point], exponent: f64) -> f64 {
     let is_steep = |it: &[Point; 3]| exponents(&it[..])[1] > Some(BEYOND_DOUBT);
     let mut steep = points.array_windows().filter(|it| is_steep(it)).map(|[.., it]| it);
-    let steep = steep.find(|it| it.has_enough_time());
     // Nor smaller: a million steps of a bare loop are over too soon to be timed.
-    let (timed, least) = steep.map_or((&points[points.len() - 1], 1.0), |it| (it, 0.5));
-    let wanted = if steep.is_some() { timed.enough_micros() } else { ENOUGH.micros };
+    let (timed, wanted, least) = match steep.find(|it| it.has_enough_time()) {
+        Some(it) => (it, it.enough_micros(), 0.5),
+        None => (&points[points.len() - 1], ENOUGH.micros, 1.0),
+    };
     timed.factor * (wanted / timed.work.micros).powf(exponent.recip()).clamp(least, 2.0)
 }
 
@@ -376,6 +377,16 @@ mod tests {
             !is_rising(&series_of(0, [3.0, 6.0, 12.0]))
                 && !is_rising(&series_of(0, [0.1, 0.4, 1.6]))
         );
+    }
+
+    #[test]
+    fn a_series_goes_on_while_the_copied_bytes_are_steep() {
+        let goes_on = |megabytes: [u64; 3]| {
+            let mut points = series_of(0, [1.0, 2.0, 4.0]);
+            points.iter_mut().zip(megabytes).for_each(|(it, count)| it.churn = count << 20);
+            copies_ever_more(&points)
+        };
+        assert!(goes_on([2, 8, 32]) && !goes_on([16, 32, 64]) && !goes_on([0, 1, 4]));
     }
 
     #[test]

@@ -118,3 +118,28 @@ fn each_command_of_the_plugin_runs_and_names_only_fields_that_its_json_has() {
         quoted.for_each(|it| assert!(fields.contains(&format!("\"{it}\"")), "{name}: {it}"));
     }
 }
+
+#[test]
+fn a_place_has_the_memory_that_it_takes_and_not_an_exception_of_the_next_line() {
+    let module = "
+def make(size):
+    room = bytearray(size)
+    return room[0]
+";
+    let target = "
+import colorsys
+INPUT = 'text'
+def fuzz_make(text):
+    colorsys.make({'none': 0, 'vast': 1 << 28}.get(text, 1))
+";
+    for (seed, result) in [("none", "held"), ("vast", "finding")] {
+        let scratch = Scratch::new();
+        scratch.write("lib/colorsys.py", module);
+        scratch.write("own.py", target);
+        scratch.write("seeds/input", seed);
+        let arguments = "--target own.py --seeds seeds --runs 1 --jobs 1 --json";
+        let report = scratch.stdfuzz(&format!("scan lib --python {} {arguments}", *PYTHON)).json();
+        assert_eq!(report["findings"].as_array().unwrap().len(), 1, "{report:#}");
+        assert_eq!(places_in(&report, "colorsys.py")[0]["result"], result);
+    }
+}
