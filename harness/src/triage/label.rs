@@ -1,7 +1,7 @@
 //! Which published bug a finding is, by its behaviour.
 
 use anyhow::Result;
-use stdfuzz_oracles::Symptom;
+use stdfuzz_oracles::{Hit, Signature, Symptom};
 use stdfuzz_targets::Case;
 
 use super::shrink::Shrinking;
@@ -44,7 +44,10 @@ fn is_same_bug(
         session.published.insert(key.clone(), hit);
     }
     let theirs = session.published[&key].clone();
-    let Some(theirs) = theirs.filter(|it| it.signature() == hit.signature()) else {
+    // One report mostly covers all that is slow in a function.
+    let signature =
+        |it: &Hit| Signature::new(it.symptom, &it.kind, it.caller.as_deref().or(it.place.as_ref()));
+    let Some(theirs) = theirs.filter(|it| signature(it) == signature(hit)) else {
         return Ok(false);
     };
     let mut is_fixed_with_it = false;
