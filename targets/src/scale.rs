@@ -83,12 +83,12 @@ pub fn lengthened(input: &(dyn Model + 'static)) -> impl Iterator<Item = Box<dyn
     })
 }
 
-/// Of the records, or of a line or any other part of a text.
+/// Of the lines of a text, or of any other part.
 pub fn add_copies(input: &mut dyn Model, more: usize, dice: &mut Dice) {
-    let is_by_records = input.repeatable() > 0 && dice.one_in(2);
-    match (input as &mut dyn Any).downcast_mut::<Text>().filter(|_| !is_by_records) {
-        Some(text) => text.value = Runs::chosen(&text.value, dice).write((1 + more) as f64).into(),
-        None => input.repeat_to(input.repeatable() + more),
+    if input.repeatable() > 0 && dice.one_in(2) {
+        input.repeat_to(input.repeatable() + more);
+    } else if let Some(text) = (input as &mut dyn Any).downcast_mut::<Text>() {
+        text.value = Runs::chosen(&text.value, dice).write((1 + more) as f64).into();
     }
 }
 

@@ -8,6 +8,7 @@ import itertools
 import pathlib
 import sys
 from collections.abc import Iterator
+from string import ascii_lowercase
 from typing import Any
 
 # What is called, and its parameters.
@@ -17,6 +18,7 @@ Arguments = dict[tuple[int, str], str]
 
 MODULES: list[str] = []
 MOST_CALLABLES = 8
+MOST_OPTIONS = 16
 MOST_LINES = 20_000
 # How a field becomes an argument, and a harmless field for it.
 WAYS = {
@@ -138,7 +140,7 @@ class Guess:
     def entry(self, given: Arguments) -> str:
         """Its source, from the opening bracket on."""
         keys = [key for key, way in given.items() if way in WAYS]
-        names = {key: "text" if len(keys) == 1 else chr(97 + at) for at, key in enumerate(keys)}
+        names = dict(zip(keys, ascii_lowercase if keys[1:] else ["text"], strict=False))
         calls = []
         for at, (callee, parameters) in enumerate(self.steps):
             arguments = [
@@ -150,9 +152,9 @@ class Guess:
         result = f"list({calls[-1]})" if self.is_lazy else calls[-1]
         body = [f"it = {calls[0]}", f"return {result}, it"] if calls[1:] else [f"return {result}"]
         split = [f"{', '.join(names.values())} = fields(text, {len(keys)})"] * (len(keys) > 1)
-        about = ", then ".join(calls) + f", with {'|'.join(names.values())} as the input" * len(
-            split
-        )
+        about = ", then ".join(calls)
+        if split:
+            about += f", with {'|'.join(names.values())} as the input"
         head = "(path: Path):" if PATH in given.values() else "(text):"
         return "\n    ".join([head, ascii(about), "refuse_effects()", *split, *body])
 
@@ -204,14 +206,12 @@ class Guess:
             found = self.fitting(plain, key)
             yield from found
             plain = next(iter(found), plain)
-        # A file is often optional.
-        if (
-            len(required) <= 1
-            and self.fit(by_path := dict.fromkeys([*self.parameters][:1], PATH))[0]
-        ):
-            yield from [by_path] * (self.fit(dict.fromkeys(by_path, "{}"))[0] == 0)
+        # A file's name fails as a text, and is often optional.
+        by_path, by_text = (dict.fromkeys([*self.parameters][:1], it) for it in (PATH, "{}"))
+        if len(required) <= 1 and not self.fit(by_text)[0]:
+            yield by_path
         whole = plain
-        for key in (it for it in self.parameters if it not in required):
+        for key in [it for it in self.parameters if it not in required][:MOST_OPTIONS]:
             yield from self.fitting(plain, key)
             if not isinstance(self.parameters[key].default, bool):
                 whole = next(iter(self.fitting(whole, key)), whole)

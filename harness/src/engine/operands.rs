@@ -112,11 +112,11 @@ fn replace_step(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {
     dice.pick_from(steps).map(|it| it.1 = if it.1 < 0 { to.saturating_neg() } else { to }).is_some()
 }
 
-/// For an operand that counts records, or any parts of a text.
+/// For an operand that counts the lines of a text, or any other parts.
 fn count_up(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool {
     let &Comparison::Numbers(from, to) = comparison else { return false };
     let (more, most) = (to.saturating_sub(from), LONGEST_FIELD as u64 / case.input.weight().max(1));
-    let is_near = (2..=most.cast_signed()).contains(&more);
+    let is_near = case.format.is_flat() && (2..=most.cast_signed()).contains(&more);
     if is_near {
         scale::add_copies(&mut *case.input, more as usize, dice);
     }

@@ -61,7 +61,7 @@ impl<'a> Shrinking<'a> {
     pub fn new(session: &'a mut Session, candidate: Candidate, effort: Effort) -> Self {
         let least_size = candidate.hit.size.min(TELLING_SIZE) / 8 * 5;
         let work = match candidate.hit.symptom {
-            Symptom::Superlinear => HURRIED_WORK,
+            Symptom::Superlinear | Symptom::ReferenceFault => HURRIED_WORK,
             _ if candidate.hit.needs_branch => WORK_FOR_AN_ID,
             _ => WORK,
         };

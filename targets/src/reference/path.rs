@@ -9,6 +9,9 @@ use typed_path::{
 
 use super::answer::Outcome;
 
+/// The crate takes quadratic time for it.
+const LONGEST_NORMALISED: usize = 4096;
+
 fn fields<T: Utf8Encoding>(path: &Utf8Path<T>, drive: &str) -> Value {
     let names = |path: &Utf8Path<T>| {
         let parts = path.components().filter(|it| it.is_normal() || it.is_parent());
@@ -28,7 +31,8 @@ fn fields<T: Utf8Encoding>(path: &Utf8Path<T>, drive: &str) -> Value {
         ("names", names(path)),
     ];
     // The crate drops a `..` that leads out of a relative path, and starts anew at a name like a drive.
-    if path.is_absolute() && (drive.is_empty() || !path.as_str()[drive.len()..].contains(':')) {
+    let has_a_drive_within = !drive.is_empty() && path.as_str()[drive.len()..].contains(':');
+    if path.is_absolute() && !has_a_drive_within && path.as_str().len() <= LONGEST_NORMALISED {
         fields.push(("normal", names(&path.normalize())));
     }
     Value::record(fields)
@@ -55,4 +59,18 @@ pub fn read(request: &Request, answer: &mut Observation) -> Outcome {
     }
     answer.value = fields(path, drive);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_short_path_is_normalised() {
+        let has_normal = |names: usize| {
+            let text = format!("C:{}", r"\a".repeat(names));
+            fields(Utf8WindowsPath::new(&text), "C:").get("normal").is_some()
+        };
+        assert!(has_normal(2000) && !has_normal(20_000));
+    }
 }
