@@ -13,6 +13,12 @@ pub struct Source {
 }
 
 impl Source {
+    /// For a script of the tool's own, which no folder holds.
+    pub fn internal(name: String, text: impl Into<BString>) -> Self {
+        let files = vec![(format!("/<stdfuzz>/{name}.py").into(), text.into())];
+        Self { name, files, is_builtin: true }
+    }
+
     pub fn path(&self) -> &Path {
         &self.files[0].0
     }

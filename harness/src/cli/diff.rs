@@ -37,8 +37,9 @@ pub fn run(args: &Diff, common: &Common, clock: &Clock) -> Result<Status> {
     }
     clock.set_limit(time_limit(args.time, args.runs, DEFAULT_TIME));
     let out = Out::create(&args.out, &[Area::Reports])?;
-    let (may_guess, seed) = (is_by_the_code, seed_or_random(args.seed));
-    let plan = Plan { targets, code, may_guess, memory, runs: args.runs, seed, out };
+    let seed = seed_or_random(args.seed);
+    let plan =
+        Plan { targets, code, may_guess: is_by_the_code, memory, runs: args.runs, seed, out };
     let mut review = diff::run(&runtime, &plan)?;
     review.mark_as_meant(&meant);
     show(&review, args, common)?;

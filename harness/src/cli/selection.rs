@@ -40,7 +40,7 @@ pub fn target(name: &str) -> Result<Named, String> {
 
 impl Named {
     /// The first that it names, unchecked.
-    pub fn load(&self, runtime: &Arc<Runtime>) -> Result<Arc<Target>> {
+    pub fn load(&self, runtime: &Runtime) -> Result<Arc<Target>> {
         match self {
             Self::Builtins(names) => runtime.target(names[0])?.context("it is built in"),
             Self::File(file) => runtime.load(read_target(file)?),
@@ -76,7 +76,7 @@ pub fn load<'a>(
 }
 
 /// Each takes a process, so a few are loaded at a time.
-pub fn load_each(names: &[&str], runtime: &Arc<Runtime>) -> Vec<Result<Arc<Target>>> {
+pub fn load_each(names: &[&str], runtime: &Runtime) -> Vec<Result<Arc<Target>>> {
     let load = |name: &&str| runtime.target(name)?.context("it is built in");
     let each =
         names.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from).min(4));

@@ -1,6 +1,7 @@
 //! Guessed calls of a module whose changed lines no target reaches. They can show a change. They are
 //! too few to show that there is none, so a line that only they reach stays unreached.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -20,15 +21,11 @@ pub fn is_guessed(target: &Target) -> bool {
     target.source.is_builtin && target.name().starts_with(PREFIX)
 }
 
-fn source(name: String, text: Vec<u8>) -> Source {
-    let files = vec![(format!("/<stdfuzz>/{name}.py").into(), text.into())];
-    Source { name, files, is_builtin: true }
-}
-
 /// The calls are tried on the old side, since the change may have broken them.
 pub fn targets(runtime: &Runtime, unreached: &[Line]) -> Result<Vec<Arc<Target>>> {
     let old = runtime.baseline.as_ref().expect("there are two sides");
-    let library = Library::of(&runtime.interpreter, runtime.overlay.as_deref());
+    // It walks the whole checkout, and mostly there is nothing to guess.
+    let library = LazyCell::new(|| Library::of(&runtime.interpreter, runtime.overlay.as_deref()));
     let mut targets = Vec::new();
     let modules = unreached.chunk_by(|a, b| a.file == b.file).filter(|it| it[0].line > 0);
     for lines in modules.take(MOST_MODULES) {
@@ -46,7 +43,7 @@ fn target(old: &Arc<Runtime>, code: &[u8], lines: &[Line]) -> Result<Arc<Target>
     ensure!(module.split('.').all(|it| !it.starts_with('_')), "it is private");
     let numbers: Vec<_> = lines.iter().map(|it| it.line.to_string()).collect();
     let request = [format!("{module} {}\n", numbers.join(" ")).as_bytes(), code].concat();
-    let writer = old.load(source("guess".into(), include_bytes!("guess.py").into()))?;
+    let writer = old.load(Source::internal("guess".into(), include_str!("guess.py")))?;
     let answer = Session::start(old, &writer)?.observe(&writer.lift(&request), Effort::Full)?;
     match &answer.ending {
         Ending::Returned => {}
@@ -54,5 +51,5 @@ fn target(old: &Arc<Runtime>, code: &[u8], lines: &[Line]) -> Result<Arc<Target>
         ending => bail!("trying them {}", ending.describe()),
     }
     let text = bstr::join("\n", answer.value.items().iter().map(Value::as_bytes));
-    old.load(source(format!("{PREFIX}{}", module.replace('.', "-")), text))
+    old.load(Source::internal(format!("{PREFIX}{}", module.replace('.', "-")), text))
 }

@@ -48,9 +48,12 @@ impl Review {
             (it.unconfirmed_because.is_some(), it.kind, place, it.id.clone())
         });
         let changes = change::without_echoes(changes);
-        let unreached = code.unreached(&reached);
-        let missed = code.unreached(&guessed);
-        let guessed = unreached.iter().filter(|it| !missed.contains(it)).cloned().collect();
+        let lines = code.reached(&reached);
+        // Each with whether a guess has run it.
+        let both = lines.iter().zip(code.reached(&guessed));
+        let missed: Vec<_> = both.filter(|(it, _)| !it.1).map(|(_, it)| it).collect();
+        let unreached: Vec<_> = missed.iter().map(|it| it.0.clone()).collect();
+        let guessed = missed.into_iter().filter(|it| it.1).map(|it| it.0).collect();
         let mut uncovered: Vec<_> =
             unreached.iter().map(|it| it.file.clone()).filter(|it| !covered.contains(it)).collect();
         uncovered.dedup();
@@ -63,7 +66,7 @@ impl Review {
             notices: gaps,
             findings,
             stats,
-            changed_lines: code.reached(&reached).len(),
+            changed_lines: lines.len(),
             seed,
         }
     }

@@ -19,8 +19,7 @@ pub fn list(runtime: &Runtime, jobs: usize) -> Result<Vec<Place>> {
     let library = |it: &Runtime| Library::of(&it.interpreter, it.overlay.as_deref());
     let (new, old) = (library(runtime), runtime.baseline.as_deref().map(library));
     let stock = Arc::new(runtime.without_overlay());
-    let files = vec![("/<stdfuzz>/places.py".into(), include_str!("places.py").into())];
-    let lister = stock.load(Source { name: "places".into(), files, is_builtin: true })?;
+    let lister = stock.load(Source::internal("places".into(), include_str!("places.py")))?;
     let names = new.own_names();
     let part = |job: usize| -> Result<Vec<Place>> {
         let (mut parser, mut places) = (Parser::start(&stock, &lister)?, Vec::new());

@@ -47,11 +47,10 @@ impl Length {
 }
 
 impl Nest {
-    /// Each way in which `data` might measure a part that holds `edit`, the outermost first.
+    /// Each way in which binary `data` might measure a part that holds `edit`, the outermost first.
     pub fn around(edit: &Range<usize>, data: &[u8]) -> Vec<Self> {
-        let is_binary = is_binary(data);
         let (mut found, mut at) = (Vec::new(), 0);
-        while is_binary && at < edit.start && found.len() < MOST_LENGTHS {
+        while at < edit.start && found.len() < MOST_LENGTHS {
             let kinds = [(4, true), (4, false), (2, true), (2, false), (1, true)].into_iter();
             let mut numbers =
                 kinds.filter_map(|(size, end)| Length::read(data, at..at + size, end));
@@ -84,10 +83,13 @@ impl Nest {
 /// Makes some lengths in `child` follow the edit that has made it of `parent`. `roll` lies in `0.0..1.0`.
 pub fn follow(parent: &[u8], child: &mut [u8], roll: f64) {
     let change = child.len().cast_signed() - parent.len().cast_signed();
+    if change == 0 || !is_binary(parent) {
+        return;
+    }
     let start = parent.iter().zip(&*child).take_while(|(old, new)| old == new).count();
     let ends = parent[start..].iter().rev().zip(child[start..].iter().rev());
     let end = parent.len() - ends.take_while(|(old, new)| old == new).count();
-    let nests = if change == 0 { Vec::new() } else { Nest::around(&(start..end), parent) };
+    let nests = Nest::around(&(start..end), parent);
     // The inner ones are likelier, since a reader checks every length on the way to an edit.
     if let Some(nest) = nests.get((roll.sqrt() * nests.len() as f64) as usize) {
         nest.resize(change, child);

@@ -81,18 +81,19 @@ impl Model for Text {
     }
 
     fn simplifications(&self) -> Vec<Simplification<'_>> {
-        let mut edits = Edits::of(self);
+        let (mut edits, is_binary) = (Edits::of(self), lengths::is_binary(&self.value));
         if let Some(runs) = Runs::making_up(&self.value) {
             for plainer in runs.plainer() {
                 edits.add(move |it| it.value = plainer.write(1.0).into());
             }
             // In a short text, a run may lie behind a length that must shrink with it.
-            if runs.is_simple() && (self.value.len() > 512 || !lengths::is_binary(&self.value)) {
+            if runs.is_simple() && (self.value.len() > 512 || !is_binary) {
                 return edits.list;
             }
         }
         // A part and its lengths shrink at once. The true ones are mostly the first.
-        for range in removals(self.value.len()).into_iter().take(400).filter(|it| it.start < 256) {
+        let measured = if is_binary { removals(self.value.len()) } else { Vec::new() };
+        for range in measured.into_iter().take(400).filter(|it| it.start < 256) {
             for nest in lengths::Nest::around(&range, &self.value).into_iter().take(4) {
                 let range = range.clone();
                 edits.add(move |it| {
