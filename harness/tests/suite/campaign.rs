@@ -15,6 +15,29 @@ fn corpus(scratch: &Scratch, out: &str) -> BTreeSet<String> {
 }
 
 #[test]
+fn a_finaliser_that_the_collector_runs_is_no_coverage_of_the_call_in_hand() {
+    let source = "
+import gc
+class Cycle:
+    def __del__(self):
+        pass
+def fuzz_drop(data):
+    it = Cycle()
+    it.next = {b'freed': None}.get(data, it)
+    del it
+    {b'collected': gc.collect}.get(data, gc.get_count)()
+";
+    let scratch = Scratch::new();
+    scratch.write("cycles.py", source);
+    let [left, collected, freed] = ["left", "collected", "freed"].map(|input| {
+        scratch.write(input, input);
+        let run = scratch.stdfuzz(&format!("replay {input} --target cycles.py --json"));
+        run.json()["stats"]["edges"].as_u64().unwrap()
+    });
+    assert_eq!([collected, freed], [left, left + 1]);
+}
+
+#[test]
 fn the_same_seed_gives_the_same_campaign() {
     // Slowness in C is judged by CPU time, so the promise holds only on a release that has none.
     let python = release("3.13.16");

@@ -78,6 +78,7 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
             faulthandler.enable(2, all_threads=False)
         path_to("")  # imports pathlib
         stdfuzz_patterns.start(library)
+        gc.callbacks.append(_stdfuzz.note_collection)
         gc.freeze()
     return ready
 

@@ -36,6 +36,7 @@ fn module(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     module.add("probe", probes::function(py)?)?;
     module.add_function(wrap_pyfunction!(serve_requests, &module)?)?;
     module.add_function(wrap_pyfunction!(mkdir_unannounced, &module)?)?;
+    module.add_function(wrap_pyfunction!(probes::note_collection, &module)?)?;
     module.add_function(wrap_pyfunction!(sampling::has_stalled, &module)?)?;
     module.add_function(wrap_pyfunction!(patterns::running_pattern, &module)?)?;
     Ok(module)

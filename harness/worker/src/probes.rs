@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, AtomicU64, AtomicUsize};
 
 use pyo3::exceptions::PyBaseException;
 use pyo3::ffi;
@@ -24,6 +24,7 @@ static PASSED: AtomicUsize = AtomicUsize::new(0);
 static STEPS: AtomicU64 = AtomicU64::new(0);
 static BUDGET: AtomicU64 = AtomicU64::new(u64::MAX);
 static NEXT_CHECK: AtomicU64 = AtomicU64::new(u64::MAX);
+static IS_COLLECTING: AtomicBool = AtomicBool::new(false);
 
 pub struct Measured {
     pub steps: u64,
@@ -45,6 +46,7 @@ fn take_coverage() -> Vec<(u16, u32)> {
 
 pub fn start(budget: u64) {
     take_coverage();
+    IS_COLLECTING.store(false, Relaxed);
     STEPS.store(0, Relaxed);
     BUDGET.store(budget, Relaxed);
     NEXT_CHECK.store(budget / 2, Relaxed);
@@ -71,6 +73,13 @@ pub fn stop() -> bool {
     is_under_way
 }
 
+/// For `gc.callbacks`. When the collector comes is chance, and what it finalises is mostly an earlier
+/// call's. So no probe counts meanwhile.
+#[pyfunction]
+pub fn note_collection(phase: &str, _details: &Bound<'_, PyAny>) {
+    IS_COLLECTING.store(phase == "start", Relaxed);
+}
+
 /// A bare `METH_O` function, which the interpreter calls faster than a `#[pyfunction]`.
 pub fn function(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
     let definition = Box::leak(Box::new(ffi::PyMethodDef {
@@ -85,23 +94,28 @@ pub fn function(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
 
 unsafe extern "C" fn probe(_: *mut ffi::PyObject, index: *mut ffi::PyObject) -> *mut ffi::PyObject {
     // SAFETY: the interpreter calls this with the GIL held, and `index` is a constant int.
-    let index = unsafe { ffi::PyLong_AsLong(index) };
-    let counter = &COUNTERS[usize::from(index as u16)];
-    let count = counter.load(Relaxed);
-    counter.store(count.saturating_add(1), Relaxed);
-    if count == 0 {
-        let passed = PASSED.load(Relaxed);
-        ORDER[passed].store(index as u16, Relaxed);
-        PASSED.store(passed + 1, Relaxed);
-    }
-    let steps = STEPS.load(Relaxed) + 1;
-    STEPS.store(steps, Relaxed);
+    let index = unsafe { ffi::PyLong_AsLong(index) } as u16;
+    let steps = if IS_COLLECTING.load(Relaxed) { steps() } else { count(index) };
     if steps >= NEXT_CHECK.load(Relaxed) && !may_go_on(steps) {
         Python::attach(|py| Stop::new_err(()).restore(py));
         return ptr::null_mut();
     }
     // SAFETY: the GIL is held.
     unsafe { ffi::Py_NewRef(ffi::Py_None()) }
+}
+
+/// Gives the steps so far.
+fn count(probe: u16) -> u64 {
+    let counter = &COUNTERS[usize::from(probe)];
+    let count = counter.load(Relaxed);
+    counter.store(count.saturating_add(1), Relaxed);
+    if count == 0 {
+        let passed = PASSED.load(Relaxed);
+        ORDER[passed].store(probe, Relaxed);
+        PASSED.store(passed + 1, Relaxed);
+    }
+    STEPS.store(steps() + 1, Relaxed);
+    steps()
 }
 
 #[cold]
