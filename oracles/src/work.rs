@@ -1,6 +1,6 @@
 //! Work ends, and grows about linearly. One run can only raise a suspicion; [`exponent`] settles it.
 
-use stdfuzz_case::{Ending, Observation, Outline, Place, Usual, printable};
+use stdfuzz_case::{Ending, Observation, Outline, Place, Usage, Usual, printable};
 
 use crate::trial::own_function;
 use crate::{Busy, Hit, Symptom, Trial};
@@ -86,7 +86,7 @@ pub fn is_slow_in_c(python: &Observation, weight: u64) -> bool {
 pub fn unexplained_micros(python: &Observation) -> u64 {
     // A collection of garbage takes longer after more steps.
     let stall = python.usage.stall_micros.saturating_sub(python.steps / 16);
-    stall.max(python.usage.cpu_micros.saturating_sub(3 * python.steps))
+    stall.max(python.usage.cpu_micros.saturating_sub(Usage::MOST_MICROS_PER_STEP * python.steps))
 }
 
 /// The slope of the least-squares line through the logarithms of these sizes and costs.

@@ -40,7 +40,7 @@ pub struct Plan {
 pub fn run(runtime: &Arc<Runtime>, plan: &Plan) -> Result<Review> {
     change::clear(&plan.out)?;
     let results = Results::new(plan.out.clone());
-    let job = |number| match run_job(number, runtime, plan, &results) {
+    let job = |number| match Job::run(number, runtime, plan, &results) {
         Err(error) if error.is::<Stopped>() => Ok(()),
         ended => ended.inspect_err(|_| runtime.clock.stop()),
     };
@@ -54,136 +54,144 @@ pub fn run(runtime: &Arc<Runtime>, plan: &Plan) -> Result<Review> {
     Ok(Review::new(found, &plan.code, plan.seed))
 }
 
-fn run_job(number: usize, runtime: &Arc<Runtime>, plan: &Plan, results: &Results) -> Result<()> {
-    let mut searches = Vec::new();
-    let ended = search(&mut searches, number, runtime, plan, results);
-    for search in searches.iter().filter(|it| !it.sides.is_guessed()) {
-        let name = search.sides.session.target.name();
-        if search.execs == 0 {
-            results.note_gap("the time was up before each target was compared".into());
-        } else if search.queue.has_unjudged()
-            && results.found().changes.iter().all(|it| it.target != name)
-        {
-            results
-                .note_gap(format!("the time was up before a difference in {name} was looked at"));
-        }
-        note_reached(search, results);
-    }
-    ended
+struct Job<'a> {
+    number: usize,
+    runtime: &'a Arc<Runtime>,
+    plan: &'a Plan,
+    results: &'a Results,
+    searches: Vec<Search>,
 }
 
-/// To start all the targets that only import a module takes long, so its calls are guessed first.
-fn search(
-    searches: &mut Vec<Search>,
-    job: usize,
-    runtime: &Arc<Runtime>,
-    plan: &Plan,
-    results: &Results,
-) -> Result<()> {
-    let guess = |searches: &mut Vec<Search>, is_tested: bool| {
-        let tests = |it: &Line| {
-            plan.targets.iter().any(|target| target.manifest.tests(&module_name(&it.file)))
-        };
-        let mut lines = plan.code.unreached(&results.found().reached);
-        lines.retain(|it| plan.may_guess && tests(it) == is_tested);
-        for target in guess::targets(runtime, &lines)? {
-            searches.extend(start(&target, job, runtime, plan, results)?);
+impl<'a> Job<'a> {
+    fn run(
+        number: usize,
+        runtime: &'a Arc<Runtime>,
+        plan: &'a Plan,
+        results: &'a Results,
+    ) -> Result<()> {
+        let mut job = Self { number, runtime, plan, results, searches: Vec::new() };
+        let ended = job.search();
+        for search in job.searches.iter().filter(|it| !it.sides.is_guessed()) {
+            let name = search.sides.session.target.name();
+            if search.execs == 0 {
+                results.note_gap("the time was up before each target was compared".into());
+            } else if search.queue.has_unjudged()
+                && results.found().changes.iter().all(|it| it.target != name)
+            {
+                let gap = format!("the time was up before a difference in {name} was looked at");
+                results.note_gap(gap);
+            }
+            note_reached(search, results);
         }
-        anyhow::Ok(())
-    };
-    // Each target gets a job at least, and each job a target.
-    let count = plan.memory.jobs.min(plan.targets.len()).max(1);
-    let mut start_all = || {
-        guess(searches, false)?;
-        take_turns(searches, plan, results, HEAD_START)?;
-        plan.targets.iter().skip(job % count).step_by(count).try_for_each(|target| {
-            runtime.clock.check()?;
-            start(target, job, runtime, plan, results).map(|it| searches.extend(it))
-        })
-    };
-    start_all().inspect_err(|_| {
-        results.note_gap("the time was up before each target had started".into());
-    })?;
-    take_turns(searches, plan, results, HEAD_START)?;
-    guess(searches, true)?;
-    take_turns(searches, plan, results, u64::MAX)
+        ended
+    }
+
+    fn search(&mut self) -> Result<()> {
+        self.start_all().inspect_err(|_| {
+            self.results.note_gap("the time was up before each target had started".into());
+        })?;
+        self.take_turns(HEAD_START)?;
+        self.guess(true)?;
+        self.take_turns(u64::MAX)
+    }
+
+    /// To start all the targets that only import a module takes long, so its calls are guessed first.
+    fn start_all(&mut self) -> Result<()> {
+        self.guess(false)?;
+        self.take_turns(HEAD_START)?;
+        // Each target gets a job at least, and each job a target.
+        let targets = &self.plan.targets;
+        let count = self.plan.memory.jobs.min(targets.len()).max(1);
+        targets.iter().skip(self.number % count).step_by(count).try_for_each(|it| self.start(it))
+    }
+
+    /// For the unreached lines of those modules that some target tests, or of the others.
+    fn guess(&mut self, is_tested: bool) -> Result<()> {
+        let Plan { targets, may_guess, .. } = self.plan;
+        let tests =
+            |line: &Line| targets.iter().any(|it| it.manifest.tests(&module_name(&line.file)));
+        let mut lines = self.unreached();
+        lines.retain(|it| *may_guess && tests(it) == is_tested);
+        guess::targets(self.runtime, &lines)?.iter().try_for_each(|it| self.start(it))
+    }
+
+    fn unreached(&self) -> Vec<Line> {
+        self.plan.code.unreached(&self.results.found().reached)
+    }
+
+    /// Unless nothing that the target runs has changed.
+    fn start(&mut self, target: &Arc<Target>) -> Result<()> {
+        self.runtime.clock.check()?;
+        let (results, is_one_build) = (self.results, self.plan.code.is_one_build);
+        let mut sides = Sides::start(self.runtime, target, is_one_build)?;
+        if sides.old().absence()?.is_some() || (is_one_build && sides.aim.is_empty()) {
+            return Ok(());
+        }
+        let old_gaps = sides.old().ready.gaps.clone();
+        let ready = &sides.session.ready;
+        for gap in ready.gaps.iter().filter(|it| is_one_build && !old_gaps.contains(it)) {
+            results.note_gap(format!("on the new side, {gap}"));
+        }
+        if !sides.is_guessed() {
+            let found = &mut *results.found();
+            found.covered.extend(ready.outline.modules.iter().map(|it| it.file.clone()));
+            if !found.stats.targets.iter().any(|it| it == target.name()) {
+                found.stats.targets.push(target.name().into());
+            }
+        }
+        let seed = generic_hash_std(&(self.plan.seed, self.number, target.name()));
+        self.searches.push(Search::new(sides, seed, results)?);
+        Ok(())
+    }
+
+    /// Until the runs are done, or the searches have had this much more `work`.
+    fn take_turns(&mut self, work: u64) -> Result<()> {
+        let (limit, count) = (self.work().saturating_add(work), self.searches.len());
+        let (mut debts, mut weighing) = (vec![0; count], Routine::every(WEIGHING));
+        while self.work() < limit {
+            let needed = (0..count).filter(|&it| self.needs(&self.searches[it]));
+            let Some(next) = needed.min_by_key(|&it| debts[it]) else { return self.look_closer() };
+            let search = &mut self.searches[next];
+            let start = search.sides.work();
+            while search.sides.work() < start + TURN {
+                search.take_turn(self.results)?;
+            }
+            note_reached(search, self.results);
+            // Where only C code may differ, there is little to aim at.
+            let aims = 4 * search.goals.open().isqrt() + search.sides.aim.hunks.len().min(2);
+            let share = if search.sides.is_guessed() { count } else { 1 + aims };
+            debts[next] += (search.sides.work() - start) / share as u64;
+            let held = || self.searches.iter().map(|it| it.sides.resident_memory()).sum::<u64>();
+            if weighing.is_due() && held() > self.plan.memory.for_workers() {
+                self.searches.iter_mut().for_each(|it| it.sides.rest());
+            }
+        }
+        Ok(())
+    }
+
+    fn work(&self) -> u64 {
+        self.searches.iter().map(|it| it.sides.work()).sum()
+    }
+
+    fn needs(&self, search: &Search) -> bool {
+        // The guesses must not use up the runs of the targets.
+        let is_guessed = search.sides.is_guessed();
+        let alike = self.searches.iter().filter(|it| it.sides.is_guessed() == is_guessed);
+        self.plan.runs.is_none_or(|runs| alike.map(|it| it.execs).sum::<u64>() < runs)
+            && !(is_guessed && self.unreached().is_empty())
+    }
+
+    /// At each sighting that is still waiting.
+    fn look_closer(&mut self) -> Result<()> {
+        for search in &mut self.searches {
+            while search.look_closer(self.results)? {}
+        }
+        Ok(())
+    }
 }
 
 fn note_reached(search: &Search, results: &Results) {
     let found = &mut *results.found();
     let all = if search.sides.is_guessed() { &mut found.guessed } else { &mut found.reached };
     all.iter_mut().zip(search.sides.aim.reached()).for_each(|(all, more)| all.extend(more));
-}
-
-/// `None` if nothing that the target runs has changed.
-fn start(
-    target: &Arc<Target>,
-    job: usize,
-    runtime: &Arc<Runtime>,
-    plan: &Plan,
-    results: &Results,
-) -> Result<Option<Search>> {
-    let mut sides = Sides::start(runtime, target, plan.code.is_one_build)?;
-    if sides.old().absence()?.is_some() || (plan.code.is_one_build && sides.aim.is_empty()) {
-        return Ok(None);
-    }
-    let old_gaps = sides.old().ready.gaps.clone();
-    let ready = &sides.session.ready;
-    for gap in ready.gaps.iter().filter(|it| plan.code.is_one_build && !old_gaps.contains(it)) {
-        results.note_gap(format!("on the new side, {gap}"));
-    }
-    if !sides.is_guessed() {
-        let found = &mut *results.found();
-        found.covered.extend(ready.outline.modules.iter().map(|it| it.file.clone()));
-        if !found.stats.targets.iter().any(|it| it == target.name()) {
-            found.stats.targets.push(target.name().into());
-        }
-    }
-    Search::new(sides, generic_hash_std(&(plan.seed, job, target.name())), results).map(Some)
-}
-
-/// Until the runs are done, or the searches have had this much more `work`.
-fn take_turns(searches: &mut [Search], plan: &Plan, results: &Results, work: u64) -> Result<()> {
-    let spent = |searches: &[Search]| searches.iter().map(|it| it.sides.work()).sum::<u64>();
-    let (limit, count) = (spent(searches).saturating_add(work), searches.len() as u64);
-    // Where only C code may differ, there is little to aim at.
-    let share = |it: &Search| {
-        let aims = 4 * it.goals.open().isqrt() + it.sides.aim.hunks.len().min(2);
-        if it.sides.is_guessed() { count } else { 1 + aims as u64 }
-    };
-    let (mut debts, mut weighing) = (vec![0; searches.len()], Routine::every(WEIGHING));
-    // The guesses must not use up the runs of the targets.
-    let is_left = |searches: &[Search], is_guessed: bool| {
-        let alike = searches.iter().filter(|it| it.sides.is_guessed() == is_guessed);
-        plan.runs.is_none_or(|runs| alike.map(|it| it.execs).sum::<u64>() < runs)
-    };
-    loop {
-        if spent(searches) >= limit {
-            return Ok(());
-        }
-        let is_needed = |it: &Search| {
-            let is_guessed = it.sides.is_guessed();
-            is_left(searches, is_guessed)
-                && (!is_guessed || !plan.code.unreached(&results.found().reached).is_empty())
-        };
-        let needed = (0..searches.len()).filter(|&it| is_needed(&searches[it]));
-        let Some(next) = needed.min_by_key(|&it| debts[it]) else { break };
-        let search = &mut searches[next];
-        let start = search.sides.work();
-        while search.sides.work() < start + TURN {
-            search.take_turn(results)?;
-        }
-        note_reached(search, results);
-        debts[next] += (search.sides.work() - start) / share(search);
-        let held = || searches.iter().map(|it| it.sides.resident_memory()).sum::<u64>();
-        if weighing.is_due() && held() > plan.memory.for_workers() {
-            for it in &mut *searches {
-                it.sides.rest();
-            }
-        }
-    }
-    for search in searches {
-        while search.look_closer(results)? {}
-    }
-    Ok(())
 }

@@ -29,8 +29,9 @@ fn check_on(runtime: &Arc<Runtime>, target: &Arc<Target>) -> Result<()> {
     let start = || Session::start(runtime, target);
     if !target.manifest.seeds.is_empty() {
         let mut session = start()?;
-        target.set_usual(measure(&mut session)?);
+        // This also pays for imports and caches, which are not to be measured.
         refuse_if_wrong(&mut session)?;
+        target.set_usual(measure(&mut session)?);
     } else if !target.format.is_flat() {
         warn_of_refusals(&mut start()?)?;
     }
@@ -43,8 +44,6 @@ fn measure(session: &mut Session) -> Result<Usual> {
     for call in target.plain_calls(|it| !it.is_starved) {
         for seed in target.manifest.seeds.iter().take(MOST_MEASURED) {
             let case = target.lift(seed).with_call(call.clone());
-            // The first run pays for imports and caches.
-            session.observe(&case, Effort::Measure)?;
             let it = session.observe(&case, Effort::Measure)?;
             if it.ending.is_answer() {
                 let micros = Some(work::unexplained_micros(&it)).filter(|&it| it > LEAST_MICROS);
@@ -78,7 +77,7 @@ fn refuse_if_wrong(session: &mut Session) -> Result<()> {
     for call in target.plain_calls(|it| !it.is_starved) {
         let (entry, mut refusals, mut has_control) = (target.entry(&call), Vec::new(), false);
         let mut examine = |seed: &[u8]| {
-            session.examine_case(&target.lift(seed).with_call(call.clone()), Effort::Patient)
+            session.examine_case(&target.lift(seed).with_call(call.clone()), Effort::Measure)
         };
         let difference = |it: &Examination| {
             it.hits().find(|it| it.symptom.is_disagreement()).map(|it| it.detail.clone())

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
+use stdfuzz_case::Usage;
 
 use crate::probes;
 
@@ -12,8 +13,6 @@ const STILL_FRESH: Duration = Duration::from_millis(2);
 
 /// Many calls of C code may take this many times what one may.
 const MOST_STALLS: f64 = 6.0;
-/// More than a step takes.
-const MICROS_PER_STEP: f64 = 3.0;
 
 /// A frame, its instruction, and the steps so far.
 type Position = (usize, i64, u64);
@@ -35,7 +34,7 @@ pub fn has_stalled(frame: usize, instruction: i64, seconds: f64) -> bool {
     STALL.set(Some((place, since)));
     let first = FIRST_SAMPLE.get().unwrap_or(seconds);
     FIRST_SAMPLE.set(Some(first));
-    let in_c = (seconds - first) * 1e6 - MICROS_PER_STEP * place.2 as f64;
+    let in_c = (seconds - first) * 1e6 - (Usage::MOST_MICROS_PER_STEP * place.2) as f64;
     ((seconds - since) * 1e6).max(in_c / MOST_STALLS) > LONGEST_STALL.get() as f64 && probes::stop()
 }
 

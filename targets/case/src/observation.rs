@@ -65,6 +65,11 @@ pub struct Usage {
     pub stall_micros: u64,
 }
 
+impl Usage {
+    /// CPU time beyond this is taken for that of C code.
+    pub const MOST_MICROS_PER_STEP: u64 = 3;
+}
+
 /// The most that a user's target takes on its own seeds. A few times as much is no sign of a fault.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usual {
