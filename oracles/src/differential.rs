@@ -119,11 +119,14 @@ fn judge_values(
             (Some(Value::Refused(it)), Some(_)) => refusal(trial, Side::Cpython, it),
             (Some(_), Some(Value::Refused(it))) => refusal(trial, Side::Reference, it),
             _ if let Some(field) = minor_field(trial, it) => {
-                let hit = || differing(Symptom::DifferentAttribute, trial, it, names).of(field);
+                let hit = || {
+                    differing(Symptom::DifferentAttribute, trial, it, [ours, theirs], names)
+                        .of(field)
+                };
                 minor.get_or_insert_with(hit);
                 return Continue(());
             }
-            _ => return Break(differing(symptom, trial, it, names)),
+            _ => return Break(differing(symptom, trial, it, [ours, theirs], names)),
         };
         verdict.join(verdicts);
         Continue(())
@@ -173,6 +176,7 @@ fn differing<'a>(
     symptom: Symptom,
     trial: &Trial,
     difference: &Difference<'a>,
+    wholes: [&'a Value; 2],
     names: [&str; 2],
 ) -> Hit {
     let Difference { path, ours, theirs } = difference;
@@ -200,11 +204,19 @@ fn differing<'a>(
     // Which part of data differs first, its length or its checksum, is chance.
     let is_named = |it: &Step| matches!(it, Step::Field(name) if !["length", "crc"].contains(name));
     fields.0.truncate(fields.0.iter().rposition(is_named).map_or(0, |at| at + 1));
+    // So is what holds the first named part.
+    fields.0.drain(..fields.0.iter().position(is_named).unwrap_or(0));
+    let [our_keys, their_keys] =
+        wholes.map(|it| path.follow(path.0.len().saturating_sub(1), it).map(|it| it.pairs().len()));
+    let is_a_key = matches!(path.0.last(), Some(Step::Key(_))) && symptom != Symptom::DifferentTree;
     let is_kind = symptom == Symptom::DifferentTree && path.0.last() == Some(&Step::Field("kind"));
     let name = |it: &'a Value| {
         if is_kind { str::from_utf8(it.as_bytes()).unwrap_or_default() } else { it.kind() }
     };
     let kinds = match [ours, theirs].map(|it| it.map(name)) {
+        [None, _] | [_, None] if is_a_key && our_keys == their_keys => {
+            format!("a different {}", if fields.0.is_empty() { "value" } else { "key" })
+        }
         [None, _] => "an item is missing".into(),
         [_, None] => "an item too many".into(),
         // Where no field is named, the types are the input's choice.
@@ -287,6 +299,7 @@ fn against_twin(trial: &Trial, (call, twin): (&Call, &Observation)) -> Vec<Verdi
                         Symptom::SelfDisagreement,
                         trial,
                         it,
+                        [ours, theirs],
                         [&names[0], &names[1]],
                     ));
                 }

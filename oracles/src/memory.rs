@@ -1,5 +1,6 @@
 //! Memory follows the bytes supplied and the size asked for.
 
+use stdfuzz_case::protocol::Limits;
 use stdfuzz_case::{Ending, Frame, Place};
 
 use crate::trial::own_function;
@@ -7,13 +8,19 @@ use crate::{Class, Hit, Symptom, Trial};
 
 /// Buffers, and a codec's tables.
 const FIXED: u64 = 8 << 20;
+/// Joining pieces of output takes a few copies of it.
+const COPIES: u64 = 4;
 /// An input this heavy may honestly need all the memory that the jail allows.
 const HEAVY: u64 = 1 << 26;
 
 /// What any reader could need, apart from the output. Python's objects follow the work done, which
 /// is judged by itself.
 fn overhead(trial: &Trial) -> u64 {
-    FIXED + window(trial) + 16 * trial.input.len() as u64 + 64 * trial.python.steps
+    window(trial) + for_any_reader(trial.input.len() as u64, trial.python.steps)
+}
+
+fn for_any_reader(length: u64, steps: u64) -> u64 {
+    FIXED + 16 * length + 64 * steps
 }
 
 fn window(trial: &Trial) -> u64 {
@@ -30,11 +37,16 @@ fn unlisted_window(trial: &Trial, chain: &[Frame]) -> Option<u64> {
     chain.iter().any(|frame| frame.module.split('.').next() == Some(module)).then_some(most)
 }
 
-/// In bytes. Joining pieces of output takes a few copies of it.
+/// In bytes.
 pub fn allowance(trial: &Trial) -> u64 {
     // The decoders of earlier members last until they are collected.
     let earlier = trial.python.usage.opened.saturating_sub(1) * window(trial);
-    (overhead(trial) + earlier).saturating_add(trial.python.usage.asked.saturating_mul(4))
+    (overhead(trial) + earlier).saturating_add(trial.python.usage.asked.saturating_mul(COPIES))
+}
+
+/// The largest [`allowance`] within `limits`, for an input that declares no dictionary.
+pub fn most_for_a_text(length: u64, limits: &Limits) -> u64 {
+    for_any_reader(length, limits.steps) + COPIES * limits.assumed_output
 }
 
 pub(crate) fn judge(trial: &Trial) -> Option<Hit> {

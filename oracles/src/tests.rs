@@ -137,6 +137,20 @@ fn a_hit_names_its_path_and_its_kind_holds_no_index() {
 }
 
 #[test]
+fn one_wrong_part_has_one_kind_whatever_the_input_puts_it_in() {
+    let kind = |make: &dyn Fn(u8) -> Value| {
+        let [ours, theirs] = [1, 2].map(|it| Observation { value: make(it), ..Default::default() });
+        Run::against(ours, theirs).verdicts(Oracle::Differential)[0].hit().unwrap().kind.clone()
+    };
+    let map = |key: &str, value| Value::map(vec![(key.to_owned().into(), value)]);
+    let date = |it: u8| map("day", it.into());
+    assert_eq!(kind(&date), "a different integer at day");
+    assert_eq!(kind(&|it| Value::list([map("input", date(it))])), kind(&date));
+    assert_eq!(kind(&|it| map(&format!("<{it}>"), Value::None)), kind(&|it| it.into()));
+    assert_eq!(kind(&|it| Value::list(vec![Value::None; it.into()])), "an item is missing");
+}
+
+#[test]
 fn a_minor_field_is_an_attribute_and_hides_no_other_difference() {
     for (name, expected) in [("a", "different-attribute"), ("b", "different-listing")] {
         let mut run = Run::against(listing("a", 1), listing(name, 2));

@@ -153,7 +153,7 @@ impl Sides {
                 self.reverted.retain(|it, _| kept.contains(it));
             }
             self.starts += 1;
-            let started = match self.session.without(&self.aim.hunks[hunk]) {
+            let started = match self.session.without(&[&self.aim.hunks[hunk]]) {
                 Err(error) if error.is::<Stopped>() => return Err(error),
                 started => started.ok(),
             };

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use libafl_bolts::generic_hash_std;
 use stdfuzz_targets::Case;
 
 use super::shared::Shared;
@@ -11,7 +12,7 @@ use crate::error::Stopped;
 use crate::out::{Area, Saved};
 use crate::run::{Examination, Prepared, RUN_OVERHEAD, Session};
 use crate::triage::baseline::{self, Status};
-use crate::triage::{BranchKeys, Candidate, id, news};
+use crate::triage::{BranchKeys, Candidate, id, news, patch};
 
 /// What the search is charged for one execution.
 #[derive(Clone, Copy, Default)]
@@ -95,18 +96,27 @@ impl Executor {
     ) -> Result<bool> {
         let mut is_queued = false;
         for (hit, status) in baseline::hits(examination) {
-            let lacked_by = news::lacked_by(&mut self.session, case, hit)?;
-            let is_settled = |id: String| {
+            let is_settled = |id: &str| {
                 let findings = self.shared.findings();
                 // Another input may show that the fix was only for that one.
-                findings.is_settled(&id, status, &case.call, hit.symptom) && !findings.is_fixed(&id)
+                findings.is_settled(id, status, &case.call, hit.symptom) && !findings.is_fixed(id)
             };
-            if lacked_by.is_none() && id::of_hit(case, hit).into_iter().any(is_settled) {
+            let is_fixed = status == Some(Status::Fixed);
+            let mended = patch::mended(&mut self.session, hit.symptom.oracle(), &is_settled)?;
+            if let Some(mended) = mended.filter(|_| !is_fixed)
+                && patch::is_mended(&mut self.session, mended, (case, hit), examination)?
+            {
                 continue;
             }
-            let side = examination.baseline.as_deref().filter(|_| status == Some(Status::Fixed));
+            let lacked_by = news::lacked_by(&mut self.session, case, hit)?;
+            if lacked_by.is_none() && id::of_hit(case, hit).iter().any(|it| is_settled(it)) {
+                continue;
+            }
+            let side = examination.baseline.as_deref().filter(|_| is_fixed);
             let mut branches = self.branches.of(side.unwrap_or(examination));
             branches.extend(BranchKeys::of_options(case, hit));
+            // So that the samples which earlier findings have had do not count against it.
+            branches.extend(mended.map(|it| generic_hash_std(&it)));
             if !self.shared.waiting().queue.wants(case, hit, (status, lacked_by), &branches) {
                 continue;
             }
@@ -120,8 +130,12 @@ impl Executor {
                         None
                     }
                 };
-            let candidate =
-                Candidate { case: case.clone(), hit: hit.clone(), status, seen_s, lacked_by };
+            let candidate = Candidate {
+                status,
+                seen_s,
+                lacked_by,
+                ..Candidate::new(case.clone(), hit.clone())
+            };
             self.shared.waiting().queue.add(candidate, branches, file, cost);
             is_queued = true;
         }

@@ -103,6 +103,11 @@ impl Examination {
         self.python.coverage.iter().chain(twin).map(|it| it.0)
     }
 
+    /// Those that a `reference_` function passed.
+    pub fn reference_probes(&self) -> impl Iterator<Item = u16> {
+        self.reference().into_iter().flat_map(|it| &it.coverage).map(|it| it.0)
+    }
+
     pub fn hits(&self) -> impl Iterator<Item = &Hit> {
         self.verdicts.iter().filter_map(|(_, verdict)| verdict.hit())
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use stdfuzz_case::protocol::Request;
 use stdfuzz_case::{Call, Entry, Observation, Script, Window};
-use stdfuzz_oracles::{Oracle, Symptom, needs_reference};
+use stdfuzz_oracles::{Oracle, Symptom, memory, needs_reference};
 use stdfuzz_targets::{Case, Target};
 
 use super::{Effort, steps};
@@ -35,6 +35,7 @@ pub struct Prepared {
     pub bytes: Rc<[u8]>,
     script: Option<Script>,
     pub(super) weight: u64,
+    pub(super) is_flat: bool,
     pub writing_steps: u64,
     is_paid_for: bool,
     /// Found when it is first needed.
@@ -42,6 +43,8 @@ pub struct Prepared {
     effort: Effort,
     /// Lowers the budget of `effort`, but not below that of the search.
     pub most_steps: u64,
+    /// Whether memory is refused as soon as that makes a hit, so that no time goes to filling it.
+    pub(super) is_lean: bool,
     pub(super) twins: Twins,
     asking: Asking,
     /// Of the extracted files, even if the call is compared with nothing.
@@ -61,9 +64,11 @@ impl Prepared {
             bytes: bytes.into(),
             script: case.script.clone(),
             weight: case.input.weight(),
+            is_flat: case.format.is_flat(),
             window: None,
             effort,
             most_steps: u64::MAX,
+            is_lean: false,
             twins: Twins::All,
             asking: Asking::Always,
             with_checksums: false,
@@ -128,6 +133,9 @@ impl Prepared {
         let limits_of = |effort: Effort| effort.limits(self.weight, target.usual());
         let (entry, mut limits) = (target.entry(call), limits_of(self.effort));
         limits.steps = self.most_steps.max(limits_of(Effort::Search).steps).min(limits.steps);
+        if self.is_lean {
+            limits.memory = limits.memory.min(memory::most_for_a_text(self.weight, &limits));
+        }
         if !target.source.is_builtin {
             limits.recursion = limits.recursion.max(LEAST_OWN_RECURSION);
         }

@@ -49,8 +49,8 @@ pub struct Runtime {
     builds: Mutex<HashMap<PathBuf, Build>>,
     symbols: Mutex<Symbols>,
     releases: Mutex<HashMap<Option<Release>, Arc<Runtime>>>,
-    /// What to import in the place of a file.
-    replaced: Option<(PathBuf, BString)>,
+    /// What to import in the place of some files.
+    replaced: Vec<(PathBuf, BString)>,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -85,7 +85,7 @@ impl Runtime {
             builds: Mutex::default(),
             symbols: Mutex::default(),
             releases: Mutex::default(),
-            replaced: None,
+            replaced: Vec::new(),
             overlay_copy,
             _janitor: None,
             targets,
@@ -99,8 +99,8 @@ impl Runtime {
         Self { memos, ..Self::plain(self.interpreter.clone(), self.jail, self.clock.clone()) }
     }
 
-    pub(in crate::run) fn with_file(&self, replaced: (PathBuf, BString)) -> Self {
-        Self { overlay: self.overlay.clone(), replaced: Some(replaced), ..self.without_overlay() }
+    pub(in crate::run) fn with_files(&self, replaced: Vec<(PathBuf, BString)>) -> Self {
+        Self { overlay: self.overlay.clone(), replaced, ..self.without_overlay() }
     }
 
     /// One of those that are later, or else this interpreter, with no overlay.

@@ -6,6 +6,8 @@ use stdfuzz_case::{Ending, Limit, Observation};
 use stdfuzz_oracles::work;
 use stdfuzz_targets::{Codec, Model};
 
+use super::Prepared;
+
 /// What any run costs.
 pub const RUN_OVERHEAD: u64 = 300;
 /// The bytes that the engine compresses in the time of one step.
@@ -26,12 +28,19 @@ pub fn of_writing(input: &dyn Model, bytes: &[u8]) -> u64 {
         / if is_quick { QUICKLY_COMPRESSED_PER_STEP } else { COMPRESSED_PER_STEP }
 }
 
-pub fn of_python(observation: &Observation, request: &Request, weight: u64) -> u64 {
+pub fn of_python(observation: &Observation, request: &Request, prepared: &Prepared) -> u64 {
+    let weight = prepared.weight;
     let unprobed = match observation.ending {
         Ending::Unresponsive => request.limits.cpu_seconds * PER_SECOND,
         Ending::Died { .. } => PER_SECOND / 10,
         _ if work::is_slow_in_c(observation, weight) => observation.usage.cpu_micros,
-        _ => weight.min(1 << 24) / 128 + of_data(observation) + observation.usual.micros,
+        _ => {
+            // A text declares no dictionary, so what is granted for it is likely to be filled.
+            let is_all_filled = prepared.is_flat && observation.usage.peak <= request.limits.memory;
+            weight.min(1 << 24) / 128
+                + of_data(observation, is_all_filled)
+                + observation.usual.micros
+        }
     };
     let files = PER_ACTION * observation.trace.len() as u64;
     observation.steps + RUN_OVERHEAD + files + request.input.len() as u64 / 32 + unprobed
@@ -41,15 +50,16 @@ pub fn of_reference(observation: &Observation) -> u64 {
     match observation.ending {
         Ending::Unresponsive | Ending::Limited(Limit::Memory) => PER_SECOND,
         _ if observation.usage.cpu_micros > work::NO_ACCIDENT => observation.usage.cpu_micros,
-        _ => of_data(observation),
+        _ => of_data(observation, false),
     }
 }
 
-fn of_data(observation: &Observation) -> u64 {
+fn of_data(observation: &Observation, is_all_filled: bool) -> u64 {
     let usage = &observation.usage;
     // One large request may never be touched. Less than 4 MiB depends on the allocator's state.
+    let untouched = if is_all_filled { 0 } else { usage.largest_request };
     let [filled, copied] =
-        [usage.peak.saturating_sub(usage.largest_request), usage.churn].map(|it| it >> 22 << 22);
+        [usage.peak.saturating_sub(untouched), usage.churn].map(|it| it >> 22 << 22);
     let mut nodes = 16 * observation.notes.sent.len() as u64;
     observation.value.walk(&mut |_| nodes += 1);
     nodes / NODES_PER_STEP + filled / FILLED_PER_STEP + copied / COPIED_PER_STEP
@@ -57,10 +67,12 @@ fn of_data(observation: &Observation) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use stdfuzz_case::Usage;
+    use stdfuzz_case::{Usage, Usual};
     use stdfuzz_targets::tar::{Archive, Entry, TAR, Wrapper};
+    use stdfuzz_targets::{Case, builtin};
 
     use super::*;
+    use crate::run::Effort;
 
     #[test]
     fn memory_costs_work_when_it_is_filled_or_copied_and_not_when_it_is_only_asked_for() {
@@ -71,6 +83,21 @@ mod tests {
         assert_eq!(cost((1 << 32) + 5000, 1 << 32, 0), 0);
         assert_eq!(cost((1 << 28) + 5000, 100, 0), 1 << 17);
         assert_eq!(cost(1 << 24, 1 << 24, 1 << 33), 1 << 20);
+    }
+
+    #[test]
+    fn one_large_request_for_a_text_costs_work_unless_it_is_refused() {
+        let case = Case::new("any", builtin::FORMATS[0], "any", b"");
+        let request = Request::new(b"", Effort::Search.limits(0, Usual::default()));
+        let cost = |peak| {
+            let usage = Usage { peak, largest_request: peak, ..Usage::default() };
+            of_python(
+                &Observation { usage, ..Observation::default() },
+                &request,
+                &Prepared::quick(&case),
+            )
+        };
+        assert_eq!([1 << 28, 1 << 32].map(|it| cost(it) - cost(0)), [1 << 17, 0]);
     }
 
     #[test]

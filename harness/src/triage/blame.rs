@@ -90,7 +90,8 @@ pub(super) fn tested_file<'a>(session: &'a Session, suspects: &[Place]) -> Optio
     let suspected =
         suspects.iter().find_map(|place| foreign().find(|it| it.path.ends_with(&place.file)));
     let named = || foreign().find(|it| it.module == session.target.manifest.library);
-    let origin = suspected.or_else(named).or_else(|| foreign().next());
+    let any = || foreign().find(|it| !session.target.manifest.is_the_references(&it.module));
+    let origin = suspected.or_else(named).or_else(any);
     origin.filter(|_| !session.target.source.is_builtin).map(|it| &*it.path)
 }
 

@@ -19,6 +19,8 @@ pub struct Candidate {
     pub status: Option<Status>,
     /// Other code that seems not to have it, which sets it apart from look-alikes that are there too.
     pub lacked_by: Option<Other>,
+    /// The code without the hunks that have their findings. Reduction must not drift to one of those.
+    pub mended: Option<Other>,
 }
 
 pub struct Reduced {
@@ -30,7 +32,7 @@ pub struct Reduced {
     pub id: String,
     pub growth: Option<Growth>,
     pub(super) spectrum: Spectrum,
-    /// Of `--stdlib`, if one is responsible.
+    /// If one is responsible.
     pub(super) hunk: Option<Hunk>,
 }
 
@@ -41,7 +43,7 @@ pub fn is_large(case: &Case) -> bool {
 
 impl Candidate {
     pub fn new(case: Case, hit: Hit) -> Self {
-        Self { case, hit, seen_s: 0.0, status: None, lacked_by: None }
+        Self { case, hit, seen_s: 0.0, status: None, lacked_by: None, mended: None }
     }
 
     /// Whether `hit`, from another call on the same input, is this one again.
@@ -82,16 +84,18 @@ impl Reduced {
         let needs: Vec<_> = needs.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let needs =
             if needs.is_empty() { String::new() } else { format!(" [{}]", needs.join(", ")) };
-        let place = match (&hit.place, self.branch().filter(|it| !it.code.is_empty())) {
+        let place = match (&hit.place, self.branch().filter(|_| self.spectrum.own > 0)) {
             (Some(pattern), _) if let Some(Place { function, .. }) = hit.caller.as_deref() => {
                 let name = Some(&pattern.function).filter(|it| *it != function);
                 let name = name.map(|it| format!(" of {it}")).unwrap_or_default();
                 format!("in a pattern{name} that {function} runs")
             }
             (Some(place), _) => format!("in {}", place.function),
-            _ if let Some(hunk) = &self.hunk => format!("by way of {}", hunk.place.function),
-            (None, Some(branch)) => format!("by way of {}", branch.function),
-            (None, None) => String::new(),
+            _ if let Some(Hunk { place: Place { file, function, .. }, .. }) = &self.hunk => {
+                format!("by way of {}", if function == Place::TOP { file } else { function })
+            }
+            (None, Some(it)) if !it.code.is_empty() => format!("by way of {}", it.function),
+            (None, _) => String::new(),
         };
         // The kind itself keeps its escapes, since it is part of the id.
         let what = [with_plain_quotes(&hit.kind), place];

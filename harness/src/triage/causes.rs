@@ -39,6 +39,10 @@ impl Causes {
 
     pub fn learn(&mut self, reduced: &Reduced, is_patched: bool) {
         let Candidate { case, hit, .. } = &reduced.candidate;
+        // Its look-alikes are told from it for certain, on the code that lacks the hunk.
+        if reduced.hunk.is_some() {
+            return;
+        }
         let key = (case.family().into(), hit.signature(), is_patched);
         let unusual = reduced.spectrum.unusual.iter().map(BranchKeys::key);
         let unusual = unusual.chain(BranchKeys::of_options(case, hit)).collect();

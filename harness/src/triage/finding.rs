@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::protocol::JailKind;
-use stdfuzz_case::{Argument, Place, prose};
+use stdfuzz_case::{Argument, Place, printable, prose};
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Oracle, Symptom};
 use stdfuzz_targets::Case;
@@ -21,6 +21,8 @@ use crate::run::Session;
 
 /// That of `finding.json`. One of schema 1 has no signature until it is migrated.
 pub(super) const SCHEMA: u32 = 2;
+/// In bytes.
+const SHORT_INPUT: u64 = 60;
 
 pub struct Finding {
     pub record: Record,
@@ -47,6 +49,9 @@ pub struct Record {
     pub symptom: Symptom,
     pub invariant: String,
     pub effect: String,
+    /// With escapes, if it is a text of a line's length.
+    #[serde(default)]
+    pub short_input: Option<String>,
     /// The confirmation step that failed.
     pub unconfirmed_because: Option<String>,
     pub call: CallRecord,
@@ -75,7 +80,7 @@ pub struct Record {
     /// For a `validation` finding: whether each route accepts the value.
     #[serde(default)]
     pub routes: BTreeMap<String, bool>,
-    /// It did not reproduce when a campaign with `--known` last tried it.
+    /// It did not reproduce when a campaign last tried it.
     #[serde(default)]
     pub is_gone: bool,
     /// How often it has come back since.
@@ -234,6 +239,7 @@ impl Record {
         let is_option =
             |(key, _): &(String, _)| entry.options.iter().any(|it| it.0 == *key && it.1.len() > 1);
         let options = target.arguments(&case.call).into_iter().filter(is_option);
+        let is_short = case.format.is_flat() && case.input.weight() <= SHORT_INPUT;
         Self {
             schema: SCHEMA,
             id: reduced.id.clone(),
@@ -260,6 +266,7 @@ impl Record {
             symptom: hit.symptom,
             invariant: hit.symptom.invariant().into(),
             effect: hit.detail.clone(),
+            short_input: is_short.then(|| printable(case.input.write())),
             unconfirmed_because,
             call: CallRecord {
                 entry: case.call.entry.clone(),

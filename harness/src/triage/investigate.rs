@@ -23,13 +23,15 @@ impl Candidate {
         let mut reduced = session.on_side(is_fixed, |session| {
             let (family, oracle) = (self.case.family(), self.hit.symptom.oracle());
             let hunk = patch::responsible(session, &self.case, &self.hit)?;
-            let id = hunk.map(|it| id::of_hunk(family, oracle, &it));
+            let id = hunk.as_ref().map(|it| id::of_hunk(family, oracle, it));
             if let Some(id) = id.clone().filter(|it| is_settled(it)) {
-                return Ok(Some(Reduced { id, ..Reduced::new(self, Effort::Search, true) }));
+                return Ok(Some(Reduced { id, hunk, ..Reduced::new(self, Effort::Search, true) }));
             }
+            let mended = patch::mended(session, oracle, is_settled)?;
             let is_settled = &|other: &str| id.is_none() && is_settled(other);
             let is_one_sided = self.status.is_some_and(Status::is_one_sided);
-            let Some(mut reduced) = self.reduce_here(session, is_settled)? else { return Ok(None) };
+            let reduced = Self { mended, ..self }.reduce_here(session, is_settled)?;
+            let Some(mut reduced) = reduced else { return Ok(None) };
             reduced.identify(session, is_settled)?;
             if reduced.hunk.is_none() && !is_one_sided && !is_settled(&reduced.id) {
                 reduced.id = plainest::id(session, &reduced)?.unwrap_or(reduced.id);

@@ -18,7 +18,7 @@ mod label;
 mod markdown;
 pub(crate) mod migration;
 pub(crate) mod news;
-mod patch;
+pub mod patch;
 mod plainest;
 pub(crate) mod presence;
 mod queue;

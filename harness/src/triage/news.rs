@@ -12,7 +12,7 @@ use stdfuzz_targets::Case;
 use super::trigger::Trigger;
 use super::{baseline, catalogue};
 use crate::python::installed::Release;
-use crate::run::{Effort, Other, Prepared, Runtime, Session};
+use crate::run::{Effort, Examination, Other, Prepared, Runtime, Session};
 
 /// From the least to the most pressing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
@@ -117,17 +117,28 @@ pub fn lacked_by(session: &mut Session, case: &Case, hit: &Hit) -> Result<Option
     let is_ambiguous = hit.needs_branch && hit.class() > Class::Hardening;
     for other in witnesses(&session.runtime) {
         if (is_ambiguous || other == Other::Unpatched)
-            && let Some(there) = session.on(other)?.filter(|it| it.target.knows(&case.call))
+            && run_without(session, other, case, hit)?.is_some()
         {
-            let mut prepared = Prepared::for_symptom(case, Effort::Search, hit.symptom);
-            let seen = there.examine(&mut prepared, &case.call)?;
-            let is_it = |it: &Hit| it.signature() == hit.signature() || it.is_like(hit);
-            if baseline::shows(&seen, is_it) == Some(false) {
-                return Ok(Some(other));
-            }
+            return Ok(Some(other));
         }
     }
     Ok(None)
+}
+
+/// One quick run on other code, if that lacks the hit.
+pub(super) fn run_without(
+    session: &mut Session,
+    other: Other,
+    case: &Case,
+    hit: &Hit,
+) -> Result<Option<Examination>> {
+    let Some(there) = session.on(other)?.filter(|it| it.target.knows(&case.call)) else {
+        return Ok(None);
+    };
+    let mut prepared = Prepared::for_symptom(case, Effort::Search, hit.symptom);
+    let seen = there.examine(&mut prepared, &case.call)?;
+    let is_it = |it: &Hit| it.signature() == hit.signature() || it.is_like(hit);
+    Ok((baseline::shows(&seen, is_it) == Some(false)).then_some(seen))
 }
 
 /// Whether the target calls installed packages or modules that lie beside it, which no release of CPython changes.

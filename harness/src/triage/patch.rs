@@ -1,13 +1,14 @@
-//! Which hunk of `--stdlib` a hit comes from: the one without which it does not show.
+//! Which hunk a hit comes from: the one without which it does not show.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 use stdfuzz_case::Place;
-use stdfuzz_oracles::Hit;
+use stdfuzz_oracles::{Hit, Oracle};
 use stdfuzz_targets::Case;
 
 use super::trigger::Trigger;
+use super::{id, news};
 use crate::run::hunks::Hunk;
 use crate::run::{Effort, Examination, Other, Session};
 
@@ -16,6 +17,34 @@ const MOST_HUNKS: usize = 12;
 
 pub(super) fn responsible(session: &mut Session, case: &Case, hit: &Hit) -> Result<Option<Hunk>> {
     Ok(necessary(session, case, hit, 1)?.pop())
+}
+
+/// The same code without the hunks for which `oracle` has a finding that `is_settled`, if there are any.
+pub fn mended(
+    session: &mut Session,
+    oracle: Oracle,
+    is_settled: &dyn Fn(&str) -> bool,
+) -> Result<Option<Other>> {
+    let hunks = session.hunks()?;
+    let id = |number: usize| id::of_hunk(session.target.family(), oracle, &hunks[number]);
+    let settled: Vec<_> = (0..hunks.len()).filter(|&it| is_settled(&id(it))).collect();
+    Ok((!settled.is_empty()).then(|| session.lacking(settled)))
+}
+
+/// Whether `hit`, which was `seen`, is one of the findings that `mended` lacks. Any other is not, however
+/// alike they look.
+pub fn is_mended(
+    session: &mut Session,
+    mended: Other,
+    (case, hit): (&Case, &Hit),
+    seen: &Examination,
+) -> Result<bool> {
+    Ok(news::run_without(session, mended, case, hit)?.is_some_and(|it| is_intact(&it, &[seen])))
+}
+
+/// Other hunks may rely on one that was taken out, and then its loss only breaks them.
+fn is_intact(without: &Examination, seen: &[&Examination]) -> bool {
+    without.hits().all(|it| seen.iter().flat_map(|old| old.hits()).any(|old| old.is_like(it)))
 }
 
 /// The first `most` of those without any one of which it does not show.
@@ -27,38 +56,48 @@ pub(super) fn necessary(
 ) -> Result<Vec<Hunk>> {
     let mut found = Vec::new();
     let (hunks, trigger) = (session.hunks()?, Trigger::of(case, hit));
-    let Some(stock) = (if hunks.is_empty() { None } else { session.on(Other::Unpatched)? }) else {
-        return Ok(found);
-    };
-    if trigger.shows(stock)? != Some(false) {
+    if hunks.is_empty() {
         return Ok(found);
     }
-    let before = stock.examine_case(case, Effort::Search)?;
-    let patched = session.ready.modules.iter().filter(|it| it.overlaid).count();
-    if let ([only], 1) = (&*hunks, patched) {
-        return Ok(vec![only.clone()]);
+    let mut before = None;
+    if session.runtime.overlay.is_some() {
+        if news::shows_on(session, Other::Unpatched, &trigger)? != Some(false) {
+            return Ok(found);
+        }
+        let patched = session.ready.modules.iter().filter(|it| it.overlaid).count();
+        if let ([only], 1) = (&*hunks, patched) {
+            return Ok(vec![only.clone()]);
+        }
+        let stock = session.on(Other::Unpatched)?.expect("it has just answered");
+        before = Some(stock.examine_case(case, Effort::Search)?);
     }
     let after = session.examine_case(case, Effort::Search)?;
+    let seen: Vec<_> = before.iter().chain([&after]).collect();
     // The reference may be a second function of the same library.
-    let second = after.reference().into_iter().flat_map(|it| &it.coverage).map(|it| it.0);
-    let probes = after.probes().chain(second);
-    let entered: HashSet<_> =
-        probes.filter_map(|it| Some(after.outline.branch(it)?.function)).collect();
+    let probes = after.probes().chain(after.reference_probes());
+    let function = |probe| Some(after.outline.branch(probe)?.function);
+    let entered: HashSet<_> = probes.filter_map(function).collect();
+    let at_import: HashSet<_> = session.ready.passed.iter().copied().filter_map(function).collect();
     // An interpreter that died does not tell where it went.
-    let is_reached = |(_, it): &(usize, &Hunk)| {
-        entered.is_empty()
-            || it.place.function == Place::TOP
-            || entered.contains(&it.place.function)
+    let is_reached = |&number: &usize| {
+        let it = &hunks[number].place.function;
+        entered.is_empty() || it == Place::TOP || entered.contains(it) || at_import.contains(it)
     };
-    let reached: Vec<_> = hunks.iter().enumerate().filter(is_reached).collect();
-    for &(number, hunk) in reached.iter().filter(|_| reached.len() <= MOST_HUNKS) {
-        let Some(side) = session.on(Other::Without(number))? else { continue };
-        // Other hunks may rely on this one, and then its loss only breaks them.
-        let is_old = |it: &Hit| {
-            [&before, &after].into_iter().flat_map(Examination::hits).any(|old| old.is_like(it))
-        };
+    let reached: Vec<_> = (0..hunks.len()).filter(is_reached).collect();
+    if reached.is_empty() || reached.len() > MOST_HUNKS {
+        return Ok(found);
+    }
+    if session.runtime.overlay.is_none() && reached.len() > 1 {
+        let original = session.lacking(reached.clone());
+        if news::shows_on(session, original, &trigger)? == Some(true) {
+            return Ok(found);
+        }
+    }
+    for number in reached {
+        let (other, hunk) = (session.lacking(vec![number]), &hunks[number]);
+        let Some(side) = session.on(other)? else { continue };
         if trigger.shows(side)? == Some(false)
-            && side.examine_case(case, Effort::Search)?.hits().all(is_old)
+            && is_intact(&side.examine_case(case, Effort::Search)?, &seen)
         {
             found.push(hunk.clone());
         }

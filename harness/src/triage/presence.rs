@@ -28,8 +28,9 @@ pub fn recheck(store: &mut Store, runtime: &Arc<Runtime>, wanted: Recheck) -> Re
         let is_confirmed = record.class != Class::Unconfirmed;
         let bug = record.published.as_deref().and_then(Bug::named);
         let bug = bug.filter(|_| wanted.class && is_confirmed && record.verdict.is_none());
-        let is_judged =
-            bug.is_some() || runtime.baseline.is_some() || (wanted.presence && is_confirmed);
+        // A user's own code is fixed between one campaign and the next.
+        let wants_presence = is_confirmed && (wanted.presence || record.target_file.is_some());
+        let is_judged = bug.is_some() || runtime.baseline.is_some() || wants_presence;
         let is_stale = is_stale(&record, runtime);
         if !is_judged && !is_stale && record.signature.is_some() {
             continue;
@@ -49,9 +50,9 @@ pub fn recheck(store: &mut Store, runtime: &Arc<Runtime>, wanted: Recheck) -> Re
             store.update(&record.id, |it| it.history.update(history))?;
         }
         match here {
-            _ if !wanted.presence || !is_confirmed => {}
+            _ if !wants_presence => {}
             Some(is_there) => store.note_presence(&record.id, is_there, session.fingerprint())?,
-            None => untold.push(record.id.clone()),
+            None => untold.extend(wanted.presence.then(|| record.id.clone())),
         }
         if let Some(baseline) = &mut session.baseline {
             store.set_status(&record.id, Status::of(here, is_present(baseline, &record, &case)?));

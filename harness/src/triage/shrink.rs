@@ -103,8 +103,9 @@ impl<'a> Shrinking<'a> {
         // A later release may refuse the reduced input for another reason, and so seem to be fixed.
         let witnesses = news::witnesses(&self.session.runtime).into_iter();
         let anchors = witnesses.flat_map(|it| [Anchor::On(it, false), Anchor::On(it, true)]);
+        let anchors = anchors.chain(original.mended.map(|it| Anchor::On(it, true)));
         let is_needed = |it: &Anchor| match it {
-            Anchor::On(Other::Later(_), true) => true,
+            Anchor::On(Other::Later(_) | Other::Without(_), true) => true,
             Anchor::On(_, shows) => original.hit.needs_branch && !shows,
             Anchor::Blame => original.hit.needs_branch && symptom.is_two_views(),
         };

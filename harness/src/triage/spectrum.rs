@@ -24,6 +24,9 @@ pub struct Spectrum {
     pub branches: Vec<Place>,
     /// How many of those no control takes.
     pub own: usize,
+    /// The first that the reference takes on the trigger and on no control. It tells of a check or an
+    /// entry of a table that the tested code lacks.
+    in_the_reference: Option<Place>,
     /// Whether the first may go into an id if it is only a guess. A package that lets a name out
     /// mostly has no check at all, so that any of its branches may come first.
     may_guess: bool,
@@ -36,6 +39,7 @@ pub struct Spectrum {
 struct Control {
     case: Case,
     probes: HashSet<u16>,
+    reference_probes: HashSet<u16>,
     is_accepted: bool,
 }
 
@@ -72,6 +76,11 @@ impl Spectrum {
         let own = probes.iter().filter(|&&it| is_own(it)).count();
         let unusual = probes.iter().filter(|&&it| 4 * count(&far, it) <= far.len());
         let unusual = unusual.filter_map(|&it| trigger.outline.branch(it)).collect();
+        let in_the_reference = (trigger.reference_probes())
+            .find(|it| {
+                near.iter().chain(&far).all(|control| !control.reference_probes.contains(it))
+            })
+            .and_then(|it| trigger.outline.branch(it));
         let size = |it: &Case| it.input.weight().abs_diff(case.input.weight());
         near.sort_by_cached_key(|it| {
             (it.probes.symmetric_difference(&taken).count(), size(&it.case))
@@ -79,6 +88,7 @@ impl Spectrum {
         Ok(Self {
             branches: probes.into_iter().filter_map(|it| trigger.outline.branch(it)).collect(),
             own,
+            in_the_reference,
             may_guess: !is_a_packages_escape,
             unusual,
             controls: near.into_iter().map(|it| it.case).collect(),
@@ -86,18 +96,21 @@ impl Spectrum {
     }
 
     /// The branch that goes into the id of `hit`. One that a control takes too is only a guess. So then
-    /// just its function counts, and not even that where a mild hit's words or an escape's effects say more.
+    /// the reference's own counts, or just its function, and neither where a mild hit's words or an
+    /// escape's effects say more.
     pub fn branch(&self, hit: &Hit) -> Option<Place> {
         let first = self.branches.first().filter(|_| hit.needs_branch).cloned();
         if self.own > 0 {
             return first;
         }
         let is_vague = hit.class() > Class::Hardening && !hit.is_explained_by_effects();
-        first.filter(|_| is_vague && self.may_guess).map(Place::without_code)
+        let guess = self.in_the_reference.clone().or(first.map(Place::without_code));
+        guess.filter(|_| hit.needs_branch && is_vague && self.may_guess)
     }
 
     pub fn takes(&self, branches: impl IntoIterator<Item = Place>) -> bool {
-        let taken: HashSet<_> = self.branches.iter().map(Place::key).collect();
+        let taken: HashSet<_> =
+            self.branches.iter().chain(&self.in_the_reference).map(Place::key).collect();
         branches.into_iter().all(|it| taken.contains(&it.key()))
     }
 
@@ -145,7 +158,9 @@ fn controls(
         let it = session.examine(&mut prepared, &case.call)?;
         if it.python.ending.is_answer() && it.hits().all(|other| other.symptom != hit.symptom) {
             let is_accepted = it.python.ending == Ending::Returned;
-            found.push(Control { probes: it.probes().collect(), is_accepted, case });
+            let (probes, reference_probes) =
+                (it.probes().collect(), it.reference_probes().collect());
+            found.push(Control { probes, reference_probes, is_accepted, case });
         }
     }
     Ok(found)
@@ -174,6 +189,7 @@ impl BranchKeys {
         let keys = self.known.entry(Arc::as_ptr(outline).addr()).or_insert_with(|| {
             (0..=u16::MAX).map_while(|it| outline.branch(it)).map(|it| Self::key(&it)).collect()
         });
-        examination.probes().filter_map(|it| keys.get(usize::from(it)).copied()).collect()
+        let probes = examination.probes().chain(examination.reference_probes());
+        probes.filter_map(|it| keys.get(usize::from(it)).copied()).collect()
     }
 }

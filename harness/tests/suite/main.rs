@@ -40,6 +40,7 @@ mod patterns;
 mod protocol;
 mod published;
 mod reduction;
+mod references;
 mod releases;
 mod report;
 mod reproducers;

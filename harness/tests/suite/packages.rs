@@ -22,6 +22,18 @@ def fuzz_read(data):
 }
 
 #[test]
+fn the_search_goes_on_beyond_a_request_for_too_much_memory() {
+    let scratch = Scratch::new();
+    let source = "
+def fuzz_read(data):
+    bytes(40 << 20)
+    return 1 // (data != b'trigger')
+";
+    scratch.write("hungry.py", source);
+    scratch.search_until("fuzz hungry.py --runs 50000", &["ZeroDivisionError"]);
+}
+
+#[test]
 fn what_a_package_lets_through_is_placed_at_its_call_and_the_rest_is_not_its_own() {
     let scratch = Scratch::new();
     scratch.write("words.py", "import shlex\ndef split(text):\n    return shlex.split(text)\n");

@@ -8,7 +8,9 @@ import math
 import os
 import re
 import sys
+from collections.abc import Iterable
 from collections.abc import Iterator
+from types import CodeType
 from types import ModuleType
 from typing import Any
 
@@ -215,6 +217,23 @@ def imported_modules(target: ModuleType, source: bytes) -> list[str]:
     return [*dict.fromkeys([*names, target.__name__])]
 
 
+def packages_used(target: ModuleType, functions: Iterable[str]) -> set[str]:
+    """The top names of the modules that these functions mention, or their helpers in the file."""
+
+    def mentioned(code: CodeType) -> Iterator[str]:
+        yield from code.co_names
+        for it in code.co_consts:
+            yield from mentioned(it) if isinstance(it, CodeType) else ()
+
+    names, modules = [*functions], set[str]()
+    for name in names:
+        it = vars(target).get(name, sys.modules.get(name))
+        modules.add(it.__name__ if inspect.ismodule(it) else str(getattr(it, "__module__", "")))
+        if inspect.isfunction(it) and it.__module__ == target.__name__:
+            names += {*mentioned(it.__code__)}.difference(names)
+    return {it.partition(".")[0] for it in modules}
+
+
 def read(target: ModuleType, source: bytes) -> dict[str, object]:
     functions = entry_functions(target, source)
     check_names(target, functions)
@@ -231,7 +250,9 @@ def read(target: ModuleType, source: bytes) -> dict[str, object]:
         raise Wrong('SUFFIX must be the end of a file\'s name, such as ".whl"')
     modules = tested_modules(target, source)
     own = [it.partition(":")[0] for it in modules if it != target.__name__]
-    own = [it for it in own if it.partition(".")[0] not in sys.stdlib_module_names]
+    references = packages_used(target, filter(None, (it["second_opinion"] for it in entries)))
+    references &= {it.partition(".")[0] for it in own} - packages_used(target, functions.values())
+    own = [it for it in own if it.partition(".")[0] not in {*sys.stdlib_module_names, *references}]
     stem = os.path.basename(target.__file__ or "").removesuffix(".py")
     script = listed(target, "SCRIPT", tuple)
     tokens = as_bytes(listed(target, "TOKENS", str, bytes))
@@ -249,6 +270,7 @@ def read(target: ModuleType, source: bytes) -> dict[str, object]:
         "imported": [*sys.modules],
         # One that is missing may belong to another release's standard library.
         "packages": [it.partition(".")[0] for it in own if it in sys.modules],
+        "reference_packages": sorted(references),
         "seeds": as_bytes(listed(target, "SEEDS", str, bytes)),
         "tokens": tokens,
         "loops": loops,

@@ -17,6 +17,8 @@ SCALARS: dict[type, Any] = {
 }
 MOST_ITEMS = 1 << 16
 ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+# Two readers have their classes in two modules.
+MODULE = re.compile(r"(?<=<)[\w.]+\.(?=\w+ object at 0x)")
 
 
 def consume(result: object, keep: collections.abc.Callable[[object], None]) -> None:
@@ -89,7 +91,7 @@ def moment(value: Any) -> dict[str, object]:
 
 
 def spell(value: object) -> str:
-    return ADDRESS.sub("", repr(value))
+    return ADDRESS.sub("", MODULE.sub("", repr(value)))
 
 
 def wants_a_path(function: Any) -> bool:

@@ -17,8 +17,10 @@ pub struct Manifest {
     pub modules: Vec<String>,
     /// Every module that was there once the target had been imported.
     pub imported: Vec<String>,
-    /// The top names of those outside the standard library, but for the target's own file.
+    /// The top names of those outside the standard library, but for the target's own file and the next.
     pub packages: Vec<String>,
+    /// The top names of those that only its `reference_` functions use.
+    pub reference_packages: Vec<String>,
     pub seeds: Vec<BString>,
     /// Words for the mutators: its own, and those of the modules' constants and patterns.
     pub tokens: Vec<BString>,
@@ -51,8 +53,16 @@ impl Manifest {
     }
 
     pub fn is_in_a_package(&self, module: &str) -> bool {
-        self.packages.iter().any(|it| module.split('.').next() == Some(it))
+        is_in(&self.packages, module)
     }
+
+    pub fn is_the_references(&self, module: &str) -> bool {
+        is_in(&self.reference_packages, module)
+    }
+}
+
+fn is_in(packages: &[String], module: &str) -> bool {
+    packages.iter().any(|it| module.split('.').next() == Some(it))
 }
 
 /// A function that is given inputs.

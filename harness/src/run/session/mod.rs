@@ -25,6 +25,8 @@ use others::Others;
 
 /// A batch that hangs is run again piece by piece, so the likeliest to hang stay out.
 const HEAVIEST_IN_A_BATCH: u64 = 10 << 10;
+/// This one gets all the memory, for the code that lies beyond a large request.
+const ONE_FULL_BATCH_IN: u64 = 16;
 
 pub struct Session {
     pub runtime: Arc<Runtime>,
@@ -39,6 +41,7 @@ pub struct Session {
     /// What each published input shows here, by its bug and its case. Some take a second to run.
     pub published: HashMap<(&'static str, Vec<u8>), Option<Hit>>,
     others: Others,
+    batches: u64,
     fingerprint: OnceCell<String>,
     python: Worker,
     comparing: Worker,
@@ -66,6 +69,7 @@ impl Session {
             stock: Stock::new(runtime, target),
             published: HashMap::new(),
             others: Others::default(),
+            batches: 0,
             fingerprint: OnceCell::new(),
             python,
             comparing: Worker::new(runtime, target, Mode::Comparisons),
@@ -167,8 +171,7 @@ impl Session {
         let prepared = Prepared::thorough(case, effort);
         let request = Request { checksums: false, ..self.request(&prepared, &case.call)? };
         let observation = self.python.run(&request)?;
-        self.work +=
-            prepared.writing_steps + steps::of_python(&observation, &request, prepared.weight);
+        self.work += prepared.writing_steps + steps::of_python(&observation, &request, &prepared);
         Ok(observation)
     }
 
@@ -198,7 +201,14 @@ impl Session {
     /// Each case, to be examined with its own call. The small ones have had it made already, in one
     /// batch.
     pub fn run_ahead(&mut self, cases: &[Case]) -> Result<Vec<Prepared>> {
-        self.run_prepared(cases.iter().map(Prepared::quick).collect(), cases)
+        self.batches += 1;
+        self.run_prepared(cases.iter().map(|it| self.for_the_search(it)).collect(), cases)
+    }
+
+    fn for_the_search(&self, case: &Case) -> Prepared {
+        let mut prepared = Prepared::quick(case);
+        prepared.is_lean = prepared.is_flat && !self.batches.is_multiple_of(ONE_FULL_BATCH_IN);
+        prepared
     }
 
     /// Each case with its own call, with no twin and no second opinion.
@@ -292,7 +302,7 @@ impl Session {
             {
                 observation = worker.run(request)?;
             }
-            self.work += steps::of_python(&observation, request, prepared.weight);
+            self.work += steps::of_python(&observation, request, prepared);
             let observation = Rc::new(observation);
             prepared.seen.insert(request.call.clone(), Rc::clone(&observation));
             Ok(observation)
@@ -301,7 +311,7 @@ impl Session {
         let twin = twin_request
             .map(|request| anyhow::Ok((request.call.clone(), observe(&request, None)?)))
             .transpose()?;
-        let cost = steps::of_python(&python, &request, prepared.weight) + prepared.writing_steps;
+        let cost = steps::of_python(&python, &request, prepared) + prepared.writing_steps;
         let other = match reference_ahead.flatten() {
             None if prepared.wants_reference(entry, &python) => match self.second(request, &python)
             {
@@ -339,7 +349,7 @@ impl Session {
         if is_blind || self.target.entry(&case.call).is_starved {
             return Ok(Vec::new());
         }
-        let request = self.request(&Prepared::quick(case), &case.call)?;
+        let request = self.request(&self.for_the_search(case), &case.call)?;
         Ok(self.comparing.run(&request)?.comparisons)
     }
 
@@ -348,7 +358,7 @@ impl Session {
         let prepared = Prepared::quick(case);
         let request = Request { is_watched: true, ..self.request(&prepared, &case.call)? };
         let observation = self.comparing.run(&request)?;
-        self.work += steps::of_python(&observation, &request, prepared.weight);
+        self.work += steps::of_python(&observation, &request, &prepared);
         Ok(observation.visit)
     }
 

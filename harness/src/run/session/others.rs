@@ -16,7 +16,7 @@ use crate::terminal::say;
 pub enum Other {
     /// The same interpreter without `--stdlib`.
     Unpatched,
-    /// With all of `--stdlib` but this one of [`Session::hunks`].
+    /// The same code but for some of [`Session::hunks`]. The number is its session's own.
     Without(usize),
     Later(Release),
 }
@@ -26,6 +26,8 @@ pub(super) struct Others {
     /// `None` for one that could not be started.
     pub sessions: HashMap<Other, Option<Session>>,
     hunks: Option<Rc<[Hunk]>>,
+    /// The hunks that each [`Other::Without`] lacks.
+    selections: Vec<Vec<usize>>,
 }
 
 impl Session {
@@ -52,9 +54,10 @@ impl Session {
         let runtime = match other {
             Other::Unpatched => self.runtime.release(None)?,
             Other::Later(release) => self.runtime.release(Some(release))?,
-            Other::Without(hunk) => {
+            Other::Without(number) => {
                 let hunks = self.hunks()?;
-                return self.without(&hunks[hunk]);
+                let selection = self.others.selections[number].iter().map(|&it| &hunks[it]);
+                return self.without(&selection.collect::<Vec<_>>());
             }
         };
         // What a built-in target declares depends on the release.
@@ -63,19 +66,30 @@ impl Session {
         Self::start(&runtime, target.as_ref().unwrap_or(&self.target))
     }
 
-    /// The same code but for one of its hunks.
-    pub fn without(&self, hunk: &Hunk) -> Result<Self> {
-        let runtime = self.runtime.with_file(hunk.reverted(&self.ready.outline));
+    /// For these of [`Session::hunks`], in order.
+    pub fn lacking(&mut self, hunks: Vec<usize>) -> Other {
+        let selections = &mut self.others.selections;
+        Other::Without(selections.iter().position(|it| *it == hunks).unwrap_or_else(|| {
+            selections.push(hunks);
+            selections.len() - 1
+        }))
+    }
+
+    /// The same code but for some of its hunks.
+    pub fn without(&self, hunks: &[&Hunk]) -> Result<Self> {
+        let runtime = self.runtime.with_files(hunks::reverted(hunks, &self.ready.outline));
         Self::start(&Arc::new(runtime), &self.target)
     }
 
-    /// What `--stdlib` changes in the modules under test.
+    /// What `--stdlib` changes in the modules under test, or else how they differ from the reference's.
     pub fn hunks(&mut self) -> Result<Rc<[Hunk]>> {
         if self.others.hunks.is_none() {
-            let (ours, is_patched) =
-                (Arc::clone(&self.ready.outline), self.runtime.overlay.is_some());
-            let stock = if is_patched { self.on(Other::Unpatched)? } else { None };
-            let hunks = stock.map(|it| hunks::between(&ours, &it.ready.outline));
+            let ours = Arc::clone(&self.ready.outline);
+            let hunks = if self.runtime.overlay.is_some() {
+                self.on(Other::Unpatched)?.map(|it| hunks::between(&ours, &it.ready.outline))
+            } else {
+                Some(hunks::against_the_reference(&ours, &self.target.manifest))
+            };
             self.others.hunks = Some(hunks.unwrap_or_default().into());
         }
         Ok(self.others.hunks.clone().unwrap_or_default())
