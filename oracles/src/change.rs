@@ -79,6 +79,11 @@ impl Deviation {
         (self.kind, self.part, &self.pattern) == (other.kind, other.part, &other.pattern)
     }
 
+    /// The type and the place, without the path. One `raise` shows at another path in each call.
+    pub fn exception(&self) -> &str {
+        self.pattern.split_once(' ').map_or("", |it| it.1)
+    }
+
     pub fn steps(&self) -> Path<'_> {
         let step = |it| match it {
             &Key::Index(index) => Step::Index(index),

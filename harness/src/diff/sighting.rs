@@ -91,7 +91,10 @@ impl Seen {
 
     fn key(&self) -> String {
         match self {
-            Self::Deviation(it) => format!("{} {} {}", it.kind, it.part, it.pattern),
+            Self::Deviation(it) if it.kind == Kind::Different => {
+                format!("{} {}", it.part, it.pattern)
+            }
+            Self::Deviation(it) => format!("{} {}", it.kind, it.exception()),
             Self::Flip(kind, hit) => format!("{kind} {} {}", hit.symptom, hit.kind),
         }
     }
