@@ -242,9 +242,13 @@ fn refusal(trial: &Trial, side: Side, exception: &Exception) -> Verdict {
     if let Some(known) = known::refusal(rules(trial), side, exception, trial) {
         return Verdict::Known(known);
     }
-    let symptom =
-        if side == Side::Cpython { Symptom::CpythonRefuses } else { Symptom::ReferenceRefuses };
-    refused(symptom, exception.describe(), exception, trial)
+    if side == Side::Cpython {
+        return refused(Symptom::CpythonRefuses, exception.describe(), exception, trial);
+    }
+    let library = stdfuzz_case::printable(&trial.manifest.library);
+    let given = Some(&trial.python.value).filter(|it| **it != Value::None);
+    let given = given.map(|it| format!("; {library} gives {it}")).unwrap_or_default();
+    refused(Symptom::ReferenceRefuses, exception.describe() + &given, exception, trial)
 }
 
 /// Many faults lead to one `raise`. A Rust reader may quote the sign at which it stopped.

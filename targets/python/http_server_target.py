@@ -211,7 +211,11 @@ def listing(dest: Path, value: str) -> Outputs:
     folder.mkdir(exist_ok=True)
     (folder / value).write_bytes(b"")
     request = io.BytesIO(f"GET /{quote(value)}/ HTTP/1.1\r\n\r\n".encode())
-    return page_and_log(handler_for("SimpleHTTPRequestHandler", request, directory=str(dest)))
+    it = handler_for("SimpleHTTPRequestHandler", request, directory=str(dest))
+    outputs = page_and_log(it)
+    if not it.wfile.getvalue().startswith(b"HTTP/1.1 200"):
+        raise Refused("it is not listed")  # an error has another page, and one more line in the log
+    return outputs
 
 
 ERRORS = {"a request line": bad_request, "send_error(explain=value)": explanation}

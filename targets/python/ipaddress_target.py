@@ -44,7 +44,7 @@ OPTIONS: dict[str, list[Any]] = {
     "kind": ["ip_address", "ip_network", "ip_interface"],
     "end": [0, -1],
 }
-MINOR = ["differing"]
+MINOR = ["forms_that_change"]
 FORMS = "compressed", "exploded", "with_prefixlen", "with_netmask"
 # Of a list of networks, as in the reference.
 MOST = 12
@@ -122,12 +122,12 @@ def fuzz_write(text: str, kind: str = "ip_address") -> object:
         is_read = hasattr(type(it), name) and (name, it.version) != ("with_netmask", 6)
         with contextlib.suppress(ValueError):
             kept += [name] * (not is_read or read(getattr(it, name)) == it)
-    return {"differing": [name for name in ["pickle", *FORMS] if name not in kept]}
+    return {"forms_that_change": [name for name in ["pickle", *FORMS] if name not in kept]}
 
 
 def reference_write(text: str, kind: str = "ip_address") -> object:
     getattr(ipaddress, kind)(text)
-    return {"differing": []}
+    return {"forms_that_change": []}
 
 
 def fuzz_divide(text: str) -> object:

@@ -66,7 +66,13 @@ pub fn minimize(args: &Minimize, common: &Common, clock: &Clock) -> Result<Statu
         recheck(&mut store, &sessions.runtime, Recheck { class: false, presence: false })?;
     }
     for finding in &mut analysis.findings {
-        store.save(finding)?;
+        let is_stored = store.save(finding)?.is_some();
+        if let Some((record, _)) = store.get(&finding.record.id).filter(|_| !is_stored) {
+            say!(
+                "note: {} is stored already, with its own input; to keep this one, give another --out",
+                record.id
+            );
+        }
         listed.extend(
             store.get(&finding.record.id).map(|(record, folder)| Listed::new(record, folder)),
         );

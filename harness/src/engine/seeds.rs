@@ -78,9 +78,10 @@ pub fn read(file: &Path, targets: &[&Target], memory: MemoryPlan) -> Result<Vec<
     let meant =
         builtin::recognising(&bytes, &file.extension().unwrap_or_default().to_string_lossy());
     let seed = |target: &&Target| {
-        // Nothing but its user can say what is meant for a user's target.
-        let is_recognised =
-            !target.source.is_builtin || meant.iter().any(|it| it.name == target.family());
+        // Nothing but its user can say what is meant for a user's target, or for one that takes any text.
+        let is_chosen = !target.source.is_builtin
+            || (targets.len() == 1 && target.format.is_flat() && meant.is_empty());
+        let is_recognised = is_chosen || meant.iter().any(|it| it.name == target.family());
         let is_tried = is_recognised || (meant.is_empty() && size <= MOST_WEIGHT / 4);
         is_tried.then(|| Seed { case: target.lift(&bytes), is_recognised })
     };

@@ -1,13 +1,14 @@
 //! A hit on its way to a finding.
 
 use stdfuzz_case::{Call, Place, prose, with_plain_quotes};
-use stdfuzz_oracles::Hit;
+use stdfuzz_oracles::{Hit, Symptom};
 use stdfuzz_targets::{Case, Target};
 
 use super::baseline::Status;
 use super::growth::Growth;
 use super::id;
 use super::spectrum::Spectrum;
+use crate::python::library::module_name;
 use crate::run::hunks::Hunk;
 use crate::run::{Effort, Other};
 
@@ -53,6 +54,13 @@ impl Candidate {
         self.hit.signature() == hit.signature() && (has_these_options || !hit.needs_branch)
     }
 
+    /// Whether its place is in a package that is only the reference.
+    pub(super) fn is_refused_by_another_package(&self, target: &Target) -> bool {
+        let is_theirs = |it: &Place| target.manifest.is_the_references(&module_name(&it.file));
+        self.hit.symptom == Symptom::ReferenceRefuses
+            && self.hit.place.as_ref().is_some_and(is_theirs)
+    }
+
     pub(super) fn is_settled(&self, is_settled: &dyn Fn(&str) -> bool) -> bool {
         self.settled_id(is_settled).is_some()
     }
@@ -89,6 +97,9 @@ impl Reduced {
                 let name = Some(&pattern.function).filter(|it| *it != function);
                 let name = name.map(|it| format!(" of {it}")).unwrap_or_default();
                 format!("in a pattern{name} that {function} runs")
+            }
+            (Some(place), _) if self.candidate.is_refused_by_another_package(target) => {
+                format!("in its {}", place.function)
             }
             (Some(place), _) => format!("in {}", place.function),
             _ if let Some(Hunk { place: Place { file, function, .. }, .. }) = &self.hunk => {

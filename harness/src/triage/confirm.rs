@@ -38,7 +38,9 @@ impl Diagnosis {
         let (Candidate { case, hit, .. }, outline) =
             (&reduced.candidate, Arc::clone(&session.ready.outline));
         let (bug, trigger) = (label::bug_behind(reduced, session)?, Trigger::of(case, hit));
-        let hit = &in_the_tested_code(hit, session);
+        let is_theirs = reduced.candidate.is_refused_by_another_package(&session.target);
+        // The fault is then that the tested code has no such line.
+        let hit = &Hit { place: hit.place.clone().filter(|_| !is_theirs), ..hit.clone() };
         let own = outline.modules.iter().find(|it| it.name == blame::TARGET).map(|it| &it.file);
         let first = reduced.spectrum.suspects(hit, &[]).into_iter().next();
         let is_in_the_target = first.is_some_and(|it| Some(&it.file) == own);
@@ -84,16 +86,6 @@ impl Diagnosis {
         record.is_a_guess = self.is_a_guess;
         (record.schema, record.history, record.suspects) = (SCHEMA, self.history, self.suspects);
     }
-}
-
-/// Where another package refuses an input, the fault is that the tested code has no such line.
-fn in_the_tested_code(hit: &Hit, session: &Session) -> Hit {
-    let is_theirs = |place: &Place| {
-        let module = session.ready.outline.modules.iter().find(|it| it.file == place.file);
-        hit.symptom == Symptom::ReferenceRefuses
-            && module.is_some_and(|it| session.target.manifest.is_the_references(&it.name))
-    };
-    Hit { place: hit.place.clone().filter(|it| !is_theirs(it)), ..hit.clone() }
 }
 
 pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::protocol::JailKind;
-use stdfuzz_case::{Argument, Place, printable, prose};
+use stdfuzz_case::{Argument, Place, Value, prose};
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Oracle, Symptom};
 use stdfuzz_targets::Case;
@@ -49,7 +49,7 @@ pub struct Record {
     pub symptom: Symptom,
     pub invariant: String,
     pub effect: String,
-    /// With escapes, if it is a text of a line's length.
+    /// As Python spells it, if it is a text of a line's length.
     #[serde(default)]
     pub short_input: Option<String>,
     /// The confirmation step that failed.
@@ -240,6 +240,9 @@ impl Record {
             |(key, _): &(String, _)| entry.options.iter().any(|it| it.0 == *key && it.1.len() > 1);
         let options = target.arguments(&case.call).into_iter().filter(is_option);
         let is_short = case.format.is_flat() && case.input.weight() <= SHORT_INPUT;
+        let is_text = target.manifest.input != "bytes" && !entry.takes_path;
+        let spelled =
+            |it: &[u8]| if is_text { Value::text(it) } else { Value::bytes(it) }.to_string();
         Self {
             schema: SCHEMA,
             id: reduced.id.clone(),
@@ -266,7 +269,7 @@ impl Record {
             symptom: hit.symptom,
             invariant: hit.symptom.invariant().into(),
             effect: hit.detail.clone(),
-            short_input: is_short.then(|| printable(case.input.write())),
+            short_input: is_short.then(|| spelled(&case.input.write())),
             unconfirmed_because,
             call: CallRecord {
                 entry: case.call.entry.clone(),

@@ -59,7 +59,7 @@ pub fn markdown(record: &Record) -> String {
     };
     let named = record.reference.as_ref().filter(|_| record.symptom.is_disagreement());
     let title = named.map_or(title.clone(), |it| title.replacen("the reference", &inert(it), 1));
-    let input = record.short_input.as_ref().map(|it| format!("on \"{it}\": ")).unwrap_or_default();
+    let input = record.short_input.as_ref().map(|it| format!("on {it}: ")).unwrap_or_default();
     let (effect, api) = (verbatim(&(input + &record.effect)), inert(&record.call.api));
     let package = record.package.as_ref();
     let within = package.map(|it| format!(" in {},", plain(&it.to_string()))).unwrap_or_default();

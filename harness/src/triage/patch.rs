@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use stdfuzz_case::Place;
-use stdfuzz_oracles::{Hit, Oracle};
+use stdfuzz_oracles::{Hit, Oracle, Symptom};
 use stdfuzz_targets::Case;
 
+use super::candidate::is_large;
 use super::trigger::Trigger;
 use super::{id, news};
 use crate::run::hunks::Hunk;
@@ -42,9 +43,12 @@ pub fn is_mended(
     Ok(news::run_without(session, mended, case, hit)?.is_some_and(|it| is_intact(&it, &[seen])))
 }
 
-/// Other hunks may rely on one that was taken out, and then its loss only breaks them.
+/// Other hunks may rely on one that was taken out, and then its loss only breaks them. That one run
+/// is long is no sign of it.
 fn is_intact(without: &Examination, seen: &[&Examination]) -> bool {
-    without.hits().all(|it| seen.iter().flat_map(|old| old.hits()).any(|old| old.is_like(it)))
+    let mut hits =
+        without.hits().filter(|it| !matches!(it.symptom, Symptom::Hang | Symptom::Superlinear));
+    hits.all(|it| seen.iter().flat_map(|old| old.hits()).any(|old| old.is_like(it)))
 }
 
 /// The first `most` of those without any one of which it does not show.
@@ -83,7 +87,9 @@ pub(super) fn necessary(
         let it = &hunks[number].place.function;
         entered.is_empty() || it == Place::TOP || entered.contains(it) || at_import.contains(it)
     };
-    let reached: Vec<_> = (0..hunks.len()).filter(is_reached).collect();
+    let (mut reached, others): (Vec<_>, Vec<_>) = (0..hunks.len()).partition(is_reached);
+    // A cache can give what a function returned in an earlier call.
+    reached.extend(others.into_iter().filter(|_| hunks.len() <= MOST_HUNKS));
     if reached.is_empty() || reached.len() > MOST_HUNKS {
         return Ok(found);
     }
@@ -96,8 +102,12 @@ pub(super) fn necessary(
     for number in reached {
         let (other, hunk) = (session.lacking(vec![number]), &hunks[number]);
         let Some(side) = session.on(other)? else { continue };
-        if trigger.shows(side)? == Some(false)
-            && is_intact(&side.examine_case(case, Effort::Search)?, &seen)
+        let quick = side.examine_case(case, Effort::Search)?;
+        // To see it once more with the long budget can take seconds.
+        let is_plain = !is_large(case) && hit.symptom != Symptom::Superlinear;
+        if !(is_plain && quick.hits().any(|it| trigger.is(it)))
+            && is_intact(&quick, &seen)
+            && trigger.shows(side)? == Some(false)
         {
             found.push(hunk.clone());
         }

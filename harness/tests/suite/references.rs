@@ -6,16 +6,18 @@ use serde_json::Value;
 
 use crate::common::Scratch;
 
-/// The reference comes first, and must still not be taken for the tested code.
+/// The reference comes first and the helper names it. It must still not be taken for the tested code.
 const TARGET: &str = "
 import original, fork
 INPUT = 'text'
 SEEDS = ['name', 'a,b']
 RAISES = (ValueError,)
+def plain(it):
+    return None if it is original.Empty else it
 def fuzz_clean(text):
-    return fork.clean(text)
+    return plain(fork.clean(text))
 def reference_clean(text):
-    return original.clean(text)
+    return plain(original.clean(text))
 ";
 const ORIGINAL: &str = "
 def _signs():
@@ -96,10 +98,21 @@ fn a_common_fault_of_a_copy_hides_no_rare_one_that_takes_the_same_branches() {
 }
 
 #[test]
+fn a_cache_does_not_hide_the_function_at_fault() {
+    let cached = ORIGINAL.replace("SIGNS = _signs()", "").replace("SIGNS", "_signs()");
+    let cached = cached.replace("def _signs", "import functools\n@functools.cache\ndef _signs");
+    let scratch = beside_the_original(&cached.replace("33, 44", "33, 43").replace("> 20", "> 21"));
+    scratch.write("original.py", cached);
+    assert_eq!(only_finding(&scratch, "+")["where"][0]["function"], "_signs");
+}
+
+#[test]
 fn the_references_branches_tell_faults_apart_and_its_lines_are_never_blamed() {
     let scratch = beside_the_original(REWRITTEN);
-    let [word, sign, _] = ["nul", "+", &"a".repeat(21)].map(|it| only_finding(&scratch, it));
+    let [word, sign, long] = ["nul", "+", &"a".repeat(21)].map(|it| only_finding(&scratch, it));
     assert_ne!(word["id"], sign["id"]);
+    assert!(long["title"].as_str().unwrap().ends_with("refuses: ValueError, in its clean"));
+    assert!(long["effect"].as_str().unwrap().contains("; fork gives \"aaa"), "{long:#}");
     assert_eq!(findings(&scratch, "replay", "?"), [] as [Value; 0]);
 }
 
@@ -109,6 +122,8 @@ fn a_report_shows_a_short_input_and_a_mended_fault_is_gone_in_the_next_campaign(
     let folder = findings(&scratch, "minimize", "nul")[0]["path"].as_str().unwrap().to_owned();
     let report = fs::read_to_string(scratch.path(&folder).join("report.md")).unwrap();
     assert!(report.contains("\n    on \"nul\": at the top, fork has \"nul\""), "{report}");
+    let again = scratch.stdfuzz("minimize input --target names.py");
+    assert!(again.stderr.contains("is stored already, with its own input"), "{again:?}");
     let is_gone =
         || scratch.stdfuzz("fuzz names.py --runs 1 --json").findings()[0]["is_gone"].clone();
     assert_eq!(is_gone(), false);

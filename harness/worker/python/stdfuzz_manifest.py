@@ -217,21 +217,36 @@ def imported_modules(target: ModuleType, source: bytes) -> list[str]:
     return [*dict.fromkeys([*names, target.__name__])]
 
 
-def packages_used(target: ModuleType, functions: Iterable[str]) -> set[str]:
-    """The top names of the modules that these functions mention, or their helpers in the file."""
+def names_used(target: ModuleType, functions: Iterable[str], ignored: set[str]) -> set[str]:
+    """Those that these functions mention, or their helpers in the file but the `ignored`."""
 
     def mentioned(code: CodeType) -> Iterator[str]:
         yield from code.co_names
         for it in code.co_consts:
             yield from mentioned(it) if isinstance(it, CodeType) else ()
 
-    names, modules = [*functions], set[str]()
+    names = [*functions]
     for name in names:
-        it = vars(target).get(name, sys.modules.get(name))
-        modules.add(it.__name__ if inspect.ismodule(it) else str(getattr(it, "__module__", "")))
-        if inspect.isfunction(it) and it.__module__ == target.__name__:
+        it = vars(target).get(name)
+        if inspect.isfunction(it) and it.__module__ == target.__name__ and name not in ignored:
             names += {*mentioned(it.__code__)}.difference(names)
-    return {it.partition(".")[0] for it in modules}
+    return {*names}
+
+
+def reference_packages(target: ModuleType, entries: list[dict[str, Any]]) -> set[str]:
+    """A helper that both sides use may name either's types, and so counts for the references."""
+
+    def packages(names: set[str]) -> set[str]:
+        things = (vars(target).get(it, sys.modules.get(it)) for it in names)
+        found = (
+            it.__name__ if inspect.ismodule(it) else getattr(it, "__module__", "") for it in things
+        )
+        return {str(it).partition(".")[0] for it in found}
+
+    functions = [it["second_opinion"] for it in entries if it["second_opinion"]]
+    theirs = names_used(target, functions, set())
+    ours = names_used(target, [it["function"] for it in entries], theirs)
+    return packages(theirs) - packages(ours)
 
 
 def read(target: ModuleType, source: bytes) -> dict[str, object]:
@@ -250,8 +265,7 @@ def read(target: ModuleType, source: bytes) -> dict[str, object]:
         raise Wrong('SUFFIX must be the end of a file\'s name, such as ".whl"')
     modules = tested_modules(target, source)
     own = [it.partition(":")[0] for it in modules if it != target.__name__]
-    references = packages_used(target, filter(None, (it["second_opinion"] for it in entries)))
-    references &= {it.partition(".")[0] for it in own} - packages_used(target, functions.values())
+    references = reference_packages(target, entries) & {it.partition(".")[0] for it in own}
     own = [it for it in own if it.partition(".")[0] not in {*sys.stdlib_module_names, *references}]
     stem = os.path.basename(target.__file__ or "").removesuffix(".py")
     script = listed(target, "SCRIPT", tuple)

@@ -63,6 +63,8 @@ fn binary(binary: &Binary, add: &mut dyn FnMut(Edit<Binary>)) {
 
 /// No edit holds a copy of the tokens, since the list is made anew after each one that is kept.
 fn tokens(tokens: &[BString], add: &mut dyn FnMut(Edit<Vec<BString>>)) {
+    // A move on its bytes can make several tokens of one.
+    add(Box::new(|it| *it = text::lift(&bstr::concat(&*it))));
     let elements = text::elements(tokens);
     let removal = |range: Range<usize>| -> Edit<Vec<BString>> {
         Box::new(move |it| _ = it.drain(range.clone()))

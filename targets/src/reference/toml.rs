@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 use stdfuzz_case::protocol::Request;
 use stdfuzz_case::{Observation, Shape, Value};
 use toml::Value as Toml;
+use toml::de::Error;
 use toml::value::{Datetime, Offset};
 use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
@@ -25,7 +26,9 @@ pub fn read_1_0(request: &Request, answer: &mut Observation) -> Outcome {
 
 /// Returns whether a time has no seconds.
 fn parse(request: &Request, answer: &mut Observation) -> Outcome<bool> {
-    let (root, mut lacks_seconds) = (Toml::Table(request.input.to_str()?.parse()?), false);
+    // The whole error starts with the place, and quotes the line before it says what is wrong.
+    let table = request.input.to_str()?.parse().map_err(|it: Error| it.message().to_owned())?;
+    let (root, mut lacks_seconds) = (Toml::Table(table), false);
     answer.value = Value::build(
         &root,
         request.limits.nodes,

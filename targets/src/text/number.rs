@@ -19,7 +19,12 @@ pub fn replacements(text: &[u8], from: i64, to: i64) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (old, new) in spellings.iter().filter_map(|spell| spell(from).zip(spell(to))) {
         let places = text.find_iter(&old).take(MOST_PLACES);
-        edits.extend(places.map(|at| (at..at + old.len(), new.clone().into())));
+        // A field of a fixed width has zeros to spare.
+        let zeros = |at: usize| {
+            let spare = text[..at].iter().rev().take_while(|&&it| it == b'0');
+            spare.take(new.len().saturating_sub(old.len())).count()
+        };
+        edits.extend(places.map(|at| (at - zeros(at)..at + old.len(), new.clone().into())));
     }
     edits.extend(resized(text, from, to).into_iter().flatten());
     edits
@@ -48,6 +53,7 @@ mod tests {
             ("port=80;", 80, 65536, "port=65536;"),
             ("T07:", 7, 3, "T03:"),
             ("%4a", 0x4a, 0xff, "%ff"),
+            ("\\u00e9", 0xe9, 0xd800, "\\ud800"),
             ("(é)", 0xe9, 0x30fb, "(\u{30fb})"),
             ("a.abc.d", 3, 5, "a.abccc.d"),
             ("a: bcd\r\nx", 8, 6, "a: b\r\nx"),

@@ -66,8 +66,9 @@ impl Session {
         Self::start(&runtime, target.as_ref().unwrap_or(&self.target))
     }
 
-    /// For these of [`Session::hunks`], in order.
-    pub fn lacking(&mut self, hunks: Vec<usize>) -> Other {
+    /// For these of [`Session::hunks`].
+    pub fn lacking(&mut self, mut hunks: Vec<usize>) -> Other {
+        hunks.sort_unstable();
         let selections = &mut self.others.selections;
         Other::Without(selections.iter().position(|it| *it == hunks).unwrap_or_else(|| {
             selections.push(hunks);
