@@ -60,22 +60,25 @@ fn seeds_can_be_any_folder() {
 }
 
 #[test]
+fn a_text_is_a_seed_for_the_one_text_target_that_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("seeds/request", "GET / HTTP/1.1\r\n\r\n");
+    let run = scratch.stdfuzz("fuzz base64 --seeds seeds --runs 1 --jobs 1 --json").exits(0);
+    assert_eq!(run.json()["stats"]["seeds"], 1);
+}
+
+#[test]
 fn findings_merge_by_id_and_bring_their_verdicts() {
     let scratch = Scratch::new();
-    scratch.overlay("tarfile", "aborts");
-    scratch.write("input", tar_of([Entry::file("trigger", "data")]));
-    let minimize = |out| {
-        scratch.stdfuzz(&format!("minimize input --stdlib lib --json --out {out}")).findings()
-    };
-    let (found, _) = (minimize("one"), minimize("two"));
-    let id = found[0]["id"].as_str().unwrap();
+    let id = scratch.plant();
+    scratch.shell("mkdir one two && cp -a crashes one && mv crashes two").exits(0);
     scratch
         .stdfuzz(&format!("triage {id} --verdict false-positive --reason planted --out two"))
         .exits(0);
     scratch.write("two/crashes/tar/audit-0123456789/finding.json", "{");
 
     let merged = scratch.stdfuzz("merge one two --out all --json").exits(3).json();
-    assert_eq!((&merged["new_findings"], &merged["passed_over"]), (&found.len().into(), &1.into()));
+    assert_eq!((&merged["new_findings"], &merged["passed_over"]), (&1.into(), &1.into()));
     let listed = scratch.stdfuzz(&format!("triage {id} --out all --json")).findings();
     assert_eq!(
         (&listed[0]["class"], &listed[0]["is_received"]),

@@ -36,7 +36,9 @@ const FUZZ: &str = "fuzz zlib --runs 1 --jobs 1 --stdlib lib";
 fn a_damaged_finding_gives_exit_3_until_a_good_copy_repairs_it() {
     let scratch = Scratch::new();
     let apply = damaging(&scratch);
-    let repairs = ["merge good", "minimize good/crashes --stdlib lib"].into_iter().cycle();
+    // To reduce it again takes dozens of workers.
+    let repairs = ["merge good", "minimize good/crashes --stdlib lib", "merge good", "merge good"];
+    let repairs = repairs.into_iter().cycle();
     for (damage, repair) in DAMAGE.into_iter().zip(repairs) {
         apply(damage);
         for command in [&format!("{FUZZ} --fail-on security-candidate"), "triage", "status"] {
