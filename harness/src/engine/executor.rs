@@ -131,8 +131,8 @@ impl Executor {
                     }
                 };
             let candidate = Candidate {
-                status,
                 seen_s,
+                status,
                 lacked_by,
                 ..Candidate::new(case.clone(), hit.clone())
             };

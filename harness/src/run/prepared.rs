@@ -124,6 +124,11 @@ impl Prepared {
         if std::mem::replace(&mut self.is_paid_for, true) { 0 } else { self.writing_steps }
     }
 
+    /// Of one run, in steps.
+    pub(super) fn cost(&self, observation: &Observation, request: &Request) -> u64 {
+        steps::of_python(observation, request, self.weight, self.is_flat)
+    }
+
     /// CPython's time on the call that was made ahead, in microseconds.
     pub fn micros_ahead(&self) -> u64 {
         self.ahead.as_ref().map_or(0, |(python, _)| python.usage.cpu_micros + 1)

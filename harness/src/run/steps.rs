@@ -6,8 +6,6 @@ use stdfuzz_case::{Ending, Limit, Observation};
 use stdfuzz_oracles::work;
 use stdfuzz_targets::{Codec, Model};
 
-use super::Prepared;
-
 /// What any run costs.
 pub const RUN_OVERHEAD: u64 = 300;
 /// The bytes that the engine compresses in the time of one step.
@@ -28,15 +26,14 @@ pub fn of_writing(input: &dyn Model, bytes: &[u8]) -> u64 {
         / if is_quick { QUICKLY_COMPRESSED_PER_STEP } else { COMPRESSED_PER_STEP }
 }
 
-pub fn of_python(observation: &Observation, request: &Request, prepared: &Prepared) -> u64 {
-    let weight = prepared.weight;
+pub fn of_python(observation: &Observation, request: &Request, weight: u64, is_flat: bool) -> u64 {
     let unprobed = match observation.ending {
         Ending::Unresponsive => request.limits.cpu_seconds * PER_SECOND,
         Ending::Died { .. } => PER_SECOND / 10,
         _ if work::is_slow_in_c(observation, weight) => observation.usage.cpu_micros,
         _ => {
             // A text declares no dictionary, so what is granted for it is likely to be filled.
-            let is_all_filled = prepared.is_flat && observation.usage.peak <= request.limits.memory;
+            let is_all_filled = is_flat && observation.usage.peak <= request.limits.memory;
             weight.min(1 << 24) / 128
                 + of_data(observation, is_all_filled)
                 + observation.usual.micros
@@ -69,7 +66,6 @@ fn of_data(observation: &Observation, is_all_filled: bool) -> u64 {
 mod tests {
     use stdfuzz_case::{Usage, Usual};
     use stdfuzz_targets::tar::{Archive, Entry, TAR, Wrapper};
-    use stdfuzz_targets::{Case, builtin};
 
     use super::*;
     use crate::run::Effort;
@@ -87,15 +83,10 @@ mod tests {
 
     #[test]
     fn one_large_request_for_a_text_costs_work_unless_it_is_refused() {
-        let case = Case::new("any", builtin::FORMATS[0], "any", b"");
         let request = Request::new(b"", Effort::Search.limits(0, Usual::default()));
         let cost = |peak| {
             let usage = Usage { peak, largest_request: peak, ..Usage::default() };
-            of_python(
-                &Observation { usage, ..Observation::default() },
-                &request,
-                &Prepared::quick(&case),
-            )
+            of_python(&Observation { usage, ..Observation::default() }, &request, 0, true)
         };
         assert_eq!([1 << 28, 1 << 32].map(|it| cost(it) - cost(0)), [1 << 17, 0]);
     }

@@ -77,43 +77,51 @@ pub(super) fn necessary(
     }
     let after = session.examine_case(case, Effort::Search)?;
     let seen: Vec<_> = before.iter().chain([&after]).collect();
-    // The reference may be a second function of the same library.
-    let probes = after.probes().chain(after.reference_probes());
-    let function = |probe| Some(after.outline.branch(probe)?.function);
-    let entered: HashSet<_> = probes.filter_map(function).collect();
-    let at_import: HashSet<_> = session.ready.passed.iter().copied().filter_map(function).collect();
-    // An interpreter that died does not tell where it went.
-    let is_reached = |&number: &usize| {
-        let it = &hunks[number].place.function;
-        entered.is_empty() || it == Place::TOP || entered.contains(it) || at_import.contains(it)
-    };
-    let (mut reached, others): (Vec<_>, Vec<_>) = (0..hunks.len()).partition(is_reached);
+    let (reached, mut others): (Vec<_>, Vec<_>) =
+        (0..hunks.len()).partition(is_reached(&hunks, &after, &session.ready.passed));
     // A cache can give what a function returned in an earlier call.
-    reached.extend(others.into_iter().filter(|_| hunks.len() <= MOST_HUNKS));
-    if reached.is_empty() || reached.len() > MOST_HUNKS {
+    others.retain(|_| hunks.len() <= MOST_HUNKS);
+    let all = [&reached[..], &others].concat();
+    if all.len() > MOST_HUNKS {
         return Ok(found);
     }
-    if session.runtime.overlay.is_none() && reached.len() > 1 {
-        let original = session.lacking(reached.clone());
+    if session.runtime.overlay.is_none() && all.len() > 1 {
+        let original = session.lacking(all.clone());
         if news::shows_on(session, original, &trigger)? == Some(true) {
             return Ok(found);
         }
     }
-    for number in reached {
-        let (other, hunk) = (session.lacking(vec![number]), &hunks[number]);
+    // To see it once more with the long budget can take seconds.
+    let is_plain = !is_large(case) && hit.symptom != Symptom::Superlinear;
+    for number in all {
+        if found.len() == most || (others.contains(&number) && !found.is_empty()) {
+            break;
+        }
+        let other = session.lacking(vec![number]);
         let Some(side) = session.on(other)? else { continue };
         let quick = side.examine_case(case, Effort::Search)?;
-        // To see it once more with the long budget can take seconds.
-        let is_plain = !is_large(case) && hit.symptom != Symptom::Superlinear;
-        if !(is_plain && quick.hits().any(|it| trigger.is(it)))
-            && is_intact(&quick, &seen)
-            && trigger.shows(side)? == Some(false)
-        {
-            found.push(hunk.clone());
-        }
-        if found.len() == most {
-            break;
+        let is_still_there = is_plain && quick.hits().any(|it| trigger.is(it));
+        if !is_still_there && is_intact(&quick, &seen) && trigger.shows(side)? == Some(false) {
+            found.push(hunks[number].clone());
         }
     }
     Ok(found)
+}
+
+/// Says of a hunk's number whether `run`, or the import, has entered its function.
+fn is_reached<'a>(
+    hunks: &'a [Hunk],
+    run: &Examination,
+    at_import: &[u16],
+) -> impl Fn(&usize) -> bool + use<'a> {
+    // An interpreter that died does not tell where it went.
+    let is_blind = run.probes().next().is_none();
+    // The reference may be a second function of the same library.
+    let probes = run.probes().chain(run.reference_probes()).chain(at_import.iter().copied());
+    let entered: HashSet<_> =
+        probes.filter_map(|it| Some(run.outline.branch(it)?.function)).collect();
+    move |&number| {
+        let function = &hunks[number].place.function;
+        is_blind || function == Place::TOP || entered.contains(function)
+    }
 }

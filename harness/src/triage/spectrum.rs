@@ -160,7 +160,7 @@ fn controls(
             let is_accepted = it.python.ending == Ending::Returned;
             let (probes, reference_probes) =
                 (it.probes().collect(), it.reference_probes().collect());
-            found.push(Control { probes, reference_probes, is_accepted, case });
+            found.push(Control { case, probes, reference_probes, is_accepted });
         }
     }
     Ok(found)

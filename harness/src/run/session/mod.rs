@@ -171,7 +171,7 @@ impl Session {
         let prepared = Prepared::thorough(case, effort);
         let request = Request { checksums: false, ..self.request(&prepared, &case.call)? };
         let observation = self.python.run(&request)?;
-        self.work += prepared.writing_steps + steps::of_python(&observation, &request, &prepared);
+        self.work += prepared.writing_steps + prepared.cost(&observation, &request);
         Ok(observation)
     }
 
@@ -302,7 +302,7 @@ impl Session {
             {
                 observation = worker.run(request)?;
             }
-            self.work += steps::of_python(&observation, request, prepared);
+            self.work += prepared.cost(&observation, request);
             let observation = Rc::new(observation);
             prepared.seen.insert(request.call.clone(), Rc::clone(&observation));
             Ok(observation)
@@ -311,7 +311,7 @@ impl Session {
         let twin = twin_request
             .map(|request| anyhow::Ok((request.call.clone(), observe(&request, None)?)))
             .transpose()?;
-        let cost = steps::of_python(&python, &request, prepared) + prepared.writing_steps;
+        let cost = prepared.cost(&python, &request) + prepared.writing_steps;
         let other = match reference_ahead.flatten() {
             None if prepared.wants_reference(entry, &python) => match self.second(request, &python)
             {
@@ -358,7 +358,7 @@ impl Session {
         let prepared = Prepared::quick(case);
         let request = Request { is_watched: true, ..self.request(&prepared, &case.call)? };
         let observation = self.comparing.run(&request)?;
-        self.work += steps::of_python(&observation, &request, &prepared);
+        self.work += prepared.cost(&observation, &request);
         Ok(observation.visit)
     }
 
