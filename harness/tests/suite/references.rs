@@ -117,6 +117,24 @@ fn the_references_branches_tell_faults_apart_and_its_lines_are_never_blamed() {
 }
 
 #[test]
+fn a_package_that_both_sides_call_through_one_helper_is_the_tested_code() {
+    let scratch = beside_the_original(ORIGINAL);
+    let target = "
+import fork
+INPUT = 'text'
+SEEDS = ['name']
+def clean(text, times):
+    return clean(fork.clean(text), times - 1) if times else text
+def fuzz_clean(text):
+    return clean(text, 1)
+def reference_clean(text):
+    return clean(text, 2)
+";
+    scratch.write("names.py", target);
+    only_finding(&scratch, "! a");
+}
+
+#[test]
 fn a_report_shows_a_short_input_and_a_mended_fault_is_gone_in_the_next_campaign() {
     let scratch = beside_the_original(&edited(&[(", 'nul'", "")]));
     let folder = findings(&scratch, "minimize", "nul")[0]["path"].as_str().unwrap().to_owned();

@@ -234,7 +234,7 @@ def names_used(target: ModuleType, functions: Iterable[str], ignored: set[str]) 
 
 
 def reference_packages(target: ModuleType, entries: list[dict[str, Any]]) -> set[str]:
-    """A helper that both sides use may name either's types, and so counts for the references."""
+    """A helper that both sides use may name either's types, and so counts for neither."""
 
     def packages(names: set[str]) -> set[str]:
         things = (vars(target).get(it, sys.modules.get(it)) for it in names)
@@ -243,10 +243,12 @@ def reference_packages(target: ModuleType, entries: list[dict[str, Any]]) -> set
         )
         return {str(it).partition(".")[0] for it in found}
 
-    functions = [it["second_opinion"] for it in entries if it["second_opinion"]]
-    theirs = names_used(target, functions, set())
-    ours = names_used(target, [it["function"] for it in entries], theirs)
-    return packages(theirs) - packages(ours)
+    sides = [[it[key] for it in entries if it[key]] for key in ("function", "second_opinion")]
+    if not sides[1]:
+        return set()
+    shared = names_used(target, sides[0], set()) & names_used(target, sides[1], set())
+    ours, theirs = (packages(names_used(target, it, shared)) for it in sides)
+    return theirs - ours
 
 
 def read(target: ModuleType, source: bytes) -> dict[str, object]:
