@@ -40,7 +40,13 @@ impl Library {
         let stock = interpreter.readable.iter().find(|it| it.join("os.py").is_file()).cloned();
         let mut library = Self { stock, overlaid: BTreeMap::new() };
         match overlay {
-            Some(folder) if folder.is_dir() => library.overlaid = files_under(folder),
+            Some(folder) if folder.is_dir() => {
+                let init = Some(folder.join("__init__.py")).filter(|it| it.is_file());
+                let init = init.and_then(|it| library.name_of(&it.to_string_lossy()));
+                let package = init.as_deref().unwrap_or_default().trim_end_matches("__init__.py");
+                let files = files_under(folder).into_iter();
+                library.overlaid = files.map(|it| (format!("{package}{}", it.0), it.1)).collect();
+            }
             Some(file) => {
                 let name = library.name_of(&file.to_string_lossy());
                 library.overlaid.extend(name.map(|it| (it, file.into())));

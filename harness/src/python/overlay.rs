@@ -8,24 +8,21 @@ use super::Interpreter;
 use crate::error::{shown, usage};
 use crate::out::entries;
 
-/// A folder of modules, or one module's file. A checkout stands for its `Lib/`, and a package for
-/// its `__init__.py`.
+/// A folder of modules, one package, or one module's file. A checkout stands for its `Lib/`.
 pub fn resolve(given: &Path, interpreter: &Interpreter) -> Result<PathBuf> {
     let refuse = |why: &str| usage!("--stdlib {} {why}", shown(given));
     let path = given.canonicalize().map_err(|error| refuse(&format!("cannot be read: {error}")))?;
     if path.is_file() && path.extension().is_none_or(|extension| extension != "py") {
         return Err(refuse("is neither a folder nor a .py file"));
     }
-    let inner = [("Lib/os.py", "Lib"), ("__init__.py", "__init__.py")];
-    let inner = inner.into_iter().find(|(sign, _)| path.join(sign).is_file());
-    let path = inner.map_or_else(|| path.clone(), |(_, meant)| path.join(meant));
+    let path = if path.join("Lib/os.py").is_file() { path.join("Lib") } else { path };
 
     // A patch that is never imported would look like a fix, or like a bug that it did not fix.
     let is_module = |path: &Path| {
         path.file_stem()
             .is_some_and(|stem| interpreter.modules.iter().any(|name| stem == &name[..]))
     };
-    let is_used = if path.is_dir() {
+    let is_used = if path.is_dir() && !path.join("__init__.py").is_file() {
         entries(&path).iter().any(|it| is_module(it))
     } else {
         path.ancestors().take(3).any(is_module)

@@ -154,6 +154,17 @@ fn an_overlay_replaces_a_frozen_module_and_is_not_written_to() {
 }
 
 #[test]
+fn a_package_as_an_overlay_brings_all_its_modules_and_none_beside_it() {
+    let scratch = Scratch::new();
+    scratch.edit(&PYTHON, "json", |stock| stock);
+    scratch.patch(&PYTHON, "json.decoder", ("        return obj\n", "        return obj or 7\n"));
+    scratch.write("lib/re.py", "raise SystemExit");
+    scratch.write("input", "[]");
+    let run = scratch.stdfuzz("replay input --target json --stdlib lib/json --json").exits(1);
+    assert_eq!(run.findings()[0]["where"][0]["code"], "return obj or 7");
+}
+
+#[test]
 fn an_overlay_reaches_the_import_system_itself() {
     let scratch = Scratch::new();
     let library = crate::common::ask(&PYTHON, "import os; print(os.path.dirname(os.__file__))");

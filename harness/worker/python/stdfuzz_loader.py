@@ -93,6 +93,8 @@ class Library:
         self, overlay: str | None, modules: list[str], changed: "Lines", mode: str
     ) -> None:
         self.overlay, self.changed, self.mode = overlay, changed, mode
+        # One file or one package, and not a folder of modules.
+        self.is_part = bool(overlay and (overlay.endswith(".py") or source_in(overlay, "__init__")))
         self.target = ""  # its file, once its folder can be imported from
         parts = [module.partition(":") for module in modules]
         self.tested = {name: only.split(",") if only else [] for name, _, only in parts}
@@ -116,13 +118,16 @@ class Library:
     def overlay_source(self, name: str) -> str | None:
         if self.overlay is None or name in sys.builtin_module_names:
             return None
-        if not self.overlay.endswith(".py"):
+        if not self.is_part:
             return source_in(self.overlay, name)
-        # One file stands for the module whose name its path ends with.
-        stem = "/" + name.replace(".", "/")
-        return (
-            self.overlay if self.overlay.endswith((stem + ".py", stem + "/__init__.py")) else None
-        )
+        # It stands for the module or the package whose name its path ends with.
+        path, stem = self.overlay.removesuffix(".py").removesuffix("/__init__"), ""
+        for part in name.split("."):
+            stem += "/" + part
+            if path.endswith(stem):
+                source = source_in(path.removesuffix(stem), name) or ""
+                return source if source.startswith(self.overlay) else None
+        return None
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
