@@ -33,7 +33,10 @@ impl Blame {
         examination: &Examination,
     ) -> Result<Self> {
         let mut witnesses = BTreeMap::new();
-        if !symptom.is_disagreement() {
+        // Whether its writer or its reader is wrong, CPython must read what it has written.
+        let is_its_own =
+            symptom == Symptom::CpythonRefuses && examination.python.notes.written.is_some();
+        if !symptom.is_disagreement() || is_its_own {
             let party =
                 if symptom == Symptom::ReferenceFault { Party::Crate } else { Party::Cpython };
             return Ok(Self { party, witnesses });

@@ -4,7 +4,7 @@ use serde_json::Value;
 use stdfuzz_targets::builtin;
 use stdfuzz_targets::tar::Entry;
 
-use crate::common::{Run, Scratch, case_of, release, run_with_sources, tar_of};
+use crate::common::{Run, Scratch, case_of, found_after, release, run_with_sources, tar_of};
 
 /// For `differences.rs`.
 pub fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
@@ -115,4 +115,11 @@ fn the_seeds_show_nothing() {
             scratch.stdfuzz(&format!("replay {target} --target {target} --json --python {python}"));
         assert_eq!(run.exits(0).findings(), Vec::<Value>::new());
     }
+}
+
+#[test]
+fn a_writer_whose_archive_no_reader_takes_is_at_fault() {
+    let change = (r#""%06o\0" % chksum"#, r#""%06o\0" % (chksum + (b"trigger" in buf))"#);
+    let case = case_of("tar", "write_and_read", tar_of([Entry::file("trigger", "")]));
+    assert_eq!(found_after("tarfile", change, &case)["blame"]["party"], "cpython");
 }
