@@ -45,18 +45,32 @@ pub fn unusual_characters(dice: &mut Dice) -> BString {
     characters.collect::<String>().into()
 }
 
-/// A byte in one of the usual escapes. A reader that checks first and decodes later lets it pass.
-fn escaped(byte: u8, dice: &mut Dice) -> BString {
-    BString::from(match dice.below(8) {
-        0 => format!("%{byte:02X}"),
-        1 => format!("={byte:02X}"),
-        2 => format!("&#{byte};"),
-        3 => format!("&#x{byte:x};"),
-        4 => format!("\\x{byte:02x}"),
-        5 => format!("\\u{byte:04x}"),
-        6 => format!("\\{byte:03o}"),
-        _ => return [b'\\', byte].into(),
-    })
+/// The usual ways to escape a byte.
+const ESCAPES: [fn(u8) -> String; 8] = [
+    |it| format!("%{it:02X}"),
+    |it| format!("={it:02X}"),
+    |it| format!("&#{it};"),
+    |it| format!("&#x{it:x};"),
+    |it| format!("\\x{it:02x}"),
+    |it| format!("\\u{it:04x}"),
+    |it| format!("\\{it:03o}"),
+    |it| format!("\\{}", char::from(it)),
+];
+
+/// With its first byte and its signs escaped, once or twice. A reader that checks first and decodes
+/// later lets that pass. The way is mostly one that `example` may use.
+fn escaped(text: &[u8], example: &[u8], dice: &mut Dice) -> Vec<u8> {
+    let used = ESCAPES.iter().filter(|it| example.contains(&it(0).as_bytes()[0]));
+    let escape = dice.pick_from(used).filter(|_| !dice.one_in(3));
+    let escape = escape.unwrap_or_else(|| dice.pick(&ESCAPES));
+    let once = |text: &[u8]| {
+        let spelled = |(at, &it): (usize, &u8)| match it {
+            _ if at > 0 && (it.is_ascii_alphanumeric() || !it.is_ascii()) => vec![it],
+            _ => escape(it).into(),
+        };
+        text.iter().enumerate().flat_map(spelled).collect::<Vec<_>>()
+    };
+    if dice.one_in(4) { once(&once(text)) } else { once(text) }
 }
 
 /// A character that case folding, `int`, `isspace` or a normal form takes for `byte`.
@@ -90,7 +104,7 @@ pub fn piece(dice: &mut Dice) -> BString {
         6 | 7 => unusual_characters(dice),
         8 => vec![dice.between(0x20, 0x7e) as u8].into(),
         9 | 10 => escape(dice),
-        11 => escaped(dice.pick(&PUNCTUATION).as_bytes()[0], dice),
+        11 => escaped(dice.pick(&PUNCTUATION).as_bytes(), b"", dice).into(),
         12..22 if let Some(word) = dice.word() => word.into(),
         _ => (*dice.pick(&["a", "b", "1"])).into(),
     }
@@ -148,7 +162,7 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
         let line = dice.pick_from(text.lines_with_terminator()).unwrap_or_default();
         line[..line.len().min(256)].to_vec()
     };
-    match dice.below(38) {
+    match dice.below(39) {
         0..9 => (at..at, piece(dice).into()),
         // One more item in a list.
         9 => (
@@ -174,9 +188,7 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
             let number = text[first..end].to_str_lossy().parse().unwrap_or(0);
             (first..end, numbers::mutate(number, dice).to_string().into())
         }
-        31 if let Some(&byte) = text.get(run.start) => {
-            (run.start..run.start + 1, escaped(byte, dice).into())
-        }
+        31 | 37 if run.len() <= 256 => (run.clone(), escaped(&text[run], donor, dice)),
         32 => {
             let swapped = |it: &u8| if it.is_ascii_alphabetic() { it ^ 0x20 } else { *it };
             (run.clone(), text[run].iter().map(swapped).collect())
@@ -215,7 +227,7 @@ mod tests {
             [&b"k=7"[..range.start], &new, &b"k=7"[range.end..]].concat()
         };
         let mutants: Vec<_> = (0..20_000).map(mutant).collect();
-        for text in ["\u{212a}=7", "k=\u{667}", "k\u{ff1d}7", "k=007", "k=+7"] {
+        for text in ["\u{212a}=7", "k=\u{667}", "k\u{ff1d}7", "k=007", "k=+7", "k%3D7", "k%253D7"] {
             assert!(mutants.contains(&text.into()), "{text}");
         }
     }
