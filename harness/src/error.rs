@@ -23,3 +23,11 @@ pub fn shown(path: &std::path::Path) -> String {
         |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
     path.to_string_lossy().chars().map(escape).collect()
 }
+
+/// `None` for any error but [`Stopped`].
+pub fn unless_it_fails<T>(result: anyhow::Result<T>) -> anyhow::Result<Option<T>> {
+    match result {
+        Err(error) if error.is::<Stopped>() => Err(error),
+        result => Ok(result.ok()),
+    }
+}

@@ -1,7 +1,7 @@
 //! Memory follows the bytes supplied and the size asked for.
 
 use stdfuzz_case::protocol::Limits;
-use stdfuzz_case::{Ending, Frame, Place};
+use stdfuzz_case::{Ending, Frame, Observation, Place};
 
 use crate::trial::own_function;
 use crate::{Class, Hit, Symptom, Trial};
@@ -101,4 +101,9 @@ fn requester(chain: &[Frame], trial: &Trial) -> Option<Place> {
     };
     let asker = chain.iter().rposition(|it| !passes_on(it))?;
     trial.outline.place_of(&chain[..=asker]).map(Place::without_code)
+}
+
+/// Code that takes much the same memory as a hit of this `size` may only lie on the other side of the limit.
+pub fn is_near(other: &Observation, size: u64) -> bool {
+    size > 0 && 2 * other.usage.peak > size
 }

@@ -97,6 +97,11 @@ pub fn exponent(points: &[(f64, f64)]) -> f64 {
         / logs().map(|(x, _)| (x - mean).powi(2)).sum::<f64>()
 }
 
+/// One run does not show growth. That `other` code is far quicker suggests that it lacks the growth.
+pub fn is_far_quicker(other: &Observation, suspect: &Observation) -> bool {
+    other.ending.is_answer() && 2 * other.usage.cpu_micros < suspect.usage.cpu_micros
+}
+
 #[cfg(test)]
 mod tests {
     use stdfuzz_case::{Observation, Usage};

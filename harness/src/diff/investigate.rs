@@ -14,7 +14,7 @@ use super::results::Results;
 use super::sides::{Origin, Sides};
 use super::sighting::{Seen, Sighting, breaks_another_route, deviations};
 use super::variants::Fix;
-use crate::run::{Effort, Examination, Prepared, Session};
+use crate::run::{Effort, Examination, Prepared, Session, Without};
 use crate::triage::baseline::Status;
 use crate::triage::reduce::{reduce_bulk, reduce_call, reduce_input};
 use crate::triage::trigger::Trigger;
@@ -78,7 +78,11 @@ fn as_deviation(
         let is_another =
             |it: &Deviation| !it.is_like(&deviation) && all.iter().any(|old| old.is_like(it));
         let left = change::deviations(&old.python, &it.python, it.trial().input);
-        Ok(it.python.ending.is_answer() && left.iter().all(is_another))
+        if left.iter().any(|it| it.is_like(&deviation) && it.describe() == deviation.describe()) {
+            return Ok(Without::StillThere);
+        }
+        let is_gone = it.python.ending.is_answer() && left.iter().all(is_another);
+        Ok(if is_gone { Without::Gone } else { Without::Broken })
     })?;
     let (kind, part) = (deviation.kind, subject(&deviation));
     let key = origin.as_ref().map_or(format!("{}\n{part}", case.family()), |it| it.key.clone());
@@ -224,20 +228,14 @@ fn as_flip(
     }
     reduced.candidate.status = status;
     let examination = sides.examine(&case, Effort::Search)?;
-    let peaks = examination.baseline.iter().map(|it| &**it).chain([&examination]);
-    let peaks: Vec<_> =
-        peaks.filter(|it| it.python.ending.is_answer()).map(|it| it.python.usage.peak).collect();
-    // Sides that take much the same memory can still lie on either side of the oracle's limit.
-    let is_marginal = matches!(peaks[..], [old, new] if old.max(new) < 2 * old.min(new));
-    if (hit.symptom == Symptom::OutOfMemory && is_marginal)
-        || (is_fix && breaks_another_route(&examination))
-    {
+    if is_fix && breaks_another_route(&examination) {
         return Ok(Outcome::Nothing);
     }
     let origin = sides.origin(&examination, |without| {
         let is_new = |it: &Hit| it.symptom == Symptom::UndocumentedException && !it.is_like(&hit);
         let is_broken = without.examine_case(&case, Effort::Search)?.hits().any(is_new);
-        Ok(!is_broken && trigger.shows(without)? == Some(is_fix))
+        let shows = if is_broken { None } else { trigger.shows(without)? };
+        Ok(Without::of(shows.map(|it| it != is_fix)))
     })?;
     let key = origin.as_ref().map_or(&reduced.id, |it| &it.key);
     let id = id_of(&[

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use stdfuzz_case::Call;
-use stdfuzz_oracles::Oracle;
+use stdfuzz_oracles::{Oracle, work};
 use stdfuzz_targets::{Case, Target};
 
 use super::aim::Reach;
@@ -16,8 +16,8 @@ use super::sides::Sides;
 use super::sighting::{Queue, Seen};
 use super::variants::Fix;
 use crate::engine::{
-    BATCH, Corpus, GrowthSearch, LARGE_ODDS, LargeInputBudget, MOST_WEIGHT, Mutator, Parts, Size,
-    Spent,
+    BATCH, Corpus, GrowthSearch, LARGE_ODDS, LargeInputBudget, MOST_WEIGHT, Mutator,
+    OLD_COMPARISONS, Parts, Size, Spent,
 };
 use crate::out::{Area, entries, read_case};
 use crate::run::{Effort, Session};
@@ -63,7 +63,7 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(sides: Sides, seed: u64, results: &Results) -> Result<Self> {
+    pub fn new(mut sides: Sides, seed: u64, results: &Results) -> Result<Self> {
         let target = Arc::clone(&sides.session.target);
         let mut calls = target.main_calls();
         calls.retain(|it| !target.entry(it).is_starved);
@@ -86,7 +86,7 @@ impl Search {
         stored.reverse();
         starts.reverse();
         Ok(Self {
-            mutator: Mutator::new(&target, seed, Parts::default())?,
+            mutator: Mutator::new(&mut sides.session, seed, Parts::default())?,
             corpora: REACHES.map(|_| Corpus::new(Parts::default())),
             goals: Goals::new(&sides.aim),
             queue: Queue::default(),
@@ -175,8 +175,9 @@ impl Search {
 
     /// One run of `parent` takes `cost` steps. The children of one that `is_near` mostly keep its call.
     fn breed(&mut self, parent: &Case, cost: u64, is_near: bool, results: &Results) -> Result<()> {
-        // The old side knows where a bound was. Between releases that is not worth a worker.
-        let is_old = is_near && self.sides.aim.hunks.len() < 10 && self.mutator.roll() < 0.3;
+        let is_old = is_near
+            && self.mutator.roll() < OLD_COMPARISONS
+            && self.sides.session.before_the_patch()?.is_some();
         let side = if is_old { self.sides.old() } else { &mut self.sides.session };
         let operands = (cost <= MOST_LOGGED_COST).then(|| side.comparisons(parent)).transpose()?;
         self.mutator.learn(parent, operands.unwrap_or_default());
@@ -203,9 +204,7 @@ impl Search {
         let search = |side: &mut Session| growth.take_turn(side, mutator, parent, work / 2);
         for (case, suspect) in sides.session.on_side(is_old, search)? {
             let other = sides.session.on_side(!is_old, |it| it.observe(&case, Effort::Series))?;
-            if other.ending.is_answer()
-                && suspect.python.usage.cpu_micros > 2 * other.usage.cpu_micros
-            {
+            if work::is_far_quicker(&other, &suspect.python) {
                 let seen_s = sides.session.runtime.clock.seconds();
                 self.queue.offer(&case, Seen::growth(is_old), &BTreeSet::new(), seen_s);
             }

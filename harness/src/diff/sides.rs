@@ -9,10 +9,10 @@ use stdfuzz_targets::{Case, Target};
 
 use super::aim::{Aim, Reach};
 use super::guess;
-use crate::error::Stopped;
-use crate::run::{Effort, Examination, Runtime, Session};
+use crate::error::{Stopped, unless_it_fails};
+use crate::run::{Bisection, Effort, Examination, Runtime, Session, Without};
 
-/// Each needs an interpreter, so only this many are tried, or kept.
+/// Each needs an interpreter, so only this many are tried alone before the rest, or kept.
 const MOST_REVERTED: usize = 8;
 const MOST_SUSPECTS: usize = 3;
 /// To start an interpreter, in steps.
@@ -22,8 +22,8 @@ pub struct Sides {
     /// Its baseline is the old side.
     pub session: Session,
     pub aim: Aim,
-    /// By hunk. `None` for one without which the rest does not load.
-    reverted: HashMap<usize, Option<Session>>,
+    /// By the hunks that it lacks. `None` if the rest does not load.
+    reverted: HashMap<Vec<usize>, Option<Session>>,
     /// The hunks that a change was traced to, the latest first. Most sightings are of those again.
     traced: Vec<usize>,
     /// The interpreters that closer looks have started.
@@ -100,24 +100,24 @@ impl Sides {
         Ok(self.examine_all(std::slice::from_ref(case), effort)?.remove(0))
     }
 
-    /// The hunk without which `is_as_before` holds. Failing that, those that `examination` passed through.
+    /// The hunk without which `ask` finds it gone. Failing that, those that `examination` passed through.
     pub fn origin(
         &mut self,
         examination: &Examination,
-        mut is_as_before: impl FnMut(&mut Session) -> Result<bool>,
+        mut ask: impl FnMut(&mut Session) -> Result<Without>,
     ) -> Result<Option<Origin>> {
         let suspects = self.aim.suspects(examination);
-        let mut found = suspects.first().copied().filter(|_| suspects.len() == 1);
         let again = self.traced.iter().filter(|it| suspects.contains(it)).take(MOST_REVERTED / 2);
-        let mut tried: Vec<_> = again.copied().collect();
-        tried.extend(suspects.iter().filter(|it| !tried.contains(it)).collect::<Vec<_>>());
-        for hunk in tried.into_iter().take(if found.is_some() { 0 } else { MOST_REVERTED }) {
-            if self.without(hunk)?.map(&mut is_as_before).transpose()? == Some(true) {
-                found = Some(hunk);
-                self.traced.retain(|&it| it != hunk);
-                self.traced.insert(0, hunk);
-                break;
-            }
+        let mut likely: Vec<_> = again.copied().collect();
+        let rarest = suspects.iter().filter(|it| !likely.contains(it)).take(MOST_REVERTED / 2);
+        likely.extend(rarest.collect::<Vec<_>>());
+        let found = match suspects[..] {
+            [only] => Some(only),
+            _ => Bisection::new(&likely, &suspects).next(|it| self.take_out(it, &mut ask))?,
+        };
+        if let Some(hunk) = found {
+            self.traced.retain(|&it| it != hunk);
+            self.traced.insert(0, hunk);
         }
         let chosen = found.map_or(suspects, |it| vec![it]);
         let last_line = |&hunk: &usize| self.aim.last_line(hunk, examination);
@@ -146,20 +146,21 @@ impl Sides {
         }))
     }
 
-    fn without(&mut self, hunk: usize) -> Result<Option<&mut Session>> {
-        if !self.reverted.contains_key(&hunk) {
+    fn take_out(
+        &mut self,
+        group: &[usize],
+        ask: impl FnOnce(&mut Session) -> Result<Without>,
+    ) -> Result<Without> {
+        if !self.reverted.contains_key(group) {
             if self.reverted.len() >= MOST_REVERTED {
                 let kept = &self.traced[..self.traced.len().min(MOST_REVERTED / 2)];
-                self.reverted.retain(|it, _| kept.contains(it));
+                self.reverted.retain(|group, _| kept.iter().any(|&it| *group == [it]));
             }
             self.starts += 1;
-            let started = match self.session.without(&[&self.aim.hunks[hunk]]) {
-                Err(error) if error.is::<Stopped>() => return Err(error),
-                started => started.ok(),
-            };
-            self.reverted.insert(hunk, started);
+            let started = unless_it_fails(self.session.without(&self.aim.hunks, group))?;
+            self.reverted.insert(group.into(), started);
         }
-        Ok(self.reverted.get_mut(&hunk).and_then(Option::as_mut))
+        self.reverted.get_mut(group).and_then(Option::as_mut).map_or(Ok(Without::Broken), ask)
     }
 
     /// In bytes.

@@ -1,5 +1,7 @@
 //! How much of a campaign's work may go to triage. The jobs share their findings, and so share this.
 
+use strum::VariantArray;
+
 use crate::triage::Priority;
 
 /// In steps.
@@ -7,12 +9,12 @@ pub struct Budget {
     /// By job.
     on_search: Vec<u64>,
     /// By priority.
-    on_triage: [u64; 4],
+    on_triage: [u64; Priority::VARIANTS.len()],
 }
 
 impl Budget {
     pub fn new(jobs: usize) -> Self {
-        Self { on_search: vec![0; jobs], on_triage: [0; 4] }
+        Self { on_search: vec![0; jobs], on_triage: Default::default() }
     }
 
     pub fn report(&mut self, job: usize, on_search: u64) {
@@ -31,6 +33,7 @@ impl Budget {
             Priority::Introduced => on_search * 4,
             Priority::Urgent => on_search,
             Priority::Unexplained => on_search / 3,
+            Priority::Old => on_search / 12,
             Priority::Sample => on_search / 24,
         };
         share.saturating_sub(self.on_triage[priority as usize])

@@ -1,16 +1,18 @@
 //! Runs a case for the search: counts it, and queues the hits that are worth reducing.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use libafl_bolts::generic_hash_std;
+use stdfuzz_oracles::Hit;
 use stdfuzz_targets::Case;
 
 use super::shared::Shared;
 use crate::error::Stopped;
 use crate::out::{Area, Saved};
-use crate::run::{Examination, Prepared, RUN_OVERHEAD, Session};
+use crate::run::{Examination, Other, Prepared, RUN_OVERHEAD, Session};
 use crate::triage::baseline::{self, Status};
 use crate::triage::{BranchKeys, Candidate, id, news, patch};
 
@@ -96,49 +98,82 @@ impl Executor {
     ) -> Result<bool> {
         let mut is_queued = false;
         for (hit, status) in baseline::hits(examination) {
-            let is_settled = |id: &str| {
-                let findings = self.shared.findings();
-                // Another input may show that the fix was only for that one.
-                findings.is_settled(id, status, &case.call, hit.symptom) && !findings.is_fixed(id)
-            };
-            let is_fixed = status == Some(Status::Fixed);
-            let mended = patch::mended(&mut self.session, hit.symptom.oracle(), &is_settled)?;
-            if let Some(mended) = mended.filter(|_| !is_fixed)
-                && patch::is_mended(&mut self.session, mended, (case, hit), examination)?
+            if let Some((candidate, branches)) =
+                self.worth_reducing(case, examination, hit, status)?
             {
-                continue;
+                let file = self.save_pending(case)?;
+                self.shared.waiting().queue.add(candidate, branches, file, cost);
+                is_queued = true;
             }
-            let lacked_by = news::lacked_by(&mut self.session, case, hit)?;
-            if lacked_by.is_none() && id::of_hit(case, hit).iter().any(|it| is_settled(it)) {
-                continue;
-            }
-            let side = examination.baseline.as_deref().filter(|_| is_fixed);
-            let mut branches = self.branches.of(side.unwrap_or(examination));
-            branches.extend(BranchKeys::of_options(case, hit));
-            // So that the samples which earlier findings have had do not count against it.
-            branches.extend(mended.map(|it| generic_hash_std(&it)));
-            if !self.shared.waiting().queue.wants(case, hit, (status, lacked_by), &branches) {
-                continue;
-            }
-            let seen_s = self.session.runtime.clock.seconds();
-            let file =
-                match self.shared.out.save_case(Area::Pending, case, Some(&self.fingerprint()))? {
-                    Saved::New(file) => Some(file),
-                    Saved::AlreadyThere => None,
-                    Saved::OverQuota => {
-                        self.shared.note_full_disk();
-                        None
-                    }
-                };
-            let candidate = Candidate {
-                seen_s,
-                status,
-                lacked_by,
-                ..Candidate::new(case.clone(), hit.clone())
-            };
-            self.shared.waiting().queue.add(candidate, branches, file, cost);
-            is_queued = true;
         }
         Ok(is_queued)
+    }
+
+    /// The hit as a candidate, with the keys of its branches, if the queue wants it.
+    fn worth_reducing(
+        &mut self,
+        case: &Case,
+        examination: &Examination,
+        hit: &Hit,
+        status: Option<Status>,
+    ) -> Result<Option<(Candidate, Vec<u64>)>> {
+        let shared = Arc::clone(&self.shared);
+        let is_settled = |id: &str| {
+            let findings = shared.findings();
+            // Another input may show that the fix was only for that one.
+            findings.is_settled(id, status, &case.call, hit.symptom) && !findings.is_fixed(id)
+        };
+        let is_fixed = status == Some(Status::Fixed);
+        let mended = patch::mended(&mut self.session, hit.symptom.oracle(), &is_settled)?;
+        if let Some(mended) = mended.filter(|_| !is_fixed)
+            && patch::is_mended(&mut self.session, mended, (case, hit), examination)?
+        {
+            return Ok(None);
+        }
+        let candidate = self.candidate(case, examination, hit, status)?;
+        if candidate.lacked_by.is_none() && id::of_hit(case, hit).iter().any(|it| is_settled(it)) {
+            return Ok(None);
+        }
+        let side = examination.baseline.as_deref().filter(|_| is_fixed);
+        let mut branches = self.branches.of(side.unwrap_or(examination));
+        branches.extend(BranchKeys::of_options(case, hit));
+        // So that the samples which earlier findings have had do not count against it.
+        branches.extend(mended.map(|it| generic_hash_std(&it)));
+        let is_wanted = self.shared.waiting().queue.wants(&candidate, &branches);
+        Ok(is_wanted.then_some((candidate, branches)))
+    }
+
+    /// With what one run on other code tells of where it comes from.
+    pub fn candidate(
+        &mut self,
+        case: &Case,
+        examination: &Examination,
+        hit: &Hit,
+        status: Option<Status>,
+    ) -> Result<Candidate> {
+        let lacked_by = news::lacked_by(&mut self.session, (case, hit), examination)?;
+        let is_old = match status {
+            Some(status) => status <= Status::Unchanged,
+            None => lacked_by != Some(Other::Unpatched) && self.session.is_about_a_patch()?,
+        };
+        let seen_s = self.session.runtime.clock.seconds();
+        Ok(Candidate {
+            seen_s,
+            status,
+            lacked_by,
+            is_old,
+            ..Candidate::new(case.clone(), hit.clone())
+        })
+    }
+
+    fn save_pending(&self, case: &Case) -> Result<Option<PathBuf>> {
+        Ok(match self.shared.out.save_case(Area::Pending, case, Some(&self.fingerprint()))? {
+            Saved::New(file) => Some(file),
+            Saved::AlreadyThere => None,
+            Saved::OverQuota => {
+                self.shared.note_full_disk();
+                None
+            }
+        })
     }
 }

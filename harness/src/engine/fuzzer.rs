@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use stdfuzz_case::Comparison;
 use stdfuzz_targets::{Case, Target};
 
+use super::aim::Aim;
 use super::corpus::Corpus;
 use super::executor::{Executor, Spent};
 use super::growth_search::GrowthSearch;
@@ -23,6 +25,8 @@ use crate::triage::ModuleRecord;
 
 /// Children are run together, since each switch between processes empties the CPU's caches.
 pub const BATCH: usize = 32;
+/// The share of the turns in which the comparisons are those of the code before a patch.
+pub const OLD_COMPARISONS: f64 = 0.3;
 /// Logging takes several executions' time, and a costlier entry gets few in a turn.
 const MOST_LOGGED_COST: u64 = 8000;
 /// A young corpus grows so fast that sweeping each entry at once, and with every option, would take
@@ -38,6 +42,7 @@ pub struct Fuzzer {
     job: usize,
     parts: Parts,
     corpus: Corpus,
+    aim: Option<Aim>,
     mutator: Mutator,
     large_inputs: LargeInputBudget,
     growth: GrowthSearch,
@@ -53,10 +58,11 @@ pub struct Fuzzer {
 }
 
 impl Fuzzer {
-    pub fn new(executor: Executor, job: usize, seed: u64, parts: Parts) -> Result<Self> {
+    pub fn new(mut executor: Executor, job: usize, seed: u64, parts: Parts) -> Result<Self> {
         let target = Arc::clone(&executor.session.target);
         Ok(Self {
-            mutator: Mutator::new(&target, seed, parts)?,
+            mutator: Mutator::new(&mut executor.session, seed, parts)?,
+            aim: Aim::of(&mut executor.session, parts)?,
             priority: Priority::new(ModuleRecord::are_as_on_the_baseline(&executor.session)),
             target,
             executor,
@@ -82,6 +88,7 @@ impl Fuzzer {
         time_ahead: Duration,
     ) -> Result<(bool, Spent)> {
         let (examination, spent) = self.executor.execute(case, prepared, time_ahead)?;
+        self.aim.iter_mut().for_each(|it| it.book(case, &examination, spent));
         let is_new = self.corpus.book(case, &examination, spent);
         if is_new {
             self.corpus.admit(Arc::clone(case));
@@ -184,16 +191,19 @@ impl Fuzzer {
     }
 
     fn mutate_an_entry(&mut self) -> Result<()> {
-        let Turn { entry, cost, children } = self.corpus.schedule.begin_turn(self.mutator.roll());
-        let parent = Arc::clone(&self.corpus.entries[entry]);
+        let aim = self.aim.as_mut().filter(|it| it.has_the_turn(self.mutator.roll()));
+        let corpus = aim.map_or(&mut self.corpus, |it| &mut it.corpus);
+        let Turn { entry, cost, children } = corpus.schedule.begin_turn(self.mutator.roll());
+        let parent = Arc::clone(&corpus.entries[entry]);
         let is_logged = cost <= MOST_LOGGED_COST && self.parts.has(Part::Comparisons);
-        let logged = is_logged.then(|| self.executor.session.comparisons(&parent));
+        let logged = is_logged.then(|| self.comparisons(&parent));
         self.mutator.learn(&parent, logged.transpose()?.unwrap_or_default());
         let before = self.executor.session.work;
         for first in (0..children).step_by(BATCH) {
             self.run_batch(&parent, BATCH.min(children - first))?;
         }
         self.corpus.schedule.end_turn();
+        self.aim.iter_mut().for_each(|it| it.corpus.schedule.end_turn());
         if !self.parts.has(Part::Growth) {
             return Ok(());
         }
@@ -203,6 +213,14 @@ impl Fuzzer {
             self.executor.queue_hits(&case, &it, it.cost)?;
         }
         Ok(())
+    }
+
+    fn comparisons(&mut self, parent: &Case) -> Result<Vec<Comparison>> {
+        let session = &mut self.executor.session;
+        match session.before_the_patch()? {
+            Some(old) if self.mutator.roll() < OLD_COMPARISONS => old.comparisons(parent),
+            _ => session.comparisons(parent),
+        }
     }
 
     fn run_batch(&mut self, parent: &Case, count: usize) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The search. This is the only module that uses LibAFL.
 
+mod aim;
 mod budget;
 mod campaign;
 mod checksums;
@@ -28,7 +29,7 @@ mod triager;
 pub use campaign::run;
 pub use corpus::Corpus;
 pub use executor::Spent;
-pub use fuzzer::BATCH;
+pub use fuzzer::{BATCH, OLD_COMPARISONS};
 pub use growth_search::GrowthSearch;
 pub use large_inputs::{LARGE_ODDS, LargeInputBudget, Size};
 pub use memory::MemoryPlan;

@@ -19,6 +19,7 @@ use stdfuzz_targets::{Case, Dice, Target, lengths, scale, script};
 use super::checksums::{self, Checksum};
 use super::operands::{self, Operands};
 use super::{Part, Parts};
+use crate::run::Session;
 
 /// A heavier input costs more time than its size is likely to repay.
 pub const MOST_WEIGHT: u64 = 1 << 18;
@@ -47,7 +48,8 @@ pub struct Mutator {
 }
 
 impl Mutator {
-    pub fn new(target: &Arc<Target>, seed: u64, parts: Parts) -> Result<Self, Error> {
+    pub fn new(session: &mut Session, seed: u64, parts: Parts) -> anyhow::Result<Self> {
+        let (changed, target) = (session.changed_words()?, &session.target);
         let [mut feedback, mut objective] = [(); 2].map(|()| ConstFeedback::new(false));
         let (corpus, solutions) = (InMemoryCorpus::new(), InMemoryCorpus::new());
         let mut state =
@@ -60,7 +62,10 @@ impl Mutator {
             .filter_map(|it| it.strip_prefix('"')?.strip_suffix('"'));
         let own =
             target.manifest.tokens.iter().filter(|it| !it.is_empty()).map(|it| Ok(it.to_vec()));
-        let words = quoted.map(str_decode).chain(own).collect::<Result<Vec<_>, _>>()?;
+        let mut words = quoted.map(str_decode).chain(own).collect::<Result<Vec<_>, _>>()?;
+        // They make up a fifth.
+        let count = changed.len().max(words.len() / 4);
+        words.extend(changed.iter().cycle().take(count).map(|it| it.to_vec()));
         state.add_metadata(Tokens::from(words.clone()));
         let mutations = havoc_mutations_no_crossover().merge(tokens_mutations());
         Ok(Self {

@@ -17,8 +17,8 @@ const OUTCOMES: usize = 4096;
 /// Probes beyond this many share their cells.
 const PROBES: usize = 1 << 14;
 /// An edge counts again in an input that is accepted, since only that has a value, and once more if a
-/// reference sees the value. The edges of C code come last.
-const EDGES: usize = 3 * PROBES + (1 << u16::BITS);
+/// reference sees the value. Then come the edges of a Python reference, of the baseline and of C code.
+const EDGES: usize = 5 * PROBES + (1 << u16::BITS);
 pub const MAP_SIZE: usize = EDGES + OUTCOMES;
 /// The highest value of a counter.
 const LEVELS: usize = 4;
@@ -44,9 +44,15 @@ pub fn of(case: &Case, examination: &Examination) -> Vec<Signal> {
         signals.extend((is_accepted && case.format.is_opaque).then_some((PROBES + edge, level)));
         signals.extend(is_compared.then_some((2 * PROBES + edge, level)));
     }
+    // Only other code has a branch for a check that this one lacks.
+    let others = [examination.reference(), examination.baseline.as_ref().map(|it| &*it.python)];
+    for (first, other) in [3 * PROBES, 4 * PROBES].into_iter().zip(others) {
+        let probes = other.into_iter().flat_map(|it| &it.coverage);
+        signals.extend(probes.map(|it| (first + usize::from(it.0) % PROBES, 1)));
+    }
     let native = python.native_edges.iter();
     signals.extend(
-        native.map(|&(edge, count)| (3 * PROBES + usize::from(edge), level_of(count.into()))),
+        native.map(|&(edge, count)| (5 * PROBES + usize::from(edge), level_of(count.into()))),
     );
     let mut outcomes = Outcomes(Vec::new());
     // A lexer that goes by a table of patterns takes the same branches for every token.

@@ -20,11 +20,10 @@ use crate::triage::{self, Candidate, Record, Task, baseline, news};
 pub fn resume(executor: &mut Executor, case: &Case, file: PathBuf) -> Result<()> {
     let examination =
         executor.session.examine_both(&mut Prepared::thorough(case, Effort::Search), &case.call)?;
-    let (hits, shared) = (baseline::hits(&examination), &executor.shared);
+    let (hits, shared) = (baseline::hits(&examination), Arc::clone(&executor.shared));
     let is_ours = seen_on(&file).map_or(!hits.is_empty(), |it| it == executor.fingerprint());
     for &(hit, status) in &hits {
-        let seen_s = executor.session.runtime.clock.seconds();
-        let candidate = Candidate { seen_s, status, ..Candidate::new(case.clone(), hit.clone()) };
+        let candidate = executor.candidate(case, &examination, hit, status)?;
         shared.waiting().queue.add(candidate, Vec::new(), is_ours.then(|| file.clone()), 0);
     }
     if !is_ours {

@@ -81,7 +81,7 @@ impl Runner {
         selftest::require(&mut session)?;
         let flags = Flags::read(std::env::args_os());
         Ok(Self {
-            mutator: Mutator::new(&target, 0, Parts::default())?,
+            mutator: Mutator::new(&mut session, 0, Parts::default())?,
             donors: Vec::new(),
             target,
             flags,

@@ -56,7 +56,9 @@ impl Stopper {
         let is_judged = |id: &str| self.judged.contains(id);
         if hit.class() < least_class(session, hit)
             || id::of_hit(case, hit).iter().any(|id| is_judged(id))
-            || !self.queue.wants(case, hit, (None, None), &self.branches.of(examination))
+            || !self
+                .queue
+                .wants(&Candidate::new(case.clone(), hit.clone()), &self.branches.of(examination))
         {
             return Ok(None);
         }

@@ -99,6 +99,29 @@ impl Hunk {
     }
 }
 
+/// The probes at the start of each function that holds one of `hunks`, or uses a name that one defines.
+pub fn entrances(hunks: &[Hunk], outline: &Outline) -> HashSet<u16> {
+    let mut starts = HashSet::new();
+    for Hunk { module: number, place, lines, .. } in hunks {
+        let (module, first) = (&outline.modules[*number], place.line);
+        let (code, last) = (module.code(), first.max(lines.end as u32));
+        let assigned =
+            code.iter().take(first as usize).rev().find_map(|it| it.split_once_str(" = "));
+        let name = assigned.filter(|_| place.function == Place::TOP).map(|it| it.0.trim_ascii());
+        let is_changed = |&&(_, from, to): &&(String, u32, u32)| {
+            let body = &code[from as usize - 1..to as usize];
+            let uses = |name| body.iter().any(|it| it.contains_str(name));
+            (from <= last && first <= to) || name.is_some_and(uses)
+        };
+        starts.extend(module.functions.iter().filter(is_changed).map(|it| (*number, it.1)));
+    }
+    let probes = (0..=u16::MAX).zip(&outline.probes);
+    probes
+        .filter(|(_, it)| it.2.is_empty() && starts.contains(&(it.0, it.1)))
+        .map(|it| it.0)
+        .collect()
+}
+
 /// The path of each module that has some of `hunks`, and its source without them. They are in order.
 pub(super) fn reverted(hunks: &[&Hunk], outline: &Outline) -> Vec<(PathBuf, BString)> {
     let file = |hunks: &[&Hunk]| {
@@ -111,4 +134,30 @@ pub(super) fn reverted(hunks: &[&Hunk], outline: &Outline) -> Vec<(PathBuf, BStr
         (path.into(), bstr::join("\n", lines).into())
     };
     hunks.chunk_by(|a, b| a.module == b.module).map(file).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const SOURCE: &str = "MOST = 9\ndef a():\n    return 1\ndef b():\n    return MOST";
+
+    fn outline(source: &str) -> Outline {
+        let lines: Vec<_> = source.lines().collect();
+        let functions = json!([["a", 2, 3], ["b", 4, 5]]);
+        let module =
+            json!({"name": "m", "file": "", "path": "", "lines": lines, "functions": functions});
+        let probes = json!([[0, 2, ""], [0, 2, "taken"], [0, 4, ""]]);
+        serde_json::from_value(json!({"modules": [module], "probes": probes})).unwrap()
+    }
+
+    #[test]
+    fn a_patch_is_entered_by_the_function_that_holds_it_or_uses_its_constant() {
+        for (old, new, probe) in [("return 1", "return 2", 0), ("= 9", "= 8", 2)] {
+            let patched = outline(&SOURCE.replace(old, new));
+            assert_eq!(entrances(&between(&patched, &outline(SOURCE)), &patched), [probe].into());
+        }
+    }
 }

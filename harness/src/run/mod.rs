@@ -1,5 +1,6 @@
 //! The one path by which an input is run and judged, for fuzzing, replay and reduction alike.
 
+mod bisection;
 mod examination;
 pub mod hunks;
 mod jail_folder;
@@ -20,6 +21,7 @@ mod tracer;
 pub mod witness;
 mod worker;
 
+pub use bisection::{Bisection, Without};
 pub use examination::Examination;
 pub use jail_folder::{JANITOR_COMMAND, Janitor};
 pub use jails::try_jail;

@@ -16,7 +16,7 @@ use stdfuzz_targets::reference::{
 use super::Runtime;
 use super::process::{Patience, Process, outlast_kills};
 use crate::child::own_command;
-use crate::error::Stopped;
+use crate::error::unless_it_fails;
 
 pub const WITNESS_COMMAND: &str = "__witness";
 /// In the jail's root. `unzip` would add a suffix to a name without one.
@@ -54,8 +54,7 @@ pub fn ask(runtime: &Runtime, witness: &Witness, inputs: &[&[u8]]) -> Result<Opt
         )?;
         Ok(process.receive(Patience { cpu_seconds: 20, asleep_seconds: 60 })?.ok())
     };
-    outlast_kills(attempt)
-        .or_else(|error| if error.is::<Stopped>() { Err(error) } else { Ok(None) })
+    Ok(unless_it_fails(outlast_kills(attempt))?.flatten())
 }
 
 /// Runs in the child.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use stdfuzz_oracles::Hit;
+use stdfuzz_oracles::{Hit, memory};
 use stdfuzz_targets::Case;
 
 use crate::run::{Effort, Examination, Session};
@@ -53,15 +53,18 @@ pub fn shows(examination: &Examination, is_it: impl Fn(&Hit) -> bool) -> Option<
         .then_some(is_there)
 }
 
+/// Whether it [`shows`] that hit, or comes near to it.
+pub fn has(examination: &Examination, hit: &Hit) -> Option<bool> {
+    let is_near = memory::is_near(&examination.python, hit.size);
+    is_near.then_some(true).or_else(|| shows(examination, |it| it.is_like(hit)))
+}
+
 /// Each hit of `--python`, and each that only the baseline has, with its status.
 pub fn hits(examination: &Examination) -> Vec<(&Hit, Option<Status>)> {
     let Some(baseline) = &examination.baseline else {
         return examination.hits().map(|hit| (hit, None)).collect();
     };
-    let status = |hit: &Hit| {
-        let [here, there] = [examination, baseline].map(|side| shows(side, |it| it.is_like(hit)));
-        Status::of(here, there)
-    };
+    let status = |hit: &Hit| Status::of(has(examination, hit), has(baseline, hit));
     let fixed = baseline.hits().filter(|hit| status(hit) == Status::Fixed);
     examination.hits().chain(fixed).map(|hit| (hit, Some(status(hit)))).collect()
 }
@@ -71,9 +74,9 @@ pub fn status(
     session: &mut Session,
     case: &Case,
     effort: Effort,
-    is_it: impl Fn(&Hit) -> bool,
+    hit: &Hit,
 ) -> Result<Option<Status>> {
     let Some(baseline) = &mut session.baseline else { return Ok(None) };
-    let there = shows(&baseline.examine_case(case, effort)?, &is_it);
-    Ok(Some(Status::of(shows(&session.examine_case(case, effort)?, &is_it), there)))
+    let there = has(&baseline.examine_case(case, effort)?, hit);
+    Ok(Some(Status::of(has(&session.examine_case(case, effort)?, hit), there)))
 }

@@ -20,6 +20,8 @@ pub struct Candidate {
     pub status: Option<Status>,
     /// Other code that seems not to have it, which sets it apart from look-alikes that are there too.
     pub lacked_by: Option<Other>,
+    /// The campaign is about a change, and it was there before that.
+    pub is_old: bool,
     /// The code without the hunks that have their findings. Reduction must not drift to one of those.
     pub mended: Option<Other>,
 }
@@ -44,7 +46,7 @@ pub fn is_large(case: &Case) -> bool {
 
 impl Candidate {
     pub fn new(case: Case, hit: Hit) -> Self {
-        Self { case, hit, seen_s: 0.0, status: None, lacked_by: None, mended: None }
+        Self { case, hit, seen_s: 0.0, status: None, lacked_by: None, is_old: false, mended: None }
     }
 
     /// Whether `hit`, from another call on the same input, is this one again.

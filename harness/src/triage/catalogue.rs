@@ -88,7 +88,7 @@ impl Bug {
     }
 
     pub(super) fn trigger<'a>(&self, case: &'a Case) -> Trigger<'a> {
-        Trigger { case, symptom: self.symptom, kind: None }
+        Trigger::new(case, self.symptom, None)
     }
 
     /// Whether its own input shows it. `session` is one for [`Bug::case`].
@@ -97,7 +97,7 @@ impl Bug {
         let shows = self.trigger(&case).shows(session)?;
         // Where no route has the check yet, the route that a fix missed has none either.
         if shows == Some(false) && self.symptom == Symptom::RouteGap {
-            return Trigger { case: &case, symptom: Symptom::Injection, kind: None }.shows(session);
+            return Trigger::new(&case, Symptom::Injection, None).shows(session);
         }
         Ok(shows)
     }

@@ -217,7 +217,7 @@ impl Record {
     }
 
     pub fn trigger<'a>(&'a self, case: &'a Case) -> Trigger<'a> {
-        Trigger { case, symptom: self.symptom, kind: self.signature.as_ref().map(|it| &*it.kind) }
+        Trigger::new(case, self.symptom, self.signature.as_ref().map(|it| &*it.kind))
     }
 
     pub(super) fn new(

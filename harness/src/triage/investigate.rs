@@ -41,9 +41,7 @@ impl Candidate {
         if let Some(Reduced { candidate, effort, id, .. }) = &mut reduced
             && !is_settled(id)
         {
-            candidate.status = baseline::status(session, &candidate.case, *effort, |hit| {
-                hit.is_like(&candidate.hit)
-            })?;
+            candidate.status = baseline::status(session, &candidate.case, *effort, &candidate.hit)?;
         }
         Ok(reduced)
     }

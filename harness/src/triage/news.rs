@@ -6,7 +6,7 @@ use std::collections::btree_map::Entry;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use stdfuzz_oracles::{Class, Hit, Symptom};
+use stdfuzz_oracles::{Class, Hit, Symptom, memory, work};
 use stdfuzz_targets::Case;
 
 use super::trigger::Trigger;
@@ -113,11 +113,15 @@ pub fn is_on_the_newest(session: &mut Session, trigger: &Trigger) -> Result<bool
 
 /// The other code that lacks a hit, as far as one quick run tells. A later release is asked only
 /// where many grave faults share a signature.
-pub fn lacked_by(session: &mut Session, case: &Case, hit: &Hit) -> Result<Option<Other>> {
+pub fn lacked_by(
+    session: &mut Session,
+    (case, hit): (&Case, &Hit),
+    seen: &Examination,
+) -> Result<Option<Other>> {
     let is_ambiguous = hit.needs_branch && hit.class() > Class::Hardening;
     for other in witnesses(&session.runtime) {
         if (is_ambiguous || other == Other::Unpatched)
-            && run_without(session, other, case, hit)?.is_some()
+            && run_without(session, other, (case, hit), seen)?.is_some()
         {
             return Ok(Some(other));
         }
@@ -125,20 +129,26 @@ pub fn lacked_by(session: &mut Session, case: &Case, hit: &Hit) -> Result<Option
     Ok(None)
 }
 
-/// One quick run on other code, if that lacks the hit.
+/// One quick run on other code, if that lacks the hit which was `seen`.
 pub(super) fn run_without(
     session: &mut Session,
     other: Other,
-    case: &Case,
-    hit: &Hit,
+    (case, hit): (&Case, &Hit),
+    seen: &Examination,
 ) -> Result<Option<Examination>> {
     let Some(there) = session.on(other)?.filter(|it| it.target.knows(&case.call)) else {
         return Ok(None);
     };
-    let mut prepared = Prepared::for_symptom(case, Effort::Search, hit.symptom);
-    let seen = there.examine(&mut prepared, &case.call)?;
+    let is_growth = hit.symptom == Symptom::Superlinear;
+    let effort = if is_growth { Effort::Series } else { Effort::Search };
+    let run = there.examine(&mut Prepared::for_symptom(case, effort, hit.symptom), &case.call)?;
     let is_it = |it: &Hit| it.signature() == hit.signature() || it.is_like(hit);
-    Ok((baseline::shows(&seen, is_it) == Some(false)).then_some(seen))
+    let lacks_it = if is_growth {
+        work::is_far_quicker(&run.python, &seen.python)
+    } else {
+        baseline::shows(&run, is_it) == Some(false) && !memory::is_near(&run.python, hit.size)
+    };
+    Ok(lacks_it.then_some(run))
 }
 
 /// Whether the target calls installed packages or modules that lie beside it, which no release of CPython changes.

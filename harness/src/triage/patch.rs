@@ -11,10 +11,7 @@ use super::candidate::is_large;
 use super::trigger::Trigger;
 use super::{id, news};
 use crate::run::hunks::Hunk;
-use crate::run::{Effort, Examination, Other, Session};
-
-/// Each needs a worker. A case that passes through more is on another release, not on a patch.
-const MOST_HUNKS: usize = 12;
+use crate::run::{Bisection, Effort, Examination, Other, Session, Without};
 
 pub(super) fn responsible(session: &mut Session, case: &Case, hit: &Hit) -> Result<Option<Hunk>> {
     Ok(necessary(session, case, hit, 1)?.pop())
@@ -40,7 +37,8 @@ pub fn is_mended(
     (case, hit): (&Case, &Hit),
     seen: &Examination,
 ) -> Result<bool> {
-    Ok(news::run_without(session, mended, case, hit)?.is_some_and(|it| is_intact(&it, &[seen])))
+    Ok(news::run_without(session, mended, (case, hit), seen)?
+        .is_some_and(|it| is_intact(&it, &[seen])))
 }
 
 /// Other hunks may rely on one that was taken out, and then its loss only breaks them. That one run
@@ -77,32 +75,34 @@ pub(super) fn necessary(
     }
     let after = session.examine_case(case, Effort::Search)?;
     let seen: Vec<_> = before.iter().chain([&after]).collect();
-    let (reached, mut others): (Vec<_>, Vec<_>) =
+    let (reached, others): (Vec<_>, Vec<_>) =
         (0..hunks.len()).partition(is_reached(&hunks, &after, &session.ready.passed));
-    // A cache can give what a function returned in an earlier call.
-    others.retain(|_| hunks.len() <= MOST_HUNKS);
-    let all = [&reached[..], &others].concat();
-    if all.len() > MOST_HUNKS {
-        return Ok(found);
-    }
-    if session.runtime.overlay.is_none() && all.len() > 1 {
-        let original = session.lacking(all.clone());
+    if session.runtime.overlay.is_none() && hunks.len() > 1 {
+        let original = session.lacking((0..hunks.len()).collect());
         if news::shows_on(session, original, &trigger)? == Some(true) {
             return Ok(found);
         }
     }
     // To see it once more with the long budget can take seconds.
     let is_plain = !is_large(case) && hit.symptom != Symptom::Superlinear;
-    for number in all {
-        if found.len() == most || (others.contains(&number) && !found.is_empty()) {
-            break;
-        }
-        let other = session.lacking(vec![number]);
-        let Some(side) = session.on(other)? else { continue };
+    let ask = |side: &mut Session| {
         let quick = side.examine_case(case, Effort::Search)?;
-        let is_still_there = is_plain && quick.hits().any(|it| trigger.is(it));
-        if !is_still_there && is_intact(&quick, &seen) && trigger.shows(side)? == Some(false) {
+        if is_plain && quick.hits().any(|it| trigger.is(it)) {
+            return Ok(Without::StillThere);
+        }
+        Ok(Without::of(if is_intact(&quick, &seen) { trigger.shows(side)? } else { None }))
+    };
+    // A cache can give what a function returned in an earlier call, so the others come next.
+    for suspects in [reached, others] {
+        let cheap: Vec<_> = session.taken_out_before().filter(|it| suspects.contains(it)).collect();
+        let mut bisection = Bisection::new(&cheap, &suspects);
+        while found.len() < most
+            && let Some(number) = bisection.next(|group| session.take_out(group, ask))?
+        {
             found.push(hunks[number].clone());
+        }
+        if !found.is_empty() {
+            break;
         }
     }
     Ok(found)

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use stdfuzz_oracles::work::SCALABLE;
 use stdfuzz_oracles::{Class, Hit, Signature, Symptom};
-use stdfuzz_targets::Case;
 use strum::VariantArray;
 
 use super::baseline::Status;
@@ -34,6 +33,8 @@ pub enum Priority {
     Urgent,
     /// No finding explains it.
     Unexplained,
+    /// It was there before the change that the campaign is about.
+    Old,
     /// It may be a second cause that looks like a finding.
     Sample,
 }
@@ -45,6 +46,7 @@ struct Key {
     signature: Signature,
     status: Option<Status>,
     lacked_by: Option<Other>,
+    is_old: bool,
     size: Size,
     /// Growth that needs an option must not hide growth that needs none.
     has_options: bool,
@@ -113,7 +115,7 @@ impl Waiting {
     /// The lower, the graver. Each step halves its part of the work.
     fn gravity(&self) -> u32 {
         let (hit, key) = (&self.candidate.hit, &self.key);
-        let class = match hit.class() {
+        match hit.class() {
             // Most of these are only large.
             _ if hit.symptom == Symptom::Hang && key.size == Size::Large => 3,
             Class::Security => 0,
@@ -121,8 +123,7 @@ impl Waiting {
             // It is what the user came for.
             _ if key.is_introduced() => 2,
             _ => 4,
-        };
-        class + 8 * u32::from(key.status.is_some_and(|it| it <= Status::Unchanged))
+        }
     }
 }
 
@@ -143,11 +144,8 @@ pub struct Queue {
     waiting: Vec<Waiting>,
 }
 
-/// A hit's status, and the other code that lacks it.
-type Origin = (Option<Status>, Option<Other>);
-
 impl Key {
-    fn new(case: &Case, hit: &Hit, (status, lacked_by): Origin) -> Self {
+    fn of(&Candidate { ref case, ref hit, status, lacked_by, is_old, .. }: &Candidate) -> Self {
         let (family, signature) = (case.family().into(), hit.signature());
         let has_options = id::options_of_growth(&case.call, hit).next().is_some();
         let size = match hit.symptom {
@@ -155,11 +153,7 @@ impl Key {
             Symptom::Hang if case.input.weight() < SCALABLE => Size::Tiny,
             _ => Size::Usual,
         };
-        Self { family, signature, status, lacked_by, size, has_options }
-    }
-
-    fn of(it: &Candidate) -> Self {
-        Self::new(&it.case, &it.hit, (it.status, it.lacked_by))
+        Self { family, signature, status, lacked_by, is_old, size, has_options }
     }
 
     /// No finding of the interpreter's own explains a hit that comes with `--stdlib`.
@@ -191,8 +185,8 @@ impl Queue {
 
     /// Counts a hit, and says whether to [`Queue::add`] it. One symptom can hide several causes, so
     /// even a hit that a stored cause explains is sampled, ever more rarely.
-    pub fn wants(&mut self, case: &Case, hit: &Hit, origin: Origin, branches: &[u64]) -> bool {
-        let key = Key::new(case, hit, origin);
+    pub fn wants(&mut self, candidate: &Candidate, branches: &[u64]) -> bool {
+        let (key, hit) = (Key::of(candidate), &candidate.hit);
         let explanation = key.explanation(&self.causes, branches);
         let is_alike = |it: &&Waiting| it.explanation <= explanation && it.key == key;
         let waiting = self.waiting.iter().filter(is_alike).count();
@@ -242,22 +236,31 @@ impl Queue {
         waiting.gravity() + (1 + work / SMALL_TASK).ilog2()
     }
 
+    fn is_first(&self, waiting: &Waiting) -> bool {
+        self.buckets.get(&waiting.key).is_none_or(|it| it.taken == 0)
+    }
+
+    fn is_grave_and_unlike_any(&self, waiting: &Waiting) -> bool {
+        waiting.explanation == Explanation::None && self.is_first(waiting) && waiting.gravity() <= 2
+    }
+
     fn priority(&self, waiting: &Waiting) -> Priority {
-        let is_first = self.buckets.get(&waiting.key).is_none_or(|it| it.taken == 0);
-        let is_urgent = is_first && waiting.gravity() <= 2;
+        let is_urgent = self.is_grave_and_unlike_any(waiting);
         match waiting.explanation {
-            Explanation::None if is_urgent && waiting.key.is_introduced() => Priority::Introduced,
-            Explanation::None if is_urgent => Priority::Urgent,
+            Explanation::None if waiting.key.is_old => Priority::Old,
+            _ if waiting.key.is_old => Priority::Sample,
+            _ if is_urgent && waiting.key.is_introduced() => Priority::Introduced,
+            _ if is_urgent => Priority::Urgent,
             Explanation::None => Priority::Unexplained,
             // A finding that a later release lacks must not stand for an input that it has too.
-            _ if is_first && waiting.gravity() <= 1 => Priority::Unexplained,
+            _ if self.is_first(waiting) && waiting.gravity() <= 1 => Priority::Unexplained,
             _ => Priority::Sample,
         }
     }
 
     /// The class of the gravest waiting hit that is unlike any that was reduced.
     pub fn gravest_unjudged(&self) -> Option<Class> {
-        let unjudged = self.waiting.iter().filter(|it| self.priority(it) <= Priority::Urgent);
+        let unjudged = self.waiting.iter().filter(|it| self.is_grave_and_unlike_any(it));
         unjudged
             .filter(|it| it.key.status.is_none_or(|it| it == Status::New))
             .map(|it| &it.candidate.hit)
@@ -310,7 +313,7 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
-    use stdfuzz_targets::builtin;
+    use stdfuzz_targets::{Case, builtin};
 
     use super::*;
     use crate::python::installed::Release;
@@ -325,16 +328,16 @@ mod tests {
         queue.add(Candidate::new(case(), hit), Vec::new(), None, cost);
     }
 
-    fn take(queue: &mut Queue, credit: [u64; 4]) -> Option<String> {
+    fn take(queue: &mut Queue, credit: [u64; 5]) -> Option<String> {
         Some(queue.take(|it| credit[it as usize])?.candidate.hit.kind)
     }
 
     /// Whether it was queued. If so, it is taken at once.
     fn offer(queue: &mut Queue, lacked_by: Option<Other>, branches: &[u64]) -> bool {
         let hit = Hit::new(Symptom::DifferentListing, String::new());
-        let is_wanted = queue.wants(&case(), &hit, (None, lacked_by), branches);
+        let candidate = Candidate { lacked_by, ..Candidate::new(case(), hit) };
+        let is_wanted = queue.wants(&candidate, branches);
         if is_wanted {
-            let candidate = Candidate { lacked_by, ..Candidate::new(case(), hit) };
             queue.add(candidate, branches.into(), None, 0);
             queue.take(|_| u64::MAX);
         }
@@ -364,12 +367,12 @@ mod tests {
         let mut queue = Queue::default();
         add(&mut queue, Symptom::UndocumentedException, "mild", 1000);
         add(&mut queue, Symptom::OutOfMemory, "grave", 500_000);
-        assert_eq!(take(&mut queue, [u64::MAX, 6_000_000, 0, u64::MAX]), None);
-        assert_eq!(take(&mut queue, [0, 6_000_001, 20_000, 0]).unwrap(), "grave");
-        assert_eq!(take(&mut queue, [0, 0, 20_000, 0]).unwrap(), "mild");
+        assert_eq!(take(&mut queue, [u64::MAX, 6_000_000, 0, 0, u64::MAX]), None);
+        assert_eq!(take(&mut queue, [0, 6_000_001, 20_000, 0, 0]).unwrap(), "grave");
+        assert_eq!(take(&mut queue, [0, 0, 20_000, 0, 0]).unwrap(), "mild");
         add(&mut queue, Symptom::OutOfMemory, "grave", 1000);
-        assert_eq!(take(&mut queue, [u64::MAX, u64::MAX, 0, u64::MAX]), None);
-        assert_eq!(take(&mut queue, [0, 0, 20_000, 0]).unwrap(), "grave");
+        assert_eq!(take(&mut queue, [u64::MAX, u64::MAX, 0, 0, u64::MAX]), None);
+        assert_eq!(take(&mut queue, [0, 0, 20_000, 0, 0]).unwrap(), "grave");
     }
 
     #[test]
@@ -379,7 +382,18 @@ mod tests {
         let hit = Hit { kind: "new".into(), ..Hit::new(Symptom::CpythonRefuses, String::new()) };
         let lacked_by = Some(Other::Unpatched);
         queue.add(Candidate { lacked_by, ..Candidate::new(case(), hit) }, Vec::new(), None, 0);
-        assert_eq!(take(&mut queue, [u64::MAX; 4]).unwrap(), "new");
+        assert_eq!(take(&mut queue, [u64::MAX; 5]).unwrap(), "new");
+    }
+
+    #[test]
+    fn a_hit_from_before_a_patch_has_its_own_credit_and_still_counts_as_unjudged() {
+        let mut queue = Queue::default();
+        let hit = Hit { kind: "old".into(), ..Hit::new(Symptom::OutOfMemory, String::new()) };
+        let class = hit.class();
+        queue.add(Candidate { is_old: true, ..Candidate::new(case(), hit) }, Vec::new(), None, 0);
+        assert_eq!(queue.gravest_unjudged(), Some(class));
+        assert_eq!(take(&mut queue, [u64::MAX, u64::MAX, u64::MAX, 0, u64::MAX]), None);
+        assert_eq!(take(&mut queue, [0, 0, 0, 1, 0]).unwrap(), "old");
     }
 
     #[test]

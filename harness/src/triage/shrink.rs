@@ -196,8 +196,7 @@ impl<'a> Shrinking<'a> {
         // What is new must not be reduced to an older bug with the same symptom.
         let is_one_sided = self.candidate.status.is_some_and(Status::is_one_sided);
         if let Some(other) = self.session.baseline.as_mut().filter(|_| is_one_sided)
-            && baseline::shows(&other.examine_case(case, effort)?, |it| it.is_like(hit))
-                != Some(false)
+            && baseline::has(&other.examine_case(case, effort)?, hit) != Some(false)
         {
             return Ok(false);
         }

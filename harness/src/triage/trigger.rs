@@ -1,7 +1,7 @@
 //! Whether some code shows a hit that is known.
 
 use anyhow::Result;
-use stdfuzz_oracles::{Hit, Symptom, needs_a_sanitizer};
+use stdfuzz_oracles::{Hit, Symptom, memory, needs_a_sanitizer, work};
 use stdfuzz_targets::Case;
 
 use super::{baseline, growth};
@@ -14,11 +14,17 @@ pub struct Trigger<'a> {
     pub symptom: Symptom,
     /// `None` stands for any.
     pub kind: Option<&'a str>,
+    /// The memory that it took, if that is its fault and is known.
+    size: u64,
 }
 
 impl<'a> Trigger<'a> {
     pub fn of(case: &'a Case, hit: &'a Hit) -> Self {
-        Self { case, symptom: hit.symptom, kind: Some(&hit.kind) }
+        Self { size: hit.size, ..Self::new(case, hit.symptom, Some(&hit.kind)) }
+    }
+
+    pub fn new(case: &'a Case, symptom: Symptom, kind: Option<&'a str>) -> Self {
+        Self { case, symptom, kind, size: 0 }
     }
 
     pub fn is(&self, hit: &Hit) -> bool {
@@ -54,7 +60,13 @@ impl<'a> Trigger<'a> {
         if hit.is_none() && self.symptom == Symptom::OutOfMemory {
             hit = find(&session.examine_case(self.case, Effort::Search)?);
         }
-        let could_tell = hit.is_some() || baseline::shows(&examination, |it| self.is(it)).is_some();
+        // A slow spell of the machine can spoil one series.
+        if is_growth && work::is_slow(&examination.python, self.case.input.weight()) {
+            hit = growth::measure(session, self.case)?.map(|it| it.hit);
+        }
+        let could_tell = hit.is_some()
+            || (baseline::shows(&examination, |it| self.is(it)).is_some()
+                && !memory::is_near(&examination.python, self.size));
         Ok(could_tell.then_some(hit))
     }
 }

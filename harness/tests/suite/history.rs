@@ -32,6 +32,26 @@ fn only_a_new_finding_fails_a_replay_against_a_baseline() {
 }
 
 #[test]
+fn memory_that_only_just_passes_the_limit_is_not_new() {
+    let scratch = Scratch::new();
+    let target = "import colorsys\nSEEDS = [b'a']\nfuzz_read = lambda it: colorsys.read(it)";
+    scratch.write("hungry.py", target);
+    scratch.write("input", "b");
+    for (side, size) in [("none", 0), ("under", 20), ("over", 30)] {
+        let read =
+            format!("def read(data):\n    return len(data * (data == b'b') * ({size} << 20))");
+        scratch.write(&format!("{side}/colorsys.py"), read);
+    }
+    let replay =
+        |sides: &str| scratch.stdfuzz(&format!("replay input --target hungry.py {sides} --json"));
+    assert!(replay("--stdlib under").findings().is_empty());
+    for (baseline, is_new) in [("none", true), ("under", false)] {
+        let findings = replay(&format!("--stdlib over --baseline-stdlib {baseline}")).findings();
+        assert_eq!(findings[0]["status"] == "new", is_new, "{findings:#?}");
+    }
+}
+
+#[test]
 fn a_baseline_that_cannot_make_the_call_is_not_clean() {
     need_filters();
     let scratch = scratch_with_fault();

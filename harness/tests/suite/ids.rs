@@ -74,6 +74,19 @@ fn a_hunk_has_one_id_whatever_it_breaks_and_is_named_first() {
 }
 
 #[test]
+fn a_fault_is_traced_among_many_hunks_that_rely_on_each_other() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    let fault = "p = s.find(b\"\\0\") % len(s)";
+    scratch.edit(&python, "tarfile", |stock| {
+        stock.replace("BLOCKSIZE", "BLOCK").replace("p = s.find(b\"\\0\")", fault)
+    });
+    scratch.write("input", tar_of([Entry::file(&"x".repeat(100)[..], "")]));
+    let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --python {python}"));
+    assert_eq!(run.finding("reads other values")["where"][0]["code"], fault);
+    assert_eq!(run.findings().len(), 1);
+}
+
+#[test]
 fn a_crash_is_placed_by_its_traceback() {
     let scratch = Scratch::new();
     let reader = READER.replacen("pass", "if '7' in text:\n        __import__('os').abort()", 1);

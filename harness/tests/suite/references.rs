@@ -98,6 +98,18 @@ fn a_common_fault_of_a_copy_hides_no_rare_one_that_takes_the_same_branches() {
 }
 
 #[test]
+fn a_check_that_only_the_reference_has_guides_the_search() {
+    let check = "    if len(text) > 3 and ord(text[0]) == 63:
+        if ord(text[1]) == 94:
+            if ord(text[2]) == 126:
+                raise ValueError
+    text = text.l";
+    let scratch = beside_the_original(ORIGINAL);
+    scratch.write("original.py", edited(&[("    text = text.l", check)]));
+    scratch.search_until("fuzz names.py --runs 20000", &["refuses"]);
+}
+
+#[test]
 fn a_cache_does_not_hide_the_function_at_fault() {
     let cached = ORIGINAL.replace("SIGNS = _signs()", "").replace("SIGNS", "_signs()");
     let cached = cached.replace("def _signs", "import functools\n@functools.cache\ndef _signs");

@@ -198,3 +198,23 @@ def fuzz_read(data):
     let folder = scratch.path(run.finding("IndexError")["path"].as_str().unwrap());
     assert_eq!(std::fs::read(folder.join("input")).unwrap(), b"\x0c\0\0\0\0\x0a\x09/////////");
 }
+
+#[test]
+fn a_word_or_a_bound_that_a_patch_takes_away_is_still_tried() {
+    let checks =
+        [("zzyzx", "{text} & {'zzyzx'}"), ("73519", "text.isdecimal() and int(text[:9]) == 73519")];
+    for (input, check) in checks {
+        let scratch = Scratch::new();
+        let source = "import colorsys\nINPUT = 'text'\nSEEDS = ['1']\nfuzz_read = lambda it: colorsys.read(it)";
+        scratch.write("hidden.py", source);
+        let checksum = crc32fast::hash(input.as_bytes());
+        let module = |check: &str| {
+            let last = format!("return 1 // (zlib.crc32(text.encode()) ^ {checksum})");
+            format!("import zlib\ndef read(text):\n{check}    {last}\n")
+        };
+        scratch.write("old/colorsys.py", module(&format!("    if {check}:\n        return 0\n")));
+        scratch.write("new/colorsys.py", module(""));
+        let fuzz = "fuzz hidden.py --stdlib new --baseline-stdlib old --runs 5000";
+        scratch.search_until(fuzz, &["ZeroDivisionError"]);
+    }
+}

@@ -199,8 +199,9 @@ def harvest(tested: list[str], declared: Sequence[bytes] = ()) -> tuple[list[byt
             inner = getattr(inner, "__code__", None) or getattr(inner, "__self__", inner)
             # The same dice each time, so that what has several names gives its words once.
             found.update(words_in(inner, random.Random(0)))
-    words = sorted(it for it in found if it and isinstance(it, bytes))
-    random.Random(0).shuffle(words)
+    words = [it for it in found if it and isinstance(it, bytes)]
+    # Each has its own lot, so that a patch changes no other word's.
+    words.sort(key=lambda it: random.Random(it).random())
     # Where there are too many, names give way to syntax.
     names = [it for it in words if NAME.fullmatch(it)]
     syntax = [it for it in words if not NAME.fullmatch(it)][: max(MOST - len(names), MOST // 2)]

@@ -342,7 +342,7 @@ impl Session {
         Ok(examination)
     }
 
-    /// The operands that the library compares when it makes this call.
+    /// The operands that the library compares when it makes this call, and those of a `reference_` function.
     pub fn comparisons(&mut self, case: &Case) -> Result<Vec<Comparison>> {
         let is_blind = self.target.manifest.modules.is_empty()
             && !self.runtime.build(&self.target.source).needs.has_coverage;
@@ -350,7 +350,10 @@ impl Session {
             return Ok(Vec::new());
         }
         let request = self.request(&self.for_the_search(case), &case.call)?;
-        Ok(self.comparing.run(&request)?.comparisons)
+        let second = self.target.entry(&case.call).second_opinion.clone();
+        let second = second.map(|function| Request { function, ..request.clone() });
+        let requests: Vec<_> = [request].into_iter().chain(second).collect();
+        Ok(self.comparing.run_all(&requests)?.into_iter().flat_map(|it| it.comparisons).collect())
     }
 
     /// The places of `scan` that it comes to. `None` if the interpreter could not say.

@@ -1,16 +1,21 @@
 //! Other code on which a session's cases are tried, to learn where a hit comes from.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
+use bstr::BString;
 
 use super::Session;
-use crate::error::Stopped;
+use crate::error::{Stopped, unless_it_fails};
 use crate::python::installed::Release;
+use crate::run::Without;
 use crate::run::hunks::{self, Hunk};
 use crate::terminal::say;
+
+/// In hunks. Code that differs in more is another release.
+const SMALL_PATCH: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Other {
@@ -26,6 +31,7 @@ pub(super) struct Others {
     /// `None` for one that could not be started.
     pub sessions: HashMap<Other, Option<Session>>,
     hunks: Option<Rc<[Hunk]>>,
+    since_the_baseline: Option<Rc<[Hunk]>>,
     /// The hunks that each [`Other::Without`] lacks.
     selections: Vec<Vec<usize>>,
 }
@@ -35,16 +41,13 @@ impl Session {
     /// does not depend on what is installed.
     pub fn on(&mut self, other: Other) -> Result<Option<&mut Self>> {
         if !self.others.sessions.contains_key(&other) {
-            let started = match self.start_on(other) {
-                Ok(session) => Some(session),
-                Err(error) if error.is::<Stopped>() => return Err(error),
-                Err(error) => {
-                    if let Other::Later(release) = other {
-                        say!("warning: findings are not tried on CPython {release}: {error:#}");
-                    }
-                    None
-                }
-            };
+            let started = self.start_on(other);
+            if let (Other::Later(release), Err(error)) = (other, &started)
+                && !error.is::<Stopped>()
+            {
+                say!("warning: findings are not tried on CPython {release}: {error:#}");
+            }
+            let started = unless_it_fails(started)?;
             self.others.sessions.insert(other, started);
         }
         Ok(self.others.sessions.get_mut(&other).and_then(Option::as_mut))
@@ -56,14 +59,46 @@ impl Session {
             Other::Later(release) => self.runtime.release(Some(release))?,
             Other::Without(number) => {
                 let hunks = self.hunks()?;
-                let selection = self.others.selections[number].iter().map(|&it| &hunks[it]);
-                return self.without(&selection.collect::<Vec<_>>());
+                return self.without(&hunks, &self.others.selections[number]);
             }
         };
         // What a built-in target declares depends on the release.
         let is_declared_anew = matches!(other, Other::Later(_)) && self.target.source.is_builtin;
         let target = if is_declared_anew { runtime.target(self.target.name())? } else { None };
         Self::start(&runtime, target.as_ref().unwrap_or(&self.target))
+    }
+
+    /// How it differs from the baseline, or else its [`Session::hunks`].
+    pub fn patch(&mut self) -> Result<Rc<[Hunk]>> {
+        let Some(old) = &self.baseline else { return self.hunks() };
+        let between = || hunks::between(&self.ready.outline, &old.ready.outline).into();
+        Ok(Rc::clone(self.others.since_the_baseline.get_or_insert_with(between)))
+    }
+
+    /// Whether `--stdlib` or the baseline makes it differ in a few hunks. The user then asks about those.
+    pub fn is_about_a_patch(&mut self) -> Result<bool> {
+        let has_other_side = self.baseline.is_some() || self.runtime.overlay.is_some();
+        Ok(has_other_side && (1..=SMALL_PATCH).contains(&self.patch()?.len()))
+    }
+
+    /// Only that code knows a check that a small patch has taken away.
+    pub fn before_the_patch(&mut self) -> Result<Option<&mut Self>> {
+        match self.is_about_a_patch()? {
+            false => Ok(None),
+            true if self.baseline.is_some() => Ok(self.baseline.as_deref_mut()),
+            true => self.on(Other::Unpatched),
+        }
+    }
+
+    /// The words for the mutators that a small patch adds or takes away.
+    pub fn changed_words(&mut self) -> Result<Vec<BString>> {
+        let target = Arc::clone(&self.target);
+        let old = if target.format.is_flat() { self.before_the_patch()? } else { None };
+        // A user's target may need what the patch adds.
+        let old = old.map(|it| unless_it_fails(it.runtime.load(target.source.clone())));
+        let Some(old) = old.transpose()?.flatten() else { return Ok(Vec::new()) };
+        let [old, new] = [&old, &target].map(|it| BTreeSet::from_iter(&it.manifest.tokens));
+        Ok(old.symmetric_difference(&new).map(|&it| it.clone()).collect())
     }
 
     /// For these of [`Session::hunks`].
@@ -76,9 +111,29 @@ impl Session {
         }))
     }
 
-    /// The same code but for some of its hunks.
-    pub fn without(&self, hunks: &[&Hunk]) -> Result<Self> {
-        let runtime = self.runtime.with_files(hunks::reverted(hunks, &self.ready.outline));
+    /// Those of [`Session::hunks`] that can be taken out alone with no new worker.
+    pub fn taken_out_before(&self) -> impl Iterator<Item = usize> {
+        self.others.selections.iter().filter(|it| it.len() == 1).map(|it| it[0])
+    }
+
+    /// Asks the same code without a `group` of [`Session::hunks`]. Only a single one is likely to come up again.
+    pub fn take_out(
+        &mut self,
+        group: &[usize],
+        ask: impl FnOnce(&mut Self) -> Result<Without>,
+    ) -> Result<Without> {
+        if let [_] = group {
+            let other = self.lacking(group.into());
+            return self.on(other)?.map_or(Ok(Without::Broken), ask);
+        }
+        let hunks = self.hunks()?;
+        unless_it_fails(self.without(&hunks, group))?.as_mut().map_or(Ok(Without::Broken), ask)
+    }
+
+    /// The same code but for a `group` of its `hunks`, in order.
+    pub fn without(&self, hunks: &[Hunk], group: &[usize]) -> Result<Self> {
+        let group: Vec<_> = group.iter().map(|&it| &hunks[it]).collect();
+        let runtime = self.runtime.with_files(hunks::reverted(&group, &self.ready.outline));
         Self::start(&Arc::new(runtime), &self.target)
     }
 
