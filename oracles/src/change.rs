@@ -6,13 +6,12 @@ use std::ops::ControlFlow::{Break, Continue};
 use bstr::ByteSlice;
 use serde::Serialize;
 use stdfuzz_case::{
-    Action, Ending, Exception, Observation, Path, Step, Value, arena, compare, printable,
+    Action, Ending, Exception, Observation, Path, Step, Value, arena, compare, contrasted,
+    printable,
 };
 
 use crate::{Hit, Oracle};
 
-/// Of long texts, this many bytes are shown around the first that differs.
-const WINDOW: usize = 32;
 const MOST_DEVIATIONS: usize = 8;
 
 /// What a reviewer fears most comes first.
@@ -100,19 +99,11 @@ impl Deviation {
             Part::Ending | Part::Value => format!("at {}: ", self.steps()),
             part => format!("in the {part}, at {}: ", self.steps()),
         };
-        let [old, new] =
-            [&self.before, &self.after].map(|it| it.as_ref().map_or(&[][..], Value::as_bytes));
-        let shared = old.iter().zip(new).take_while(|it| it.0 == it.1).count();
-        let start = shared.saturating_sub(WINDOW / 4);
-        [&self.before, &self.after].map(|it| match it {
-            Some(it) if old.len().min(new.len()) > 2 * WINDOW => {
-                let all = it.as_bytes();
-                let part = printable(&all[start..all.len().min(start + WINDOW)]);
-                format!("{place}{} bytes, with \"{part}\" from offset {start}", all.len())
-            }
+        let values = [self.before.as_ref(), self.after.as_ref()];
+        let words = contrasted(values);
+        [0, 1].map(|side| match values[side] {
             Some(Value::None) if self.part == Part::Ending => "accepted".into(),
-            Some(value) => format!("{place}{value}"),
-            None => format!("{place}nothing"),
+            _ => format!("{place}{}", words[side]),
         })
     }
 }

@@ -3,7 +3,9 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use bstr::ByteSlice;
-use stdfuzz_case::{Call, Difference, Ending, Entry, Exception, Observation, Step, Value, compare};
+use stdfuzz_case::{
+    Call, Difference, Ending, Entry, Exception, Observation, Step, Value, compare, contrasted,
+};
 
 use crate::known::{self, Place, Side};
 use crate::{Hit, Symptom, Trial, Verdict};
@@ -180,7 +182,7 @@ fn differing<'a>(
     names: [&str; 2],
 ) -> Hit {
     let Difference { path, ours, theirs } = difference;
-    let [one, other] = [ours, theirs].map(|it| it.map_or("nothing".into(), Value::to_string));
+    let [one, other] = contrasted([*ours, *theirs]);
     let detail = format!("at {path}, {} has {one}, and {} has {other}", names[0], names[1]);
     // A key that both have, and the case has not, is one of the program's own.
     let in_lower_case = std::cell::LazyCell::new(|| trial.input.to_ascii_lowercase());

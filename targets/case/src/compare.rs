@@ -25,6 +25,22 @@ pub struct Difference<'a> {
     pub theirs: Option<&'a Value>,
 }
 
+/// Two values that differ, in words. Of long texts, that is the part where they first do.
+pub fn contrasted(values: [Option<&Value>; 2]) -> [String; 2] {
+    const SHOWN: usize = 32;
+    let [one, other] = values.map(|it| it.map_or(&[][..], Value::as_bytes));
+    let start =
+        one.iter().zip(other).take_while(|it| it.0 == it.1).count().saturating_sub(SHOWN / 4);
+    values.map(|it| match it {
+        Some(it) if one.len().min(other.len()) > 2 * SHOWN => {
+            let all = it.as_bytes();
+            let part = printable(&all[start..all.len().min(start + SHOWN)]);
+            format!("{} bytes, with \"{part}\" from offset {start}", all.len())
+        }
+        _ => it.map_or("nothing".into(), Value::to_string),
+    })
+}
+
 /// Gives `visit` each difference, in order. Of two lists of unlike length, only the first item that
 /// one lacks is a difference. Two refusals agree. What is not examined differs from anything, and
 /// so does a record that shares no field.
@@ -136,6 +152,13 @@ mod tests {
         let theirs = Value::record([("members", Value::list(vec![member; 3]))]);
         let expected = ["members[0].link as members[*].link", "members[1] as members[*]"];
         assert_eq!(paths(&ours, &theirs), expected);
+    }
+
+    #[test]
+    fn long_texts_are_shown_where_they_differ() {
+        let values = ["b", "c"].map(|it| Value::text(format!("{0}{it}{0}", "a".repeat(300))));
+        let [one, other] = contrasted(values.each_ref().map(Some));
+        assert!(one.contains("aba") && other.contains("aca"), "{one}");
     }
 
     #[test]

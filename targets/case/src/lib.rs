@@ -18,7 +18,7 @@ mod tree;
 mod value;
 
 pub use call::{Argument, Call, Script};
-pub use compare::{Difference, Path, Step, compare};
+pub use compare::{Difference, Path, Step, compare, contrasted};
 pub use history::{History, Origin};
 pub use links::Resolution;
 pub use manifest::{Entry, Manifest};
