@@ -31,7 +31,7 @@ fn diff(scratch: &Scratch, edits: &[(&str, &str)]) -> Run {
     let edited = edits.iter().fold(TOOLS.to_owned(), |text, (old, new)| text.replace(old, new));
     scratch.write("new/colorsys.py", edited);
     let sides = format!("--python {} --baseline-stdlib old --stdlib new", *PYTHON);
-    scratch.stdfuzz(&format!("diff {sides} --jobs 1 --seed 1 --runs 2000 --json"))
+    scratch.stdfuzz(&format!("diff {sides} --jobs 1 --seed 1 --runs 6000 --json"))
 }
 
 #[test]

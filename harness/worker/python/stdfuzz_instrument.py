@@ -286,8 +286,6 @@ def log(left: object, right: object) -> None:
 
 def take_comparisons() -> tuple[list[tuple[int, int]], list[tuple[bytes, bytes]]]:
     """Those on changed lines are repeated until they make up half."""
-    # The bound may be the side that comes from the input.
-    changed_numbers.update([(right, left) for left, right in changed_numbers])
     times = 1 + (len(numbers) + len(texts)) // max(len(changed_numbers) + len(changed_texts), 1)
     taken = (
         sorted(numbers) + sorted(changed_numbers) * times,
