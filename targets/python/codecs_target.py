@@ -106,6 +106,28 @@ def reference_encode_in_pieces(data: bytes, charset: str, fallback: str, size: i
     return data.decode(errors="surrogateescape").encode(charset, handler_for(charset, fallback))
 
 
+def coded(data: bytes, charset: str, is_reused: bool) -> object:
+    text, whole = data.decode(errors="replace"), fitting(data, charset)
+    encoder = codecs.getincrementalencoder(charset)(handler_for(charset, "replace"))
+    decoder = codecs.getincrementaldecoder(charset)(handler_for(charset, "replace"))
+    if is_reused:
+        encoder.encode(text)
+        encoder.reset()
+        decoder.decode(whole)
+        decoder.reset()
+    return {"encoded": encoder.encode(text, True), "decoded": decoder.decode(whole, True)}
+
+
+def fuzz_after_reset(data: bytes, charset: str) -> object:
+    """An incremental encoder and decoder, after the same data and reset."""
+    return coded(data, charset, is_reused=True)
+
+
+def reference_after_reset(data: bytes, charset: str) -> object:
+    """New ones."""
+    return coded(data, charset, is_reused=False)
+
+
 def fuzz_write(data: bytes, lossless: str = "utf-8") -> object:
     """str.encode and surrogateescape, read back."""
     halves = data.decode(errors="replace").partition(" ")

@@ -121,20 +121,28 @@ def fuzz_passive_reply(value: str) -> None:
 
 
 def fuzz_transfer(value: str) -> object:
-    """FTP.retrlines, FTP.storlines and FTP.pwd, of these lines."""
+    """FTP.retrlines, FTP.storlines, FTP.pwd and a reply, of these lines."""
     start, text = [b"200 a\r\n", PASSIVE.encode(), b"150 a\r\n"], "\r\n".join(lines_of(value))
     folder = '257 "{}" is it\r\n'.format(lines_of(value)[0].replace('"', '""'))
     replies = [b"220 a\r\n", folder.encode(), *start, f"{text}\r\n".encode(), b"", b"226 a\r\n"]
-    wire = vars(ftplib)["socket"] = Network([*replies, *start, b"226 a\r\n"])
+    status = "".join(f"{it}\r\n" for it in long_reply(value)).encode()
+    wire = vars(ftplib)["socket"] = Network([*replies, *start, b"226 a\r\n", status])
     it = ftplib.FTP(HOST)
-    got = {"folder": it.pwd(), "read": it.nlst()}
+    got: dict[str, object] = {"folder": it.pwd(), "read": it.nlst()}
     it.storlines("STOR a", io.BytesIO("".join(f"{it}\n" for it in lines_of(value)).encode()))
-    return got | {"stored": wire.sent.partition(b"STOR a\r\n")[2]}
+    got["stored"] = wire.sent.partition(b"STOR a\r\n")[2]
+    return got | {"status": it.sendcmd("STAT").split("\n")}
 
 
 def reference_transfer(value: str) -> object:
     stored = "".join(f"{it}\r\n" for it in lines_of(value)).encode()
-    return {"folder": lines_of(value)[0], "read": lines_of(value), "stored": stored}
+    got = {"folder": lines_of(value)[0], "read": lines_of(value), "stored": stored}
+    return got | {"status": long_reply(value)}
+
+
+def long_reply(value: str) -> list[str]:
+    """Only a line with the same code may end it."""
+    return ["211-a", *(" " * it.startswith("211") + it for it in lines_of(value)), "211 a"]
 
 
 def lines_of(value: str) -> list[str]:

@@ -22,14 +22,14 @@ SEEDS = [
     "<?name data?><svg><![CDATA[text]]></svg><![if a]><noscript>a</noscript>",
 ]
 REFERENCE = {"parse": "html"}
-WEIGHTS = {"parse": 8, "keep_references": 2, "markup": 1, "escape": 1}
+WEIGHTS = {"parse": 8, "keep_references": 2, "markup": 1, "escape": 1, "after_reset": 1}
 OPTIONS: dict[str, list[object]] = {"chunk": [0, 1, 7], "scripting": [False, True]}
 if "scripting" not in inspect.signature(HTMLParser).parameters:
     del OPTIONS["scripting"]
 
 
 def tokens(
-    text: str, chunk: int = 0, scripting: bool = False, converts: bool = True
+    text: str, chunk: int = 0, scripting: bool = False, converts: bool = True, earlier: str = ""
 ) -> list[dict[str, Any]]:
     """Each has the text before it, in however many calls that came."""
 
@@ -42,6 +42,9 @@ def tokens(
         add(kind, name=tag, attrs=pairs, source=f"{parser.getpos()} {parser.get_starttag_text()}")
 
     parser: Any = HTMLParser(**{"scripting": True} if scripting else {})
+    if earlier:
+        parser.feed(earlier)
+        parser.reset()
     found, texts = list[dict[str, Any]](), list[str]()
     parser.handle_starttag = lambda *it: add_tag("start", *it)
     parser.handle_startendtag = lambda *it: add_tag("empty", *it)
@@ -93,6 +96,16 @@ def reference_markup(text: str) -> object:
     return {"tokens": [it | {"text": ""} for it in tokens(text)]}
 
 
+def fuzz_after_reset(text: str) -> object:
+    """HTMLParser.feed, after the same text and reset."""
+    return {"tokens": tokens(text, earlier=text)}
+
+
+def reference_after_reset(text: str) -> object:
+    """A new parser."""
+    return {"tokens": tokens(text)}
+
+
 def fuzz_escape(text: str) -> object:
     """html.escape, read back."""
     quoted, bare = html.escape(text), html.escape(text, quote=False)
@@ -108,7 +121,8 @@ def reference_escape(text: str) -> object:
 
 def plain_call(call: Call) -> Spelled:
     """Only where no token matters."""
-    if call.entry == "escape" or call.symptom not in (*COSTS, "undocumented-exception"):
+    is_one_feed = call.entry not in ("escape", "after_reset")
+    if not is_one_feed or call.symptom not in (*COSTS, "undocumented-exception"):
         return None
     options = keywords(call, scripting=False) + ", convert_charrefs=False" * (call.entry != "parse")
     feeding = "parser.feed(data)"

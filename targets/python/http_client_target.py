@@ -84,6 +84,13 @@ def put(method: str, path: str, headers: dict[str, str], connection: HTTPConnect
     connection.endheaders()
 
 
+def put_several(headers: dict[str, str], connection: HTTPConnection) -> None:
+    connection.putrequest("GET", "/")
+    for name, value in headers.items():
+        connection.putheader(name, "a", value, "a")
+    connection.endheaders()
+
+
 def request(method: str, path: str, headers: dict[str, str], connection: HTTPConnection) -> None:
     connection.request(method, path, headers=headers)
 
@@ -94,8 +101,9 @@ def tunnel(host: str, headers: dict[str, str], connection: HTTPConnection) -> No
 
 
 def header_routes(pair: Pair) -> Iterator[Route]:
-    uses = {
+    uses: dict[str, Callable[..., None]] = {
         "putheader(key, value)": partial(put, "GET", "/"),
+        "putheader(key, a, value, a)": put_several,
         "request(headers={key: value})": partial(request, "GET", "/"),
         "set_tunnel(headers={key: value})": partial(tunnel, "example.invalid"),
     }
@@ -237,6 +245,8 @@ it._create_connection = lambda *_: socket
 got = sent.getvalue()"""
 USES = {
     "putheader(key, value)": 'it.putrequest("GET", "/")\nit.putheader(KEY, VALUE)\nit.endheaders()',
+    "putheader(key, a, value, a)": 'it.putrequest("GET", "/")\nit.putheader(KEY, "a", VALUE, "a")\n'
+    "it.endheaders()",
     "request(headers={key: value})": 'it.request("GET", "/", headers={KEY: VALUE})',
     "set_tunnel(headers={key: value})": 'it.set_tunnel("example.invalid", 443, {KEY: VALUE})\n'
     "it.connect()",

@@ -32,6 +32,7 @@ OPTIONS: dict[str, list[Any]] = {
     "parser": ["urlsplit", "urlparse"],
     "strict": [False, True],
     "blanks": [True, False],
+    "most": [0, 2],
 }
 MINOR = ["joined_path", "joined_query"]
 
@@ -153,18 +154,20 @@ def reference_quote(value: str) -> object:
     return same | pairs | {"quote_from_bytes": value.encode()}
 
 
-def fuzz_query(value: str, strict: bool = False, blanks: bool = True) -> object:
+def fuzz_query(value: str, strict: bool = False, blanks: bool = True, most: int = 0) -> object:
     """urllib.parse.parse_qsl."""
-    return urllib.parse.parse_qsl(value, blanks, strict, errors="surrogateescape")
+    return urllib.parse.parse_qsl(value, blanks, strict, "utf-8", "surrogateescape", most or None)
 
 
-def reference_query(value: str, strict: bool = False, blanks: bool = True) -> object:
+def reference_query(value: str, strict: bool = False, blanks: bool = True, most: int = 0) -> object:
     def unquoted(text: str) -> str:
         raw = text.replace("+", " ").encode()
         raw = re.sub(rb"%([0-9a-fA-F]{2})", lambda it: bytes([int(it[1], 16)]), raw)
         return raw.decode(errors="surrogateescape")
 
     fields = [it.partition("=") for it in value.split("&")]
+    if 0 < most < len(fields):
+        raise ValueError("there are too many fields")
     if strict and value and not all(sign for _, sign, _ in fields):
         raise ValueError("a field has no value")
     kept = [it for it in fields if it[2] or (blanks and any(it))]

@@ -6,6 +6,8 @@ import xmlrpc.client
 import xmlrpc.server
 from typing import Any
 
+MOST_DECODED = 64
+
 
 def fuzz_rpc(data: bytes, builtin_types: bool = False) -> object:
     """xmlrpc.client.loads, and dumps read back."""
@@ -35,6 +37,17 @@ def reference_rpc_reply(data: bytes, is_gzipped: bool = False) -> object:
     if is_gzipped:
         data = xmlrpc.client.gzip_decode(xmlrpc.client.gzip_encode(data))
     return xmlrpc.client.loads(data)[0]
+
+
+def fuzz_rpc_gzip(data: bytes) -> bytes:
+    """xmlrpc.client.gzip_decode, with a limit."""
+    return xmlrpc.client.gzip_decode(xmlrpc.client.gzip_encode(data), MOST_DECODED)
+
+
+def reference_rpc_gzip(data: bytes) -> bytes:
+    if len(data) > MOST_DECODED:
+        raise ValueError("it is too long")
+    return data
 
 
 class Service:

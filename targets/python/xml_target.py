@@ -63,7 +63,7 @@ TOKENS += [
 READERS = {"etree": 6, "in_python": 2, "minidom": 4, "sax": 2, "pulldom": 2}
 WRITERS = {"write_etree": 2, "write_minidom": 2, "write_sax": 1, "canonicalize": 2}
 WEIGHTS = READERS | WRITERS | {"iterparse": 1, "text": 2, "rpc": 3, "opens": 1, "lay_out": 1}
-WEIGHTS |= {"filter": 1, "rpc_reply": 1, "rpc_server": 1}
+WEIGHTS |= {"filter": 1, "rpc_reply": 1, "rpc_gzip": 1, "rpc_server": 1}
 REFERENCE = dict.fromkeys(READERS | WRITERS, "xml")
 OPTIONS: dict[str, list[object]] = {
     "chunk": [0, 7],

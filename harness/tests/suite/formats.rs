@@ -25,7 +25,7 @@ pub fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
 }
 
 /// A module, its text and what replaces that; then a target, an input, and the entry point that tells.
-type Fault = ([&'static str; 3], [&'static str; 3]);
+type Fault<'a> = ([&'a str; 3], [&'a str; 3]);
 
 fn assert_reported(faults: &[Fault]) {
     let (scratch, python) = (Scratch::new(), release("3.13.16"));
@@ -73,6 +73,30 @@ fn what_does_not_read_back_or_differs_in_pieces_is_reported() {
             ["codecs", "ab-\u{feff}", "decode_in_pieces"],
         ),
         (["urllib.parse", "string.replace('+', ' ')", "string"], ["url", "a=b+c", "query"]),
+    ]);
+}
+
+#[test]
+fn state_that_outlasts_a_reset_and_a_limit_that_is_not_kept_are_reported() {
+    let long = "a".repeat(65);
+    assert_reported(&[
+        (
+            ["html.parser", "self.cdata_elem = None", "vars(self).setdefault('cdata_elem', None)"],
+            ["html", "&amp;<script>", "after_reset"],
+        ),
+        (
+            [
+                "encodings.utf_8_sig",
+                "codecs.IncrementalEncoder.reset(self)\n        self.first = 1",
+                "pass",
+            ],
+            ["codecs", "a", "after_reset"],
+        ),
+        (["xmlrpc.client", "len(decoded) > max_decode", "False"], ["xml", &long, "rpc_gzip"]),
+        (
+            ["ftplib", "nextline[:3] == code", "nextline[:3].isdigit()"],
+            ["ftp", "550 no", "transfer"],
+        ),
     ]);
 }
 
