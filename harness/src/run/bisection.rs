@@ -29,6 +29,8 @@ pub struct Bisection {
     /// Each has its hunks in order.
     waiting: VecDeque<Vec<usize>>,
     tries_left: usize,
+    /// Those that could not be taken out alone.
+    relied_on: Vec<usize>,
 }
 
 impl Bisection {
@@ -37,7 +39,7 @@ impl Bisection {
         let mut others: Vec<_> = others.iter().copied().filter(|it| !likely.contains(it)).collect();
         others.sort_unstable();
         let waiting = likely.iter().map(|&it| vec![it]).chain(parts(&others)).collect();
-        Self { waiting, tries_left: likely.len() + MOST_TRIES }
+        Self { waiting, tries_left: likely.len() + MOST_TRIES, relied_on: Vec::new() }
     }
 
     /// Another hunk without which it is gone.
@@ -49,14 +51,26 @@ impl Bisection {
             self.tries_left -= 1;
             match (take_out(&group)?, &group[..]) {
                 (Without::Gone, &[hunk]) => return Ok(Some(hunk)),
-                (Without::StillThere, _) | (Without::Broken, [_]) => {}
+                (Without::StillThere, _) => {}
+                (Without::Broken, &[hunk]) => self.relied_on.push(hunk),
                 (Without::Gone, _) => {
-                    parts(&group).rev().for_each(|it| self.waiting.push_front(it))
+                    parts(&group).rev().for_each(|it| self.waiting.push_front(it));
                 }
                 (Without::Broken, _) => self.waiting.extend(parts(&group)),
             }
         }
         Ok(None)
+    }
+
+    /// A few hunks that rely on each other are one edit. Gives the last, if it is gone without them all.
+    pub fn together(
+        mut self,
+        take_out: impl FnOnce(&[usize]) -> Result<Without>,
+    ) -> Result<Option<usize>> {
+        self.relied_on.sort_unstable();
+        let is_one_edit = (2..=SMALL_GROUP).contains(&self.relied_on.len());
+        let is_gone = is_one_edit && take_out(&self.relied_on)? == Without::Gone;
+        Ok(self.relied_on.pop().filter(|_| is_gone))
     }
 }
 

@@ -101,6 +101,10 @@ pub(super) fn necessary(
         {
             found.push(hunks[number].clone());
         }
+        if found.is_empty() {
+            let number = bisection.together(|group| session.take_out(group, ask))?;
+            found.extend(number.map(|it| hunks[it].clone()));
+        }
         if !found.is_empty() {
             break;
         }

@@ -87,6 +87,18 @@ fn a_fault_is_traced_among_many_hunks_that_rely_on_each_other() {
 }
 
 #[test]
+fn a_fault_in_two_hunks_that_need_each_other_is_traced() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    scratch.edit(&python, "shlex", |stock| {
+        let renamed = stock.replace("_find_unsafe = re.compile(r'[^", "_find = re.compile(r'[^ ");
+        renamed.replace("_find_unsafe(s)", "_find(s)")
+    });
+    scratch.write("input", case_of("shell", "join_and_split", "a b").encode());
+    let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --python {python}"));
+    run.finding("by way of quote");
+}
+
+#[test]
 fn a_crash_is_placed_by_its_traceback() {
     let scratch = Scratch::new();
     let reader = READER.replacen("pass", "if '7' in text:\n        __import__('os').abort()", 1);
