@@ -70,6 +70,13 @@ fn against_reference(trial: &Trial, reference: &Observation) -> Vec<Verdict> {
         (Ending::Raised(_), _) | (_, Ending::Raised(_)) if trial.entry.has_destination => {
             return vec![Verdict::NotComparable("only one reader extracts it".into())];
         }
+        // A reader that stopped at a limit has not accepted the rest.
+        (Ending::Raised(_), Ending::Returned) | (Ending::Returned, Ending::Raised(_))
+            if let [Value::Unexamined(why), _] | [_, Value::Unexamined(why)] =
+                [&trial.python.value, &reference.value] =>
+        {
+            return vec![Verdict::NotExamined(why.clone())];
+        }
         (Ending::Raised(it), Ending::Returned) => return vec![refusal(trial, Side::Cpython, it)],
         // What it read before it gave up for a known reason is still compared.
         (Ending::Returned, Ending::Raised(it)) => match refusal(trial, Side::Reference, it) {

@@ -3,7 +3,7 @@
 use crate::common::{
     PYTHON, Scratch, ask, assert_found, case_of, release, run_with_sources, skip, tar_of,
 };
-use stdfuzz_targets::stream::{Field, Frame};
+use stdfuzz_targets::stream::{Field, Frame, Stream};
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Codec, Data, Model, zip};
 
@@ -141,6 +141,21 @@ fn only_a_dictionary_past_the_largest_preset_is_reported() {
         let run = scratch.stdfuzz("replay input").exits(status);
         assert_eq!(run.stdout.contains("dictionary"), status == 1);
     }
+}
+
+#[test]
+fn a_reference_that_stops_at_the_output_limit_has_accepted_nothing() {
+    let scratch = Scratch::new();
+    let mut input = compressed(Codec::Gzip, zeros(1 << 23));
+    let checksum = input.len() - 8;
+    input[checksum] ^= 1;
+    // As raw bytes, so that its weight does not raise the limit.
+    let mut stream = Stream::default();
+    stream.frames.push(Frame::raw(input));
+    scratch.write("input", case_of("gzip", "decompress", "").with_input(Box::new(stream)).encode());
+    let run = scratch.stdfuzz("fuzz gzip --seeds input --runs 1 --jobs 1 --json");
+    assert!(run.findings().iter().all(|it| it["symptom"] != "cpython-refuses"), "{}", run.stdout);
+    assert!(run.stdout.contains("larger than the output limit"));
 }
 
 #[test]
