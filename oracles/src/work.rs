@@ -11,6 +11,8 @@ pub const SUPERLINEAR: f64 = 1.6;
 pub const NO_ACCIDENT: u64 = 150_000;
 /// In bytes. A smaller input is slow only by work that is too steep to be measured.
 pub const SCALABLE: u64 = 1 << 10;
+/// In bytes. It takes about as long as a telling run.
+pub const MUCH_COPYING: u64 = 1 << 29;
 /// A loop is long if it turns this often each time that its function is called.
 const LONG_LOOP: u32 = 64;
 
@@ -71,7 +73,13 @@ pub fn looping_function(python: &Observation, library: &str, outline: &Outline) 
 
 pub fn is_slow(python: &Observation, weight: u64) -> bool {
     let fixed = (Usual::MARGIN * python.usual.steps).max(50_000);
-    python.steps > fixed + 8 * weight || is_slow_in_c(python, weight)
+    python.steps > fixed + 8 * weight || is_slow_in_c(python, weight) || copies_much(python, weight)
+}
+
+/// Copying is so quick that the time of a few steps hides thousands of bytes of it.
+fn copies_much(python: &Observation, weight: u64) -> bool {
+    let usage = &python.usage;
+    usage.churn > MUCH_COPYING + 256 * (weight + usage.output + usage.peak)
 }
 
 /// Whether it took several times the CPU time that its steps, bytes and file operations explain.
@@ -113,6 +121,15 @@ mod tests {
             super::is_slow_in_c(&Observation { steps: 70_000, usage, ..Default::default() }, 50_000)
         };
         assert!(is_slow(150_000) && !is_slow(10_000));
+    }
+
+    #[test]
+    fn copying_is_slow_where_the_output_does_not_explain_it() {
+        let is_slow = |output| {
+            let usage = Usage { churn: 1 << 32, output, ..Usage::default() };
+            super::is_slow(&Observation { usage, ..Default::default() }, 1 << 18)
+        };
+        assert!(is_slow(1 << 18) && !is_slow(1 << 30));
     }
 
     #[test]

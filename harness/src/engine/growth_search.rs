@@ -26,8 +26,9 @@ const LONG_SERIES: u64 = 25_000;
 /// What four times the copies do to the work: more than if it were linear, and nearly quadratic.
 const STEEP: f64 = 5.0;
 const SUSPECT: f64 = 8.0;
-/// Less than this is noise.
+/// Less than these is noise.
 const LEAST_MICROS: u64 = 400;
+const LEAST_CHURN: u64 = 1 << 22;
 /// Enough for the samples of the stack to name a place.
 const TELLING_MICROS: u64 = 25_000;
 const TELLING_STEPS: u64 = 200_000;
@@ -37,6 +38,7 @@ const TELLING_STEPS: u64 = 200_000;
 enum Reason {
     NewLoop,
     Steps,
+    Copying,
     Time,
 }
 
@@ -135,9 +137,12 @@ impl GrowthSearch {
             }
             let [a, b, c] = [first, second, &point].map(|it| it.python().steps as f64);
             let (steps, time) = ((c - b) / ((b - a).abs() + 4.0), time(&point));
+            let churn = point.python().usage.churn;
+            let copies_more = churn as f64 > SUSPECT * second.python().usage.churn as f64;
             let key = loop_of(points[0].python(), points[1].python());
             if (reasons.iter().any(|it| *it != Reason::NewLoop) && !is_ended)
                 || (steps >= SUSPECT && c >= TELLING_STEPS as f64 && is_ended)
+                || (copies_more && churn >= work::MUCH_COPYING && is_ended)
                 || (time >= SUSPECT && point.micros >= TELLING_MICROS && is_ended)
                 || (time >= STEEP && point.micros >= 16 * TELLING_MICROS && is_ended)
             {
@@ -154,6 +159,7 @@ impl GrowthSearch {
             let goes_on = counted.is_none()
                 && ((cost < SHORT_SERIES && c > b)
                     || (steps >= 4.4 && c < 4.0 * TELLING_STEPS as f64 && follows(Reason::Steps))
+                    || (copies_more && churn >= LEAST_CHURN && follows(Reason::Copying))
                     || (cost < LONG_SERIES && is_in_credit && follows(Reason::NewLoop)));
             if !goes_on {
                 counted.get_or_insert(session.work);
