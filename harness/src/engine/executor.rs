@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use libafl_bolts::generic_hash_std;
 use stdfuzz_oracles::Hit;
+use stdfuzz_oracles::work::NO_ACCIDENT;
 use stdfuzz_targets::Case;
 
 use super::shared::Shared;
@@ -97,6 +98,9 @@ impl Executor {
         cost: u64,
     ) -> Result<bool> {
         let mut is_queued = false;
+        // A long run may have few steps, and its reduction would then hold up the job for seconds.
+        let micros = examination.python.usage.cpu_micros;
+        let cost = if micros >= NO_ACCIDENT { cost.max(micros) } else { cost };
         for (hit, status) in baseline::hits(examination) {
             if let Some((candidate, branches)) =
                 self.worth_reducing(case, examination, hit, status)?
