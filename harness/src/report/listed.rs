@@ -62,7 +62,7 @@ pub struct Listed {
     #[serde(skip)]
     news_in_words: String,
     #[serde(skip)]
-    is_in_the_patch: bool,
+    pub(super) is_in_the_patch: bool,
     #[serde(skip)]
     is_the_references: bool,
     #[serde(skip)]

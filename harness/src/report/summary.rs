@@ -147,7 +147,12 @@ impl Summary {
             (count(News::Published), "published".into()),
             (count(News::Fixed), "already fixed".into()),
         ];
-        row(owners.into_iter().map(|(owner, count)| (count, owner)).chain(others).collect())
+        row(owners.into_iter().map(|(owner, count)| (count, owner)).chain(others).collect())?;
+        let is_patched = self.context.modules.iter().any(|it| it.overlaid);
+        if is_patched && !all.is_empty() && !all.iter().any(|it| it.is_in_the_patch) {
+            writeln!(f, "  none is known to come with --stdlib")?;
+        }
+        Ok(())
     }
 
     fn write_findings(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::Scratch;
+use crate::common::{PYTHON, Scratch};
 
 /// Each digit is a fault of its own.
 fn with_ten_faults() -> Scratch {
@@ -47,4 +47,18 @@ fn doctor_keeps_each_check_for_verbose() {
     let scratch = Scratch::new();
     let says = |flag: &str| scratch.stdfuzz(&format!("doctor zlib{flag}")).exits(0).stdout;
     assert!(says(" --verbose").contains("fires on the fault") && !says("").contains("fires on"));
+}
+
+#[test]
+fn the_ending_says_if_no_finding_comes_with_the_patch() {
+    let scratch = Scratch::new();
+    let target = "import colorsys\ndef fuzz_read(data):\n    return {b'1': 0}.get(data, colorsys.ONE_THIRD) ** -1";
+    scratch.write("own.py", target);
+    scratch.write("input", "1");
+    scratch.patch(&PYTHON, "colorsys", ("1.0/6.0", "1.0/7.0"));
+    let said = scratch.stdfuzz("replay input --target own.py --stdlib lib").stdout;
+    assert!(said.contains("none is known to come with --stdlib"), "{said}");
+    scratch.write("own.py", target.replace("0}", "colorsys.ONE_SIXTH - 1 / 7}"));
+    let said = scratch.stdfuzz("replay input --target own.py --stdlib lib").stdout;
+    assert!(said.starts_with("input: reproduced") && !said.contains("none is known"), "{said}");
 }

@@ -42,10 +42,14 @@ impl Session {
     pub fn on(&mut self, other: Other) -> Result<Option<&mut Self>> {
         if !self.others.sessions.contains_key(&other) {
             let started = self.start_on(other);
-            if let (Other::Later(release), Err(error)) = (other, &started)
-                && !error.is::<Stopped>()
-            {
-                say!("warning: findings are not tried on CPython {release}: {error:#}");
+            match (other, started.as_ref().err().filter(|it| !it.is::<Stopped>())) {
+                (Other::Later(release), Some(error)) => {
+                    say!("warning: findings are not tried on CPython {release}: {error:#}");
+                }
+                (Other::Unpatched, Some(error)) => {
+                    say!("warning: findings are not tried without --stdlib: {error:#}");
+                }
+                _ => {}
             }
             let started = unless_it_fails(started)?;
             self.others.sessions.insert(other, started);
