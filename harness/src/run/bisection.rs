@@ -85,7 +85,7 @@ mod tests {
     use super::*;
 
     fn needed(count: usize, take_out: impl Fn(&[usize]) -> Without) -> Vec<usize> {
-        let mut bisection = Bisection::new(&[], &Vec::from_iter(0..count));
+        let mut bisection = Bisection::new(&[], &(0..count).collect::<Vec<_>>());
         std::iter::from_fn(|| bisection.next(|it| Ok(take_out(it))).unwrap()).collect()
     }
 

@@ -1,6 +1,7 @@
 //! One target's readers, and the verdicts on what they do.
 
 mod others;
+mod patch;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;

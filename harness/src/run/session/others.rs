@@ -1,11 +1,10 @@
 //! Other code on which a session's cases are tried, to learn where a hit comes from.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
-use bstr::BString;
 
 use super::Session;
 use crate::error::{Stopped, unless_it_fails};
@@ -13,9 +12,6 @@ use crate::python::installed::Release;
 use crate::run::Without;
 use crate::run::hunks::{self, Hunk};
 use crate::terminal::say;
-
-/// In hunks. Code that differs in more is another release.
-const SMALL_PATCH: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Other {
@@ -31,7 +27,7 @@ pub(super) struct Others {
     /// `None` for one that could not be started.
     pub sessions: HashMap<Other, Option<Session>>,
     hunks: Option<Rc<[Hunk]>>,
-    since_the_baseline: Option<Rc<[Hunk]>>,
+    pub since_the_baseline: Option<Rc<[Hunk]>>,
     /// The hunks that each [`Other::Without`] lacks.
     selections: Vec<Vec<usize>>,
 }
@@ -70,39 +66,6 @@ impl Session {
         let is_declared_anew = matches!(other, Other::Later(_)) && self.target.source.is_builtin;
         let target = if is_declared_anew { runtime.target(self.target.name())? } else { None };
         Self::start(&runtime, target.as_ref().unwrap_or(&self.target))
-    }
-
-    /// How it differs from the baseline, or else its [`Session::hunks`].
-    pub fn patch(&mut self) -> Result<Rc<[Hunk]>> {
-        let Some(old) = &self.baseline else { return self.hunks() };
-        let between = || hunks::between(&self.ready.outline, &old.ready.outline).into();
-        Ok(Rc::clone(self.others.since_the_baseline.get_or_insert_with(between)))
-    }
-
-    /// Whether `--stdlib` or the baseline makes it differ in a few hunks. The user then asks about those.
-    pub fn is_about_a_patch(&mut self) -> Result<bool> {
-        let has_other_side = self.baseline.is_some() || self.runtime.overlay.is_some();
-        Ok(has_other_side && (1..=SMALL_PATCH).contains(&self.patch()?.len()))
-    }
-
-    /// Only that code knows a check that a small patch has taken away.
-    pub fn before_the_patch(&mut self) -> Result<Option<&mut Self>> {
-        match self.is_about_a_patch()? {
-            false => Ok(None),
-            true if self.baseline.is_some() => Ok(self.baseline.as_deref_mut()),
-            true => self.on(Other::Unpatched),
-        }
-    }
-
-    /// The words for the mutators that a small patch adds or takes away.
-    pub fn changed_words(&mut self) -> Result<Vec<BString>> {
-        let target = Arc::clone(&self.target);
-        let old = if target.format.is_flat() { self.before_the_patch()? } else { None };
-        // A user's target may need what the patch adds.
-        let old = old.map(|it| unless_it_fails(it.runtime.load(target.source.clone())));
-        let Some(old) = old.transpose()?.flatten() else { return Ok(Vec::new()) };
-        let [old, new] = [&old, &target].map(|it| BTreeSet::from_iter(&it.manifest.tokens));
-        Ok(old.symmetric_difference(&new).map(|&it| it.clone()).collect())
     }
 
     /// For these of [`Session::hunks`].
