@@ -105,5 +105,5 @@ fn requester(chain: &[Frame], trial: &Trial) -> Option<Place> {
 
 /// Code that takes much the same memory as a hit of this `size` may only lie on the other side of the limit.
 pub fn is_near(other: &Observation, size: u64) -> bool {
-    size > 0 && 2 * other.usage.peak > size
+    size > 0 && other.usage.peak > size / 2
 }

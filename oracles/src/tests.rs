@@ -285,6 +285,15 @@ fn costs_are_set_against_the_input_and_what_was_asked_for() {
 }
 
 #[test]
+fn a_request_of_the_largest_size_is_judged_like_any_other() {
+    let mut run = Run::default();
+    let usage = &mut run.python.usage;
+    [usage.peak, usage.largest_request, usage.largest_read, usage.asked] = [u64::MAX; 4];
+    assert_eq!(run.says(Oracle::Resource), "out-of-memory");
+    assert!(crate::memory::is_near(&run.python, u64::MAX));
+}
+
+#[test]
 fn a_breach_goes_to_the_oracle_of_its_symptom() {
     let mut run = Run::default();
     let (cause, detail) = (String::new(), String::new());

@@ -78,14 +78,17 @@ pub fn is_slow(python: &Observation, weight: u64) -> bool {
 
 /// Copying is so quick that the time of a few steps hides thousands of bytes of it.
 fn copies_much(python: &Observation, weight: u64) -> bool {
-    let usage = &python.usage;
-    usage.churn > MUCH_COPYING + 256 * (weight + usage.output + usage.peak)
+    python.usage.churn > MUCH_COPYING + 256 * bytes_handled(python, weight)
+}
+
+/// The peak also counts a request that was refused, which can be of any size.
+fn bytes_handled(python: &Observation, weight: u64) -> u64 {
+    weight + python.usage.output + python.usage.peak.min(1 << 28)
 }
 
 /// Whether it took several times the CPU time that its steps, bytes and file operations explain.
 pub fn is_slow_in_c(python: &Observation, weight: u64) -> bool {
-    let usage = &python.usage;
-    let bytes = weight + usage.output + usage.peak.min(1 << 28);
+    let bytes = bytes_handled(python, weight);
     let fixed = (Usual::MARGIN * python.usual.micros).max(40_000);
     unexplained_micros(python) > fixed + bytes / 8 + 300 * python.trace.len() as u64
 }
