@@ -23,7 +23,7 @@ MODULES = ["codecs", "encodings.idna", "encodings.unicode_escape"]
 MODULES += [f"encodings.utf_{it}" for it in ("7", "8", "8_sig", "16", "32")]
 # Not the two scans of its encoder, whose million steps on the longest label are no hang.
 MODULES += [f"encodings.punycode:{PUNYCODE.replace(' ', ',')}"]
-SAMPLE = "caf\xe9 \u65e5\u672c\n\U0001f600"
+SAMPLE = "caf\xe9 \u5b66\u56fd\n\U0001f600"
 SEEDS = [b"plain text", "b\xfccher.example".encode(), b"xn--bcher-kva.example", b"bcher-kva"]
 SEEDS += ["\u05d0\u05d1.example".encode(), rb"a\n\x41\u00e9\N{DIGIT ONE}"]
 SEEDS += [SAMPLE.encode(it) for it in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "utf-7")]
