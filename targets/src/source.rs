@@ -19,6 +19,13 @@ impl Source {
         Self { name, files, is_builtin: true }
     }
 
+    /// With a module that it can import.
+    #[must_use]
+    pub fn beside(mut self, file: &str, text: &str) -> Self {
+        self.files.push((self.path().with_file_name(file), text.into()));
+        self
+    }
+
     pub fn path(&self) -> &Path {
         &self.files[0].0
     }

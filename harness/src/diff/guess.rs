@@ -43,7 +43,8 @@ fn target(old: &Arc<Runtime>, code: &[u8], lines: &[Line]) -> Result<Arc<Target>
     ensure!(module.split('.').all(|it| !it.starts_with('_')), "it is private");
     let numbers: Vec<_> = lines.iter().map(|it| it.line.to_string()).collect();
     let request = [format!("{module} {}\n", numbers.join(" ")).as_bytes(), code].concat();
-    let writer = old.load(Source::internal("guess".into(), include_str!("guess.py")))?;
+    let writer = Source::internal("guess".into(), include_str!("guess.py"));
+    let writer = old.load(writer.beside("callers.py", include_str!("callers.py")))?;
     let answer = Session::start(old, &writer)?.observe(&writer.lift(&request), Effort::Full)?;
     match &answer.ending {
         Ending::Returned => {}
