@@ -70,8 +70,10 @@ impl Context {
         let (mut modules, mut others) = (ModuleRecord::all(session), 0);
         let is_many = modules.iter().filter(|it| it.overlaid && !tested(&it.name)).count() > 5;
         modules.retain(|module| self.modules.iter().all(|known| known.name != module.name));
-        let is_said =
-            is_verbose() || session.runtime.overlay.is_some() || !session.target.source.is_builtin;
+        // A whole checkout shows in the first target's modules, and each later one would only repeat it.
+        let is_plain = is_many && self.modules.iter().any(|it| it.overlaid);
+        let is_unusual = session.runtime.overlay.is_some() || !session.target.source.is_builtin;
+        let is_said = is_verbose() || (is_unusual && !is_plain);
         for module in modules.iter().filter(|_| is_said) {
             if (is_many || !module.overlaid) && !tested(&module.name) {
                 others += usize::from(module.overlaid);
