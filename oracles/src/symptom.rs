@@ -119,10 +119,10 @@ impl Symptom {
             Self::RefusedEffect => (Audit, Candidate, "acts although an audit hook refused"),
             Self::CodeBypassesHook => (Audit, Candidate, "reads code without io.open_code"),
             Self::DifferentListing => {
-                (Differential, Candidate, "reads other values than the reference")
+                (Differential, Candidate, "gives other values than the reference")
             }
             Self::DifferentAttribute => {
-                (Differential, Hardening, "reads another attribute than the reference")
+                (Differential, Hardening, "gives another attribute than the reference")
             }
             Self::DifferentTree => {
                 (Differential, Candidate, "leaves other files than the reference")

@@ -102,7 +102,7 @@ fn a_hostile_name_stays_text() {
         assert!(!run.stdout.contains('\x1b') && !run.stderr.contains('\x1b'), "{run:?}");
     }
     let finding =
-        scratch.stdfuzz("minimize \x1b[31minput --stdlib lib --json").finding("reads other values");
+        scratch.stdfuzz("minimize \x1b[31minput --stdlib lib --json").finding("gives other values");
     assert_eq!(finding["class"], "security-candidate");
     assert!(!scratch.reproduce(&PYTHON, &finding, Some("lib")).exits(1).stderr.contains('\x1b'));
     assert!(!scratch.path("owned").exists());
@@ -115,7 +115,7 @@ fn a_stored_finding_replays_and_its_script_is_never_run() {
     scratch.write("input", tar_of([Entry::file("trigger", "data")]));
     let finding = scratch
         .stdfuzz("minimize input --stdlib lib --out out --json")
-        .finding("reads other values");
+        .finding("gives other values");
     let folder = finding["path"].as_str().unwrap();
     assert_eq!(folder, format!("out/crashes/tar/{}", finding["id"].as_str().unwrap()));
     for file in ["finding.json", "case", "input", "repro.py", "report.md"] {

@@ -22,7 +22,7 @@ fn only_a_new_finding_fails_a_replay_against_a_baseline() {
         ("--stdlib lib --baseline-stdlib lib".into(), "unchanged", 0),
     ] {
         let run = scratch.stdfuzz(&format!("replay input --json {sides}")).exits(code);
-        let finding = run.finding("reads other values");
+        let finding = run.finding("gives other values");
         assert_eq!(
             (&finding["status"], &finding["class"]),
             (&status.into(), &"security-candidate".into())
@@ -82,7 +82,7 @@ fn a_git_revision_gives_the_before_of_a_patch() {
     for overlay in ["lib", "lib/tarfile.py"] {
         let run = scratch
             .stdfuzz(&format!("replay input --json --stdlib {overlay} --baseline-stdlib git:HEAD"));
-        assert_eq!(run.exits(0).finding("reads other values")["status"], "fixed");
+        assert_eq!(run.exits(0).finding("gives other values")["status"], "fixed");
     }
     assert_eq!(git("status --porcelain"), state);
     scratch.stdfuzz("replay input --stdlib lib --baseline-stdlib git:missing").exits(2);
@@ -134,14 +134,14 @@ fn a_waiting_hit_outlasts_a_run_on_other_code() {
         let run = scratch.stdfuzz("fuzz tar --runs 1 --jobs 1 --json").exits(0);
         assert!(file.exists() && run.json()["stats"]["pending"] == 0, "{run:?}");
     }
-    scratch.stdfuzz("fuzz tar --runs 1 --jobs 1 --stdlib lib --json").finding("reads other values");
+    scratch.stdfuzz("fuzz tar --runs 1 --jobs 1 --stdlib lib --json").finding("gives other values");
 }
 
 #[test]
 fn a_verdict_holds_in_later_runs() {
     let scratch = scratch_with_fault();
     let id =
-        scratch.stdfuzz("minimize input --stdlib lib --json").finding("reads other values")["id"]
+        scratch.stdfuzz("minimize input --stdlib lib --json").finding("gives other values")["id"]
             .clone();
     let id = id.as_str().unwrap();
     scratch.stdfuzz(&format!("triage {id} --verdict false-positive")).exits(2);
@@ -155,7 +155,7 @@ fn a_verdict_holds_in_later_runs() {
         "replay crashes --stdlib lib",
     ] {
         let finding =
-            scratch.stdfuzz(&format!("{command} --json")).exits(0).finding("reads other values");
+            scratch.stdfuzz(&format!("{command} --json")).exits(0).finding("gives other values");
         assert_eq!(
             (&finding["class"], &finding["verdict"]["reason"]),
             (&"false-positive".into(), &"planted".into())

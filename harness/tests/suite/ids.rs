@@ -62,7 +62,7 @@ fn a_hunk_has_one_id_whatever_it_breaks_and_is_named_first() {
         scratch.write("lib/tarfile.py", module);
         scratch.write("input", tar_of([input]));
         let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --python {python}"));
-        let finding = run.finding("reads other values");
+        let finding = run.finding("gives other values");
         assert_eq!(finding["where"][0]["function"], "nts");
         assert_eq!(
             (&finding["where"][0]["line"], &finding["news"]),
@@ -82,7 +82,7 @@ fn a_fault_is_traced_among_many_hunks_that_rely_on_each_other() {
     });
     scratch.write("input", tar_of([Entry::file(&"x".repeat(100)[..], "")]));
     let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --python {python}"));
-    assert_eq!(run.finding("reads other values")["where"][0]["code"], fault);
+    assert_eq!(run.finding("gives other values")["where"][0]["code"], fault);
     assert_eq!(run.findings().len(), 1);
 }
 

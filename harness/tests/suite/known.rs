@@ -195,7 +195,7 @@ fn a_fault_of_the_reference_fails_no_run() {
     scratch.write("known", "");
     for gate in ["", " --known known"] {
         let run = scratch.stdfuzz(&format!("replay input --json{gate}")).exits(0);
-        let finding = run.finding("reads other values");
+        let finding = run.finding("gives other values");
         assert_eq!([&finding["blame"]["party"], &finding["class"]], ["crate", "hardening"]);
     }
 }

@@ -78,7 +78,7 @@ fn what_a_patch_brings_is_not_called_fixed() {
     scratch.overlay_of(&python, "tarfile", "renames");
     scratch.write("input", tar_of([Entry::file("trigger", "data")]));
     let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --python {python}"));
-    assert_eq!(news(&run.finding("reads other values")), ["unknown".into(), Value::Null]);
+    assert_eq!(news(&run.finding("gives other values")), ["unknown".into(), Value::Null]);
 }
 
 #[test]

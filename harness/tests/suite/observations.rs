@@ -52,7 +52,7 @@ fn a_relative_seek_loses_no_data() {
 #[test]
 fn cookies_are_counted_beside_the_reference() {
     let input = br#"a=1; b={"k":"v"}; c=3"#;
-    let effect = assert_shown(input, "cookies", "3.13.3", "reads other values");
+    let effect = assert_shown(input, "cookies", "3.13.3", "gives other values");
     assert!(effect.contains("http.cookies has nothing"), "{effect}");
 }
 
@@ -130,5 +130,5 @@ fn a_member_that_only_cpython_lists_has_a_reproducer() {
     let mut archive = zip::Archive::of([("a", "")]);
     let none = [zip::Field::Count, zip::Field::CountOnDisk].map(|it| (it, zip::Value::Exact(0)));
     archive.records[2].fields.extend(none);
-    assert_shown(&archive.write(), "zip", "3.13.16", "reads other values");
+    assert_shown(&archive.write(), "zip", "3.13.16", "gives other values");
 }

@@ -38,7 +38,7 @@ fn differential_reports_another_name() {
         "tarfile",
         "renames",
         &tar_with_trigger(),
-        ("differential", "security-candidate", "reads other values"),
+        ("differential", "security-candidate", "gives other values"),
     );
 }
 

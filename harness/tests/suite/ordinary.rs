@@ -83,7 +83,7 @@ fn a_fault_planted_in_cpython_is_blamed_on_it_in_each_jail() {
             continue;
         }
         let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --jail {jail}"));
-        let blame = &run.finding("reads other values")["blame"];
+        let blame = &run.finding("gives other values")["blame"];
         assert_eq!(
             (&blame["party"], &blame["witnesses"]["GNU tar"]),
             (&"cpython".into(), &"with-reference".into())
@@ -97,7 +97,7 @@ fn a_reference_that_stands_alone_is_blamed() {
     let scratch = Scratch::new();
     let path = Entry::pax(kind::PAX, ["a", "c"].map(|it| PaxRecord::new("path", it)).into());
     scratch.write("input", tar_of([path, Entry::file("b", "")]));
-    let finding = scratch.stdfuzz("minimize input --json").finding("reads other values");
+    let finding = scratch.stdfuzz("minimize input --json").finding("gives other values");
     assert_eq!(finding["blame"]["party"], "crate", "{finding:#}");
     let report = scratch.path(finding["path"].as_str().unwrap()).join("report.md");
     assert!(std::fs::read_to_string(report).unwrap().contains("be the Rust reader's"));
@@ -110,7 +110,7 @@ fn a_pax_sparse_member_is_compared_in_each_form() {
     scratch.patch(&python, "tarfile", ("buf += NUL * length", "buf += b'x' * length"));
     for form in ["0.0", "0.1", "1.0"] {
         let replay = format!("replay {ORDINARY}/gnu-sparse-{form}.tar --json --python {python}");
-        let finding = scratch.stdfuzz(&(replay + " --stdlib lib")).finding("reads other values");
+        let finding = scratch.stdfuzz(&(replay + " --stdlib lib")).finding("gives other values");
         assert_eq!(finding["blame"]["party"], "cpython", "{form}");
     }
 }
@@ -126,5 +126,5 @@ fn a_size_record_beside_a_sparse_map_is_blamed_on_cpython() {
     let records = [&records[..], &[PaxRecord::new("size", "1024")]].concat();
     scratch.write("input", tar_of([Entry::pax(kind::PAX, records), Entry::file("stored", stored)]));
     let run = scratch.stdfuzz(&format!("replay input --json --python {python}")).exits(1);
-    assert_eq!(run.finding("reads other values")["blame"]["party"], "cpython", "{}", run.stdout);
+    assert_eq!(run.finding("gives other values")["blame"]["party"], "cpython", "{}", run.stdout);
 }

@@ -31,7 +31,7 @@ fn the_readmes_target_finds_a_fault_in_a_copy_of_tomllib() {
     assert!(example().lines().count() < 15);
     scratch.write("my_target.py", example());
     copy_tomllib(&scratch, &python, ("pos + 5, False", "pos + 5, 0"));
-    let (fuzz, title) = (format!("fuzz my_target.py --python {python}"), "reads other values");
+    let (fuzz, title) = (format!("fuzz my_target.py --python {python}"), "gives other values");
     let run = scratch.search_until(&format!("{fuzz} --runs 200000"), &[title]);
     let finding = run.exits(0).finding(title);
     assert_eq!([&finding["target"], &finding["class"]], ["my_target", "security-candidate"]);

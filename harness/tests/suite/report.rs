@@ -18,7 +18,7 @@ fn with_finding(name: &str) -> (Scratch, String) {
     );
     scratch.write("input", tar_of([Entry::file(name, "data")]));
     let finding =
-        scratch.stdfuzz("minimize input --stdlib lib --json").finding("reads other values");
+        scratch.stdfuzz("minimize input --stdlib lib --json").finding("gives other values");
     let folder = finding["path"].as_str().unwrap().to_owned();
     (scratch, folder)
 }
