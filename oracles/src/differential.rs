@@ -199,10 +199,11 @@ fn differing<'a>(
             trial.manifest.verbs.iter().any(|it| it == key) || trial.input.contains_str(key);
         // A reader may give a key in lower case.
         let is_given = is_given || in_lower_case.contains_str(key);
-        is_word && ours.and(*theirs).is_some() && !is_given
+        is_word && !is_given
     };
     let mut fields = path.clone();
-    for step in &mut fields.0 {
+    let shared = path.0.len().saturating_sub(usize::from(ours.and(*theirs).is_none()));
+    for step in &mut fields.0[..shared] {
         if let Step::Key(key) = *step
             && symptom != Symptom::DifferentTree
             && is_own(key)

@@ -83,6 +83,14 @@ impl Hit {
         (self.symptom, &self.kind) == (other.symptom, &other.kind)
     }
 
+    /// A key that the input holds too is left out of a difference's kind. This says whether it is
+    /// `earlier` again, on an input that has lost such a word.
+    pub fn names_more_of(&self, earlier: &Self) -> bool {
+        let named = |it: &Self| it.kind.split_once(" at ").map_or(0, |it| it.1.len());
+        let is_a_path = self.symptom.oracle() == Oracle::Differential && !self.symptom.is_refusal();
+        is_a_path && self.observed == earlier.observed && named(self) > named(earlier)
+    }
+
     /// Whether it is an escape, of which the effects tell how it came about.
     pub fn is_explained_by_effects(&self) -> bool {
         self.symptom.oracle() == Oracle::Boundary && !self.kind.is_empty()
@@ -146,7 +154,7 @@ impl Hit {
             return self.of(kind).at(place.or(entry));
         }
         let place = trial.place_of(chain);
-        let mut words = exception.gist();
+        let mut words = exception.gist(trial.input);
         if place.is_some() {
             // Later words often name what the input held.
             let is_from_c = trial.is_all_in_c() && chain.len() == 1;

@@ -70,7 +70,8 @@ pub fn of(case: &Case, examination: &Examination) -> Vec<Signal> {
             compare(&python.value, &baseline.value, |it| ControlFlow::Break(it.path.pattern()));
         let differs = (place, python.tree != baseline.tree);
         let size = python.tree.nodes.len().max(baseline.tree.nodes.len()).min(4);
-        let sides = [python, baseline].map(|side| generic_hash_std(&summary(side)));
+        let sides = [python, baseline]
+            .map(|side| generic_hash_std(&summary(side, examination.trial().input)));
         if differs != (None, false) || sides[0] != sides[1] {
             outcomes.note((differs, size, sides, &examination.call.entry));
         }
@@ -120,19 +121,24 @@ fn sizes(examination: &Examination, weight: u64, outcomes: &mut Outcomes) {
 }
 
 /// Without the message's tail, which quotes the input.
-fn summary(observation: &Observation) -> impl Hash {
+fn summary<'a>(observation: &'a Observation, input: &[u8]) -> impl Hash + use<'a> {
     let exception = match &observation.ending {
         Ending::Raised(exception) => Some(exception),
         _ => observation.refusals().first().copied(),
     };
     exception.map(|it| {
-        (&it.kind, it.chain.last().map(|it| &it.function), it.chain.is_empty().then(|| it.gist()))
+        (
+            &it.kind,
+            it.chain.last().map(|it| &it.function),
+            it.chain.is_empty().then(|| it.gist(input)),
+        )
     })
 }
 
 fn verdicts(examination: &Examination, outcomes: &mut Outcomes) {
     if let Some(reference) = examination.reference() {
-        let (ours, theirs) = (summary(&examination.python), summary(reference));
+        let [ours, theirs] =
+            [&examination.python, reference].map(|it| summary(it, examination.trial().input));
         let accepts = |it: &Observation| discriminant(&it.ending);
         outcomes.note(("python", ours, accepts(reference)));
         outcomes.note(("reference", theirs, accepts(&examination.python)));

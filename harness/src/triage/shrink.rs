@@ -185,6 +185,7 @@ impl<'a> Shrinking<'a> {
             let is_anywhere = !keeps_place || it.symptom == Symptom::Superlinear;
             let is_same =
                 if is_anywhere { it.is_like(hit) } else { it.signature() == hit.signature() };
+            let is_same = is_same || it.names_more_of(hit);
             let is_same_sign =
                 it.symptom != Symptom::ReferenceRefuses || it.observed == hit.observed;
             is_same && is_same_sign && it.symptom == hit.symptom && it.size >= self.least_size

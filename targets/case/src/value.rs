@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
 use crate::printable;
@@ -74,7 +74,11 @@ impl Exception {
     }
 
     /// The first words of its message, before any that it quotes from the input.
-    pub fn gist(&self) -> Vec<&str> {
+    pub fn gist(&self, input: &[u8]) -> Vec<&str> {
+        let is_quoted =
+            |rest: &str| input.to_ascii_lowercase().contains_str(rest.to_ascii_lowercase());
+        let cut = self.message.rsplit_once(": ").filter(|it| is_quoted(it.1));
+        let message = cut.map_or(&*self.message, |it| it.0);
         let is_word = |it: &str| {
             let is_name = it.starts_with(|it: char| it.is_ascii_uppercase());
             let fits = |it: char| it.is_ascii_alphabetic() || "/-".contains(it);
@@ -82,7 +86,7 @@ impl Exception {
                 && it.chars().all(|it| fits(it) || (is_name && it.is_ascii_digit()))
         };
         let mut words = Vec::new();
-        for token in self.message.split_whitespace().take(LONGEST_GIST) {
+        for token in message.split_whitespace().take(LONGEST_GIST) {
             let word = token.trim_end_matches([':', ',', '.']);
             words.extend(is_word(word).then_some(word));
             // After a few words, a colon brings the input's text. Before, it brings the message.
@@ -407,8 +411,9 @@ mod tests {
             ("invalid Zip archive: No CDFH found", "invalid Zip archive No CDFH found"),
             ("i/o error: ZIP64 field of 12 bytes", "i/o error ZIP64 field of"),
             ("there is no item named 'abc' here", "there is no item named"),
+            ("unknown encoding: abc", "unknown encoding"),
         ] {
-            assert_eq!(Exception::refusal(message).gist().join(" "), gist);
+            assert_eq!(Exception::refusal(message).gist(b"<ABC>").join(" "), gist);
         }
     }
 
