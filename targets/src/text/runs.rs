@@ -200,6 +200,21 @@ impl Runs {
         for (at, _) in runs().filter(|it| it.1.copies <= MOST_COUNTED_DOWN) {
             add(&|it| it.runs[at].copies -= 1);
         }
+        // These keep each offset, for a fault at the end of a buffer.
+        for (at, run) in runs().filter(|it| it.1.number_at.is_none()) {
+            let padding = |cut: usize| Run {
+                unit: b"a".into(),
+                copies: run.copies * run.unit.len() + cut,
+                ..run.clone()
+            };
+            add(&|it| it.runs[at] = padding(0));
+            for range in cuts(&run.before).filter(|_| run.unit == b"a") {
+                add(&|it| {
+                    it.runs[at] = padding(range.len());
+                    it.runs[at].before.drain(range.clone());
+                });
+            }
+        }
         all
     }
 }
@@ -309,6 +324,17 @@ mod tests {
         let unit = "a".repeat(70) + ";";
         let runs = Runs::found_in(unit.repeat(20).as_bytes());
         assert_eq!(runs.write(2.0).as_bstr(), unit.repeat(40));
+    }
+
+    #[test]
+    fn a_text_gets_plainer_with_its_tail_at_the_same_offset() {
+        let plainer = |text: String| {
+            let all = Runs::found_in(text.as_bytes()).plainer();
+            all.iter().map(|it| it.write(1.0).into()).collect::<Vec<bstr::BString>>()
+        };
+        let padded = |start: &str, count| format!("{start}{}>", "a".repeat(count));
+        assert!(plainer(format!("<b={}>", "xyz".repeat(40))).contains(&padded("<b=", 120).into()));
+        assert!(plainer(padded("<b=", 120)).contains(&padded("<", 122).into()));
     }
 
     proptest::proptest! {
