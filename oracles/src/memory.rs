@@ -10,6 +10,8 @@ use crate::{Class, Hit, Symptom, Trial};
 const FIXED: u64 = 8 << 20;
 /// Joining pieces of output takes a few copies of it.
 const COPIES: u64 = 4;
+/// A call that keeps some copies of its input, at four bytes for a character, comes to a hundred times its size.
+const MOST_PER_BYTE: u64 = 256;
 /// An input this heavy may honestly need all the memory that the jail allows.
 const HEAVY: u64 = 1 << 26;
 
@@ -44,9 +46,10 @@ pub fn allowance(trial: &Trial) -> u64 {
     (overhead(trial) + earlier).saturating_add(trial.python.usage.asked.saturating_mul(COPIES))
 }
 
-/// The largest [`allowance`] within `limits`, for an input that declares no dictionary.
+/// The most that can be in proportion within `limits`, for an input that declares no dictionary.
 pub fn most_for_a_text(length: u64, limits: &Limits) -> u64 {
-    for_any_reader(length, limits.steps) + COPIES * limits.assumed_output
+    let allowance = for_any_reader(length, limits.steps) + COPIES * limits.assumed_output;
+    allowance.max(MOST_PER_BYTE * length)
 }
 
 pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
@@ -75,7 +78,9 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
         ("a declared dictionary", None)
     } else if usage.peak > allowance(trial) && usage.peak <= 8 * trial.weight {
         ("more output than was asked for", own())
-    } else if usage.peak > allowance(trial) || is_unmetered {
+    } else if usage.peak > allowance(trial).max(MOST_PER_BYTE * trial.input.len() as u64)
+        || is_unmetered
+    {
         ("", asker())
     } else {
         return None;

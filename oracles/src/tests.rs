@@ -9,6 +9,8 @@ use crate::{Oracle, Trial, Verdict};
 
 #[derive(Default)]
 struct Run {
+    /// Five bytes, if there is none.
+    input: Option<Vec<u8>>,
     entry: Entry,
     manifest: Manifest,
     python: Observation,
@@ -40,7 +42,7 @@ impl Run {
             outline: &stdfuzz_case::Outline::default(),
             entry: &self.entry,
             call: &call,
-            input: b"input",
+            input: self.input.as_deref().unwrap_or(b"input"),
             window: Window::default(),
             weight: 5,
             python: &self.python,
@@ -280,6 +282,15 @@ fn costs_are_set_against_the_input_and_what_was_asked_for() {
     ] {
         let mut run = Run::default();
         (run.python.steps, run.python.usage.peak, run.python.usage.asked) = (steps, peak, asked);
+        assert_eq!(run.says(Oracle::Resource), expected);
+    }
+}
+
+#[test]
+fn a_hundred_copies_of_a_long_input_are_in_proportion() {
+    for (copies, expected) in [(100, "agree"), (300, "out-of-memory")] {
+        let mut run = Run { input: Some(vec![b'a'; 1 << 18]), ..Run::default() };
+        run.python.usage.peak = copies << 18;
         assert_eq!(run.says(Oracle::Resource), expected);
     }
 }

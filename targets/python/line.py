@@ -42,10 +42,10 @@ class Wire(io.RawIOBase):
     closed = False
 
     def __init__(self, replies: Iterable[bytes]) -> None:
-        self.replies, self.left, self.sent = iter(replies), b"", b""
+        self.replies, self.left, self.sent = iter(replies), memoryview(b""), bytearray()
 
     def readinto(self, buffer: Any) -> int:
-        self.left = self.left or next(self.replies, b"")
+        self.left = self.left or memoryview(next(self.replies, b""))
         size = min(len(buffer), len(self.left))
         buffer[:size], self.left = self.left[:size], self.left[size:]
         return size
@@ -132,7 +132,7 @@ class Client:
                 for reply in new:
                     said.append(reply)
                     yield reply
-                sent, seen = wire.sent[seen:], len(wire.sent)
+                sent, seen = bytes(wire.sent[seen:]), len(wire.sent)
                 new = self.answer(sent) if sent else [b""]
 
         for state in self.states:
@@ -142,7 +142,7 @@ class Client:
                 self.serve(lines(setup, call), wire, value)
             except Exception:
                 continue
-            return Use(setup, call, said, wire.sent)
+            return Use(setup, call, said, bytes(wire.sent))
         return None
 
     def parameters(self, method: str) -> list[inspect.Parameter]:
@@ -199,7 +199,7 @@ class Client:
         errors = [f"{it.__module__}.{it.__qualname__}" for it in (*kinds, ValueError)]
         errors = [it.removeprefix("builtins.") for it in errors]
         attempt = lines(block("try", use.call), block(f"except ({', '.join(errors)})", "pass"))
-        return lines(use.setup, mode, attempt, "got = wire.sent")
+        return lines(use.setup, mode, attempt, "got = bytes(wire.sent)")
 
     def send(self, entry: str, value: str, shape: int = 0, mode: str = "") -> object:
         """The value in each place of each method."""

@@ -259,3 +259,15 @@ for it in tar_target, zip_target:
     let output = crate::common::run_with_sources("worker/python", script);
     assert!(output.status.success(), "{output:?}");
 }
+
+#[test]
+fn a_part_that_fills_the_jails_disk_is_not_examined() {
+    let scratch = Scratch::new();
+    let target = "import errno\ndef fuzz_it(data):\n    \
+                  return [OSError(errno.ENOSPC, 'full') if data == b'large' else 0]\n\
+                  def reference_it(data):\n    return [0]\n";
+    scratch.write("own.py", target);
+    scratch.write("input", "large");
+    let run = scratch.stdfuzz("replay input --target own.py --json");
+    assert!(run.findings().is_empty() && run.stdout.contains("disk is full"), "{run:?}");
+}

@@ -115,6 +115,8 @@ def describe_exception(error: BaseException) -> str | tuple[str, str, str, bool,
     """Only the reason, for one that says that something was not examined."""
     if isinstance(error, classes("SKIPS")):
         return message_of(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "the jail's disk is full"
     kind = type(error)
     name = kind.__name__ if kind.__name__ != "error" else f"{kind.__module__}.error"
     is_documented = isinstance(error, classes("RAISES")) or (
@@ -169,8 +171,6 @@ def run(
     except MemoryError as error:
         return "out-of-memory", chain_of(error), None
     except BaseException as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return "unavailable", "the jail's disk is full", None
         # Described here: an exception that is kept keeps its frames, and all their memory.
         return "raised", describe_exception(error), kept[-1]
     finally:

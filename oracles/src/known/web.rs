@@ -90,6 +90,9 @@ pub(super) static LOCATION: Rules = Rules {
         }),
         "RFC 3986, section 5.2.2, lets a reader take a reference with the base's scheme and no \
          host for a relative one, and urljoin does. The crate does not.",
+    ),
+    known("location-too-long", Some(Format), Refuses(Cpython, &["got more than"]),
+        "RFC 9110, section 5.4, lets a reader limit the size of a field. The crate gets only the URL.",
     )],
 };
 
