@@ -72,6 +72,8 @@ SEEDS = [
     "Content-Transfer-Encoding: uuencode\n\nbegin 644 a\n$=&5X=```\n`\nend\n",
     "Content-Type: multipart/mixed; boundary=b\n\nbefore\n--b\n\none\n--b\nA: b\n\ntwo\n--b--\n",
     "Content-Type: multipart/related; boundary=b; start=a\r\n\r\n--b\r\nContent-ID: a\r\n\r\n--b--",
+    "Content-Type: multipart/alternative; boundary=b\n\n--b\n\none\n--b\nContent-Type: text/html\n"
+    "Content-Disposition: inline\n\ntwo\n--b--\nafter\n",
     "From ann Mon Nov 20 1995\nContent-Type: message/rfc822\n\nSubject: inner\n\ntext\n",
     "Content-Type: message/delivery-status\n\nAction: failed\n\nStatus: 5.0.0\n",
 ]
@@ -98,7 +100,9 @@ FUNCTIONS = [
     'email.header.Header(value[:1000], "utf-8").encode()',  # linear, but slow for each byte
     "email.utils.collapse_rfc2231_value(tuple(email.utils.decode_rfc2231(value)))",
     "email.quoprimime.decode(value), email.quoprimime.header_decode(value)",
-    "email.base64mime.decode(value)",
+    "email.base64mime.decode(value), email.base64mime.header_encode(value, 'utf-8')",
+    "email.utils.encode_rfc2231(value), email.utils.encode_rfc2231(value, 'utf-8', 'en')",
+    "Charset('utf-8').body_encode(value[:1000]), Charset('latin-1').body_encode(ascii(value))",
     "Address(addr_spec=value).addr_spec",
 ]
 

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import traceback
+import xmlrpc.server
 from contextlib import redirect_stderr
 from pathlib import Path
 from types import SimpleNamespace
@@ -32,12 +33,17 @@ from routes import through
 LIBRARY = "http.server"
 MODULES = [LIBRARY, "http.client:parse_headers,_read_headers", "email.feedparser"]
 MODULES += ["urllib.parse:urlunsplit,unquote"]
+MODULES += ["xmlrpc.server:do_POST,accept_encodings,decode_request_content,is_rpc_path_valid"]
 SEEDS = ["value", "GET /file.txt HTTP/1.1\r\nHost: example.invalid\r\nConnection: close\r\n\r\n"]
 SEEDS += ["GET /folder?a=b HTTP/1.0\r\nConnection: keep-alive\r\n\r\n", "GET /folder/ HTTP/1.1\n\n"]
 SEEDS += ["HEAD /site/ HTTP/1.1\r\nIf-Modified-Since: Sun, 06 Nov 2094 08:49:37 GMT\r\n\r\n"]
 SEEDS += [
     "POST /cgi-bin/script.py/more?a+b HTTP/1.1\r\nAuthorization: Basic YTpi\r\nCookie: a=b\r\n"
     "Expect: 100-continue\r\nContent-Type: text/plain\r\nContent-Length: 4\r\n\r\ndata"
+]
+SEEDS += [
+    "POST /RPC2 HTTP/1.1\r\nAccept-Encoding: gzip;q=0.5, identity\r\nContent-Encoding: identity\r\n"
+    "Content-Length: 51\r\n\r\n<methodCall><methodName>a</methodName></methodCall>"
 ]
 SEEDS += ["/folder", "/site/index.html", "/cgi-bin/script.py"]
 TOKENS = ["/..", "../", "/.", "%2e", "%2f", "%5c", "%00", "%25", "C:", "http://", "canary", "<a>"]
@@ -51,6 +57,7 @@ TOKENS += [
     "\x1b",
 ]
 WEIGHTS = {"request": 8, "serve": 3, "get": 4, "windows_path": 2, "error_text": 2, "file_name": 1}
+WEIGHTS |= {"rpc": 2}
 REFERENCE = {"request": "http-request"}
 MINOR = ["closes"]
 # The second ends with 3.14.
@@ -168,11 +175,37 @@ def judge(it: Any) -> None:
         if strays(it, scripts, cause):
             symptom = "sent-elsewhere" if cause == "a redirect" else "served-outside"
             sys.audit("stdfuzz.breach", symptom, cause, f"it answers {reply[:300]!r}")
-    # A reply to HTTP/0.9 has no head, and a script ends its head itself.
-    if reply.startswith(b"HTTP/") and not scripts:
+    if not scripts:  # a script ends its head itself
+        tell_reply(it)
+
+
+def tell_reply(it: Any) -> None:
+    """A reply to HTTP/0.9 has no head."""
+    if (reply := it.wfile.getvalue()).startswith(b"HTTP/"):
         syntax = "reply to HEAD" if it.command == "HEAD" else "reply"
         usual = b"HTTP/1.1 204 No Content\r\n\r\n"
         sys.audit("stdfuzz.sent", "a request, then the reply", syntax, reply, usual, False)
+
+
+def rpc_handler(request: IO[bytes]) -> Any:
+    """It compresses even a short reply, if the request asks for that."""
+    it: Any = object.__new__(xmlrpc.server.SimpleXMLRPCRequestHandler)
+    it.server = xmlrpc.server.SimpleXMLRPCDispatcher()
+    it.server.register_function(lambda *values: values, "a")
+    it.rfile, it.wfile, it.protocol_version, it.encode_threshold = (
+        request,
+        io.BytesIO(),
+        "HTTP/1.1",
+        0,
+    )
+    it.log_request = it.log_message = it.date_time_string = lambda *_: "text"
+    it.handle_one_request()
+    return it
+
+
+def fuzz_rpc(data: bytes) -> None:
+    """SimpleXMLRPCRequestHandler."""
+    tell_reply(rpc_handler(io.BytesIO(data)))
 
 
 def fuzz_windows_path(data: bytes) -> None:
@@ -255,6 +288,8 @@ def plain_call(call: Call) -> Spelled:
     if call.entry == "request":
         part = PARTS.get(label or "method") or spell_header(call.place, "it.headers.items()")
         return PARSE.format(part)
+    if call.entry == "rpc":
+        return "got = rpc_handler(io.BytesIO(data)).wfile.getvalue()"
     if call.entry in ("serve", "get"):
         handler = call.options.get("handler", HANDLERS[0])
         whole = r'io.BytesIO(b"GET %s HTTP/1.1\r\n\r\n" % data)'

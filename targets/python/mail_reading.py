@@ -2,6 +2,7 @@
 
 import datetime
 import email.header
+import email.iterators
 import email.message
 import email.policy
 import re
@@ -170,10 +171,22 @@ def each_part(message: Any) -> Iterator[Any]:
         yield part
 
 
+def searches(message: Any) -> dict[str, object]:
+    """The ways to find a header, a part or a line."""
+    kinds = [("plain", "html"), ("html",)] if isinstance(message, email.message.MIMEPart) else []
+    return {
+        "bodies": [message.get_body(it) for it in kinds],
+        "plain": email.iterators.typed_subpart_iterator(message, "text", "plain"),
+        "lines": email.iterators.body_line_iterator(message),
+        "named": [len(message.get_all(it)) for it in [*message][:2]],
+    }
+
+
 def everything(message: Any) -> list[object]:
-    return [
+    parts: list[object] = [
         {it: ask(part, it) for it in getters(part.__class__)}
         | {"headers": shown(part.items()), "decoded": part.get_payload(decode=True)}
         | {it: shown(getattr(part, it)) for it in ("preamble", "epilogue", "defects")}
         for part in each_part(message)
     ]
+    return [*parts, {name: shown(it) for name, it in searches(message).items()}]

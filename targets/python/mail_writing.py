@@ -5,6 +5,7 @@ import email.base64mime
 import email.policy
 import email.quoprimime
 import re
+from email.charset import Charset
 from email.encoders import encode_quopri
 from email.header import Header
 from email.headerregistry import Address

@@ -1,8 +1,10 @@
 """smtplib: commands, messages and replies, on a server in memory."""
 
+import email.errors
 import re
 import smtplib
 from collections.abc import Iterator
+from contextlib import suppress
 from email.headerregistry import Address
 from email.message import EmailMessage
 
@@ -21,7 +23,11 @@ INPUT = "text"
 LIBRARY = "smtplib"
 MODULES = [LIBRARY]
 SEEDS = ["value", "Ann <ann@example.invalid>", FEATURES, "334 dGV4dA==\r\n", "550 no\r\n"]
-WEIGHTS = {"argument": 6, "reply": 12, "transfer": 3, "endless_line": 1}
+SEEDS += [
+    "Cc: b\xe9@example.invalid\n\ntext",
+    "Resent-Date: a\nResent-From: a@b\nResent-Bcc: c@d\n",
+]
+WEIGHTS = {"argument": 6, "reply": 12, "transfer": 3, "endless_line": 1, "message": 2}
 OPTIONS: dict[str, list[object]] = {"shape": [0, 1], "again": [False, True]}
 OPTIONS |= {"mode": ["", "debug"]}
 MODES = {"": "", "debug": "it.set_debuglevel(2)"}
@@ -95,6 +101,29 @@ def reference_transfer(value: str) -> object:
     reply = b"\n".join([*(it[:500].strip(b" \t") for it in text.splitlines()), b"end"])
     sent = quoted.removesuffix(b"\r\n") + b"\r\n.\r\n"
     return {"sent": sent, "quoted": quoted.decode(), "reply": (250, reply)}
+
+
+def fuzz_message(value: str) -> object:
+    """SMTP.send_message, where the input goes on from the first headers."""
+
+    def replies() -> Iterator[bytes]:
+        seen = 0
+        while True:
+            sent, seen = bytes(wire.sent[seen:]), len(wire.sent)
+            yield from answer(sent)
+
+    message = email.message_from_string(f"From: a@{HOST}\nBcc: b@{HOST}\n{value}")
+    wire = vars(smtplib)["socket"] = Wire(replies())
+    # It refuses two blocks of Resent- headers, and the generator is the email target's to judge.
+    with suppress(smtplib.SMTPException, ValueError, email.errors.MessageError):
+        smtplib.SMTP(HOST, local_hostname="a").send_message(message)
+    head = wire.sent.partition(b"\r\ndata\r\n")[2].partition(b"\r\n\r\n")[0]
+    return {"blind_copies": re.findall(rb"(?im)^(?:resent-)?bcc:", head)}
+
+
+def reference_message(value: str) -> object:
+    """The documentation says that it sends none."""
+    return {"blind_copies": []}
 
 
 def gaps() -> Iterator[str]:

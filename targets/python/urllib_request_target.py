@@ -29,6 +29,7 @@ INPUT = "text"
 LIBRARY = "urllib.request"
 MODULES = [LIBRARY, "urllib.parse:urljoin"]
 SEEDS = ["//other.invalid:8080/a?b#c", "https://example.invalid/private/a"]
+SEEDS += ["text/plain;charset=utf-8,a%20b", ";base64,YQ=="]
 SEEDS += ["a.example.invalid:80\nother.invalid, .example.invalid"]
 SEEDS += [
     "HTTP/1.1 302 Found\nSet-Cookie: a=b\nLocation: https://example.invalid/private/a\n\n"
@@ -47,7 +48,7 @@ TOKENS = [
     "/..",
 ]
 TOKENS += ["http", "https", ", algorithm=SHA", "Proxy-Authenticate: "]
-WEIGHTS = {"open": 8, "open_elsewhere": 4, "redirect": 2, "no_proxy": 1}
+WEIGHTS = {"open": 8, "open_elsewhere": 4, "redirect": 2, "no_proxy": 1, "data_url": 1}
 REFERENCE = {"redirect": "location"}
 OPTIONS: dict[str, list[object]] = {
     "proxied": ["", "http https", "https"],
@@ -215,6 +216,25 @@ def reference_no_proxy(text: str) -> object:
     hosts = {host, re.sub(r":[0-9]*\Z", "", host)}
     suffixes = ["." + it.strip().lstrip(".") for it in names.split(",") if it.strip()]
     return names == "*" or any(f".{it}".endswith(tuple(suffixes)) for it in hosts)
+
+
+def fuzz_data_url(text: str) -> object:
+    """DataHandler, on what follows "data:"."""
+    reply = urllib.request.DataHandler().data_open(Request(f"data:{text}"))
+    return {
+        "headers": reply.headers.keys(),
+        "length": reply.headers["Content-length"],
+        "body": reply.read(),
+    }
+
+
+def reference_data_url(text: str) -> object:
+    """RFC 2397. The handler may refuse more."""
+    urllib.request.DataHandler().data_open(request := Request(f"data:{text}"))
+    kind, _, quoted = request.full_url.encode().partition(b",")
+    body = re.sub(rb"(?i)%([\da-f]{2})", lambda it: bytes([int(it[1], 16)]), quoted)
+    body = base64.b64decode(body) if kind.endswith(b";base64") else body
+    return {"headers": ["Content-type", "Content-length"], "length": str(len(body)), "body": body}
 
 
 def plain_call(call: Call) -> Spelled:

@@ -19,6 +19,7 @@ from xml.sax import saxutils
 from plain import COSTS
 from plain import Call
 from plain import Spelled
+from xml_lookups import *  # noqa: F403
 from xml_readers import View
 from xml_readers import tree_of
 from xml_readers import view_of_dom
@@ -63,7 +64,14 @@ TOKENS += [
 READERS = {"etree": 6, "in_python": 2, "minidom": 4, "sax": 2, "pulldom": 2}
 WRITERS = {"write_etree": 2, "write_minidom": 2, "write_sax": 1, "canonicalize": 2}
 WEIGHTS = READERS | WRITERS | {"iterparse": 1, "text": 2, "rpc": 3, "opens": 1, "lay_out": 1}
-WEIGHTS |= {"filter": 1, "rpc_reply": 1, "rpc_gzip": 1, "rpc_server": 1}
+WEIGHTS |= {
+    "filter": 1,
+    "rpc_reply": 1,
+    "rpc_gzip": 1,
+    "rpc_server": 1,
+    "look_up": 1,
+    "look_up_in_sax": 1,
+}
 REFERENCE = dict.fromkeys(READERS | WRITERS, "xml")
 OPTIONS: dict[str, list[object]] = {
     "chunk": [0, 7],

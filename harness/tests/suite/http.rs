@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::{Scratch, ask, case_of, release};
+use crate::common::{Scratch, ask, case_of, found_after, release};
 
 /// A module, a text in it and what replaces that, an input, and words of the finding's title.
 pub type Fault = (&'static str, (&'static str, &'static str), &'static str, &'static str);
@@ -47,6 +47,7 @@ pub fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
         ("cookiejar-bad-attribute", cookie("a=b; Max-Age=c")),
         ("location-user", location("//a@b/")),
         ("location-same-scheme", location("https:a")),
+        ("location-too-long", location(&"a".repeat(1 << 16))),
     ]
 }
 
@@ -97,6 +98,16 @@ fn a_password_or_a_redirect_that_strays_is_reported() {
         ),
     ];
     assert_each_is_found("urllib-request", &faults);
+}
+
+#[test]
+fn a_wrong_reply_for_a_data_url_or_from_an_rpc_server_is_reported() {
+    let fault = ("(mediatype, len(data))", "(mediatype, len(data.strip()))");
+    found_after("urllib.request", fault, &case_of("urllib-request", "data_url", ",%20"));
+    let fault = ("response = gzip_encode(response)", "self.wfile.write(b'HTTP/')");
+    let request = "POST / HTTP/1.1\nAccept-Encoding: gzip\nContent-Length: 0\n\n";
+    let finding = found_after("xmlrpc.server", fault, &case_of("http-server", "rpc", request));
+    assert_eq!(finding["oracle"], "validation");
 }
 
 #[test]

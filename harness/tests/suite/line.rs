@@ -11,6 +11,13 @@ fn a_message_that_ends_early_sends_a_second_command() {
 }
 
 #[test]
+fn a_blind_copy_that_is_sent_is_reported() {
+    let case = case_of("smtp", "message", "Resent-Bcc: a@b\n");
+    let finding = found_after("smtplib", ("del msg_copy['Resent-Bcc']", "pass"), &case);
+    assert!(finding["title"].as_str().unwrap().contains("blind_copies"));
+}
+
+#[test]
 fn a_reply_that_chooses_the_host_is_reported() {
     let change =
         ("trust_server_pasv_ipv4_address = False", "trust_server_pasv_ipv4_address = True");

@@ -1,6 +1,6 @@
 //! HTML and XML: each check reports a planted fault, and is silent without it.
 
-use crate::common::{Scratch, case_of, release};
+use crate::common::{Scratch, case_of, found_after, release};
 
 /// For `differences.rs`.
 pub fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
@@ -57,6 +57,15 @@ fn a_reader_that_fetches_an_entity_is_reported() {
     let fault = ("self._external_ges = 0", "self._external_ges = 1");
     let input = "<?xml version='1.0'?><!DOCTYPE a SYSTEM 'file:///missing'><a/>";
     assert_reported("xml.sax.expatreader", fault, input, "opens");
+}
+
+#[test]
+fn an_attribute_that_is_not_found_by_its_name_is_reported() {
+    let input = "<a xmlns:b='c' b:d='e'/>";
+    let fault = ("_attrsNS[(namespaceURI, localName)].value", "_attrs[localName].value");
+    found_after("xml.dom.minidom", fault, &case_of("xml", "look_up", input));
+    let fault = ("return self._attrs[nsname]", "return nsname[1]");
+    found_after("xml.sax.xmlreader", fault, &case_of("xml", "look_up_in_sax", input));
 }
 
 #[test]
