@@ -89,8 +89,10 @@ def hunt(lab: Lab, key: str, target: str, faulty: Flags, seed: int) -> list[Json
     return [it for it in run["findings"] if it["status"] == "new"]
 
 
-def keeps_its_id(lab: Lab, finding: Json, faulty: Flags) -> bool:
-    run = stdfuzz(lab, "replay", Path(finding["path"], "case"), *faulty)
+def keeps_its_id(lab: Lab, finding: Json, release: str, source: str) -> bool:
+    faulty = plant(lab, release, finding["target"], source)
+    case = Path(finding["path"], "case")
+    run = stdfuzz(lab, "replay", case, *faulty, "--baseline", lab.python(release))
     return any(it["id"] == finding["id"] for it in run["findings"])
 
 
@@ -104,17 +106,18 @@ def measure(lab: Lab, key: str, target: str, fault: Fault) -> Json:
         return result
     result["again"] = [it["id"] for it in hunt(lab, key, target, faulty, 2)]
     first = min(found, key=lambda it: it["first_seen_s"])
-    # Without the baseline, whose code would tell where the fault is.
+    result["where"] = [at["function"] for at in first["where"]]
+    # Without the baseline, whose code tells where the fault is.
     alone = stdfuzz(lab, "replay", first["path"], *faulty)["findings"]
-    result["where"] = [
+    result["alone"] = [
         at["function"] for it in alone if it["id"] == first["id"] for at in it["where"]
     ]
     edited = source.replace("\n\n\ndef ", f"\n{UNRELATED}\ndef ", 1)
-    result["survives_an_edit"] = keeps_its_id(lab, first, plant(lab, RELEASE, target, edited))
+    result["survives_an_edit"] = keeps_its_id(lab, first, RELEASE, edited)
     older = source_of(lab, PATCH_RELEASE, target)
     if twin := fault.twin_among(all_faults(ast.parse(older))):
-        faulty = plant(lab, PATCH_RELEASE, target, twin.planted_in(older))
-        result["survives_a_release"] = keeps_its_id(lab, first, faulty)
+        ported = twin.planted_in(older)
+        result["survives_a_release"] = keeps_its_id(lab, first, PATCH_RELEASE, ported)
     return result
 
 
@@ -156,7 +159,8 @@ def table(tried: list[Json], clean_runs: list[Json]) -> str:
         "The id outlasts an unrelated edit": share([it["survives_an_edit"] for it in found]),
         f"The id is the same on {PATCH_RELEASE}": share(releases),
         "The function is named first": share([it["where"][:1] == [it["function"]] for it in found]),
-        "It is among the three": share([it["function"] in it["where"] for it in found]),
+        "It is, with no baseline": share([it["alone"][:1] == [it["function"]] for it in found]),
+        "It is among the three then": share([it["function"] in it["alone"] for it in found]),
     }
     return "| Measure | Result |\n|---|---|\n" + "".join(f"| {it} | {rows[it]} |\n" for it in rows)
 

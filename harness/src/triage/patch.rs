@@ -61,17 +61,16 @@ pub(super) fn necessary(
     if hunks.is_empty() {
         return Ok(found);
     }
+    let patched = session.ready.modules.iter().filter(|it| it.overlaid).count();
     let mut before = None;
-    if session.runtime.overlay.is_some() {
-        if news::shows_on(session, Other::Unpatched, &trigger)? != Some(false) {
+    if let Some(original) = session.original()? {
+        if trigger.shows(original)? != Some(false) {
             return Ok(found);
         }
-        let patched = session.ready.modules.iter().filter(|it| it.overlaid).count();
         if let ([only], 1) = (&*hunks, patched) {
             return Ok(vec![only.clone()]);
         }
-        let stock = session.on(Other::Unpatched)?.expect("it has just answered");
-        before = Some(stock.examine_case(case, Effort::Search)?);
+        before = Some(original.examine_case(case, Effort::Search)?);
     }
     let after = session.examine_case(case, Effort::Search)?;
     let seen: Vec<_> = before.iter().chain([&after]).collect();

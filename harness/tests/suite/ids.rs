@@ -87,6 +87,33 @@ fn a_fault_is_traced_among_many_hunks_that_rely_on_each_other() {
 }
 
 #[test]
+fn what_is_new_against_a_baseline_is_traced_to_its_hunk() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    for (side, step) in [("old", 1), ("new", 2)] {
+        scratch.shell(&format!("{python} -m venv --without-pip {side}")).exits(0);
+        let reader = format!(
+            "def read(text):\n    if text.startswith('#'):\n        text = text[{step}:]\n    \
+             return number(text)\ndef number(text):\n    return int(text)  # {side}\n"
+        );
+        scratch.write(&format!("{side}/lib/python3.13/site-packages/reader.py"), reader);
+    }
+    let target = "import reader\nINPUT = 'text'\nSEEDS = ['1']\nRAISES = (ValueError,)\n\
+                  def fuzz_read(text):\n    return reader.read(text)\n\
+                  def reference_read(text):\n    return int(text.removeprefix('#'))\n";
+    scratch.write("own.py", target);
+    for (name, input) in [("refused", "#1"), ("other", "#12"), ("accepted", "#a1")] {
+        scratch.write(&format!("in/{name}"), input);
+    }
+    let sides = "--python new/bin/python3 --baseline old/bin/python3";
+    let findings = scratch.stdfuzz(&format!("replay in --target own.py --json {sides}")).findings();
+    assert_eq!(findings.len(), 3);
+    for finding in &findings {
+        assert_eq!(finding["id"], findings[0]["id"]);
+        assert_eq!(finding["where"][0]["code"], "text = text[2:]");
+    }
+}
+
+#[test]
 fn a_fault_in_two_hunks_that_need_each_other_is_traced() {
     let (scratch, python) = (Scratch::new(), release("3.13.16"));
     scratch.edit(&python, "shlex", |stock| {
@@ -240,6 +267,44 @@ fn a_fault_with_no_branch_of_its_own_has_one_id_through_two_functions() {
     let findings = scratch.stdfuzz("replay input --target own.py --json").findings();
     assert_eq!(findings.len(), 1, "{findings:#?}");
     assert_eq!(findings[0]["where"][0]["file"], "reader.py");
+}
+
+/// The findings of a target that sets `reader.read` beside a function `strict`.
+fn findings_beside(reader: &str, strict: &str, seed: &str, inputs: &[&str]) -> Vec<Value> {
+    let scratch = Scratch::new();
+    scratch.write("reader.py", reader);
+    scratch.write(
+        "own.py",
+        format!(
+            "import reader\nINPUT = 'text'\nSEEDS = [{seed:?}]\nRAISES = (ValueError,)\n\
+             def fuzz_read(text):\n    return reader.read(text)\n\
+             def reference_read(text):\n{strict}"
+        ),
+    );
+    for (at, input) in inputs.iter().enumerate() {
+        scratch.write(&format!("in/{at}"), input);
+    }
+    let findings = scratch.stdfuzz("replay in --target own.py --json").findings();
+    assert_eq!(findings.len(), inputs.len(), "{findings:#?}");
+    findings
+}
+
+#[test]
+fn a_branch_that_the_input_only_happens_to_take_is_no_part_of_its_id() {
+    let reader = "def read(text):\n    if text[:2] == '0 ':\n        return text[2:]\n    \
+                  return text.removeprefix('1 ')\n";
+    let strict = "    if text[:2] not in ('0 ', '1 '):\n        raise ValueError('version')\n    \
+                  if '!' in text:\n        raise ValueError('sign')\n    \
+                  if text[-1] != ';':\n        raise ValueError('end')\n    return text[2:]\n";
+    let findings = findings_beside(reader, strict, "1 a;", &["0 !;", "1 !;"]);
+    assert_eq!(findings[0]["id"], findings[1]["id"]);
+}
+
+#[test]
+fn an_input_that_holds_the_name_of_a_field_has_the_same_id() {
+    let reader = "def read(text):\n    return {'host': text.replace('7', '')}\n";
+    let findings = findings_beside(reader, "    return {'host': text}\n", "a", &["7", "host 7"]);
+    assert_eq!(findings[0]["id"], findings[1]["id"]);
 }
 
 #[test]

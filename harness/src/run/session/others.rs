@@ -9,8 +9,8 @@ use anyhow::Result;
 use super::Session;
 use crate::error::{Stopped, unless_it_fails};
 use crate::python::installed::Release;
-use crate::run::Without;
 use crate::run::hunks::{self, Hunk};
+use crate::run::{Runtime, Without};
 use crate::terminal::say;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,17 +104,31 @@ impl Session {
         Self::start(&Arc::new(runtime), &self.target)
     }
 
-    /// What `--stdlib` changes in the modules under test, or else how they differ from the reference's.
+    /// How the modules under test differ from the [`Session::original`], or else from the reference's.
     pub fn hunks(&mut self) -> Result<Rc<[Hunk]>> {
         if self.others.hunks.is_none() {
-            let ours = Arc::clone(&self.ready.outline);
-            let hunks = if self.runtime.overlay.is_some() {
-                self.on(Other::Unpatched)?.map(|it| hunks::between(&ours, &it.ready.outline))
-            } else {
-                Some(hunks::against_the_reference(&ours, &self.target.manifest))
+            let (ours, target) = (Arc::clone(&self.ready.outline), Arc::clone(&self.target));
+            let hunks = match self.original()? {
+                Some(it) => hunks::between(&ours, &it.ready.outline),
+                None => hunks::against_the_reference(&ours, &target.manifest),
             };
-            self.others.hunks = Some(hunks.unwrap_or_default().into());
+            self.others.hunks = Some(hunks.into());
         }
         Ok(self.others.hunks.clone().unwrap_or_default())
+    }
+
+    /// The same without `--stdlib`, or else the baseline. Lines of another branch of CPython seldom run
+    /// on this one, and a copy of the reference is traced to that, with a baseline or without.
+    pub fn original(&mut self) -> Result<Option<&mut Self>> {
+        if self.runtime.overlay.is_some() {
+            return self.on(Other::Unpatched);
+        }
+        let branch = |it: &Runtime| Release::of(&it.interpreter.version).map(|it| it.0.minor);
+        let is_alike =
+            self.runtime.baseline.as_ref().is_some_and(|it| branch(it) == branch(&self.runtime));
+        let is_a_copy =
+            || !hunks::against_the_reference(&self.ready.outline, &self.target.manifest).is_empty();
+        let is_usable = is_alike && !is_a_copy();
+        Ok(self.baseline.as_deref_mut().filter(|_| is_usable))
     }
 }
