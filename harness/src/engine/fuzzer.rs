@@ -9,6 +9,7 @@ use stdfuzz_case::Comparison;
 use stdfuzz_targets::{Case, Target};
 
 use super::aim::Aim;
+use super::completion::{self, Completion};
 use super::corpus::Corpus;
 use super::executor::{Executor, Spent};
 use super::growth_search::GrowthSearch;
@@ -20,8 +21,9 @@ use super::share::Share;
 use super::{MOST_WEIGHT, Mutator, Part, Parts};
 use crate::clock::Routine;
 use crate::out::{Area, Saved, entries, read_case, short_hash};
-use crate::run::{Effort, Prepared};
+use crate::run::{Effort, Examination, Prepared};
 use crate::triage::ModuleRecord;
+use crate::triage::reduce::reduce_input;
 
 /// Children are run together, since each switch between processes empties the CPU's caches.
 pub const BATCH: usize = 32;
@@ -46,6 +48,7 @@ pub struct Fuzzer {
     mutator: Mutator,
     large_inputs: LargeInputBudget,
     growth: GrowthSearch,
+    completion: Completion,
     /// How many of the entries have been saved or came from elsewhere.
     saved: usize,
     /// How many of the entries that the jobs have published this one has seen.
@@ -71,6 +74,7 @@ impl Fuzzer {
             corpus: Corpus::new(parts),
             large_inputs: LargeInputBudget::default(),
             growth: GrowthSearch::default(),
+            completion: Completion::default(),
             saved: 0,
             synced: 0,
             receiving: Routine::every(Duration::from_secs(5)),
@@ -88,15 +92,20 @@ impl Fuzzer {
         time_ahead: Duration,
     ) -> Result<(bool, Spent)> {
         let (examination, spent) = self.executor.execute(case, prepared, time_ahead)?;
-        self.aim.iter_mut().for_each(|it| it.book(case, &examination, spent));
-        let is_new = self.corpus.book(case, &examination, spent);
+        Ok((self.book(case, &examination, spent)?, spent))
+    }
+
+    fn book(&mut self, case: &Arc<Case>, examination: &Examination, spent: Spent) -> Result<bool> {
+        self.aim.iter_mut().for_each(|it| it.book(case, examination, spent));
+        let is_new = self.corpus.book(case, examination, spent);
         if is_new {
             self.corpus.admit(Arc::clone(case));
+            self.completion.note(case, examination);
             if self.executor.visit(case, None)? {
                 self.corpus.schedule.favour_newest();
             }
         }
-        Ok((is_new, spent))
+        Ok(is_new)
     }
 
     fn offer(&mut self, case: impl Into<Arc<Case>>) -> Result<bool> {
@@ -182,7 +191,10 @@ impl Fuzzer {
             }
         }
         self.mutate_an_entry()?;
-        self.sweeps.earn(self.executor.session.work - before);
+        let mutating = self.executor.session.work - before;
+        self.sweeps.earn(mutating);
+        self.completion.share.earn(mutating);
+        self.complete_a_text()?;
         let finds = self.save_new()? + self.sweep_new()?;
         let work = self.executor.session.work - before;
         self.priority.charge(work, finds);
@@ -212,6 +224,23 @@ impl Fuzzer {
         for (case, it) in self.growth.take_turn(session, &mut self.mutator, &parent, work)? {
             self.executor.queue_hits(&case, &it, it.cost)?;
         }
+        Ok(())
+    }
+
+    fn complete_a_text(&mut self) -> Result<()> {
+        let next = self.completion.take().filter(|_| self.parts.has(Part::Completion));
+        let Some((case, probe)) = next else { return Ok(()) };
+        let before = self.executor.session.work;
+        reduce_input(&case, completion::ATTEMPTS, |case| {
+            if self.completion.is_accepted(probe) {
+                return Ok(None);
+            }
+            let (examination, spent) =
+                self.executor.execute(case, &mut Prepared::quick(case), Duration::ZERO)?;
+            self.book(&Arc::new(case.clone()), &examination, spent)?;
+            Ok(Some(examination.probes().any(|it| it == probe)))
+        })?;
+        self.completion.share.spend(self.executor.session.work - before);
         Ok(())
     }
 

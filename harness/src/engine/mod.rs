@@ -4,6 +4,7 @@ mod aim;
 mod budget;
 mod campaign;
 mod checksums;
+mod completion;
 mod corpus;
 mod executor;
 mod fuzzer;

@@ -15,6 +15,8 @@ pub enum Part {
     Sweeps,
     /// Repeating parts of a text, to see how the work grows.
     Growth,
+    /// Cutting down a refused text that takes a new branch, until it is accepted.
+    Completion,
 }
 
 /// All of them by default.
