@@ -70,6 +70,7 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
     let is_dictionary = (is_one_request && unlisted_window(trial, chain).is_some())
         || trial.window.declared.min(usage.largest_request) > overhead(trial);
     let is_unmetered = is_refused && usage.peak == 0 && trial.weight < HEAVY;
+    let may_be_copies = !is_refused && usage.peak <= MOST_PER_BYTE * trial.input.len() as u64;
     let own = || own_function(chain, &trial.manifest.library, trial.outline);
     let asker = || requester(chain, trial).or_else(own);
     let (kind, place) = if is_read {
@@ -78,9 +79,7 @@ pub(crate) fn judge(trial: &Trial) -> Option<Hit> {
         ("a declared dictionary", None)
     } else if usage.peak > allowance(trial) && usage.peak <= 8 * trial.weight {
         ("more output than was asked for", own())
-    } else if usage.peak > allowance(trial).max(MOST_PER_BYTE * trial.input.len() as u64)
-        || is_unmetered
-    {
+    } else if (usage.peak > allowance(trial) && !may_be_copies) || is_unmetered {
         ("", asker())
     } else {
         return None;

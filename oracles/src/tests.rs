@@ -292,6 +292,8 @@ fn a_hundred_copies_of_a_long_input_are_in_proportion() {
         let mut run = Run { input: Some(vec![b'a'; 1 << 18]), ..Run::default() };
         run.python.usage.peak = copies << 18;
         assert_eq!(run.says(Oracle::Resource), expected);
+        run.python.ending = Ending::OutOfMemory { chain: Vec::new() };
+        assert_eq!(run.says(Oracle::Resource), "out-of-memory");
     }
 }
 
