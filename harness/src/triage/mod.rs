@@ -24,6 +24,7 @@ pub(crate) mod presence;
 mod queue;
 pub mod reduce;
 pub(crate) mod repro;
+mod series;
 mod shrink;
 mod spectrum;
 mod store;
