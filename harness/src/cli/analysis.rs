@@ -14,8 +14,7 @@ use super::sessions::Sessions;
 use crate::clock::Routine;
 use crate::error::shown;
 use crate::report::{InputResult, Outcome};
-use crate::run::Stats;
-use crate::run::{Effort, Prepared, Session};
+use crate::run::{Effort, Prepared, Session, Stats, on_one_core};
 use crate::terminal::say;
 use crate::triage::{self, Candidate, Finding, Record, baseline, growth};
 
@@ -60,6 +59,15 @@ impl Progress {
 }
 
 pub fn analyse(
+    input: &Input,
+    target: Option<&Target>,
+    sessions: &mut Sessions,
+    stats: &mut Stats,
+) -> Result<Analysis> {
+    on_one_core(|| analyse_here(input, target, sessions, stats))
+}
+
+fn analyse_here(
     input: &Input,
     target: Option<&Target>,
     sessions: &mut Sessions,

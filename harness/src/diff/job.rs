@@ -18,7 +18,7 @@ use crate::engine::MemoryPlan;
 use crate::error::Stopped;
 use crate::out::Out;
 use crate::python::library::module_name;
-use crate::run::Runtime;
+use crate::run::{Runtime, on_one_core};
 
 /// In steps.
 const TURN: u64 = 100_000;
@@ -40,7 +40,7 @@ pub struct Plan {
 pub fn run(runtime: &Arc<Runtime>, plan: &Plan) -> Result<Review> {
     change::clear(&plan.out)?;
     let results = Results::new(plan.out.clone());
-    let job = |number| match Job::run(number, runtime, plan, &results) {
+    let job = |number| match on_one_core(|| Job::run(number, runtime, plan, &results)) {
         Err(error) if error.is::<Stopped>() => Ok(()),
         ended => ended.inspect_err(|_| runtime.clock.stop()),
     };

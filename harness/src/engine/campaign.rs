@@ -13,7 +13,7 @@ use super::supervisor::Supervisor;
 use super::{Plan, Reached};
 use crate::error::Stopped;
 use crate::report::Context;
-use crate::run::{Runtime, Stats};
+use crate::run::{Runtime, Stats, on_one_core};
 use crate::triage::Store;
 
 /// How long a stopped campaign waits for a job, which may be in the middle of a huge seed. Whatever
@@ -75,7 +75,7 @@ fn note_targets_not_run(plan: &Plan, shared: &Shared) {
 }
 
 fn run_job(number: usize, runtime: &Arc<Runtime>, plan: &Plan, shared: &Arc<Shared>) -> Result<()> {
-    let job = || Job::new(number, runtime, plan, shared).run();
+    let job = || on_one_core(|| Job::new(number, runtime, plan, shared).run());
     let result = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(job)) {
         Ok(Err(error)) if error.is::<Stopped>() => Ok(()),
         Ok(result) => result,

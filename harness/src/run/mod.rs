@@ -1,5 +1,6 @@
 //! The one path by which an input is run and judged, for fuzzing, replay and reduction alike.
 
+mod affinity;
 mod bisection;
 mod examination;
 pub mod hunks;
@@ -21,6 +22,7 @@ mod tracer;
 pub mod witness;
 mod worker;
 
+pub use affinity::on_one_core;
 pub use bisection::{Bisection, Without};
 pub use examination::Examination;
 pub use jail_folder::{JANITOR_COMMAND, Janitor};

@@ -18,6 +18,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 use stdfuzz_case::Ending;
 use stdfuzz_case::protocol::{self, JailKind, Request};
 
+use super::affinity;
 use super::jail_folder::JailFolder;
 use crate::child::memory_file;
 use crate::clock::Clock;
@@ -83,6 +84,8 @@ pub struct Process {
     /// The child's standard output and error.
     log: File,
     clock: Clock,
+    /// The only one on which the child runs.
+    core: Option<usize>,
     /// After `child`, so that it is removed once nothing runs in it.
     _folder: Option<JailFolder>,
 }
@@ -114,8 +117,10 @@ impl Process {
             channel: BufReader::new(ours),
             log,
             clock: clock.clone(),
+            core: None,
             _folder: folder,
         };
+        affinity::bind(Some(Pid::from_child(&process.child)), None);
         process.send(&setup);
         match process.receive(patience)? {
             Ok(ready) => Ok((process, ready)),
@@ -125,7 +130,14 @@ impl Process {
 
     /// If the child is dead, the next [`Process::receive`] says so.
     pub fn send(&mut self, message: &impl Serialize) {
+        self.move_to(affinity::core());
         let _ = protocol::send(self.channel.get_mut(), message);
+    }
+
+    fn move_to(&mut self, core: Option<usize>) {
+        if std::mem::replace(&mut self.core, core) != core {
+            affinity::bind(Some(Pid::from_child(&self.child)), core);
+        }
     }
 
     /// Fails when the clock stops, or with [`Killed`]. The child is of no further use unless it answered.
@@ -215,6 +227,8 @@ impl Read for Watch<'_> {
                     if self.process.clock.check().is_err() || self.has_run_out() == Some(true) {
                         return Err(ErrorKind::TimedOut.into());
                     }
+                    // A long run is better off on any core that is free.
+                    self.process.move_to(None);
                 }
                 result => return result,
             }
