@@ -30,6 +30,9 @@ pub struct Completion {
 impl Completion {
     /// For a new entry of the corpus.
     pub fn note(&mut self, case: &Arc<Case>, examination: &Examination) {
+        if !case.format.is_flat() {
+            return;
+        }
         let probes = || examination.probes();
         let first_new = probes().find(|it| !self.passed.contains(it));
         self.passed.extend(probes());
@@ -38,8 +41,7 @@ impl Completion {
             Ending::Raised(it) => {
                 // A branch that comes with a new refusal mostly leads to nothing else.
                 let is_new = self.refusals.insert(generic_hash_std(&(&it.kind, it.chain.last())));
-                let is_worth_it =
-                    !is_new && case.format.is_flat() && case.input.weight() <= LONGEST;
+                let is_worth_it = !is_new && case.input.weight() <= LONGEST;
                 self.waiting
                     .extend(first_new.filter(|_| is_worth_it).map(|it| (Arc::clone(case), it)));
             }

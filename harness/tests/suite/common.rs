@@ -248,6 +248,12 @@ impl Run {
         self.json()["findings"].as_array().unwrap().clone()
     }
 
+    #[track_caller]
+    pub fn only_finding(&self) -> Value {
+        let [finding] = &self.findings()[..] else { panic!("not one finding: {self:#?}") };
+        finding.clone()
+    }
+
     /// Those above `hardening`, apart from a true one of tar's `differential` oracle.
     pub fn grave_findings(&self) -> Vec<Value> {
         let is_stock = |it: &Value| {

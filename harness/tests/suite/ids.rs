@@ -22,9 +22,7 @@ fn only_finding(reader: &str, input: &str) -> Value {
     scratch.write("reader.py", reader);
     scratch.write("own.py", TARGET);
     scratch.write("input", input);
-    let mut findings = scratch.stdfuzz("replay input --target own.py --json").findings();
-    assert_eq!(findings.len(), 1, "{findings:#?}");
-    findings.remove(0)
+    scratch.stdfuzz("replay input --target own.py --json").only_finding()
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn init_writes_a_target_that_finds_a_fault_in_an_installed_package() {
 
     let run =
         scratch.search_until(&format!("fuzz fuzz_pairs_parse.py --python {python}"), &["ZeroDiv"]);
-    let [finding] = &run.findings()[..] else { panic!("{}", run.stdout) };
+    let finding = &run.only_finding();
     assert_eq!(finding["class"], "hardening");
     assert_eq!(finding["where"][0]["file"], "pairs/core.py");
     assert!(!scratch.path("ran").exists());

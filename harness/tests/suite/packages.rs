@@ -16,8 +16,8 @@ def fuzz_read(data):
     return data[1]
 ";
     scratch.write("costly.py", source);
-    let findings = scratch.search_until("fuzz costly.py --runs 300", &["IndexError"]).findings();
-    let [finding] = &findings[..] else { panic!("{findings:#?}") };
+    let finding =
+        &scratch.search_until("fuzz costly.py --runs 300", &["IndexError"]).only_finding();
     assert_eq!(finding["class"], "hardening", "{finding:#}");
 }
 
@@ -108,8 +108,7 @@ def fuzz_read(data):
 ";
     scratch.write("input", "a");
     scratch.write("scratch.py", source);
-    let findings = scratch.stdfuzz("replay input --target scratch.py --json").findings();
-    let [finding] = &findings[..] else { panic!("{findings:#?}") };
+    let finding = &scratch.stdfuzz("replay input --target scratch.py --json").only_finding();
     assert_eq!(finding["class"], "hardening", "{finding:#}");
     scratch.write("stray.py", source.replace("tempfile.NamedTemporaryFile()", "open('x', 'wb')"));
     assert!(scratch.stdfuzz("doctor stray.py").exits(2).stderr.contains("with tempfile"));

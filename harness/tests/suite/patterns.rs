@@ -25,9 +25,7 @@ fn only_finding(source: &str, input: &str) -> Value {
     let scratch = Scratch::new();
     scratch.write("rules.py", source);
     scratch.write("input", input);
-    let findings = scratch.stdfuzz("replay input --target rules.py --json").findings();
-    let [finding] = &findings[..] else { panic!("{findings:#?}") };
-    finding.clone()
+    scratch.stdfuzz("replay input --target rules.py --json").only_finding()
 }
 
 #[test]

@@ -55,8 +55,7 @@ def fuzz_read(text):
 ";
     scratch.write("keys.py", source);
     scratch.write("input", "a".repeat(20_000) + " and some other words");
-    let findings = scratch.stdfuzz("minimize input --target keys.py --json").findings();
-    let [finding] = &findings[..] else { panic!("{findings:#?}") };
+    let finding = &scratch.stdfuzz("minimize input --target keys.py --json").only_finding();
     assert_eq!(finding["title"], "keys does not finish: in a pattern that key_of runs");
     assert_eq!(finding["class"], "security-candidate", "{finding:#}");
     let input = std::fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input"));
