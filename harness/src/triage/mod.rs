@@ -30,6 +30,7 @@ mod spectrum;
 mod store;
 mod suspicion;
 pub(crate) mod trigger;
+mod variants;
 
 pub(crate) use blame::Blame;
 pub(crate) use candidate::{Candidate, Reduced};

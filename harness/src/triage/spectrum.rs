@@ -9,7 +9,7 @@ use stdfuzz_case::{Ending, Place};
 use stdfuzz_oracles::{Class, Hit, Oracle};
 use stdfuzz_targets::Case;
 
-use super::blame;
+use super::{blame, variants};
 use crate::run::hunks::Hunk;
 use crate::run::{Effort, Examination, Prepared, Session};
 
@@ -64,17 +64,27 @@ impl Spectrum {
         probes.retain(|&it| !is_a_packages_escape || !blame::is_standard(session, module(it)));
         let count =
             |all: &[Control], probe| all.iter().filter(|it| it.probes.contains(&probe)).count();
-        let is_own = |probe| count(&near, probe) + count(&far, probe) == 0;
+        let is_usual = |probe| count(&near, probe) + count(&far, probe) > 0;
+        // An input model has one plainest form for each of its parts, which reduction finds.
+        let may_vary = case.format.is_flat() && !probes.iter().all(|&it| is_usual(it));
+        let incidental = if hit.needs_branch && may_vary {
+            variants::incidental(session, (case, hit), &trigger, is_usual)?
+        } else {
+            HashSet::new()
+        };
+        let is_own = |probe| !is_usual(probe) && !incidental.contains(&probe);
         // The sort keeps the order of the run, in which a cause comes before what follows from it.
         probes.sort_by_cached_key(|&probe| {
             let accepted = near.iter().filter(|it| it.is_accepted && it.probes.contains(&probe));
             // A user's target only passes the input on, and its package comes before what that calls.
             let is_below = !target.manifest.is_in_a_package(module(probe));
             let distance = (module(probe) == blame::TARGET, is_below);
-            ((!is_own(probe)).then_some(distance), accepted.count() + count(&far, probe))
+            let controls = accepted.count() + count(&far, probe);
+            (incidental.contains(&probe), (!is_own(probe)).then_some(distance), controls)
         });
         let own = probes.iter().filter(|&&it| is_own(it)).count();
-        let unusual = probes.iter().filter(|&&it| 4 * count(&far, it) <= far.len());
+        let needed = probes.iter().filter(|it| !incidental.contains(it));
+        let unusual = needed.filter(|&&it| 4 * count(&far, it) <= far.len());
         let unusual = unusual.filter_map(|&it| trigger.outline.branch(it)).collect();
         let in_the_reference = (trigger.reference_probes())
             .find(|it| {
