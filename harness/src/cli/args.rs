@@ -30,7 +30,7 @@ pub struct Common {
     /// The CPython to test, 3.10 or later: a program, or an installed release such as 3.13.3
     #[arg(long, global = true, value_name = "EXE|VERSION", default_value = "python3")]
     pub python: PathBuf,
-    /// Put a checkout's Lib/, a folder of patched modules or one .py file ahead of its library
+    /// Put a checkout's Lib/, a package, a folder of patched modules or one .py file ahead of its own
     #[arg(long, global = true, value_name = "DIR")]
     pub stdlib: Option<PathBuf>,
     /// A second CPython to compare with

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use stdfuzz_targets::Target;
 use stdfuzz_targets::builtin::{BUILTINS, Builtin, family_of};
 
 use super::args::{Common, Diff};
@@ -26,14 +27,20 @@ use crate::terminal::say;
 pub fn run(args: &Diff, common: &Common, clock: &Clock) -> Result<Status> {
     let meant = args.meant.as_deref().map(read_text).transpose()?.unwrap_or_default();
     let memory = MemoryPlan::for_this_machine(None, args.jobs.map(usize::from))?;
-    let (runtime, code) = open_sides(args, &completed(args, common)?, clock)?;
+    let completed = completed(args, common)?;
+    let (runtime, others) = open_sides(args, &completed, clock)?;
     let baseline = runtime.baseline.as_ref().expect("there are two sides");
-    let own = [Named::Builtins(builtins_for(&code))];
-    let mut targets =
-        selection::load(if args.targets.is_empty() { &own[..] } else { &args.targets }, baseline)?;
+    let mut targets = selection::load(&args.targets, baseline)?;
+    let code = changed_code([baseline, &runtime], &others, &targets)?;
+    if code.modules().next().is_none() && completed.revision() == Some("HEAD") {
+        say!("note: no module differs from HEAD; for a branch, give --baseline-stdlib git:REV");
+    }
     let is_by_the_code = args.targets.is_empty() && code.is_one_build;
-    if is_by_the_code {
-        targets.retain(|it| code.modules().any(|module| it.manifest.imports(module)));
+    if args.targets.is_empty() {
+        targets = selection::load(&[Named::Builtins(builtins_for(&code))], baseline)?;
+        targets.retain(|it| {
+            !is_by_the_code || code.modules().any(|module| it.manifest.imports(module))
+        });
     }
     clock.set_limit(time_limit(args.time, args.runs, DEFAULT_TIME));
     let out = Out::create(&args.out, &[Area::Reports])?;
@@ -77,10 +84,14 @@ fn completed(args: &Diff, given: &Common) -> Result<Common> {
     Ok(common)
 }
 
-fn open_sides(args: &Diff, common: &Common, clock: &Clock) -> Result<(Arc<Runtime>, ChangedCode)> {
-    let library = |it: &Runtime| Library::of(&it.interpreter, it.overlay.as_deref());
+fn library(runtime: &Runtime) -> Library {
+    Library::of(&runtime.interpreter, runtime.overlay.as_deref())
+}
+
+/// The new side with its baseline, and the paths of the files that a patch or git says have changed.
+fn open_sides(args: &Diff, common: &Common, clock: &Clock) -> Result<(Arc<Runtime>, Vec<String>)> {
     let mut after = common.open_side(clock)?;
-    let (mut before, others) = if let Some(file) = &args.patch {
+    let (before, others) = if let Some(file) = &args.patch {
         let mut before = after.without_overlay();
         let (folder, others) = patch::apply(file, &library(&after))?;
         before.overlay = after.overlay.replace(folder.path().canonicalize()?);
@@ -99,15 +110,34 @@ fn open_sides(args: &Diff, common: &Common, clock: &Clock) -> Result<(Arc<Runtim
         after.interpreter.describe(),
         with(args.patch.as_deref().or(common.stdlib.as_deref()))
     );
-    let is_one_build = before.interpreter.executable == after.interpreter.executable
-        || before.machine_code() == after.machine_code();
-    let code = ChangedCode::between(&library(&before), &library(&after), &others, is_one_build);
-    if code.modules().next().is_none() && common.revision() == Some("HEAD") {
-        say!("note: no module differs from HEAD; for a branch, give --baseline-stdlib git:REV");
-    }
-    [before.changed, after.changed] = code.lines();
     after.baseline = Some(Arc::new(before));
-    Ok((Arc::new(after), code))
+    Ok((Arc::new(after), others))
+}
+
+/// Each side learns its own changed lines. Installed packages count if one of `targets` imports them.
+fn changed_code(
+    sides @ [before, after]: [&Runtime; 2],
+    others: &[String],
+    targets: &[Arc<Target>],
+) -> Result<ChangedCode> {
+    let is_one_interpreter = before.interpreter.executable == after.interpreter.executable
+        || before.machine_code() == after.machine_code();
+    let own: Vec<_> = targets.iter().filter(|it| !it.source.is_builtin).collect();
+    let is_imported = |top: &str| own.iter().any(|it| it.manifest.imports(top));
+    let libraries = sides.map(library);
+    let changed = |is_imported: &dyn Fn(&str) -> bool| {
+        ChangedCode::between(libraries.each_ref(), others, is_imported, is_one_interpreter)
+    };
+    let code = changed(&is_imported);
+    if own.is_empty() && code.is_empty() && !changed(&|_| true).is_empty() {
+        return Err(usage!(
+            "the two sides differ only in their installed packages; name a target file that calls them, such as `stdfuzz init` writes"
+        ));
+    }
+    for (side, lines) in sides.into_iter().zip(code.lines()) {
+        side.changed.get_or_init(|| lines);
+    }
+    Ok(code)
 }
 
 /// Those that name a changed module. If one is named by none, any may import it.

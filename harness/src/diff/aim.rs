@@ -22,8 +22,6 @@ pub struct Aim {
     passes: Vec<u64>,
     /// The old and the new.
     sides: [Side; 2],
-    /// Only a case that enters a changed function can behave differently.
-    pub is_local: bool,
 }
 
 #[derive(Default)]
@@ -80,25 +78,11 @@ impl Side {
 }
 
 impl Aim {
-    pub fn of(after: &Session, before: &Session, is_one_build: bool) -> Self {
+    pub fn of(after: &Session, before: &Session) -> Self {
         let hunks = hunks::between(&after.ready.outline, &before.ready.outline);
         let sides =
             [Side::of(before, &hunks, |it| &it.removed), Side::of(after, &hunks, |it| &it.added)];
-        let is_inside = |(place, hunk): &(Place, Option<usize>)| {
-            place.function != Place::TOP
-                && hunk.is_some_and(|it| hunks[it].place.function == place.function)
-        };
-        let is_probed =
-            |name: &String| after.ready.outline.modules.iter().any(|it| it.name == *name);
-        let is_local = is_one_build
-            && after
-                .runtime
-                .changed
-                .iter()
-                .all(|(name, lines)| is_probed(name) && !lines.is_empty())
-            && sides.iter().all(|it| it.on_import.is_empty() && it.lines.values().all(is_inside))
-            && hunks.iter().all(|it| !it.added.is_empty());
-        Self { passes: vec![0; hunks.len()], hunks, sides, is_local }
+        Self { passes: vec![0; hunks.len()], hunks, sides }
     }
 
     /// Whether some of the change is where a call, and not the import, runs it.
@@ -186,6 +170,11 @@ impl Aim {
             }
         }
         hunks
+    }
+
+    /// The hunks that any execution has passed through.
+    pub fn ever_passed(&self) -> impl Iterator<Item = usize> {
+        (0..self.hunks.len()).filter(|&it| self.passes[it] > 0)
     }
 
     /// The last of the hunk's new lines that it came to.

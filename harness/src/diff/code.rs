@@ -6,15 +6,15 @@ use std::path::Path;
 use serde::Serialize;
 use stdfuzz_case::{Module, Outline};
 
-use crate::python::library::{Library, is_no_code, module_name};
+use crate::python::library::{Library, is_no_code, is_python, module_name};
 use crate::run::hunks::{self, Hunk};
 
 pub struct ChangedCode {
-    /// By the file's path under `Lib/`.
+    /// By the file's path under `Lib/` or `site-packages/`.
     files: BTreeMap<String, Vec<Hunk>>,
     /// Changed files that no probe sees, such as those of C.
     unseen: Vec<String>,
-    /// Both sides run on the same machine code.
+    /// Both sides have the same machine code, and their packages the same data.
     pub is_one_build: bool,
 }
 
@@ -25,12 +25,13 @@ pub struct Line {
 }
 
 impl ChangedCode {
-    /// `others` are further changed files, by their paths in a checkout.
+    /// `others` are further changed files, by their paths in a checkout. An installed package counts
+    /// if its top name `is_imported`.
     pub fn between(
-        before: &Library,
-        after: &Library,
+        [before, after]: [&Library; 2],
         others: &[String],
-        is_one_build: bool,
+        is_imported: &dyn Fn(&str) -> bool,
+        is_one_interpreter: bool,
     ) -> Self {
         let changed = |file: String| {
             let sources = [before, after].map(|it| it.read(&file));
@@ -55,8 +56,16 @@ impl ChangedCode {
             !is_prose && !is_module && !is_no_code(it)
         };
         let unseen = others.iter().filter(is_unseen).cloned().collect();
-        let files = after.names_beside(before).into_iter().filter_map(changed).collect();
+        let (modules, data): (Vec<_>, Vec<_>) =
+            after.names_beside(before, is_imported).into_iter().partition(|it| is_python(it));
+        let files = modules.into_iter().filter_map(changed).collect();
+        let is_one_build =
+            is_one_interpreter && data.iter().all(|it| before.read(it) == after.read(it));
         Self { files, unseen, is_one_build }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.is_one_build && self.files.is_empty() && self.unseen.is_empty()
     }
 
     pub fn modules(&self) -> impl Iterator<Item = &str> {

@@ -12,7 +12,7 @@ use stdfuzz_targets::Case;
 use super::change::{Change, id_of};
 use super::results::Results;
 use super::sides::{Origin, Sides};
-use super::sighting::{Seen, Sighting, breaks_another_route, deviations};
+use super::sighting::{Seen, Sighting, breaks_another_route, deviations, fails_anew};
 use super::variants::Fix;
 use crate::run::{Effort, Examination, Prepared, Session, Without};
 use crate::triage::baseline::Status;
@@ -228,13 +228,14 @@ fn as_flip(
     }
     reduced.candidate.status = status;
     let examination = sides.examine(&case, Effort::Search)?;
-    if is_fix && breaks_another_route(&examination) {
+    if is_fix && (breaks_another_route(&examination) || fails_anew(&examination)) {
         return Ok(Outcome::Nothing);
     }
+    let cost = if is_fix { None } else { trigger.cost(&mut sides.session)? };
     let origin = sides.origin(&examination, |without| {
         let is_new = |it: &Hit| it.symptom == Symptom::UndocumentedException && !it.is_like(&hit);
         let is_broken = without.examine_case(&case, Effort::Search)?.hits().any(is_new);
-        let shows = if is_broken { None } else { trigger.shows(without)? };
+        let shows = if is_broken { None } else { trigger.shows_beside(without, cost)? };
         Ok(Without::of(shows.map(|it| it != is_fix)))
     })?;
     let key = origin.as_ref().map_or(&reduced.id, |it| &it.key);
@@ -288,7 +289,7 @@ fn title(sides: &Sides, kind: Kind, subject: &str, origin: Option<&Origin>) -> S
     let library = printable(&sides.session.target.manifest.library);
     let subject = stdfuzz_case::with_plain_quotes(subject);
     let colon = if subject.is_empty() { "" } else { ": " };
-    let place = origin.map(|it| format!(", by way of {}", it.places[0].function));
+    let place = origin.map(|it| format!(", by way of {}", it.places[0].name()));
     format!("{library} {}{colon}{subject}{}", kind.summary(), place.unwrap_or_default())
 }
 

@@ -123,7 +123,7 @@ impl<'a> Job<'a> {
     fn start(&mut self, target: &Arc<Target>) -> Result<()> {
         self.runtime.clock.check()?;
         let (results, is_one_build) = (self.results, self.plan.code.is_one_build);
-        let mut sides = Sides::start(self.runtime, target, is_one_build)?;
+        let mut sides = Sides::start(self.runtime, target)?;
         if sides.old().absence()?.is_some() || (is_one_build && sides.aim.is_empty()) {
             return Ok(());
         }
@@ -184,7 +184,7 @@ impl<'a> Job<'a> {
     /// At each sighting that is still waiting.
     fn look_closer(&mut self) -> Result<()> {
         for search in &mut self.searches {
-            while search.look_closer(self.results)? {}
+            while search.look_closer(true, self.results)? {}
         }
         Ok(())
     }

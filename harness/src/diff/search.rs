@@ -21,6 +21,7 @@ use crate::engine::{
 };
 use crate::out::{Area, entries, read_case};
 use crate::run::{Effort, Session};
+use crate::triage::GROWTH_TASK;
 
 const REACHES: [Reach; 2] = [Reach::Elsewhere, Reach::ChangedLine];
 /// The share of the turns that go to one hunk, and of the rest, that which goes to any.
@@ -107,8 +108,9 @@ impl Search {
 
     pub fn take_turn(&mut self, results: &Results) -> Result<()> {
         let is_closing = self.sides.session.runtime.clock.is_closing();
-        let is_paid = 2 * self.triage_work < self.sides.work() + HEAD_START;
-        if (is_paid || is_closing) && self.look_closer(results)? {
+        let is_paid =
+            |cost| is_closing || 2 * (self.triage_work + cost) < self.sides.work() + HEAD_START;
+        if is_paid(0) && self.look_closer(is_paid(GROWTH_TASK), results)? {
             return Ok(());
         }
         let on_fixes: u64 = self.fixes.iter().map(|it| it.work).sum();
@@ -136,8 +138,8 @@ impl Search {
     }
 
     /// At the next sighting. Returns whether one was waiting.
-    pub fn look_closer(&mut self, results: &Results) -> Result<bool> {
-        let Some(sighting) = self.queue.take() else { return Ok(false) };
+    pub fn look_closer(&mut self, may_measure: bool, results: &Results) -> Result<bool> {
+        let Some(sighting) = self.queue.take(may_measure) else { return Ok(false) };
         let start = self.sides.work();
         let outcome = match investigate(&mut self.sides, &sighting, results) {
             Ok(outcome) => outcome,

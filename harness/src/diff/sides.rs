@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use stdfuzz_case::{Place, printable};
 use stdfuzz_targets::{Case, Target};
 
-use super::aim::{Aim, Reach};
+use super::aim::Aim;
 use super::guess;
 use crate::error::{Stopped, unless_it_fails};
 use crate::run::{Bisection, Effort, Examination, Runtime, Session, Without};
@@ -40,9 +40,9 @@ pub struct Origin {
 }
 
 impl Sides {
-    pub fn start(runtime: &Arc<Runtime>, target: &Arc<Target>, is_one_build: bool) -> Result<Self> {
+    pub fn start(runtime: &Arc<Runtime>, target: &Arc<Target>) -> Result<Self> {
         // A patch that does not load is no wrong usage.
-        let session = Session::start(runtime, target).map_err(|error| match error {
+        let mut session = Session::start(runtime, target).map_err(|error| match error {
             _ if error.is::<Stopped>() => error,
             _ => anyhow!("{error:#}"),
         })?;
@@ -52,7 +52,11 @@ impl Sides {
         {
             bail!("the new side cannot be imported: {}", printable(&failure.message));
         }
-        let aim = Aim::of(&session, old, is_one_build);
+        let aim = Aim::of(&session, old);
+        // An overlay has been tried, and a function that a cache stands for would not run again.
+        if runtime.overlay.is_some() {
+            session.restart();
+        }
         Ok(Self { aim, session, reverted: HashMap::new(), traced: Vec::new(), starts: 0 })
     }
 
@@ -76,21 +80,10 @@ impl Sides {
         self.session.restart();
     }
 
-    /// The old side gets only the cases on which it can differ.
+    /// Even a case that enters no changed function can get what one has left in a cache.
     pub fn examine_all(&mut self, cases: &[Case], effort: Effort) -> Result<Vec<Examination>> {
         let mut all = self.session.examine_alone(cases, effort)?;
-        let can_differ = |it: &Examination| {
-            !self.aim.is_local
-                || !it.python.ending.is_answer()
-                || self.aim.reach(it) > Reach::Elsewhere
-        };
-        let (both, cases): (Vec<_>, Vec<_>) = all
-            .iter_mut()
-            .zip(cases)
-            .filter(|it| can_differ(it.0))
-            .map(|it| (it.0, it.1.clone()))
-            .unzip();
-        for (new, old) in both.into_iter().zip(self.old().examine_alone(&cases, effort)?) {
+        for (new, old) in all.iter_mut().zip(self.old().examine_alone(cases, effort)?) {
             new.baseline = Some(Box::new(old));
         }
         Ok(all)
@@ -111,10 +104,16 @@ impl Sides {
         let mut likely: Vec<_> = again.copied().collect();
         let rarest = suspects.iter().filter(|it| !likely.contains(it)).take(MOST_REVERTED / 2);
         likely.extend(rarest.collect::<Vec<_>>());
-        let found = match suspects[..] {
-            [only] => Some(only),
+        // A cache can give what a hunk made in an earlier call.
+        let earlier: Vec<_> = self.aim.ever_passed().filter(|it| !suspects.contains(it)).collect();
+        let mut found = match suspects[..] {
+            [only] if earlier.is_empty() => Some(only),
+            [only] => (self.take_out(&[only], &mut ask)? != Without::StillThere).then_some(only),
             _ => Bisection::new(&likely, &suspects).next(|it| self.take_out(it, &mut ask))?,
         };
+        if found.is_none() {
+            found = Bisection::new(&[], &earlier).next(|it| self.take_out(it, &mut ask))?;
+        }
         if let Some(hunk) = found {
             self.traced.retain(|&it| it != hunk);
             self.traced.insert(0, hunk);

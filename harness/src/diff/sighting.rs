@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use stdfuzz_case::Observation;
 use stdfuzz_oracles::change::{self, Deviation, Kind};
-use stdfuzz_oracles::{Hit, Oracle, Symptom, validation};
+use stdfuzz_oracles::{Hit, Oracle, Symptom, validation, work};
 use stdfuzz_targets::Case;
 
 use crate::run::Examination;
@@ -22,6 +22,12 @@ pub struct Sighting {
     pub seen_s: f64,
 }
 
+impl Sighting {
+    fn needs_a_series(&self) -> bool {
+        self.seen.is_a_suspicion() && self.case.input.weight() >= work::SCALABLE
+    }
+}
+
 pub fn deviations(examination: &Examination) -> Vec<Deviation> {
     let old = examination.baseline.as_ref().map(|it| &it.python);
     old.map(|it| change::deviations(it, &examination.python, examination.trial().input))
@@ -33,6 +39,12 @@ pub fn breaks_another_route(new: &Examination) -> bool {
     new.baseline
         .as_ref()
         .is_some_and(|old| validation::is_on_a_new_route(&old.trial(), &new.trial()))
+}
+
+/// Code that now crashes has mended nothing that lies beyond the crash.
+pub fn fails_anew(new: &Examination) -> bool {
+    let fails = |it: &Examination| it.hits().any(|it| it.symptom.oracle() == Oracle::Crash);
+    fails(new) && !new.baseline.as_deref().is_some_and(fails)
 }
 
 /// Whether its steps, or the bytes that it copies, differ so much that their order of growth may.
@@ -135,8 +147,9 @@ impl Queue {
         true
     }
 
-    /// The kinds take turns, the most feared first, and a small input goes before a large one.
-    pub fn take(&mut self) -> Option<Sighting> {
+    /// The kinds take turns, the most feared first, and a small input goes before a large one. One
+    /// that needs a series of sizes waits unless `may_measure`.
+    pub fn take(&mut self, may_measure: bool) -> Option<Sighting> {
         let rank = |it: &Sighting| {
             let fruitless = self.fruitless.get(&it.seen.kind()).unwrap_or(&0)
                 + self.buckets[&it.seen.key()].fruitless;
@@ -146,7 +159,9 @@ impl Queue {
                 it.case.input.weight(),
             )
         };
-        let best = self.waiting.iter().enumerate().min_by_key(|it| rank(it.1))?.0;
+        let ready =
+            self.waiting.iter().enumerate().filter(|it| may_measure || !it.1.needs_a_series());
+        let best = ready.min_by_key(|it| rank(it.1))?.0;
         Some(self.waiting.swap_remove(best))
     }
 
@@ -164,7 +179,6 @@ impl Queue {
 
     /// Whether one waits that is unlike any that was looked at.
     pub fn has_unjudged(&self) -> bool {
-        let is_first = |it: &Sighting| self.buckets[&it.seen.key()].fruitless == 0;
-        self.waiting.iter().any(|it| is_first(it) && !it.seen.is_a_suspicion())
+        self.waiting.iter().any(|it| self.buckets[&it.seen.key()].fruitless == 0)
     }
 }

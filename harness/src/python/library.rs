@@ -1,6 +1,6 @@
-//! The Python files that an interpreter imports, by their paths under `Lib/`.
+//! The files that an interpreter imports, by their paths under `Lib/` or `site-packages/`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,8 @@ const NO_CODE: [&str; 5] = ["test", "tests", "idle_test", "site-packages", "__py
 
 pub struct Library {
     stock: Option<PathBuf>,
+    /// The folders of the installed packages.
+    packages: Vec<PathBuf>,
     pub overlaid: BTreeMap<String, PathBuf>,
 }
 
@@ -35,10 +37,30 @@ fn files_under(top: &Path) -> BTreeMap<String, PathBuf> {
     files.filter_map(|it| Some((it.strip_prefix(top).ok()?.to_str()?.into(), it))).collect()
 }
 
+fn files_of_packages(folder: &Path, is_imported: &dyn Fn(&str) -> bool) -> Vec<String> {
+    let is_wanted = |it: &DirEntry| {
+        let name = it.file_name().to_string_lossy();
+        let (stem, ending) = name.split_once('.').unwrap_or((&name, ""));
+        match it.depth() {
+            0 => true,
+            1 => is_imported(stem) && matches!(ending.rsplit('.').next(), Some("" | "py" | "so")),
+            _ => !is_no_code(&name) && !stem.is_empty() && ending != "pyi",
+        }
+    };
+    let all = WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_wanted).flatten();
+    let files = all.filter(|it| it.file_type().is_file());
+    files.filter_map(|it| Some(it.path().strip_prefix(folder).ok()?.to_str()?.into())).collect()
+}
+
+pub fn is_python(path: &str) -> bool {
+    Path::new(path).extension().is_some_and(|it| it == "py")
+}
+
 impl Library {
     pub fn of(interpreter: &Interpreter, overlay: Option<&Path>) -> Self {
         let stock = interpreter.readable.iter().find(|it| it.join("os.py").is_file()).cloned();
-        let mut library = Self { stock, overlaid: BTreeMap::new() };
+        let packages = interpreter.packages.clone();
+        let mut library = Self { stock, packages, overlaid: BTreeMap::new() };
         match overlay {
             Some(folder) if folder.is_dir() => {
                 let init = Some(folder.join("__init__.py")).filter(|it| it.is_file());
@@ -65,7 +87,15 @@ impl Library {
     }
 
     fn path(&self, name: &str) -> Option<PathBuf> {
-        self.overlaid.get(name).cloned().or_else(|| Some(self.stock.as_ref()?.join(name)))
+        // An editable package has two folders, and the outer one would make `src` a package.
+        let within = |folder: &PathBuf| {
+            let is_inner = |it: &&PathBuf| *it != folder && it.starts_with(folder);
+            let mut inner = self.packages.iter().filter(is_inner);
+            Some(folder.join(name))
+                .filter(|path| path.exists() && !inner.any(|it| path.starts_with(it)))
+        };
+        let installed = || self.stock.iter().chain(&self.packages).find_map(within);
+        self.overlaid.get(name).cloned().or_else(installed)
     }
 
     /// Empty if there is no such file.
@@ -87,12 +117,21 @@ impl Library {
         stock.as_ref().unwrap_or(&self.overlaid).keys().cloned().collect()
     }
 
-    /// Of all the files that may differ between the two.
-    pub fn names_beside(&self, other: &Self) -> Vec<String> {
+    /// Of all the files that may differ between the two. Of the installed packages, only those count
+    /// whose top name `is_imported`, but their data and their machine code count too.
+    pub fn names_beside(
+        &self,
+        other: &Self,
+        is_imported: &dyn Fn(&str) -> bool,
+    ) -> BTreeSet<String> {
         let stock = [self, other].map(|it| it.stock.as_ref().filter(|_| self.stock != other.stock));
-        let mut files: BTreeMap<_, _> =
-            stock.into_iter().flatten().flat_map(|it| files_under(it)).collect();
-        files.extend(self.overlaid.clone().into_iter().chain(other.overlaid.clone()));
-        files.into_keys().collect()
+        let stock = stock.into_iter().flatten().flat_map(|it| files_under(it).into_keys());
+        let folders = self.packages.iter().chain(&other.packages);
+        let folders = folders.filter(|_| self.packages != other.packages);
+        let overlaid = self.overlaid.keys().chain(other.overlaid.keys()).cloned();
+        stock
+            .chain(folders.flat_map(|it| files_of_packages(it, is_imported)))
+            .chain(overlaid)
+            .collect()
     }
 }

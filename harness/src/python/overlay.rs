@@ -19,8 +19,13 @@ pub fn resolve(given: &Path, interpreter: &Interpreter) -> Result<PathBuf> {
 
     // A patch that is never imported would look like a fix, or like a bug that it did not fix.
     let is_module = |path: &Path| {
-        path.file_stem()
-            .is_some_and(|stem| interpreter.modules.iter().any(|name| stem == &name[..]))
+        let Some(stem) = path.file_stem() else { return false };
+        let is_in = |folder: &PathBuf| {
+            let top = folder.join(stem);
+            top.join("__init__.py").is_file() || top.with_extension("py").is_file()
+        };
+        interpreter.modules.iter().any(|it| stem == &it[..])
+            || interpreter.packages.iter().any(is_in)
     };
     let is_used = if path.is_dir() && !path.join("__init__.py").is_file() {
         entries(&path).iter().any(|it| is_module(it))
@@ -29,7 +34,7 @@ pub fn resolve(given: &Path, interpreter: &Interpreter) -> Result<PathBuf> {
     };
     if !is_used {
         return Err(refuse(
-            "holds no module of the standard library; keep a patched file's own name",
+            "holds no module of the standard library or of an installed package; keep a patched file's own name",
         ));
     }
     if let Some(release) =

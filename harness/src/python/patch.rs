@@ -8,7 +8,7 @@ use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use stdfuzz_case::printable;
 use tempfile::TempDir;
 
-use super::library::{Library, is_no_code};
+use super::library::{Library, is_no_code, is_python};
 use crate::error::{shown, usage};
 
 const LARGEST_PATCH: u64 = 64 << 20;
@@ -49,7 +49,7 @@ pub fn apply(file: &Path, library: &Library) -> Result<(TempDir, Vec<String>)> {
             if is_python(path) && !is_elsewhere && !is_no_code(path) {
                 let path = printable(path);
                 return Err(refuse(&format!(
-                    "{path} is no module of the library; give its path from Lib/"
+                    "{path} is no module of the library, or of a package that --python has installed; give its path from Lib/"
                 )));
             }
             others.push(path.to_string());
@@ -65,10 +65,6 @@ pub fn apply(file: &Path, library: &Library) -> Result<(TempDir, Vec<String>)> {
         write(&name, patched.as_bytes())?;
     }
     Ok((folder, others))
-}
-
-fn is_python(path: &str) -> bool {
-    Path::new(path).extension().is_some_and(|it| it == "py")
 }
 
 fn as_text(bytes: &[u8]) -> String {

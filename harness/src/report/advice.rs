@@ -4,6 +4,7 @@ use stdfuzz_oracles::{Class, Symptom};
 
 use crate::terminal::inert;
 use crate::triage::Record;
+use crate::triage::baseline::Status;
 use crate::triage::news::{History, News};
 
 pub fn news(record: &Record) -> String {
@@ -29,6 +30,12 @@ pub fn destination(record: &Record) -> String {
     let Some(package) = record.package.as_ref().filter(|_| is_reportable) else {
         return general_destination(record).into();
     };
+    if record.status == Some(Status::New) || record.history.is_in_the_patch {
+        return inert(&format!(
+            "The older {} does not have this, so tell the author of the change. If it is released and may be a vulnerability, tell them privately.",
+            package.name
+        ));
+    }
     let url = package.url.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
     inert(&format!(
         "This is for the maintainers of {}{url}. It was found on version {}, so try their newest release first. If it may be a vulnerability, tell them privately.",

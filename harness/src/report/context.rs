@@ -88,6 +88,12 @@ impl Context {
         self.modules.extend(modules);
         self.introduce_c_code(session);
         if let Some(baseline) = &session.baseline {
+            let manifest = &session.target.manifest;
+            for it in
+                baseline.ready.modules.iter().filter(|it| manifest.packages.contains(&it.module))
+            {
+                say!("module: {} from {} (baseline)", inert(&it.module), shown(&it.path));
+            }
             if ModuleRecord::are_as_on_the_baseline(session) {
                 self.notice(format!(
                     "the baseline has the same {} code, so nothing can be new or fixed",

@@ -148,6 +148,11 @@ impl Summary {
             (count(News::Fixed), "already fixed".into()),
         ];
         row(owners.into_iter().map(|(owner, count)| (count, owner)).chain(others).collect())?;
+        if self.context.baseline.is_some() {
+            let count = |status| all.iter().filter(|it| it.status == Some(status)).count();
+            let statuses = [Status::New, Status::AnalysisError, Status::Unchanged, Status::Fixed];
+            row(statuses.map(|it| (count(it), it.to_string())).into())?;
+        }
         let is_patched = self.context.modules.iter().any(|it| it.overlaid);
         if is_patched && !all.is_empty() && !all.iter().any(|it| it.is_in_the_patch) {
             writeln!(f, "  none is known to come with --stdlib")?;
@@ -203,7 +208,7 @@ impl Summary {
         if stats.pending > 0 {
             writeln!(
                 f,
-                "{} hit(s) are not reduced yet; run the same command again to go on",
+                "{} hit(s) are not reduced yet; run it again to go on, with a longer --time if they stay",
                 stats.pending
             )?;
         }

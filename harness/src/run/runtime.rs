@@ -35,7 +35,7 @@ pub struct Runtime {
     /// The installed releases that came after the interpreter, oldest first.
     pub later: Vec<Installed>,
     /// By module: the lines that the other side of `diff` lacks.
-    pub changed: BTreeMap<String, Vec<u32>>,
+    pub changed: OnceLock<BTreeMap<String, Vec<u32>>>,
     /// The places that `scan` asks about: each one's module and line.
     pub watched: Vec<(String, u32)>,
     /// Holds an overlay that was taken from git, or patched.
@@ -80,7 +80,7 @@ impl Runtime {
             clock,
             baseline,
             later: Vec::new(),
-            changed: BTreeMap::new(),
+            changed: OnceLock::new(),
             watched: Vec::new(),
             builds: Mutex::default(),
             symbols: Mutex::default(),
@@ -261,8 +261,10 @@ impl Runtime {
             let names = modules.iter().filter_map(|it| it.split(':').next());
             names.into_iter().any(|it| format!("{name}.").starts_with(&format!("{it}.")))
         };
-        let mut changed = self.changed.clone();
-        changed.retain(|name, _| self.changed.len() <= FEW_MODULES || is_tested(name));
+        let mut changed = self.changed.get().cloned().unwrap_or_default();
+        if changed.len() > FEW_MODULES {
+            changed.retain(|name, _| is_tested(name));
+        }
         let memo_of = |mode| locked(&self.memos).get(&(source.path().into(), mode)).cloned();
         let memo = memo_of(mode).or_else(|| memo_of(Mode::Describe)).unwrap_or_default();
         let patience = if mode == Mode::Describe { Patience::IMPORT } else { Patience::STARTUP };

@@ -104,9 +104,7 @@ impl Reduced {
                 format!("in its {}", place.function)
             }
             (Some(place), _) => format!("in {}", place.function),
-            _ if let Some(Hunk { place: Place { file, function, .. }, .. }) = &self.hunk => {
-                format!("by way of {}", if function == Place::TOP { file } else { function })
-            }
+            _ if let Some(hunk) = &self.hunk => format!("by way of {}", hunk.place.name()),
             (None, Some(it)) if !it.code.is_empty() => format!("by way of {}", it.function),
             (None, _) => String::new(),
         };

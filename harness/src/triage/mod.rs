@@ -43,6 +43,6 @@ pub(crate) use finding::{
 };
 pub(crate) use folder::{finding_folders, is_finding_folder};
 pub(crate) use label::bug_behind;
-pub(crate) use queue::{Priority, Queue, Task};
+pub(crate) use queue::{GROWTH_TASK, Priority, Queue, Task};
 pub(crate) use spectrum::BranchKeys;
 pub(crate) use store::Store;

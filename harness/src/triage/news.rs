@@ -6,6 +6,7 @@ use std::collections::btree_map::Entry;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use stdfuzz_case::protocol::Origin;
 use stdfuzz_oracles::{Class, Hit, Symptom, memory, work};
 use stdfuzz_targets::Case;
 
@@ -158,7 +159,14 @@ fn tests_own_code(session: &Session) -> bool {
         let packages = session.runtime.interpreter.packages.iter().map(|it| &**it);
         path != file && packages.chain(file.parent()).any(|it| path.starts_with(it))
     };
-    session.ready.modules.iter().any(|it| is_beside(&it.path) && !it.overlaid)
+    let is_own = |it: &Origin| {
+        if it.overlaid {
+            session.target.manifest.is_in_a_package(&it.module)
+        } else {
+            is_beside(&it.path)
+        }
+    };
+    session.ready.modules.iter().any(is_own)
 }
 
 /// Of a trigger that `session` shows.

@@ -84,12 +84,17 @@ pub(super) fn necessary(
     }
     // To see it once more with the long budget can take seconds.
     let is_plain = !is_large(case) && hit.symptom != Symptom::Superlinear;
+    let cost = trigger.cost(session)?;
     let ask = |side: &mut Session| {
         let quick = side.examine_case(case, Effort::Search)?;
         if is_plain && quick.hits().any(|it| trigger.is(it)) {
             return Ok(Without::StillThere);
         }
-        Ok(Without::of(if is_intact(&quick, &seen) { trigger.shows(side)? } else { None }))
+        Ok(Without::of(if is_intact(&quick, &seen) {
+            trigger.shows_beside(side, cost)?
+        } else {
+            None
+        }))
     };
     // A cache can give what a function returned in an earlier call, so the others come next.
     for suspects in [reached, others] {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use stdfuzz_oracles::work::SCALABLE;
-use stdfuzz_oracles::{Class, Hit, Signature, Symptom};
+use stdfuzz_oracles::{Class, Signature, Symptom};
 use strum::VariantArray;
 
 use super::baseline::Status;
@@ -22,7 +22,7 @@ const LARGEST_DEPOSIT: u64 = 12 << 20;
 /// In steps: about what a cheap reduction takes.
 const SMALL_TASK: u64 = 1 << 17;
 /// And what it takes to measure growth, reduce it and run its script.
-const GROWTH_TASK: u64 = 3 << 20;
+pub const GROWTH_TASK: u64 = 3 << 20;
 
 /// The most pressing first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
@@ -260,14 +260,17 @@ impl Queue {
 
     /// The class of the gravest waiting hit that is unlike any that was reduced.
     pub fn gravest_unjudged(&self) -> Option<Class> {
-        let unjudged = self.waiting.iter().filter(|it| self.is_grave_and_unlike_any(it));
-        unjudged
-            .filter(|it| it.key.status.is_none_or(|it| it == Status::New))
-            .map(|it| &it.candidate.hit)
-            // Most of these are cleared. So are the hangs of large inputs, which are not urgent.
-            .filter(|it| it.symptom != Symptom::Superlinear)
-            .map(Hit::class)
-            .max()
+        // Most suspicions of growth are cleared, but not those that only the new code raises.
+        let is_likely = |it: &&Waiting| match it.candidate.hit.symptom {
+            Symptom::Superlinear | Symptom::Hang if it.key.is_introduced() => {
+                it.explanation == Explanation::None && self.is_first(it)
+            }
+            Symptom::Superlinear => false,
+            _ => {
+                self.is_grave_and_unlike_any(it) && it.key.status.is_none_or(|it| it == Status::New)
+            }
+        };
+        self.waiting.iter().filter(is_likely).map(|it| it.candidate.hit.class()).max()
     }
 
     /// The most promising candidate of the highest priority whose `credit` pays for that candidate.
@@ -313,6 +316,7 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
+    use stdfuzz_oracles::Hit;
     use stdfuzz_targets::{Case, builtin};
 
     use super::*;
@@ -394,6 +398,22 @@ mod tests {
         assert_eq!(queue.gravest_unjudged(), Some(class));
         assert_eq!(take(&mut queue, [u64::MAX, u64::MAX, u64::MAX, 0, u64::MAX]), None);
         assert_eq!(take(&mut queue, [0, 0, 0, 1, 0]).unwrap(), "old");
+    }
+
+    #[test]
+    fn growth_that_waits_is_a_gap_only_where_the_old_code_lacks_it() {
+        for symptom in [Symptom::Superlinear, Symptom::Hang] {
+            let gap = |status| {
+                let (mut queue, hit) = (Queue::default(), Hit::new(symptom, String::new()));
+                let case = case().with_input((builtin::FORMATS[0].lift)(&vec![1; 1 << 15]));
+                queue.add(Candidate { status, ..Candidate::new(case, hit) }, Vec::new(), None, 0);
+                queue.gravest_unjudged().is_some()
+            };
+            assert_eq!(
+                [None, Some(Status::Unchanged), Some(Status::New)].map(gap),
+                [false, false, true]
+            );
+        }
     }
 
     #[test]

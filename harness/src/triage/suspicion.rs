@@ -161,7 +161,8 @@ impl Candidate {
             let smaller =
                 Shrinking::new(session, Self { hit, ..candidate_of(&growth) }, Effort::Patient)
                     .run(is_settled)?;
-            let again = growth::measure(session, &smaller.case)?;
+            let is_changed = smaller.case.encode() != growth.suspect.encode();
+            let again = if is_changed { growth::measure(session, &smaller.case)? } else { None };
             growth =
                 again.filter(|it| it.hit.signature() == growth.hit.signature()).unwrap_or(growth);
         }

@@ -7,6 +7,10 @@ use stdfuzz_targets::Case;
 use super::{baseline, growth};
 use crate::run::{Effort, Examination, Prepared, Session};
 
+/// Of the time of a run. A machine's speed can halve between two.
+const FAR_LESS: f64 = 0.25;
+const AS_MUCH: f64 = 0.9;
+
 /// A case with what it once showed, to be tried on any code. The place is left out, since a function
 /// can have another name there.
 pub struct Trigger<'a> {
@@ -36,7 +40,25 @@ impl<'a> Trigger<'a> {
         Ok(self.hit(session)?.map(|it| it.is_some()))
     }
 
-    /// The same, with the hit if it shows.
+    /// What one run takes, if its fault is growth.
+    pub fn cost(&self, session: &mut Session) -> Result<Option<u64>> {
+        let run = (self.symptom == Symptom::Superlinear)
+            .then(|| session.observe(self.case, Effort::Measure));
+        Ok(run.transpose()?.filter(|it| it.ending.is_answer()).map(|it| it.usage.cpu_micros))
+    }
+
+    /// As [`Trigger::shows`], on code that differs by a few hunks from that on which it has this `cost`.
+    /// A series takes seconds, and one run mostly tells whether those hunks make the work.
+    pub fn shows_beside(&self, session: &mut Session, cost: Option<u64>) -> Result<Option<bool>> {
+        let here = cost.map(|_| self.cost(session)).transpose()?.flatten();
+        match cost.zip(here).map(|(there, here)| here as f64 / there as f64) {
+            Some(..FAR_LESS) => Ok(Some(false)),
+            Some(AS_MUCH..) => Ok(Some(true)),
+            _ => self.shows(session),
+        }
+    }
+
+    /// As [`Trigger::shows`], with the hit.
     #[expect(clippy::option_option)]
     pub fn hit(&self, session: &mut Session) -> Result<Option<Option<Hit>>> {
         let is_reported =

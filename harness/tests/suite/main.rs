@@ -13,6 +13,7 @@ mod common;
 mod corpus;
 mod damage;
 mod diff;
+mod diff_packages;
 mod differences;
 mod ending;
 mod endurance;

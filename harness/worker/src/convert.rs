@@ -78,8 +78,12 @@ pub fn value(runner: &Bound<'_, PyModule>, root: Object, most_nodes: u64) -> Val
             return Shape::Whole(Value::Unexamined("a value that has no end".into()));
         }
         held.push(node.clone().unbind());
-        let unexamined =
-            |_| Shape::Whole(Value::Unexamined("a value that cannot be looked into".into()));
+        let unexamined = |_| {
+            let kind = node.get_type().name().map(|it| it.to_string()).unwrap_or_default();
+            Shape::Whole(Value::Unexamined(format!(
+                "a value of type {kind}, which cannot be looked into"
+            )))
+        };
         shape(runner, node).unwrap_or_else(unexamined)
     })
 }

@@ -61,6 +61,11 @@ impl Place {
         format!("{}: {}", self.function, self.code.replace(' ', ""))
     }
 
+    /// Its function, or its file if it is in none.
+    pub fn name(&self) -> &str {
+        if self.function == Self::TOP { &self.file } else { &self.function }
+    }
+
     pub fn without_code(self) -> Self {
         Self { code: String::new(), ..self }
     }
