@@ -87,9 +87,12 @@ pub fn measure(session: &mut Session, case: &Case, part: Part) -> Result<Series>
             continue;
         }
         let Some(point) = point else { break };
-        let (work, is_in_c) = (point.work, point.work.micros > point.work.steps);
-        let is_enough = work.steps >= ENOUGH.steps || (is_in_c && point.has_enough_time());
+        let (work, has_enough_time) = (point.work, point.has_enough_time());
         points.push(point);
+        // Where the steps are few or linear, only the time can tell.
+        let is_in_c =
+            work.micros > work.steps || exponents(&points)[0].is_some_and(|it| it < LINEAR);
+        let is_enough = work.steps >= ENOUGH.steps || (is_in_c && has_enough_time);
         // A margin keeps the finding steady, but is not worth a run of several seconds.
         let margin = if work.micros < 3.0 * ENOUGH.micros { 0.1 } else { 0.0 };
         let is_too_much = work.micros > TOO_MUCH_MICROS;

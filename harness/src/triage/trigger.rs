@@ -1,7 +1,7 @@
 //! Whether some code shows a hit that is known.
 
 use anyhow::Result;
-use stdfuzz_oracles::{Hit, Symptom, memory, needs_a_sanitizer, work};
+use stdfuzz_oracles::{Hit, Symptom, memory, needs_a_sanitizer};
 use stdfuzz_targets::Case;
 
 use super::{baseline, growth};
@@ -81,10 +81,6 @@ impl<'a> Trigger<'a> {
         // Work excuses some memory, so an excess may show only in a call that was cut short.
         if hit.is_none() && self.symptom == Symptom::OutOfMemory {
             hit = find(&session.examine_case(self.case, Effort::Search)?);
-        }
-        // A slow spell of the machine can spoil one series.
-        if is_growth && work::is_slow(&examination.python, self.case.input.weight()) {
-            hit = growth::measure(session, self.case)?.map(|it| it.hit);
         }
         let could_tell = hit.is_some()
             || (baseline::shows(&examination, |it| self.is(it)).is_some()
