@@ -19,7 +19,7 @@ use crate::engine::MemoryPlan;
 use crate::error::{shown, usage};
 use crate::out::{Area, Out};
 use crate::public_log;
-use crate::python::library::Library;
+use crate::python::library::{DELETED, Library};
 use crate::python::{checkout, patch};
 use crate::run::Runtime;
 use crate::terminal::say;
@@ -32,7 +32,7 @@ pub fn run(args: &Diff, common: &Common, clock: &Clock) -> Result<Status> {
     let baseline = runtime.baseline.as_ref().expect("there are two sides");
     let mut targets = selection::load(&args.targets, baseline)?;
     let code = changed_code([baseline, &runtime], &others, &targets)?;
-    if code.modules().next().is_none() && completed.revision() == Some("HEAD") {
+    if code.is_empty() && completed.revision() == Some("HEAD") {
         say!("note: no module differs from HEAD; for a branch, give --baseline-stdlib git:REV");
     }
     let is_by_the_code = args.targets.is_empty() && code.is_one_build;
@@ -76,7 +76,7 @@ fn completed(args: &Diff, given: &Common) -> Result<Common> {
     if is_alone && args.patch.is_none() {
         let Some(stdlib) = &common.stdlib else {
             return Err(usage!(
-                "there is nothing to compare: run it in a CPython checkout, or give --stdlib, --patch or --baseline"
+                "there is nothing to compare: run it in a CPython checkout, or give --patch, --baseline, or a package's folder as --stdlib"
             ));
         };
         common.baseline_stdlib = checkout::has_a_head(stdlib).then(|| PathBuf::from("git:HEAD"));
@@ -100,7 +100,12 @@ fn open_sides(args: &Diff, common: &Common, clock: &Clock) -> Result<(Arc<Runtim
     } else {
         let changed = after.overlay.as_ref().zip(common.revision());
         let changed = changed.map(|(place, revision)| checkout::changed_files(place, revision));
-        (common.open_baseline(&after)?, changed.transpose()?.unwrap_or_default())
+        let (changed, before) = (changed.transpose()?, common.open_baseline(&after)?);
+        if changed.is_some() {
+            let left_over = library(&after).left_over_from(&library(&before));
+            after.replaced = left_over.into_iter().map(|it| (it, DELETED.into())).collect();
+        }
+        (before, changed.unwrap_or_default())
     };
     let with = |it: Option<&Path>| it.map(|it| format!(" with {}", shown(it))).unwrap_or_default();
     let old = if args.patch.is_some() { &common.stdlib } else { &common.baseline_stdlib };

@@ -9,6 +9,9 @@ use stdfuzz_case::{Module, Outline};
 use crate::python::library::{Library, is_no_code, is_python, module_name};
 use crate::run::hunks::{self, Hunk};
 
+/// The sources of a package's machine code, which is not built again.
+const COMPILED: [&str; 9] = ["c", "h", "cc", "cpp", "hpp", "pyx", "pxd", "pxi", "rs"];
+
 pub struct ChangedCode {
     /// By the file's path under `Lib/` or `site-packages/`.
     files: BTreeMap<String, Vec<Hunk>>,
@@ -16,6 +19,7 @@ pub struct ChangedCode {
     unseen: Vec<String>,
     /// Both sides have the same machine code, and their packages the same data.
     pub is_one_build: bool,
+    is_one_interpreter: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -44,16 +48,20 @@ impl ChangedCode {
             });
             Some((file, hunks::between(&new, &old))).filter(|it| !it.1.is_empty())
         };
+        let is_about_packages = after.is_about_packages();
         let is_unseen = |it: &&String| {
             let extension = Path::new(it).extension().unwrap_or_default();
-            let is_prose = ["md", "rst", "txt"].iter().any(|it| extension == *it)
+            let is_one_of = |all: &[&str]| all.iter().any(|it| extension == *it);
+            let is_prose = is_one_of(&["md", "rst", "txt"])
                 || ["Doc/", "InternalDocs/", "Misc/", "Tools/", "."]
                     .iter()
                     .any(|top| it.starts_with(top));
-            // In the place of a module that was deleted, the interpreter would import its own.
-            let is_module = extension == "py"
-                && after.name_of(it).is_some_and(|it| after.overlaid.contains_key(&it));
-            !is_prose && !is_module && !is_no_code(it)
+            let is_outside =
+                is_about_packages && after.name_in_a_package(it).is_none() && !is_one_of(&COMPILED);
+            // A module that was deleted is in no overlay.
+            let is_compared = after.name_of(it).is_some_and(|it| after.overlaid.contains_key(&it))
+                && !is_one_of(&COMPILED);
+            !is_prose && !is_outside && !is_compared && !is_no_code(it)
         };
         let unseen = others.iter().filter(is_unseen).cloned().collect();
         let (modules, data): (Vec<_>, Vec<_>) =
@@ -61,7 +69,7 @@ impl ChangedCode {
         let files = modules.into_iter().filter_map(changed).collect();
         let is_one_build =
             is_one_interpreter && data.iter().all(|it| before.read(it) == after.read(it));
-        Self { files, unseen, is_one_build }
+        Self { files, unseen, is_one_build, is_one_interpreter }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -101,7 +109,8 @@ impl ChangedCode {
             }
         }
         // Two builds are compared by what they do.
-        let unseen = self.unseen.iter().filter(|it| self.is_one_build || it.starts_with("Lib/"));
+        let unseen =
+            self.unseen.iter().filter(|it| self.is_one_interpreter || it.starts_with("Lib/"));
         lines.extend(unseen.map(|file| (Line { file: file.clone(), line: 0 }, false)));
         lines
     }

@@ -14,7 +14,7 @@ use crate::python::library::{Library, module_name};
 use crate::run::{Effort, Runtime, Session};
 use crate::terminal::{inert, say};
 
-const PREFIX: &str = "guessed-";
+pub const PREFIX: &str = "guessed-";
 const MOST_MODULES: usize = 4;
 
 pub fn is_guessed(target: &Target) -> bool {

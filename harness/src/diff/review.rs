@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::change::{self, Change};
 use super::code::{ChangedCode, Line};
+use super::guess;
 use super::results::{Found, Stats};
 use crate::error::shown;
 use crate::report::Listed;
@@ -18,8 +19,7 @@ const MOST_FILES: usize = 8;
 const MOST_RANGES: usize = 12;
 const WITHHELD: &str =
     "Not all is shown, since this job is public. Run `stdfuzz diff` on your own machine.";
-const UNREACHED: &str =
-    "To reach more, give `diff` a target: `stdfuzz init MODULE:FUNCTION` writes one.";
+const UNREACHED: &str = "To reach more, give `diff` a target with seeds that lead there. `stdfuzz init MODULE:FUNCTION` writes one.";
 
 /// The object that `--json` prints. Scripts rely on it: add fields, and never rename one.
 #[derive(Serialize)]
@@ -42,12 +42,17 @@ pub struct Review {
 
 impl Review {
     pub(super) fn new(found: Found, code: &ChangedCode, seed: u64) -> Self {
-        let Found { mut changes, findings, reached, guessed, covered, gaps, stats } = found;
+        let Found { mut changes, findings, mut reached, guessed, covered, gaps, stats } = found;
         changes.sort_by_cached_key(|it| {
             let place = it.suspects.first().map(|it| (it.file.clone(), it.line));
             (it.unconfirmed_because.is_some(), it.kind, place, it.id.clone())
         });
         let changes = change::without_echoes(changes);
+        // A table's line may seem to be used by nothing, until a change is traced to it.
+        let traced =
+            changes.iter().filter(|it| !it.is_a_guess && !it.target.starts_with(guess::PREFIX));
+        let traced = traced.filter_map(|it| it.suspects.first());
+        reached[1].extend(traced.map(|it| Line { file: it.file.clone(), line: it.line }));
         let lines = code.reached(&reached);
         // Each with whether a guess has run it.
         let both = lines.iter().zip(code.reached(&guessed));
@@ -96,6 +101,9 @@ impl Review {
         let meant = changes.iter().filter(|it| it.is_meant).count();
         let count = match (changes.len(), meant) {
             _ if stats.execs == 0 => "Nothing was compared".into(),
+            (0, _) if self.changes.is_empty() && !self.notices.is_empty() => {
+                "No change of behaviour was confirmed".into()
+            }
             (0, _) if self.changes.is_empty() => "No change of behaviour was seen".into(),
             (0, _) => "Behaviour has changed".into(),
             (count, 0) => format!("{count} change(s) of behaviour"),
@@ -103,10 +111,11 @@ impl Review {
         };
         let (all, reached) = (self.changed_lines, self.changed_lines - self.unreached.len());
         let Stats { execs, seconds, .. } = stats;
-        format!(
-            "{count}. {execs} executions in {seconds:.0} s reached {reached} of {all} changed line(s); seed {}.",
-            self.seed
-        )
+        let lines = match all {
+            0 => "; no line of Python has changed".into(),
+            _ => format!(" reached {reached} of {all} changed line(s)"),
+        };
+        format!("{count}. {execs} executions in {seconds:.0} s{lines}; seed {}.", self.seed)
     }
 
     /// Each with its label. All of it is inert.

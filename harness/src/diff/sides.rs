@@ -107,7 +107,6 @@ impl Sides {
         // A cache can give what a hunk made in an earlier call.
         let earlier: Vec<_> = self.aim.ever_passed().filter(|it| !suspects.contains(it)).collect();
         let mut found = match suspects[..] {
-            [only] if earlier.is_empty() => Some(only),
             [only] => (self.take_out(&[only], &mut ask)? != Without::StillThere).then_some(only),
             _ => Bisection::new(&likely, &suspects).next(|it| self.take_out(it, &mut ask))?,
         };

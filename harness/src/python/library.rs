@@ -7,8 +7,13 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::Interpreter;
+use crate::out::entries;
 
 const NO_CODE: [&str; 5] = ["test", "tests", "idle_test", "site-packages", "__pycache__"];
+
+/// Stands for a module that was deleted, in whose place the installed one would be imported.
+pub const DELETED: &str =
+    "raise ModuleNotFoundError(f'No module named {__name__!r}', name=__name__)\n";
 
 pub struct Library {
     stock: Option<PathBuf>,
@@ -32,24 +37,45 @@ fn files_under(top: &Path) -> BTreeMap<String, PathBuf> {
         it.depth() == 0 || !(is_no_code(&name) || name.starts_with('.') || name.contains('-'))
     };
     let files = WalkDir::new(top).follow_links(true).into_iter().filter_entry(is_wanted).flatten();
-    let files =
-        files.map(DirEntry::into_path).filter(|it| it.extension().is_some_and(|it| it == "py"));
-    files.filter_map(|it| Some((it.strip_prefix(top).ok()?.to_str()?.into(), it))).collect()
+    named(
+        top,
+        files.map(DirEntry::into_path).filter(|it| it.extension().is_some_and(|it| it == "py")),
+    )
 }
 
-fn files_of_packages(folder: &Path, is_imported: &dyn Fn(&str) -> bool) -> Vec<String> {
+/// Its modules, its data and its machine code.
+fn files_of_package(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_wanted = |it: &DirEntry| {
         let name = it.file_name().to_string_lossy();
-        let (stem, ending) = name.split_once('.').unwrap_or((&name, ""));
-        match it.depth() {
-            0 => true,
-            1 => is_imported(stem) && matches!(ending.rsplit('.').next(), Some("" | "py" | "so")),
-            _ => !is_no_code(&name) && !stem.is_empty() && ending != "pyi",
-        }
+        it.depth() == 0 || !(is_no_code(&name) || name.starts_with('.') || name.ends_with(".pyi"))
     };
-    let all = WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_wanted).flatten();
-    let files = all.filter(|it| it.file_type().is_file());
-    files.filter_map(|it| Some(it.path().strip_prefix(folder).ok()?.to_str()?.into())).collect()
+    let all = WalkDir::new(top).follow_links(true).into_iter().filter_entry(is_wanted).flatten();
+    all.filter(|it| it.file_type().is_file()).map(DirEntry::into_path)
+}
+
+/// Of those in `folder` whose top name `is_wanted`, by their paths from there.
+fn files_of_packages(folder: &Path, is_wanted: &dyn Fn(&str) -> bool) -> BTreeMap<String, PathBuf> {
+    let is_wanted = |it: &PathBuf| {
+        let name = it.file_name().unwrap_or_default().to_string_lossy();
+        let (stem, ending) = name.split_once('.').unwrap_or((&name, ""));
+        is_wanted(stem) && matches!(ending.rsplit('.').next(), Some("" | "py" | "so"))
+    };
+    let tops = entries(folder).into_iter().filter(is_wanted);
+    named(folder, tops.flat_map(|it| files_of_package(&it)))
+}
+
+fn named(folder: &Path, files: impl Iterator<Item = PathBuf>) -> BTreeMap<String, PathBuf> {
+    files.filter_map(|it| Some((it.strip_prefix(folder).ok()?.to_str()?.into(), it))).collect()
+}
+
+/// Each end of `path` that could name a file of a library, the longest first.
+fn ends_of(path: &str) -> impl Iterator<Item = &str> {
+    let starts = [0].into_iter().chain(path.match_indices('/').map(|it| it.0 + 1));
+    starts.map(|at| &path[at..]).filter(|it| !it.starts_with('/') && !it.contains(".."))
+}
+
+pub fn top_of(name: &str) -> &str {
+    name.split(['/', '.']).next().unwrap_or_default()
 }
 
 pub fn is_python(path: &str) -> bool {
@@ -66,7 +92,16 @@ impl Library {
                 let init = Some(folder.join("__init__.py")).filter(|it| it.is_file());
                 let init = init.and_then(|it| library.name_of(&it.to_string_lossy()));
                 let package = init.as_deref().unwrap_or_default().trim_end_matches("__init__.py");
-                let files = files_under(folder).into_iter();
+                let is_installed = |top: &str| library.is_installed(top);
+                let files = match package {
+                    "" => files_under(folder)
+                        .into_iter()
+                        .chain(files_of_packages(folder, &is_installed))
+                        .collect(),
+                    _ if is_installed(top_of(package)) => named(folder, files_of_package(folder)),
+                    _ => files_under(folder),
+                };
+                let files = files.into_iter();
                 library.overlaid = files.map(|it| (format!("{package}{}", it.0), it.1)).collect();
             }
             Some(file) => {
@@ -80,13 +115,50 @@ impl Library {
 
     /// The longest end of `path` that is one of the library's files.
     pub fn name_of(&self, path: &str) -> Option<String> {
-        let starts = [0].into_iter().chain(path.match_indices('/').map(|it| it.0 + 1));
-        let mut ends =
-            starts.map(|at| &path[at..]).filter(|it| !it.starts_with('/') && !it.contains(".."));
-        ends.find(|it| self.path(it).is_some_and(|it| it.is_file())).map(Into::into)
+        ends_of(path).find(|it| self.path(it).is_some_and(|it| it.is_file())).map(Into::into)
     }
 
-    fn path(&self, name: &str) -> Option<PathBuf> {
+    /// The longest end of `path` that lies in an installed package, whether or not there is such a file.
+    pub fn name_in_a_package(&self, path: &str) -> Option<String> {
+        let is_in_one = |it: &&str| it.split_once('/').is_some_and(|it| self.is_installed(it.0));
+        ends_of(path).find(is_in_one).filter(|_| !is_no_code(path)).map(Into::into)
+    }
+
+    /// Whether it is the top name of a package, a namespace or a module outside the standard library.
+    pub fn is_installed(&self, top: &str) -> bool {
+        let is_package = |it: &Path| it.join("__init__.py").is_file();
+        let is_code = |it: PathBuf| is_package(&it) || entries(&it).iter().any(|it| is_package(it));
+        !top.is_empty()
+            && !is_no_code(top)
+            && (self.installed(top).is_some_and(is_code)
+                || self.installed(&format!("{top}.py")).is_some())
+    }
+
+    /// Whether the overlay replaces installed packages, and nothing of the standard library.
+    pub fn is_about_packages(&self) -> bool {
+        let tops: BTreeSet<_> = self.overlaid.keys().map(|it| top_of(it)).collect();
+        let is_standard = |top: &&str| {
+            let mut paths = self.stock.iter().map(|it| it.join(top));
+            paths.any(|it| it.is_dir() || it.with_extension("py").is_file())
+        };
+        tops.iter().any(|it| self.is_installed(it)) && !tops.iter().any(is_standard)
+    }
+
+    /// Those of one installed package.
+    pub fn names_in(&self, top: &str) -> impl Iterator<Item = String> {
+        self.packages
+            .iter()
+            .flat_map(move |it| files_of_packages(it, &|name| name == top).into_keys())
+    }
+
+    /// The installed modules that would be imported in the place of those that only `older` overlays.
+    pub fn left_over_from(&self, older: &Self) -> Vec<PathBuf> {
+        let deleted =
+            older.overlaid.keys().filter(|it| is_python(it) && !self.overlaid.contains_key(*it));
+        deleted.filter_map(|it| self.path(it)).collect()
+    }
+
+    fn installed(&self, name: &str) -> Option<PathBuf> {
         // An editable package has two folders, and the outer one would make `src` a package.
         let within = |folder: &PathBuf| {
             let is_inner = |it: &&PathBuf| *it != folder && it.starts_with(folder);
@@ -94,8 +166,12 @@ impl Library {
             Some(folder.join(name))
                 .filter(|path| path.exists() && !inner.any(|it| path.starts_with(it)))
         };
-        let installed = || self.stock.iter().chain(&self.packages).find_map(within);
-        self.overlaid.get(name).cloned().or_else(installed)
+        self.packages.iter().find_map(within)
+    }
+
+    fn path(&self, name: &str) -> Option<PathBuf> {
+        let stock = || Some(self.stock.as_ref()?.join(name)).filter(|it| it.exists());
+        self.overlaid.get(name).cloned().or_else(stock).or_else(|| self.installed(name))
     }
 
     /// Empty if there is no such file.
@@ -114,7 +190,8 @@ impl Library {
     /// Those of the overlay, or else the interpreter's own.
     pub fn own_names(&self) -> Vec<String> {
         let stock = self.stock.as_deref().filter(|_| self.overlaid.is_empty()).map(files_under);
-        stock.as_ref().unwrap_or(&self.overlaid).keys().cloned().collect()
+        let names = stock.as_ref().unwrap_or(&self.overlaid).keys();
+        names.filter(|it| is_python(it)).cloned().collect()
     }
 
     /// Of all the files that may differ between the two. Of the installed packages, only those count
@@ -130,7 +207,7 @@ impl Library {
         let folders = folders.filter(|_| self.packages != other.packages);
         let overlaid = self.overlaid.keys().chain(other.overlaid.keys()).cloned();
         stock
-            .chain(folders.flat_map(|it| files_of_packages(it, is_imported)))
+            .chain(folders.flat_map(|it| files_of_packages(it, is_imported).into_keys()))
             .chain(overlaid)
             .collect()
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::Interpreter;
+use super::library::Library;
 use crate::error::{shown, usage};
 use crate::out::entries;
 
@@ -17,16 +18,19 @@ pub fn resolve(given: &Path, interpreter: &Interpreter) -> Result<PathBuf> {
     }
     let path = if path.join("Lib/os.py").is_file() { path.join("Lib") } else { path };
 
-    // A patch that is never imported would look like a fix, or like a bug that it did not fix.
+    let library = Library::of(interpreter, None);
     let is_module = |path: &Path| {
-        let Some(stem) = path.file_stem() else { return false };
-        let is_in = |folder: &PathBuf| {
-            let top = folder.join(stem);
-            top.join("__init__.py").is_file() || top.with_extension("py").is_file()
-        };
-        interpreter.modules.iter().any(|it| stem == &it[..])
-            || interpreter.packages.iter().any(is_in)
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        interpreter.modules.iter().any(|it| *it == stem) || library.is_installed(&stem)
     };
+    // A namespace has no file of its own, so it is imported from the folder around it.
+    let is_a_namespace = path.is_dir()
+        && !path.join("__init__.py").is_file()
+        && path.file_name().is_some_and(|it| library.is_installed(&it.to_string_lossy()))
+        && !entries(&path).iter().any(|it| it.file_name() == path.file_name());
+    let path = if is_a_namespace { path.parent().unwrap_or(&path).to_owned() } else { path };
+
+    // A patch that is never imported would look like a fix, or like a bug that it did not fix.
     let is_used = if path.is_dir() && !path.join("__init__.py").is_file() {
         entries(&path).iter().any(|it| is_module(it))
     } else {

@@ -1,5 +1,6 @@
 //! `--patch`: a library with a unified diff applied to it.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -8,7 +9,7 @@ use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use stdfuzz_case::printable;
 use tempfile::TempDir;
 
-use super::library::{Library, is_no_code, is_python};
+use super::library::{DELETED, Library, is_no_code, is_python, top_of};
 use crate::error::{shown, usage};
 
 const LARGEST_PATCH: u64 = 64 << 20;
@@ -26,7 +27,7 @@ pub fn apply(file: &Path, library: &Library) -> Result<(TempDir, Vec<String>)> {
     let text = as_text(&bytes);
     let is_gits = text.lines().any(|it| it.starts_with("diff --git "));
     let options = if is_gits { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
-    let (folder, mut others) = (tempfile::tempdir()?, Vec::new());
+    let (folder, mut others, mut copied) = (tempfile::tempdir()?, Vec::new(), HashSet::new());
     let write = |name: &str, content: &[u8]| {
         let path = folder.path().join(name);
         fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, content))
@@ -55,6 +56,18 @@ pub fn apply(file: &Path, library: &Library) -> Result<(TempDir, Vec<String>)> {
             others.push(path.to_string());
             continue;
         };
+        // A package finds its data beside its modules. Its machine code loads from where it is.
+        let top = top_of(&name);
+        if library.is_installed(top) && copied.insert(top.to_owned()) {
+            let is_wanted = |it: &String| {
+                !library.overlaid.contains_key(it)
+                    && Path::new(it).extension().is_none_or(|it| it != "so")
+            };
+            library
+                .names_in(top)
+                .filter(is_wanted)
+                .try_for_each(|it| write(&it, &library.read(&it)))?;
+        }
         // A series of commits can change one file several times.
         let source = module_file(old, library).unwrap_or(name.clone());
         let base = fs::read(folder.path().join(&source)).unwrap_or_else(|_| library.read(&source));
@@ -63,6 +76,11 @@ pub fn apply(file: &Path, library: &Library) -> Result<(TempDir, Vec<String>)> {
             refuse(&format!("{error} to {name}; is it applied already, or for another --python?"))
         })?;
         write(&name, patched.as_bytes())?;
+        if matches!(part.operation(), FileOperation::Delete(_) | FileOperation::Rename { .. })
+            && is_python(&source)
+        {
+            write(&source, DELETED.as_bytes())?;
+        }
     }
     Ok((folder, others))
 }
@@ -71,12 +89,13 @@ fn as_text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
-/// Its path under `Lib/`, if it is a module's.
+/// Its path under `Lib/` if it is a module's, or else in an installed package.
 fn module_file(path: &str, library: &Library) -> Option<String> {
     let path = format!("/{path}");
     let name = match path.split_once("/Lib/") {
         Some((_, name)) => name.to_owned(),
         None if ["/Tools/", "/Doc/"].iter().any(|it| path.contains(it)) => return None,
+        None if let Some(name) = library.name_in_a_package(&path) => return Some(name),
         None => library.name_of(&path)?,
     };
     let is_inside = name.split('/').all(|it| !["", ".", ".."].contains(&it));

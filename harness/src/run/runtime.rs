@@ -50,7 +50,7 @@ pub struct Runtime {
     symbols: Mutex<Symbols>,
     releases: Mutex<HashMap<Option<Release>, Arc<Runtime>>>,
     /// What to import in the place of some files.
-    replaced: Vec<(PathBuf, BString)>,
+    pub replaced: Vec<(PathBuf, BString)>,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -99,7 +99,8 @@ impl Runtime {
         Self { memos, ..Self::plain(self.interpreter.clone(), self.jail, self.clock.clone()) }
     }
 
-    pub(in crate::run) fn with_files(&self, replaced: Vec<(PathBuf, BString)>) -> Self {
+    pub(in crate::run) fn with_files(&self, files: Vec<(PathBuf, BString)>) -> Self {
+        let replaced = [self.replaced.clone(), files].concat();
         Self { overlay: self.overlay.clone(), replaced, ..self.without_overlay() }
     }
 

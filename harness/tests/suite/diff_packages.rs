@@ -65,28 +65,79 @@ fn two_environments_differ_in_the_packages_that_the_target_imports() {
     assert_eq!(["old", "new"].map(|it| scratch.reproduce(&python(it), &change, None).code), [0, 1]);
 }
 
-#[test]
-fn a_change_in_a_packages_data_is_seen() {
+/// Commits `project/`, makes the `edits` in it, and writes those to `edits.patch`.
+fn edit_the_project(scratch: &Scratch, edits: &str) {
+    let git = "git -c user.name=a -c user.email=a@example.invalid";
+    let commit = format!("{git} init -q && git add . && {git} commit -qm a --allow-empty");
+    let patch = "git add . && git diff HEAD >../edits.patch";
+    scratch.shell(&format!("cd project && {commit} && {edits} && {patch}")).exits(0);
+}
+
+/// A package in a namespace, with data and a second module, in both environments and in `project/`.
+fn with_words() -> Scratch {
     let scratch = environments();
-    let reader = "WORDS = open(__path__[0] + '/words.txt').read().split()\n\
-                  def read(text):\n    return text in WORDS\n";
-    for (side, words) in [("old", "word"), ("new", "other")] {
-        scratch.write(&installed(side, "reader/__init__.py"), reader);
-        scratch.write(&installed(side, "reader/words.txt"), words);
+    let reader = "from .case import lower\n\
+                  WORDS = open(__file__.replace('__init__.py', 'words.txt')).read().split()\n\
+                  def read(text):\n    return lower(text) in WORDS\n";
+    let case = "def lower(text):\n    return text.lower()\n";
+    for folder in [installed("old", ""), installed("new", ""), "project/".into()] {
+        for (file, text) in [("__init__.py", reader), ("case.py", case), ("words.txt", "word\n")] {
+            scratch.write(&format!("{folder}space/words/{file}"), text);
+        }
     }
-    let run = diff(&scratch, &format!("own.py {SIDES}")).exits(1);
-    assert_eq!(run.json()["changes"][0]["kind"], "different");
+    scratch.write("own.py", TARGET.replace("import reader", "import space.words as reader"));
+    scratch
+}
+
+const IN_THE_PROJECT: [&str; 3] = [
+    "own.py --python old/bin/python3 --stdlib project/space --baseline-stdlib git:HEAD",
+    "own.py --python old/bin/python3 --stdlib project/space/words --baseline-stdlib git:HEAD",
+    "own.py --python old/bin/python3 --patch edits.patch",
+];
+
+#[test]
+fn a_change_in_a_packages_data_is_seen_and_not_blamed_on_its_code() {
+    let scratch = with_words();
+    let edits = "cd space/words && echo other >words.txt && sed -i 's/text.lower()/str.lower(text)/' case.py";
+    edit_the_project(&scratch, &format!("({edits})"));
+    scratch.shell(&format!("cd {} && {edits}", installed("new", ""))).exits(0);
+    for arguments in IN_THE_PROJECT.into_iter().chain([&*format!("own.py {SIDES}")]) {
+        let review = diff(&scratch, arguments).exits(1).json();
+        assert_eq!(review["changes"][0]["where_is_a_guess"], true, "{arguments}: {review:#}");
+    }
+}
+
+#[test]
+fn a_module_that_was_deleted_is_not_taken_from_the_installed_package() {
+    let scratch = with_words();
+    edit_the_project(&scratch, "rm space/words/case.py");
+    for arguments in IN_THE_PROJECT {
+        let said = diff(&scratch, arguments).exits(3).stderr;
+        assert!(said.contains("cannot be imported: ModuleNotFoundError"), "{arguments}: {said}");
+    }
+}
+
+#[test]
+fn a_new_module_is_compared_and_the_files_around_a_package_are_no_change() {
+    let scratch = with_words();
+    let helper = r"printf 'def same(text):\n    return text\n' >space/words/same.py";
+    let caller = r"sed -i 's/text.lower()/same(text).lower()/; 1i from .same import same' space/words/case.py";
+    edit_the_project(
+        &scratch,
+        &format!("echo a | tee CHANGES >pyproject.toml && {helper} && {caller}"),
+    );
+    for arguments in IN_THE_PROJECT {
+        assert_eq!(diff(&scratch, arguments).exits(0).json()["changed_lines"], 4, "{arguments}");
+    }
 }
 
 #[test]
 fn a_packages_checkout_is_compared_with_its_head_and_with_a_patch() {
     let scratch = environments();
     scratch.write("project/src/reader/__init__.py", READER);
-    let git = "cd project && git -c user.name=a -c user.email=a@example.invalid";
-    scratch.shell(&format!("{git} init -q && git add . && (cd .. && {git} commit -qm a)")).exits(0);
-    scratch.write("project/src/reader/__init__.py", READER.replace(FAULT.0, FAULT.1));
-    scratch.shell(&format!("{git} diff >../fault.patch")).exits(0);
-    for given in ["--stdlib project/src/reader", "--stdlib project/src", "--patch fault.patch"] {
+    scratch.write("faulty.py", READER.replace(FAULT.0, FAULT.1));
+    edit_the_project(&scratch, "cp ../faulty.py src/reader/__init__.py");
+    for given in ["--stdlib project/src/reader", "--stdlib project/src", "--patch edits.patch"] {
         assert_only_the_fault(diff(&scratch, &format!("own.py {given} --python old/bin/python3")));
     }
 
