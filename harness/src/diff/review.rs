@@ -177,10 +177,9 @@ impl Review {
             let more = gaps.split_off(files).len();
             gaps.push(format!("Not reached: lines of {more} more file(s); --verbose lists them"));
         }
-        gaps.extend(
-            (!self.uncovered.is_empty())
-                .then(|| format!("No target covers {}", list(self.uncovered.clone(), files))),
-        );
+        gaps.extend((!self.uncovered.is_empty()).then(|| {
+            format!("No target of this run covers {}", list(self.uncovered.clone(), files))
+        }));
         let guessed = self.guessed.chunk_by(|a, b| a.file == b.file);
         gaps.extend(
             guessed.map(|it| format!("Run only by guessed calls in {}", spelled(it, ranges))),

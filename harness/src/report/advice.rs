@@ -4,7 +4,6 @@ use stdfuzz_oracles::{Class, Symptom};
 
 use crate::terminal::inert;
 use crate::triage::Record;
-use crate::triage::baseline::Status;
 use crate::triage::news::{History, News};
 
 pub fn news(record: &Record) -> String {
@@ -21,6 +20,7 @@ pub fn news(record: &Record) -> String {
         (_, History { is_in_the_patch: true, .. }) => "only with --stdlib".into(),
         _ if let Some(package) = &record.package => format!("in {package}"),
         _ if record.target_file.is_some() => "in the tested code".into(),
+        _ if record.history.is_in_this_build => "only in this build".into(),
         _ => "not tried on a current release".into(),
     })
 }
@@ -30,7 +30,7 @@ pub fn destination(record: &Record) -> String {
     let Some(package) = record.package.as_ref().filter(|_| is_reportable) else {
         return general_destination(record).into();
     };
-    if record.status == Some(Status::New) || record.history.is_in_the_patch {
+    if record.history.is_in_this_build || record.history.is_in_the_patch {
         return inert(&format!(
             "The older {} does not have this, so tell the author of the change. If it is released and may be a vulnerability, tell them privately.",
             package.name
@@ -51,6 +51,9 @@ fn general_destination(record: &Record) -> &'static str {
         }
         (Class::Unconfirmed, _) if record.symptom == Symptom::InterpreterDied => {
             "Do not report this yet: a step of its confirmation failed. An earlier input may have damaged the memory. A campaign on a build with AddressSanitizer would stop at that one."
+        }
+        (Class::Unconfirmed, _) if record.history.is_in_this_build => {
+            "Only the new side showed this, and a step of its confirmation failed. Read the change at that line: it may keep state from one call to the next."
         }
         (Class::Unconfirmed, _) => "Do not report this: a step of its confirmation failed.",
         _ if record.target_file.is_some() && record.is_the_references() => {
@@ -74,6 +77,9 @@ fn general_destination(record: &Record) -> &'static str {
         }
         _ if record.history.is_in_the_patch => {
             "This comes with the code in --stdlib, so tell its author. If that code is on python/cpython and this may be a vulnerability, use a GitHub security advisory there."
+        }
+        _ if record.history.is_in_this_build => {
+            "The baseline is the same release and lacks this, so tell whoever built or patched this one. If it may be a vulnerability, tell them privately."
         }
         (_, News::Unknown) => {
             "Try it on a current release before you report it. `stdfuzz fuzz` does that once one is installed."

@@ -68,7 +68,8 @@ pub struct Listed {
     #[serde(skip)]
     lacks_a_backport: bool,
     #[serde(skip)]
-    is_an_escape: bool,
+    /// What it would be if it were confirmed.
+    suspected: Class,
 }
 
 impl Listed {
@@ -76,11 +77,11 @@ impl Listed {
         let record = record.clone();
         Self {
             is_the_references: record.is_the_references(),
-            is_an_escape: record.symptom.class() == Class::Security,
+            suspected: record.symptom.class(),
             news: record.news(),
             news_in_words: advice::news(&record),
             link: record.published.as_deref().map(Bug::link),
-            is_in_the_patch: record.history.is_in_the_patch,
+            is_in_the_patch: record.history.is_in_the_patch || record.history.is_in_this_build,
             lacks_a_backport: record.history.present_on.is_some(),
             is_a_guess: record.is_a_guess,
             fixed_in: record.history.fixed_in,
@@ -129,10 +130,11 @@ impl Listed {
         self.known != Some(Standing::Accepted) && !self.is_the_references
     }
 
-    /// Its class, but an escape counts as one even if it is not confirmed.
+    /// Its class. But an escape, and what only the new side showed, count even if they are not confirmed.
     pub fn gravity(&self) -> Class {
-        let is_open = self.is_an_escape && self.class == Class::Unconfirmed && !self.is_gone;
-        if is_open { Class::SecurityCandidate } else { self.class }
+        let counts = self.suspected == Class::Security || self.status == Some(Status::New);
+        let is_open = counts && self.class == Class::Unconfirmed && !self.is_gone;
+        if is_open { self.suspected.min(Class::SecurityCandidate) } else { self.class }
     }
 
     /// Whether a current release could tell more about it.

@@ -118,6 +118,13 @@ impl Runtime {
         Ok(Arc::clone(locked(&self.releases).entry(release).or_insert(opened)))
     }
 
+    /// Whether the baseline is another build or environment of the same release, and neither has an overlay.
+    pub fn is_beside_its_release(&self) -> bool {
+        let baseline =
+            self.baseline.as_ref().filter(|it| it.overlay.is_none() && self.overlay.is_none());
+        baseline.is_some_and(|it| it.interpreter.version == self.interpreter.version)
+    }
+
     /// The hash of the interpreter and of its extension modules.
     pub fn machine_code(&self) -> &str {
         self.machine_code.get_or_init(|| {

@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use stdfuzz_oracles::{Hit, memory};
-use stdfuzz_targets::Case;
 
-use crate::run::{Effort, Examination, Session};
+use super::trigger::Trigger;
+use super::{Candidate, Reduced};
+use crate::run::{Examination, Session};
 
 /// From the least to the most pressing: when inputs with one cause differ, the last one stands.
 #[derive(
@@ -69,14 +70,23 @@ pub fn hits(examination: &Examination) -> Vec<(&Hit, Option<Status>)> {
     examination.hits().chain(fixed).map(|hit| (hit, Some(status(hit)))).collect()
 }
 
-/// Runs `case` on both sides. `None` without a baseline.
-pub fn status(
-    session: &mut Session,
-    case: &Case,
-    effort: Effort,
-    hit: &Hit,
-) -> Result<Option<Status>> {
-    let Some(baseline) = &mut session.baseline else { return Ok(None) };
-    let there = has(&baseline.examine_case(case, effort)?, hit);
-    Ok(Some(Status::of(has(&session.examine_case(case, effort)?, hit), there)))
+/// Of a hit that was reduced. `None` without a baseline.
+pub fn status(session: &mut Session, reduced: &Reduced) -> Result<Option<Status>> {
+    let Candidate { case, hit, status: seen, .. } = &reduced.candidate;
+    if session.baseline.is_none() {
+        return Ok(None);
+    }
+    let mut has_it = |is_baseline: bool| {
+        session.on_side(is_baseline, |side| match reduced.growth {
+            // One run can be slow with no growth, and the other way round.
+            Some(_) if is_baseline == (*seen == Some(Status::Fixed)) => Ok(Some(true)),
+            Some(_) => Trigger::of(case, hit).shows(side),
+            None => Ok(has(&side.examine_case(case, reduced.effort)?, hit)),
+        })
+    };
+    Ok(match (has_it(false)?, has_it(true)?) {
+        // It needs what earlier calls have left, so only its first run has compared the sides.
+        (Some(false), Some(false)) if seen.is_some() => *seen,
+        (here, there) => Some(Status::of(here, there)),
+    })
 }

@@ -44,7 +44,10 @@ impl Diagnosis {
         let own = outline.modules.iter().find(|it| it.name == blame::TARGET).map(|it| &it.file);
         let first = reduced.spectrum.suspects(hit, &[]).into_iter().next();
         let is_in_the_target = first.is_some_and(|it| Some(&it.file) == own);
-        let history = if reduced.repeats && (!is_in_the_target || reduced.hunk.is_some()) {
+        let is_new = reduced.candidate.status == Some(Status::New);
+        let history = if is_new && session.runtime.is_beside_its_release() {
+            History { is_in_this_build: true, ..History::default() }
+        } else if reduced.repeats && (!is_in_the_target || reduced.hunk.is_some()) {
             news::history(session, &trigger)?
         } else {
             History::default()

@@ -38,10 +38,8 @@ impl Candidate {
             }
             anyhow::Ok(Some(reduced))
         })?;
-        if let Some(Reduced { candidate, effort, id, .. }) = &mut reduced
-            && !is_settled(id)
-        {
-            candidate.status = baseline::status(session, &candidate.case, *effort, &candidate.hit)?;
+        if let Some(reduced) = reduced.as_mut().filter(|it| !is_settled(&it.id)) {
+            reduced.candidate.status = baseline::status(session, reduced)?;
         }
         Ok(reduced)
     }

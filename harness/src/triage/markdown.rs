@@ -46,6 +46,12 @@ pub fn markdown(record: &Record) -> String {
             "a patched CPython {}, and not on that release itself",
             inert(&record.interpreter.version)
         ),
+        _ if record.history.is_in_this_build => {
+            format!(
+                "CPython {} as it was tested, and not on the baseline",
+                inert(&record.interpreter.version)
+            )
+        }
         none if none.is_empty() => format!("CPython {}", inert(&record.interpreter.version)),
         some => format!("CPython {some}"),
     };

@@ -39,6 +39,8 @@ pub struct History {
     pub present_on: Option<String>,
     /// The interpreter does not have it without `--stdlib`.
     pub is_in_the_patch: bool,
+    /// A baseline of the same release does not have it, so later releases tell nothing of it.
+    pub is_in_this_build: bool,
 }
 
 impl History {

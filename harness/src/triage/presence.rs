@@ -81,5 +81,6 @@ fn is_stale(record: &Record, runtime: &Runtime) -> bool {
     let is_tried = |it: &Release| record.history.releases.contains_key(&it.to_string());
     record.target_file.is_none()
         && !record.history.is_in_the_patch
+        && !record.history.is_in_this_build
         && !news::newest(runtime).iter().all(is_tried)
 }

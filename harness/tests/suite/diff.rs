@@ -150,12 +150,14 @@ fn in_a_checkout_it_needs_no_arguments_and_a_change_can_be_marked_as_meant() {
     let against = format!(" --baseline-stdlib git:HEAD~ --meant {}", meant.display());
     assert!(run(&against).exits(0).stdout.contains("1 marked as meant"));
     scratch.write("Modules/zlibmodule.c", "int changed;");
-    assert!(run(&against).exits(3).stdout.contains("No target covers Modules/zlibmodule.c"));
+    assert!(
+        run(&against).exits(3).stdout.contains("No target of this run covers Modules/zlibmodule.c")
+    );
 
     let kept = fs::read(scratch.path("Lib/plistlib.py")).unwrap();
     scratch.write("Lib/colorsys.py", source("colorsys"));
     scratch.shell(&format!("{commit} && rm Lib/plistlib.py")).exits(0);
-    assert!(run("").stdout.contains("No target covers Lib/plistlib.py"));
+    assert!(run("").stdout.contains("No target of this run covers Lib/plistlib.py"));
     scratch.write("Lib/plistlib.py", kept);
     scratch.shell("git reset -q --soft HEAD~").exits(0);
 

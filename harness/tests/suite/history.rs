@@ -214,3 +214,50 @@ fn what_uv_installs_under_the_data_home_is_found() {
     let listed = scratch.shell(&format!("XDG_DATA_HOME=$PWD/data {STDFUZZ} python list")).exits(0);
     assert!(listed.stdout.contains("3.13.99"), "{listed:?}");
 }
+
+#[test]
+fn growth_is_new_where_the_baseline_is_slow_but_linear() {
+    let scratch = Scratch::new();
+    let linear = "def read(text):\n    for _ in text * 40:\n        pass\n";
+    scratch.write("old/colorsys.py", linear);
+    scratch.write(
+        "new/colorsys.py",
+        format!("{linear}    for _ in range(len(text) ** 2 // 16):\n        pass\n"),
+    );
+    scratch.write("own.py", "import colorsys\nfuzz_read = lambda it: colorsys.read(it)\n");
+    scratch.write("input", "a".repeat(2400));
+    let run =
+        scratch.stdfuzz("replay input --target own.py --stdlib new --baseline-stdlib old --json");
+    let finding = run.exits(1).finding("outgrows its input");
+    assert_eq!(finding["status"], "new");
+}
+
+#[test]
+fn a_new_hit_that_needs_an_earlier_call_is_not_clean() {
+    let scratch = Scratch::new();
+    scratch.write("old/colorsys.py", "def read(text):\n    return 1\n");
+    let once = "calls = []\ndef read(text):\n    calls.append(text)\n    return 1 // (calls.count(b'b') != 1 or text != b'b')\n";
+    scratch.write("new/colorsys.py", once);
+    scratch.write("own.py", "import colorsys\nfuzz_read = lambda it: colorsys.read(it)\n");
+    scratch.write("input", "b");
+    let sides = "--stdlib new --baseline-stdlib old --fail-on hardening";
+    let finding = scratch
+        .stdfuzz(&format!("replay input --target own.py {sides} --json"))
+        .exits(3)
+        .only_finding();
+    assert_eq!([&finding["class"], &finding["status"]], ["unconfirmed", "new"]);
+}
+
+#[test]
+fn what_another_build_of_the_release_lacks_is_not_said_of_the_release() {
+    let (scratch, stock) = (Scratch::new(), release("3.13.16"));
+    scratch.shell(&format!("cp -a {} build", stock.trim_end_matches("/bin/python3"))).exits(0);
+    scratch.overlay_of(&stock, "tarfile", "raises");
+    scratch.shell("cp lib/tarfile.py build/lib/python3.13/").exits(0);
+    scratch.write("input", tar_of([Entry::file("trigger", "")]));
+    let sides = format!("--python build/bin/python3 --baseline {stock}");
+    let finding =
+        scratch.stdfuzz(&format!("minimize input --json {sides}")).finding("undocumented");
+    let told = scratch.stdfuzz(&format!("triage {}", finding["id"].as_str().unwrap())).stdout;
+    assert!(told.contains("only in this build") && !told.contains("python/cpython"), "{told}");
+}

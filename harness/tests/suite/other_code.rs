@@ -356,10 +356,13 @@ def fuzz_it(data):
     if data == b'b':
         raise Slow
 ";
-    scratch.write("slow.py", target);
-    assert!(
-        scratch.stdfuzz("fuzz slow.py --runs 10 --jobs 1 --json").exits(0).findings().is_empty()
-    );
+    let judged = target.replace("'b'], Slow", "'b'], ()")
+        + "def is_documented(it):\n    return bool(sum(1 for _ in range(50000)))\n";
+    for source in [target, &judged] {
+        scratch.write("slow.py", source);
+        let run = scratch.stdfuzz("fuzz slow.py --runs 10 --jobs 1 --json");
+        assert!(run.exits(0).findings().is_empty());
+    }
 }
 
 #[test]

@@ -167,7 +167,7 @@ def run(
     try:
         consume(entry(*given, **options), kept.append)
     except _stdfuzz.Stop:
-        return "returned", None, None  # The caller knows why.
+        raise  # The caller knows why.
     except MemoryError as error:
         return "out-of-memory", chain_of(error), None
     except BaseException as error:

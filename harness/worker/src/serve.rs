@@ -100,7 +100,14 @@ fn observe(
         let visit = watch.as_ref().map(|it| it.call_method0("finish")?.extract()).transpose()?;
         let visit = visit.map(|(passed, approached)| Visit { passed, approached });
         complete(&mut usage, runner, &stacks, request)?;
-        let (tag, detail, value): (PyBackedStr, _, _) = outcome?.extract()?;
+        // Here, since a call can also be stopped while the runner deals with its exception.
+        let outcome = match outcome {
+            Err(error) if error.is_instance_of::<probes::Stop>(py) => {
+                ("returned", py.None(), py.None()).into_pyobject(py)?.into_any()
+            }
+            outcome => outcome?,
+        };
+        let (tag, detail, value): (PyBackedStr, _, _) = outcome.extract()?;
         let value = convert::value(runner, value, limits.nodes);
         anyhow::Ok((convert::ending(&tag, &detail)?, value, usage, measured, visit))
     };
