@@ -1,16 +1,14 @@
 //! The code in which the two sides differ. Comments, docstrings and tests are no difference.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
 
 use serde::Serialize;
 use stdfuzz_case::{Module, Outline};
 
-use crate::python::library::{Library, is_no_code, is_python, module_name};
+use crate::python::library::{
+    Library, has_extension, is_compiled, is_no_code, is_python, module_name,
+};
 use crate::run::hunks::{self, Hunk};
-
-/// The sources of a package's machine code, which is not built again.
-const COMPILED: [&str; 9] = ["c", "h", "cc", "cpp", "hpp", "pyx", "pxd", "pxi", "rs"];
 
 pub struct ChangedCode {
     /// By the file's path under `Lib/` or `site-packages/`.
@@ -49,26 +47,24 @@ impl ChangedCode {
             Some((file, hunks::between(&new, &old))).filter(|it| !it.1.is_empty())
         };
         let is_about_packages = after.is_about_packages();
+        let differs =
+            |name: &str| after.has_lost(before, name) || before.read(name) != after.read(name);
         let is_unseen = |it: &&String| {
-            let extension = Path::new(it).extension().unwrap_or_default();
-            let is_one_of = |all: &[&str]| all.iter().any(|it| extension == *it);
-            let is_prose = is_one_of(&["md", "rst", "txt"])
+            let is_prose = has_extension(it, &["md", "rst", "txt"])
                 || ["Doc/", "InternalDocs/", "Misc/", "Tools/", "."]
                     .iter()
                     .any(|top| it.starts_with(top));
-            let is_outside =
-                is_about_packages && after.name_in_a_package(it).is_none() && !is_one_of(&COMPILED);
-            // A module that was deleted is in no overlay.
-            let is_compared = after.name_of(it).is_some_and(|it| after.overlaid.contains_key(&it))
-                && !is_one_of(&COMPILED);
-            !is_prose && !is_outside && !is_compared && !is_no_code(it)
+            let is_outside = is_about_packages && after.name_in_a_package(it).is_none();
+            // A module that was deleted is in no overlay, and a binary patch is not applied.
+            let name = after.name_of(it).filter(|it| after.overlaid.contains_key(it));
+            let is_compared = name.is_some_and(|it| is_python(&it) || differs(&it));
+            !is_prose && !is_no_code(it) && (is_compiled(it) || !(is_outside || is_compared))
         };
         let unseen = others.iter().filter(is_unseen).cloned().collect();
         let (modules, data): (Vec<_>, Vec<_>) =
             after.names_beside(before, is_imported).into_iter().partition(|it| is_python(it));
         let files = modules.into_iter().filter_map(changed).collect();
-        let is_one_build =
-            is_one_interpreter && data.iter().all(|it| before.read(it) == after.read(it));
+        let is_one_build = is_one_interpreter && !data.iter().any(|it| differs(it));
         Self { files, unseen, is_one_build, is_one_interpreter }
     }
 

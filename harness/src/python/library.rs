@@ -78,8 +78,17 @@ pub fn top_of(name: &str) -> &str {
     name.split(['/', '.']).next().unwrap_or_default()
 }
 
+pub fn has_extension(path: &str, extensions: &[&str]) -> bool {
+    Path::new(path).extension().is_some_and(|it| extensions.iter().any(|wanted| it == *wanted))
+}
+
 pub fn is_python(path: &str) -> bool {
-    Path::new(path).extension().is_some_and(|it| it == "py")
+    has_extension(path, &["py"])
+}
+
+/// Whether it is a source of machine code, which stdfuzz does not build.
+pub fn is_compiled(path: &str) -> bool {
+    has_extension(path, &["c", "h", "cc", "cpp", "hpp", "pyx", "pxd", "pxi", "rs"])
 }
 
 impl Library {
@@ -101,8 +110,8 @@ impl Library {
                     _ if is_installed(top_of(package)) => named(folder, files_of_package(folder)),
                     _ => files_under(folder),
                 };
-                let files = files.into_iter();
-                library.overlaid = files.map(|it| (format!("{package}{}", it.0), it.1)).collect();
+                library.overlaid =
+                    files.into_iter().map(|it| (format!("{package}{}", it.0), it.1)).collect();
             }
             Some(file) => {
                 let name = library.name_of(&file.to_string_lossy());
@@ -130,6 +139,7 @@ impl Library {
         let is_code = |it: PathBuf| is_package(&it) || entries(&it).iter().any(|it| is_package(it));
         !top.is_empty()
             && !is_no_code(top)
+            && !self.is_standard(top)
             && (self.installed(top).is_some_and(is_code)
                 || self.installed(&format!("{top}.py")).is_some())
     }
@@ -137,11 +147,17 @@ impl Library {
     /// Whether the overlay replaces installed packages, and nothing of the standard library.
     pub fn is_about_packages(&self) -> bool {
         let tops: BTreeSet<_> = self.overlaid.keys().map(|it| top_of(it)).collect();
-        let is_standard = |top: &&str| {
-            let mut paths = self.stock.iter().map(|it| it.join(top));
-            paths.any(|it| it.is_dir() || it.with_extension("py").is_file())
-        };
-        tops.iter().any(|it| self.is_installed(it)) && !tops.iter().any(is_standard)
+        tops.iter().any(|it| self.is_installed(it)) && !tops.iter().any(|it| self.is_standard(it))
+    }
+
+    fn is_standard(&self, top: &str) -> bool {
+        let path = self.stock.as_ref().map(|it| it.join(top));
+        path.is_some_and(|it| it.is_dir() || it.with_extension("py").is_file())
+    }
+
+    /// Whether only `older` overlays it.
+    pub fn has_lost(&self, older: &Self, name: &str) -> bool {
+        older.overlaid.contains_key(name) && !self.overlaid.contains_key(name)
     }
 
     /// Those of one installed package.
@@ -153,8 +169,7 @@ impl Library {
 
     /// The installed modules that would be imported in the place of those that only `older` overlays.
     pub fn left_over_from(&self, older: &Self) -> Vec<PathBuf> {
-        let deleted =
-            older.overlaid.keys().filter(|it| is_python(it) && !self.overlaid.contains_key(*it));
+        let deleted = older.overlaid.keys().filter(|it| is_python(it) && self.has_lost(older, it));
         deleted.filter_map(|it| self.path(it)).collect()
     }
 

@@ -9,7 +9,7 @@ use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use stdfuzz_case::printable;
 use tempfile::TempDir;
 
-use super::library::{DELETED, Library, is_no_code, is_python, top_of};
+use super::library::{DELETED, Library, has_extension, is_compiled, is_no_code, is_python, top_of};
 use crate::error::{shown, usage};
 
 const LARGEST_PATCH: u64 = 64 << 20;
@@ -59,10 +59,8 @@ pub fn apply(file: &Path, library: &Library) -> Result<(TempDir, Vec<String>)> {
         // A package finds its data beside its modules. Its machine code loads from where it is.
         let top = top_of(&name);
         if library.is_installed(top) && copied.insert(top.to_owned()) {
-            let is_wanted = |it: &String| {
-                !library.overlaid.contains_key(it)
-                    && Path::new(it).extension().is_none_or(|it| it != "so")
-            };
+            let is_wanted =
+                |it: &String| !library.overlaid.contains_key(it) && !has_extension(it, &["so"]);
             library
                 .names_in(top)
                 .filter(is_wanted)
@@ -95,6 +93,7 @@ fn module_file(path: &str, library: &Library) -> Option<String> {
     let name = match path.split_once("/Lib/") {
         Some((_, name)) => name.to_owned(),
         None if ["/Tools/", "/Doc/"].iter().any(|it| path.contains(it)) => return None,
+        None if is_compiled(&path) => return None,
         None if let Some(name) = library.name_in_a_package(&path) => return Some(name),
         None => library.name_of(&path)?,
     };

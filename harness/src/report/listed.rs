@@ -67,8 +67,8 @@ pub struct Listed {
     is_the_references: bool,
     #[serde(skip)]
     lacks_a_backport: bool,
-    #[serde(skip)]
     /// What it would be if it were confirmed.
+    #[serde(skip)]
     suspected: Class,
 }
 

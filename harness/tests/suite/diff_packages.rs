@@ -132,6 +132,17 @@ fn a_new_module_is_compared_and_the_files_around_a_package_are_no_change() {
 }
 
 #[test]
+fn a_change_to_c_that_was_not_built_is_not_clean() {
+    let scratch = with_words();
+    scratch.write("project/space/words/quick.c", "int a;\n");
+    edit_the_project(&scratch, "echo 'int b;' >space/words/quick.c");
+    for arguments in IN_THE_PROJECT {
+        let review = diff(&scratch, arguments).exits(3).json();
+        assert_eq!(review["uncovered"][0], "space/words/quick.c", "{arguments}");
+    }
+}
+
+#[test]
 fn a_packages_checkout_is_compared_with_its_head_and_with_a_patch() {
     let scratch = environments();
     scratch.write("project/src/reader/__init__.py", READER);
