@@ -95,46 +95,18 @@ fn analyse_here(
                     candidate.hit.symptom.oracle()
                 )
             });
-            let is_own = |it: &&Record| {
-                candidate.case.call == case.call && it.trigger(&case).is(&candidate.hit)
-            };
-            let call = candidate.case.call.clone();
-            let (stored, seen) = (input.record.as_ref().filter(is_own), candidate.hit.clone());
-            let is_found =
-                |id: &str| analysis.findings.iter().any(|it| it.record.ids().any(|it| it == id));
-            let Some(reduced) = candidate.reduce(session, &is_found)? else { continue };
-            let is_new = !is_found(&reduced.id);
-            if reduced.candidate.status != Some(baseline::Status::Fixed) {
-                analysis.symptoms.insert(reduced.candidate.hit.symptom);
-            }
-            if is_new {
-                // One run only suspects that work grows, or does not end.
-                let is_seen = seen.is_like(&reduced.candidate.hit) && reduced.growth.is_none();
-                let mut finding = triage::confirm(session, reduced)?;
-                let record = &mut finding.record;
-                let is_taken =
-                    |it: &&Record| analysis.findings.iter().any(|found| found.record.id == it.id);
-                if let Some(stored) =
-                    stored.filter(|it| !is_taken(it) && it.symptom == record.symptom)
-                {
-                    (record.id, record.verdict) = (stored.id.clone(), stored.verdict.clone());
-                    record.class = stored.verdict.as_ref().map_or(record.class, |it| it.class);
-                }
-                let is_same_call = call.options == finding.case.call.options;
-                let with = if is_same_call { String::new() } else { format!("with {call}: ") };
-                analysis.effects.push(if is_seen {
-                    with + &seen.detail
-                } else {
-                    record.effect.clone()
-                });
-                analysis.findings.push(finding);
-            }
+            analysis.add(candidate, (input, &case), session)?;
         }
         if let Some(record) = input.record.as_ref().filter(|it| !analysis.shows(it.symptom)) {
-            let shows = record.trigger(&case).shows(session)?;
-            analysis.is_present = shows == Some(true);
-            if shows.is_none() && std::mem::take(&mut analysis.has_run) {
-                analysis.gaps.insert("what the finding shows, which this build cannot".into());
+            match record.trigger(&case).hit(session)? {
+                Some(Some(hit)) => {
+                    analysis.is_present = true;
+                    analysis.add(Candidate::new(case.clone(), hit), (input, &case), session)?;
+                }
+                None if std::mem::take(&mut analysis.has_run) => {
+                    analysis.gaps.insert("what the finding shows, which this build cannot".into());
+                }
+                _ => {}
             }
         }
         if let Some(failure) = &session.overlay_failure {
@@ -148,6 +120,43 @@ fn analyse_here(
 impl Analysis {
     pub fn not_run(why: &str) -> Self {
         Self { gaps: [why.into()].into(), ..Self::default() }
+    }
+
+    /// Reduces and confirms a hit on `case`, unless it has its finding.
+    fn add(
+        &mut self,
+        candidate: Candidate,
+        (input, case): (&Input, &Case),
+        session: &mut Session,
+    ) -> Result<()> {
+        let is_own =
+            |it: &&Record| candidate.case.call == case.call && it.trigger(case).is(&candidate.hit);
+        let call = candidate.case.call.clone();
+        let (stored, seen) = (input.record.as_ref().filter(is_own), candidate.hit.clone());
+        let is_found = |id: &str| self.findings.iter().any(|it| it.record.ids().any(|it| it == id));
+        let Some(reduced) = candidate.reduce(session, &is_found)? else { return Ok(()) };
+        let is_new = !is_found(&reduced.id);
+        if reduced.candidate.status != Some(baseline::Status::Fixed) {
+            self.symptoms.insert(reduced.candidate.hit.symptom);
+        }
+        if is_new {
+            // One run only suspects that work grows, or does not end.
+            let is_seen = seen.is_like(&reduced.candidate.hit) && reduced.growth.is_none();
+            let mut finding = triage::confirm(session, reduced)?;
+            let record = &mut finding.record;
+            let is_taken =
+                |it: &&Record| self.findings.iter().any(|found| found.record.id == it.id);
+            if let Some(stored) = stored.filter(|it| !is_taken(it) && it.symptom == record.symptom)
+            {
+                (record.id, record.verdict) = (stored.id.clone(), stored.verdict.clone());
+                record.class = stored.verdict.as_ref().map_or(record.class, |it| it.class);
+            }
+            let is_same_call = call.options == finding.case.call.options;
+            let with = if is_same_call { String::new() } else { format!("with {call}: ") };
+            self.effects.push(if is_seen { with + &seen.detail } else { record.effect.clone() });
+            self.findings.push(finding);
+        }
+        Ok(())
     }
 
     /// Makes every call, the case's own first, and returns one candidate for each distinct hit.

@@ -157,7 +157,7 @@ fn in_a_checkout_it_needs_no_arguments_and_a_change_can_be_marked_as_meant() {
     let kept = fs::read(scratch.path("Lib/plistlib.py")).unwrap();
     scratch.write("Lib/colorsys.py", source("colorsys"));
     scratch.shell(&format!("{commit} && rm Lib/plistlib.py")).exits(0);
-    assert!(run("").stdout.contains("No target of this run covers Lib/plistlib.py"));
+    assert!(run("").exits(3).stderr.contains("No module named 'plistlib'"));
     scratch.write("Lib/plistlib.py", kept);
     scratch.shell("git reset -q --soft HEAD~").exits(0);
 

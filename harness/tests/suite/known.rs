@@ -171,7 +171,9 @@ fn a_finding_that_needs_the_short_budget_is_not_taken_for_gone() {
     let again = scratch.stdfuzz(&format!("{GATE} --python {python}")).exits(0);
     assert_eq!(again.finding("memory out of proportion")["is_gone"], false);
     let replay = format!("replay {} --json --python {python}", finding["path"].as_str().unwrap());
-    assert_eq!(scratch.stdfuzz(&replay).json()["inputs"][0]["result"], "reproduced");
+    let replayed = scratch.stdfuzz(&replay);
+    assert_eq!(replayed.json()["inputs"][0]["result"], "reproduced");
+    assert_eq!(replayed.finding("memory out of proportion")["id"], finding["id"]);
 }
 
 #[test]
