@@ -1,12 +1,9 @@
 //! Whether a hit is also there on the baseline.
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use stdfuzz_oracles::{Hit, memory};
 
-use super::trigger::Trigger;
-use super::{Candidate, Reduced};
-use crate::run::{Examination, Session};
+use crate::run::Examination;
 
 /// From the least to the most pressing: when inputs with one cause differ, the last one stands.
 #[derive(
@@ -68,25 +65,4 @@ pub fn hits(examination: &Examination) -> Vec<(&Hit, Option<Status>)> {
     let status = |hit: &Hit| Status::of(has(examination, hit), has(baseline, hit));
     let fixed = baseline.hits().filter(|hit| status(hit) == Status::Fixed);
     examination.hits().chain(fixed).map(|hit| (hit, Some(status(hit)))).collect()
-}
-
-/// Of a hit that was reduced. `None` without a baseline.
-pub fn status(session: &mut Session, reduced: &Reduced) -> Result<Option<Status>> {
-    let Candidate { case, hit, status: seen, .. } = &reduced.candidate;
-    if session.baseline.is_none() {
-        return Ok(None);
-    }
-    let mut has_it = |is_baseline: bool| {
-        session.on_side(is_baseline, |side| match reduced.growth {
-            // One run can be slow with no growth, and the other way round.
-            Some(_) if is_baseline == (*seen == Some(Status::Fixed)) => Ok(Some(true)),
-            Some(_) => Trigger::of(case, hit).shows(side),
-            None => Ok(has(&side.examine_case(case, reduced.effort)?, hit)),
-        })
-    };
-    Ok(match (has_it(false)?, has_it(true)?) {
-        // It needs what earlier calls have left, so only its first run has compared the sides.
-        (Some(false), Some(false)) if seen.is_some() => *seen,
-        (here, there) => Some(Status::of(here, there)),
-    })
 }

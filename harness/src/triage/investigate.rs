@@ -9,6 +9,7 @@ use super::baseline::{self, Status};
 use super::candidate::{Candidate, Reduced};
 use super::shrink::Shrinking;
 use super::spectrum::Spectrum;
+use super::trigger::Trigger;
 use super::{growth, id, label, patch, plainest};
 use crate::run::{Effort, Examination, Session};
 
@@ -39,7 +40,7 @@ impl Candidate {
             anyhow::Ok(Some(reduced))
         })?;
         if let Some(reduced) = reduced.as_mut().filter(|it| !is_settled(&it.id)) {
-            reduced.candidate.status = baseline::status(session, reduced)?;
+            reduced.candidate.status = reduced.status(session)?;
         }
         Ok(reduced)
     }
@@ -95,6 +96,27 @@ impl Candidate {
 }
 
 impl Reduced {
+    /// `None` without a baseline.
+    fn status(&self, session: &mut Session) -> Result<Option<Status>> {
+        let Candidate { case, hit, status: seen, .. } = &self.candidate;
+        if session.baseline.is_none() {
+            return Ok(None);
+        }
+        let mut has_it = |is_baseline: bool| {
+            session.on_side(is_baseline, |side| match self.growth {
+                // One run can be slow with no growth, and the other way round.
+                Some(_) if is_baseline == (*seen == Some(Status::Fixed)) => Ok(Some(true)),
+                Some(_) => Trigger::of(case, hit).shows(side),
+                None => Ok(baseline::has(&side.examine_case(case, self.effort)?, hit)),
+            })
+        };
+        Ok(match (has_it(false)?, has_it(true)?) {
+            // It needs what earlier calls have left, so only its first run has compared the sides.
+            (Some(false), Some(false)) if seen.is_some() => *seen,
+            (here, there) => Some(Status::of(here, there)),
+        })
+    }
+
     pub(super) fn identify(
         &mut self,
         session: &mut Session,
