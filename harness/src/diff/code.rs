@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 use stdfuzz_case::{Module, Outline};
 
-use crate::python::library::{
-    Library, has_extension, is_compiled, is_no_code, is_python, module_name,
-};
+use crate::python::files::{has_extension, is_compiled, is_no_code, is_python, module_name};
+use crate::python::library::Library;
 use crate::run::hunks::{self, Hunk};
 
 pub struct ChangedCode {

@@ -10,11 +10,12 @@ use stdfuzz_targets::{Source, Target};
 
 use super::code::Line;
 use crate::error::Stopped;
-use crate::python::library::{Library, module_name};
+use crate::python::files::module_name;
+use crate::python::library::Library;
 use crate::run::{Effort, Runtime, Session};
 use crate::terminal::{inert, say};
 
-pub const PREFIX: &str = "guessed-";
+const PREFIX: &str = "guessed-";
 const MOST_MODULES: usize = 4;
 
 pub fn is_guessed(target: &Target) -> bool {

@@ -72,7 +72,7 @@ fn as_deviation(
     }
     let Some((examination, deviation)) = found else { return Ok(Outcome::Nothing) };
     let (old, all) = (examination.baseline.as_ref().expect("it differs"), deviations(&examination));
-    let origin = sides.origin(&examination, |without| {
+    let traced = sides.trace(&examination, |without| {
         let it = without.examine_alone(std::slice::from_ref(&case), Effort::Full)?.remove(0);
         // Other hunks may rely on this one, and then its loss only breaks them.
         let is_another =
@@ -84,6 +84,7 @@ fn as_deviation(
         let is_gone = it.python.ending.is_answer() && left.iter().all(is_another);
         Ok(if is_gone { Without::Gone } else { Without::Broken })
     })?;
+    let origin = sides.origin(&examination, traced);
     let (kind, part) = (deviation.kind, subject(&deviation));
     let key = origin.as_ref().map_or(format!("{}\n{part}", case.family()), |it| it.key.clone());
     let id = id_of(&[&kind.to_string(), &key]);
@@ -231,13 +232,12 @@ fn as_flip(
     if is_fix && (breaks_another_route(&examination) || fails_anew(&examination)) {
         return Ok(Outcome::Nothing);
     }
-    let cost = if is_fix { None } else { trigger.cost(&mut sides.session)? };
-    let origin = sides.origin(&examination, |without| {
-        let is_new = |it: &Hit| it.symptom == Symptom::UndocumentedException && !it.is_like(&hit);
-        let is_broken = without.examine_case(&case, Effort::Search)?.hits().any(is_new);
-        let shows = if is_broken { None } else { trigger.shows_beside(without, cost)? };
-        Ok(Without::of(shows.map(|it| it != is_fix)))
-    })?;
+    let key = reduced.hunk.as_ref().map(|it| &it.key).filter(|_| !is_fix);
+    let traced = match sides.aim.hunks.iter().position(|it| Some(&it.key) == key) {
+        None => trace_flip(sides, &examination, (&trigger, &hit), is_fix)?,
+        by_the_reduction => by_the_reduction,
+    };
+    let origin = sides.origin(&examination, traced);
     let key = origin.as_ref().map_or(&reduced.id, |it| &it.key);
     let id = id_of(&[
         &kind.to_string(),
@@ -285,6 +285,21 @@ fn as_flip(
     Ok(Outcome::New(hunk, has_variants.then(|| Fix::new(id, case, hit).into())))
 }
 
+fn trace_flip(
+    sides: &mut Sides,
+    examination: &Examination,
+    (trigger, hit): (&Trigger, &Hit),
+    is_fix: bool,
+) -> Result<Option<usize>> {
+    let cost = if is_fix { None } else { trigger.cost(&mut sides.session)? };
+    sides.trace(examination, |without| {
+        let is_new = |it: &Hit| it.symptom == Symptom::UndocumentedException && !it.is_like(hit);
+        let is_broken = without.examine_case(trigger.case, Effort::Search)?.hits().any(is_new);
+        let shows = if is_broken { None } else { trigger.shows_beside(without, cost)? };
+        Ok(Without::of(shows.map(|it| it != is_fix)))
+    })
+}
+
 fn title(sides: &Sides, kind: Kind, subject: &str, origin: Option<&Origin>) -> String {
     let library = printable(&sides.session.target.manifest.library);
     let subject = stdfuzz_case::with_plain_quotes(subject);
@@ -322,5 +337,6 @@ fn blank(
         variants: Vec::new(),
         is_meant: false,
         is_sensitive: false,
+        is_by_a_guessed_call: sides.is_guessed(),
     }
 }

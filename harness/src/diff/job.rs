@@ -17,7 +17,7 @@ use crate::clock::Routine;
 use crate::engine::MemoryPlan;
 use crate::error::Stopped;
 use crate::out::Out;
-use crate::python::library::module_name;
+use crate::python::files::module_name;
 use crate::run::{Runtime, on_one_core};
 
 /// In steps.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use stdfuzz_case::Call;
-use stdfuzz_oracles::{Oracle, work};
+use stdfuzz_oracles::Oracle;
 use stdfuzz_targets::{Case, Target};
 
 use super::aim::Reach;
@@ -22,6 +22,7 @@ use crate::engine::{
 use crate::out::{Area, entries, read_case};
 use crate::run::{Effort, Session};
 use crate::triage::GROWTH_TASK;
+use crate::triage::baseline::{self, Status};
 
 const REACHES: [Reach; 2] = [Reach::Elsewhere, Reach::ChangedLine];
 /// The share of the turns that go to one hunk, and of the rest, that which goes to any.
@@ -205,8 +206,7 @@ impl Search {
         let growth = &mut growth[usize::from(is_old)];
         let search = |side: &mut Session| growth.take_turn(side, mutator, parent, work / 2);
         for (case, suspect) in sides.session.on_side(is_old, search)? {
-            let other = sides.session.on_side(!is_old, |it| it.observe(&case, Effort::Series))?;
-            if work::is_far_quicker(&other, &suspect.python) {
+            if baseline::hits(&suspect).iter().any(|it| it.1 == Some(Status::New)) {
                 let seen_s = sides.session.runtime.clock.seconds();
                 self.queue.offer(&case, Seen::growth(is_old), &BTreeSet::new(), seen_s);
             }

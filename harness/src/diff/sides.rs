@@ -93,12 +93,12 @@ impl Sides {
         Ok(self.examine_all(std::slice::from_ref(case), effort)?.remove(0))
     }
 
-    /// The hunk without which `ask` finds it gone. Failing that, those that `examination` passed through.
-    pub fn origin(
+    /// The hunk without which `ask` finds it gone.
+    pub fn trace(
         &mut self,
         examination: &Examination,
         mut ask: impl FnMut(&mut Session) -> Result<Without>,
-    ) -> Result<Option<Origin>> {
+    ) -> Result<Option<usize>> {
         let suspects = self.aim.suspects(examination);
         let again = self.traced.iter().filter(|it| suspects.contains(it)).take(MOST_REVERTED / 2);
         let mut likely: Vec<_> = again.copied().collect();
@@ -117,11 +117,16 @@ impl Sides {
             self.traced.retain(|&it| it != hunk);
             self.traced.insert(0, hunk);
         }
-        let chosen = found.map_or(suspects, |it| vec![it]);
+        Ok(found)
+    }
+
+    /// The hunk that was `found`. Failing that, those that `examination` passed through.
+    pub fn origin(&self, examination: &Examination, found: Option<usize>) -> Option<Origin> {
+        let chosen = found.map_or_else(|| self.aim.suspects(examination), |it| vec![it]);
         let last_line = |&hunk: &usize| self.aim.last_line(hunk, examination);
         let place =
             |hunk: &usize| last_line(hunk).unwrap_or_else(|| self.aim.hunks[*hunk].place.clone());
-        let Some(first) = chosen.first() else { return Ok(None) };
+        let first = chosen.first()?;
         let (hunk, old) =
             (&self.aim.hunks[*first], examination.baseline.as_ref().map(|it| &it.outline));
         let is_in_a_new_function = |it: &Place| {
@@ -136,12 +141,12 @@ impl Sides {
         let module = self.aim.hunks.iter().filter(|it| it.module_name == hunk.module_name);
         let keys: Vec<_> = [hunk].into_iter().chain(module).map(|it| it.key.as_str()).collect();
         let offset = last_line(first).map_or(0, |it| it.line - hunk.place.line);
-        Ok(Some(Origin {
+        Some(Origin {
             key: format!("{offset}\n{}", keys.join("\n")),
             hunk: *first,
             is_certain: found.is_some(),
             places: places.map(|it| examination.outline.line(&it)).collect(),
-        }))
+        })
     }
 
     fn take_out(

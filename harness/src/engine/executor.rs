@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use libafl_bolts::generic_hash_std;
-use stdfuzz_oracles::work::{self, NO_ACCIDENT};
-use stdfuzz_oracles::{Hit, Symptom};
+use stdfuzz_oracles::Hit;
+use stdfuzz_oracles::work::NO_ACCIDENT;
 use stdfuzz_targets::Case;
 
 use super::shared::Shared;
 use crate::error::Stopped;
 use crate::out::{Area, Saved};
-use crate::run::{Effort, Examination, Other, Prepared, RUN_OVERHEAD, Session};
+use crate::run::{Examination, Other, Prepared, RUN_OVERHEAD, Session};
 use crate::triage::baseline::{self, Status};
 use crate::triage::{BranchKeys, Candidate, id, news, patch};
 
@@ -156,14 +156,6 @@ impl Executor {
         status: Option<Status>,
     ) -> Result<Candidate> {
         let lacked_by = news::lacked_by(&mut self.session, (case, hit), examination)?;
-        // The series of the search run on one side only.
-        let status = match &mut self.session.baseline {
-            Some(old) if hit.symptom == Symptom::Superlinear && examination.baseline.is_none() => {
-                let there = old.observe(case, Effort::Series)?;
-                work::is_far_quicker(&there, &examination.python).then_some(Status::New)
-            }
-            _ => status,
-        };
         let is_old = match status {
             Some(status) => status <= Status::Unchanged,
             None => lacked_by != Some(Other::Unpatched) && self.session.is_about_a_patch()?,

@@ -69,7 +69,7 @@ impl Point {
 }
 
 impl GrowthSearch {
-    /// Gives the suspects. `work` is what the mutants of `parent` have just taken.
+    /// Gives the suspects, on both sides if there are two. `work` is what the mutants of `parent` have just taken.
     pub fn take_turn(
         &mut self,
         session: &mut Session,
@@ -89,7 +89,7 @@ impl GrowthSearch {
             let suspect = self.series(session, parent, &mutator.runs(parent))?;
             let on_long_series = credit.abs_diff(self.long_series.credit());
             share.spend(session.work.saturating_sub(work + on_long_series));
-            suspects.extend(suspect.map(|it| (it.case, it.examination)));
+            suspects.extend(suspect.map(|it| beside_the_baseline(session, it)).transpose()?);
         }
         self.shares.insert(parent.call.entry.clone(), share);
         Ok(suspects)
@@ -205,6 +205,18 @@ fn suspected(mut point: Point) -> Point {
     let hit = Hit::new(Symptom::Superlinear, "its work grew faster than its copies".into());
     *verdicts = vec![(Oracle::Resource, hit.busy_in(busy).into())];
     point
+}
+
+/// The baseline is under the same suspicion, unless it is far quicker.
+fn beside_the_baseline(session: &mut Session, point: Point) -> Result<(Case, Examination)> {
+    let Point { case, mut examination, .. } = point;
+    if let Some(baseline) = &mut session.baseline {
+        let mut there = Point::run(baseline, case.clone())?.examination;
+        let is_clear = work::is_far_quicker(&there.python, &examination.python);
+        there.verdicts = if is_clear { Vec::new() } else { examination.verdicts.clone() };
+        examination.baseline = Some(there.into());
+    }
+    Ok((case, examination))
 }
 
 /// The other oracles need a reference, which was not asked.

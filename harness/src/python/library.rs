@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use walkdir::{DirEntry, WalkDir};
-
 use super::Interpreter;
+use super::files::{
+    ends_of, files_of_package, files_of_packages, files_under, is_no_code, is_python, named, top_of,
+};
 use crate::out::entries;
-
-const NO_CODE: [&str; 5] = ["test", "tests", "idle_test", "site-packages", "__pycache__"];
 
 /// Stands for a module that was deleted, in whose place the installed one would be imported.
 pub const DELETED: &str =
@@ -20,75 +19,6 @@ pub struct Library {
     /// The folders of the installed packages.
     packages: Vec<PathBuf>,
     pub overlaid: BTreeMap<String, PathBuf>,
-}
-
-/// Whether a file at this path is part of a test, or of no module.
-pub fn is_no_code(path: &str) -> bool {
-    path.split('/').any(|it| NO_CODE.contains(&it) || it.starts_with("_test"))
-}
-
-pub fn module_name(file: &str) -> String {
-    file.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".")
-}
-
-fn files_under(top: &Path) -> BTreeMap<String, PathBuf> {
-    let is_wanted = |it: &DirEntry| {
-        let name = it.file_name().to_string_lossy();
-        it.depth() == 0 || !(is_no_code(&name) || name.starts_with('.') || name.contains('-'))
-    };
-    let files = WalkDir::new(top).follow_links(true).into_iter().filter_entry(is_wanted).flatten();
-    named(
-        top,
-        files.map(DirEntry::into_path).filter(|it| it.extension().is_some_and(|it| it == "py")),
-    )
-}
-
-/// Its modules, its data and its machine code.
-fn files_of_package(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let is_wanted = |it: &DirEntry| {
-        let name = it.file_name().to_string_lossy();
-        it.depth() == 0 || !(is_no_code(&name) || name.starts_with('.') || name.ends_with(".pyi"))
-    };
-    let all = WalkDir::new(top).follow_links(true).into_iter().filter_entry(is_wanted).flatten();
-    all.filter(|it| it.file_type().is_file()).map(DirEntry::into_path)
-}
-
-/// Of those in `folder` whose top name `is_wanted`, by their paths from there.
-fn files_of_packages(folder: &Path, is_wanted: &dyn Fn(&str) -> bool) -> BTreeMap<String, PathBuf> {
-    let is_wanted = |it: &PathBuf| {
-        let name = it.file_name().unwrap_or_default().to_string_lossy();
-        let (stem, ending) = name.split_once('.').unwrap_or((&name, ""));
-        is_wanted(stem) && matches!(ending.rsplit('.').next(), Some("" | "py" | "so"))
-    };
-    let tops = entries(folder).into_iter().filter(is_wanted);
-    named(folder, tops.flat_map(|it| files_of_package(&it)))
-}
-
-fn named(folder: &Path, files: impl Iterator<Item = PathBuf>) -> BTreeMap<String, PathBuf> {
-    files.filter_map(|it| Some((it.strip_prefix(folder).ok()?.to_str()?.into(), it))).collect()
-}
-
-/// Each end of `path` that could name a file of a library, the longest first.
-fn ends_of(path: &str) -> impl Iterator<Item = &str> {
-    let starts = [0].into_iter().chain(path.match_indices('/').map(|it| it.0 + 1));
-    starts.map(|at| &path[at..]).filter(|it| !it.starts_with('/') && !it.contains(".."))
-}
-
-pub fn top_of(name: &str) -> &str {
-    name.split(['/', '.']).next().unwrap_or_default()
-}
-
-pub fn has_extension(path: &str, extensions: &[&str]) -> bool {
-    Path::new(path).extension().is_some_and(|it| extensions.iter().any(|wanted| it == *wanted))
-}
-
-pub fn is_python(path: &str) -> bool {
-    has_extension(path, &["py"])
-}
-
-/// Whether it is a source of machine code, which stdfuzz does not build.
-pub fn is_compiled(path: &str) -> bool {
-    has_extension(path, &["c", "h", "cc", "cpp", "hpp", "pyx", "pxd", "pxi", "rs"])
 }
 
 impl Library {

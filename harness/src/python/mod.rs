@@ -2,6 +2,7 @@
 
 pub mod checkout;
 pub mod distribution;
+pub mod files;
 pub mod installed;
 mod launch;
 pub mod library;

@@ -9,7 +9,8 @@ use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use stdfuzz_case::printable;
 use tempfile::TempDir;
 
-use super::library::{DELETED, Library, has_extension, is_compiled, is_no_code, is_python, top_of};
+use super::files::{has_extension, is_compiled, is_no_code, is_python, top_of};
+use super::library::{DELETED, Library};
 use crate::error::{shown, usage};
 
 const LARGEST_PATCH: u64 = 64 << 20;

@@ -30,7 +30,7 @@ pub fn destination(record: &Record) -> String {
     let Some(package) = record.package.as_ref().filter(|_| is_reportable) else {
         return general_destination(record).into();
     };
-    if record.history.is_in_this_build || record.history.is_in_the_patch {
+    if record.history.is_local() {
         return inert(&format!(
             "The older {} does not have this, so tell the author of the change. If it is released and may be a vulnerability, tell them privately.",
             package.name

@@ -62,7 +62,7 @@ pub struct Listed {
     #[serde(skip)]
     news_in_words: String,
     #[serde(skip)]
-    pub(super) is_in_the_patch: bool,
+    pub(super) is_local: bool,
     #[serde(skip)]
     is_the_references: bool,
     #[serde(skip)]
@@ -81,7 +81,7 @@ impl Listed {
             news: record.news(),
             news_in_words: advice::news(&record),
             link: record.published.as_deref().map(Bug::link),
-            is_in_the_patch: record.history.is_in_the_patch || record.history.is_in_this_build,
+            is_local: record.history.is_local(),
             lacks_a_backport: record.history.present_on.is_some(),
             is_a_guess: record.is_a_guess,
             fixed_in: record.history.fixed_in,
@@ -139,7 +139,7 @@ impl Listed {
 
     /// Whether a current release could tell more about it.
     pub fn is_untried(&self) -> bool {
-        self.news == News::Unknown && self.target_file.is_none() && !self.is_in_the_patch
+        self.news == News::Unknown && self.target_file.is_none() && !self.is_local
     }
 
     /// Whether someone should read it now.
@@ -153,7 +153,7 @@ impl Listed {
 
     /// The lower, the sooner it is listed. A call with no options is the one that most callers make.
     pub fn rank(&self) -> impl Ord + use<> {
-        let is_the_users = self.is_in_the_patch || self.status == Some(Status::New);
+        let is_the_users = self.is_local || self.status == Some(Status::New);
         let is_plain = self.call.needs.is_empty();
         Reverse((self.fails, self.matters(), is_the_users, self.gravity(), self.news, is_plain))
     }

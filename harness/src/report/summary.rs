@@ -154,7 +154,7 @@ impl Summary {
             row(statuses.map(|it| (count(it), it.to_string())).into())?;
         }
         let is_patched = self.context.modules.iter().any(|it| it.overlaid);
-        if is_patched && !all.is_empty() && !all.iter().any(|it| it.is_in_the_patch) {
+        if is_patched && !all.is_empty() && !all.iter().any(|it| it.is_local) {
             writeln!(f, "  none is known to come with --stdlib")?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use super::baseline::Status;
 use super::growth::Growth;
 use super::id;
 use super::spectrum::Spectrum;
-use crate::python::library::module_name;
+use crate::python::files::module_name;
 use crate::run::hunks::Hunk;
 use crate::run::{Effort, Other};
 
@@ -36,7 +36,7 @@ pub struct Reduced {
     pub growth: Option<Growth>,
     pub(super) spectrum: Spectrum,
     /// If one is responsible.
-    pub(super) hunk: Option<Hunk>,
+    pub hunk: Option<Hunk>,
 }
 
 /// Such an input can outlast the search's budget without any fault.

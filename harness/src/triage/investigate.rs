@@ -40,7 +40,7 @@ impl Candidate {
             anyhow::Ok(Some(reduced))
         })?;
         if let Some(reduced) = reduced.as_mut().filter(|it| !is_settled(&it.id)) {
-            reduced.candidate.status = reduced.status(session)?;
+            reduced.candidate.status = reduced.status(session, is_fixed)?;
         }
         Ok(reduced)
     }
@@ -96,8 +96,8 @@ impl Candidate {
 }
 
 impl Reduced {
-    /// `None` without a baseline.
-    fn status(&self, session: &mut Session) -> Result<Option<Status>> {
+    /// `None` without a baseline. It was reduced on the baseline if it `is_fixed`.
+    fn status(&self, session: &mut Session, is_fixed: bool) -> Result<Option<Status>> {
         let Candidate { case, hit, status: seen, .. } = &self.candidate;
         if session.baseline.is_none() {
             return Ok(None);
@@ -105,7 +105,7 @@ impl Reduced {
         let mut has_it = |is_baseline: bool| {
             session.on_side(is_baseline, |side| match self.growth {
                 // One run can be slow with no growth, and the other way round.
-                Some(_) if is_baseline == (*seen == Some(Status::Fixed)) => Ok(Some(true)),
+                Some(_) if is_baseline == is_fixed => Ok(Some(true)),
                 Some(_) => Trigger::of(case, hit).shows(side),
                 None => Ok(baseline::has(&side.examine_case(case, self.effort)?, hit)),
             })

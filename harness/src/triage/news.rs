@@ -56,6 +56,11 @@ impl History {
         *self = Self { releases: std::mem::take(&mut self.releases), ..newer };
     }
 
+    /// Whether it comes with the user's own patch or build.
+    pub fn is_local(&self) -> bool {
+        self.is_in_the_patch || self.is_in_this_build
+    }
+
     /// Other code that lacks it, and is most like the code that has it.
     pub(super) fn unaffected(&self) -> Option<Other> {
         let fixed = || Some(Other::Later(Release::parse(self.fixed_in.as_ref()?)?));

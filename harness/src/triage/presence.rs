@@ -80,7 +80,6 @@ fn is_present(session: &mut Session, record: &Record, case: &Case) -> Result<Opt
 fn is_stale(record: &Record, runtime: &Runtime) -> bool {
     let is_tried = |it: &Release| record.history.releases.contains_key(&it.to_string());
     record.target_file.is_none()
-        && !record.history.is_in_the_patch
-        && !record.history.is_in_this_build
+        && !record.history.is_local()
         && !news::newest(runtime).iter().all(is_tried)
 }
