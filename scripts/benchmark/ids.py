@@ -108,10 +108,9 @@ def measure(lab: Lab, key: str, target: str, fault: Fault) -> Json:
     first = min(found, key=lambda it: it["first_seen_s"])
     result["where"] = [at["function"] for at in first["where"]]
     # Without the baseline, whose code tells where the fault is.
-    alone = stdfuzz(lab, "replay", first["path"], *faulty)["findings"]
-    result["alone"] = [
-        at["function"] for it in alone if it["id"] == first["id"] for at in it["where"]
-    ]
+    alone = stdfuzz(lab, "replay", Path(first["path"], "case"), *faulty)["findings"]
+    alike = [it for it in alone if it["oracle"] == first["oracle"]]
+    result["alone"] = [at["function"] for it in alike[:1] for at in it["where"]]
     edited = source.replace("\n\n\ndef ", f"\n{UNRELATED}\ndef ", 1)
     result["survives_an_edit"] = keeps_its_id(lab, first, RELEASE, edited)
     older = source_of(lab, PATCH_RELEASE, target)

@@ -7,7 +7,7 @@ use stdfuzz_oracles::{Class, Oracle};
 use stdfuzz_targets::Target;
 
 use crate::engine::Reached;
-use crate::python::library::module_name;
+use crate::python::files::module_name;
 use crate::triage::Record;
 use crate::triage::baseline::Status;
 

@@ -1,95 +1,24 @@
 //! Checks a reduced hit on the stock interpreter, against a negative control.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
 use anyhow::Result;
-use stdfuzz_case::{Ending, Place, prose};
+use stdfuzz_case::{Ending, prose};
 use stdfuzz_oracles::{Class, Hit, Oracle, Symptom, memory, validation};
 use stdfuzz_targets::Case;
 
 use super::baseline::Status;
-use super::candidate::{Candidate, Reduced};
-use super::finding::{Finding, Record, SCHEMA, SignatureRecord};
-use super::news::{self, History};
+use super::candidate::Reduced;
+use super::diagnosis::Diagnosis;
+use super::finding::{Finding, Record};
 use super::repro::{self, Sample};
-use super::trigger::Trigger;
-use super::{Blame, Bug, Consequence, Cost, blame, label};
-use crate::run::{Effort, Examination, Prepared, Session, hunks};
+use super::{Blame, Consequence, Cost};
+use crate::run::{Effort, Examination, Prepared, Session};
 use crate::terminal::inert;
 
-const MOST_SUSPECTS: usize = 3;
 const CONTROLS_TRIED: usize = 60;
 /// After this much work on controls near the trigger, the plainest input serves.
 const CONTROL_WORK: u64 = 400_000;
 /// After this much, no further entry point is tried.
 const ENTRY_POINT_WORK: u64 = 500_000;
-
-/// What other code and the catalogue say of a reduced hit, and where that points.
-pub(super) struct Diagnosis {
-    bug: Option<&'static Bug>,
-    history: History,
-    suspects: Vec<Place>,
-    is_a_guess: bool,
-}
-
-impl Diagnosis {
-    pub(super) fn of(session: &mut Session, reduced: &Reduced) -> Result<Self> {
-        let (Candidate { case, hit, .. }, outline) =
-            (&reduced.candidate, Arc::clone(&session.ready.outline));
-        let (bug, trigger) = (label::bug_behind(reduced, session)?, Trigger::of(case, hit));
-        let is_theirs = reduced.candidate.is_refused_by_another_package(&session.target);
-        // The fault is then that the tested code has no such line.
-        let hit = &Hit { place: hit.place.clone().filter(|_| !is_theirs), ..hit.clone() };
-        let own = outline.modules.iter().find(|it| it.name == blame::TARGET).map(|it| &it.file);
-        let first = reduced.spectrum.suspects(hit, &[]).into_iter().next();
-        let is_in_the_target = first.is_some_and(|it| Some(&it.file) == own);
-        let is_new = reduced.candidate.status == Some(Status::New);
-        let history = if is_new && session.runtime.is_beside_its_release() {
-            History { is_in_this_build: true, ..History::default() }
-        } else if reduced.repeats && (!is_in_the_target || reduced.hunk.is_some()) {
-            news::history(session, &trigger)?
-        } else {
-            History::default()
-        };
-        let is_one_sided = reduced.candidate.status.is_some_and(Status::is_one_sided);
-        let unaffected = match history.unaffected() {
-            _ if is_one_sided => session.baseline.as_deref(),
-            other => other.map(|it| session.on(it)).transpose()?.flatten().map(|it| &*it),
-        };
-        let changes =
-            unaffected.map(|it| hunks::between(&outline, &it.ready.outline)).unwrap_or_default();
-        let mut suspects = reduced.spectrum.suspects(hit, &changes);
-        if let Some(hunk) = &reduced.hunk {
-            // A long hunk may begin in another function than the one at fault.
-            let within = suspects.iter().find(|it| hunk.holds(it));
-            let within = within.filter(|it| it.function != hunk.place.function);
-            suspects.insert(0, within.unwrap_or(&hunk.place).clone());
-        }
-        let is_changed = |it: &Place| changes.iter().any(|hunk| hunk.place == *it);
-        let is_a_guess = hit.place.is_none()
-            && reduced.spectrum.own == 0
-            && reduced.hunk.is_none()
-            && !suspects.first().is_some_and(is_changed);
-        let mut functions = HashSet::new();
-        suspects.retain(|it| functions.insert(it.function.clone()));
-        let suspects = suspects.iter().take(MOST_SUSPECTS).map(|it| outline.line(it)).collect();
-        Ok(Self { bug, history, suspects, is_a_guess })
-    }
-
-    pub(super) fn enter(self, record: &mut Record, reduced: &Reduced) {
-        let hit = &reduced.candidate.hit;
-        record.signature = Some(SignatureRecord {
-            id: reduced.id.clone(),
-            kind: hit.kind.clone(),
-            place: hit.place.clone(),
-            branch: reduced.branch(),
-        });
-        record.published = self.bug.map(|it| it.id.clone()).or(record.published.take());
-        record.is_a_guess = self.is_a_guess;
-        (record.schema, record.history, record.suspects) = (SCHEMA, self.history, self.suspects);
-    }
-}
 
 pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let is_fixed = reduced.candidate.status == Some(Status::Fixed);

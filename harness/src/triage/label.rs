@@ -24,7 +24,7 @@ pub fn bug_behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'s
 }
 
 /// They have one signature, and no other code has only one of them. Where many faults have that
-/// signature, they are fixed together, or are escapes with one id, or else each takes the other's
+/// signature, they are fixed together, or have one id that is no guess, or else each takes the other's
 /// branch, and `reduced` takes all that is unusual in the published input.
 fn is_same_bug(
     reduced: &Reduced,
@@ -74,7 +74,8 @@ fn is_same_bug(
     let spectrum = Spectrum::measure(session, &theirs.case, &theirs.hit)?;
     let branch = spectrum.branch(&theirs.hit);
     let their_id = id::of(&theirs.case, &theirs.hit, branch.as_ref());
-    if hit.is_explained_by_effects() && id::of(case, hit, reduced.branch().as_ref()) == their_id {
+    let is_telling = hit.is_explained_by_effects() || spectrum.own > 0;
+    if is_telling && id::of(case, hit, reduced.branch().as_ref()) == their_id {
         return Ok(true);
     }
     let needed = spectrum.unusual.iter().cloned().chain(branch);

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use stdfuzz_targets::Case;
 
-use super::confirm::Diagnosis;
+use super::diagnosis::Diagnosis;
 use super::{Candidate, Record, Store};
 use crate::run::Session;
 

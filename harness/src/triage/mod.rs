@@ -9,6 +9,7 @@ mod causes;
 mod confirm;
 mod consequence;
 mod cost;
+mod diagnosis;
 mod finding;
 mod folder;
 pub(crate) mod growth;

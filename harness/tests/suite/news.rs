@@ -21,6 +21,16 @@ fn news(finding: &Value) -> [Value; 2] {
 }
 
 #[test]
+fn the_place_to_look_is_the_change_that_the_input_sets_off_in_a_later_release() {
+    let (scratch, python) = (Scratch::new(), release("3.13.14"));
+    scratch.install("3.13.15");
+    let bug = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published/CVE-2025-15366");
+    let run = scratch.stdfuzz(&format!("minimize {bug} --json --python {python}"));
+    let finding = run.finding("a line from the");
+    assert_eq!(finding["where"][0]["function"], "IMAP4._command", "{finding:#}");
+}
+
+#[test]
 fn findings_are_tried_on_the_releases_that_are_installed_now_or_later() {
     let (scratch, python) = (Scratch::new(), release("3.13.3"));
     write_input(&scratch);

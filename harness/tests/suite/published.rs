@@ -185,6 +185,16 @@ fn a_reproducer_takes_the_usual_route_which_the_first_fix_closed() {
 }
 
 #[test]
+fn another_input_with_the_id_of_a_published_bug_has_its_label() {
+    let (scratch, python) = (Scratch::new(), release("3.12.5"));
+    scratch.write("input", case_of("email", "address", "To: a[").encode());
+    let [published, other] = [&format!("{CATALOGUE}/CVE-2023-27043"), "input"].map(|it| {
+        scratch.stdfuzz(&format!("replay {it} --json --python {python}")).finding("at address")
+    });
+    assert_eq!((&other["id"], &other["published"]), (&published["id"], &"CVE-2023-27043".into()));
+}
+
+#[test]
 fn a_waste_of_memory_is_not_labelled_as_a_slowness_in_the_same_function() {
     let python = release("3.12.5");
     let scratch = Scratch::new();
