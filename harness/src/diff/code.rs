@@ -88,20 +88,17 @@ impl ChangedCode {
         self.reached(reached).into_iter().filter(|it| !it.1).map(|it| it.0).collect()
     }
 
-    /// Each changed line, with whether it was reached. Lines that were only removed count as one.
+    /// Each changed line, with whether it was reached. The lines that a hunk removes count with its first.
     pub fn reached(&self, [old, new]: &[HashSet<Line>; 2]) -> Vec<(Line, bool)> {
         let mut lines = Vec::new();
         for (file, hunk) in
             self.files.iter().flat_map(|(file, all)| all.iter().map(move |it| (file, it)))
         {
             let at = |&line: &u32| Line { file: file.clone(), line };
-            lines.extend(hunk.added.iter().map(|it| (at(it), new.contains(&at(it)))));
-            if hunk.added.is_empty() {
-                lines.push((
-                    at(&hunk.place.line),
-                    hunk.removed.iter().any(|it| old.contains(&at(it))),
-                ));
-            }
+            let has_old_run = hunk.removed.iter().all(|it| old.contains(&at(it)));
+            let is_new_run = |line| hunk.added.is_empty() || new.contains(&at(line));
+            lines.push((at(&hunk.place.line), has_old_run && is_new_run(&hunk.place.line)));
+            lines.extend(hunk.added.iter().skip(1).map(|it| (at(it), is_new_run(it))));
         }
         // Two builds are compared by what they do.
         let unseen =

@@ -77,6 +77,15 @@ fn a_rewrite_that_keeps_the_behaviour_is_no_change_and_a_line_that_nothing_reach
     let run = diff(&scratch, &format!("--stdlib lib --json {SEARCH} 500")).exits(0);
     assert!(run.json()["stats"]["aimed"].as_u64() > Some(50), "{}", run.stdout);
 
+    // Only the test of this check runs on the old side.
+    let guard = (
+        "    if fmt not in _FORMATS:\n        raise ValueError(\"Unsupported format: %r\"%(fmt,))\n",
+        "",
+    );
+    scratch.write("lib/plistlib.py", edited("plistlib", &[guard]));
+    let run = diff(&scratch, &format!("{SEEDED} --json {SEARCH} 200")).exits(3);
+    assert!(run.json()["stats"]["aimed"].as_u64() > Some(0), "{}", run.stdout);
+
     let unused = "\n\ndef unused():\n    return 1\n";
     scratch.write("lib/plistlib.py", source("plistlib") + unused);
     scratch.write("lib/colorsys.py", edited("colorsys", &[("1.0/3.0", "1.0/4.0")]));
