@@ -95,9 +95,15 @@ fn substitute(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool
                 || (!is_field_first && case.input.replace_number(from, to, dice))
         }
         Comparison::Bytes(from, to) => {
-            let holders = case.input.byte_fields().into_iter().filter(|it| it.contains_str(from));
-            let Some(field) = dice.pick_from(holders) else { return false };
-            let at = dice.pick_from(field.find_iter(from).take(256)).unwrap_or(0);
+            // Code often compares a text that it has put into one case.
+            let (from, fields) = (from.to_ascii_lowercase(), case.input.byte_fields().into_iter());
+            let holders = fields.map(|it| (it.to_ascii_lowercase(), it));
+            let Some((lowered, field)) =
+                dice.pick_from(holders.filter(|it| it.0.contains_str(&from)))
+            else {
+                return false;
+            };
+            let at = dice.pick_from(lowered.find_iter(&from).take(256)).unwrap_or(0);
             // It may be looked for within the other operand.
             let end = at + from.len();
             let range = dice.pick(&[at..end, at..end, at..end, at..at, end..end]).clone();
@@ -184,6 +190,14 @@ mod tests {
         };
         assert_eq!(turn(), [b"port=65534", b"port=65535", b"port=65536"]);
         assert_eq!((0..100).filter(|_| !turn().is_empty()).count(), 5);
+    }
+
+    #[test]
+    fn an_operand_is_found_in_any_case() {
+        let mut case = Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", b"Host: a");
+        let comparison = Comparison::Bytes("host".into(), "cookie".into());
+        assert!(substitute(&comparison, &mut case, &mut Dice::new(&[])));
+        assert_eq!(case.input.write(), b"cookie: a");
     }
 
     #[test]
