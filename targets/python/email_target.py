@@ -352,6 +352,8 @@ def plain_call(call: Call) -> Spelled:
             )
         case "functions", _:
             value = 'value = data.partition(b":")[2].strip().decode(errors="replace")'
+            if place and call.is_retry:
+                return lines(value, f"got = {place[0]}"), place[1:]
             guard = "with contextlib.suppress(ValueError)" if place else SUPPRESS
             return lines(value, *(block(guard, it) for it in place[:1] or FUNCTIONS))
         case "text", _:

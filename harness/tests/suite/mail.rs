@@ -2,7 +2,7 @@
 
 use stdfuzz_targets::builtin::recognising;
 
-use crate::common::{case_of, found_after};
+use crate::common::{Scratch, case_of, found_after, release};
 
 #[test]
 fn a_part_that_is_lost_is_reported() {
@@ -19,6 +19,20 @@ fn a_name_that_adds_a_recipient_is_reported() {
     let finding = found_after("email.utils", change, &case_of("email", "recipient", "To:b@c,"));
     assert_eq!(finding["class"], "security-candidate");
     assert!(finding["effect"].as_str().unwrap().contains("a recipient, a recipient"));
+}
+
+#[test]
+fn a_reference_that_uses_no_library_leaves_only_its_answer_in_the_script() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    scratch.patch(&python, "email._header_value_parser", (r".replace('\\', '\\\\')", ""));
+    scratch.write("input", case_of("email", "text", r"a: \").encode());
+    let run = scratch.stdfuzz(&format!("minimize input --json --stdlib lib --python {python}"));
+    let finding = run.finding("than the reference");
+    assert_eq!(finding["class"], "hardening");
+    let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
+    let script = std::fs::read_to_string(script).unwrap();
+    assert!(!script.contains("reference_text("), "{script}");
+    scratch.reproduce(&python, &finding, None).exits(0);
 }
 
 #[test]

@@ -59,6 +59,21 @@ class Checker:
         self.setups = [effects.as_ordinary_user(form)] * (speller.extracts() and may_be_root)
         self.setups += [effects.GUARD] * (is_thorough and not self.brief.is_builtin)
         self.has_skips = False
+        if self.is_beside_a_model():
+            self.sample = sample._replace(calls=sample.calls[:1])
+
+    def is_beside_a_model(self) -> bool:
+        """Whether a built-in reference runs no code that a release could mend, so that its answer
+        can stand in its place."""
+        sample, symptom = self.sample, self.brief.symptom
+        has_an_answer = symptom in REFUSALS or sample.expected is not None
+        if self.is_thorough or not (self.brief.is_builtin and has_an_answer and sample.calls[1:]):
+            return False
+        call, imports, definitions = self.spelled(sample, 1)
+        used = Form(self.brief).all_imports(lines(*imports, *definitions, call.setup, call.code))
+        return sample.calls[1].function.startswith("reference_") and {*imports, *used} <= {
+            "import re"
+        }
 
     def spelled(self, sample: Sample, at: int) -> tuple[Call, list[str], list[str]]:
         """The call, and the imports and definitions that it needs."""
