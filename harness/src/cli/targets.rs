@@ -1,5 +1,6 @@
 //! `stdfuzz targets`
 
+use std::collections::HashSet;
 use std::fmt::{self, Display};
 use std::fs;
 use std::path::Path;
@@ -70,10 +71,14 @@ fn export(target: &Target, folder: &Path) -> std::io::Result<()> {
 }
 
 fn row(target: &Target) -> Row {
-    let mut references: Vec<_> =
-        target.calls().filter_map(|it| target.reference_name(it)).collect();
+    let name = |call| {
+        let is_a_function = target.entry(call).second_opinion.is_some() && target.source.is_builtin;
+        if is_a_function { Some("second opinions in Python") } else { target.reference_name(call) }
+    };
+    let mut references: Vec<_> = target.calls().filter_map(name).collect();
     references.extend((target.manifest.input == "value").then_some("the readers of what it sends"));
-    references.dedup();
+    let mut seen = HashSet::new();
+    references.retain(|&it| seen.insert(it));
     let entries = target.manifest.entries.iter().filter(|it| it.weight > 0);
     Row {
         name: target.name().into(),

@@ -53,7 +53,9 @@ pub fn run(runtime: &Arc<Runtime>, plan: &Arc<Plan>, store: Store, context: Cont
     let result = result.and(supervised).and(supervisor.finish());
     shared.edit_store(Store::reread_verdicts);
     note_targets_not_run(plan, &shared);
-    let (stats, context) = (std::mem::take(&mut shared.counts().stats), shared.context().clone());
+    let (mut stats, context) =
+        (std::mem::take(&mut shared.counts().stats), shared.context().clone());
+    stats.is_all_pending_old = shared.waiting().queue.is_all_old();
     let unjudged = shared.waiting().queue.gravest_unjudged();
     let reached = shared.reached().clone();
     Outcome { stats, store: shared.findings(), unjudged, context, reached, result }

@@ -205,7 +205,13 @@ impl Summary {
             let count: u64 = stats.not_comparable.values().sum();
             writeln!(f, "Something was not examined in {count} executions, most often: {why}")?;
         }
-        if stats.pending > 0 {
+        if stats.pending > 0 && stats.is_all_pending_old {
+            writeln!(
+                f,
+                "{} hit(s) are not reduced yet, and none of them seems to come with the change",
+                stats.pending
+            )?;
+        } else if stats.pending > 0 {
             writeln!(
                 f,
                 "{} hit(s) are not reduced yet; run it again to go on, with a longer --time if they stay",
@@ -223,7 +229,11 @@ impl Display for Summary {
         self.write_findings(f)?;
         self.write_gaps(f)?;
         self.context.advice.iter().try_for_each(|it| writeln!(f, "Notice: {it}"))?;
-        if let Some(first) = self.ranked().first().filter(|_| self.seed.is_some()) {
+        if let Some(first) = self
+            .ranked()
+            .first()
+            .filter(|it| self.seed.is_some() && it.status != Some(Status::Unchanged))
+        {
             let (id, out) = (inert(&first.id), &self.out_flag);
             writeln!(
                 f,

@@ -29,6 +29,9 @@ pub struct Stats {
     pub hits: u64,
     /// Hits stored for the next run to reduce.
     pub pending: usize,
+    /// Each of those was there before the change that the campaign is about.
+    #[serde(skip)]
+    pub is_all_pending_old: bool,
     /// Files of `--seeds` that a target recognised, once for each such target.
     pub seeds: usize,
     pub known_differences: BTreeMap<&'static str, u64>,

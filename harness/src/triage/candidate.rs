@@ -8,7 +8,7 @@ use super::baseline::Status;
 use super::growth::Growth;
 use super::id;
 use super::spectrum::Spectrum;
-use crate::python::files::module_name;
+use crate::python::files::{module_name, top_of};
 use crate::run::hunks::Hunk;
 use crate::run::{Effort, Other};
 
@@ -112,7 +112,10 @@ impl Reduced {
         let what = [with_plain_quotes(&hit.kind), place];
         let what: Vec<_> = what.into_iter().filter(|it| !it.is_empty()).collect();
         let colon = if what.is_empty() { "" } else { ": " };
-        let library = prose(&target.manifest.library);
+        // A target may test several modules.
+        let (library, patched) = (&target.manifest.library, self.hunk.as_ref());
+        let patched = patched.map(|it| &it.module_name).filter(|it| top_of(it) != top_of(library));
+        let library = prose(patched.filter(|_| target.source.is_builtin).unwrap_or(library));
         format!("{library} {}{needs}{colon}{}", hit.symptom.summary(), what.join(", "))
     }
 }

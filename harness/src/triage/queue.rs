@@ -179,6 +179,11 @@ impl Queue {
         self.waiting.len()
     }
 
+    /// Whether some hits wait, and all were there before the change that the campaign is about.
+    pub fn is_all_old(&self) -> bool {
+        !self.waiting.is_empty() && self.waiting.iter().all(|it| it.key.is_old)
+    }
+
     pub fn holds(&self, file: &Path) -> bool {
         self.waiting.iter().any(|waiting| waiting.file.as_deref() == Some(file))
     }

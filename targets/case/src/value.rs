@@ -94,6 +94,11 @@ impl Exception {
                 break;
             }
         }
+        // What such a word leads up to was left out.
+        while words
+            .pop_if(|it| ["a", "at", "for", "in", "of", "the", "with"].contains(it))
+            .is_some()
+        {}
         words
     }
 
@@ -409,7 +414,7 @@ mod tests {
         for (message, gist) in [
             ("numeric field was not a number: abc when getting", "numeric field was not a number"),
             ("invalid Zip archive: No CDFH found", "invalid Zip archive No CDFH found"),
-            ("i/o error: ZIP64 field of 12 bytes", "i/o error ZIP64 field of"),
+            ("i/o error: ZIP64 field of 12 bytes", "i/o error ZIP64 field"),
             ("there is no item named 'abc' here", "there is no item named"),
             ("unknown encoding: abc", "unknown encoding"),
         ] {
