@@ -7,6 +7,15 @@ use crate::common::{Scratch, ask, case_of, found_after, release};
 /// A module, a text in it and what replaces that, an input, and words of the finding's title.
 pub type Fault = (&'static str, (&'static str, &'static str), &'static str, &'static str);
 
+#[test]
+fn a_cookies_attribute_counts_after_any_number_of_others() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    let cookie = format!("a=b{};Secure", ";c".repeat(2000));
+    scratch.write("input", case_of("cookiejar", "set_cookie", cookie).encode());
+    let run = scratch.stdfuzz(&format!("replay input --json --python {python}"));
+    assert!(run.findings().iter().all(|it| it["oracle"] != "differential"), "{run:?}");
+}
+
 /// Plants them all at once. Without them, no title has those words.
 pub fn assert_each_is_found(target: &str, faults: &[Fault]) {
     let (scratch, python) = (Scratch::new(), release("3.13.16"));

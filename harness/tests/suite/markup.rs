@@ -16,6 +16,9 @@ pub fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
         ("xml-range", xml("<?xml version='1.0' encoding='cp1252'?><a/>")),
         ("xml-declarations", xml("<!DOCTYPE a [<!ATTLIST a b NMTOKEN #IMPLIED>]><a b=' c'/>")),
         ("xml-dtd-unread", xml("<!DOCTYPE a [<!ENTITY % b ''>%b;]><a/>")),
+        ("xml-reserved-name", xml("<xml:a/>")),
+        ("xml-reserved-name", xml("<a xml:xmlns='a'/>")),
+        ("xml-reserved-name", xml("<?xml\tversion='1.0'?><a/>")),
         ("xml-unchecked", xml("<!DOCTYPE a [<!ELEMENT a wrong>]><a/>")),
         ("xml-name-edition", xml("<\u{2070}/>")),
     ]

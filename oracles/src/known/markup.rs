@@ -123,6 +123,14 @@ pub(super) static XML: Rules = Rules {
         )
         .leaving("a document with a DTD that the crate cannot read"),
         known(
+            "xml-reserved-name",
+            Some(Crate),
+            Refuses(Reference, &["reserved name"]),
+            "XML allows an element with the prefix xml, an attribute with a prefix and the name \
+             xmlns, and any blank after the start of a declaration. The crate does not.",
+        )
+        .leaving("a document with a name that the crate takes for reserved"),
+        known(
             "xml-unchecked",
             Some(Crate),
             RefusesIf(Cpython, is_unchecked),

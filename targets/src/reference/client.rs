@@ -1,5 +1,7 @@
 //! What a client makes of a reply's `Set-Cookie` and `Location`. The input's first line is the value.
 
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
 use cookie::Cookie;
 use fluent_uri::component::Host;
@@ -26,14 +28,14 @@ pub fn set_cookie(request: &Request, answer: &mut Observation) -> Outcome {
         return Err("the cookie holds a control character".into());
     }
     let mut parts = line.split(';');
-    let (mut header, mut seen) = (parts.next().unwrap_or_default().to_owned(), Vec::new());
-    for part in parts.take(1000) {
+    let (mut header, mut seen) = (parts.next().unwrap_or_default().to_owned(), BTreeSet::new());
+    for part in parts {
         let name = part.split('=').next().unwrap_or_default().trim().to_lowercase();
         if seen.contains(&name) {
             answer.notes.facts = vec!["a repeated attribute".into()];
         } else {
             header += &format!(";{part}");
-            seen.push(name);
+            seen.insert(name);
         }
     }
     let cookie = Cookie::parse(header)?;
@@ -45,10 +47,10 @@ pub fn set_cookie(request: &Request, answer: &mut Observation) -> Outcome {
             && it.bytes().all(|it| it.is_ascii_alphanumeric() || b"/._-".contains(&it))
     };
     let attribute = |name: &str, value: Option<Value>| {
-        value.or_else(|| seen.iter().all(|it| it != name).then_some(Value::None))
+        value.or_else(|| (!seen.contains(name)).then_some(Value::None))
     };
     let domain = cookie.domain().map(|it| Value::text(it.trim_start_matches('.').to_lowercase()));
-    let has_age = seen.iter().any(|it| it == "max-age");
+    let has_age = seen.contains("max-age");
     let expires = expires.map(|it| it.max(NOW).into());
     let fields = [
         ("name", Some(Value::text(cookie.name()))),

@@ -16,6 +16,9 @@ pub fn read(request: &Request, answer: &mut Observation) -> Outcome {
     if count("<") > DEEPEST && depth(&text) > DEEPEST {
         return Err("it is too deep for the crate".into());
     }
+    if ["<xml:", ":xmlns", "<?xml\t", "<?xml\n"].iter().any(|it| text.contains(it)) {
+        return Err("the crate would take it for a reserved name".into());
+    }
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     let document = Document::parse_with_options(&text, options)?;
     let (mut nodes, mut comments, mut text) = (Vec::new(), Vec::new(), String::new());
