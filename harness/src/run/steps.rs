@@ -57,7 +57,9 @@ fn of_data(observation: &Observation, is_all_filled: bool) -> u64 {
     let untouched = if is_all_filled { 0 } else { usage.largest_request };
     let [filled, copied] =
         [usage.peak.saturating_sub(untouched), usage.churn].map(|it| it >> 22 << 22);
-    let mut nodes = 16 * observation.notes.sent.len() as u64;
+    // What is sent out is passed on twice, and read back.
+    let mut nodes: u64 =
+        observation.notes.sent.iter().map(|it| 16 + it.data.len() as u64 / 32).sum();
     observation.value.walk(&mut |_| nodes += 1);
     nodes / NODES_PER_STEP + filled / FILLED_PER_STEP + copied / COPIED_PER_STEP
 }
