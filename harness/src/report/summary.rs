@@ -1,6 +1,6 @@
 //! The result of `fuzz`, `replay` or `minimize`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display};
 
 use serde::Serialize;
@@ -165,10 +165,19 @@ impl Summary {
         if self.seed.is_some() && !is_verbose() {
             listed.retain(|it| it.matters());
         }
+        // The same title again would tell nothing, and take another finding's place.
+        let mut alike = HashMap::<&str, usize>::new();
+        listed.retain(|it| {
+            let may_fold = self.seed.is_some() && !is_verbose() && !it.fails;
+            !may_fold || *alike.entry(&it.title).and_modify(|count| *count += 1).or_default() == 0
+        });
         listed.truncate(if is_verbose() { usize::MAX } else { MOST_LISTED });
         for it in &listed {
             match () {
                 () if is_verbose() => writeln!(f, "{it}"),
+                () if let Some(more @ 1..) = alike.get(&*it.title) => {
+                    writeln!(f, "{}  and {more} with this title", it.line())
+                }
                 () if self.seed.is_some() => writeln!(f, "{}", it.line()),
                 () if self.inputs.iter().any(|input| input.path != it.path) => {
                     writeln!(f, "{}\n    {}", it.brief(), shown(it.path.as_ref()))

@@ -43,6 +43,13 @@ fn a_red_gate_names_its_findings_everywhere_and_the_ending_is_short() {
 }
 
 #[test]
+fn findings_with_one_title_take_one_line_of_the_ending() {
+    let said = with_ten_faults().stdfuzz("fuzz own.py --seeds seeds --runs 1 --jobs 1").stdout;
+    let lines: Vec<_> = said.lines().filter(|it| it.contains("repro.py")).collect();
+    assert!(matches!(lines[..], [it] if it.ends_with("and 9 with this title")), "{said}");
+}
+
+#[test]
 fn doctor_keeps_each_check_for_verbose() {
     let scratch = Scratch::new();
     let says = |flag: &str| scratch.stdfuzz(&format!("doctor zlib{flag}")).exits(0).stdout;
