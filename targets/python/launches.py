@@ -2,6 +2,7 @@
 
 import io
 import os
+import subprocess
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
@@ -32,8 +33,8 @@ def launches(call: Callable[[], object]) -> Outputs:
         is_text = any(map(options.get, ["text", "errors", "universal_newlines"]))
         return Process(args, io.StringIO if is_text else io.BytesIO)
 
-    system = mock.patch("os.system", lambda it: popen(it, shell=True).returncode)
-    with mock.patch("subprocess.Popen", popen), system:
+    system = mock.patch.object(os, "system", lambda it: popen(it, shell=True).returncode)
+    with mock.patch.object(subprocess, "Popen", popen), system:
         call()
     return started
 
