@@ -162,9 +162,9 @@ def reference_rewrite(text: str, no_value: bool, unnamed: bool, spaces: bool) ->
 
 
 def with_field(text: str, field: str) -> str:
-    """The field gets what follows a bar, since a whole file is no harmless name."""
+    """A name gets only what follows a bar, since a whole file is no harmless name."""
     given = {"section": "main", "key": "name", "value": "text"}
-    given[field] = text.partition("|")[2] or given[field]
+    given[field] = text if field == "value" else text.partition("|")[2] or given[field]
     parser = configparser.ConfigParser(interpolation=None)
     parser[given["section"]] = {given["key"]: given["value"]}
     return written(parser)
