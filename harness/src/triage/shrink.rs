@@ -101,11 +101,13 @@ impl<'a> Shrinking<'a> {
             return Ok(self.candidate);
         }
         // A later release may refuse the reduced input for another reason, and so seem to be fixed.
+        // And what a patch does to a sound input, the code before it may do to a broken one.
         let witnesses = news::witnesses(&self.session.runtime).into_iter();
         let anchors = witnesses.flat_map(|it| [Anchor::On(it, false), Anchor::On(it, true)]);
         let anchors = anchors.chain(original.mended.map(|it| Anchor::On(it, true)));
         let is_needed = |it: &Anchor| match it {
-            Anchor::On(Other::Later(_) | Other::Without(_), true) => true,
+            Anchor::On(Other::Later(_) | Other::Without(_), true)
+            | Anchor::On(Other::Unpatched, false) => true,
             Anchor::On(_, shows) => original.hit.needs_branch && !shows,
             Anchor::Blame => original.hit.needs_branch && symptom.is_two_views(),
         };

@@ -175,6 +175,21 @@ fn an_escape_that_cannot_be_confirmed_passes_no_run() {
 }
 
 #[test]
+fn what_a_patch_brings_is_not_reduced_to_what_the_code_before_it_does_too() {
+    let scratch = Scratch::new();
+    // Any text with no digit raises at the same line.
+    let target = "import fractions\nSEEDS = ['1']\nINPUT = 'text'\nRAISES = ZeroDivisionError\n\
+                  def fuzz_it(text):\n    return str(fractions.Fraction(text))";
+    scratch.write("own.py", target);
+    scratch.patch(&PYTHON, "fractions", ("(?P<sign>[-+]?)", "(?P<sign>-?)"));
+    scratch.write("input", "+1");
+    let finding =
+        scratch.stdfuzz("minimize input --target own.py --stdlib lib --json").only_finding();
+    let reduced = scratch.path(finding["path"].as_str().unwrap()).join("input");
+    assert_eq!(std::fs::read(reduced).unwrap(), b"+1");
+}
+
+#[test]
 fn a_length_shrinks_with_the_bytes_that_it_counts() {
     let payload = [&b"!"[..], &[b'x'; 40]].concat();
     let case = case_of("base64", "any", [&[1, 0, 41][..], &payload, b"end"].concat());
