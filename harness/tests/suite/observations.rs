@@ -1,9 +1,9 @@
 //! Bugs that show only in an attribute, in an extracted tree or in a sequence of calls.
 
-use stdfuzz_targets::tar::{Dialect, Entry, kind};
+use stdfuzz_targets::tar::{Dialect, Entry, PaxRecord, kind};
 use stdfuzz_targets::{Model, zip};
 
-use crate::common::{Run, Scratch, release, tar_of};
+use crate::common::{Run, Scratch, case_of, found_after, release, tar_of};
 
 /// The finding whose title holds `words` must have a script that fails on the same release.
 fn assert_shown(input: &[u8], target: &str, version: &str, words: &str) -> String {
@@ -131,4 +131,14 @@ fn a_member_that_only_cpython_lists_has_a_reproducer() {
     let none = [zip::Field::Count, zip::Field::CountOnDisk].map(|it| (it, zip::Value::Exact(0)));
     archive.records[2].fields.extend(none);
     assert_shown(&archive.write(), "zip", "3.13.16", "gives other values");
+}
+
+#[test]
+fn a_global_header_excuses_only_the_fields_that_it_sets() {
+    let pax = |kind, key, value| Entry::pax(kind, vec![PaxRecord::new(key, value)]);
+    let headers = [pax(kind::PAX_GLOBAL, "comment", "c"), pax(kind::PAX, "path", "long")];
+    let input = tar_of(headers.into_iter().chain(["a", "b"].map(|it| Entry::file(it, ""))));
+    let change = ("tarfile.pax_headers.copy()", "tarfile.pax_headers or {}");
+    let finding = found_after("tarfile", change, &case_of("pax", "list_members", input));
+    assert!(finding["title"].as_str().unwrap().contains("members[*].name"), "{finding:#}");
 }

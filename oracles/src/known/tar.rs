@@ -177,5 +177,6 @@ fn is_set_globally(place: &Place) -> bool {
     let ([ours, _], globals) = (place.members(), place.trial.python.value.at("pax_headers"));
     let is_taken = !key.ends_with("path")
         || trimmed(ours.at("pax_headers").at(key)) == trimmed(ours.at(field));
-    globals.get(key).is_some() && is_taken
+    // CPython's word alone would excuse a field that leaks into the global ones.
+    globals.get(key).is_some() && is_taken && place.reference.notes.has(&format!("global {key}"))
 }

@@ -35,8 +35,10 @@ pub fn read(request: &Request, mut allowance: Option<u64>, answer: &mut Observat
             let has = |fact: &str| facts.iter().any(|it| it == fact);
             match entry.header().as_bytes()[header::KIND] {
                 _ if has("Solaris header") => {}
-                kind::PAX_GLOBAL if has("global header") => {}
-                kind::PAX_GLOBAL => facts.push("global header".into()),
+                kind::PAX_GLOBAL => {
+                    let new: Vec<_> = global_facts(entry).filter(|it| !has(it)).collect();
+                    facts.extend(new.into_iter().map(Into::into));
+                }
                 kind::SOLARIS_PAX => facts.push("Solaris header".into()),
                 _ => members.push(member(entry, has("global header"), &mut allowance)),
             }
@@ -46,6 +48,16 @@ pub fn read(request: &Request, mut allowance: Option<u64>, answer: &mut Observat
     let outcome = list();
     answer.value = Value::record([("members", Value::list(members))]);
     outcome
+}
+
+/// That there is such a header, and each field that it may set. The crate does not parse it.
+fn global_facts(entry: tar::Entry<impl Read>) -> impl Iterator<Item = String> {
+    const MOST: u64 = 1 << 16;
+    let (is_long, mut data) = (entry.size() > MOST, Vec::new());
+    let is_unread = is_long || entry.take(MOST).read_to_end(&mut data).is_err();
+    let keys = ["path", "linkpath", "size", "uid", "gid", "uname", "gname", "mtime"].into_iter();
+    let keys = keys.filter(move |it| is_unread || data.contains_str(format!(" {it}=")));
+    ["header"].into_iter().chain(keys).map(|it| format!("global {it}"))
 }
 
 fn member(
