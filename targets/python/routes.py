@@ -79,8 +79,9 @@ SHAPES: dict[str, Callable[[str, str], tuple[object, ...]]] = {
     "value": lambda _, value: (value,),
     "{key: value}": lambda key, value: ({key: value},),
     "[(key, value)]": lambda key, value: ([(key, value)],),
-    "key, value, value": lambda key, value: (key, value, value),
-    "state": lambda key, value: ({"key": key, "value": value, "coded_value": value},),
+    # In one place alone, or the check of another would hide that this one has none.
+    'key, "text", value': lambda key, value: (key, "text", value),
+    "state": lambda key, value: ({"key": key, "value": "text", "coded_value": value},),
 }
 CARRIERS: dict[str, Callable[[Any], Any]] = {
     "copy": lambda it: it.copy() if "copy" in vars(type(it)) else copy.copy(it),
@@ -195,7 +196,7 @@ def spell_filling(call: Call, container: Container, made: str, pair: Pair) -> st
     label, _ = route_of(call)
     method, _, shape = label.partition(".")[2].removesuffix(")").partition("(")
     key, value = ("data" if it == PLAIN else ascii(it) for it in pair(PLAIN))
-    shape = shape.replace("state", '{"key": key, "value": value, "coded_value": value}')
+    shape = shape.replace("state", '{"key": key, "value": "text", "coded_value": value}')
     given = re.sub(
         r'(?<![\w"])(key|value)(?![\w"])', lambda it: key if it[0] == "key" else value, shape
     )

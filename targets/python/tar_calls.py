@@ -149,7 +149,8 @@ def extraction(call: Call) -> Spelled:
         case "extract_into_new":
             code = opened(call, f'tar.extractall(f"{{dest}}/new", filter={chosen})')
         case "unpack_archive":
-            code = f'shutil.unpack_archive(archive, dest, "tar", filter={chosen})'
+            named = "" if call.options["by_suffix"] else '"tar", '
+            code = f"shutil.unpack_archive(archive, dest, {named}filter={chosen})"
         case "extract_under_hook":
             refusal = f'sys.audit("stdfuzz.refuse", {call.options["refused"]!a}, f"{{dest}}/")'
             code = lines(refusal, opened(call, code))

@@ -47,10 +47,11 @@ from tar_writing import written
 from windows import on_windows
 
 INPUT = "tar"
+SUFFIX = ".tar"
 LIBRARY = "tarfile"
 MODULES = ["genericpath", "posixpath", "os:makedirs", "_compression"]
 MODULES += ["compression._common._streams", "bz2", "lzma", "gzip", "compression.zstd"]
-MODULES += ["shutil:unpack_archive,_unpack_tarfile,copyfileobj", "tarfile"]
+MODULES += ["shutil:unpack_archive,_find_unpack_format,_unpack_tarfile,copyfileobj", "tarfile"]
 WEIGHTS = {"list_members": 2, "read_members": 12, "read_links": 2, "seek_members": 1}
 WEIGHTS |= {"use_members": 1, "use_copies": 0, "look_up": 1, "last_of_each_name": 0}
 WEIGHTS |= {"extractall": 40, "extract": 4, "unpack_archive": 2, "extract_and_list": 1}
@@ -64,6 +65,7 @@ OPTIONS: dict[str, list[object]] = {
     "chunk": [0, 7],
     "filter": ["data", "tar", "own"],
     "errorlevel": [1, 0, 2],
+    "by_suffix": [False, True],
     "refused": ["open", "os.mkdir", "os.symlink", "os.link", "os.chmod", "os.utime"],
     "format": ["pax", "gnu", "ustar"],
     "mode": ["w", "a", "w|gz", "w:gz", "w|bz2"],
@@ -223,10 +225,14 @@ def extract_extract(
             tar.extract(info, str(dest), filter=chosen)
 
 
-def extract_unpack_archive(archive: Path, dest: Path, filter: str = "data") -> None:
+def extract_unpack_archive(
+    archive: Path, dest: Path, filter: str = "data", by_suffix: bool = False
+) -> None:
     """shutil.unpack_archive."""
     require_codec(Source(archive))
-    shutil.unpack_archive(str(archive), str(dest), "tar", filter=choose_filter(filter))
+    shutil.unpack_archive(
+        str(archive), str(dest), None if by_suffix else "tar", filter=choose_filter(filter)
+    )
 
 
 def extract_extract_and_list(archive: Path, dest: Path) -> object:
@@ -300,7 +306,7 @@ def twin(entry: str, options: Options) -> Twin:
     """Each step undoes one choice that should make no difference."""
     if options.get("errorlevel") == 0:
         return None  # it hides which members failed
-    for option in "chunk", "stream":
+    for option in "chunk", "stream", "by_suffix":
         if options.pop(option, None):
             return entry, options
     if entry == "extract_otherwise":

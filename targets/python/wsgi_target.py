@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from wsgiref.handlers import BaseHandler
 from wsgiref.handlers import SimpleHandler
@@ -30,6 +31,7 @@ LIBRARY = "wsgiref"
 MODULES = ["wsgiref.headers", "wsgiref.handlers"]
 TOKENS = ["a: b", "Connection", "Content-Length"]
 WEIGHTS = {"header_value": 3, "header_name": 2, "header_parameter": 1, "status": 1}
+WEIGHTS |= {"parameter_name": 1}
 VERBS = CARRIER_VERBS
 # wsgiref refuses what PEP 3333 forbids with assertions.
 RAISES = (ValueError, AssertionError)
@@ -74,15 +76,24 @@ def fuzz_header_value(value: str, script: Script) -> object:
     return through(header_routes(as_value, script), value)
 
 
+def with_parameter(name: str, value: str | None) -> Outputs:
+    headers = HEADERS.make()
+    headers.add_header("name", "text", **{name: value})
+    return HEADERS.outputs(headers)
+
+
 def fuzz_header_parameter(value: str) -> object:
     """A header's parameter."""
+    return through([Route("Headers.add_header(key=value)", partial(with_parameter, "key"))], value)
 
-    def add(parameters: dict[str, str]) -> Outputs:
-        headers = HEADERS.make()
-        headers.add_header("name", "text", **parameters)
-        return HEADERS.outputs(headers)
 
-    return through([Route("Headers.add_header(key=value)", lambda it: add({"key": it}))], value)
+def fuzz_parameter_name(value: str) -> object:
+    """A parameter's name."""
+    routes = (
+        Route(f"Headers.add_header(**{{value: {it!a}}})", partial(with_parameter, value=it))
+        for it in ("text", None)
+    )
+    return through(routes, value)
 
 
 def fuzz_status(value: str) -> object:
@@ -111,8 +122,9 @@ def plain_call(call: Call) -> Spelled:
     is_name = call.entry == "header_name"
     if call.entry == "status":
         return SERVE.format('"200 " + data', '("name", "text")')
-    if call.entry == "header_parameter":
-        return lines(made, 'it.add_header("name", "text", key=data)', spell_output(call, HEADERS))
+    if label.startswith("Headers.add_header(") and "parameter" in call.entry:
+        given = label.partition("(")[2].replace("value", "data")
+        return lines(made, f'it.add_header("name", "text", {given}', spell_output(call, HEADERS))
     if label.startswith("start_response"):
         return SERVE.format('"200 OK"', '(data, "text")' if is_name else '("name", data)')
     return spell_filling(call, HEADERS, made, as_key if is_name else as_value) if label else None

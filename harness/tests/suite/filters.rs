@@ -128,3 +128,14 @@ fn no_owner_is_kept() {
         assert_caught((&fault, "pass"), file(0o644), "data", "an owner or a group");
     }
 }
+
+#[test]
+fn a_filter_that_is_lost_where_the_suffix_names_the_format_is_seen() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    scratch.patch(&python, "shutil", ("[2]) | filter_kwargs", "[2])"));
+    scratch.write("input", tar_of([symlink("..")]));
+    let run = scratch.stdfuzz(&format!("minimize input --stdlib lib --json --python {python}"));
+    let finding = run.finding("leads outside");
+    assert_eq!(finding["class"], "security");
+    scratch.reproduce(&python, &finding, None).exits(0);
+}

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::common::{Scratch, case_of, release};
+use crate::common::{Scratch, case_of, found_after, release};
 
 /// The finding that `fault` brings about on 3.13.16, where the value shows nothing without it.
 fn planted(module: &str, fault: &str, (target, entry): (&str, &str), value: &str) -> Value {
@@ -51,6 +51,20 @@ fn a_route_that_a_later_release_adds_is_tried_or_listed() {
         assert_eq!(run.stderr.matches("was not examined").count(), count, "{run:?}");
         assert_eq!(run.stderr.contains("Headers.mystery was not examined"), count == 1);
     }
+}
+
+#[test]
+fn a_check_that_leaves_out_one_argument_is_reported() {
+    let value = "a\r\nb: c";
+    let change = (
+        "        if _has_control_character(key, value, coded_value):",
+        "        if _has_control_character(key, value):",
+    );
+    let state = found_after("http.cookies", change, &case_of("cookies", "cookie_value", value));
+    assert_eq!(state["routes"]["Morsel.__setstate__(state)"], true);
+    let change = ("k = self._convert_string_type(k, name=True)", "pass");
+    let name = found_after("wsgiref.headers", change, &case_of("wsgi", "parameter_name", value));
+    assert_eq!([&state["class"], &name["class"]], ["corpus-regression", "security-candidate"]);
 }
 
 #[test]
