@@ -138,7 +138,8 @@ impl Summary {
         let untried = all.iter().filter(|it| it.is_untried()).count();
         let mut owners = BTreeMap::new();
         for it in all.iter().filter(|it| it.news == News::Unknown && !it.is_untried()) {
-            let owner = it.package.as_ref().map_or("the tested code".into(), ToString::to_string);
+            let code = if it.is_local { "the changed code" } else { "the tested code" };
+            let owner = it.package.as_ref().map_or(code.into(), ToString::to_string);
             *owners.entry(format!("in {}", inert(&owner))).or_default() += 1;
         }
         let others = [
@@ -155,7 +156,9 @@ impl Summary {
         }
         let is_patched = self.context.modules.iter().any(|it| it.overlaid);
         if is_patched && !all.is_empty() && !all.iter().any(|it| it.is_local) {
-            writeln!(f, "  none is known to come with --stdlib")?;
+            let more =
+                "`stdfuzz diff` shows what it changes, and which of its lines no input reaches";
+            writeln!(f, "  none is known to come with --stdlib; {more}")?;
         }
         Ok(())
     }
