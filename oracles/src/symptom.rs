@@ -180,6 +180,11 @@ impl Symptom {
             )
     }
 
+    /// One run only suspects these.
+    pub fn is_slowness(self) -> bool {
+        matches!(self, Self::Hang | Self::Superlinear)
+    }
+
     pub fn oracle(self) -> Oracle {
         self.facts().0
     }

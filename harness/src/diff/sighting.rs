@@ -96,9 +96,8 @@ impl Seen {
         }
     }
 
-    /// One run only suspects these.
     pub fn is_a_suspicion(&self) -> bool {
-        matches!(self, Self::Flip(_, hit) if matches!(hit.symptom, Symptom::Hang | Symptom::Superlinear))
+        matches!(self, Self::Flip(_, hit) if hit.symptom.is_slowness())
     }
 
     fn key(&self) -> String {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::Observation;
-use stdfuzz_oracles::{Hit, Oracle, Symptom, work};
+use stdfuzz_oracles::{Hit, Oracle, Symptom, Verdict, work};
 use stdfuzz_targets::Case;
 use stdfuzz_targets::scale::Runs;
 
@@ -207,13 +207,18 @@ fn suspected(mut point: Point) -> Point {
     point
 }
 
-/// The baseline is under the same suspicion, unless it is far quicker.
+/// The baseline is suspected of the same slowness, unless it is far quicker.
 fn beside_the_baseline(session: &mut Session, point: Point) -> Result<(Case, Examination)> {
     let Point { case, mut examination, .. } = point;
     if let Some(baseline) = &mut session.baseline {
-        let mut there = Point::run(baseline, case.clone())?.examination;
-        let is_clear = work::is_far_quicker(&there.python, &examination.python);
-        there.verdicts = if is_clear { Vec::new() } else { examination.verdicts.clone() };
+        let mut there = unfinished(Point::run(baseline, case.clone())?).examination;
+        let is_slowness = |it: &(_, Verdict)| it.1.hit().is_some_and(|it| it.symptom.is_slowness());
+        there.verdicts.retain(|it| !is_slowness(it));
+        if !work::is_far_quicker(&there.python, &examination.python) {
+            there
+                .verdicts
+                .extend(examination.verdicts.iter().filter(|it| is_slowness(it)).cloned());
+        }
         examination.baseline = Some(there.into());
     }
     Ok((case, examination))

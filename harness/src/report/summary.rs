@@ -165,15 +165,11 @@ impl Summary {
 
     fn write_findings(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut listed = self.ranked();
+        let mut alike = HashMap::new();
         if self.seed.is_some() && !is_verbose() {
             listed.retain(|it| it.matters());
+            alike = fold_titles(&mut listed);
         }
-        // The same title again would tell nothing, and take another finding's place.
-        let mut alike = HashMap::<&str, usize>::new();
-        listed.retain(|it| {
-            let may_fold = self.seed.is_some() && !is_verbose() && !it.fails;
-            !may_fold || *alike.entry(&it.title).and_modify(|count| *count += 1).or_default() == 0
-        });
         listed.truncate(if is_verbose() { usize::MAX } else { MOST_LISTED });
         for it in &listed {
             match () {
@@ -217,21 +213,25 @@ impl Summary {
             let count: u64 = stats.not_comparable.values().sum();
             writeln!(f, "Something was not examined in {count} executions, most often: {why}")?;
         }
-        if stats.pending > 0 && stats.is_all_pending_old {
-            writeln!(
-                f,
-                "{} hit(s) are not reduced yet, and none of them seems to come with the change",
-                stats.pending
-            )?;
-        } else if stats.pending > 0 {
-            writeln!(
-                f,
-                "{} hit(s) are not reduced yet; run it again to go on, with a longer --time if they stay",
-                stats.pending
-            )?;
+        if stats.pending > 0 {
+            let next = if stats.is_all_pending_old {
+                "none of them seems to come with the change"
+            } else {
+                "run it again to go on, with a longer --time if they stay"
+            };
+            writeln!(f, "{} hit(s) are not reduced yet; {next}", stats.pending)?;
         }
         Ok(())
     }
+}
+
+/// Leaves out each finding whose title has come before, unless it fails the run. Counts those by title.
+fn fold_titles<'a>(listed: &mut Vec<&'a Listed>) -> HashMap<&'a str, usize> {
+    let mut counts = HashMap::new();
+    listed.retain(|it| {
+        it.fails || *counts.entry(&*it.title).and_modify(|it| *it += 1).or_default() == 0
+    });
+    counts
 }
 
 impl Display for Summary {
@@ -241,11 +241,8 @@ impl Display for Summary {
         self.write_findings(f)?;
         self.write_gaps(f)?;
         self.context.advice.iter().try_for_each(|it| writeln!(f, "Notice: {it}"))?;
-        if let Some(first) = self
-            .ranked()
-            .first()
-            .filter(|it| self.seed.is_some() && it.status != Some(Status::Unchanged))
-        {
+        let first = self.ranked().into_iter().find(|it| it.status != Some(Status::Unchanged));
+        if let Some(first) = first.filter(|_| self.seed.is_some()) {
             let (id, out) = (inert(&first.id), &self.out_flag);
             writeln!(
                 f,

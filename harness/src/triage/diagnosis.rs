@@ -46,35 +46,7 @@ impl Diagnosis {
         } else {
             History::default()
         };
-        let is_one_sided = reduced.candidate.status.is_some_and(Status::is_one_sided);
-        let unaffected = match history.unaffected() {
-            _ if is_one_sided => session.baseline.as_deref_mut(),
-            other => other.map(|it| session.on(it)).transpose()?.flatten(),
-        };
-        let (mut changes, mut fix) = (Vec::new(), None);
-        if let Some(unaffected) = unaffected {
-            changes = hunks::between(&outline, &unaffected.ready.outline);
-            if reduced.hunk.is_none() {
-                fix = fix_set_off(unaffected, reduced, &changes)?;
-            }
-        }
-        let mut suspects =
-            reduced.spectrum.suspects(hit, if fix.is_some() { &[] } else { &changes });
-        suspects.splice(..0, fix);
-        if let Some(hunk) = &reduced.hunk {
-            // A long hunk may begin in another function than the one at fault.
-            let within = suspects.iter().find(|it| hunk.holds(it));
-            let within = within.filter(|it| it.function != hunk.place.function);
-            suspects.insert(0, within.unwrap_or(&hunk.place).clone());
-        }
-        let is_changed = |it: &Place| changes.iter().any(|hunk| hunk.place == *it);
-        let is_a_guess = hit.place.is_none()
-            && reduced.spectrum.own == 0
-            && reduced.hunk.is_none()
-            && !suspects.first().is_some_and(is_changed);
-        let mut functions = HashSet::new();
-        suspects.retain(|it| functions.insert(it.function.clone()));
-        let suspects = suspects.iter().take(MOST_SUSPECTS).map(|it| outline.line(it)).collect();
+        let (suspects, is_a_guess) = suspects(session, reduced, hit, &history)?;
         Ok(Self { bug, history, suspects, is_a_guess })
     }
 
@@ -90,6 +62,44 @@ impl Diagnosis {
         record.is_a_guess = self.is_a_guess;
         (record.schema, record.history, record.suspects) = (SCHEMA, self.history, self.suspects);
     }
+}
+
+/// Where to look, the likeliest first, and whether that is only a guess.
+fn suspects(
+    session: &mut Session,
+    reduced: &Reduced,
+    hit: &Hit,
+    history: &History,
+) -> Result<(Vec<Place>, bool)> {
+    let outline = Arc::clone(&session.ready.outline);
+    let is_one_sided = reduced.candidate.status.is_some_and(Status::is_one_sided);
+    let unaffected = match history.unaffected() {
+        _ if is_one_sided => session.baseline.as_deref_mut(),
+        other => other.map(|it| session.on(it)).transpose()?.flatten(),
+    };
+    let (mut changes, mut fix) = (Vec::new(), None);
+    if let Some(unaffected) = unaffected {
+        changes = hunks::between(&outline, &unaffected.ready.outline);
+        if reduced.hunk.is_none() {
+            fix = fix_set_off(unaffected, reduced, &changes)?;
+        }
+    }
+    let mut suspects = reduced.spectrum.suspects(hit, if fix.is_some() { &[] } else { &changes });
+    suspects.splice(..0, fix);
+    if let Some(hunk) = &reduced.hunk {
+        // A long hunk may begin in another function than the one at fault.
+        let within = suspects.iter().find(|it| hunk.holds(it));
+        let within = within.filter(|it| it.function != hunk.place.function);
+        suspects.insert(0, within.unwrap_or(&hunk.place).clone());
+    }
+    let is_changed = |it: &Place| changes.iter().any(|hunk| hunk.place == *it);
+    let is_a_guess = hit.place.is_none()
+        && reduced.spectrum.own == 0
+        && reduced.hunk.is_none()
+        && !suspects.first().is_some_and(is_changed);
+    let mut functions = HashSet::new();
+    suspects.retain(|it| functions.insert(it.function.clone()));
+    Ok((suspects.iter().take(MOST_SUSPECTS).map(|it| outline.line(it)).collect(), is_a_guess))
 }
 
 /// The one of `changes` that the trigger sets off in the `unaffected` code: it has a branch there which

@@ -34,7 +34,7 @@ fn is_same_bug(
 ) -> Result<bool> {
     let published = bug.trigger(input);
     let Candidate { case, hit, .. } = &reduced.candidate;
-    let is_cost = |it| matches!(it, Symptom::Hang | Symptom::Superlinear | Symptom::OutOfMemory);
+    let is_cost = |it: Symptom| it.is_slowness() || it == Symptom::OutOfMemory;
     if (is_cost(published.symptom) || is_cost(hit.symptom)) && published.symptom != hit.symptom {
         return Ok(false);
     }

@@ -108,9 +108,9 @@ pub(super) fn shows_on(
 
 /// Whether there is a later release, and the newest ones show it.
 pub fn is_on_the_newest(session: &mut Session, trigger: &Trigger) -> Result<bool> {
-    // One run only suspects these, and a closer look is costly.
-    let is_suspicion = matches!(trigger.symptom, Symptom::Hang | Symptom::Superlinear);
-    let releases = if is_suspicion { Vec::new() } else { newest(&session.runtime) };
+    // A closer look at these is costly.
+    let releases =
+        if trigger.symptom.is_slowness() { Vec::new() } else { newest(&session.runtime) };
     for &release in &releases {
         if shows_on(session, Other::Later(release), trigger)? != Some(true) {
             return Ok(false);

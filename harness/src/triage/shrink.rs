@@ -97,7 +97,7 @@ impl<'a> Shrinking<'a> {
         let original = self.candidate.clone();
         self.shrink(is_settled)?;
         let (reduced, symptom) = (self.candidate.case.clone(), original.hit.symptom);
-        if matches!(symptom, Symptom::Hang | Symptom::Superlinear) {
+        if symptom.is_slowness() {
             return Ok(self.candidate);
         }
         // A later release may refuse the reduced input for another reason, and so seem to be fixed.

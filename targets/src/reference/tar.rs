@@ -37,7 +37,7 @@ pub fn read(request: &Request, mut allowance: Option<u64>, answer: &mut Observat
                 _ if has("Solaris header") => {}
                 kind::PAX_GLOBAL => {
                     let new: Vec<_> = global_facts(entry).filter(|it| !has(it)).collect();
-                    facts.extend(new.into_iter().map(Into::into));
+                    facts.extend(new);
                 }
                 kind::SOLARIS_PAX => facts.push("Solaris header".into()),
                 _ => members.push(member(entry, has("global header"), &mut allowance)),
