@@ -46,9 +46,6 @@ pub struct Change {
     pub is_meant: bool,
     /// Its input may show a vulnerability, in the old code or in the new.
     pub is_sensitive: bool,
-    /// It showed in a guessed call, and in no target.
-    #[serde(skip)]
-    pub is_by_a_guessed_call: bool,
 }
 
 /// From the code that changed, so that it holds when the patch is rebased.

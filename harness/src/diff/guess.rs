@@ -18,8 +18,9 @@ use crate::terminal::{inert, say};
 const PREFIX: &str = "guessed-";
 const MOST_MODULES: usize = 4;
 
-pub fn is_guessed(target: &Target) -> bool {
-    target.source.is_builtin && target.name().starts_with(PREFIX)
+/// By the target's name.
+pub fn is_guessed(target: &str) -> bool {
+    target.starts_with(PREFIX)
 }
 
 /// The calls are tried on the old side, since the change may have broken them.

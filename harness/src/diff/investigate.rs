@@ -235,7 +235,7 @@ fn as_flip(
     let key = reduced.hunk.as_ref().map(|it| &it.key).filter(|_| !is_fix);
     let traced = match sides.aim.hunks.iter().position(|it| Some(&it.key) == key) {
         None => trace_flip(sides, &examination, (&trigger, &hit), is_fix)?,
-        by_the_reduction => by_the_reduction,
+        Some(by_the_reduction) => Some(sides.note_traced(by_the_reduction)),
     };
     let origin = sides.origin(&examination, traced);
     let key = origin.as_ref().map_or(&reduced.id, |it| &it.key);
@@ -337,6 +337,5 @@ fn blank(
         variants: Vec::new(),
         is_meant: false,
         is_sensitive: false,
-        is_by_a_guessed_call: sides.is_guessed(),
     }
 }

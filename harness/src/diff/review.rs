@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::change::{self, Change};
 use super::code::{ChangedCode, Line};
+use super::guess;
 use super::results::{Found, Stats};
 use crate::error::shown;
 use crate::report::Listed;
@@ -48,7 +49,7 @@ impl Review {
         });
         let changes = change::without_echoes(changes);
         // A table's line may seem to be used by nothing, until a change is traced to it.
-        let traced = changes.iter().filter(|it| !it.is_a_guess && !it.is_by_a_guessed_call);
+        let traced = changes.iter().filter(|it| !it.is_a_guess && !guess::is_guessed(&it.target));
         let traced = traced.filter_map(|it| it.suspects.first());
         reached[1].extend(traced.map(|it| Line { file: it.file.clone(), line: it.line }));
         let lines = code.reached(&reached);

@@ -65,7 +65,7 @@ impl Sides {
     }
 
     pub fn is_guessed(&self) -> bool {
-        guess::is_guessed(&self.session.target)
+        self.session.target.source.is_builtin && guess::is_guessed(self.session.target.name())
     }
 
     /// Of both, in steps.
@@ -113,11 +113,13 @@ impl Sides {
         if found.is_none() {
             found = Bisection::new(&[], &earlier).next(|it| self.take_out(it, &mut ask))?;
         }
-        if let Some(hunk) = found {
-            self.traced.retain(|&it| it != hunk);
-            self.traced.insert(0, hunk);
-        }
-        Ok(found)
+        Ok(found.map(|it| self.note_traced(it)))
+    }
+
+    pub fn note_traced(&mut self, hunk: usize) -> usize {
+        self.traced.retain(|&it| it != hunk);
+        self.traced.insert(0, hunk);
+        hunk
     }
 
     /// The hunk that was `found`. Failing that, those that `examination` passed through.

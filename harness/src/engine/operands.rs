@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bstr::ByteSlice;
 use libafl::observers::{CmpValues, CmpValuesMetadata, CmplogBytes};
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::Comparison;
@@ -95,15 +94,10 @@ fn substitute(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool
                 || (!is_field_first && case.input.replace_number(from, to, dice))
         }
         Comparison::Bytes(from, to) => {
-            // Code often compares a text that it has put into one case.
-            let (from, fields) = (from.to_ascii_lowercase(), case.input.byte_fields().into_iter());
-            let holders = fields.map(|it| (it.to_ascii_lowercase(), it));
-            let Some((lowered, field)) =
-                dice.pick_from(holders.filter(|it| it.0.contains_str(&from)))
-            else {
-                return false;
-            };
-            let at = dice.pick_from(lowered.find_iter(&from).take(256)).unwrap_or(0);
+            let fields = case.input.byte_fields().into_iter();
+            let holders = fields.filter(|it| places_in_any_case(it, from).next().is_some());
+            let Some(field) = dice.pick_from(holders) else { return false };
+            let at = dice.pick_from(places_in_any_case(field, from).take(256)).unwrap_or(0);
             // It may be looked for within the other operand.
             let end = at + from.len();
             let range = dice.pick(&[at..end, at..end, at..end, at..at, end..end]).clone();
@@ -111,6 +105,12 @@ fn substitute(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool
             true
         }
     }
+}
+
+/// Code often compares a text that it has put into one case.
+fn places_in_any_case(field: &[u8], text: &[u8]) -> impl Iterator<Item = usize> {
+    let starts = 0..(field.len() + 1).saturating_sub(text.len());
+    starts.filter(move |&at| field[at..at + text.len()].eq_ignore_ascii_case(text))
 }
 
 fn replace_step(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {

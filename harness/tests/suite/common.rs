@@ -277,9 +277,13 @@ impl Run {
     }
 }
 
-/// The finding that one replaced text brings about in an entry point on 3.13.16. Its reproducer is
-/// short, and passes without the change.
+/// The finding that one replaced text brings about in an entry point on 3.13.16.
 pub fn found_after(module: &str, change: (&str, &str), case: &Case) -> Value {
+    found_with_its_script(module, change, case).0
+}
+
+/// The script is short, and passes without the change.
+pub fn found_with_its_script(module: &str, change: (&str, &str), case: &Case) -> (Value, String) {
     let (scratch, python) = (Scratch::new(), release("3.13.16"));
     scratch.patch(&python, module, change);
     scratch.write("input", case.encode());
@@ -288,8 +292,9 @@ pub fn found_after(module: &str, change: (&str, &str), case: &Case) -> Value {
     let finding = finding.unwrap_or_else(|| panic!("nothing is found: {run:#?}"));
     scratch.reproduce(&python, &finding, None).exits(0);
     let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
-    assert!(fs::read_to_string(script).unwrap().lines().count() < 70);
-    finding
+    let script = fs::read_to_string(script).unwrap();
+    assert!(script.lines().count() < 70);
+    (finding, script)
 }
 
 /// Plants `fault`, and checks the whole way from the input to a reproducer that tells the patched

@@ -2,7 +2,7 @@
 
 use stdfuzz_targets::builtin::recognising;
 
-use crate::common::{Scratch, case_of, found_after, release};
+use crate::common::{case_of, found_after, found_with_its_script};
 
 #[test]
 fn a_part_that_is_lost_is_reported() {
@@ -23,16 +23,11 @@ fn a_name_that_adds_a_recipient_is_reported() {
 
 #[test]
 fn a_reference_that_uses_no_library_leaves_only_its_answer_in_the_script() {
-    let (scratch, python) = (Scratch::new(), release("3.13.16"));
-    scratch.patch(&python, "email._header_value_parser", (r".replace('\\', '\\\\')", ""));
-    scratch.write("input", case_of("email", "text", r"a: \").encode());
-    let run = scratch.stdfuzz(&format!("minimize input --json --stdlib lib --python {python}"));
-    let finding = run.finding("than the reference");
+    let (change, case) = ((r".replace('\\', '\\\\')", ""), case_of("email", "text", r"a: \"));
+    let (finding, script) = found_with_its_script("email._header_value_parser", change, &case);
+    assert!(finding["title"].as_str().unwrap().contains("than the reference"), "{finding:#}");
     assert_eq!(finding["class"], "hardening");
-    let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
-    let script = std::fs::read_to_string(script).unwrap();
     assert!(!script.contains("reference_text("), "{script}");
-    scratch.reproduce(&python, &finding, None).exits(0);
 }
 
 #[test]

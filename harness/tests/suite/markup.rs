@@ -56,6 +56,13 @@ fn text_that_is_written_as_markup_is_reported() {
 }
 
 #[test]
+fn a_text_that_only_spells_a_reserved_name_is_examined() {
+    let fault = ("write(escape(content))", "write(content)");
+    let input = "<?xml version='1.0'?><a>&lt;b/> c:xmlns</a>";
+    assert_reported("xml.sax.saxutils", fault, input, "write_sax");
+}
+
+#[test]
 fn a_reader_that_fetches_an_entity_is_reported() {
     let fault = ("self._external_ges = 0", "self._external_ges = 1");
     let input = "<?xml version='1.0'?><!DOCTYPE a SYSTEM 'file:///missing'><a/>";

@@ -67,13 +67,12 @@ class Checker:
         can stand in its place."""
         sample, symptom = self.sample, self.brief.symptom
         has_an_answer = symptom in REFUSALS or sample.expected is not None
-        if self.is_thorough or not (self.brief.is_builtin and has_an_answer and sample.calls[1:]):
+        is_a_reference = any(it.function.startswith("reference_") for it in sample.calls[1:2])
+        if self.is_thorough or not (self.brief.is_builtin and has_an_answer and is_a_reference):
             return False
         call, imports, definitions = self.spelled(sample, 1)
         used = Form(self.brief).all_imports(lines(*imports, *definitions, call.setup, call.code))
-        return sample.calls[1].function.startswith("reference_") and {*imports, *used} <= {
-            "import re"
-        }
+        return {*imports, *used} <= {"import re"}
 
     def spelled(self, sample: Sample, at: int) -> tuple[Call, list[str], list[str]]:
         """The call, and the imports and definitions that it needs."""

@@ -16,11 +16,12 @@ pub fn read(request: &Request, answer: &mut Observation) -> Outcome {
     if count("<") > DEEPEST && depth(&text) > DEEPEST {
         return Err("it is too deep for the crate".into());
     }
-    if ["<xml:", ":xmlns", "<?xml\t", "<?xml\n"].iter().any(|it| text.contains(it)) {
+    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+    let document = Document::parse_with_options(&text, options);
+    if has_a_reserved_name(&text, document.is_ok()) {
         return Err("the crate would take it for a reserved name".into());
     }
-    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-    let document = Document::parse_with_options(&text, options)?;
+    let document = document?;
     let (mut nodes, mut comments, mut text) = (Vec::new(), Vec::new(), String::new());
     let mut waiting = vec![(document.root_element(), false)];
     while let Some((node, is_end)) = waiting.pop() {
@@ -50,6 +51,14 @@ pub fn read(request: &Request, answer: &mut Observation) -> Outcome {
     answer.value =
         Value::record([("nodes", Value::list(nodes)), ("comments", Value::list(comments))]);
     Ok(())
+}
+
+/// The crate refuses such an element, and misreads such an attribute or declaration.
+fn has_a_reserved_name(text: &str, is_read: bool) -> bool {
+    let is_an_attribute = |rest: &str| rest.trim_ascii_start().starts_with('=');
+    (!is_read && text.contains("<xml:"))
+        || text.split(":xmlns").skip(1).any(is_an_attribute)
+        || ["<?xml\t", "<?xml\n"].iter().any(|it| text.starts_with(it))
 }
 
 fn element(node: Node) -> Vec<(&'static str, Value)> {
