@@ -36,6 +36,10 @@ class Account:
         self.asked = max(self.asked, size)
         return size
 
+    def allow_an_encoder(self, codec: str) -> None:
+        """Its tables come on top of those of the decoder that reads the input."""
+        self.ask({"bz2": 1 << 21, "lzma": 1 << 28}[codec])
+
     def ask_for_all(self) -> None:
         if not self.may_hold_all:
             raise Unavailable("the output is too large to read in one piece")

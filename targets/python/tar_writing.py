@@ -6,6 +6,7 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
+from reading import ACCOUNT
 from reading import stop_the_clock
 
 FIELDS = "type", "mode", "uid", "gid", "mtime", "uname", "gname", "devmajor", "devminor"
@@ -39,6 +40,8 @@ def own_headers(headers: Any) -> dict[str, str]:
 def written(members: Members, format: str, mode: Any, **options: Any) -> bytes:
     """With the mode "a", each member is added to what the others have left."""
     stop_the_clock()
+    if mode.endswith("bz2"):
+        ACCOUNT.allow_an_encoder("bz2")
     file = io.BytesIO(bytes(1024) if mode == "a" else b"")
     options |= {"format": getattr(tarfile, f"{format.upper()}_FORMAT"), "encoding": "utf-8"}
     for some in [[it] for it in members] if mode == "a" else [members]:

@@ -98,7 +98,7 @@ def in_state(archive: Path, state: str) -> tuple[io.BytesIO, dict[str, bytes]]:
     if state == "lzma":
         require_module("lzma")
         members, method = members[:1], zipfile.ZIP_LZMA
-        ACCOUNT.ask(1 << 28)  # what its encoder takes
+        ACCOUNT.allow_an_encoder("lzma")
     with patched(zipfile, **LIMITS.get(state.split()[0], {})), contextlib.ExitStack() as closing:
         it: Any = closing.enter_context(zipfile.ZipFile(file, "w", method, state not in LIMITS))
         it.writestr("first", "data")

@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+from reading import ACCOUNT
 from reading import stop_the_clock
 from survey import Pipe
 
@@ -51,6 +52,8 @@ def written(members: Members, comment: bytes, way: str, zip64_limit: int) -> byt
 
 
 def add(zip_file: Any, info: zipfile.ZipInfo, data: bytes, way: str) -> None:
+    if info.compress_type == zipfile.ZIP_BZIP2:
+        ACCOUNT.allow_an_encoder("bz2")
     if way == "by name" and info.is_dir() and hasattr(zip_file, "mkdir"):
         zip_file.mkdir(info.filename)
     elif way == "by name":

@@ -15,7 +15,7 @@ const SMALLEST_FIELD: usize = 256;
 const DEEPEST_NEST: usize = 480 << 10;
 const FEWEST_RECORDS: usize = 8;
 
-#[derive(Clone, Copy, Debug, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Part {
     #[strum(to_string = "its records")]
     Records,

@@ -3,6 +3,7 @@
 mod affinity;
 mod bisection;
 mod examination;
+mod growth;
 pub mod hunks;
 mod jail_folder;
 mod jails;
@@ -25,6 +26,7 @@ mod worker;
 pub use affinity::on_one_core;
 pub use bisection::{Bisection, Without};
 pub use examination::Examination;
+pub use growth::{Growth, Growths};
 pub use jail_folder::{JANITOR_COMMAND, Janitor};
 pub use jails::try_jail;
 pub use limits::{Effort, LARGEST_INPUT, MOST_MEMORY};

@@ -5,12 +5,11 @@ use stdfuzz_oracles::{Hit, Symptom};
 use stdfuzz_targets::{Case, Target};
 
 use super::baseline::Status;
-use super::growth::Growth;
 use super::id;
 use super::spectrum::Spectrum;
 use crate::python::files::{module_name, top_of};
 use crate::run::hunks::Hunk;
-use crate::run::{Effort, Other};
+use crate::run::{Effort, Growth, Other};
 
 #[derive(Clone)]
 pub struct Candidate {

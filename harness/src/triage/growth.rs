@@ -11,7 +11,7 @@ use stdfuzz_targets::Case;
 use stdfuzz_targets::scale::{self, Part};
 
 use super::series::{self, ENOUGH, LINEAR, PLAIN_TO_SEE, Point, Series, exponents, steepest};
-use crate::run::{Effort, Session};
+use crate::run::{Effort, Growth, Session};
 
 /// Growth is a hardening matter unless an input of this size would take this long.
 const HARMFUL: (f64, f64) = (1_048_576.0, 10e6);
@@ -21,19 +21,15 @@ const TIMED_AGAIN: f64 = 8.0;
 /// How often a series is timed while it is in doubt.
 const MOST_SERIES: usize = 3;
 const BEYOND_DOUBT: f64 = 1.9;
+/// A script has only the time to go by. Where that is barely steep, its input is this much larger.
+const PAST_THE_LINEAR_PART: f64 = 1.4;
 
-#[derive(Clone)]
-pub struct Growth {
-    pub exponent: f64,
-    /// It shows in the CPU time, and not in the steps.
-    is_timed: bool,
-    /// The smallest input that one run shows to be slow, and from which the growth is found again.
-    pub suspect: Case,
-    pub hit: Hit,
-    /// The suspect part is four times as large in the second.
-    pub pair: [Case; 2],
-    /// The suspect part is too small to matter.
-    pub control: Case,
+/// What shows the growth. Only the time differs from run to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Measure {
+    Steps,
+    CopiedBytes,
+    Time,
 }
 
 pub enum Scaling {
@@ -83,12 +79,11 @@ fn plainest(session: &mut Session, case: &Case, part: Part, growth: Growth) -> R
     for entry in [&case.call.entry].into_iter().chain(others) {
         let plain = case.with_call(Call::new(entry));
         let larger = growth.pair[1].with_call(plain.call.clone());
-        if *entry != case.call.entry
-            && !work::is_slow(
-                &session.observe(&larger, Effort::QuickMeasure)?,
-                larger.input.weight(),
-            )
-        {
+        let seen = session.observe(&larger, Effort::QuickMeasure)?;
+        let is_slow = work::is_slow(&seen, larger.input.weight());
+        let (_, pattern) = work::busy(&seen, &target.manifest.library, &session.ready.outline);
+        let is_another_pattern = is_slow && pattern.is_some() && pattern != growth.hit.place;
+        if is_another_pattern || (!is_slow && *entry != case.call.entry) {
             continue;
         }
         let is_same =
@@ -103,10 +98,14 @@ fn plainest(session: &mut Session, case: &Case, part: Part, growth: Growth) -> R
 /// A machine's speed can halve from one size to the next, which bends a steep series as a jump in
 /// linear work does. But only the jump comes again.
 fn settle(session: &mut Session, case: &Case, part: Part) -> Result<ControlFlow<Growth, Series>> {
+    if let Some(growth) = session.growths.get(case, part) {
+        return Ok(Break(growth));
+    }
     let mut left = MOST_SERIES;
     loop {
         let series = series::measure(session, case, part)?;
         if let Some(growth) = confirmed(session, case, part, &series.points)? {
+            session.growths.keep(case, part, &growth);
             return Ok(Break(growth));
         }
         left -= 1;
@@ -122,8 +121,8 @@ fn confirmed(
     part: Part,
     points: &[Point],
 ) -> Result<Option<Growth>> {
-    let Some(growth) = fit(case, part, points) else { return Ok(None) };
-    if !growth.is_timed {
+    let Some((growth, measure)) = fit(case, part, points) else { return Ok(None) };
+    if measure != Measure::Time {
         return Ok(Some(growth));
     }
     // Fresh memory, or a machine that slows down, makes each later size of a series look costlier.
@@ -149,21 +148,32 @@ fn smallest_suspect(points: &[Point]) -> Option<&Point> {
     points[first..].iter().find(|it| it.is_suspect)
 }
 
-fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
+fn fit(case: &Case, part: Part, points: &[Point]) -> Option<(Growth, Measure)> {
     let last = points.last_chunk::<3>()?;
     let [.., larger] = last;
     let list = |value: &dyn Fn(&Point) -> f64| {
         last.each_ref().map(|it| format!("{:.0}", value(it))).join(", ")
     };
-    let (exponent, is_timed) = match exponents(points) {
-        [Some(steps @ SUPERLINEAR..), _] if larger.work.steps >= ENOUGH.steps => (steps, false),
-        [_, Some(time @ SUPERLINEAR..)] if larger.has_enough_time() => (time, true),
+    let (exponent, measure) = match exponents(points) {
+        [Some(steps @ SUPERLINEAR..), _] if larger.work.steps >= ENOUGH.steps => {
+            (steps, Measure::Steps)
+        }
+        _ if let Some(copying) = series::copying_exponent(points) => {
+            (copying, Measure::CopiedBytes)
+        }
+        [_, Some(time @ SUPERLINEAR..)] if larger.has_enough_time() => (time, Measure::Time),
         _ => return None,
     };
-    let (micros, costs) = if is_timed {
-        (larger.work.micros, list(&|it| it.work.micros / 1000.0) + " ms of CPU time")
-    } else {
-        (larger.work.steps * MICROS_PER_STEP, list(&|it| it.work.steps) + " steps")
+    let millis = list(&|it| it.work.micros / 1000.0) + " ms of CPU time";
+    let (micros, costs) = match measure {
+        Measure::Steps => {
+            (larger.work.steps * MICROS_PER_STEP, list(&|it| it.work.steps) + " steps")
+        }
+        Measure::CopiedBytes => {
+            let copied = list(&|it| (it.churn >> 20) as f64);
+            (larger.work.micros, format!("{millis}, and copy {copied} MiB"))
+        }
+        Measure::Time => (larger.work.micros, millis),
     };
     let sizes = list(&|it| it.case.input.weight() as f64);
     let detail = format!(
@@ -171,14 +181,14 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<Growth> {
     );
     let projected = micros * (HARMFUL.0 / larger.case.input.weight() as f64).powf(exponent);
     let ceiling = (projected < HARMFUL.1).then_some(Class::Hardening);
-    let looping_in = larger.looping_in.clone().filter(|_| !is_timed);
+    let looping_in = larger.looping_in.clone().filter(|_| measure == Measure::Steps);
     let busy = looping_in.map_or_else(|| larger.busy_in.clone(), |it| (Some(it), None));
     let hit = Hit { ceiling, ..Hit::new(Symptom::Superlinear, detail).busy_in(busy) };
     let suspect = smallest_suspect(points).unwrap_or(larger).case.clone();
     let factor = timely_factor(points, exponent);
     let shrunk = |by: f64| case.with_input(scale::scaled(&*case.input, part, factor / by));
     let (pair, control) = ([shrunk(4.0), shrunk(1.0)], shrunk(256.0));
-    Some(Growth { exponent, is_timed, suspect, hit, pair, control })
+    Some((Growth { exponent, suspect, hit, pair, control }, measure))
 }
 
 /// A script times its larger input several times, so that is no larger than the clock needs.
@@ -188,6 +198,9 @@ fn timely_factor(points: &[Point], exponent: f64) -> f64 {
     // Nor smaller: a million steps of a bare loop are over too soon to be timed.
     let (timed, wanted, least) = match steep.find(|it| it.has_enough_time()) {
         Some(it) => (it, it.enough_micros(), 0.5),
+        None if exponents(points)[1].is_some_and(|it| it < SUPERLINEAR) => {
+            (&points[points.len() - 1], ENOUGH.micros, PAST_THE_LINEAR_PART)
+        }
         None => (&points[points.len() - 1], ENOUGH.micros, 1.0),
     };
     timed.factor * (wanted / timed.work.micros).powf(exponent.recip()).clamp(least, 2.0)
@@ -219,6 +232,18 @@ mod tests {
         assert!(fit(&points[0].case, Part::Fields, &points).is_none() && is_in_doubt(&points));
         assert!(!is_in_doubt(&series_of(0, [60.0, 120.0, 400.0])));
         assert!(!is_in_doubt(&series_of(25 << 20, [16.0, 94.0, 280.0])));
+    }
+
+    #[test]
+    fn copied_bytes_settle_a_time_that_is_barely_steep() {
+        let fitted = |millis, gigabytes: [u64; 3]| {
+            let mut points = series_of(0, millis);
+            points.iter_mut().zip(gigabytes).for_each(|(it, count)| it.churn = count << 30);
+            fit(&points[0].case, Part::Fields, &points).map(|it| (it.0.exponent.round(), it.1))
+        };
+        assert_eq!(fitted([94.0, 247.0, 750.0], [1, 4, 16]), Some((2.0, Measure::CopiedBytes)));
+        assert_eq!(fitted([94.0, 247.0, 750.0], [1, 2, 4]), None);
+        assert_eq!(fitted([94.0, 190.0, 390.0], [1, 4, 16]), None);
     }
 
     #[test]

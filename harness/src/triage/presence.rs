@@ -10,7 +10,7 @@ use super::baseline::Status;
 use super::{Bug, Record, Store, migration, news};
 use crate::out::read_case;
 use crate::python::installed::Release;
-use crate::run::{Runtime, Session};
+use crate::run::{Growths, Runtime, Session};
 
 /// What a run goes by, besides the statuses that a baseline gives.
 #[derive(Clone, Copy)]
@@ -73,7 +73,11 @@ pub fn recheck(store: &mut Store, runtime: &Arc<Runtime>, wanted: Recheck) -> Re
 fn is_present(session: &mut Session, record: &Record, case: &Case) -> Result<Option<bool>> {
     let trigger = record.trigger(case);
     let first = trigger.shows(session)?;
-    if first == Some(record.is_gone) { trigger.shows(session) } else { Ok(first) }
+    if first != Some(record.is_gone) {
+        return Ok(first);
+    }
+    session.growths = Growths::default();
+    trigger.shows(session)
 }
 
 /// Whether a release has been installed since it was last tried.

@@ -102,6 +102,7 @@ pub fn measure(session: &mut Session, case: &Case, part: Part) -> Result<Series>
             (is_enough || work.micros >= ENOUGH.micros || (factor >= 1.0 && !is_rising(&points)))
                 && !copies_ever_more(&points);
         if is_too_much
+            || copying_exponent(&points).is_some()
             || steepest.is_some_and(|it| {
                 (is_telling && it < LINEAR) || (is_enough && it > SUPERLINEAR + margin)
             })
@@ -182,13 +183,26 @@ fn is_rising(points: &[Point]) -> bool {
     times.is_some_and(|it| it[1].1 >= MEASURABLE.micros && work::exponent(&it) >= PLAIN_TO_SEE)
 }
 
+/// Of the bytes that the last `SIZES` copy, if that is steep.
+fn steep_copying<const SIZES: usize>(points: &[Point]) -> Option<f64> {
+    let bytes =
+        points.last_chunk::<SIZES>()?.each_ref().map(|it| (it.factor, it.churn.max(1) as f64));
+    let is_measurable = bytes[1].1 >= MEASURABLE_CHURN;
+    Some(work::exponent(&bytes)).filter(|&it| is_measurable && it >= SUPERLINEAR)
+}
+
 /// Copying is so quick that linear work hides it in the time, long after the bytes have shown it.
 fn copies_ever_more(points: &[Point]) -> bool {
-    let bytes =
-        points.last_chunk::<2>().map(|it| it.each_ref().map(|it| (it.factor, it.churn as f64)));
-    bytes.is_some_and(|[(small, less), (large, more)]| {
-        more >= MEASURABLE_CHURN.max(less * (large / small).powf(SUPERLINEAR))
-    })
+    steep_copying::<2>(points).is_some()
+}
+
+/// The power with which the work grows, once the time has begun to follow the copied bytes.
+pub fn copying_exponent(points: &[Point]) -> Option<f64> {
+    let [smallest, _, largest] = points.last_chunk()?;
+    let time =
+        exponents(points)[1].filter(|&it| it >= PLAIN_TO_SEE && largest.has_enough_time())?;
+    let bytes = steep_copying::<3>(points).filter(|_| smallest.churn as f64 >= MEASURABLE_CHURN)?;
+    Some(bytes.max(time))
 }
 
 pub fn steepest(points: &[Point]) -> Option<f64> {

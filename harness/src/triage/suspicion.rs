@@ -10,9 +10,9 @@ use stdfuzz_oracles::work::{self, SCALABLE};
 use stdfuzz_targets::scale;
 
 use super::candidate::{Candidate, Reduced, is_large};
-use super::growth::{self, Growth, Scaling};
+use super::growth::{self, Scaling};
 use super::shrink::Shrinking;
-use crate::run::{Effort, Examination, Session};
+use crate::run::{Effort, Examination, Growth, Session};
 
 impl Candidate {
     /// Whether a larger budget may clear it.

@@ -171,6 +171,19 @@ fn honest_bombs_give_no_finding() {
 }
 
 #[test]
+fn an_encoders_tables_are_no_waste() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    let tar =
+        tar_of([Entry::file("a", "")]).into_iter().chain(vec![0; 1 << 22]).collect::<Vec<_>>();
+    let tar = compressed(Codec::Bzip2, Data::new(tar));
+    let call = serde_json::json!({"entry": "write", "options": {"mode": {"Text": "w|bz2"}}});
+    let case = case_of("tar", "", tar).with_call(serde_json::from_value(call).unwrap());
+    scratch.write("input", case.encode());
+    let run = scratch.stdfuzz(&format!("replay input --json --python {python}"));
+    assert!(run.findings().iter().all(|it| it["call"]["entry"] != "write"), "{run:?}");
+}
+
+#[test]
 fn quadratic_steps_are_reported_with_their_exponent() {
     let expected = ("resource", CANDIDATE, "outgrows its input: in load");
     let finding = assert_found("plistlib", "compares_all_pairs", &array_of(400), expected);
