@@ -14,6 +14,10 @@ impl<const BASE: u64> Tally<BASE> {
         self.seen_since >= BASE.saturating_pow(self.taken)
     }
 
+    pub fn taken(&self) -> u32 {
+        self.taken
+    }
+
     pub fn note_taken(&mut self) {
         *self = Self { taken: self.taken + 1, seen_since: 0 };
     }

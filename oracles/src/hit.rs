@@ -134,6 +134,11 @@ impl Hit {
         }
     }
 
+    /// Whether a larger budget may clear it.
+    pub fn is_a_suspicion(&self) -> bool {
+        self.symptom == Symptom::Hang || self.observed == "RecursionError"
+    }
+
     /// For a place at which many causes end.
     pub(crate) fn ending_at(self, place: Option<Place>) -> Self {
         Self { place, needs_branch: true, ..self }

@@ -146,7 +146,9 @@ def scripts_run(handler: Any) -> list[str]:
 def strays(handler: Any, scripts: list[str], cause: str) -> bool:
     reply: bytes = handler.wfile.getvalue()
     if cause == "a file or a folder":
-        return reply.endswith(CANARY) or b'<a href="canary">' in reply
+        path = os.path.normpath(handler.translate_path(getattr(handler, "path", "")))
+        is_outside = not f"{path}/".startswith(f"{handler.directory}/")
+        return is_outside or reply.endswith(CANARY) or b'<a href="canary">' in reply
     if cause == "a script's source":
         return hasattr(handler, "run_cgi") and reply.endswith(b"# source")
     if cause == "a program that is no script":
@@ -223,7 +225,7 @@ def fuzz_windows_path(data: bytes) -> None:
 def page_and_log(handler: Any) -> Outputs:
     reply, log = answer(handler)
     page = reply.partition(b"\r\n\r\n")[2] if reply.startswith(b"HTTP/") else reply
-    return {"the page": ("page", page), "the log": ("log", log)}
+    return {"the page": ("html", page), "the log": ("log", log)}
 
 
 def bad_request(value: str) -> Outputs:

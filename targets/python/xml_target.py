@@ -6,6 +6,7 @@ import re
 import sys
 import xmlrpc.client
 from functools import cache
+from functools import partial
 from typing import Any
 from xml import sax
 from xml.dom import expatbuilder
@@ -19,6 +20,10 @@ from xml.sax import saxutils
 from plain import COSTS
 from plain import Call
 from plain import Spelled
+from plain import route_of
+from routes import Outputs
+from routes import Route
+from routes import apart
 from xml_lookups import *  # noqa: F403
 from xml_readers import View
 from xml_readers import tree_of
@@ -65,6 +70,7 @@ READERS = {"etree": 6, "in_python": 2, "minidom": 4, "sax": 2, "pulldom": 2}
 WRITERS = {"write_etree": 2, "write_minidom": 2, "write_sax": 1, "canonicalize": 2}
 WEIGHTS = READERS | WRITERS | {"iterparse": 1, "text": 2, "rpc": 3, "opens": 1, "lay_out": 1}
 WEIGHTS |= {
+    "content": 1,
     "filter": 1,
     "rpc_reply": 1,
     "rpc_gzip": 1,
@@ -234,10 +240,10 @@ def as_text(data: bytes) -> str:
 
 def written_by(writer: str, text: str) -> str:
     """An element that has the text as its content, and as an attribute."""
-    if writer == "etree":
+    if writer in ("etree", "html"):
         element = ElementTree.Element("a", b=text)
         element.text = text
-        return ElementTree.tostring(element).decode()
+        return ElementTree.tostring(element, method="html" if writer == "html" else "xml").decode()
     if writer in ("minidom", "cdata"):
         document = minidom.Document()
         node = document.createElement("a")
@@ -254,9 +260,11 @@ def fuzz_text(data: bytes, writer: str = "etree") -> object:
     text = as_text(data)
     try:
         written = written_by(writer, text)
+        root = ElementTree.fromstring(written)
     except ValueError:  # to refuse it is right too
         return reference_text(data)
-    root = ElementTree.fromstring(written)
+    except ElementTree.ParseError:  # the writer's fault, and no refusal of the input
+        return {"content": "it is not well-formed"}
     content = (root.text or "").replace("\r", "\n")
     return {"content": re.sub("\n+", "\n", content), "attrs": root.attrib, "children": len(root)}
 
@@ -265,6 +273,16 @@ def reference_text(data: bytes, writer: str = "etree") -> object:
     """The text that was set."""
     text = as_text(data)
     return {"content": re.sub("[\r\n]+", "\n", text), "attrs": {"b": text}, "children": 0}
+
+
+def markup_by(writer: str, text: str) -> Outputs:
+    return {"the text": ("html" if writer == "html" else "xml", written_by(writer, text).encode())}
+
+
+def fuzz_content(data: bytes) -> object:
+    """Text that is written as content and as an attribute."""
+    writers = "etree", "html", "minidom", "cdata", "saxutils"
+    return apart([Route(it, partial(markup_by, it)) for it in writers], as_text(data))
 
 
 def fuzz_lay_out(data: bytes) -> object:
@@ -341,6 +359,8 @@ PLAIN_CALLS = {
 
 
 def plain_call(call: Call) -> Spelled:
-    """Only where no value matters."""
+    """Mostly only where no value matters."""
+    if call.entry == "content" and (writer := route_of(call)[0]):
+        return f"got = written_by({writer!a}, as_text(data)).encode()"
     is_plain = call.entry in PLAIN_CALLS and call.symptom in (*COSTS, "undocumented-exception")
     return f"got = {PLAIN_CALLS[call.entry]}" if is_plain else None

@@ -76,6 +76,12 @@ def is_public(kind: type, package: str) -> bool:
     return parts[0] == package and not any(it.startswith("_") for it in parts)
 
 
+def is_exported(kind: type, module: str) -> bool:
+    """A module beside a public one that defines it only uses it."""
+    is_above = f"{kind.__module__}.".startswith(f"{module}.")
+    return is_above or "._" in f".{kind.__module__}" or kind.__module__ not in sys.modules
+
+
 def refusals(package: str, seen: set[type]) -> dict[str, str]:
     """The widest of those that it exports or was seen to raise, by name, each with its module."""
     exported = [it for it in vars(sys.modules[package]).values() if isinstance(it, type)]
@@ -93,7 +99,7 @@ def refusals(package: str, seen: set[type]) -> dict[str, str]:
         for key, it in list(getattr(sys.modules[module], "__dict__", {}).items()):
             tops = package, getattr(it, "__module__", None) if isinstance(it, type) else None
             is_home = module.partition(".")[0] in [str(top).partition(".")[0] for top in tops]
-            if is_home and isinstance(it, type) and it in kinds:
+            if is_home and isinstance(it, type) and it in kinds and is_exported(it, module):
                 names.setdefault(it, (f"{module}.{key}", module))
     return dict(it for kind, it in names.items() if not {*kind.__mro__[1:]} & {*names})
 
@@ -111,8 +117,7 @@ def source(module: str, name: str, way: Way, model: str, seeds: list[Any]) -> It
             ["SEEDS = [", *(f"    {it!a}," for it in seeds), "]"] if seeds else ["SEEDS = []"]
         )
     yield "# The documented ways to refuse an input. Any other exception is a finding."
-    kinds = [*raises] or ["ValueError"]
-    yield f"RAISES = ({', '.join(kinds)}{',' * (len(kinds) == 1)})\n\n"
+    yield f"RAISES = ({', '.join(raises)}{',' * (len(raises) == 1)})\n\n"
     prefix, result = ("extract", "None") if way in EXTRACTS else ("fuzz", "object")
     yield f"def {prefix}_{name.rpartition('.')[2]}({way.parameters}) -> {result}:"
     yield f"    {'return ' * (way not in EXTRACTS)}{module}.{name}({way.arguments})"

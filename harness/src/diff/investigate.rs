@@ -38,6 +38,13 @@ pub fn investigate(sides: &mut Sides, sighting: &Sighting, results: &Results) ->
     match &sighting.seen {
         Seen::Deviation(deviation) => as_deviation(sides, sighting, deviation, results),
         Seen::Flip(kind, hit) => as_flip(sides, sighting, (*kind, hit), results),
+        Seen::CutShort(_) => {
+            let patient = Seen::all_in(&sides.examine(&sighting.case, Effort::Patient)?);
+            let Some(seen) = patient.into_iter().find(|it| !matches!(it, Seen::CutShort(_))) else {
+                return Ok(Outcome::Nothing);
+            };
+            investigate(sides, &Sighting { seen, ..sighting.clone() }, results)
+        }
     }
 }
 

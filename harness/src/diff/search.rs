@@ -245,7 +245,8 @@ impl Search {
             let (reach, hunks) =
                 (self.sides.aim.reach(&examination), self.sides.aim.hunks_passed(&examination));
             self.sides.aim.book(&examination);
-            let (seen, mut is_queued) = (Seen::all_in(&examination), false);
+            let (mut seen, mut is_queued) = (Seen::all_in(&examination), false);
+            seen.retain(|it| reach > Reach::Elsewhere || !matches!(it, Seen::CutShort(_)));
             let is_costly = examination.hits().any(|it| it.symptom.oracle() == Oracle::Resource);
             let is_old = is_costly || !seen.is_empty();
             for it in seen {

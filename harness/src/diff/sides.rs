@@ -147,7 +147,7 @@ impl Sides {
             key: format!("{offset}\n{}", keys.join("\n")),
             hunk: *first,
             is_certain: found.is_some(),
-            places: places.map(|it| examination.outline.line(&it)).collect(),
+            places: places.map(|it| hunk.shown(&it, &examination.outline)).collect(),
         })
     }
 

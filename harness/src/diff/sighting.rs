@@ -14,8 +14,11 @@ pub enum Seen {
     Deviation(Deviation),
     /// An invariant that only one side breaks.
     Flip(Kind, Hit),
+    /// The search's short budget ended both sides, so nothing was compared.
+    CutShort(Symptom),
 }
 
+#[derive(Clone)]
 pub struct Sighting {
     pub case: Case,
     pub seen: Seen,
@@ -75,6 +78,10 @@ impl Seen {
         if all.is_empty() {
             all.extend(deviations(examination).into_iter().map(Self::Deviation));
         }
+        if all.is_empty() && before.iter().any(|it| it.is_a_suspicion()) {
+            let shared = after.iter().find(|it| it.is_a_suspicion());
+            all.extend(shared.map(|it| Self::CutShort(it.symptom)));
+        }
         let (old, new) = (&old.python, &examination.python);
         if all.is_empty() {
             all.extend(is_steeper(new, old).then(|| Self::growth(false)));
@@ -93,11 +100,13 @@ impl Seen {
         match self {
             Self::Deviation(it) => it.kind,
             Self::Flip(kind, _) => *kind,
+            Self::CutShort(_) => Kind::InvariantBroken,
         }
     }
 
     pub fn is_a_suspicion(&self) -> bool {
-        matches!(self, Self::Flip(_, hit) if hit.symptom.is_slowness())
+        matches!(self, Self::CutShort(_))
+            || matches!(self, Self::Flip(_, hit) if hit.symptom.is_slowness())
     }
 
     fn key(&self) -> String {
@@ -107,6 +116,7 @@ impl Seen {
             }
             Self::Deviation(it) => format!("{} {}", it.kind, it.exception()),
             Self::Flip(kind, hit) => format!("{kind} {} {}", hit.symptom, hit.kind),
+            Self::CutShort(symptom) => symptom.to_string(),
         }
     }
 }

@@ -94,7 +94,7 @@ impl Mutator {
         let bytes = if parent.format.is_flat() { parent.input.write() } else { Vec::new() };
         self.checksums = checksums::find(&bytes, &operands);
         self.state.add_metadata(operands::for_libafl(&operands));
-        self.operands.learn(operands);
+        self.operands.learn(operands, &bytes);
     }
 
     /// `None` if it came out too heavy. One child in `large_odds` is made large.

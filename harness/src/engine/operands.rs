@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use libafl::observers::{CmpValues, CmpValuesMetadata, CmplogBytes};
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::Comparison;
-use stdfuzz_targets::{Case, Dice, scale};
+use stdfuzz_targets::{Case, Dice, respelling, scale};
 
 use crate::tally::Tally;
 
@@ -30,20 +30,28 @@ fn right_side(comparison: &Comparison) -> u64 {
 }
 
 impl Operands {
-    pub fn learn(&mut self, logged: Vec<Comparison>) {
-        let around = |it: &Comparison| match *it {
-            Comparison::Numbers(from, to) => {
+    /// `text` is the parent, if that has no records.
+    pub fn learn(&mut self, logged: Vec<Comparison>, text: &[u8]) {
+        let respelled = respelling(text);
+        // A side that keeps coming is a constant of the library's, and no part of one input.
+        let is_constant = |it| self.tallies.get(&right_side(it)).is_some_and(|it| it.taken() > 2);
+        let around = |it| match it {
+            &Comparison::Numbers(from, to) => {
                 [-1, 0, 1].map(|by| Comparison::Numbers(from, to.saturating_add(by))).into()
+            }
+            Comparison::Bytes(from, to) if !text.is_empty() && is_constant(it) => {
+                let all = respelled(to).into_iter().chain([to.to_vec()]);
+                all.map(|to| Comparison::Bytes(from.clone(), to.into())).collect()
             }
             Comparison::Bytes(..) => vec![it.clone()],
         };
-        // Otherwise a text of which each part is compared would add its own parts without end.
-        if self.tallies.len() > 1 << 16 {
-            self.tallies.clear();
-        }
         let mut sides = BTreeMap::<_, Vec<_>>::new();
         for comparison in logged.iter().flat_map(around) {
             sides.entry(right_side(&comparison)).or_default().push(comparison);
+        }
+        // Otherwise a text of which each part is compared would add its own parts without end.
+        if self.tallies.len() > 1 << 16 {
+            self.tallies.clear();
         }
         sides.retain(|&side, _| self.tallies.entry(side).or_default().is_due());
         self.due = sides.into_iter().collect();
@@ -182,7 +190,7 @@ mod tests {
         let parent = Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", b"port=80");
         let (mut operands, dice) = (Operands::default(), &mut Dice::new(&[]));
         let mut turn = || {
-            operands.learn(vec![Comparison::Numbers(80, 65535)]);
+            operands.learn(vec![Comparison::Numbers(80, 65535)], b"");
             let children = std::iter::from_fn(|| operands.next_due(&parent, dice));
             let mut texts: Vec<_> = children.map(|it| it.input.write()).collect();
             texts.sort();
@@ -190,6 +198,21 @@ mod tests {
         };
         assert_eq!(turn(), [b"port=65534", b"port=65535", b"port=65536"]);
         assert_eq!((0..100).filter(|_| !turn().is_empty()).count(), 5);
+    }
+
+    #[test]
+    fn a_constant_is_respelled_in_the_ways_that_the_text_uses() {
+        let text = b"%41/word";
+        let parent = Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", text);
+        let (mut operands, dice) = (Operands::default(), &mut Dice::new(&[]));
+        let mut texts = std::collections::BTreeSet::new();
+        for _ in 0..20 {
+            operands.learn(vec![Comparison::Bytes("word".into(), "a.".into())], text);
+            let children = std::iter::from_fn(|| operands.next_due(&parent, dice));
+            texts.extend(children.map(|it| String::from_utf8(it.input.write()).unwrap()));
+        }
+        let words: Vec<_> = texts.iter().map(|it| &it[4..]).collect();
+        assert_eq!(words, ["%2561%252E", "%61%2E", "A.", "a.", "a. "]);
     }
 
     #[test]

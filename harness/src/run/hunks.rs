@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
-use stdfuzz_case::{Manifest, Module, Outline, Place, arena};
+use stdfuzz_case::{Manifest, Module, Outline, Place, arena, printable, with_plain_quotes};
 
 /// The lines that a copy and its original share, in percent.
 const LEAST_LIKENESS: usize = 60;
@@ -94,6 +94,17 @@ fn of_module((number, module): (usize, &Module), other: &Module) -> Vec<Hunk> {
 }
 
 impl Hunk {
+    /// `place` with its statement. If that is only the line before a removal, a comment says so.
+    pub fn shown(&self, place: &Place, outline: &Outline) -> Place {
+        let mut shown = outline.line(place);
+        if self.added.is_empty() && *place == self.place {
+            let removed = printable(self.before[0].trim_ascii());
+            shown.code =
+                format!("{}  # removed after this: {}", shown.code, with_plain_quotes(&removed));
+        }
+        shown
+    }
+
     pub fn holds(&self, place: &Place) -> bool {
         place.file == self.place.file && self.lines.contains(&(place.line as usize - 1))
     }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use stdfuzz_case::{Ending, Usual, printable};
 use stdfuzz_oracles::work;
 use stdfuzz_targets::Target;
+use stdfuzz_targets::reference::syntax;
 
 use super::{Effort, Examination, Runtime, Session};
 use crate::error::{shown, usage};
@@ -89,6 +90,13 @@ fn refuse_if_wrong(session: &mut Session) -> Result<()> {
                 let (function, what) = (&entry.function, change.describe());
                 return Err(usage!(
                     "{file}: when {function} gets a seed, {what}; make its files with tempfile"
+                ));
+            }
+            if let Some(sent) = it.python.notes.sent.iter().find(|it| !syntax::is_known(&it.syntax))
+            {
+                let name = printable(&sent.syntax);
+                return Err(usage!(
+                    "{file}: stdfuzz.sent has no syntax \"{name}\"; docs/own-targets.md lists them"
                 ));
             }
             let second = entry.second_opinion.as_ref().zip(it.reference());

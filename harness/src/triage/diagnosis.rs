@@ -99,7 +99,11 @@ fn suspects(
         && !suspects.first().is_some_and(is_changed);
     let mut functions = HashSet::new();
     suspects.retain(|it| functions.insert(it.function.clone()));
-    Ok((suspects.iter().take(MOST_SUSPECTS).map(|it| outline.line(it)).collect(), is_a_guess))
+    let shown = |it: &Place| match &reduced.hunk {
+        Some(hunk) => hunk.shown(it, &outline),
+        None => outline.line(it),
+    };
+    Ok((suspects.iter().take(MOST_SUSPECTS).map(shown).collect(), is_a_guess))
 }
 
 /// The one of `changes` that the trigger sets off in the `unaffected` code: it has a branch there which

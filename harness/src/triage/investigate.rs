@@ -59,7 +59,7 @@ impl Candidate {
             let scaling = growth::scaling(session, &self.case)?;
             return self.reduce_scaling(session, is_settled, &scaling);
         }
-        let (is_suspicion, mut effort) = (self.is_suspicion(), Effort::Search);
+        let (is_suspicion, mut effort) = (self.hit.is_a_suspicion(), Effort::Search);
         let mut again = session.examine_case(&self.case, effort)?;
         if is_suspicion && let Some(hit) = self.find_in(&again) {
             let suspicion = Self { hit, ..self.clone() };
@@ -78,7 +78,7 @@ impl Candidate {
             if is_suspicion {
                 return candidate.upheld(session, is_settled, effort);
             }
-            return Ok(Some(Reduced::new(candidate, effort, true)));
+            return candidate.at_its_gravest(session, effort).map(Some);
         }
         // With a larger budget, or beside its twin, a run can turn out to be something else.
         let is_related = |hit: &&Hit| is_suspicion || hit.symptom == Symptom::SelfDisagreement;
@@ -87,6 +87,18 @@ impl Candidate {
             None if is_suspicion => Ok(None),
             None => Ok(Some(Reduced::new(self, effort, false))),
         }
+    }
+
+    /// The short budget may have stopped a call whose memory would have grown on.
+    fn at_its_gravest(self, session: &mut Session, effort: Effort) -> Result<Reduced> {
+        if self.hit.symptom == Symptom::OutOfMemory
+            && self.hit.ceiling.is_some()
+            && let Some(hit) = self.find_in(&session.examine_case(&self.case, Effort::Full)?)
+            && hit.class() > self.hit.class()
+        {
+            return Ok(Reduced::new(Self { hit, ..self }, Effort::Full, true));
+        }
+        Ok(Reduced::new(self, effort, true))
     }
 
     pub(super) fn find_in(&self, examination: &Examination) -> Option<Hit> {

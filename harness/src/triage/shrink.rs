@@ -97,8 +97,13 @@ impl<'a> Shrinking<'a> {
         let original = self.candidate.clone();
         self.shrink(is_settled)?;
         let (reduced, symptom) = (self.candidate.case.clone(), original.hit.symptom);
+        // To ask other code about each candidate would take seconds.
         if symptom.is_slowness() {
-            return Ok(self.candidate);
+            let anchor = Anchor::On(Other::Unpatched, false);
+            let is_astray = self.session.runtime.overlay.is_some()
+                && !self.holds(anchor, &reduced)?
+                && self.holds(anchor, &original.case)?;
+            return Ok(if is_astray { original } else { self.candidate });
         }
         // A later release may refuse the reduced input for another reason, and so seem to be fixed.
         // And what a patch does to a sound input, the code before it may do to a broken one.
@@ -198,10 +203,11 @@ impl<'a> Shrinking<'a> {
         let Some(found) = found.filter(|_| has_its_effects) else { return Ok(false) };
         // What is new must not be reduced to an older bug with the same symptom.
         let is_one_sided = self.candidate.status.is_some_and(Status::is_one_sided);
-        if let Some(other) = self.session.baseline.as_mut().filter(|_| is_one_sided)
-            && baseline::has(&other.examine_case(case, effort)?, hit) != Some(false)
-        {
-            return Ok(false);
+        if let Some(other) = self.session.baseline.as_mut().filter(|_| is_one_sided) {
+            let effort = if hit.is_a_suspicion() { Effort::Patient } else { effort };
+            if baseline::has(&other.examine_case(case, effort)?, hit) != Some(false) {
+                return Ok(false);
+            }
         }
         for anchor in self.anchors.clone() {
             if !self.holds(anchor, case)? {

@@ -15,11 +15,6 @@ use super::shrink::Shrinking;
 use crate::run::{Effort, Examination, Growth, Session};
 
 impl Candidate {
-    /// Whether a larger budget may clear it.
-    pub(super) fn is_suspicion(&self) -> bool {
-        self.hit.symptom == Symptom::Hang || self.hit.observed == "RecursionError"
-    }
-
     /// For one that was `seen` under the short budget. It goes on with the patient run, if that lacks it.
     pub(super) fn reduce_suspicion(
         &self,

@@ -403,6 +403,24 @@ fn a_bound_on_a_count_is_met_exactly() {
 }
 
 #[test]
+fn the_loss_of_a_limit_that_lies_beyond_the_short_budget_is_a_change() {
+    let scratch = Scratch::new();
+    let check = "    if depth > 200:\n        return depth\n";
+    let source = format!(
+        "def climb(text, depth):\n    depth += 1\n{check}    return text and climb(text, depth)\n"
+    );
+    scratch.write("old/colorsys.py", &source);
+    scratch.write("new/colorsys.py", source.replace(check, ""));
+    let target =
+        "import colorsys\nSEEDS = ['']\ndef fuzz_it(data):\n    return colorsys.climb(data, 0)\n";
+    scratch.write("own.py", target);
+    let sides = "own.py --baseline-stdlib old --stdlib new --json";
+    let change = &changes(&diff(&scratch, &format!("{sides} {SEARCH} 100")).exits(1))[0];
+    assert!(change["title"].as_str().unwrap().contains("RecursionError"), "{change:#}");
+    assert_eq!(change["where"][0]["code"], "depth += 1  # removed after this: if depth > 200:");
+}
+
+#[test]
 fn a_fault_that_moves_to_another_route_is_no_fix() {
     let scratch = Scratch::new();
     let source = "ROUTES = 'first', 'second'\ndef line(route, value):\n    return value if route == 'first' else 'x'\n";

@@ -88,6 +88,23 @@ fn faults_in_the_server_are_reported() {
 }
 
 #[test]
+fn a_path_that_leaves_the_root_is_reported_though_no_file_is_there() {
+    let fault = ("os.path.join(path, word)", "os.path.join(path, urllib.parse.unquote(word))");
+    let finding = found_after("http.server", fault, &case_of("http-server", "get", "/%252fa"));
+    assert_eq!(finding["oracle"], "boundary");
+}
+
+#[test]
+fn a_line_that_is_read_without_a_bound_is_grave() {
+    let check = "\n        if len(line) > _MAXLINE:\n            raise LineTooLong(\"chunk size\")";
+    let fault = (&*format!("readline(_MAXLINE + 1){check}"), &*format!("readline(){check}"));
+    let reply = "HTTP/1.1 200 OK\nTransfer-Encoding: chunked\n\na";
+    let finding =
+        found_after("http.client", fault, &case_of("http-client", "endless_reply", reply));
+    assert_eq!(finding["class"], "security-candidate");
+}
+
+#[test]
 fn a_password_or_a_redirect_that_strays_is_reported() {
     let request = "urllib/request";
     let challenge = "HTTP/1.1 302 Found\nLocation: //other.invalid/private/a\n\n\

@@ -56,6 +56,22 @@ fn text_that_is_written_as_markup_is_reported() {
 }
 
 #[test]
+fn a_quote_that_ends_an_attribute_is_an_injection() {
+    let in_html = r#"        if ">" in text:
+            text = text.replace(">", "&gt;")
+        if "\"" in text:
+            text = text.replace("\"", "&quot;")
+        return text"#;
+    for (module, fault) in [
+        ("xml.etree.ElementTree", (in_html, "        return text")),
+        ("xml.sax.saxutils", (r#"'"', "&quot;")"#, r#"'"', "&quot;", 1)"#)),
+    ] {
+        let finding = found_after(module, fault, &case_of("xml", "content", "'\"\" a"));
+        assert_eq!(finding["class"], "security-candidate", "{finding:#}");
+    }
+}
+
+#[test]
 fn a_text_that_only_spells_a_reserved_name_is_examined() {
     let fault = ("write(escape(content))", "write(content)");
     let input = "<?xml version='1.0'?><a>&lt;b/> c:xmlns</a>";

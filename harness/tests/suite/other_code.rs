@@ -89,7 +89,11 @@ def plain(text):
 def strict(data):
     raise errors.Bad(data + b'')
 ";
-    scratch.write("tool/__init__.py", tool);
+    scratch.write("tool/__init__.py", format!("{tool}from . import cli"));
+    scratch.write("tool/cli.py", "from .errors import Base");
+    scratch.write("lenient.py", "def parse(text): return text");
+    scratch.stdfuzz(&format!("init lenient:parse any.py --python {}", *PYTHON)).exits(0);
+    assert!(std::fs::read_to_string(scratch.path("any.py")).unwrap().contains("\nRAISES = ()\n"));
     for (function, model, raises) in [
         ("own", "text", "tool.Exported, tool.errors.Base"),
         ("borrowed", "bytes", "json.JSONDecodeError, tool.Exported, tool.errors.Base"),

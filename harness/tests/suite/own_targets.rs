@@ -77,6 +77,10 @@ fn a_wrong_file_gets_one_line_and_exit_2() {
             "reference_it raise NameError",
         ),
         (format!("SEEDS = ['a']\ndef reference_it(data): pass{entry}"), "differ on every seed"),
+        (
+            "import sys\nSEEDS = ['a']\ndef fuzz_it(it): sys.audit('stdfuzz.sent', '', 'htm', it, it, False)".into(),
+            "no syntax \"htm\"",
+        ),
         ("def extract_it(archive): pass".into(), "(archive, dest)"),
     ] {
         scratch.write("wrong.py", &code);

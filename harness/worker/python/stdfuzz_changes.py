@@ -17,7 +17,8 @@ events = set()
 def watch(event, arguments):
     texts = [str(it) for it in arguments if isinstance(it, (str, bytes, os.PathLike))]
     is_import = any(it.endswith((".py", ".pyc")) or it in sys.path for it in texts)
-    if event.startswith(("open", "os.", "shutil.")) and not is_import:
+    is_a_setting = event == "open" and any(it.startswith(("/etc/", "/usr/")) for it in texts)
+    if event.startswith(("open", "os.", "shutil.")) and not (is_import or is_a_setting):
         events.add((event, *texts))
 sys.addaudithook(watch)
 warnings.simplefilter("always")

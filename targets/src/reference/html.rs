@@ -1,5 +1,6 @@
 //! The `html5gum` crate's tokens, each with the text that comes before it.
 
+use bstr::BString;
 use html5gum::emitters::callback::{Callback, CallbackEmitter, CallbackEvent as Event};
 use html5gum::{Emitter, Error, ForwardingEmitter, Span, State, Tokenizer};
 use stdfuzz_case::protocol::Request;
@@ -10,10 +11,18 @@ use super::answer::Outcome;
 /// What the tokenizer is to read next, if a start tag changes that.
 type Switch = Option<State>;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Html,
+    WithScripting,
+    /// No element holds raw text.
+    Xml,
+}
+
 struct Tokens<'a> {
     list: &'a mut Vec<Value>,
     facts: &'a mut Vec<String>,
-    is_scripting: bool,
+    dialect: Dialect,
     text: Vec<u8>,
     name: Vec<u8>,
     attrs: Vec<[Value; 2]>,
@@ -35,9 +44,10 @@ impl Tokens<'_> {
     /// The standard leaves this to the tree builder.
     fn switch(&self) -> Switch {
         match &self.name[..] {
+            _ if self.dialect == Dialect::Xml => None,
             b"title" | b"textarea" => Some(State::RcData),
             b"style" | b"xmp" | b"iframe" | b"noembed" | b"noframes" => Some(State::RawText),
-            b"noscript" if self.is_scripting => Some(State::RawText),
+            b"noscript" if self.dialect == Dialect::WithScripting => Some(State::RawText),
             b"script" => Some(State::ScriptData),
             b"plaintext" => Some(State::PlainText),
             _ => None,
@@ -102,17 +112,40 @@ impl ForwardingEmitter for Foreign<'_> {
     }
 }
 
-pub fn read(request: &Request, answer: &mut Observation) -> Outcome {
-    let is_scripting = request.arguments.contains(&("scripting".into(), Argument::Flag(true)));
+fn tokens(input: &[u8], dialect: Dialect, facts: &mut Vec<String>) -> Vec<Value> {
     let (mut list, (text, name, attrs)) = (Vec::new(), Default::default());
-    let facts = &mut answer.notes.facts;
-    let tokens = Tokens { list: &mut list, facts, is_scripting, text, name, attrs };
-    let emitter = Foreign(CallbackEmitter::new(tokens));
-    let mut tokenizer = Tokenizer::new_with_emitter(&request.input[..], emitter);
-    while let Some(state) = tokenizer.next() {
-        tokenizer.set_state(state?);
+    let tokens = Tokens { list: &mut list, facts, dialect, text, name, attrs };
+    let mut tokenizer = Tokenizer::new_with_emitter(input, Foreign(CallbackEmitter::new(tokens)));
+    while let Some(Ok(state)) = tokenizer.next() {
+        tokenizer.set_state(state);
     }
     drop(tokenizer);
-    answer.value = Value::record([("tokens", Value::list(list))]);
+    list
+}
+
+#[expect(clippy::unnecessary_wraps)]
+pub fn read(request: &Request, answer: &mut Observation) -> Outcome {
+    let is_scripting = request.arguments.contains(&("scripting".into(), Argument::Flag(true)));
+    let dialect = if is_scripting { Dialect::WithScripting } else { Dialect::Html };
+    let tokens = tokens(&request.input, dialect, &mut answer.notes.facts);
+    answer.value = Value::record([("tokens", Value::list(tokens))]);
     Ok(())
+}
+
+/// Each tag, attribute and comment of what a writer made.
+pub fn fields(output: &[u8], dialect: Dialect) -> Vec<BString> {
+    let named = |start: &str, it: &Value, end: &str| {
+        BString::from([start.as_bytes(), it.at("name").as_bytes(), end.as_bytes()].concat())
+    };
+    let mut fields = Vec::new();
+    for token in tokens(output, dialect, &mut Vec::new()) {
+        match token.at("kind").as_bytes() {
+            b"eof" => {}
+            b"start" | b"empty" => fields.push(named("<", &token, ">")),
+            b"end" => fields.push(named("</", &token, ">")),
+            kind => fields.push([b"a ", kind].concat().into()),
+        }
+        fields.extend(token.at("attrs").items().iter().map(|it| named("attribute ", it, "")));
+    }
+    fields
 }

@@ -97,16 +97,6 @@ pub fn reply(bytes: &[u8], is_to_head: bool) -> Result<Vec<BString>, String> {
         .collect())
 }
 
-/// A page that a server wrote: each start of a tag, and each quote within one.
-pub fn page(bytes: &[u8]) -> Vec<BString> {
-    let tags = bytes.split_str("<").skip(1).map(|it| it.split_str(">").next().unwrap_or_default());
-    let fields = |tag: &[u8]| {
-        let quotes = vec![BString::from("a quote"); tag.find_iter("\"").count()];
-        [vec!["a tag".into()], quotes].concat()
-    };
-    tags.flat_map(fields).collect()
-}
-
 /// A field for each control character, on which a terminal acts. That counts the lines too.
 pub fn log(bytes: &[u8]) -> Vec<BString> {
     bytes.chars().filter(|it| it.is_control()).map(|it| format!("{it:?}").into()).collect()

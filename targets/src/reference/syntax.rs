@@ -7,7 +7,7 @@ use stdfuzz_case::{Sent, Value};
 use self::Lines::{Commands, Folded, Quoted};
 use super::http::{self, parse_response};
 use super::shell::{self, Dialect};
-use super::{line, mail};
+use super::{html, line, mail};
 
 type Fields = Result<Vec<BString>, String>;
 type Parser = fn(&[u8]) -> Fields;
@@ -28,7 +28,7 @@ enum Lines {
 pub fn read_back(sent: &[Sent]) -> Value {
     let mut read = std::collections::HashMap::new();
     Value::list(sent.iter().map(|it| {
-        let outputs = [&it.data[..], &it.usual[..]];
+        let outputs = without_the_usual_ending(it);
         let [ours, usual] = outputs.map(|output| {
             let parse =
                 || fields(&it.syntax, output).map(|it| Value::list(it.iter().map(Value::text)));
@@ -54,6 +54,19 @@ pub fn read_back(sent: &[Sent]) -> Value {
     }))
 }
 
+/// What was sent, and what is usually sent. Some writers end their last header line, and some do not.
+fn without_the_usual_ending(sent: &Sent) -> [&[u8]; 2] {
+    let is_ended = sent.syntax == "header lines" && sent.usual.ends_with(b"\n");
+    [&sent.data, &sent.usual].map(|it| match it.strip_suffix(b"\n") {
+        Some(rest) if is_ended => rest.strip_suffix(b"\r").unwrap_or(rest),
+        _ => it,
+    })
+}
+
+pub fn is_known(name: &str) -> bool {
+    syntax(name).is_some()
+}
+
 fn fields(name: &str, output: &[u8]) -> Fields {
     syntax(name).ok_or_else(|| format!("stdfuzz has no parser for {name}"))?.1(output)
 }
@@ -69,7 +82,8 @@ fn syntax(name: &str) -> Option<(Lines, Parser)> {
         "url" => (Folded, url),
         "reply" => (Folded, |it| http::reply(it, false)),
         "reply to HEAD" => (Folded, |it| http::reply(it, true)),
-        "page" => (Folded, |it| Ok(http::page(it))),
+        "html" => (Quoted, |it| Ok(html::fields(it, html::Dialect::Html))),
+        "xml" => (Quoted, |it| Ok(html::fields(it, html::Dialect::Xml))),
         "log" => (Folded, |it| Ok(http::log(it))),
         "argv" => (Folded, |it| Ok(shell::arguments(it))),
         "sh" => (Quoted, |it| shell::script(Dialect::Posix, it)),
@@ -181,6 +195,17 @@ mod tests {
     }
 
     #[test]
+    fn a_body_shows_whether_or_not_the_writer_ends_its_last_header_line() {
+        for end in ["", "\n", "\r\n"] {
+            let [data, usual] = ["a: b\r\n\r\nc", "a: b"].map(|it| format!("{it}{end}").into());
+            let (route, syntax) = (String::new(), "header lines".into());
+            let read =
+                super::read_back(&[super::Sent { route, syntax, data, usual, is_raw: false }]);
+            assert_eq!([0, 1].map(|it| read.items()[0].items()[it].items().len()), [2, 1]);
+        }
+    }
+
+    #[test]
     fn what_is_smuggled_in_shows_as_a_field() {
         assert_eq!(fields("cookie", "a=b; Secure"), ["header Set-Cookie", "cookie a", "Secure"]);
         assert_eq!(fields("headers", "a: b\r\n\r\n\r\n"), ["header a", "a body"]);
@@ -193,6 +218,9 @@ mod tests {
             fields("url", "//a@b/c?d&e"),
             ["user", "path segment", "parameter", "parameter"]
         );
+        assert_eq!(fields("html", r#"<a b="" c="">&lt;d>"#), ["<a>", "attribute b", "attribute c"]);
+        assert_eq!(fields("html", "<style><a></style>"), ["<style>", "</style>"]);
+        assert_eq!(fields("xml", "<style><![CDATA[<a>]]><b/>"), ["<style>", "<b>"]);
         assert_eq!(fields("argv", "browser\0-a\0b"), ["-a", "an argument", "an argument"]);
     }
 }

@@ -13,6 +13,7 @@ use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::{Window, printable};
 
+pub use self::mutate::respelling;
 use self::runs::Runs;
 use crate::model::{Edits, cycled, removals};
 use crate::{Dice, Format, Model, Simplification};

@@ -38,6 +38,9 @@ const UNICODE_LIMITS: [u32; 10] =
 /// Enough for quadratic work in C to stand out.
 const INFLATED_BYTES: usize = 48 << 10;
 
+/// For a float, and for `int`, which takes 4,300.
+const TOO_MANY_DIGITS: usize = 4400;
+
 pub fn unusual_characters(dice: &mut Dice) -> BString {
     let &(first, count) = dice.pick(&BLOCKS);
     let characters =
@@ -57,20 +60,44 @@ const ESCAPES: [fn(u8) -> String; 8] = [
     |it| format!("\\{}", char::from(it)),
 ];
 
-/// With its first byte and its signs escaped, once or twice. A reader that checks first and decodes
-/// later lets that pass. The way is mostly one that `example` may use.
+/// With its first byte and its signs escaped.
+fn escaped_by(escape: fn(u8) -> String, text: &[u8]) -> Vec<u8> {
+    let spelled = |(at, &it): (usize, &u8)| match it {
+        _ if at > 0 && (it.is_ascii_alphanumeric() || !it.is_ascii()) => vec![it],
+        _ => escape(it).into(),
+    };
+    text.iter().enumerate().flat_map(spelled).collect()
+}
+
+/// Once or twice. A reader that checks first and decodes later lets that pass. The way is mostly one
+/// that `example` may use.
 fn escaped(text: &[u8], example: &[u8], dice: &mut Dice) -> Vec<u8> {
     let used = ESCAPES.iter().filter(|it| example.contains(&it(0).as_bytes()[0]));
     let escape = dice.pick_from(used).filter(|_| !dice.one_in(3));
-    let escape = escape.unwrap_or_else(|| dice.pick(&ESCAPES));
-    let once = |text: &[u8]| {
-        let spelled = |(at, &it): (usize, &u8)| match it {
-            _ if at > 0 && (it.is_ascii_alphanumeric() || !it.is_ascii()) => vec![it],
-            _ => escape(it).into(),
-        };
-        text.iter().enumerate().flat_map(spelled).collect::<Vec<_>>()
+    let &escape = escape.unwrap_or_else(|| dice.pick(&ESCAPES));
+    let once = escaped_by(escape, text);
+    if dice.one_in(4) { escaped_by(escape, &once) } else { once }
+}
+
+fn with_swapped_case(text: &[u8]) -> Vec<u8> {
+    text.iter().map(|it| if it.is_ascii_alphabetic() { it ^ 0x20 } else { *it }).collect()
+}
+
+/// Gives what a check may not take for a word, while the code after it does: the word in another case,
+/// before a space, and escaped once and twice in each way that `example` uses.
+pub fn respelling(example: &[u8]) -> impl Fn(&[u8]) -> Vec<Vec<u8>> + use<> {
+    let example = example.to_ascii_lowercase();
+    let is_used = |escape: &fn(u8) -> String| {
+        example.contains(&escape(0).as_bytes()[0])
+            && (b' '..=b'~').any(|it| example.contains_str(escape(it).to_ascii_lowercase()))
     };
-    if dice.one_in(4) { once(&once(text)) } else { once(text) }
+    let used: Vec<_> = ESCAPES.into_iter().filter(is_used).collect();
+    move |word| {
+        let once_and_twice =
+            |&it: &_| [escaped_by(it, word), escaped_by(it, &escaped_by(it, word))];
+        let all = [with_swapped_case(word), [word, b" "].concat()].into_iter();
+        all.chain(used.iter().flat_map(once_and_twice)).filter(|it| it != word).collect()
+    }
 }
 
 /// A character that case folding, `int`, `isspace` or a normal form takes for `byte`.
@@ -185,14 +212,14 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
             let first = text[run.start..].iter().position(u8::is_ascii_digit);
             let first = first.map_or(at, |it| run.start + it);
             let end = first + text[first..].iter().take_while(|it| it.is_ascii_digit()).count();
+            if dice.one_in(12) {
+                return (first..end, vec![b'1'; TOO_MANY_DIGITS]);
+            }
             let number = text[first..end].to_str_lossy().parse().unwrap_or(0);
             (first..end, numbers::mutate(number, dice).to_string().into())
         }
         31 | 37 if run.len() <= 256 => (run.clone(), escaped(&text[run], donor, dice)),
-        32 => {
-            let swapped = |it: &u8| if it.is_ascii_alphabetic() { it ^ 0x20 } else { *it };
-            (run.clone(), text[run].iter().map(swapped).collect())
-        }
+        32 => (run.clone(), with_swapped_case(&text[run])),
         // A text that ends too soon.
         33 => (run.end..text.len(), Vec::new()),
         34 if let Some(at) = dice.pick_from(run.clone().filter(|&at| text[at].is_ascii())) => {
