@@ -39,8 +39,10 @@ pub fn investigate(sides: &mut Sides, sighting: &Sighting, results: &Results) ->
         Seen::Deviation(deviation) => as_deviation(sides, sighting, deviation, results),
         Seen::Flip(kind, hit) => as_flip(sides, sighting, (*kind, hit), results),
         Seen::CutShort(_) => {
-            let patient = Seen::all_in(&sides.examine(&sighting.case, Effort::Patient)?);
-            let Some(seen) = patient.into_iter().find(|it| !matches!(it, Seen::CutShort(_))) else {
+            let mut patient = Seen::all_in(&sides.examine(&sighting.case, Effort::Patient)?);
+            patient.retain(|it| !matches!(it, Seen::CutShort(_)));
+            // What is certain says more than the slowness on the way to it.
+            let Some(seen) = patient.into_iter().min_by_key(Seen::is_a_suspicion) else {
                 return Ok(Outcome::Nothing);
             };
             investigate(sides, &Sighting { seen, ..sighting.clone() }, results)
@@ -235,7 +237,7 @@ fn as_flip(
         return Ok(Outcome::Nothing);
     }
     reduced.candidate.status = status;
-    let examination = sides.examine(&case, Effort::Search)?;
+    let examination = sides.examine(&case, reduced.effort)?;
     if is_fix && (breaks_another_route(&examination) || fails_anew(&examination)) {
         return Ok(Outcome::Nothing);
     }

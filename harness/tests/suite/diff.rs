@@ -417,6 +417,7 @@ fn the_loss_of_a_limit_that_lies_beyond_the_short_budget_is_a_change() {
     let sides = "own.py --baseline-stdlib old --stdlib new --json";
     let change = &changes(&diff(&scratch, &format!("{sides} {SEARCH} 100")).exits(1))[0];
     assert!(change["title"].as_str().unwrap().contains("RecursionError"), "{change:#}");
+    assert!(!change["before"].as_str().unwrap().contains("RecursionError"), "{change:#}");
     assert_eq!(change["where"][0]["code"], "depth += 1  # removed after this: if depth > 200:");
 }
 
