@@ -22,20 +22,23 @@ pub enum Part {
     /// By its place in [`Model::byte_fields`].
     #[strum(to_string = "one field")]
     Field(usize),
-    /// All the long ones. In a text that is mostly runs, those.
+    /// All the long ones.
     #[strum(to_string = "its long parts")]
     Fields,
+    /// Those of a text that is mostly runs, by the place in [`Runs::making_up`].
+    #[strum(to_string = "its long parts")]
+    Runs(usize),
 }
 
-/// Those of a text that is mostly runs.
-fn runs_of(input: &dyn Model) -> Option<Runs> {
-    Runs::making_up(&(input as &dyn Any).downcast_ref::<Text>()?.value)
+fn runs_of(input: &dyn Model) -> Vec<Runs> {
+    let text = (input as &dyn Any).downcast_ref::<Text>();
+    text.map(|it| Runs::making_up(&it.value)).unwrap_or_default()
 }
 
 /// The parts that are large enough to be why `input` is slow, the likeliest first.
 pub fn suspect_parts(input: &(dyn Model + 'static)) -> Vec<Part> {
-    if runs_of(input).is_some() {
-        return vec![Part::Fields];
+    if let readings @ 1.. = runs_of(input).len() {
+        return (0..readings).map(Part::Runs).collect();
     }
     let mut copy = dyn_clone::clone_box(input);
     let mut fields: Vec<_> = copy.byte_fields().iter().map(|it| it.len()).zip(0..).collect();
@@ -51,8 +54,8 @@ pub fn suspect_parts(input: &(dyn Model + 'static)) -> Vec<Part> {
 }
 
 pub fn scaled(input: &(dyn Model + 'static), part: Part, factor: f64) -> Box<dyn Model> {
-    if let Some(runs) = runs_of(input) {
-        return Box::new(Text { value: runs.write(factor).into() });
+    if let Part::Runs(reading) = part {
+        return Box::new(Text { value: runs_of(input)[reading].write(factor).into() });
     }
     let mut input = dyn_clone::clone_box(input);
     let times = |count: usize| (count as f64 * factor).round() as usize;

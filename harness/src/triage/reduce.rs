@@ -42,7 +42,7 @@ pub fn reduce_bulk(case: &Case, mut holds: impl FnMut(&Case) -> Result<bool>) ->
         let periods = (1..=LONGEST_PERIOD.min(count / 2)).filter(|&it| count.is_multiple_of(it));
         let factors = match part {
             Part::Records => periods.map(|period| period as f64 / count as f64).collect(),
-            Part::Field(_) | Part::Fields => vec![0.0],
+            Part::Field(_) | Part::Fields | Part::Runs(_) => vec![0.0],
         };
         for factor in factors {
             let candidate = case.with_input(scale::scaled(&*case.input, part, factor));

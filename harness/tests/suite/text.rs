@@ -42,6 +42,23 @@ fn work_that_grows_only_with_distinct_keys_is_found() {
 }
 
 #[test]
+fn work_that_grows_only_behind_a_right_length_is_found() {
+    let scratch = Scratch::new();
+    let source = r"
+SEEDS = [b'\7\0\4some']
+def fuzz_read(data):
+    if int.from_bytes(data[1:3], 'big') == len(data) - 3:
+        for count in range(len(data)):
+            for _ in range(count):
+                pass
+";
+    scratch.write("slow.py", source);
+    let finding =
+        scratch.search_until("fuzz slow.py --runs 20000", &["outgrows"]).finding("outgrows");
+    assert_eq!(finding["unconfirmed_because"], serde_json::Value::Null);
+}
+
+#[test]
 fn a_pattern_that_backtracks_without_end_is_a_hang_with_a_place_and_a_short_input() {
     let scratch = Scratch::new();
     let source = "
@@ -213,7 +230,7 @@ fn a_word_or_a_bound_that_a_patch_takes_away_is_still_tried() {
         };
         scratch.write("old/colorsys.py", module(&format!("    if {check}:\n        return 0\n")));
         scratch.write("new/colorsys.py", module(""));
-        let fuzz = "fuzz hidden.py --stdlib new --baseline-stdlib old --runs 5000";
+        let fuzz = "fuzz hidden.py --stdlib new --baseline-stdlib old --runs 30000";
         scratch.search_until(fuzz, &["ZeroDivisionError"]);
     }
 }

@@ -7,7 +7,7 @@ const MOST_BETWEEN: usize = 8;
 const MOST_LENGTHS: usize = 8;
 
 /// A number that could be the length of a part in which an edit lies.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 struct Length {
     field: Range<usize>,
     is_big_endian: bool,
@@ -15,6 +15,7 @@ struct Length {
 }
 
 /// The lengths of one part, and of those that hold it.
+#[derive(Clone, Debug)]
 pub struct Nest(Vec<Length>);
 
 pub fn is_binary(data: &[u8]) -> bool {
@@ -49,21 +50,51 @@ impl Length {
 impl Nest {
     /// Each way in which binary `data` might measure a part that holds `edit`, the outermost first.
     pub fn around(edit: &Range<usize>, data: &[u8]) -> Vec<Self> {
+        Self::in_orders(&[true, false], edit, data)
+    }
+
+    /// The same, where `is_big_endian` lists the orders of bytes to try.
+    pub fn in_orders(is_big_endian: &[bool], edit: &Range<usize>, data: &[u8]) -> Vec<Self> {
         let (mut found, mut at) = (Vec::new(), 0);
         while at < edit.start && found.len() < MOST_LENGTHS {
-            let kinds = [(4, true), (4, false), (2, true), (2, false), (1, true)].into_iter();
-            let mut numbers =
-                kinds.filter_map(|(size, end)| Length::read(data, at..at + size, end));
+            let read =
+                |size| is_big_endian.iter().map(move |&it| Length::read(data, at..at + size, it));
+            let mut numbers = [4, 2, 1].into_iter().flat_map(read).flatten();
             let length = numbers.find(|it| it.could_cover(edit, data));
             at = length.as_ref().map_or(at + 1, |it| it.field.end);
             found.extend(length);
         }
         let nest = |(at, inner): (usize, &Length)| {
-            let holders =
-                found[..=at].iter().filter(|it| it.reaches(inner.field.end + inner.value));
-            Self(holders.cloned().collect())
+            let mut nest = vec![inner.clone()];
+            for it in found[..at].iter().rev() {
+                // One byte just before a length is that part's type.
+                let is_a_type = it.field.len() == 1 && it.field.end == nest[0].field.start;
+                if !is_a_type && it.reaches(inner.field.end + inner.value) {
+                    nest.insert(0, it.clone());
+                }
+            }
+            Self(nest)
         };
         found.iter().enumerate().map(nest).collect()
+    }
+
+    /// Of its last field.
+    pub fn end(&self) -> usize {
+        self.0.last().map_or(0, |it| it.field.end)
+    }
+
+    /// `data` with each length of one byte in the long form of ASN.1, which has room for any size.
+    pub fn widened(&self, data: &[u8]) -> Vec<u8> {
+        let mut data = data.to_vec();
+        for (at, Length { field, .. }) in self.0.iter().enumerate().rev() {
+            if field.len() == 1 {
+                let holders = self.0[..at].iter();
+                let read = |it: &Length| Length::read(&data, it.field.clone(), it.is_big_endian);
+                Self(holders.filter_map(read).collect()).resize(4, &mut data);
+                data.splice(field.start..field.start, [0x84, 0, 0, 0]);
+            }
+        }
+        data
     }
 
     /// Adds `change` to each length that can hold the sum.

@@ -83,14 +83,13 @@ impl Model for Text {
 
     fn simplifications(&self) -> Vec<Simplification<'_>> {
         let (mut edits, is_binary) = (Edits::of(self), lengths::is_binary(&self.value));
-        if let Some(runs) = Runs::making_up(&self.value) {
-            for plainer in runs.plainer() {
-                edits.add(move |it| it.value = plainer.write(1.0).into());
-            }
-            // In a short text, a run may lie behind a length that must shrink with it.
-            if runs.is_simple() && (self.value.len() > 512 || !is_binary) {
-                return edits.list;
-            }
+        let readings = Runs::making_up(&self.value);
+        for plainer in readings.iter().flat_map(Runs::plainer) {
+            edits.add(move |it| it.value = plainer.write(1.0).into());
+        }
+        // In a short text, a run may lie behind a length that must shrink with it.
+        if readings.last().is_some_and(Runs::is_simple) && (self.value.len() > 512 || !is_binary) {
+            return edits.list;
         }
         // A part and its lengths shrink at once. The true ones are mostly the first.
         let measured = if is_binary { removals(self.value.len()) } else { Vec::new() };

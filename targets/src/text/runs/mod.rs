@@ -1,13 +1,14 @@
 //! A text as parts, of which some are repeated. One form covers a list, a nest and two runs side by
 //! side. It is found again in the bytes, so that a plain file can be scaled too.
 
+mod choose;
+
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::grammar::{groups, item};
-use super::mutate::{Edit, PAIRS, boundaries, piece, span, unusual_characters};
-use crate::Dice;
+use super::lengths::{self, Nest};
+use super::mutate::boundaries;
 use crate::model::removals;
 
 const LONGEST_UNIT: usize = 256;
@@ -33,82 +34,15 @@ struct Run {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::struct_field_names)]
 pub struct Runs {
     runs: Vec<Run>,
     tail: Vec<u8>,
+    /// In binary data: those that measure the runs, and the size of the text for which they are right.
+    lengths: Option<(Nest, usize)>,
 }
 
 impl Runs {
-    /// Any one or two parts of `text`, or new ones, each with one copy so far.
-    pub fn chosen(text: &[u8], dice: &mut Dice) -> Self {
-        if dice.one_in(3)
-            && let Some([start, unit]) = dice.pattern_loop()
-        {
-            return Self::of_a_loop(text, start, unit, dice);
-        }
-        let mut parts = match dice.below(8) {
-            0 | 1 if let Some(ends) = ends_of_a_group(text, dice) => ends,
-            2 => vec![part(text, dice), part(text, dice)],
-            _ => vec![part(text, dice)],
-        };
-        parts.sort_by_key(|it| it.0.start);
-        let is_numbered = parts.len() == 1 && dice.one_in(5);
-        let Self { mut runs, tail: rest } = Self::of_parts(text, parts);
-        // Numbers with nothing between them could not be told apart.
-        if let Run { unit, number_at, .. } = &mut runs[0]
-            && is_numbered
-            && !unit.iter().all(u8::is_ascii_digit)
-            && let Some(at) = end_of_a_word(unit, dice)
-        {
-            unit.splice(at..at, [b'0'; DIGITS]);
-            *number_at = Some(at);
-        }
-        // A pattern does most work where it fails at last.
-        let tail = match dice.below(8) {
-            0 => Vec::new(),
-            1 => piece(dice).into(),
-            2 => [&piece(dice), &rest[..]].concat(),
-            3 => [b"a", &rest[..]].concat(),
-            _ => rest,
-        };
-        Self { runs, tail }
-    }
-
-    /// The ends of one of the groups of `text`, or a pair of brackets alone.
-    pub fn nest(text: &[u8], dice: &mut Dice) -> Self {
-        if let Some(ends) = ends_of_a_group(text, dice) {
-            return Self::of_parts(text, ends);
-        }
-        let (open, close) = *dice.pick(&PAIRS);
-        Self::of_parts(b"", vec![(0..0, open.into()), (0..0, close.into())])
-    }
-
-    /// `parts` are in the order of `text`.
-    fn of_parts(text: &[u8], parts: Vec<Edit>) -> Self {
-        let (mut runs, mut at) = (Vec::new(), 0);
-        for (range, mut unit) in parts {
-            unit.truncate(LONGEST_UNIT - DIGITS);
-            let before = text[at.min(range.start)..range.start].into();
-            runs.push(Run { before, unit, number_at: None, copies: 1 });
-            at = at.max(range.end);
-        }
-        Self { runs, tail: text[at..].into() }
-    }
-
-    /// A pattern works hardest where it goes round a loop many times, and then fails.
-    fn of_a_loop(text: &[u8], start: &[u8], unit: &[u8], dice: &mut Dice) -> Self {
-        let run = span(text, dice);
-        let at = *dice.pick(&[0, run.start, run.start, run.end]);
-        // A search tries each start anew.
-        let (start, mut unit) =
-            if dice.one_in(4) { (&[][..], [start, unit].concat()) } else { (start, unit.into()) };
-        unit.truncate(LONGEST_UNIT);
-        let spoiler = if dice.one_in(3) { Vec::new() } else { piece(dice).into() };
-        let rest = &text[*dice.pick(&[run.end, text.len()])..];
-        let run = Run { before: [&text[..at], start].concat(), unit, number_at: None, copies: 1 };
-        Self { runs: vec![run], tail: [&spoiler, rest].concat() }
-    }
-
     /// The long runs that `text` has.
     pub fn found_in(text: &[u8]) -> Self {
         let blank = |it: &u8| if it.is_ascii_digit() { b'0' } else { *it };
@@ -127,12 +61,23 @@ impl Runs {
             done = range.start + copies * unit;
             at = range.end;
         }
-        Self { runs, tail: text[done..].into() }
+        Self { runs, tail: text[done..].into(), lengths: None }
     }
 
-    /// The same, if they are most of it.
-    pub fn making_up(text: &[u8]) -> Option<Self> {
-        Some(Self::found_in(text)).filter(|it| 2 * it.repeated_bytes() > text.len())
+    /// The same, if they are most of it: once for each way in which lengths may measure them, and last
+    /// with none. Only the reader can tell which is right.
+    pub fn making_up(text: &[u8]) -> Vec<Self> {
+        let plain = Self::found_in(text);
+        if 2 * plain.repeated_bytes() <= text.len() {
+            return Vec::new();
+        }
+        let all = plain.runs[0].before.len()..text.len() - plain.tail.len();
+        // Nearly any byte could be the length of a shorter part.
+        let may_be_measured = all.len() > u8::MAX.into() && lengths::is_binary(text);
+        let orders = [true, false].into_iter().filter(|_| may_be_measured);
+        let nests = orders.filter_map(|it| Nest::in_orders(&[it], &all, text).pop());
+        let measured = nests.map(|it| Self { lengths: Some((it, text.len())), ..plain.clone() });
+        measured.chain([plain.clone()]).collect()
     }
 
     /// Whether [`Runs::plainer`] reaches all of it.
@@ -167,6 +112,9 @@ impl Runs {
             }
         }
         text.extend(&self.tail);
+        if let Some((nest, size)) = &self.lengths {
+            nest.resize(text.len().cast_signed() - size.cast_signed(), &mut text);
+        }
         text
     }
 
@@ -176,7 +124,9 @@ impl Runs {
         let mut add = |edit: &dyn Fn(&mut Self)| {
             let mut edited = self.clone();
             edit(&mut edited);
-            all.push(edited);
+            let fields = ..self.lengths.as_ref().map_or(0, |it| it.0.end());
+            let are_in_place = edited.runs[0].before.get(fields) == self.runs[0].before.get(fields);
+            all.extend(are_in_place.then_some(edited));
         };
         let runs = || self.runs.iter().enumerate().take(MOST_EDITED);
         for (at, _) in runs() {
@@ -229,41 +179,6 @@ fn cuts(text: &[u8]) -> impl Iterator<Item = Range<usize>> + use<> {
     runs.map(|it| tokens[it.start]..tokens[it.end]).collect::<Vec<_>>().into_iter()
 }
 
-fn ends_of_a_group(text: &[u8], dice: &mut Dice) -> Option<Vec<Edit>> {
-    Some(dice.pick_from(groups(text))?.ends().map(|it| (it.clone(), text[it].into())).into())
-}
-
-/// A unit, and the range of `text` that its copies take the place of.
-fn part(text: &[u8], dice: &mut Dice) -> Edit {
-    let run = span(text, dice);
-    let range = match dice.below(20) {
-        0..2 => item(text, dice),
-        2..4 if let Some(group) = dice.pick_from(groups(text)) => group.outer,
-        4 => {
-            let start = text[..run.start].rfind_byte(b'\n').map_or(0, |it| it + 1);
-            start..text[start..].find_byte(b'\n').map_or(text.len(), |it| start + it + 1)
-        }
-        5 => dice.pick(&[0..text.len(), 0..run.end, run.start..text.len()]).clone(),
-        6 => run.start..span(&text[run.start..], dice).end.min(32) + run.start,
-        7 => return (run.end..run.end, unusual_characters(dice).into()),
-        8..11 => {
-            let unit = bstr::concat((0..*dice.pick(&[1, 1, 2, 3])).map(|_| piece(dice)));
-            return (run.end..run.end, unit);
-        }
-        11 => return (run.clone(), [&text[run], &piece(dice)].concat()),
-        // What `\s`, `\w` and `\d` match.
-        12..16 => return (run.end..run.end, vec![*dice.pick(b"   \t\na1")]),
-        _ => run,
-    };
-    (range.clone(), text[range].into())
-}
-
-fn end_of_a_word(unit: &[u8], dice: &mut Dice) -> Option<usize> {
-    let ends = boundaries(unit).into_iter().skip(1);
-    let mut ends = ends.filter(|&at| unit[at - 1].is_ascii_alphanumeric());
-    if dice.one_in(3) { dice.pick_from(ends) } else { ends.next() }
-}
-
 /// The longest repetition that takes in `at` and starts at or after `from`, with its unit's length.
 fn repetition(text: &[u8], from: usize, at: usize) -> Option<(Range<usize>, usize)> {
     let mut best: Option<(Range<usize>, usize)> = None;
@@ -300,6 +215,7 @@ fn numbered(text: &[u8], blanked: &[u8], from: usize, at: usize) -> Option<Found
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Dice;
 
     #[test]
     fn a_nest_is_scaled_on_both_sides() {
@@ -317,6 +233,22 @@ mod tests {
             format!("[t]\n{}", lines.collect::<Vec<_>>().concat())
         };
         assert_eq!(Runs::found_in(keys(60).as_bytes()).write(4.0).as_bstr(), keys(240));
+    }
+
+    #[test]
+    fn the_lengths_that_hold_a_run_follow_it() {
+        let record = |count: u16| {
+            let [outer, inner] = [count + 5, count].map(u16::to_be_bytes);
+            [&[0x30][..], &outer, &[4], &inner, &vec![0xff; count.into()], &[0, 7]].concat()
+        };
+        assert_eq!(Runs::making_up(&record(400))[0].write(4.0), record(1600));
+    }
+
+    #[test]
+    fn a_length_of_one_byte_is_given_room() {
+        let data = [0x30, 5, 4, 3, 0xff, 0xff, 0xff];
+        let widened = Nest::around(&(5..5), &data).pop().unwrap().widened(&data);
+        assert_eq!(widened, [0x30, 0x84, 0, 0, 0, 9, 4, 0x84, 0, 0, 0, 3, 0xff, 0xff, 0xff]);
     }
 
     #[test]
