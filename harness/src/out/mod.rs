@@ -46,10 +46,10 @@ pub fn short_hash(bytes: &[u8]) -> String {
     sha256(bytes)[..16].into()
 }
 
-/// Of those that can be read.
+/// Of those that can be read. An interpreter has tens of megabytes, so the hash is a quick one.
 pub fn hash_of_files(files: impl Iterator<Item = impl AsRef<Path>>) -> String {
-    let hashes = files.filter_map(|file| Some(sha256(&fs::read(file).ok()?)));
-    short_hash(hashes.collect::<String>().as_bytes())
+    let hashes = files.filter_map(|file| Some(libafl_bolts::hash_std(&fs::read(file).ok()?)));
+    short_hash(&hashes.flat_map(u64::to_le_bytes).collect::<Vec<_>>())
 }
 
 impl Out {

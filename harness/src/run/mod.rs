@@ -2,6 +2,7 @@
 
 mod affinity;
 mod bisection;
+mod code_cache;
 mod examination;
 mod growth;
 pub mod hunks;

@@ -12,6 +12,7 @@ use stdfuzz_case::protocol::{JailKind, JailSpec, LOAD_FAILED, LoadFailure, Mode,
 use stdfuzz_case::{Call, Ending, Entry, Manifest, Usual, prose};
 use stdfuzz_targets::{Source, Target, builtin};
 
+use super::code_cache::CodeCache;
 use super::jail_folder::Janitor;
 use super::process::{NotStarted, Patience, Process, outlast_kills};
 use super::symbols::Symbols;
@@ -232,6 +233,9 @@ impl Runtime {
             let needs = build.needs.clone();
             let (process, mut ready) = self.start_with(source, target, mode, &needs)?;
             let memo = std::mem::take(&mut ready.memo);
+            if source.is_builtin && self.is_stock() && ready.failure.is_none() {
+                CodeCache::of(&self.interpreter, mode).and_then(|it| it.keep(source, &memo));
+            }
             locked(&self.memos).insert((source.path().into(), mode), memo.into());
             for file in &ready.shared_libraries {
                 build.add(Path::new(OsStr::from_bytes(file)), &self.interpreter.readable)?;
@@ -241,6 +245,10 @@ impl Runtime {
                 return Ok((process, ready));
             }
         }
+    }
+
+    fn is_stock(&self) -> bool {
+        self.overlay.is_none() && self.replaced.is_empty() && self.changed.get().is_none()
     }
 
     fn start_with(
@@ -274,6 +282,8 @@ impl Runtime {
             changed.retain(|name, _| is_tested(name));
         }
         let memo_of = |mode| locked(&self.memos).get(&(source.path().into(), mode)).cloned();
+        let cache = CodeCache::of(&self.interpreter, mode).filter(|_| memo_of(mode).is_none());
+        let cached = cache.and_then(|it| it.read(source)).unwrap_or_default();
         let memo = memo_of(mode).or_else(|| memo_of(Mode::Describe)).unwrap_or_default();
         let patience = if mode == Mode::Describe { Patience::IMPORT } else { Patience::STARTUP };
         let command = python::worker_command(&self.interpreter, needs, mode)?;
@@ -290,6 +300,7 @@ impl Runtime {
             limits: Effort::Full.limits(0, Usual::default()),
             mode,
             memo,
+            cached,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::{PYTHON, Scratch, need_filters, tar_of};
+use crate::common::{PYTHON, Run, STDFUZZ, Scratch, need_filters, tar_of};
 use stdfuzz_targets::tar::{Entry, kind};
 use stdfuzz_targets::{Model, zip};
 
@@ -297,4 +297,24 @@ fn help_lists_only_the_flags_that_a_command_honours() {
     let help = |command: &str| Scratch::new().stdfuzz(&format!("{command} --help")).exits(0).stdout;
     assert!(help("fuzz").contains("--baseline <") && help("show").contains("--python <"));
     assert!(!help("show").contains("--baseline <") && !help("triage").contains("--python <"));
+}
+
+#[test]
+fn the_cache_holds_only_stock_code_and_hides_no_edit() {
+    let scratch = Scratch::new();
+    scratch.write("input", "<plist><true/></plist>");
+    scratch.patch(&PYTHON, "plistlib", ("self.add_object(True)", "1 / 0"));
+    scratch.write("own.py", "def fuzz_it(data): return 1");
+    let replay = |more: &[&str]| {
+        let mut command = scratch.command(STDFUZZ);
+        command.env("STDFUZZ_CACHE", scratch.path("cache"));
+        command.args(["replay", "input", "--json", "--python", &PYTHON]).args(more);
+        Run::from(command.output().unwrap()).findings().len()
+    };
+    assert_eq!(replay(&["--target", "own.py"]), 0);
+    assert!(!scratch.path("cache").exists());
+    assert_eq!([replay(&[]), replay(&["--stdlib", "lib"]), replay(&[])], [0, 1, 0]);
+    assert!(scratch.path("cache").exists());
+    scratch.write("own.py", "def fuzz_it(data): return data and 1 / 0");
+    assert_eq!(replay(&["--target", "own.py"]), 1);
 }

@@ -14,6 +14,8 @@ use stdfuzz_targets::{Case, Model, builtin, tar};
 pub use crate::runner::{skip, skip_part};
 
 pub const STDFUZZ: &str = env!("CARGO_BIN_EXE_stdfuzz");
+/// Most commands here are short, and would spend a third of their time on compiling.
+pub const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
 
 /// The machine's own python3, behind any shim.
 pub static PYTHON: LazyLock<String> =
@@ -168,7 +170,7 @@ impl Scratch {
         // In a public job, stdfuzz would print nothing.
         command.env_remove("GITHUB_ACTIONS").env_remove("CI_PROJECT_VISIBILITY");
         // Findings are tried on the releases that are installed, which must be the test's own.
-        command.env("HOME", self.0.path());
+        command.env("HOME", self.0.path()).env("STDFUZZ_CACHE", CACHE);
         for variable in
             ["PYENV_ROOT", "XDG_DATA_HOME", "UV_PYTHON_INSTALL_DIR", "MAMBA_ROOT_PREFIX"]
         {

@@ -40,6 +40,8 @@ fn outcome(test: fn(), must_run: bool) -> Result<Completion, Failed> {
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::from_args();
+    // That of an earlier build would only pile up.
+    let _ = std::fs::remove_dir_all(crate::common::CACHE);
     let must_run = arguments.include_ignored;
     let trial = |&Test(path, test): &Test| {
         Trial::ignorable_test(path.trim_start_matches("suite::"), move || outcome(test, must_run))

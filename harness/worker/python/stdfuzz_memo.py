@@ -16,7 +16,10 @@ earlier: "dict[object, Any]" = {}
 used: "dict[object, Any]" = {}
 
 
-def load(memo: bytes) -> None:
+def load(cached: bytes, memo: bytes) -> None:
+    """Code is kept by the hash of its source, so only the sources in `cached` can be stale."""
+    entries = marshal.loads(cached).items() if cached else ()
+    earlier.update(it for it in entries if type(it[1]) is not bytes)
     earlier.update(marshal.loads(memo) if memo else {})
 
 

@@ -8,7 +8,7 @@ use pyo3::types::PyBytes;
 use stdfuzz_case::arena;
 use stdfuzz_case::protocol::{Mode, Ready, Setup};
 
-use crate::native;
+use crate::{native, stock};
 
 macro_rules! modules {
     ($($name:literal),+) => {
@@ -71,10 +71,11 @@ pub fn link_system_libraries() {
 }
 
 pub fn define(py: Python<'_>, modules: &[(&str, &str)]) -> PyResult<()> {
-    let compiled = py.import("stdfuzz_memo")?.getattr("compiled")?;
-    modules.iter().try_for_each(|(name, source)| {
-        execute(name, &compiled.call1((source, format!("<stdfuzz {name}>")))?)
-    })
+    modules.iter().try_for_each(|it| execute(it.0, &compiled(py, it)?))
+}
+
+fn compiled<'py>(py: Python<'py>, (name, source): &(&str, &str)) -> PyResult<Bound<'py, PyAny>> {
+    py.import("stdfuzz_memo")?.call_method1("compiled", (source, format!("<stdfuzz {name}>")))
 }
 
 fn execute(name: &str, code: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -87,7 +88,8 @@ fn execute(name: &str, code: &Bound<'_, PyAny>) -> PyResult<()> {
 fn prepare<'py>(py: Python<'py>, setup: &Setup) -> Result<Bound<'py, PyAny>> {
     let source = (MEMO, "<stdfuzz stdfuzz_memo>", "exec");
     execute("stdfuzz_memo", &py.import("builtins")?.call_method1("compile", source)?)?;
-    py.import("stdfuzz_memo")?.call_method1("load", (PyBytes::new(py, &setup.memo),))?;
+    let memos = (PyBytes::new(py, &setup.cached), PyBytes::new(py, &setup.memo));
+    py.import("stdfuzz_memo")?.call_method1("load", memos)?;
     define(py, &LOADER)?;
     let (loader, mode) = (py.import("stdfuzz_loader")?, format!("{:?}", setup.mode));
     let files =
@@ -108,6 +110,10 @@ fn prepare<'py>(py: Python<'py>, setup: &Setup) -> Result<Bound<'py, PyAny>> {
     }
     if setup.mode == Mode::Describe {
         define(py, &MANIFEST)?;
+    }
+    // They are defined after the memo has been handed on.
+    for module in stock::WRITER.iter().filter(|_| setup.mode.is_stock()) {
+        compiled(py, module)?;
     }
     Ok(library)
 }

@@ -13,7 +13,7 @@ use stdfuzz_jail::Arena;
 
 use crate::load::{define, modules};
 
-const WRITER: [(&str, &str); 12] = modules!(
+pub const WRITER: [(&str, &str); 12] = modules!(
     "stdfuzz_brief",
     "stdfuzz_layout",
     "stdfuzz_fold",

@@ -67,6 +67,8 @@ pub struct Setup {
     pub mode: Mode,
     /// [`Ready::memo`] of an earlier worker of this interpreter and target.
     pub memo: Arc<BString>,
+    /// The same from an earlier command, since which the sources may have changed.
+    pub cached: BString,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
