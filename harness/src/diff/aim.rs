@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use stdfuzz_case::{Outline, Place};
 
 use super::code::Line;
+use super::terms::Terms;
 use crate::run::hunks::{self, Hunk};
 use crate::run::{Examination, Session};
 
@@ -22,6 +23,7 @@ pub struct Aim {
     passes: Vec<u64>,
     /// The old and the new.
     sides: [Side; 2],
+    pub terms: Terms,
 }
 
 #[derive(Default)]
@@ -82,7 +84,8 @@ impl Aim {
         let hunks = hunks::between(&after.ready.outline, &before.ready.outline);
         let sides =
             [Side::of(before, &hunks, |it| &it.removed), Side::of(after, &hunks, |it| &it.added)];
-        Self { passes: vec![0; hunks.len()], hunks, sides }
+        let terms = Terms::of([before, after].map(|it| &*it.ready.outline), &hunks);
+        Self { passes: vec![0; hunks.len()], hunks, sides, terms }
     }
 
     /// Whether some of the change is where a call, and not the import, runs it.
@@ -127,6 +130,7 @@ impl Aim {
             .flatten()
             .all(|it| it.python.ending.is_answer() || it.hits().next().is_some())
         {
+            self.terms.book(runs);
             for (side, it) in self.sides.iter_mut().zip(runs) {
                 let probes = it.into_iter().flat_map(Examination::probes);
                 side.passed.extend(probes.filter(|it| side.lines.contains_key(it)));

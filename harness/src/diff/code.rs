@@ -19,7 +19,7 @@ pub struct ChangedCode {
     is_one_interpreter: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Line {
     pub file: String,
     pub line: u32,

@@ -115,8 +115,12 @@ impl<'a> Job<'a> {
         guess::targets(self.runtime, &lines)?.iter().try_for_each(|it| self.start(it))
     }
 
+    /// With those whose condition has gone only one way.
     fn unreached(&self) -> Vec<Line> {
-        self.plan.code.unreached(&self.results.found().reached)
+        let found = self.results.found();
+        let mut lines = found.outcomes.one_way();
+        lines.extend(self.plan.code.unreached(&found.reached));
+        lines.into_iter().collect()
     }
 
     /// Unless nothing that the target runs has changed.
@@ -194,4 +198,7 @@ fn note_reached(search: &Search, results: &Results) {
     let found = &mut *results.found();
     let all = if search.sides.is_guessed() { &mut found.guessed } else { &mut found.reached };
     all.iter_mut().zip(search.sides.aim.reached()).for_each(|(all, more)| all.extend(more));
+    if !search.sides.is_guessed() {
+        found.outcomes.add(&search.sides.aim.terms);
+    }
 }

@@ -12,6 +12,7 @@ mod review;
 mod search;
 mod sides;
 mod sighting;
+mod terms;
 mod variants;
 
 pub use code::ChangedCode;

@@ -9,6 +9,7 @@ use stdfuzz_targets::Case;
 
 use super::change::Change;
 use super::code::Line;
+use super::terms::Outcomes;
 use crate::out::{Area, Out};
 use crate::report::Listed;
 use crate::terminal::{inert, say};
@@ -33,6 +34,7 @@ pub struct Found {
     pub reached: [HashSet<Line>; 2],
     /// The same for guessed calls.
     pub guessed: [HashSet<Line>; 2],
+    pub outcomes: Outcomes,
     /// The files that some target imports.
     pub covered: HashSet<String>,
     /// What could not be compared.

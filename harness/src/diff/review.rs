@@ -30,6 +30,8 @@ pub struct Review {
     unreached: Vec<Line>,
     /// Those of them that guessed calls have run.
     guessed: Vec<Line>,
+    /// The lines that ran, with a term that only one side has, and that was never true or never false.
+    one_way: Vec<Line>,
     /// The changed files that no target imports.
     uncovered: Vec<String>,
     /// What could not be compared.
@@ -42,7 +44,8 @@ pub struct Review {
 
 impl Review {
     pub(super) fn new(found: Found, code: &ChangedCode, seed: u64) -> Self {
-        let Found { mut changes, findings, mut reached, guessed, covered, gaps, stats } = found;
+        let Found { mut changes, findings, mut reached, guessed, outcomes, covered, gaps, stats } =
+            found;
         changes.sort_by_cached_key(|it| {
             let place = it.suspects.first().map(|it| (it.file.clone(), it.line));
             (it.unconfirmed_because.is_some(), it.kind, place, it.id.clone())
@@ -58,6 +61,12 @@ impl Review {
         let missed: Vec<_> = both.filter(|(it, _)| !it.1).map(|(_, it)| it).collect();
         let unreached: Vec<_> = missed.iter().map(|it| it.0.clone()).collect();
         let guessed = missed.into_iter().filter(|it| it.1).map(|it| it.0).collect();
+        let has_changed = |line: &Line| {
+            let mut places = changes.iter().filter_map(|it| it.suspects.first());
+            places.any(|it| it.file == line.file && it.line == line.line)
+        };
+        let mut one_way: Vec<_> = outcomes.one_way().into_iter().collect();
+        one_way.retain(|it| !unreached.contains(it) && !has_changed(it));
         let mut uncovered: Vec<_> =
             unreached.iter().map(|it| it.file.clone()).filter(|it| !covered.contains(it)).collect();
         uncovered.dedup();
@@ -66,6 +75,7 @@ impl Review {
             changes,
             unreached,
             guessed,
+            one_way,
             uncovered,
             notices: gaps,
             findings,
@@ -183,6 +193,12 @@ impl Review {
         gaps.extend(
             guessed.map(|it| format!("Run only by guessed calls in {}", spelled(it, ranges))),
         );
+        let one_way = self.one_way.chunk_by(|a, b| a.file == b.file).take(files);
+        gaps.extend(
+            one_way.map(|it| {
+                format!("A changed condition went only one way in {}", spelled(it, ranges))
+            }),
+        );
         gaps.extend(self.notices.iter().map(|it| format!("Not compared: {it}")));
         gaps.iter().map(|it| inert(it)).collect()
     }
@@ -227,7 +243,7 @@ impl Review {
             );
             text += &(self.fact_lines(it, is_public) + "\n");
         }
-        if !self.is_complete() {
+        if !self.gaps().is_empty() {
             text += "### Not examined\n\n";
             text = self.gaps().iter().fold(text, |text, it| text + "    " + it + "\n") + "\n";
         }

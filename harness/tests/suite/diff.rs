@@ -101,6 +101,23 @@ fn a_rewrite_that_keeps_the_behaviour_is_no_change_and_a_line_that_nothing_reach
 }
 
 #[test]
+fn a_changed_term_that_never_decides_is_told() {
+    let (scratch, old) = (Scratch::new(), "if self.current_key is not None:");
+    let line = source("plistlib").lines().position(|it| it.contains(old)).unwrap() + 1;
+    for (new, expected) in [
+        (
+            "if self.current_key is not None or self.root is Ellipsis:",
+            json!([{"file": "plistlib.py", "line": line}]),
+        ),
+        ("if not (self.current_key is None):", json!([])),
+    ] {
+        scratch.write("lib/plistlib.py", edited("plistlib", &[(old, new)]));
+        let run = diff(&scratch, &format!("{SEEDED} --json {SEARCH} 200")).exits(0);
+        assert_eq!(run.json()["one_way"], expected);
+    }
+}
+
+#[test]
 fn the_surveys_see_owners_and_open_files_after_other_calls_have_run() {
     let scratch = Scratch::new();
     let edits = [("u = -1", "u = 0"), ("os.close(self.fd)", "pass")];

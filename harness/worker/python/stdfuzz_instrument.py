@@ -1,52 +1,27 @@
-"""Rewrites a module's syntax tree with a probe at each branch, and logs comparisons.
+"""Rewrites a module's syntax tree with a probe at each branch, and has its comparisons logged.
 
 Only built-in modules are imported: the others must wait for the overlay.
 """
 
 import _ast as ast
-import _operator
 import builtins
 
 import _stdfuzz
+from stdfuzz_compare import COMPARE
+from stdfuzz_compare import COMPARE_CHANGED
+from stdfuzz_compare import OPERATORS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from collections.abc import Iterator
     from typing import Any
 
 PROBE = "_stdfuzz_probe"
-COMPARE = "_stdfuzz_compare"
-COMPARE_CHANGED = "_stdfuzz_compare_changed"
-MOST_COMPARISONS = 1024
-LONGEST_OPERAND = 64
-
-OPERATORS: "dict[str, Callable[..., object]]" = {
-    "Eq": _operator.eq,
-    "NotEq": _operator.ne,
-    "Lt": _operator.lt,
-    "LtE": _operator.le,
-    "Gt": _operator.gt,
-    "GtE": _operator.ge,
-    "In": lambda item, container: item in container,
-    "NotIn": lambda item, container: item not in container,
-    "Holds": _operator.contains,
-    "Lacks": lambda container, item: item not in container,
-    "startswith": lambda text, *rest: text.startswith(*rest),
-    "endswith": lambda text, *rest: text.endswith(*rest),
-    "replace": lambda text, *rest: text.replace(*rest),
-}
 TURNED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "LtE": "GtE", "Gt": "Lt", "GtE": "LtE"}
 TURNED |= {"In": "Holds", "NotIn": "Lacks"}
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 BLOCKS = "body", "handlers", "orelse", "finalbody", "cases"
 LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
-
-numbers: set[tuple[int, int]] = set()
-texts: set[tuple[bytes, bytes]] = set()
-# Those of the comparisons on changed lines.
-changed_numbers: set[tuple[int, int]] = set()
-changed_texts: set[tuple[bytes, bytes]] = set()
 
 
 class Instrumenter:
@@ -71,10 +46,33 @@ class Instrumenter:
             lines = [it for it in self.changed if definition.lineno <= it <= definition.end_lineno]
             self.defining.update(lines)
             probes += [(it, line) for it in functions if uses[id(it)] & names for line in lines]
+        self.watch_conditions(module)
         self.watch(module.body, {*self.changed})
         self.defining.clear()
         for it, line in probes:
             it.body.insert(has_docstring(it), self.statement(it, "changed", line))
+
+    def watch_conditions(self, module: "Any") -> None:
+        changed = [it for it in walk(module) if isinstance(it, FUNCTIONS) and self.is_changed(it)]
+        for node in {id(node): node for it in changed for node in walk(it)}.values():
+            if isinstance(node, (ast.If, ast.While, ast.IfExp)):
+                node.test = self.with_outcomes(node.test)
+
+    def with_outcomes(self, test: "Any") -> "Any":
+        """Each term on a changed line gets a probe for true and one for false."""
+        if isinstance(test, ast.BoolOp):
+            test.values[:] = map(self.with_outcomes, test.values)
+        elif isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+            test.operand = self.with_outcomes(test.operand)
+        elif not isinstance(test, ast.Constant) and self.is_changed(test):
+            line = min(it for it in self.changed if it >= test.lineno)
+            true, false = (
+                self.call(test, f"term {it} {shape(test)}", line) for it in (True, False)
+            )
+            return ast.IfExp(
+                test, ast.UnaryOp(ast.Not(), true, **place(test)), false, **place(test)
+            )
+        return test
 
     def watch(self, block: "list[Any]", lines: set[int]) -> None:
         """Give each of lines a probe, at the innermost statement that holds it, and remove it."""
@@ -169,6 +167,12 @@ def names_in(node: "Any") -> set[str]:
     return {getattr(it, "id", None) or getattr(it, "attr", "") for it in walk(node)} - {""}
 
 
+def shape(node: "Any") -> str:
+    """The same for the same expression, wherever it stands."""
+    constants = [it.value for it in walk(node) if isinstance(it, ast.Constant)]
+    return ascii(([type(it).__name__ for it in walk(node)], sorted(names_in(node)), constants))
+
+
 def bound_by(statement: "Any") -> set[str]:
     imported = (it.asname or it.name.partition(".")[0] for it in getattr(statement, "names", ()))
     targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
@@ -237,65 +241,4 @@ def logged(node: "Any", logger: str) -> "Any":
     return call(logger, [ast.Constant(operator, **place(node)), *operands], node)
 
 
-def is_log_full() -> bool:
-    return len(numbers) + len(texts) >= MOST_COMPARISONS
-
-
-def compare(operator: str, left: object, right: object, *rest: object) -> object:
-    if not is_log_full():
-        if operator == "startswith" and rest and type(rest[0]) is int:
-            log(word_at(left, rest[0]), right)
-        elif not isinstance(right, (tuple, list, set, frozenset, dict)):
-            log(left, right)
-        elif not right:
-            log(left, left)
-        elif len(right) <= LONGEST_OPERAND:
-            for item in right:
-                log(left, item)
-    return OPERATORS[operator](left, right, *rest)
-
-
-def compare_changed(operator: str, left: object, right: object, *rest: object) -> object:
-    global numbers, texts
-    others = numbers, texts
-    numbers, texts = changed_numbers, changed_texts
-    try:
-        return compare(operator, left, right, *rest)
-    finally:
-        numbers, texts = others
-
-
-def word_at(text: object, start: int) -> object:
-    """The word or the one character that a scanner has before it."""
-    if not isinstance(text, (str, bytes)):
-        return None
-    end = start + 1
-    while end < min(len(text), start + LONGEST_OPERAND) and text[start : end + 1].isalnum():
-        end += 1
-    return text[start:end]
-
-
-def log(left: object, right: object) -> None:
-    if isinstance(left, str) and isinstance(right, str):
-        left, right = left.encode(errors="replace"), right.encode(errors="replace")
-    if isinstance(left, bytes) and isinstance(right, bytes):
-        texts.add((left[:LONGEST_OPERAND], right[:LONGEST_OPERAND]))
-    elif type(left) is int and type(right) is int and max(abs(left), abs(right)) < 1 << 63:
-        numbers.add((left, right))
-
-
-def take_comparisons() -> tuple[list[tuple[int, int]], list[tuple[bytes, bytes]]]:
-    """Those on changed lines are repeated until they make up half."""
-    times = 1 + (len(numbers) + len(texts)) // max(len(changed_numbers) + len(changed_texts), 1)
-    taken = (
-        sorted(numbers) + sorted(changed_numbers) * times,
-        sorted(texts) + sorted(changed_texts) * times,
-    )
-    for it in numbers, texts, changed_numbers, changed_texts:
-        it.clear()
-    return taken
-
-
 setattr(builtins, PROBE, _stdfuzz.probe)
-setattr(builtins, COMPARE, compare)
-setattr(builtins, COMPARE_CHANGED, compare_changed)

@@ -11,6 +11,7 @@ from types import CodeType
 from typing import Any
 from typing import NamedTuple
 
+import stdfuzz_compare as compare
 import stdfuzz_instrument as instrument
 
 PLACEHOLDER = r"%(?:\(\w+\))?s|\{[A-Za-z_]*\}"
@@ -69,11 +70,11 @@ def use_by(frame: Any, receiver: Any, number: int) -> Use:
 
 def log_use(receiver: Any, arguments: tuple[Any, ...], found: object) -> None:
     frame = caller_of(sys._getframe(1))
-    if instrument.PROBE in frame.f_code.co_names and not instrument.is_log_full():
+    if instrument.PROBE in frame.f_code.co_names and not compare.is_log_full():
         is_changed = frame.f_lineno in library.changed.get(frame.f_globals["__name__"], ())
         tokens = sys.modules["stdfuzz_tokens"]
         for operands in tokens.operands_of_match(pattern_of(receiver), arguments, found):
-            (instrument.changed_texts if is_changed else instrument.texts).add(operands)
+            (compare.changed_texts if is_changed else compare.texts).add(operands)
 
 
 def slowest(times: list[tuple[float, Use | None]]) -> list[tuple[str, str, int]]:

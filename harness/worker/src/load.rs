@@ -19,7 +19,8 @@ pub(crate) use modules;
 
 const MEMO: &str = include_str!("../python/stdfuzz_memo.py");
 /// These import nothing that `--stdlib` could replace.
-const LOADER: [(&str, &str); 3] = modules!("stdfuzz_instrument", "stdfuzz_marks", "stdfuzz_loader");
+const LOADER: [(&str, &str); 4] =
+    modules!("stdfuzz_compare", "stdfuzz_instrument", "stdfuzz_marks", "stdfuzz_loader");
 const RUNNER: [(&str, &str); 6] = modules!(
     "stdfuzz_patterns",
     "stdfuzz_values",

@@ -122,9 +122,9 @@ fn observe(
         None => ending,
     };
     let mut comparisons = match mode {
-        Mode::Comparisons => convert::comparisons(
-            &py.import("stdfuzz_instrument")?.call_method0("take_comparisons")?,
-        )?,
+        Mode::Comparisons => {
+            convert::comparisons(&py.import("stdfuzz_compare")?.call_method0("take_comparisons")?)?
+        }
         _ => Vec::new(),
     };
     comparisons.extend(in_c.comparisons);

@@ -140,6 +140,8 @@ impl Outline {
     pub const CHANGED: &str = "changed";
     /// The same where the import runs a line that only defines a name.
     pub const DEFINED: &str = "defined";
+    /// Starts the arm of one outcome of a term in a changed condition.
+    pub const TERM: &str = "term ";
 
     /// The innermost frame that lies in a module under test.
     pub fn place_of(&self, chain: &[Frame]) -> Option<Place> {
@@ -169,7 +171,7 @@ impl Outline {
     pub fn branch(&self, probe: u16) -> Option<Place> {
         let (module, line, arm) = self.probes.get(usize::from(probe))?;
         let place = self.modules[*module].place(*line);
-        let code = if arm.is_empty() || arm == Self::CHANGED {
+        let code = if arm.is_empty() || arm == Self::CHANGED || arm.starts_with(Self::TERM) {
             String::new()
         } else {
             format!("{} ({arm})", place.code)
