@@ -69,7 +69,7 @@ POLICIES: dict[str, Any] = {
 }
 # A visit's URL. The library checks none, and a client could open no other.
 HOST = r"(?:[\w-]+(?:\.[\w-]+)*|\[[0-9a-f:]+\])(?::\d+)?"
-URL = rf"(?m)^(https?://{HOST}(?:[/?#][!-~]*)?)(?:\n|\Z)"
+URL = rf"(?m)^((?:https?|ws)://{HOST}(?:[/?#][!-~]*)?)(?:\n|\Z)"
 
 
 def visits_in(text: str) -> list[tuple[str, str, str | None]]:
@@ -124,7 +124,8 @@ def around(cookie: Any) -> str:
     """Visits to the cookie's own place, and to each side of its bounds."""
     host, path = cookie.domain.lstrip("."), cookie.path
     hosts = host, f"a{host}", f"a.{host}", f"{host}a", f"{host}.a", host.partition(".")[2]
-    urls = [f"https://{it}{path}" for it in (*hosts, f"{host}:1")] + [f"http://{host}{path}"]
+    urls = [f"https://{it}{path}" for it in (*hosts, f"{host}:1")]
+    urls += [f"{it}://{host}{path}" for it in ("http", "ws")]
     return "\n".join(urls + [f"https://{host}{it}" for it in (f"{path}a", f"{path}/a", path[:-1])])
 
 

@@ -33,6 +33,7 @@ OPTIONS: dict[str, list[Any]] = {
     "strict": [False, True],
     "blanks": [True, False],
     "most": [0, 2],
+    "separator": ["&", ";"],
 }
 MINOR = ["joined_path", "joined_query"]
 
@@ -154,18 +155,25 @@ def reference_quote(value: str) -> object:
     return same | pairs | {"quote_from_bytes": value.encode()}
 
 
-def fuzz_query(value: str, strict: bool = False, blanks: bool = True, most: int = 0) -> object:
+def fuzz_query(
+    value: str, strict: bool = False, blanks: bool = True, most: int = 0, separator: str = "&"
+) -> object:
     """urllib.parse.parse_qsl."""
-    return urllib.parse.parse_qsl(value, blanks, strict, "utf-8", "surrogateescape", most or None)
+    limit = most or None
+    return urllib.parse.parse_qsl(
+        value, blanks, strict, "utf-8", "surrogateescape", limit, separator
+    )
 
 
-def reference_query(value: str, strict: bool = False, blanks: bool = True, most: int = 0) -> object:
+def reference_query(
+    value: str, strict: bool = False, blanks: bool = True, most: int = 0, separator: str = "&"
+) -> object:
     def unquoted(text: str) -> str:
         raw = text.replace("+", " ").encode()
         raw = re.sub(rb"%([0-9a-fA-F]{2})", lambda it: bytes([int(it[1], 16)]), raw)
         return raw.decode(errors="surrogateescape")
 
-    fields = [it.partition("=") for it in value.split("&")]
+    fields = [it.partition("=") for it in value.split(separator)]
     if 0 < most < len(fields):
         raise ValueError("there are too many fields")
     if strict and value and not all(sign for _, sign, _ in fields):

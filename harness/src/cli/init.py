@@ -111,6 +111,8 @@ def source(module: str, name: str, way: Way, model: str, seeds: list[Any]) -> It
         yield from [*filter(None, imports), *[""] * any(imports)]
     yield from (f"import {it}" for it in sorted({module, *raises.values()} - {""}))
     yield f'\nINPUT = "{model}"'
+    if module.partition(".")[0] in sys.stdlib_module_names:
+        yield f'LIBRARY = "{module}"'
     if model in ("text", "bytes"):
         yield "# Harmless inputs. Real ones make the search far better."
         yield from (

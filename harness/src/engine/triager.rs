@@ -78,7 +78,7 @@ fn reduce_and_store(executor: &mut Executor, candidate: &Candidate) -> Result<()
     let outlasts_fixes = news::is_on_the_newest(session, &Trigger::of(case, hit))?;
     let is_settled = |id: &str| {
         let findings = shared.findings();
-        findings.is_settled(id, *status, &case.call, hit.symptom)
+        findings.is_settled(id, *status, &case.call, (hit.symptom, hit.class()))
             && !(findings.is_fixed(id) && outlasts_fixes)
     };
     let reduced = candidate.clone().reduce(session, &is_settled)?;

@@ -44,6 +44,7 @@ pub enum Priority {
 struct Key {
     family: String,
     signature: Signature,
+    class: Class,
     status: Option<Status>,
     lacked_by: Option<Other>,
     is_old: bool,
@@ -153,7 +154,7 @@ impl Key {
             Symptom::Hang if case.input.weight() < SCALABLE => Size::Tiny,
             _ => Size::Usual,
         };
-        Self { family, signature, status, lacked_by, is_old, size, has_options }
+        Self { family, signature, class: hit.class(), status, lacked_by, is_old, size, has_options }
     }
 
     /// No finding of the interpreter's own explains a hit that comes with `--stdlib`.

@@ -98,12 +98,16 @@ impl Store {
         id: &str,
         status: Option<Status>,
         call: &Call,
-        symptom: Symptom,
+        (symptom, class): (Symptom, Class),
     ) -> bool {
         self.get(id).is_some_and(|(record, _)| {
             let needs_less =
                 call.options.is_empty() && !record.call.needs.is_empty() && record.status == status;
+            // One fault gives small and large wastes, and the class goes by the size.
+            let wastes_more =
+                symptom == Symptom::OutOfMemory && record.verdict.is_none() && record.class < class;
             (record.class != Class::Unconfirmed || record.verdict.is_some())
+                && !wastes_more
                 && record.status >= status
                 && !needs_less
                 && !record.is_gone
@@ -189,8 +193,12 @@ impl Store {
             let outlasts_a_fix = earlier.history.fixed_in.is_some()
                 && record.history.fixed_in.is_none()
                 && !record.is_received;
-            let is_settled =
-                self.is_settled(&record.id, record.status, &finding.case.call, record.symptom);
+            let is_settled = self.is_settled(
+                &record.id,
+                record.status,
+                &finding.case.call,
+                (record.symptom, record.class),
+            );
             if is_no_better || (is_settled && !outlasts_a_fix) {
                 return Ok(None);
             }

@@ -238,6 +238,30 @@ fn the_manuals_target_finds_an_injection_and_a_value_needs_no_route() {
 }
 
 #[test]
+fn each_syntax_of_the_manual_passes_the_self_test() {
+    let manual = include_str!("../../../docs/own-targets.md");
+    let table = manual.split("| Syntax |").nth(1).unwrap().split("\n\n").next().unwrap();
+    let syntaxes: Vec<_> = table.split('"').skip(1).step_by(2).collect();
+    assert!(syntaxes.contains(&"xml"), "{syntaxes:?}");
+    let scratch = Scratch::new();
+    for syntax in syntaxes {
+        let form = match syntax {
+            "request" => r"GET /%s HTTP/1.1\r\n\r\n",
+            "response" => r"HTTP/1.1 200 %s\r\n\r\n",
+            "header lines" | "mail" => r"A: %s\r\n",
+            "commands" | "smtp" | "imap" => r"A B %s\r\n",
+            "html" | "xml" => "<a>%s</a>",
+            _ => "a=%s",
+        };
+        let sent = format!("'{syntax}', b'{form}' % value.encode(), b'{form}' % b'plain'");
+        let body = format!("def fuzz_it(value): sys.audit('stdfuzz.sent', 'it', {sent}, False)");
+        scratch.write("own.py", format!("import sys\nINPUT, SEEDS = 'value', ['a']\n{body}"));
+        let run = scratch.stdfuzz("doctor own.py --verbose").exits(0);
+        assert!(run.stdout.contains("splits"), "{syntax}: {run:?}");
+    }
+}
+
+#[test]
 fn an_object_in_c_agrees_with_its_twin_in_python() {
     let script = "
 from stdfuzz_values import plain

@@ -132,3 +132,39 @@ fn a_package_that_extracts_with_no_filter_is_blamed_at_its_call_and_once_for_eac
     let [one, other] = &findings[..] else { panic!("{findings:#?}") };
     assert_eq!((&one["id"], &one["where"][0]["file"]), (&other["id"], &json!("tool.py")));
 }
+
+#[test]
+fn a_memory_error_that_a_package_wraps_is_placed_and_confirmed() {
+    let scratch = Scratch::new();
+    let source = "
+def fill(size):
+    return bytearray(size)
+def fuzz_read(data):
+    try:
+        return len(fill(len(data) << 31))
+    except Exception as error:
+        raise ValueError('wrapped') from error
+RAISES = (ValueError,)
+";
+    scratch.write("wraps.py", source);
+    scratch.write("input", "a");
+    let finding = &scratch.stdfuzz("minimize input --target wraps.py --json").only_finding();
+    assert_eq!(finding["class"], "security-candidate", "{finding:#}");
+    assert_eq!(finding["where"][0]["function"], "fill");
+}
+
+#[test]
+fn a_small_waste_of_memory_gives_way_to_a_large_one() {
+    let scratch = Scratch::new();
+    let source = "
+SEEDS = [b'']
+def fuzz_read(data):
+    return len(bytearray({b'small': 40 << 20, b'large': 1 << 30}.get(data, 0)))
+";
+    scratch.write("sizes.py", source);
+    for (input, class) in [("small", "hardening"), ("large", "security-candidate")] {
+        scratch.write("input", input);
+        scratch.stdfuzz("minimize input --target sizes.py");
+        assert_eq!(scratch.stdfuzz("triage --json").only_finding()["class"], class);
+    }
+}

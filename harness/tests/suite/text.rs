@@ -59,6 +59,20 @@ def fuzz_read(data):
 }
 
 #[test]
+fn a_length_with_a_sign_is_made_to_lead_back_to_its_record() {
+    let scratch = Scratch::new();
+    let source = r"
+SEEDS = [b'name\4\0\0\0some']
+def fuzz_read(data):
+    at = 0
+    while data[at : at + 4].isalpha():
+        at += 8 + int.from_bytes(data[at + 4 : at + 8], 'little', signed=True)
+";
+    scratch.write("records.py", source);
+    scratch.search_until("fuzz records.py --runs 20000", &["does not finish"]);
+}
+
+#[test]
 fn a_pattern_that_backtracks_without_end_is_a_hang_with_a_place_and_a_short_input() {
     let scratch = Scratch::new();
     let source = "

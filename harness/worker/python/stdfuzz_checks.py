@@ -312,9 +312,10 @@ class Checker:
         if self.is_thorough:
             start, peak = f"start = {resident}", f"({resident} - start) / 2**10"
             start = lines(OWN_PEAK * isinstance(self.form, Script), start)
-        clauses = block("except MemoryError", 'peak = float("inf")'), block("except Exception")
+        is_refused = "MemoryError in (type(error), type(error.__context__))"
+        clause = block("except Exception as error", f'peak = float("inf") if {is_refused} else 0')
         stop = "tracemalloc.stop()" * (not self.is_thorough)
-        body = lines("peak = 0", start, self.attempt(code, *clauses), f"peak += {peak}", stop)
+        body = lines("peak = 0", start, self.attempt(code, clause), f"peak += {peak}", stop)
         seen = "An input of {len(data)} bytes asks for {peak:.0f} MiB."
         return Check(body, "peak", "<", str(self.brief.most_memory >> 20), seen)
 

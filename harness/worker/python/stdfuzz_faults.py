@@ -9,6 +9,9 @@ import _stdfuzz
 from stdfuzz_values import consume
 
 Entry = Callable[..., Any]
+# By the syntax, where a line's end adds none.
+ONE_MORE_FIELD = {"argv": b"\0-option", "html": b"<a>", "xml": b"<a/>"}
+ONE_MORE_FIELD |= {"mail": b"\n\nmore", "windows": b" more"}
 
 
 def after(effect: Entry) -> Callable[[Entry], Entry]:
@@ -62,11 +65,7 @@ def splits_the_output(entry: Entry) -> Entry:
 
         def split(event: str, *note: Any) -> None:
             if event == "stdfuzz.sent":
-                note = (
-                    *note[:2],
-                    note[2] + (b"\0-option" if note[1] == "argv" else b"\n"),
-                    *note[3:],
-                )
+                note = (*note[:2], note[2] + ONE_MORE_FIELD.get(note[1], b"\n"), *note[3:])
             audit(event, *note)
 
         vars(sys)["audit"] = split

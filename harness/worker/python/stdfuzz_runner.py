@@ -171,6 +171,9 @@ def run(
     except MemoryError as error:
         return "out-of-memory", chain_of(error), None
     except BaseException as error:
+        # Some packages wrap whatever goes wrong in an exception of their own.
+        if isinstance(error.__context__, MemoryError):
+            return "out-of-memory", chain_of(error.__context__), None
         # Described here: an exception that is kept keeps its frames, and all their memory.
         return "raised", describe_exception(error), kept[-1]
     finally:

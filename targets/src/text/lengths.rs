@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use super::mutate::Edit;
+use crate::Dice;
+
 /// What may lie between a field of several bytes and the part that it measures, such as a type.
 const MOST_BETWEEN: usize = 8;
 const MOST_LENGTHS: usize = 8;
@@ -28,6 +31,14 @@ impl Length {
         let push = |all, &it| all << 8 | usize::from(it);
         let value = if is_big_endian { bytes.fold(0, push) } else { bytes.rev().fold(0, push) };
         Some(Self { field, is_big_endian, value })
+    }
+
+    fn spell(&self, value: usize) -> Vec<u8> {
+        let mut bytes = value.to_le_bytes()[..self.field.len()].to_vec();
+        if self.is_big_endian {
+            bytes.reverse();
+        }
+        bytes
     }
 
     fn reaches(&self, end: usize) -> bool {
@@ -99,16 +110,27 @@ impl Nest {
 
     /// Adds `change` to each length that can hold the sum.
     pub fn resize(&self, change: isize, data: &mut [u8]) {
-        for Length { field, is_big_endian, value } in &self.0 {
+        for length @ Length { field, value, .. } in &self.0 {
             let sum = value.checked_add_signed(change).filter(|it| it >> (8 * field.len()) == 0);
             let Some(sum) = sum else { continue };
-            let field = &mut data[field.clone()];
-            field.copy_from_slice(&sum.to_le_bytes()[..field.len()]);
-            if *is_big_endian {
-                field.reverse();
-            }
+            data[field.clone()].copy_from_slice(&length.spell(sum));
         }
     }
+}
+
+/// One length alone becomes wrong: by a little, or so that it leads back to its own record if it has a sign.
+pub fn falsified(data: &[u8], dice: &mut Dice) -> Option<Edit> {
+    let at = dice.below(data.len());
+    let length = dice.pick_from(Nest::around(&(at..at), data))?.0.pop()?;
+    let back = length.field.len() + *dice.pick(&[0, 0, 1, 2, 4, 4, 8]);
+    let value = *dice.pick(&[
+        0,
+        length.value + 1,
+        length.value.wrapping_sub(1),
+        back.wrapping_neg(),
+        back.wrapping_neg(),
+    ]);
+    Some((length.field.clone(), length.spell(value)))
 }
 
 /// Makes some lengths in `child` follow the edit that has made it of `parent`. `roll` lies in `0.0..1.0`.

@@ -50,7 +50,11 @@ impl Model for Text {
 
     fn mutate(&mut self, dice: &mut Dice, donor: &dyn Model) {
         let (text, donor) = (&self.value, &donor.write());
-        let edit = dice.one_in(4).then(|| grammar::edit(text, dice, donor)).flatten();
+        let edit = match dice.below(8) {
+            6 | 7 => grammar::edit(text, dice, donor),
+            5 if lengths::is_binary(text) => lengths::falsified(text, dice),
+            _ => None,
+        };
         let (range, new) = edit.unwrap_or_else(|| mutate::on_tokens(text, dice, donor));
         self.value.splice(range, new);
     }
