@@ -42,20 +42,23 @@ fn work_that_grows_only_with_distinct_keys_is_found() {
 }
 
 #[test]
-fn work_that_grows_only_behind_a_right_length_is_found() {
-    let scratch = Scratch::new();
-    let source = r"
-SEEDS = [b'\7\0\4some']
+fn work_that_grows_only_behind_a_right_length_or_count_is_found() {
+    for (seed, size) in [(r"\7\0\4some", 1), (r"\7\0\2abcabc", 3)] {
+        let scratch = Scratch::new();
+        let source = format!(
+            "
+SEEDS = [b'{seed}']
 def fuzz_read(data):
-    if int.from_bytes(data[1:3], 'big') == len(data) - 3:
+    if int.from_bytes(data[1:3], 'big') * {size} == len(data) - 3:
         for count in range(len(data)):
             for _ in range(count):
                 pass
-";
-    scratch.write("slow.py", source);
-    let finding =
-        scratch.search_until("fuzz slow.py --runs 20000", &["outgrows"]).finding("outgrows");
-    assert_eq!(finding["unconfirmed_because"], serde_json::Value::Null);
+"
+        );
+        scratch.write("slow.py", source);
+        let run = scratch.search_until("fuzz slow.py --runs 20000", &["outgrows"]);
+        assert_eq!(run.finding("outgrows")["unconfirmed_because"], serde_json::Value::Null);
+    }
 }
 
 #[test]

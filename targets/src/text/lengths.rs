@@ -1,6 +1,6 @@
 //! Binary data gives the length of a part before the part. A reader refuses an edit of one without the other.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::mutate::Edit;
 use crate::Dice;
@@ -15,6 +15,8 @@ struct Length {
     field: Range<usize>,
     is_big_endian: bool,
     value: usize,
+    /// The bytes of one item, if it counts items.
+    step: usize,
 }
 
 /// The lengths of one part, and of those that hold it.
@@ -30,7 +32,7 @@ impl Length {
         let bytes = data.get(field.clone())?.iter();
         let push = |all, &it| all << 8 | usize::from(it);
         let value = if is_big_endian { bytes.fold(0, push) } else { bytes.rev().fold(0, push) };
-        Some(Self { field, is_big_endian, value })
+        Some(Self { field, is_big_endian, value, step: 1 })
     }
 
     fn spell(&self, value: usize) -> Vec<u8> {
@@ -89,6 +91,21 @@ impl Nest {
         found.iter().enumerate().map(nest).collect()
     }
 
+    /// Each number at the end of `data`, or before it, that could count items of `step` bytes, the nearest first.
+    pub fn counts(
+        data: &[u8],
+        is_big_endian: bool,
+        values: RangeInclusive<usize>,
+        step: usize,
+    ) -> impl Iterator<Item = Self> {
+        // The low half of a wider number will do.
+        let read = move |end: usize| Length::read(data, end - 2..end, is_big_endian);
+        let numbers = (2..=data.len()).rev().filter_map(read);
+        numbers
+            .filter(move |it| values.contains(&it.value))
+            .map(move |it| Self(vec![Length { step, ..it }]))
+    }
+
     /// Of its last field.
     pub fn end(&self) -> usize {
         self.0.last().map_or(0, |it| it.field.end)
@@ -108,9 +125,10 @@ impl Nest {
         data
     }
 
-    /// Adds `change` to each length that can hold the sum.
+    /// Adds `change` bytes to each length that can hold the sum.
     pub fn resize(&self, change: isize, data: &mut [u8]) {
-        for length @ Length { field, value, .. } in &self.0 {
+        for length @ Length { field, value, step, .. } in &self.0 {
+            let change = change / step.cast_signed();
             let sum = value.checked_add_signed(change).filter(|it| it >> (8 * field.len()) == 0);
             let Some(sum) = sum else { continue };
             data[field.clone()].copy_from_slice(&length.spell(sum));

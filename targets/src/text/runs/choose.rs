@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::{DIGITS, LONGEST_UNIT, Run, Runs};
+use super::{DIGITS, FEW_ITEMS, LONGEST_UNIT, Run, Runs};
 use crate::Dice;
 use crate::text::grammar::{groups, item};
 use crate::text::lengths::{self, Nest};
@@ -22,7 +22,13 @@ impl Runs {
         let text = widened.flatten().map_or(text.into(), |it| it.widened(text));
         let runs = Self::any(&text, dice);
         let start = runs.runs[0].before.iter().zip(&text).take_while(|it| it.0 == it.1).count();
-        Self { lengths: nest_at(start, &text, dice).map(|it| (it, text.len())), ..runs }
+        let step = runs.runs[0].unit.len().max(1);
+        let nest = if dice.one_in(3) {
+            dice.pick_from(Nest::counts(&text[..start], order[0], 0..=FEW_ITEMS, step).take(8))
+        } else {
+            nest_at(start, &text, dice)
+        };
+        Self { lengths: nest.map(|it| (it, text.len())), ..runs }
     }
 
     fn any(text: &[u8], dice: &mut Dice) -> Self {

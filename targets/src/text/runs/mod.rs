@@ -20,6 +20,8 @@ const MOST_COUNTED_DOWN: usize = 300;
 /// So that every number has [`DIGITS`] digits, and none starts with a zero.
 const FIRST_NUMBER: usize = 100_000;
 const DIGITS: usize = 6;
+/// What a count may hold besides the copies.
+const FEW_ITEMS: usize = 16;
 /// A long run grows by this many copies at a time, since escapes and base64 go by twos and fours.
 const STRIDE: usize = 4;
 
@@ -75,7 +77,11 @@ impl Runs {
         // Nearly any byte could be the length of a shorter part.
         let may_be_measured = all.len() > u8::MAX.into() && lengths::is_binary(text);
         let orders = [true, false].into_iter().filter(|_| may_be_measured);
-        let nests = orders.filter_map(|it| Nest::in_orders(&[it], &all, text).pop());
+        let Run { before, unit, copies, .. } = &plain.runs[0];
+        let count =
+            |it| Nest::counts(before, it, copies - 1..=copies + FEW_ITEMS, unit.len()).next();
+        let nests =
+            orders.flat_map(|it| [Nest::in_orders(&[it], &all, text).pop(), count(it)]).flatten();
         let measured = nests.map(|it| Self { lengths: Some((it, text.len())), ..plain.clone() });
         measured.chain([plain.clone()]).collect()
     }
