@@ -8,14 +8,13 @@ use pyo3::types::PyBytes;
 use stdfuzz_case::arena;
 use stdfuzz_case::protocol::{Mode, Ready, Setup};
 
-use crate::{native, stock};
+use crate::native;
 
 macro_rules! modules {
     ($($name:literal),+) => {
         [$(($name, include_str!(concat!("../python/", $name, ".py")))),+]
     };
 }
-pub(crate) use modules;
 
 const MEMO: &str = include_str!("../python/stdfuzz_memo.py");
 /// These import nothing that `--stdlib` could replace.
@@ -32,6 +31,20 @@ const RUNNER: [(&str, &str); 6] = modules!(
 const WATCH: [(&str, &str); 1] = modules!("stdfuzz_watch");
 const TOKENS: [(&str, &str); 1] = modules!("stdfuzz_tokens");
 const MANIFEST: [(&str, &str); 1] = modules!("stdfuzz_manifest");
+pub const WRITER: [(&str, &str); 12] = modules!(
+    "stdfuzz_brief",
+    "stdfuzz_layout",
+    "stdfuzz_fold",
+    "stdfuzz_cut",
+    "stdfuzz_sanitizers",
+    "stdfuzz_forms",
+    "stdfuzz_calls",
+    "stdfuzz_effects",
+    "stdfuzz_checks",
+    "stdfuzz_changes",
+    "stdfuzz_drafts",
+    "stdfuzz_trial"
+);
 
 /// The jail has none of the system's libraries, so the interpreter's own extension modules bring
 /// in theirs before it closes. None of them is imported.
@@ -113,7 +126,7 @@ fn prepare<'py>(py: Python<'py>, setup: &Setup) -> Result<Bound<'py, PyAny>> {
         define(py, &MANIFEST)?;
     }
     // They are defined after the memo has been handed on.
-    for module in stock::WRITER.iter().filter(|_| setup.mode.is_stock()) {
+    for module in WRITER.iter().filter(|_| setup.mode.is_stock()) {
         compiled(py, module)?;
     }
     Ok(library)

@@ -11,22 +11,7 @@ use stdfuzz_case::protocol::{self, Limits};
 use stdfuzz_case::repro::{Draft, Order, ScriptResult};
 use stdfuzz_jail::Arena;
 
-use crate::load::{define, modules};
-
-pub const WRITER: [(&str, &str); 12] = modules!(
-    "stdfuzz_brief",
-    "stdfuzz_layout",
-    "stdfuzz_fold",
-    "stdfuzz_cut",
-    "stdfuzz_sanitizers",
-    "stdfuzz_forms",
-    "stdfuzz_calls",
-    "stdfuzz_effects",
-    "stdfuzz_checks",
-    "stdfuzz_changes",
-    "stdfuzz_drafts",
-    "stdfuzz_trial"
-);
+use crate::load::{WRITER, define};
 
 pub fn serve(
     py: Python<'_>,
