@@ -14,7 +14,7 @@ use stdfuzz_targets::{Case, Model, builtin, tar};
 pub use crate::runner::{skip, skip_part};
 
 pub const STDFUZZ: &str = env!("CARGO_BIN_EXE_stdfuzz");
-/// Most commands here are short, and would spend a third of their time on compiling.
+/// Most commands here are short, and would compile the same code again and again.
 pub const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
 
 /// The machine's own python3, behind any shim.
