@@ -71,7 +71,7 @@ impl<'a> Job<'a> {
     ) -> Result<()> {
         let mut job = Self { number, runtime, plan, results, searches: Vec::new() };
         let ended = job.search();
-        for search in job.searches.iter().filter(|it| !it.sides.is_guessed()) {
+        for search in job.searches.iter_mut().filter(|it| !it.sides.is_guessed()) {
             let name = search.sides.session.target.name();
             if search.execs == 0 {
                 results.note_gap("the time was up before each target was compared".into());
@@ -153,7 +153,7 @@ impl<'a> Job<'a> {
         let (limit, count) = (self.work().saturating_add(work), self.searches.len());
         let (mut debts, mut weighing) = (vec![0; count], Routine::every(WEIGHING));
         while self.work() < limit {
-            let needed = (0..count).filter(|&it| self.needs(&self.searches[it]));
+            let needed = self.needed().into_iter();
             let Some(next) = needed.min_by_key(|&it| debts[it]) else { return self.look_closer() };
             let search = &mut self.searches[next];
             let start = search.sides.work();
@@ -177,12 +177,18 @@ impl<'a> Job<'a> {
         self.searches.iter().map(|it| it.sides.work()).sum()
     }
 
-    fn needs(&self, search: &Search) -> bool {
-        // The guesses must not use up the runs of the targets.
-        let is_guessed = search.sides.is_guessed();
-        let alike = self.searches.iter().filter(|it| it.sides.is_guessed() == is_guessed);
-        self.plan.runs.is_none_or(|runs| alike.map(|it| it.execs).sum::<u64>() < runs)
-            && !(is_guessed && self.unreached().is_empty())
+    /// The searches that have something left to do.
+    fn needed(&self) -> Vec<usize> {
+        let of_kind = |is_guessed: bool| {
+            let mut alike: Vec<_> = (0..self.searches.len()).collect();
+            alike.retain(|&it| self.searches[it].sides.is_guessed() == is_guessed);
+            // The guesses must not use up the runs of the targets.
+            let execs = alike.iter().map(|&it| self.searches[it].execs).sum::<u64>();
+            let is_done = self.plan.runs.is_some_and(|runs| execs >= runs)
+                || (is_guessed && !alike.is_empty() && self.unreached().is_empty());
+            if is_done { Vec::new() } else { alike }
+        };
+        [false, true].map(of_kind).concat()
     }
 
     /// At each sighting that is still waiting.
@@ -194,11 +200,11 @@ impl<'a> Job<'a> {
     }
 }
 
-fn note_reached(search: &Search, results: &Results) {
+fn note_reached(search: &mut Search, results: &Results) {
     let found = &mut *results.found();
     let all = if search.sides.is_guessed() { &mut found.guessed } else { &mut found.reached };
     all.iter_mut().zip(search.sides.aim.reached()).for_each(|(all, more)| all.extend(more));
     if !search.sides.is_guessed() {
-        found.outcomes.add(&search.sides.aim.terms);
+        found.outcomes.add(&mut search.sides.aim.terms);
     }
 }

@@ -12,8 +12,12 @@ use crate::run::hunks::Hunk;
 /// A term that is true or false, at its line of the new side.
 type Outcome = (Line, String);
 
-/// On the old side and on the new, by probe: each outcome, and whether it was seen.
-pub struct Terms([HashMap<u16, (Outcome, bool)>; 2]);
+pub struct Terms {
+    /// On the old side and on the new, by probe.
+    unseen: [HashMap<u16, Outcome>; 2],
+    /// What [`Outcomes`] has not been told yet: each outcome, and then that it was seen.
+    news: Vec<(Outcome, bool)>,
+}
 
 /// Whether any target has seen each.
 #[derive(Default)]
@@ -32,26 +36,27 @@ impl Terms {
             let outcome = |&(probe, file, line, arm): &(u16, &String, u32, &String)| {
                 let removes_it = |it: &&Hunk| it.place.file == *file && it.removed.contains(&line);
                 let line = if is_old { hunks.iter().find(removes_it)?.place.line } else { line };
-                Some((probe, ((Line { file: file.clone(), line }, arm.clone()), false)))
+                Some((probe, (Line { file: file.clone(), line }, arm.clone())))
             };
             ours.iter().filter(|it| !shared.contains(&(it.1, it.3))).filter_map(outcome).collect()
         };
-        Self([only(old, new, true), only(new, old, false)])
+        let unseen: [HashMap<_, _>; 2] = [only(old, new, true), only(new, old, false)];
+        let news = unseen.iter().flat_map(HashMap::values).map(|it| (it.clone(), false)).collect();
+        Self { unseen, news }
     }
 
     pub fn book(&mut self, runs: [Option<&Examination>; 2]) {
-        for (side, run) in self.0.iter_mut().zip(runs).filter(|it| !it.0.is_empty()) {
-            for probe in run.into_iter().flat_map(Examination::probes) {
-                side.entry(probe).and_modify(|it| it.1 = true);
-            }
+        for (side, run) in self.unseen.iter_mut().zip(runs).filter(|it| !it.0.is_empty()) {
+            let probes = run.into_iter().flat_map(Examination::probes);
+            self.news.extend(probes.filter_map(|it| Some((side.remove(&it)?, true))));
         }
     }
 }
 
 impl Outcomes {
-    pub fn add(&mut self, terms: &Terms) {
-        for (outcome, is_seen) in terms.0.iter().flat_map(HashMap::values) {
-            *self.0.entry(outcome.clone()).or_default() |= is_seen;
+    pub fn add(&mut self, terms: &mut Terms) {
+        for (outcome, is_seen) in terms.news.drain(..) {
+            *self.0.entry(outcome).or_default() |= is_seen;
         }
     }
 

@@ -23,18 +23,28 @@ pub struct Growth {
     pub control: Case,
 }
 
+#[derive(Clone)]
+pub enum Scaling {
+    Superlinear(Box<Growth>),
+    /// Linear, and of so many steps that it outlasts the patient budget.
+    OnlyLong,
+    /// Too steep to be measured: at this small size it does not end.
+    Endless(Box<Case>),
+    Unknown,
+}
+
 /// The latest ones, since a series takes seconds, and several steps of triage ask for the same.
 #[derive(Default)]
-pub struct Growths(VecDeque<((String, Part), Growth)>);
+pub struct Scalings(VecDeque<((String, Part), Scaling)>);
 
-impl Growths {
-    pub fn get(&self, case: &Case, part: Part) -> Option<Growth> {
+impl Scalings {
+    pub fn get(&self, case: &Case, part: Part) -> Option<Scaling> {
         let key = (short_hash(&case.encode()), part);
         self.0.iter().find(|it| it.0 == key).map(|it| it.1.clone())
     }
 
-    pub fn keep(&mut self, case: &Case, part: Part, growth: &Growth) {
+    pub fn keep(&mut self, case: &Case, part: Part, scaling: &Scaling) {
         self.0.truncate(MOST_KEPT - 1);
-        self.0.push_front(((short_hash(&case.encode()), part), growth.clone()));
+        self.0.push_front(((short_hash(&case.encode()), part), scaling.clone()));
     }
 }

@@ -27,7 +27,7 @@ mod worker;
 pub use affinity::on_one_core;
 pub use bisection::{Bisection, Without};
 pub use examination::Examination;
-pub use growth::{Growth, Growths};
+pub use growth::{Growth, Scaling, Scalings};
 pub use jail_folder::{JANITOR_COMMAND, Janitor};
 pub use jails::try_jail;
 pub use limits::{Effort, LARGEST_INPUT, MOST_MEMORY};

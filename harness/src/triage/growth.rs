@@ -1,8 +1,6 @@
 //! Tells work that outgrows its input from work that is only large, by running a suspect part of
 //! the input at several sizes.
 
-use std::ops::ControlFlow::{self, Break, Continue};
-
 use anyhow::Result;
 use stdfuzz_case::Call;
 use stdfuzz_oracles::work::{self, SUPERLINEAR};
@@ -11,7 +9,7 @@ use stdfuzz_targets::Case;
 use stdfuzz_targets::scale::{self, Part};
 
 use super::series::{self, ENOUGH, LINEAR, PLAIN_TO_SEE, Point, Series, exponents, steepest};
-use crate::run::{Effort, Growth, Session};
+use crate::run::{Effort, Growth, Scaling, Session};
 
 /// Growth is a hardening matter unless an input of this size would take this long.
 const HARMFUL: (f64, f64) = (1_048_576.0, 10e6);
@@ -32,36 +30,21 @@ enum Measure {
     Time,
 }
 
-pub enum Scaling {
-    Superlinear(Box<Growth>),
-    /// Linear, and of so many steps that it outlasts the patient budget.
-    OnlyLong,
-    /// Too steep to be measured: at this small size it does not end.
-    Endless(Box<Case>),
-    Unknown,
-}
-
 pub fn measure(session: &mut Session, case: &Case) -> Result<Option<Growth>> {
     let Scaling::Superlinear(growth) = scaling(session, case)? else { return Ok(None) };
     Ok(Some(*growth))
 }
 
 pub fn scaling(session: &mut Session, case: &Case) -> Result<Scaling> {
-    let budget = Effort::Patient.limits(case.input.weight(), session.target.usual()).steps as f64;
     let mut scaling = Scaling::Unknown;
     for part in scale::suspect_parts(&*case.input) {
-        let Series { points, unfinished } = match settle(session, case, part)? {
-            Break(it) => {
-                return Ok(Scaling::Superlinear(plainest(session, case, part, it)?.into()));
+        match of_part(session, case, part)? {
+            Scaling::Superlinear(it) => {
+                return Ok(Scaling::Superlinear(plainest(session, case, part, *it)?.into()));
             }
-            Continue(series) => series,
-        };
-        let is_linear = exponents(&points)[0].is_some_and(|it| it < LINEAR);
-        // With a margin, since a fixed part of the work does not grow.
-        if is_linear && points.last().is_some_and(|it| it.work.steps / it.factor > 0.9 * budget) {
-            scaling = Scaling::OnlyLong;
-        } else if let Some(small) = unfinished.filter(|it| it.input.weight() < work::SCALABLE) {
-            return Ok(Scaling::Endless(small.into()));
+            endless @ Scaling::Endless(_) => return Ok(endless),
+            Scaling::OnlyLong => scaling = Scaling::OnlyLong,
+            Scaling::Unknown => {}
         }
     }
     Ok(scaling)
@@ -86,33 +69,47 @@ fn plainest(session: &mut Session, case: &Case, part: Part, growth: Growth) -> R
         if is_another_pattern || (!is_slow && *entry != case.call.entry) {
             continue;
         }
-        let is_same =
-            |it: &Growth| it.hit.place == growth.hit.place && it.hit.class() >= growth.hit.class();
-        if let Some(plain) = settle(session, &plain, part)?.break_value().filter(is_same) {
-            return Ok(plain);
+        if let Scaling::Superlinear(it) = of_part(session, &plain, part)?
+            && it.hit.place == growth.hit.place
+            && it.hit.class() >= growth.hit.class()
+        {
+            return Ok(*it);
         }
     }
     Ok(growth)
 }
 
+fn of_part(session: &mut Session, case: &Case, part: Part) -> Result<Scaling> {
+    if let Some(known) = session.scalings.get(case, part) {
+        return Ok(known);
+    }
+    let scaling = settle(session, case, part)?;
+    session.scalings.keep(case, part, &scaling);
+    Ok(scaling)
+}
+
 /// A machine's speed can halve from one size to the next, which bends a steep series as a jump in
 /// linear work does. But only the jump comes again.
-fn settle(session: &mut Session, case: &Case, part: Part) -> Result<ControlFlow<Growth, Series>> {
-    if let Some(growth) = session.growths.get(case, part) {
-        return Ok(Break(growth));
-    }
+fn settle(session: &mut Session, case: &Case, part: Part) -> Result<Scaling> {
     let mut left = MOST_SERIES;
-    loop {
+    let Series { points, unfinished } = loop {
         let series = series::measure(session, case, part)?;
         if let Some(growth) = confirmed(session, case, part, &series.points)? {
-            session.growths.keep(case, part, &growth);
-            return Ok(Break(growth));
+            return Ok(Scaling::Superlinear(growth.into()));
         }
         left -= 1;
         if left == 0 || !series::is_in_doubt(&series.points) {
-            return Ok(Continue(series));
+            break series;
         }
+    };
+    let budget = Effort::Patient.limits(case.input.weight(), session.target.usual()).steps as f64;
+    let is_linear = exponents(&points)[0].is_some_and(|it| it < LINEAR);
+    // With a margin, since a fixed part of the work does not grow.
+    if is_linear && points.last().is_some_and(|it| it.work.steps / it.factor > 0.9 * budget) {
+        return Ok(Scaling::OnlyLong);
     }
+    let small = unfinished.filter(|it| it.input.weight() < work::SCALABLE);
+    Ok(small.map_or(Scaling::Unknown, |it| Scaling::Endless(it.into())))
 }
 
 fn confirmed(

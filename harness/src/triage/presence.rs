@@ -10,7 +10,7 @@ use super::baseline::Status;
 use super::{Bug, Record, Store, migration, news};
 use crate::out::read_case;
 use crate::python::installed::Release;
-use crate::run::{Growths, Runtime, Session};
+use crate::run::{Runtime, Scalings, Session};
 
 /// What a run goes by, besides the statuses that a baseline gives.
 #[derive(Clone, Copy)]
@@ -76,7 +76,7 @@ fn is_present(session: &mut Session, record: &Record, case: &Case) -> Result<Opt
     if first != Some(record.is_gone) {
         return Ok(first);
     }
-    session.growths = Growths::default();
+    session.scalings = Scalings::default();
     trigger.shows(session)
 }
 

@@ -10,9 +10,9 @@ use stdfuzz_oracles::work::{self, SCALABLE};
 use stdfuzz_targets::scale;
 
 use super::candidate::{Candidate, Reduced, is_large};
-use super::growth::{self, Scaling};
+use super::growth;
 use super::shrink::Shrinking;
-use crate::run::{Effort, Examination, Growth, Session};
+use crate::run::{Effort, Examination, Growth, Scaling, Session};
 
 impl Candidate {
     /// For one that was `seen` under the short budget. It goes on with the patient run, if that lacks it.

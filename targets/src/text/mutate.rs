@@ -1,5 +1,6 @@
 //! New texts, and moves on their tokens and lines.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
@@ -85,13 +86,15 @@ fn with_swapped_case(text: &[u8]) -> Vec<u8> {
 
 /// Gives what a check may not take for a word, while the code after it does: the word in another case,
 /// before a space, and escaped once and twice in each way that `example` uses.
-pub fn respelling(example: &[u8]) -> impl Fn(&[u8]) -> Vec<Vec<u8>> + use<> {
-    let example = example.to_ascii_lowercase();
-    let is_used = |escape: &fn(u8) -> String| {
-        example.contains(&escape(0).as_bytes()[0])
-            && (b' '..=b'~').any(|it| example.contains_str(escape(it).to_ascii_lowercase()))
-    };
-    let used: Vec<_> = ESCAPES.into_iter().filter(is_used).collect();
+pub fn respelling(example: &[u8]) -> impl Fn(&[u8]) -> Vec<Vec<u8>> {
+    let used = LazyCell::new(|| {
+        let example = example.to_ascii_lowercase();
+        let is_used = |escape: &fn(u8) -> String| {
+            example.contains(&escape(0).as_bytes()[0])
+                && (b' '..=b'~').any(|it| example.contains_str(escape(it).to_ascii_lowercase()))
+        };
+        ESCAPES.into_iter().filter(is_used).collect::<Vec<_>>()
+    });
     move |word| {
         let once_and_twice =
             |&it: &_| [escaped_by(it, word), escaped_by(it, &escaped_by(it, word))];

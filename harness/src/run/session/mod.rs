@@ -18,7 +18,7 @@ use stdfuzz_targets::{Case, Target};
 use super::prepared::Twins;
 use super::reference::References;
 use super::worker::Worker;
-use super::{Effort, Examination, Growths, Prepared, Runtime, Stock, steps};
+use super::{Effort, Examination, Prepared, Runtime, Scalings, Stock, steps};
 use crate::machine;
 use crate::out::{hash_of_files, short_hash};
 pub use others::Other;
@@ -41,7 +41,7 @@ pub struct Session {
     pub stock: Stock,
     /// What each published input shows here, by its bug and its case. Some take a second to run.
     pub published: HashMap<(&'static str, Vec<u8>), Option<Hit>>,
-    pub growths: Growths,
+    pub scalings: Scalings,
     others: Others,
     batches: u64,
     fingerprint: OnceCell<String>,
@@ -70,7 +70,7 @@ impl Session {
             work: 0,
             stock: Stock::new(runtime, target),
             published: HashMap::new(),
-            growths: Growths::default(),
+            scalings: Scalings::default(),
             others: Others::default(),
             batches: 0,
             fingerprint: OnceCell::new(),

@@ -82,8 +82,10 @@ impl Runs {
             |it| Nest::counts(before, it, copies - 1..=copies + FEW_ITEMS, unit.len()).next();
         let nests =
             orders.flat_map(|it| [Nest::in_orders(&[it], &all, text).pop(), count(it)]).flatten();
-        let measured = nests.map(|it| Self { lengths: Some((it, text.len())), ..plain.clone() });
-        measured.chain([plain.clone()]).collect()
+        let measured = |it| Self { lengths: Some((it, text.len())), ..plain.clone() };
+        let mut readings: Vec<_> = nests.map(measured).collect();
+        readings.push(plain);
+        readings
     }
 
     /// Whether [`Runs::plainer`] reaches all of it.
