@@ -179,4 +179,6 @@ def fuzz_unframe(data: bytes) -> object:
     """binascii.a2b_uu, the uu codec, and Ascii85 in Adobe's frame."""
     if data.endswith(b">"):
         return base64.a85decode(data, adobe=True, foldspaces=True)
+    if b"\n" in data[:-1]:
+        return codecs.decode(data, "uu")
     return binascii.a2b_uu(data), codecs.decode(b"begin 666 a\n" + data + b"end\n", "uu")

@@ -49,6 +49,7 @@ SEEDS += [
 TOKENS = ["http://", "https://", "other.invalid", "example.invalid", "127.0.0.1", "[::1]"]
 TOKENS += ["; Domain=", "; Path=", "; Port", "; Version=1", "; Max-Age=", "; Discard", "/..", ":80"]
 WEIGHTS = {"visits": 8, "set_cookie": 6, "load": 2, "save_and_load": 2, "to_be_saved": 0}
+WEIGHTS |= {"cookies_sent": 0}
 REFERENCE = {"set_cookie": "set-cookie"}
 MINOR = ["expires"]
 OPTIONS: dict[str, list[object]] = {
@@ -165,6 +166,15 @@ def fuzz_visits(text: str, policy: str = "default") -> None:
 
 
 @mock.patch("time.time", lambda: NOW)
+def fuzz_cookies_sent(text: str, policy: str = "default") -> object:
+    """CookieJar.add_cookie_header, on each visit and around the first cookies."""
+    jar = cookiejar.CookieJar(cookiejar.DefaultCookiePolicy(**POLICIES[policy]))
+    sent, kept = [visit(jar, *it) for it in visits_in(text)], [*jar]
+    nearby = [visit(jar, *it) for cookie in kept[:3] for it in visits_in(around(cookie))]
+    return {"kept": kept, "sent": sent + nearby}
+
+
+@mock.patch("time.time", lambda: NOW)
 def fuzz_set_cookie(text: str) -> object:
     """CookieJar.make_cookies."""
     jar: Any = cookiejar.CookieJar()
@@ -232,7 +242,7 @@ def fuzz_load(file: Path, kind: str = "LWPCookieJar") -> object:
 def plain_call(call: Call) -> Spelled:
     """The visits are spelled out, up to the one that gets a cookie which is not for it."""
     text, policy = call.data.decode(errors="replace"), call.options.get("policy", "rfc2965")
-    if call.entry in ("set_cookie", "load"):
+    if call.entry in ("set_cookie", "load", "cookies_sent"):
         return None
     kind = call.options.get("kind", "CookieJar")
     given = ", ".join(f"{name}={it!a}" for name, it in POLICIES[policy].items())

@@ -210,7 +210,7 @@ def fuzz_rpc(data: bytes) -> None:
     tell_reply(rpc_handler(io.BytesIO(data)))
 
 
-def fuzz_windows_path(data: bytes) -> None:
+def fuzz_windows_path(data: bytes) -> object:
     """SimpleHTTPRequestHandler.translate_path, as on Windows."""
     it = handler_for("SimpleHTTPRequestHandler", io.BytesIO(), directory="X:\\root")
     windows = SimpleNamespace(path=ntpath, curdir=".", pardir="..", sep="\\", altsep="/")
@@ -220,6 +220,7 @@ def fuzz_windows_path(data: bytes) -> None:
     for path in paths:
         if not f"{ntpath.normpath(path)}\\".lower().startswith("x:\\root\\"):
             sys.audit("stdfuzz.breach", "served-outside", "on Windows (modelled)", ascii(path))
+    return paths
 
 
 def page_and_log(handler: Any) -> Outputs:

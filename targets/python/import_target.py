@@ -97,19 +97,23 @@ def importable(archive: Path, dest: Path) -> Iterator[list[str]]:
                 del cache[path]
 
 
-def for_each(paths: list[str], load: Callable[[str], object]) -> None:
+def for_each(paths: list[str], load: Callable[[str], object]) -> list[str]:
+    """Gives the names of those that were loaded."""
+    loaded = []
     for path in paths:
         with suppress(ImportError, EOFError, SyntaxError, ValueError):
             load(path)
+            loaded.append(os.path.basename(path))
+    return loaded
 
 
-def extract_import_module(archive: Path, dest: Path) -> None:
+def extract_import_module(archive: Path, dest: Path) -> object:
     """importlib.import_module."""
     with importable(archive, dest):
-        importlib.import_module("sample")
+        return os.path.relpath(importlib.import_module("sample").__file__ or dest, dest)
 
 
-def extract_load_from_file(archive: Path, dest: Path) -> None:
+def extract_load_from_file(archive: Path, dest: Path) -> object:
     """importlib.util.spec_from_file_location."""
 
     def load(path: str) -> None:
@@ -118,43 +122,43 @@ def extract_load_from_file(archive: Path, dest: Path) -> None:
             spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
     with importable(archive, dest) as paths:
-        for_each([path for path in paths if "__pycache__" not in path], load)
+        return for_each([path for path in paths if "__pycache__" not in path], load)
 
 
-def extract_read_source(archive: Path, dest: Path) -> None:
+def extract_read_source(archive: Path, dest: Path) -> object:
     """A loader's get_source."""
     with importable(archive, dest):
         loader = getattr(importlib.util.find_spec("sample"), "loader", None)
-        if hasattr(loader, "get_source"):
-            getattr(loader, "get_source")("sample")  # noqa: B009 (not every loader has it)
+        return getattr(loader, "get_source", lambda _: None)("sample")  # not every loader has it
 
 
-def extract_use_zipimporter(archive: Path, dest: Path) -> None:
+def extract_use_zipimporter(archive: Path, dest: Path) -> object:
     """zipimport.zipimporter."""
     with importable(archive, dest):
-        zipimport.zipimporter(f"{dest}/modules.zip").get_code("sample")
+        code = zipimport.zipimporter(f"{dest}/modules.zip").get_code("sample")
+        return os.path.basename(code.co_filename)
 
 
-def extract_run_module(archive: Path, dest: Path) -> None:
+def extract_run_module(archive: Path, dest: Path) -> object:
     """runpy.run_module."""
     with importable(archive, dest):
-        runpy.run_module("sample")
+        return sorted(runpy.run_module("sample"))
 
 
-def extract_run_path(archive: Path, dest: Path) -> None:
+def extract_run_path(archive: Path, dest: Path) -> object:
     """runpy.run_path."""
     # A file with another magic number would be compiled as source, so those are left out.
     with importable(archive, dest) as paths:
         has_other_magic = b"wrong-magic" in Source(archive).read(4096)
         scripts = [path for path in paths if not (has_other_magic and path.endswith(".pyc"))]
         is_runnable = any(path.startswith(f"{dest}/__main__") for path in paths)
-        for_each(scripts + [str(dest)] * is_runnable, runpy.run_path)
+        return for_each(scripts + [str(dest)] * is_runnable, runpy.run_path)
 
 
-def extract_walk_packages(archive: Path, dest: Path) -> None:
+def extract_walk_packages(archive: Path, dest: Path) -> object:
     """pkgutil.walk_packages."""
     with importable(archive, dest):
-        list(pkgutil.walk_packages([str(dest), f"{dest}/modules.zip"]))
+        return [it[1:] for it in pkgutil.walk_packages([str(dest), f"{dest}/modules.zip"])]
 
 
 LOADS = {

@@ -226,7 +226,8 @@ class Client:
         return lines(start, AGAIN * (server == "again"), use.setup, mode, f"got = {use.call}")
 
     def replies(self, value: str, script: Script, mode: str, server: str) -> list[object]:
-        results: list[object] = []
+        """What each call gives, and last what each has sent."""
+        results, sent = list[object](), []
         for step in script:
             try:
                 got = run(self.hearing(step, mode, server), self.scope, data=value)
@@ -236,7 +237,8 @@ class Client:
                 got, error.__context__ = without_locals(error), None
             parts = got if type(got) is tuple else [got]
             results.append([it for it in parts if not isinstance(it, Wire)])
-        return results
+            sent.append(vars(self.scope[self.owner.__module__])["socket"].sent)
+        return [*results, sent]
 
     def plain_call(self, call: Call, mode: str = "") -> str | None:
         if call.entry in self.routes:
@@ -251,6 +253,8 @@ class Client:
         server = "again" if call.options.get("again") else "once"
         server = "endless" if call.entry == "endless_line" else server
         steps = [self.hearing(it, mode, server) for it in call.options["script"]]
+        if call.place[:1] == [len(steps)]:
+            return lines(block(SUPPRESS, steps[int(call.place[1])]), "got = bytes(wire.sent)")
         if call.place and isinstance(call.place[0], int):
             return steps[call.place[0]]
         return steps[0] if len(steps) == 1 else lines(*(block(SUPPRESS, it) for it in steps))

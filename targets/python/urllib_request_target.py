@@ -180,7 +180,8 @@ def fuzz_open(
     text: str, proxied: str = "", prior_auth: bool = False, method: str = "GET"
 ) -> object:
     """An opener that follows redirects, and has cookies and passwords."""
-    with mock.patch("time.time", lambda: NOW), mock.patch("urllib.request._randombytes", bytes):
+    clock = mock.patch.multiple("time", time=lambda: NOW, ctime=str)
+    with clock, mock.patch("urllib.request._randombytes", bytes):
         links = converse(text, proxied, prior_auth, method)
     for link in links:
         sent, causes = readable(link, text), []
@@ -191,7 +192,7 @@ def fuzz_open(
         for cause in causes:
             where = f"{link.scheme}://{link.host}:{link.port} gets {path_of(link)!a}"
             sys.audit("stdfuzz.breach", "sent-elsewhere", cause, where)
-    return [(it.scheme, it.host, it.port, it.sent.partition(b"\r\n")[0]) for it in links]
+    return [(it.scheme, it.host, it.port, it.sent) for it in links]
 
 
 def replies_from(text: str, url: str) -> str:
@@ -249,7 +250,7 @@ def plain_call(call: Call) -> Spelled:
     only = "" if call.is_retry else what if what in SECRETS else "none"
     links = f"converse({text}, {', '.join(map(ascii, options.values()))}, {only!a})"
     if call.symptom != "sent-elsewhere":
-        return f"got = {links}"
+        return f"got = [it.sent for it in {links}]"
     is_wrong = 'it.scheme not in ("http", "https", "ftp")'
     if what in SECRETS:
         secret, part = SECRETS[what][0], next(it for it in SECRETS[what][1] if it.startswith(part))

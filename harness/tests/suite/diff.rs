@@ -458,3 +458,25 @@ def fuzz_send(value):
     assert_eq!(changes[0]["kind"], "invariant-broken");
     assert!(changes.iter().all(|it| it["kind"] != "invariant-restored"), "{changes:#?}");
 }
+
+#[test]
+fn what_a_client_sends_or_holds_back_is_compared() {
+    let cases = [
+        ("http.cookiejar", "cookiejar", "(req_path.startswith(path) and", "(False and"),
+        ("urllib.request", "urllib-request", "raw = \"%s:%s\" % (user, pw)", "raw = user"),
+        (
+            "smtplib",
+            "smtp",
+            "if code == 421:\n                self.close()",
+            "if code == 550:\n                self.close()",
+        ),
+    ];
+    for (module, target, old, new) in cases {
+        let scratch = Scratch::new();
+        scratch.patch(&release("3.13.16"), module, (old, new));
+        let run = diff(&scratch, &format!("{target} --stdlib lib --json {SEARCH} 100")).exits(1);
+        let change = &changes(&run)[0];
+        assert_eq!(change["kind"], "different");
+        scratch.reproduce(&release("3.13.16"), change, None).exits(0);
+    }
+}
