@@ -78,6 +78,13 @@ impl Deviation {
         (self.kind, self.part, &self.pattern) == (other.kind, other.part, &other.pattern)
     }
 
+    /// Whether another run has seen the same. Where only one side raises, or they raise different types,
+    /// the message may hold an address or the time.
+    pub fn is_repeated_by(&self, other: &Self) -> bool {
+        let goes_by_words = matches!(self.kind, Kind::Different | Kind::Reworded);
+        self.is_like(other) && (!goes_by_words || self.describe() == other.describe())
+    }
+
     /// The type and the place, without the path. One `raise` shows at another path in each call.
     pub fn exception(&self) -> &str {
         self.pattern.split_once(' ').map_or("", |it| it.1)

@@ -26,6 +26,18 @@ impl Source {
         self
     }
 
+    /// With `text` to run in the place of its own file, which a finding still names.
+    #[must_use]
+    pub fn rewritten(mut self, text: BString) -> Self {
+        // The jail takes the later of two files with one path.
+        self.files.push((self.path().into(), text));
+        self
+    }
+
+    pub fn is_rewritten(&self) -> bool {
+        self.files[1..].iter().any(|it| it.0 == self.path())
+    }
+
     pub fn path(&self) -> &Path {
         &self.files[0].0
     }

@@ -30,7 +30,9 @@ pub fn run(args: &Diff, common: &Common, clock: &Clock) -> Result<Status> {
     let completed = completed(args, common)?;
     let (runtime, others) = open_sides(args, &completed, clock)?;
     let baseline = runtime.baseline.as_ref().expect("there are two sides");
-    let mut targets = selection::load(&args.targets, baseline)?;
+    let named = selection::load(&args.targets, baseline)?.into_iter();
+    let mut targets: Vec<_> =
+        named.map(|it| diff::keeping_results(baseline, it)).collect::<Result<_>>()?;
     let code = changed_code([baseline, &runtime], &others, &targets)?;
     if code.is_empty() && completed.revision() == Some("HEAD") {
         say!("note: no module differs from HEAD; for a branch, give --baseline-stdlib git:REV");

@@ -11,6 +11,7 @@ use stdfuzz_targets::Case;
 
 use crate::error::shown;
 use crate::out::{Area, Out, entries, make_private_folder, short_hash};
+use crate::python::source::ATHERIS;
 
 const PREFIX: &str = "change-";
 
@@ -98,12 +99,20 @@ pub fn without_echoes(changes: Vec<Change>) -> Vec<Change> {
 }
 
 impl Change {
-    pub fn store(&mut self, out: &Out, case: &Case, script: &str) -> Result<()> {
+    pub fn store(
+        &mut self,
+        out: &Out,
+        case: &Case,
+        script: &str,
+        uses_atheris: bool,
+    ) -> Result<()> {
         let folder = folder(out).join(&self.id);
         make_private_folder(&folder).with_context(|| format!("making {}", shown(&folder)))?;
         self.path = folder.to_string_lossy().into();
         let files =
             [("input", case.input.write()), ("case", case.encode()), ("repro.py", script.into())];
-        files.iter().try_for_each(|(name, it)| out.replace(Area::Reports, &folder.join(name), it))
+        let atheris = uses_atheris.then(|| ("atheris.py", ATHERIS.into()));
+        let mut files = files.into_iter().chain(atheris);
+        files.try_for_each(|(name, it)| out.replace(Area::Reports, &folder.join(name), &it))
     }
 }

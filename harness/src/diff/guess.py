@@ -196,7 +196,7 @@ def is_by_name(it: inspect.Parameter) -> bool:
     return is_optional or it.kind is it.KEYWORD_ONLY
 
 
-def extract_target(request: pathlib.Path, dest: pathlib.Path) -> list[str]:
+def extract_target(request: pathlib.Path, dest: pathlib.Path) -> None:
     """The request has the module's name and the lines' numbers, and below them its source."""
     first, _, source = request.read_text(errors="replace").partition("\n")
     name, *lines = first.split()
@@ -213,4 +213,4 @@ def extract_target(request: pathlib.Path, dest: pathlib.Path) -> list[str]:
         raise LookupError("no public function that leads to its lines took any of the arguments")
     functions = [f"def fuzz_guess{at}{it}\n" for at, it in enumerate(entries)]
     head = [HEAD.format(name), f"SEEDS = {sorted({*entries.values()})!a}\n"]
-    return "\n".join(head + functions).splitlines()
+    sys.audit("stdfuzz.written", "\n".join(head + functions).encode())

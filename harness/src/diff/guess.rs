@@ -4,15 +4,15 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
-use stdfuzz_case::{Ending, Value, prose};
+use anyhow::{Result, ensure};
 use stdfuzz_targets::{Source, Target};
 
 use super::code::Line;
+use super::writer::written_by;
 use crate::error::Stopped;
 use crate::python::files::module_name;
 use crate::python::library::Library;
-use crate::run::{Effort, Runtime, Session};
+use crate::run::Runtime;
 use crate::terminal::{inert, say};
 
 const PREFIX: &str = "guessed-";
@@ -46,13 +46,7 @@ fn target(old: &Arc<Runtime>, code: &[u8], lines: &[Line]) -> Result<Arc<Target>
     let numbers: Vec<_> = lines.iter().map(|it| it.line.to_string()).collect();
     let request = [format!("{module} {}\n", numbers.join(" ")).as_bytes(), code].concat();
     let writer = Source::internal("guess".into(), include_str!("guess.py"));
-    let writer = old.load(writer.beside("callers.py", include_str!("callers.py")))?;
-    let answer = Session::start(old, &writer)?.observe(&writer.lift(&request), Effort::Full)?;
-    match &answer.ending {
-        Ending::Returned => {}
-        Ending::Raised(error) => bail!("{}", prose(&error.message)),
-        ending => bail!("trying them {}", ending.describe()),
-    }
-    let text = bstr::join("\n", answer.value.items().iter().map(Value::as_bytes));
+    let writer = writer.beside("callers.py", include_str!("callers.py"));
+    let text = written_by(old, writer, &request)?;
     old.load(Source::internal(format!("{PREFIX}{}", module.replace('.', "-")), text))
 }

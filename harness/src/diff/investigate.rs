@@ -87,7 +87,7 @@ fn as_deviation(
         let is_another =
             |it: &Deviation| !it.is_like(&deviation) && all.iter().any(|old| old.is_like(it));
         let left = change::deviations(&old.python, &it.python, it.trial().input);
-        if left.iter().any(|it| it.is_like(&deviation) && it.describe() == deviation.describe()) {
+        if left.iter().any(|it| deviation.is_repeated_by(it)) {
             return Ok(Without::StillThere);
         }
         let is_gone = it.python.ending.is_answer() && left.iter().all(is_another);
@@ -104,9 +104,7 @@ fn as_deviation(
     // An address, a process's number or the time differs between two runs of one side too.
     sides.restart();
     let again = deviations(&sides.examine(&case, Effort::Full)?);
-    let repeats = |it: &Deviation| {
-        again.iter().any(|other| other.is_like(it) && other.describe() == it.describe())
-    };
+    let repeats = |it: &Deviation| again.iter().any(|other| it.is_repeated_by(other));
     if !repeats(&deviation) {
         results.found().stats.noise += 1;
         return Ok(Outcome::Nothing);
@@ -132,7 +130,7 @@ fn as_deviation(
         after,
         ..blank(sides, sighting, &case, (id.clone(), kind, &part), origin)
     };
-    results.add(change, &case, &script)?;
+    results.add(change, &sides.session.target, &case, &script)?;
     Ok(Outcome::New(hunk, removed.map(|(case, hit)| Fix::new(id, case, hit).into())))
 }
 
@@ -289,7 +287,7 @@ fn as_flip(
     };
     let library = printable(&sides.session.target.manifest.library);
     change.title = format!("{library} {} {what}", if is_fix { "no longer" } else { "now" });
-    results.add(change, &case, &script)?;
+    results.add(change, &sides.session.target, &case, &script)?;
     let has_variants = is_fix && can_store && hit.class() > Class::Hardening;
     Ok(Outcome::New(hunk, has_variants.then(|| Fix::new(id, case, hit).into())))
 }
@@ -324,15 +322,19 @@ fn blank(
     (id, kind, subject): (String, Kind, &str),
     origin: Option<Origin>,
 ) -> Change {
-    let (api, call) =
-        (stdfuzz_case::prose(&sides.session.target.entry(&case.call).api), &case.call);
+    let (entry, call) = (sides.session.target.entry(&case.call), &case.call);
+    let api = stdfuzz_case::prose(&entry.api);
     Change {
         id,
         title: title(sides, kind, subject, origin.as_ref()),
         target: case.target.clone(),
         kind,
         input: case.describe(),
-        call: if sides.is_guessed() { api } else { format!("{api}, as {call}") },
+        call: match () {
+            () if sides.is_guessed() => api,
+            () if api == entry.function => call.to_string(),
+            () => format!("{api}, as {call}"),
+        },
         before: String::new(),
         after: String::new(),
         also: Vec::new(),

@@ -7,6 +7,7 @@ mod goals;
 mod guess;
 mod investigate;
 mod job;
+mod keep;
 mod results;
 mod review;
 mod search;
@@ -14,7 +15,9 @@ mod sides;
 mod sighting;
 mod terms;
 mod variants;
+mod writer;
 
 pub use code::ChangedCode;
 pub use job::{Plan, run};
+pub use keep::keeping_results;
 pub use review::Review;

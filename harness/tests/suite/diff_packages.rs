@@ -174,3 +174,56 @@ fn a_new_crash_is_no_fix_of_what_lay_beyond_it() {
     let kinds: Vec<_> = changes.as_array().unwrap().iter().map(|it| &it["kind"]).collect();
     assert_eq!(kinds, ["invariant-broken"], "{changes:#}");
 }
+
+const HARNESS: &str = r#"
+import atheris, reader
+def look(text):
+    reader.read(text)
+def TestOneInput(data):
+    text = atheris.FuzzedDataProvider(data).ConsumeUnicode(9)
+    try:
+        look(text)
+    except ValueError:
+        return -1
+atheris.Setup([], TestOneInput)
+atheris.Fuzz()
+"#;
+
+#[test]
+fn a_harness_that_drops_its_results_still_shows_a_change_of_them() {
+    let scratch = environments();
+    scratch.write("harness.py", HARNESS);
+    let python = |side| scratch.path(side).join("bin/python3").to_str().unwrap().to_owned();
+    let changes = |(old, new), code| {
+        scratch.write(&installed("new", "reader/__init__.py"), READER.replace(old, new));
+        let changes = diff(&scratch, &format!("harness.py {SIDES}")).exits(code).json();
+        let changes = changes["changes"].as_array().unwrap().clone();
+        for it in &changes {
+            let exits = ["old", "new"].map(|side| scratch.reproduce(&python(side), it, None).code);
+            assert_eq!(exits, [0, 1], "{it:#}");
+        }
+        changes.iter().map(|it| it["after"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(changes(FAULT, 1), ["at [0][0]: True"]);
+    assert!(changes(("pattern()\n", "int('a' + text)\n"), 1)[0].contains("ValueError"));
+    assert!(changes(("is not None", "!= None"), 0).is_empty());
+}
+
+#[test]
+fn a_script_shows_any_audit_event_and_holds_no_address() {
+    let scratch = environments();
+    let python = |side| scratch.path(side).join("bin/python3").to_str().unwrap().to_owned();
+    let edits = [
+        ("    return found", "    __import__('sys').audit('reader.read', text)\n    return found"),
+        ("    return found", "    __import__('warnings').warn('old')\n    return found"),
+        ("    return found", "    raise KeyError(object())\n    return found"),
+    ];
+    scratch.write("own.py", format!("{TARGET}RAISES = KeyError\n"));
+    for (old, new) in edits {
+        scratch.write(&installed("new", "reader/__init__.py"), READER.replace(old, new));
+        let change =
+            diff(&scratch, &format!("own.py {SIDES}")).exits(1).json()["changes"][0].take();
+        let exits = ["old", "new"].map(|it| scratch.reproduce(&python(it), &change, None).code);
+        assert_eq!(exits, [0, 1], "{change:#}");
+    }
+}

@@ -40,6 +40,7 @@ class Brief(NamedTuple):
     is_deep: bool
     suffix: str
     is_builtin: bool
+    is_rewritten: bool
     is_starved: bool
     is_sanitized: bool
     samples: list[Sample]

@@ -16,14 +16,19 @@ EVENTS = """\
 events = set()
 def watch(event, arguments):
     texts = [str(it) for it in arguments if isinstance(it, (str, bytes, os.PathLike))]
-    is_import = any(it.endswith((".py", ".pyc")) or it in sys.path for it in texts)
-    is_a_setting = event == "open" and any(it.startswith(("/etc/", "/usr/")) for it in texts)
-    if event.startswith(("open", "os.", "shutil.")) and not (is_import or is_a_setting):
-        events.add((event, *texts))
-sys.addaudithook(watch)
+    if event == {name!a}{unless}:
+        events.add(tuple(texts))
+sys.addaudithook(watch)"""
+# What imports and the machine's settings bring about.
+UNLESS = {
+    "open": r' and not re.search(r"^/(etc|usr)/|\.pyc?$", "".join(texts[:1]))',
+    "os.listdir": " and not {*texts} & {*sys.path}",
+}
+WARNINGS = """\
+events = set()
 warnings.simplefilter("always")
 warnings.simplefilter("ignore", ResourceWarning)
-warnings.showwarning = lambda it, *_: events.add(("warning", repr(it)))"""
+warnings.showwarning = lambda it, *_: events.add(repr(it))"""
 SHORTEN = 'seen = f"{seen[:50]}... (CRC {binascii.crc32(seen.encode())})"'
 
 
@@ -34,7 +39,10 @@ class ChangeChecker(Checker):
         if part == "files":
             code = lines(self.whatever_it_raises(code) + self.unlock(), FILES)
         elif part == "events":
-            code = lines(EVENTS, self.whatever_it_raises(code), "got = sorted(events)")
+            name = self.brief.observed
+            watch = EVENTS.format(name=name, unless=UNLESS.get(name, ""))
+            watch = WARNINGS if name == "warning" else watch
+            code = lines(watch, self.whatever_it_raises(code), "got = sorted(events)")
         else:
             code = lines(code, 'got = "accepted"' * (part == "ending"))
             code = self.attempt(code, block("except Exception as error", "got = error"))

@@ -102,7 +102,8 @@ def spellers(brief: Brief) -> Iterator[Speller]:
         yield from (Speller(by_route(brief, it), "plain") for it in brief.routes)
     cut = Speller(brief, "cut")
     # A file that is named after the module that it tests cannot be imported by its name.
-    if brief.is_builtin or cut.stem in sys.stdlib_module_names:
+    is_namesake = cut.stem in sys.stdlib_module_names
+    if brief.is_builtin or is_namesake or (brief.change and brief.is_rewritten):
         # A function's own names may mean something else outside it.
         yield from (cut, Speller(brief, "copied"))
     else:

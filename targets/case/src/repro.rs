@@ -39,6 +39,8 @@ pub struct Brief {
     /// Of the input's name.
     pub suffix: String,
     pub is_builtin: bool,
+    /// The jail runs other code than the target's file holds.
+    pub is_rewritten: bool,
     pub is_starved: bool,
     pub is_sanitized: bool,
     /// The trigger, and the control.

@@ -79,6 +79,7 @@ pub fn setting(session: &Session, samples @ [trigger, control]: [&Sample; 2]) ->
             .any(|it| it + 2 * MOST_LEVELS + TEMPORARY_PATH > libc::PATH_MAX as usize),
         suffix: target.suffix().into(),
         is_builtin: target.source.is_builtin,
+        is_rewritten: target.source.is_rewritten(),
         is_starved: examination.entry().is_starved,
         is_sanitized: session.runtime.is_special_build(&target.source),
         ..Brief::default()

@@ -59,12 +59,12 @@ pub fn for_change(
         let script = BLANKS.into_iter().zip([old, new]).rev().fold(draft.repro, fill);
         let mut exits = Vec::new();
         for is_old in [true, false].into_iter().filter(|_| old != new && is_harmless) {
-            exits.push(
-                session
-                    .on_side(is_old, |side| side.stock.run(&script, false))?
-                    .answer
-                    .map(|it| it.exit_code),
-            );
+            let run = session.on_side(is_old, |side| {
+                // The runs of one interpreter share their addresses, which a user's run does not.
+                side.stock.rest();
+                side.stock.run(&script, false)
+            })?;
+            exits.push(run.answer.map(|it| it.exit_code));
         }
         if exits == [Some(0), Some(1)] {
             return Ok((script, None));
@@ -106,6 +106,7 @@ fn brief_of(
             if is_value || deviation.part != Part::Value { deviation.part } else { Part::Ending }
                 .to_string(),
         ),
+        observed: if deviation.part == Part::Events { &deviation.pattern } else { "" }.into(),
         samples: [sample.clone(), sample],
         ..brief::setting(session, sides.each_ref())
     }

@@ -1,0 +1,31 @@
+//! A harness calls the code under test and drops the results, which are what `diff` has to compare.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use stdfuzz_targets::{Source, Target};
+
+use super::writer::written_by;
+use crate::error::shown;
+use crate::run::Runtime;
+
+/// A user's target, in which each entry point that had no value returns what its calls gave it.
+pub fn keeping_results(runtime: &Arc<Runtime>, target: Arc<Target>) -> Result<Arc<Target>> {
+    if target.source.is_builtin {
+        return Ok(target);
+    }
+    let entries = target.manifest.entries.iter();
+    let entries = entries.filter(|it| !it.is_compared() && !it.has_destination);
+    let names: Vec<_> = entries.map(|it| &it.function[..]).collect();
+    let (path, code) = &target.source.files[0];
+    let request = [names.join(" ").as_bytes(), b"\n", code].concat();
+    let writer = Source::internal("keep".into(), include_str!("keep.py"));
+    let rewritten = written_by(runtime, writer, &request)
+        .with_context(|| format!("making {} return its results", shown(path)))?;
+    if rewritten.is_empty() {
+        return Ok(target);
+    }
+    let keeping = runtime.load(target.source.clone().rewritten(rewritten))?;
+    keeping.set_usual(target.usual());
+    Ok(keeping)
+}
