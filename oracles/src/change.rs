@@ -166,11 +166,12 @@ fn files(observation: &Observation) -> Value {
     Value::map(inside.pairs().iter().cloned().chain(outside).collect())
 }
 
-/// As a set, and without those of imports, which only a worker's first call makes.
+/// As a set, and without those of imports, which only a worker's first call makes. To print a traceback
+/// also parses source lines, under the name `<unknown>`.
 fn events(observation: &Observation) -> Value {
     let event = |action: &Action| match action {
         Action::Event { name, paths, .. }
-            if !paths.iter().any(|it| it.contains_str(arena::LIBRARIES)) =>
+            if !paths.iter().any(|it| it.contains_str(arena::LIBRARIES) || it == "<unknown>") =>
         {
             let paths: Vec<_> = paths.iter().map(printable).collect();
             Some(format!("{name}({})", paths.join(", ")))

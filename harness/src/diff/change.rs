@@ -24,6 +24,8 @@ pub struct Change {
     pub kind: Kind,
     /// One line for each record of the input.
     pub input: Vec<String>,
+    /// The same for an input that must be given before it, in the same process. Mostly there is none.
+    pub earlier: Vec<String>,
     pub call: String,
     pub before: String,
     pub after: String,

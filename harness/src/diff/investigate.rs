@@ -10,10 +10,12 @@ use stdfuzz_oracles::{Class, Hit, Symptom};
 use stdfuzz_targets::Case;
 
 use super::change::{Change, id_of};
+use super::history::Needs;
 use super::results::Results;
 use super::sides::{Origin, Sides};
 use super::sighting::{Seen, Sighting, breaks_another_route, deviations, fails_anew};
 use super::variants::Fix;
+use crate::engine::BATCH;
 use crate::run::{Effort, Examination, Prepared, Session, Without};
 use crate::triage::baseline::Status;
 use crate::triage::reduce::{reduce_bulk, reduce_call, reduce_input};
@@ -67,11 +69,53 @@ fn as_deviation(
     wanted: &Deviation,
     results: &Results,
 ) -> Result<Outcome> {
+    let history = sides.history.clone();
+    if let Some(outcome) = as_repeated(sides, sighting, wanted, results, true)? {
+        return Ok(outcome);
+    }
+    let needs = history.needed_by(&sighting.case, |earlier| {
+        sides.restart();
+        earlier.chunks(BATCH).try_for_each(|it| sides.examine_all(it, Effort::Search).map(drop))?;
+        Ok(find(sides, &sighting.case, Effort::Search, wanted)?.is_some())
+    })?;
+    let mut outcome = Ok(None);
+    if let Needs::One(earlier) = &needs {
+        sides.earlier = Some(Case::clone(earlier));
+        // The tries of a reduction leave their own state.
+        for may_reduce in [true, false] {
+            if let Ok(None) = outcome {
+                sides.restart();
+                outcome = as_repeated(sides, sighting, wanted, results, may_reduce);
+            }
+        }
+        sides.earlier = None;
+    }
+    Ok(outcome?.unwrap_or_else(|| {
+        results.found().stats.noise += 1;
+        if !matches!(needs, Needs::Nothing) {
+            let name = sides.session.target.name();
+            results.note_gap(format!("a difference in {name} that needs several earlier calls"));
+        }
+        Outcome::Nothing
+    }))
+}
+
+/// `None` if it does not repeat.
+fn as_repeated(
+    sides: &mut Sides,
+    sighting: &Sighting,
+    wanted: &Deviation,
+    results: &Results,
+    may_reduce: bool,
+) -> Result<Option<Outcome>> {
     // The search's short stack and budget can be all that differs.
     if find(sides, &sighting.case, Effort::Full, wanted)?.is_none() {
-        return Ok(Outcome::Nothing);
+        return Ok(find(sides, &sighting.case, Effort::Search, wanted)?.map(|_| Outcome::Nothing));
     }
-    let (mut case, mut wanted) = reduce(sides, &sighting.case, wanted)?;
+    let (mut case, mut wanted) = (sighting.case.clone(), wanted.clone());
+    if may_reduce {
+        (case, wanted) = reduce(sides, &case, &wanted)?;
+    }
     let mut found = find(sides, &case, Effort::Full, &wanted)?;
     if found.is_none()
         && let Seen::Deviation(original) = &sighting.seen
@@ -79,10 +123,11 @@ fn as_deviation(
         (case, wanted) = (sighting.case.clone(), original.clone());
         found = find(sides, &case, Effort::Full, &wanted)?;
     }
-    let Some((examination, deviation)) = found else { return Ok(Outcome::Nothing) };
+    let Some((examination, deviation)) = found else { return Ok(None) };
+    let sequence = sides.sequence(&case);
     let (old, all) = (examination.baseline.as_ref().expect("it differs"), deviations(&examination));
     let traced = sides.trace(&examination, |without| {
-        let it = without.examine_alone(std::slice::from_ref(&case), Effort::Full)?.remove(0);
+        let it = without.examine_alone(&sequence, Effort::Full)?.remove(sequence.len() - 1);
         // Other hunks may rely on this one, and then its loss only breaks them.
         let is_another =
             |it: &Deviation| !it.is_like(&deviation) && all.iter().any(|old| old.is_like(it));
@@ -99,22 +144,21 @@ fn as_deviation(
     let id = id_of(&[&kind.to_string(), &key]);
     let changed = Some(&part[..]).filter(|it| kind == Kind::Different && !it.is_empty());
     if results.has(&id, changed) {
-        return Ok(Outcome::Nothing);
+        return Ok(Some(Outcome::Nothing));
     }
     // An address, a process's number or the time differs between two runs of one side too.
     sides.restart();
     let again = deviations(&sides.examine(&case, Effort::Full)?);
     let repeats = |it: &Deviation| again.iter().any(|other| it.is_repeated_by(other));
     if !repeats(&deviation) {
-        results.found().stats.noise += 1;
-        return Ok(Outcome::Nothing);
+        return Ok(None);
     }
     if changed.is_some_and(|it| results.add_part(&id, it)) {
-        return Ok(Outcome::Nothing);
+        return Ok(Some(Outcome::Nothing));
     }
     let (script, doubt) = {
         let title = title(sides, kind, &part, origin.as_ref());
-        repro::for_change(&mut sides.session, &title, &case, &examination, &deviation)?
+        repro::for_change(&mut sides.session, &title, &sequence, &examination, &deviation)?
     };
     let ([before, after], hunk) = (deviation.describe(), origin.as_ref().map(|it| it.hunk));
     let (reference, removed) = beside_the_reference(&mut sides.session, &case)?;
@@ -131,7 +175,7 @@ fn as_deviation(
         ..blank(sides, sighting, &case, (id.clone(), kind, &part), origin)
     };
     results.add(change, &sides.session.target, &case, &script)?;
-    Ok(Outcome::New(hunk, removed.map(|(case, hit)| Fix::new(id, case, hit).into())))
+    Ok(Some(Outcome::New(hunk, removed.map(|(case, hit)| Fix::new(id, case, hit).into()))))
 }
 
 /// What differs, with nothing of the input.
@@ -315,6 +359,12 @@ fn title(sides: &Sides, kind: Kind, subject: &str, origin: Option<&Origin>) -> S
     format!("{library} {}{colon}{subject}{}", kind.summary(), place.unwrap_or_default())
 }
 
+/// With its call, unless the `next` case has the same.
+fn described(case: &Case, next: &Case) -> Vec<String> {
+    let call = (case.call != next.call).then(|| format!("as {}", case.call));
+    case.describe().into_iter().chain(call).collect()
+}
+
 fn blank(
     sides: &Sides,
     sighting: &Sighting,
@@ -329,6 +379,7 @@ fn blank(
         title: title(sides, kind, subject, origin.as_ref()),
         target: case.target.clone(),
         kind,
+        earlier: sides.earlier.iter().flat_map(|it| described(it, case)).collect(),
         input: case.describe(),
         call: match () {
             () if sides.is_guessed() => api,

@@ -5,6 +5,7 @@ mod change;
 mod code;
 mod goals;
 mod guess;
+mod history;
 mod investigate;
 mod job;
 mod keep;

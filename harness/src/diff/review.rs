@@ -130,9 +130,11 @@ impl Review {
     /// Each with its label. All of it is inert.
     fn facts(&self, change: &Change, is_public: bool) -> Vec<(&'static str, String)> {
         let most = if is_verbose() { usize::MAX } else { MOST_RECORDS };
-        let mut facts: Vec<_> =
-            change.input.iter().take(most).map(|it| ("input", it.trim().to_owned())).collect();
-        facts.extend((change.input.len() > most).then(|| ("input", "...".into())));
+        let mut facts = Vec::new();
+        for (label, records) in [("earlier", &change.earlier), ("input", &change.input)] {
+            facts.extend(records.iter().take(most).map(|it| (label, it.trim().to_owned())));
+            facts.extend((records.len() > most).then(|| (label, "...".into())));
+        }
         facts.extend(
             [("call", &change.call), ("before", &change.before), ("after", &change.after)]
                 .map(|it| (it.0, it.1.clone())),

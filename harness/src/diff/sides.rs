@@ -7,8 +7,9 @@ use anyhow::{Result, anyhow, bail};
 use stdfuzz_case::{Place, printable};
 use stdfuzz_targets::{Case, Target};
 
-use super::aim::Aim;
+use super::aim::{Aim, Reach};
 use super::guess;
+use super::history::History;
 use crate::error::{Stopped, unless_it_fails};
 use crate::run::{Bisection, Effort, Examination, Runtime, Session, Without};
 
@@ -22,6 +23,9 @@ pub struct Sides {
     /// Its baseline is the old side.
     pub session: Session,
     pub aim: Aim,
+    pub history: History,
+    /// While a difference that needs an earlier call is looked at: that call.
+    pub earlier: Option<Case>,
     /// By the hunks that it lacks. `None` if the rest does not load.
     reverted: HashMap<Vec<usize>, Option<Session>>,
     /// The hunks that a change was traced to, the latest first. Most sightings are of those again.
@@ -57,7 +61,8 @@ impl Sides {
         if runtime.overlay.is_some() {
             session.restart();
         }
-        Ok(Self { aim, session, reverted: HashMap::new(), traced: Vec::new(), starts: 0 })
+        let (history, earlier, reverted, traced) = Default::default();
+        Ok(Self { aim, session, history, earlier, reverted, traced, starts: 0 })
     }
 
     pub fn old(&mut self) -> &mut Session {
@@ -77,6 +82,7 @@ impl Sides {
     /// The next call gets a fresh interpreter on each side.
     pub fn restart(&mut self) {
         self.starts += 2;
+        self.history = History::default();
         self.session.restart();
     }
 
@@ -86,11 +92,20 @@ impl Sides {
         for (new, old) in all.iter_mut().zip(self.old().examine_alone(cases, effort)?) {
             new.baseline = Some(Box::new(old));
         }
+        for (case, _) in cases.iter().zip(&all).filter(|it| self.aim.reach(it.1) > Reach::Elsewhere)
+        {
+            self.history.add(case);
+        }
         Ok(all)
     }
 
+    /// With the earlier call before it, if there is one.
+    pub fn sequence(&self, case: &Case) -> Vec<Case> {
+        self.earlier.iter().chain([case]).cloned().collect()
+    }
+
     pub fn examine(&mut self, case: &Case, effort: Effort) -> Result<Examination> {
-        Ok(self.examine_all(std::slice::from_ref(case), effort)?.remove(0))
+        Ok(self.examine_all(&self.sequence(case), effort)?.pop().expect("each has a result"))
     }
 
     /// The hunk without which `ask` finds it gone.
@@ -106,13 +121,18 @@ impl Sides {
         likely.extend(rarest.collect::<Vec<_>>());
         // A cache can give what a hunk made in an earlier call.
         let earlier: Vec<_> = self.aim.ever_passed().filter(|it| !suspects.contains(it)).collect();
-        let mut found = match suspects[..] {
-            [only] => (self.take_out(&[only], &mut ask)? != Without::StillThere).then_some(only),
-            _ => Bisection::new(&likely, &suspects).next(|it| self.take_out(it, &mut ask))?,
-        };
+        let mut is_needed = false;
+        let mut found = Bisection::new(&likely, &suspects).next(|it| {
+            let without = self.take_out(it, &mut ask)?;
+            is_needed = without == Without::Broken;
+            Ok(without)
+        })?;
         if found.is_none() {
             found = Bisection::new(&[], &earlier).next(|it| self.take_out(it, &mut ask))?;
         }
+        // A lone suspect is responsible even if the rest cannot do without it.
+        let found =
+            found.or(suspects.first().copied().filter(|_| is_needed && suspects.len() == 1));
         Ok(found.map(|it| self.note_traced(it)))
     }
 
@@ -175,6 +195,7 @@ impl Sides {
 
     /// Ends its processes. Each starts again when it is needed.
     pub fn rest(&mut self) {
+        self.history = History::default();
         self.session.rest();
         self.reverted.values_mut().flatten().for_each(Session::rest);
     }

@@ -37,6 +37,12 @@ fn diff(scratch: &Scratch, arguments: &str) -> Run {
     scratch.stdfuzz(&format!("diff {arguments} --json --jobs 1 --seed 1 --runs 100"))
 }
 
+fn assert_its_script_tells(scratch: &Scratch, change: &Value) {
+    let python = |side| scratch.path(side).join("bin/python3").to_str().unwrap().to_owned();
+    let exits = ["old", "new"].map(|it| scratch.reproduce(&python(it), change, None).code);
+    assert_eq!(exits, [0, 1], "{change:#}");
+}
+
 /// Returns that change.
 fn assert_only_the_fault(run: Run) -> Value {
     let changes = run.exits(1).json()["changes"].clone();
@@ -61,8 +67,7 @@ fn two_environments_differ_in_the_packages_that_the_target_imports() {
     let faulty = READER.replace(FAULT.0, FAULT.1).replace("is not None", "!= None");
     scratch.write(&installed("new", "reader/__init__.py"), faulty);
     let change = assert_only_the_fault(diff(&scratch, &format!("own.py {SIDES}")));
-    let python = |side| scratch.path(side).join("bin/python3").to_str().unwrap().to_owned();
-    assert_eq!(["old", "new"].map(|it| scratch.reproduce(&python(it), &change, None).code), [0, 1]);
+    assert_its_script_tells(&scratch, &change);
 }
 
 /// Commits `project/`, makes the `edits` in it, and writes those to `edits.patch`.
@@ -193,14 +198,12 @@ atheris.Fuzz()
 fn a_harness_that_drops_its_results_still_shows_a_change_of_them() {
     let scratch = environments();
     scratch.write("harness.py", HARNESS);
-    let python = |side| scratch.path(side).join("bin/python3").to_str().unwrap().to_owned();
     let changes = |(old, new), code| {
         scratch.write(&installed("new", "reader/__init__.py"), READER.replace(old, new));
         let changes = diff(&scratch, &format!("harness.py {SIDES}")).exits(code).json();
         let changes = changes["changes"].as_array().unwrap().clone();
         for it in &changes {
-            let exits = ["old", "new"].map(|side| scratch.reproduce(&python(side), it, None).code);
-            assert_eq!(exits, [0, 1], "{it:#}");
+            assert_its_script_tells(&scratch, it);
         }
         changes.iter().map(|it| it["after"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
@@ -212,7 +215,6 @@ fn a_harness_that_drops_its_results_still_shows_a_change_of_them() {
 #[test]
 fn a_script_shows_any_audit_event_and_holds_no_address() {
     let scratch = environments();
-    let python = |side| scratch.path(side).join("bin/python3").to_str().unwrap().to_owned();
     let edits = [
         ("    return found", "    __import__('sys').audit('reader.read', text)\n    return found"),
         ("    return found", "    __import__('warnings').warn('old')\n    return found"),
@@ -223,7 +225,23 @@ fn a_script_shows_any_audit_event_and_holds_no_address() {
         scratch.write(&installed("new", "reader/__init__.py"), READER.replace(old, new));
         let change =
             diff(&scratch, &format!("own.py {SIDES}")).exits(1).json()["changes"][0].take();
-        let exits = ["old", "new"].map(|it| scratch.reproduce(&python(it), &change, None).code);
-        assert_eq!(exits, [0, 1], "{change:#}");
+        assert_its_script_tells(&scratch, &change);
+    }
+}
+
+#[test]
+fn a_change_that_needs_an_earlier_call_is_shown_with_that_call() {
+    let scratch = environments();
+    let too_loose = "return SEEN.setdefault(len(text), found.match(text) is not None)";
+    let left_over =
+        "SEEN[0], last = text, SEEN.get(0)\n    return last != '' and bool(found.match(text))";
+    for fault in [too_loose, left_over] {
+        let faulty = READER.replace("return found.match(text) is not None", fault);
+        scratch.write(&installed("new", "reader/__init__.py"), format!("SEEN = {{}}{faulty}"));
+        let change =
+            diff(&scratch, &format!("own.py {SIDES}")).exits(1).json()["changes"][0].take();
+        assert_eq!(change["earlier"].as_array().unwrap().len(), 1, "{change:#}");
+        assert_eq!(change["where"][0]["function"], "read");
+        assert_its_script_tells(&scratch, &change);
     }
 }

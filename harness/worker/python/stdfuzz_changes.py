@@ -33,9 +33,21 @@ SHORTEN = 'seen = f"{seen[:50]}... (CRC {binascii.crc32(seen.encode())})"'
 
 
 class ChangeChecker(Checker):
+    def earlier_call(self) -> str:
+        """The second sample is one that has to go first, unless it is the same."""
+        first = self.brief.samples[1]
+        if first == self.sample:
+            return ""
+        checker = Checker(self.form, self.speller, first, self.is_thorough)
+        code = self.whatever_it_raises(checker.statements(0)[0])
+        self.setups += checker.setups
+        write = f"archive.write_bytes({self.as_bytes})" * ("archive" in names_in(code))
+        start = lines("later = data", "# An earlier call", first.by_literals.strip(), write)
+        return lines(start, code, self.afresh(), "data = later", write)
+
     def check(self) -> Check:
         part, extracts = self.brief.change, self.speller.extracts()
-        code, _ = self.statements(0)
+        code, earlier = self.statements(0)[0], self.earlier_call()
         if part == "files":
             code = lines(self.whatever_it_raises(code) + self.unlock(), FILES)
         elif part == "events":
@@ -55,6 +67,7 @@ class ChangeChecker(Checker):
             seen = f're.sub(r" at 0x\\w+|/tmp\\w+", "", {seen})'
         body = lines(
             self.setup(),
+            earlier,
             code,
             f"seen = {seen}",
             block("if len(seen) > 300", SHORTEN) * (part != "ending"),

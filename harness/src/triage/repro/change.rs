@@ -8,7 +8,7 @@ use stdfuzz_oracles::change::{Deviation, Kind, Part};
 use stdfuzz_targets::{Case, python};
 
 use super::{SCRIPT_WORK, Sample, brief, literal, withheld};
-use crate::run::{Examination, Session};
+use crate::run::{Effort, Examination, Session};
 
 /// `stdfuzz_changes.py` has these too.
 const PRINTED: &str = "seen: ";
@@ -16,20 +16,32 @@ const BLANKS: [&str; 2] = ["old = None", "new = None"];
 /// From `stdfuzz_forms.py`.
 const LAST_HOOK: &str = "sys.excepthook = sys.__excepthook__  # 1: the bug is there; 0: it is not";
 
-/// With the reason, if no draft tells the sides apart and is harmless.
+/// With the reason, if no draft tells the sides apart and is harmless. The last of `cases` shows it,
+/// after the other if there are two.
 pub fn for_change(
     session: &mut Session,
     title: &str,
-    case: &Case,
+    cases: &[Case],
     examination: &Examination,
     deviation: &Deviation,
 ) -> Result<(String, Option<String>)> {
     session.work += SCRIPT_WORK;
-    let brief = Brief { title: title.into(), ..brief_of(session, case, examination, deviation) };
+    let case = cases.last().expect("one shows it");
+    let mut brief =
+        Brief { title: title.into(), ..brief_of(session, case, examination, deviation) };
+    if let [case, _] = cases {
+        let earlier = Sample { case, examination: &session.examine_case(case, Effort::Search)? };
+        brief.samples[1] = brief::sample(case, &earlier, Symptom::UndocumentedException);
+        brief.climb = brief.climb.max(brief::setting(session, [&earlier; 2]).climb);
+    }
     let mut why = "no script could tell the sides apart";
     for number in 0.. {
         let written = session.stock.guarded_if(false).write(&brief, number)?;
         let Some(draft) = written.answer.flatten() else { break };
+        if cases.len() > 1 {
+            // To write it, the interpreter has made the calls, and so has their state.
+            session.stock.rest();
+        }
         let mut seen = Vec::new();
         let mut is_harmless = true;
         for is_old in [true, false] {
