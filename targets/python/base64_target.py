@@ -27,6 +27,7 @@ REFERENCE = {
 RAISES = (ValueError,)
 SKIPS = (Unavailable,)
 WEIGHTS = {"strict": 3, "lenient": 3, "other_bases": 3, "base85": 2, "quote": 2, "ascii85": 2}
+WEIGHTS |= {"written": 0}
 OPTIONS: dict[str, list[Any]] = {
     "altchars": ["", "-_"],
     "reader": ["b64decode", "standard_b64decode", "urlsafe_b64decode", "decodebytes"],
@@ -173,6 +174,18 @@ def reference_other_routes(data: bytes) -> object:
     same = dict.fromkeys(["file", "altchars", "digits", "hex", "uu"], data)
     others = {"quoted_file": data.replace(b"\r", b""), "lines": [lines] * 2, "backtick": data[:45]}
     return same | others
+
+
+def fuzz_written(
+    data: bytes, adobe: bool, foldspaces: bool, pad: bool, wrapcol: int, header: bool
+) -> object:
+    """What the other entry points only read back."""
+    return {
+        "a85": base64.a85encode(data, adobe=adobe, foldspaces=foldspaces, pad=pad, wrapcol=wrapcol),
+        "b85": base64.b85encode(data, pad),
+        "quopri": quopri.encodestring(data, header=header),
+        "uu": codecs.encode(data, "uu"),
+    }
 
 
 def fuzz_unframe(data: bytes) -> object:

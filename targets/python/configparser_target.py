@@ -23,6 +23,7 @@ TOKENS = ["%(name)s", "${name}", "${main:name}", "[DEFAULT]\n", "\n ", "->"]
 RAISES = (configparser.Error,)
 SKIPS = (Unavailable,)
 WEIGHTS = {"read": 6, "interpolate": 3, "rewrite": 2, "set": 2, "convert": 1}
+WEIGHTS |= {"written": 0}
 OPTIONS: dict[str, list[Any]] = {
     "strict": [True, False],
     "no_value": [False, True],
@@ -159,6 +160,11 @@ def reference_rewrite(text: str, no_value: bool, unnamed: bool, spaces: bool) ->
     parser = parsed(text, no_value, unnamed)
     written(parser, spaces)
     return listing(parser)
+
+
+def fuzz_written(text: str, no_value: bool, unnamed: bool, spaces: bool) -> object:
+    """ConfigParser.write of what was read."""
+    return written(parsed(text, no_value, unnamed), spaces)
 
 
 def with_field(text: str, field: str) -> str:

@@ -49,7 +49,7 @@ SEEDS += [
 TOKENS = ["http://", "https://", "other.invalid", "example.invalid", "127.0.0.1", "[::1]"]
 TOKENS += ["; Domain=", "; Path=", "; Port", "; Version=1", "; Max-Age=", "; Discard", "/..", ":80"]
 WEIGHTS = {"visits": 8, "set_cookie": 6, "load": 2, "save_and_load": 2, "to_be_saved": 0}
-WEIGHTS |= {"cookies_sent": 0}
+WEIGHTS |= {"cookies_sent": 0, "written": 0}
 REFERENCE = {"set_cookie": "set-cookie"}
 MINOR = ["expires"]
 OPTIONS: dict[str, list[object]] = {
@@ -225,6 +225,12 @@ def extract_to_be_saved(archive: Path, dest: Path, kind: str = "LWPCookieJar") -
     return listed(filled(archive.read_bytes().decode(errors="replace"), kind), kind)
 
 
+@mock.patch("time.time", lambda: NOW)
+def extract_written(archive: Path, dest: Path, kind: str = "LWPCookieJar") -> None:
+    """FileCookieJar.save."""
+    filled(archive.read_bytes().decode(errors="replace"), kind).save(dest / "cookies", True)
+
+
 def twin(entry: str, options: Options) -> Twin:
     return ("to_be_saved", options) if entry == "save_and_load" else None
 
@@ -242,7 +248,7 @@ def fuzz_load(file: Path, kind: str = "LWPCookieJar") -> object:
 def plain_call(call: Call) -> Spelled:
     """The visits are spelled out, up to the one that gets a cookie which is not for it."""
     text, policy = call.data.decode(errors="replace"), call.options.get("policy", "rfc2965")
-    if call.entry in ("set_cookie", "load", "cookies_sent"):
+    if call.entry in ("set_cookie", "load", "cookies_sent", "written"):
         return None
     kind = call.options.get("kind", "CookieJar")
     given = ", ".join(f"{name}={it!a}" for name, it in POLICIES[policy].items())

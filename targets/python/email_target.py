@@ -84,6 +84,7 @@ REFERENCE = {"parts": "mail", "headers": "mail:headers", "address": "mail:addres
 WEIGHTS = {"parts": 6, "headers": 6, "address": 4, "read": 5, "functions": 3, "rewrite": 5}
 WEIGHTS |= {"header_value": 4, "recipient": 2, "parameter": 1, "header_name": 1}
 WEIGHTS |= {"text": 2, "content": 2, "as_text": 1}
+WEIGHTS |= {"written": 0, "written_content": 0}
 OPTIONS: dict[str, list[object]] = {"policy": ["default", "compat32"], "chunk": [0, 1, 7]}
 OPTIONS |= {"writer": [*POLICIES], "way": [*CONTENTS]}
 MINOR = ["name", "text", "date"]
@@ -320,6 +321,18 @@ def reference_content(data: bytes, way: str = "text") -> object:
     return (
         data if "(data" in CONTENTS[way] else text.encode() if ".encode" in CONTENTS[way] else text
     )
+
+
+def fuzz_written(data: bytes, writer: str = "default") -> object:
+    """A message that is parsed and written."""
+    return rewritten(data, writer)
+
+
+def fuzz_written_content(data: bytes, way: str = "text") -> object:
+    """A body that is set and written."""
+    random.seed(0)
+    code = lines(new_message("default"), CONTENTS[way], "got = it.as_bytes()")
+    return execute(code, data=data, text=text_for(data, way))
 
 
 def plain_call(call: Call) -> Spelled:

@@ -23,6 +23,7 @@ SEEDS = [
 ]
 REFERENCE = {"parse": "html"}
 WEIGHTS = {"parse": 8, "keep_references": 2, "markup": 1, "escape": 1, "after_reset": 1}
+WEIGHTS |= {"written": 0}
 OPTIONS: dict[str, list[object]] = {"chunk": [0, 1, 7], "scripting": [False, True]}
 if "scripting" not in inspect.signature(HTMLParser).parameters:
     del OPTIONS["scripting"]
@@ -104,6 +105,11 @@ def fuzz_after_reset(text: str) -> object:
 def reference_after_reset(text: str) -> object:
     """A new parser."""
     return {"tokens": tokens(text)}
+
+
+def fuzz_written(text: str) -> object:
+    """html.escape."""
+    return html.escape(text), html.escape(text, quote=False)
 
 
 def fuzz_escape(text: str) -> object:

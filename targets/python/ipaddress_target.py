@@ -39,6 +39,7 @@ TOKENS += f"{LOCAL} {REACHABLE} {SHARED}".split()
 REFERENCE = {"address": "ip", "network": "ip:network", "several": "ip:several"}
 RAISES = (ValueError,)
 WEIGHTS = {"address": 4, "network": 4, "several": 2, "scope": 2, "write": 2, "divide": 1}
+WEIGHTS |= {"written": 0}
 OPTIONS: dict[str, list[Any]] = {
     "strict": [True, False],
     "kind": ["ip_address", "ip_network", "ip_interface"],
@@ -110,6 +111,13 @@ def reference_scope(text: str, end: int = 0) -> object:
     is_local, is_reachable, is_shared = (any(it in one for one in each) for each in BLOCKS.values())
     is_private = is_local and not is_reachable
     return {"is_private": is_private, "is_global": not is_private and not is_shared}
+
+
+def fuzz_written(text: str, kind: str = "ip_address") -> object:
+    """Each written form of an address, a network or an interface."""
+    it = getattr(ipaddress, kind)(text)
+    layouts = ["s", "b", "#_x", "X", "n"] * (kind == "ip_address")
+    return [getattr(it, name, None) for name in FORMS] + [format(it, one) for one in layouts]
 
 
 def fuzz_write(text: str, kind: str = "ip_address") -> object:

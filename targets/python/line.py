@@ -33,7 +33,7 @@ ARGUMENTS |= {"authobject": 'lambda *_: "text"', "command": '"search"', "message
 ARGUMENTS |= {"context": "wire", "ssl_context": "wire", "debuglevel": "0", "level": "0"}
 ARGUMENTS |= {"cmd": '"RETR a"'}
 AGAIN = "wire.replies = itertools.chain(wire.replies, in_answer(wire, data.encode()))"
-ENDLESS = 'b"".join(data.encode().splitlines()) + b"a", *[b"a" * 2**16] * 1500'
+ENDLESS = 'data.encode().rstrip() + b"a", *[b"a" * 2**16] * 1500'
 
 
 class Wire(io.RawIOBase):

@@ -25,6 +25,7 @@ SEEDS += ["text/plain;base64", "a/../b?c=d+e&f=%C3%A9"]
 TOKENS = ["http:", "xn--", ";base64", "::1", "%41", "..", ":80"]
 WEIGHTS = {"split": 4, "host": 4, "component": 1, "media_type": 1, "resolve": 1}
 WEIGHTS |= {"join": 1, "unsplit": 1, "quote": 1, "query": 1, "in_bytes": 1}
+WEIGHTS |= {"written": 0}
 REFERENCE = {"split": "url", "join": "urljoin"}
 RAISES = (ValueError,)
 OPTIONS: dict[str, list[Any]] = {
@@ -134,6 +135,16 @@ def fuzz_unsplit(value: str, parser: str = "urlsplit") -> object:
 
 def reference_unsplit(value: str, parser: str = "urlsplit") -> object:
     return getattr(urllib.parse, parser)(value)._asdict()
+
+
+def fuzz_written(value: str) -> object:
+    """The text of quote, urlencode and urlunsplit."""
+    parse, raw = urllib.parse, value.encode()
+    return {
+        "quoted": [parse.quote(value), parse.quote_plus(value), parse.quote_plus(raw, safe="/")],
+        "query": parse.urlencode({value: [value, raw]}, doseq=True),
+        "urls": [parse.urlsplit(value).geturl(), parse.urlparse(value, "a", False).geturl()],
+    }
 
 
 def fuzz_quote(value: str) -> object:

@@ -76,6 +76,7 @@ WEIGHTS |= {
     "rpc_gzip": 1,
     "rpc_server": 1,
     "look_up": 1,
+    "written": 0,
     "look_up_in_sax": 1,
 }
 REFERENCE = dict.fromkeys(READERS | WRITERS, "xml")
@@ -283,6 +284,18 @@ def fuzz_content(data: bytes) -> object:
     """Text that is written as content and as an attribute."""
     writers = "etree", "html", "minidom", "cdata", "saxutils"
     return apart([Route(it, partial(markup_by, it)) for it in writers], as_text(data))
+
+
+def fuzz_written(data: bytes, encoding: str = "utf-8", short: bool = True) -> object:
+    """The text of each writer."""
+    root, file = tree_of(data), io.BytesIO()
+    sax.parseString(data, saxutils.XMLGenerator(file, encoding, short))
+    return {
+        "etree": ElementTree.tostring(root, encoding, short_empty_elements=short),
+        "minidom": minidom.parseString(data).toxml(encoding),
+        "sax": file.getvalue(),
+        "canonical": ElementTree.canonicalize(data, with_comments=True),
+    }
 
 
 def fuzz_lay_out(data: bytes) -> object:

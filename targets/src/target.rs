@@ -144,9 +144,13 @@ impl Target {
     }
 
     /// The entry points of weight 0 that are no call's twin. No oracle judges them, so only `diff` does.
+    /// Each has its default options, and each value of an option once.
     pub fn surveys(&self) -> impl Iterator<Item = Call> {
         let twins = || self.manifest.calls.iter().filter_map(|it| it.1.as_ref());
-        self.plain_calls(move |it| it.weight == 0 && twins().all(|twin| twin.entry != it.name))
+        let is_survey = move |it: &&Call| {
+            self.entry(it).weight == 0 && twins().all(|twin| twin.entry != it.entry)
+        };
+        self.calls().filter(is_survey).filter(|it| it.options.len() < 2).cloned()
     }
 
     /// Mostly with default options: a bug that needs none matters most.

@@ -460,8 +460,9 @@ def fuzz_send(value):
 }
 
 #[test]
-fn what_a_client_sends_or_holds_back_is_compared() {
+fn what_is_only_sent_or_read_back_is_compared_too() {
     let cases = [
+        ("configparser", "configparser", "if space_around_delimiters:", "if False:"),
         ("http.cookiejar", "cookiejar", "(req_path.startswith(path) and", "(False and"),
         ("urllib.request", "urllib-request", "raw = \"%s:%s\" % (user, pw)", "raw = user"),
         (
@@ -474,7 +475,8 @@ fn what_a_client_sends_or_holds_back_is_compared() {
     for (module, target, old, new) in cases {
         let scratch = Scratch::new();
         scratch.patch(&release("3.13.16"), module, (old, new));
-        let run = diff(&scratch, &format!("{target} --stdlib lib --json {SEARCH} 100")).exits(1);
+        let diff = format!("diff {target} --stdlib lib --runs 300 --python {}", release("3.13.16"));
+        let run = scratch.search_until(&diff, &["changed: "]).exits(1);
         let change = &changes(&run)[0];
         assert_eq!(change["kind"], "different");
         scratch.reproduce(&release("3.13.16"), change, None).exits(0);
