@@ -102,23 +102,43 @@ fn substitute(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool
                 || (!is_field_first && case.input.replace_number(from, to, dice))
         }
         Comparison::Bytes(from, to) => {
-            let fields = case.input.byte_fields().into_iter();
-            let holders = fields.filter(|it| places_in_any_case(it, from).next().is_some());
-            let Some(field) = dice.pick_from(holders) else { return false };
-            let at = dice.pick_from(places_in_any_case(field, from).take(256)).unwrap_or(0);
+            let mut fields = case.input.byte_fields();
+            let holds = |it: &[u8], alike| places(it, from, alike).next().is_some();
+            let ways = [in_any_case, with_any_sign].into_iter();
+            let mut ways = ways.take(1 + usize::from(from.iter().any(u8::is_ascii_alphanumeric)));
+            let Some(alike) = ways.find(|&alike| fields.iter().any(|it| holds(it, alike))) else {
+                return false;
+            };
+            fields.retain(|it| holds(it, alike));
+            let field = fields.swap_remove(dice.below(fields.len()));
+            let at = dice.pick_from(places(field, from, alike).take(256)).unwrap_or(0);
+            let as_in_the_field = |byte: &u8| {
+                let place = from.iter().position(|it| it == byte && it.is_ascii_punctuation());
+                place.map_or(*byte, |it| field[at + it])
+            };
+            let to: Vec<_> = to.iter().map(as_in_the_field).collect();
             // It may be looked for within the other operand.
             let end = at + from.len();
             let range = dice.pick(&[at..end, at..end, at..end, at..at, end..end]).clone();
-            field.splice(range, to.iter().copied());
+            field.splice(range, to);
             true
         }
     }
 }
 
 /// Code often compares a text that it has put into one case.
-fn places_in_any_case(field: &[u8], text: &[u8]) -> impl Iterator<Item = usize> {
+fn in_any_case(one: u8, other: u8) -> bool {
+    one.eq_ignore_ascii_case(&other)
+}
+
+/// Or one that it has split and joined with another sign.
+fn with_any_sign(one: u8, other: u8) -> bool {
+    in_any_case(one, other) || (one.is_ascii_punctuation() && other.is_ascii_punctuation())
+}
+
+fn places(field: &[u8], text: &[u8], alike: fn(u8, u8) -> bool) -> impl Iterator<Item = usize> {
     let starts = 0..(field.len() + 1).saturating_sub(text.len());
-    starts.filter(move |&at| field[at..at + text.len()].eq_ignore_ascii_case(text))
+    starts.filter(move |&at| field[at..].iter().zip(text).all(|(&a, &b)| alike(a, b)))
 }
 
 fn replace_step(case: &mut Case, from: i64, to: i64, dice: &mut Dice) -> bool {
@@ -221,6 +241,14 @@ mod tests {
         let comparison = Comparison::Bytes("host".into(), "cookie".into());
         assert!(substitute(&comparison, &mut case, &mut Dice::new(&[])));
         assert_eq!(case.input.write(), b"cookie: a");
+    }
+
+    #[test]
+    fn an_operand_is_put_in_with_the_signs_that_the_input_has() {
+        let mut case = Case::new("any", stdfuzz_targets::builtin::FORMATS[0], "any", b"(a,b,c)");
+        let comparison = Comparison::Bytes("a.b".into(), "x.y-z".into());
+        assert!(substitute(&comparison, &mut case, &mut Dice::new(&[])));
+        assert_eq!(case.input.write(), b"(x,y-z,c)");
     }
 
     #[test]

@@ -130,11 +130,16 @@ impl Listed {
         self.known != Some(Standing::Accepted) && !self.is_the_references
     }
 
-    /// Its class. But an escape, and what only the new side showed, count even if they are not confirmed.
+    /// Its class. But an escape, and what only the changed code showed, count even if they are not confirmed.
     pub fn gravity(&self) -> Class {
-        let counts = self.suspected == Class::Security || self.status == Some(Status::New);
+        let counts = self.suspected == Class::Security || self.is_the_users();
         let is_open = counts && self.class == Class::Unconfirmed && !self.is_gone;
         if is_open { self.suspected.min(Class::SecurityCandidate) } else { self.class }
+    }
+
+    /// Whether it comes with a patch, a build or the new side.
+    pub(super) fn is_the_users(&self) -> bool {
+        self.is_local || self.status == Some(Status::New)
     }
 
     /// Whether a current release could tell more about it.
@@ -153,8 +158,7 @@ impl Listed {
 
     /// The lower, the sooner it is listed. A call with no options is the one that most callers make.
     pub fn rank(&self) -> impl Ord + use<> {
-        let is_the_users = self.is_local || self.status == Some(Status::New);
-        let is_plain = self.call.needs.is_empty();
+        let (is_the_users, is_plain) = (self.is_the_users(), self.call.needs.is_empty());
         Reverse((self.fails, self.matters(), is_the_users, self.gravity(), self.news, is_plain))
     }
 

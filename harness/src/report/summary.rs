@@ -168,6 +168,10 @@ impl Summary {
         let mut alike = HashMap::new();
         if self.seed.is_some() && !is_verbose() {
             listed.retain(|it| it.matters());
+            // Beside what a patch brings, the findings that were there before are only counted.
+            if listed.iter().any(|it| it.is_the_users()) {
+                listed.retain(|it| it.fails || it.is_the_users());
+            }
             alike = fold_titles(&mut listed);
         }
         listed.truncate(if is_verbose() { usize::MAX } else { MOST_LISTED });

@@ -36,6 +36,8 @@ pub struct Reduced {
     pub(super) spectrum: Spectrum,
     /// If one is responsible.
     pub hunk: Option<Hunk>,
+    /// For a hang: the input as it was found.
+    pub(super) unreduced: Option<Case>,
 }
 
 /// Such an input can outlast the search's budget without any fault.
@@ -74,8 +76,8 @@ impl Candidate {
 impl Reduced {
     /// Its spectrum and its id are still to come.
     pub(super) fn new(candidate: Candidate, effort: Effort, repeats: bool) -> Self {
-        let (id, growth, spectrum, hunk) = Default::default();
-        Self { candidate, effort, repeats, id, growth, spectrum, hunk }
+        let (id, growth, spectrum, hunk, unreduced) = Default::default();
+        Self { candidate, effort, repeats, id, growth, spectrum, hunk, unreduced }
     }
 
     pub fn branch(&self) -> Option<Place> {

@@ -20,21 +20,30 @@ const CONTROL_WORK: u64 = 400_000;
 /// After this much, no further entry point is tried.
 const ENTRY_POINT_WORK: u64 = 500_000;
 
-pub fn confirm(session: &mut Session, reduced: Reduced) -> Result<Finding> {
+pub fn confirm(session: &mut Session, mut reduced: Reduced) -> Result<Finding> {
     let is_fixed = reduced.candidate.status == Some(Status::Fixed);
-    session.on_side(is_fixed, |session| confirm_here(session, reduced))
+    session.on_side(is_fixed, |session| {
+        let finding = confirm_here(session, &reduced)?;
+        let is_confirmed = |it: &Finding| it.record.unconfirmed_because.is_none();
+        // Reduction leaves exponential work just past the budget, which is less than a script waits for.
+        let Some(whole) = reduced.unreduced.take().filter(|_| !is_confirmed(&finding)) else {
+            return Ok(finding);
+        };
+        reduced.candidate.case = whole;
+        Ok(Some(confirm_here(session, &reduced)?).filter(is_confirmed).unwrap_or(finding))
+    })
 }
 
-fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
+fn confirm_here(session: &mut Session, reduced: &Reduced) -> Result<Finding> {
     let case = &reduced.candidate.case;
     // A hang has had its patient run, and the script needs nothing more from another.
     let is_hang = reduced.candidate.hit.symptom == Symptom::Hang;
     let effort = if is_hang { Effort::Search } else { reduced.effort };
     let trigger = session.examine_case(case, effort)?;
-    let (control, has_control) = control(session, &reduced, effort)?;
+    let (control, has_control) = control(session, reduced, effort)?;
     let made = repro::make(
         session,
-        &reduced,
+        reduced,
         &Sample { case, examination: &trigger },
         (&Sample { case: &control.0, examination: &control.1 }, has_control),
     )?;
@@ -43,7 +52,7 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     } else {
         Some("repeat: the hit did not show a second time".to_owned())
     };
-    let diagnosis = Diagnosis::of(session, &reduced)?;
+    let diagnosis = Diagnosis::of(session, reduced)?;
     let class = match diagnosis.bug {
         _ if doubt.is_some() => Class::Unconfirmed,
         Some(bug)
@@ -56,11 +65,11 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
     let entry_points = match trigger.python.ending {
         // Each further one would take seconds.
         Ending::Unresponsive => vec![trigger.entry().api.clone()],
-        _ => entry_points(session, &reduced, effort, trigger.python.steps)?,
+        _ => entry_points(session, reduced, effort, trigger.python.steps)?,
     };
     let blame = Some(Blame::assign(session, case, reduced.candidate.hit.symptom, &trigger)?);
     let is_resource = reduced.candidate.hit.symptom.oracle() == Oracle::Resource;
-    let cost = is_resource.then(|| Cost::measure(session, &reduced, &trigger)).transpose()?;
+    let cost = is_resource.then(|| Cost::measure(session, reduced, &trigger)).transpose()?;
     let last_words = match &trigger.python.ending {
         Ending::Died { stderr, .. } => stderr.lines().map(|line| inert(line) + "\n").collect(),
         _ => String::new(),
@@ -70,17 +79,17 @@ fn confirm_here(session: &mut Session, reduced: Reduced) -> Result<Finding> {
         .map(|(route, refusal)| (prose(route), refusal.is_none()))
         .collect();
     let consequence =
-        doubt.is_none().then(|| Consequence::prove(session, &reduced, &trigger, &control.0));
+        doubt.is_none().then(|| Consequence::prove(session, reduced, &trigger, &control.0));
     let consequence = consequence.transpose()?.unwrap_or_default();
-    let mut record = Record::new(&reduced, class, doubt, entry_points, session);
+    let mut record = Record::new(reduced, class, doubt, entry_points, session);
     (record.blame, record.cost, record.routes) = (blame, cost, routes);
     record.consequence = consequence;
-    diagnosis.enter(&mut record, &reduced);
+    diagnosis.enter(&mut record, reduced);
     record.name_the_owner(session);
     Ok(Finding {
         control: control.0.input.write(),
         record: record.classed_by_blame(),
-        case: reduced.candidate.case,
+        case: case.clone(),
         scripts: made.scripts,
         last_words,
     })

@@ -31,8 +31,10 @@ impl Candidate {
             let mended = patch::mended(session, oracle, is_settled)?;
             let is_settled = &|other: &str| id.is_none() && is_settled(other);
             let is_one_sided = self.status.is_some_and(Status::is_one_sided);
+            let whole = self.case.clone();
             let reduced = Self { mended, ..self }.reduce_here(session, is_settled)?;
             let Some(mut reduced) = reduced else { return Ok(None) };
+            reduced.unreduced = (reduced.candidate.hit.symptom == Symptom::Hang).then_some(whole);
             reduced.identify(session, is_settled)?;
             if reduced.hunk.is_none() && !is_one_sided && !is_settled(&reduced.id) {
                 reduced.id = plainest::id(session, &reduced)?.unwrap_or(reduced.id);

@@ -69,3 +69,21 @@ fn the_ending_says_if_no_finding_comes_with_the_patch() {
     let said = scratch.stdfuzz("replay input --target own.py --stdlib lib").stdout;
     assert!(said.starts_with("input: reproduced") && !said.contains("none is known"), "{said}");
 }
+
+#[test]
+fn a_patchs_finding_is_listed_alone_even_if_it_is_not_confirmed() {
+    let scratch = Scratch::new();
+    let own = "import shlex\ndef fuzz_it(data):\n    shlex.quote(data.decode(errors='replace'))\n    assert b'old' not in data\n";
+    scratch.write("own.py", own);
+    // The search has a short stack, and a script the usual one.
+    let fault = "def quote(s):\n    assert 'new' not in s or sys.getrecursionlimit() > 999\n";
+    scratch.edit(&PYTHON, "shlex", |it| format!("{it}\nimport sys\n{fault}"));
+    for word in ["old", "new"] {
+        scratch.write(&format!("seeds/{word}"), word);
+    }
+    let fuzz = "fuzz own.py --stdlib lib --seeds seeds --runs 1 --jobs 1";
+    let said = scratch.stdfuzz(fuzz).exits(0).stdout;
+    let lines: Vec<_> = said.lines().filter(|it| it.contains("repro.py")).collect();
+    assert!(said.starts_with("2 finding(s)"), "{said}");
+    assert!(matches!(lines[..], [it] if it.starts_with("unconfirmed")), "{said}");
+}

@@ -349,3 +349,14 @@ fn a_python_without_testcapi_is_not_shown_as_clean() {
     let run = scratch.stdfuzz("fuzz bz2 --runs 100 --jobs 1 --stdlib lib --json").exits(0);
     assert!(run.json()["notices"].to_string().contains("no _testcapi module"), "{run:?}");
 }
+
+#[test]
+fn exponential_work_is_confirmed_although_its_reduced_input_is_soon_done() {
+    let scratch = Scratch::new();
+    let walk = "def walk(depth):\n    return depth and [walk(depth - 1) for _ in 'ab'][0]\n";
+    scratch.write("walker.py", walk);
+    scratch.write("own.py", "import walker\ndef fuzz_it(data):\n    walker.walk(len({*data}))\n");
+    scratch.write("input", (b'A'..=b'z').take(32).collect::<Vec<_>>());
+    let finding = scratch.stdfuzz("minimize input --target own.py --json").only_finding();
+    assert_eq!(finding["class"], CANDIDATE, "{finding:#}");
+}
