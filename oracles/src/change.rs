@@ -1,6 +1,6 @@
 //! How two versions of the code differ in what they do with one case.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::ControlFlow::{Break, Continue};
 
 use bstr::ByteSlice;
@@ -135,6 +135,10 @@ pub fn deviations(before: &Observation, after: &Observation, input: &[u8]) -> Ve
         return found.all;
     }
     found.add(Part::Value, [&before.value, &after.value]);
+    if found.all.iter().any(|it| matches!(it.kind, Kind::NowRefused | Kind::NowAccepted)) {
+        // A refusal cuts short what would have come after it.
+        found.all.retain(|it| it.before.is_some() && it.after.is_some());
+    }
     if found.all.iter().all(|it| matches!(it.kind, Kind::Different | Kind::Reworded)) {
         found.add(Part::Sent, sides.map(sent).each_ref());
     }
@@ -166,20 +170,25 @@ fn files(observation: &Observation) -> Value {
     Value::map(inside.pairs().iter().cloned().chain(outside).collect())
 }
 
-/// As a set, and without those of imports, which only a worker's first call makes. To print a traceback
-/// also parses source lines, under the name `<unknown>`.
+/// Without those of imports, which only a worker's first call makes. To print a traceback also parses
+/// source lines, under the name `<unknown>`.
 fn events(observation: &Observation) -> Value {
-    let event = |action: &Action| match action {
-        Action::Event { name, paths, .. }
-            if !paths.iter().any(|it| it.contains_str(arena::LIBRARIES) || it == "<unknown>") =>
-        {
+    let mut counts = BTreeMap::<_, u64>::new();
+    for action in &observation.trace {
+        let Action::Event { name, paths, .. } = action else { continue };
+        if !paths.iter().any(|it| it.contains_str(arena::LIBRARIES) || it == "<unknown>") {
             let paths: Vec<_> = paths.iter().map(printable).collect();
-            Some(format!("{name}({})", paths.join(", ")))
+            let count = counts.entry(format!("{name}({})", paths.join(", "))).or_default();
+            // How often a file is touched or a warning is given is the code's own business.
+            let is_counted = name.contains('.') && !name.starts_with("os.");
+            *count = if is_counted { *count + 1 } else { 1 };
         }
-        _ => None,
+    }
+    let words = |count| match count {
+        1 => Value::text("announced"),
+        _ => Value::text(format!("announced {count} times")),
     };
-    let all: BTreeSet<_> = observation.trace.iter().filter_map(event).collect();
-    Value::map(all.into_iter().map(|it| (it.into(), Value::text("announced"))).collect())
+    Value::map(counts.into_iter().map(|(event, count)| (event.into(), words(count))).collect())
 }
 
 struct Found<'a> {
@@ -337,6 +346,19 @@ mod tests {
         assert_eq!(kinds(&refuses, &raising("ValueError", "nay")), [Kind::Reworded]);
         assert_eq!(kinds(&refuses, &refuses), []);
         assert_eq!(kinds(&raising("E", "<a at 0x7f01>"), &raising("E", "<a at 0x7f02>")), []);
+    }
+
+    #[test]
+    fn an_event_that_comes_less_often_counts_unless_it_is_of_a_file() {
+        let side = |name: &str, path: &str, count| {
+            let event =
+                Action::Event { name: name.into(), paths: vec![path.into()], is_refused: false };
+            Observation { trace: vec![event; count], ..Observation::default() }
+        };
+        let differ =
+            |name, path, count| kinds(&side(name, path, 2), &side(name, path, count)).len();
+        assert_eq!(["a.send", "open", "os.chmod"].map(|it| differ(it, "a", 1)), [1, 0, 0]);
+        assert_eq!(["a", "<unknown>"].map(|it| differ("open", it, 0)), [1, 0]);
     }
 
     #[test]

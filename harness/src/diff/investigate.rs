@@ -1,6 +1,7 @@
 //! From a sighting to a change: tell it from noise, reduce it, find its hunk, and write its script.
 
 use std::collections::BTreeSet;
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,7 +11,7 @@ use stdfuzz_oracles::{Class, Hit, Symptom};
 use stdfuzz_targets::Case;
 
 use super::change::{Change, id_of};
-use super::history::Needs;
+use super::history::{History, Needs};
 use super::results::Results;
 use super::sides::{Origin, Sides};
 use super::sighting::{Seen, Sighting, breaks_another_route, deviations, fails_anew};
@@ -70,18 +71,35 @@ fn as_deviation(
     results: &Results,
 ) -> Result<Outcome> {
     let history = sides.history.clone();
-    if let Some(outcome) = as_repeated(sides, sighting, wanted, results, true)? {
-        return Ok(outcome);
-    }
-    let needs = history.needed_by(&sighting.case, |earlier| {
-        sides.restart();
+    let outcome = as_repeated(sides, sighting, wanted, results, true)?;
+    outcome.map_or_else(|| after_an_earlier_call(sides, &history, sighting, wanted, results), Ok)
+}
+
+/// For a deviation that a fresh interpreter does not show.
+fn after_an_earlier_call(
+    sides: &mut Sides,
+    history: &History,
+    sighting: &Sighting,
+    wanted: &Deviation,
+    results: &Results,
+) -> Result<Outcome> {
+    let shows_after = |sides: &mut Sides, earlier: &[Case], is_fresh: bool| {
+        if is_fresh {
+            sides.restart();
+        }
         earlier.chunks(BATCH).try_for_each(|it| sides.examine_all(it, Effort::Search).map(drop))?;
         Ok(find(sides, &sighting.case, Effort::Search, wanted)?.is_some())
-    })?;
+    };
+    let needs = history.needed_by(&sighting.case, |it| shows_after(sides, it, true))?;
     let mut outcome = Ok(None);
     if let Needs::One(earlier) = &needs {
-        sides.earlier = Some(Case::clone(earlier));
-        // The tries of a reduction leave their own state.
+        // The tries of a reduction leave their own state, so its result may not hold.
+        let limit = sides.work() + WORK;
+        let reduced = reduce_input(earlier, ATTEMPTS, |it| {
+            (sides.work() <= limit).then(|| shows_after(sides, from_ref(it), false)).transpose()
+        })?;
+        let holds = shows_after(sides, from_ref(&reduced), true)?;
+        sides.earlier = Some(if holds { reduced } else { Case::clone(earlier) });
         for may_reduce in [true, false] {
             if let Ok(None) = outcome {
                 sides.restart();
@@ -131,7 +149,9 @@ fn as_repeated(
         // Other hunks may rely on this one, and then its loss only breaks them.
         let is_another =
             |it: &Deviation| !it.is_like(&deviation) && all.iter().any(|old| old.is_like(it));
-        let left = change::deviations(&old.python, &it.python, it.trial().input);
+        let mut left = change::deviations(&old.python, &it.python, it.trial().input);
+        // An interpreter's first call has events of its own.
+        left.retain(|it| it.part != Part::Events || it.is_like(&deviation));
         if left.iter().any(|it| deviation.is_repeated_by(it)) {
             return Ok(Without::StillThere);
         }
@@ -271,11 +291,22 @@ fn as_flip(
         seen_s: sighting.seen_s,
         ..Candidate::new(sighting.case.clone(), hit.clone())
     };
+    let history = sides.history.clone();
     let reduced = candidate.reduce(&mut sides.session, &|_| false)?;
     let Some(mut reduced) = reduced.filter(|it| it.repeats) else { return Ok(Outcome::Nothing) };
     let (case, hit) = (reduced.candidate.case.clone(), reduced.candidate.hit.clone());
     let trigger = Trigger::of(&case, &hit);
-    if trigger.shows(if is_fix { &mut sides.session } else { sides.old() })? != Some(false) {
+    if !hit.symptom.is_slowness() {
+        let first = deviations(&sides.examine(&sighting.case, Effort::Search)?).into_iter().next();
+        sides.restart();
+        let [own, other] = [is_fix, !is_fix]
+            .map(|is_old| sides.session.on_side(is_old, |side| trigger.shows(side)));
+        if (own?, other?) != (Some(true), Some(false)) {
+            return first.map_or(Ok(Outcome::Nothing), |it| {
+                after_an_earlier_call(sides, &history, sighting, &it, results)
+            });
+        }
+    } else if trigger.shows(if is_fix { &mut sides.session } else { sides.old() })? != Some(false) {
         return Ok(Outcome::Nothing);
     }
     reduced.candidate.status = status;
@@ -309,7 +340,9 @@ fn as_flip(
     let sound = if is_fix { Some(&examination) } else { examination.baseline.as_deref() };
     let seen =
         deviations(&examination).first().map(|it| it.describe()[usize::from(is_fix)].clone());
-    let other = seen.or(sound.map(|it| it.python.ending.describe())).unwrap_or_default();
+    let caught = sound.filter(|_| sides.session.target.source.is_rewritten());
+    let caught = caught.and_then(|it| it.python.refusals().first().map(|it| it.describe()));
+    let other = caught.or(seen).or(sound.map(|it| it.python.ending.describe())).unwrap_or_default();
     let (record, effect) = (finding.record.clone(), finding.record.effect.clone());
     let [before, after] = if is_fix { [effect, other] } else { [other, effect] };
     let what = record.title.split_once(' ').map_or("", |it| it.1);

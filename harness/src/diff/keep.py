@@ -1,16 +1,25 @@
-"""Rewrites a target's functions that return nothing, so that they return what they were given."""
+"""Rewrites a harness whose entry points return nothing, so that they return what its calls gave."""
 
 import ast
+import builtins
 import importlib.util
 import re
 import sys
+from typing import Any
+
+import keeping
+
+import stdfuzz_loader
 
 MODULES: list[str] = []
-RESULTS = "results_"
 # libFuzzer gives a meaning to these numbers.
 EMPTY_RETURNS = "return", "return None", "return 0", "return -1"
 # What a harness takes from its input is the same on both sides.
-PROVIDER = re.compile(r"FuzzedDataProvider|\.(Consume|PickValue)")
+PROVIDER = re.compile(r"atheris|FuzzedDataProvider|\.(Consume|PickValue|remaining_bytes)")
+PLUMBING = {"contextlib", "gc", "io", "logging", "os", "sys", "tempfile", "time", "warnings"}
+# These get a result out of an object.
+CONSUMERS = {"bytes", "dict", "len", "list", "next", "repr", "sorted", "str", "tuple"}
+FILES = re.compile(r"tempfile|BytesIO|StringIO")
 
 
 def own_nodes(function: ast.FunctionDef) -> list[ast.AST]:
@@ -29,60 +38,76 @@ def returns_nothing(function: ast.FunctionDef) -> bool:
     )
 
 
-def is_a_call(value: ast.expr | None) -> bool:
-    return isinstance(value, ast.Call) and not PROVIDER.search(ast.unparse(value.func))
+def statement(code: str) -> ast.stmt:
+    return ast.parse(code).body[0]
 
 
-def keep(expression: str) -> list[ast.stmt]:
-    return ast.parse(f"{RESULTS}.append({expression})").body
+class Keeper(ast.NodeTransformer):
+    """Keeps what each outermost call of other code gives, and the items of each loop."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        self.own = {it.name for it in ast.walk(tree) if isinstance(it, ast.FunctionDef)}
+        self.has_files, self.count = bool(FILES.search(ast.unparse(tree))), 0
+
+    def is_other_code(self, callee: str) -> bool:
+        first, *rest = callee.split(".")
+        if not rest and hasattr(builtins, first):
+            return first in CONSUMERS
+        is_own = first in self.own or (first == "self" and len(rest) == 1 and rest[0] in self.own)
+        return not (is_own or first in PLUMBING or PROVIDER.search(callee))
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if not self.is_other_code(callee := ast.unparse(node.func)):
+            return self.generic_visit(node)
+        self.count += 1
+        words = re.findall("[A-Za-z]+", ast.unparse(node) if callee in CONSUMERS else callee)
+        name = ast.Constant("_".join(it for it in words[:4] if it != "self"))
+        return ast.Call(ast.Name("kept_call"), [name, node.func, *node.args], node.keywords)
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        is_counting = ast.unparse(node.iter).startswith("range(")
+        names = [it.id for it in ast.walk(node.target) if isinstance(it, ast.Name)]
+        self.generic_visit(node)
+        keep = "KEPT_RESULTS.setdefault('each_{0}', []).append({0})"
+        node.body[:0] = [statement(keep.format(it)) for it in names if not is_counting]
+        return node
+
+    def visit_Expr(self, node: ast.stmt) -> Any:
+        """Any call may be one that writes."""
+        before = self.count
+        self.generic_visit(node)
+        return [node, *[statement("keep_files()")] * (self.has_files and self.count > before)]
+
+    def visit_Assign(self, node: ast.Assign) -> Any:
+        return self.visit_Expr(node)
 
 
-def keep_names(target: ast.expr) -> list[ast.stmt]:
-    names = (it for it in ast.walk(target) if isinstance(it, ast.Name))
-    return [one for it in names if isinstance(it.ctx, ast.Store) for one in keep(it.id)]
-
-
-def keeping(statement: ast.stmt) -> list[ast.stmt]:
-    match statement:
-        case ast.Expr(value) if is_a_call(value):
-            return keep(ast.unparse(value))
-        case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, value) if is_a_call(value):
-            return [statement, *keep_names(target)]
-        case ast.For(target) if not ast.unparse(statement.iter).startswith("range("):
-            statement.body[:0] = keep_names(target)
-    return [statement]
-
-
-def rewrite(function: ast.FunctionDef) -> None:
-    nodes, result = own_nodes(function), ast.Name(RESULTS)
-    holders = [it for it in nodes if not isinstance(it, (ast.FunctionDef, ast.ClassDef))]
-    # The innermost first, so that nothing which was added is looked at again.
-    for node in [function, *holders][::-1]:
-        for field in "body", "orelse", "finalbody":
-            if isinstance(block := getattr(node, field, None), list):
-                block[:] = [new for it in block for new in keeping(it)]
-        if isinstance(node, ast.Return):
-            node.value = result
-        elif isinstance(node, ast.ExceptHandler):
-            node.name = node.name or "error_"
-            # The exception itself would count as one that the library let out.
-            node.body[:0] = keep(f"repr({node.name})")
-    function.body.insert(bool(ast.get_docstring(function)), ast.parse(f"{RESULTS} = []").body[0])
-    function.body.append(ast.Return(result))
+def rewrite(tree: ast.Module, entries: list[ast.FunctionDef]) -> None:
+    keeper = Keeper(tree)
+    classes = [it for it in tree.body if isinstance(it, ast.ClassDef)]
+    for it in [it for holder in (tree.body, *(it.body for it in classes)) for it in holder]:
+        if isinstance(it, ast.FunctionDef):
+            body = ast.Module(it.body, [])
+            keeper.generic_visit(body)
+            it.body = body.body
+    for entry in entries:
+        for node in own_nodes(entry):
+            if isinstance(node, ast.Return):
+                node.value = ast.Name("KEPT_RESULTS")
+        entry.body.insert(bool(ast.get_docstring(entry)), statement("KEPT_RESULTS.clear()"))
+        entry.body.append(ast.Return(ast.Name("KEPT_RESULTS")))
+    _, *start, last = ast.parse(stdfuzz_loader.read(keeping.__file__)).body
+    is_first = [isinstance(it, ast.Expr) or "__future__" in ast.unparse(it) for it in tree.body]
+    at = is_first.index(False)
+    tree.body[at:at] = start
+    tree.body.append(last)
 
 
 def fuzz_target(request: bytes) -> None:
     """The request names entry points, above their file. Nothing is written if each has a value."""
     first, _, source = request.partition(b"\n")
-    tree, entries = ast.parse(importlib.util.decode_source(source)), first.decode().split()
-    functions = [it for it in tree.body if isinstance(it, ast.FunctionDef)]
-    silent = {it.name: it for it in functions if returns_nothing(it)}
-    names = [it for it in entries if it in silent]
-    for name in names:
-        # A helper's results count too, unless its caller may test what it returns.
-        calls = [it.value for it in own_nodes(silent[name]) if isinstance(it, ast.Expr)]
-        helpers = {ast.unparse(it.func) for it in calls if isinstance(it, ast.Call)}
-        names += sorted(helpers.intersection(silent).difference(names))
-        rewrite(silent[name])
-    if names:
+    tree, names = ast.parse(importlib.util.decode_source(source)), first.decode().split()
+    functions = [it for it in tree.body if isinstance(it, ast.FunctionDef) and it.name in names]
+    if entries := [*filter(returns_nothing, functions)]:
+        rewrite(tree, entries)
         sys.audit("stdfuzz.written", ast.unparse(tree).encode())

@@ -20,6 +20,7 @@ pub fn keeping_results(runtime: &Arc<Runtime>, target: Arc<Target>) -> Result<Ar
     let (path, code) = &target.source.files[0];
     let request = [names.join(" ").as_bytes(), b"\n", code].concat();
     let writer = Source::internal("keep".into(), include_str!("keep.py"));
+    let writer = writer.beside("keeping.py", include_str!("keeping.py"));
     let rewritten = written_by(runtime, writer, &request)
         .with_context(|| format!("making {} return its results", shown(path)))?;
     if rewritten.is_empty() {

@@ -181,35 +181,42 @@ fn a_new_crash_is_no_fix_of_what_lay_beyond_it() {
 }
 
 const HARNESS: &str = r#"
-import atheris, reader
-def look(text):
-    reader.read(text)
+import atheris, reader, tempfile
+class Session:
+    def look(self, text):
+        reader.read(text)
+        with tempfile.NamedTemporaryFile() as out:
+            reader.write(text, out)
 def TestOneInput(data):
-    text = atheris.FuzzedDataProvider(data).ConsumeUnicode(9)
     try:
-        look(text)
+        Session().look(atheris.FuzzedDataProvider(data).ConsumeUnicode(9))
     except ValueError:
         return -1
 atheris.Setup([], TestOneInput)
 atheris.Fuzz()
 "#;
+const WRITER: &str = "def write(text, file):\n    file.write(b'word')\n    return file.name\n";
 
 #[test]
 fn a_harness_that_drops_its_results_still_shows_a_change_of_them() {
-    let scratch = environments();
+    let (scratch, reader) = (environments(), format!("{READER}{WRITER}"));
+    scratch.write(&installed("old", "reader/__init__.py"), &reader);
     scratch.write("harness.py", HARNESS);
-    let changes = |(old, new), code| {
-        scratch.write(&installed("new", "reader/__init__.py"), READER.replace(old, new));
-        let changes = diff(&scratch, &format!("harness.py {SIDES}")).exits(code).json();
-        let changes = changes["changes"].as_array().unwrap().clone();
-        for it in &changes {
-            assert_its_script_tells(&scratch, it);
-        }
-        changes.iter().map(|it| it["after"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    let review = |(old, new), code| {
+        scratch.write(&installed("new", "reader/__init__.py"), reader.replace(old, new));
+        diff(&scratch, &format!("harness.py {SIDES}")).exits(code).json()
     };
-    assert_eq!(changes(FAULT, 1), ["at [0][0]: True"]);
-    assert!(changes(("pattern()\n", "int('a' + text)\n"), 1)[0].contains("ValueError"));
-    assert!(changes(("is not None", "!= None"), 0).is_empty());
+    for (fault, title) in [
+        (FAULT, "gives another result: reader_read"),
+        (("b'word'", "b'other'"), "gives another result: file_out"),
+        (("= pattern()", "= int(repr(object()))"), "refuses what it accepted: ValueError"),
+    ] {
+        let changes = review(fault, 1)["changes"].take();
+        let [change] = &changes.as_array().unwrap()[..] else { panic!("{changes:#}") };
+        assert!(change["title"].as_str().unwrap().contains(title), "{change:#}");
+        assert_its_script_tells(&scratch, change);
+    }
+    assert_eq!(review(("is not None", "!= None"), 0)["stats"]["noise"], 0);
 }
 
 #[test]
@@ -235,7 +242,8 @@ fn a_change_that_needs_an_earlier_call_is_shown_with_that_call() {
     let too_loose = "return SEEN.setdefault(len(text), found.match(text) is not None)";
     let left_over =
         "SEEN[0], last = text, SEEN.get(0)\n    return last != '' and bool(found.match(text))";
-    for fault in [too_loose, left_over] {
+    let crash = "if SEEN.setdefault(0, text) != text:\n        raise KeyError\n    return bool(found.match(text))";
+    for fault in [too_loose, left_over, crash] {
         let faulty = READER.replace("return found.match(text) is not None", fault);
         scratch.write(&installed("new", "reader/__init__.py"), format!("SEEN = {{}}{faulty}"));
         let change =

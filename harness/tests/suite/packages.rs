@@ -168,3 +168,14 @@ def fuzz_read(data):
         assert_eq!(scratch.stdfuzz("triage --json").only_finding()["class"], class);
     }
 }
+
+#[test]
+fn a_hang_that_leaves_a_temporary_file_has_a_script() {
+    let scratch = Scratch::new();
+    let own = "import tempfile\ndef fuzz_it(data):\n    with tempfile.NamedTemporaryFile():\n        while data:\n            pass\n";
+    scratch.write("own.py", own);
+    scratch.write("input", "a");
+    let finding = scratch.stdfuzz("minimize input --target own.py --json").only_finding();
+    assert_eq!(finding["class"], "security-candidate", "{finding:#}");
+    scratch.reproduce(&crate::common::PYTHON, &finding, None).exits(1);
+}

@@ -13,11 +13,11 @@ def state(path, it):
     return stat.filemode(it.st_mode), content, mtime, it.st_nlink
 got = {os.path.relpath(it, dest): state(it, it.lstat()) for it in sorted(dest.rglob("*"))}"""
 EVENTS = """\
-events = set()
+events = []
 def watch(event, arguments):
     texts = [str(it) for it in arguments if isinstance(it, (str, bytes, os.PathLike))]
     if event == {name!a}{unless}:
-        events.add(tuple(texts))
+        events.append(texts)
 sys.addaudithook(watch)"""
 # What imports and the machine's settings bring about.
 UNLESS = {
@@ -25,10 +25,10 @@ UNLESS = {
     "os.listdir": " and not {*texts} & {*sys.path}",
 }
 WARNINGS = """\
-events = set()
+events = []
 warnings.simplefilter("always")
 warnings.simplefilter("ignore", ResourceWarning)
-warnings.showwarning = lambda it, *_: events.add(repr(it))"""
+warnings.showwarning = lambda it, *_: events.append(repr(it))"""
 SHORTEN = 'seen = f"{seen[:50]}... (CRC {binascii.crc32(seen.encode())})"'
 
 

@@ -172,7 +172,9 @@ class Checker:
         symptom, seconds = self.brief.symptom, 0.5 + self.brief.more_seconds
         code, value = self.statements(0)
         if symptom in ("hang", "interpreter-died"):
-            code = self.whatever_it_raises(code)
+            # A child that is killed removes no temporary file.
+            is_untidy = self.is_thorough and not self.brief.is_builtin
+            code = lines("tempfile.tempdir = top" * is_untidy, self.whatever_it_raises(code))
             return self.form.in_child(self.setup(), code, seconds if symptom == "hang" else None)
         if symptom in DIFFERENCES:
             check = self.difference(code, value)

@@ -168,7 +168,8 @@ class Test(Form):
         return lines(*(f'mock.patch("{it}", {values[it]}, create=True).start()' for it in values))
 
     def in_child(self, setup: str, code: str, seconds: float | None) -> Check:
-        given = [it for it in ("data", "archive", "dest") if it in names_in(lines(setup, code))]
+        used = names_in(lines(setup, code))
+        given = [it for it in ("data", "archive", "dest", "top") if it in used]
         function = block(f"({', '.join(given)})", setup, code)
         is_taken = any(it.startswith("def call(") and it[8:] != function for it in self.definitions)
         name = "call_for_control" if is_taken else "call"

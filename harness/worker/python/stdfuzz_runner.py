@@ -160,6 +160,10 @@ def run(
         entry = getattr(stdfuzz_faults, fault)(entry)
     if hasattr(target, "ACCOUNT"):
         target.ACCOUNT.open(*allowance)
+    if "tempfile" in sys.modules:
+        # A random name would make each message and object that holds it differ from run to run.
+        names = map("{:08}".format, range(10**8))
+        vars(sys.modules["tempfile"]).update(_name_sequence=names, tempdir=os.environ["TMPDIR"])
     busy_chains.clear()
     busy_patterns.clear()
     memory_chains.clear()
