@@ -1,6 +1,6 @@
 //! The `commands` group: planted faults in quoting and in launches. No command or script is run.
 
-use crate::common::{Scratch, case_of, release};
+use crate::common::{Scratch, case_of, found_after, release};
 use crate::http::{Fault, assert_each_is_found};
 
 pub fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
@@ -45,4 +45,11 @@ fn a_script_that_quotes_badly_has_a_reproducer() {
     std::os::unix::fs::symlink(scripts, scratch.path("lib/venv/scripts")).unwrap();
     scratch.reproduce(&python, &finding, Some("lib")).exits(1);
     scratch.reproduce(&python, &finding, None).exits(0);
+}
+
+#[test]
+fn a_hang_on_every_input_is_confirmed() {
+    let case = case_of("shell", "split", "a");
+    let finding = found_after("shlex", ("if token == self.eof:", "if False:"), &case);
+    assert_eq!(finding["class"], "security-candidate", "{finding:#}");
 }

@@ -23,6 +23,7 @@ class Sample(NamedTuple):
     expected: str | None
     failing: list[Place]
     is_refused: bool
+    ends: bool
 
 
 class Brief(NamedTuple):

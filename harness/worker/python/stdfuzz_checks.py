@@ -88,6 +88,8 @@ class Checker:
 
     def result_of(self, sample: Sample, at: int) -> Any:
         """Make the call, to see what kinds of object it gives."""
+        if not sample.ends:
+            return NOTHING, None
         call, imports, definitions = self.spelled(sample, at)
         form = Script(self.brief)
         form.imports, form.definitions = imports, definitions

@@ -66,6 +66,8 @@ pub struct Sample {
     pub failing: String,
     /// The input as a whole, or the part at the place.
     pub is_refused: bool,
+    /// It returned or raised, so the writer may make the call too.
+    pub ends: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -149,6 +149,7 @@ pub fn sample(case: &Case, Sample { examination, .. }: &Sample, symptom: Symptom
         by_writer: case.input.python_by_writer(entry.has_destination),
         calls: [use_of(&case.call, &entry.function)].into_iter().chain(other).collect(),
         failing: literal::list(failing.map(|(path, _)| literal::path(&path))),
+        ends: examination.python.ending.is_answer(),
         is_refused: examination.python.ending != Ending::Returned,
         ..repro::Sample::default()
     }
