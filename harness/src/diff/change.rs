@@ -7,11 +7,9 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use stdfuzz_case::Place;
 use stdfuzz_oracles::change::Kind;
-use stdfuzz_targets::Case;
 
 use crate::error::shown;
 use crate::out::{Area, Out, entries, make_private_folder, short_hash};
-use crate::python::source::ATHERIS;
 
 const PREFIX: &str = "change-";
 
@@ -101,20 +99,10 @@ pub fn without_echoes(changes: Vec<Change>) -> Vec<Change> {
 }
 
 impl Change {
-    pub fn store(
-        &mut self,
-        out: &Out,
-        case: &Case,
-        script: &str,
-        uses_atheris: bool,
-    ) -> Result<()> {
+    pub fn store(&mut self, out: &Out, files: &[(&str, Vec<u8>)]) -> Result<()> {
         let folder = folder(out).join(&self.id);
         make_private_folder(&folder).with_context(|| format!("making {}", shown(&folder)))?;
         self.path = folder.to_string_lossy().into();
-        let files =
-            [("input", case.input.write()), ("case", case.encode()), ("repro.py", script.into())];
-        let atheris = uses_atheris.then(|| ("atheris.py", ATHERIS.into()));
-        let mut files = files.into_iter().chain(atheris);
-        files.try_for_each(|(name, it)| out.replace(Area::Reports, &folder.join(name), &it))
+        files.iter().try_for_each(|(name, it)| out.replace(Area::Reports, &folder.join(name), it))
     }
 }

@@ -3,12 +3,15 @@
 mod aim;
 mod change;
 mod code;
+mod deviation;
+mod flip;
 mod goals;
 mod guess;
 mod history;
 mod investigate;
 mod job;
 mod keep;
+mod outcome;
 mod results;
 mod review;
 mod search;

@@ -5,13 +5,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use serde::Serialize;
-use stdfuzz_targets::{Case, Target};
 
 use super::change::Change;
 use super::code::Line;
 use super::terms::Outcomes;
 use crate::out::{Area, Out};
-use crate::python::source::uses_atheris;
 use crate::report::Listed;
 use crate::terminal::{inert, say};
 use crate::triage::{Finding, Store};
@@ -72,17 +70,11 @@ impl Results {
         changes.iter_mut().find(|it| it.id == id).map(|it| it.also.push(part.into())).is_some()
     }
 
-    pub fn add(
-        &self,
-        mut change: Change,
-        target: &Target,
-        case: &Case,
-        script: &str,
-    ) -> Result<()> {
+    pub fn add(&self, mut change: Change, files: &[(&str, Vec<u8>)]) -> Result<()> {
         let mut found = self.found();
         // Another job may have been first.
         if found.changes.iter().all(|it| it.id != change.id) {
-            change.store(&self.out, case, script, uses_atheris(&target.source.files[0].1))?;
+            change.store(&self.out, files)?;
             say!("changed: {}", inert(&change.title));
             found.changes.push(change);
         }

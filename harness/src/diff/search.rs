@@ -10,7 +10,8 @@ use stdfuzz_targets::{Case, Target};
 
 use super::aim::Reach;
 use super::goals::Goals;
-use super::investigate::{Outcome, investigate};
+use super::investigate::investigate;
+use super::outcome::Outcome;
 use super::results::Results;
 use super::sides::Sides;
 use super::sighting::{Queue, Seen};

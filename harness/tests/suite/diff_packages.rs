@@ -180,7 +180,7 @@ fn a_new_crash_is_no_fix_of_what_lay_beyond_it() {
     assert_eq!(kinds, ["invariant-broken"], "{changes:#}");
 }
 
-const HARNESS: &str = r#"
+const HARNESS: &str = r"
 import atheris, reader, tempfile
 class Session:
     def look(self, text):
@@ -194,7 +194,7 @@ def TestOneInput(data):
         return -1
 atheris.Setup([], TestOneInput)
 atheris.Fuzz()
-"#;
+";
 const WRITER: &str = "def write(text, file):\n    file.write(b'word')\n    return file.name\n";
 
 #[test]

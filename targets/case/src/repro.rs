@@ -14,6 +14,7 @@ pub enum Order {
 
 /// What a reproducer has to show.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "the writer reads each by its name")]
 pub struct Brief {
     pub title: String,
     pub invariant: String,
