@@ -90,7 +90,10 @@ fn suspects(
         // A long hunk may begin in another function than the one at fault.
         let within = suspects.iter().find(|it| hunk.holds(it));
         let within = within.filter(|it| it.function != hunk.place.function);
-        suspects.insert(0, within.unwrap_or(&hunk.place).clone());
+        // Beside a hunk that is known to be responsible, a branch that is merely rare only misleads.
+        let first = within.unwrap_or(&hunk.place).clone();
+        suspects.retain(|it| hit.place.as_ref().is_some_and(|own| own.function == it.function));
+        suspects.insert(0, first);
     }
     let is_changed = |it: &Place| changes.iter().any(|hunk| hunk.place == *it);
     let is_a_guess = hit.place.is_none()
