@@ -1,9 +1,11 @@
 """Writes a target for one function, by trying harmless inputs on it in each way of calling it."""
 
+import contextlib
 import functools
 import importlib
 import inspect
 import io
+import itertools
 import pathlib
 import re
 import sys
@@ -16,6 +18,11 @@ MODULES: list[str] = []
 TEXTS = ['{"a": [1, 2.5, "b"]}', 'a = "b"\n', "[a]\nb = 1\n", "a: [1, b]\n", '<a b="c">d</a>']
 TEXTS += ["a,b\n1,2\n", "1.2.3", "2024-01-02T03:04:05", "http://a.example/b?c=d", "a b", "1"]
 BYTES = [b"\x01", b"\x01\x00", b"\x01\x00\x00\x00", bytes(16), bytes(64)]
+# For a writer beside the function. It may take only some of them.
+PARTS = {"a": "b", "c": [1, -300, 70000], "d": {"e": "f" * 40}}
+VALUES = [PARTS | {"g": [2.5, True, None]}, PARTS, {"h": b"i"}, [1, "a"], "a b", b"a b", 300]
+WRITER = re.compile(r"(?i)(?!_|un|de)\w*(dump|pack|encode|serialize|write)\w*")
+MOST_WRITTEN = 6
 
 
 class Way(NamedTuple):
@@ -69,6 +76,18 @@ def accepts(
     except Exception as error:
         raised.setdefault(way, set()).add(type(error))
         return False
+
+
+def written_by(module: object) -> list[bytes]:
+    """What the module's own writers make of some values, which its reader is likely to take."""
+    found = []
+    for name, value in itertools.product(filter(WRITER.fullmatch, dir(module)), VALUES):
+        for file in None, io.BytesIO(), io.StringIO():
+            with contextlib.suppress(Exception):
+                result = getattr(module, name)(value, *[file] * (file is not None))
+                result = result if file is None else file.getvalue()
+                found.append(result.encode() if isinstance(result, str) else result)
+    return [*dict.fromkeys(it for it in found if isinstance(it, bytes) and 0 < len(it) < 400)]
 
 
 def is_public(kind: type, package: str) -> bool:
@@ -133,14 +152,22 @@ def extract_target(request: pathlib.Path, dest: pathlib.Path) -> list[str]:
     if not callable(function):
         raise TypeError(f"{named} cannot be called")
     models = [(it[0], it[1], bytes.fromhex(it[2])) for it in (line.split(" ") for line in lines)]
-    ways = ways_to_call(function)
+    ways, written = ways_to_call(function), written_by(sys.modules[module])
+    own: dict[Way, list[Any]] = {}
     for way in ways:
-        samples: list[Any] = TEXTS if way.model == "text" else [*map(str.encode, TEXTS), *BYTES]
+        is_text = way.model == "text"
+        samples: list[Any] = [it.decode() for it in written if it.isascii()] if is_text else written
+        own[way] = [it for it in samples if accepts(function, way, it, dest)][:MOST_WRITTEN]
+        samples = TEXTS if is_text else [*map(str.encode, TEXTS), *BYTES]
         if seeds := [it for it in samples if accepts(function, way, it, dest)]:
+            # A reader of binary data takes many texts, for their first byte.
+            seeds = own[way] + seeds if is_text else own[way] or seeds
             return [*source(module, name, way, way.model, seeds)]
         for model, suffix, seed in models if way.model == "bytes" else ():
             if accepts(function, way, seed, dest, suffix):
                 return [*source(module, name, way, model, [])]
+    if best := next(filter(own.get, ways), None):
+        return [*source(module, name, best, best.model, own[best])]
     # It takes none of these inputs. These errors mean that it was called in the wrong way, too.
     wrong = TypeError, AttributeError, OSError
     plain = [it for it in ways if it not in EXTRACTS]

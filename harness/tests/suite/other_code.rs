@@ -389,3 +389,18 @@ fn a_packet_reader_is_compared_and_its_finding_becomes_a_test_for_a_console() {
     scratch.write("reader.py", reader.replace("little", "big"));
     assert!(!run().contains("Error"));
 }
+
+#[test]
+fn init_takes_seeds_from_a_writer_beside_the_reader_unless_a_model_fits() {
+    let scratch = Scratch::new();
+    let written = |function: &str| {
+        scratch.stdfuzz(&format!("init {function} {function}.py --python {}", *PYTHON)).exits(0);
+        std::fs::read_to_string(scratch.path(&format!("{function}.py"))).unwrap()
+    };
+    scratch.write(
+        "framed.py",
+        "def pack(it): return b'\\xfe' + it\ndef unpack(it): return {254: it}[it[0]]\n",
+    );
+    assert!(written("framed:unpack").contains(r"b'\xfea b',"));
+    assert!(written("plistlib:loads").contains("INPUT = \"plist\""));
+}
