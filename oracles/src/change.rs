@@ -206,6 +206,9 @@ impl Found<'_> {
                 (Some(Value::Unexamined(_)), _) | (_, Some(Value::Unexamined(_))) => {
                     return Continue(());
                 }
+                (Some(old), Some(new)) if [old, new].into_iter().all(names_a_module) => {
+                    return Continue(());
+                }
                 (Some(_), Some(Value::Refused(_))) => Kind::NowRefused,
                 (Some(Value::Refused(_)), Some(_)) => Kind::NowAccepted,
                 _ => Kind::Different,
@@ -270,6 +273,11 @@ impl Found<'_> {
             self.all.push(found);
         }
     }
+}
+
+/// The two sides have theirs in different folders.
+fn names_a_module(value: &Value) -> bool {
+    value.as_bytes().contains_str(arena::LIBRARIES)
 }
 
 /// Without the addresses of objects, and the places of modules.

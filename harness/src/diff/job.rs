@@ -12,7 +12,7 @@ use super::results::Results;
 use super::review::Review;
 use super::search::Search;
 use super::sides::Sides;
-use super::{change, guess};
+use super::{change, guess, keep};
 use crate::clock::Routine;
 use crate::engine::MemoryPlan;
 use crate::error::Stopped;
@@ -40,6 +40,11 @@ pub struct Plan {
 pub fn run(runtime: &Arc<Runtime>, plan: &Plan) -> Result<Review> {
     change::clear(&plan.out)?;
     let results = Results::new(plan.out.clone());
+    for helper in plan.targets.iter().flat_map(|it| keep::helpers(it, &plan.code)) {
+        results.note_gap(format!(
+            "any result that {helper}.py drops; a `fuzz_` function can return it"
+        ));
+    }
     let job = |number| match on_one_core(|| Job::run(number, runtime, plan, &results)) {
         Err(error) if error.is::<Stopped>() => Ok(()),
         ended => ended.inspect_err(|_| runtime.clock.stop()),
@@ -131,6 +136,8 @@ impl<'a> Job<'a> {
         if sides.old().absence()?.is_some() || (is_one_build && sides.aim.is_empty()) {
             return Ok(());
         }
+        // Calls have been made, and a function that a cache stands for would not run again.
+        sides.session.restart();
         let old_gaps = sides.old().ready.gaps.clone();
         let ready = &sides.session.ready;
         for gap in ready.gaps.iter().filter(|it| is_one_build && !old_gaps.contains(it)) {

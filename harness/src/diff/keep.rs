@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use stdfuzz_targets::{Source, Target};
 
+use super::code::ChangedCode;
 use super::writer::written_by;
 use crate::error::shown;
 use crate::run::Runtime;
 
-/// A user's target, in which each entry point that had no value returns what its calls gave it.
+/// A user's target, in which each entry point that had no value returns what its expressions gave.
 pub fn keeping_results(runtime: &Arc<Runtime>, target: Arc<Target>) -> Result<Arc<Target>> {
     if target.source.is_builtin {
         return Ok(target);
@@ -29,4 +31,15 @@ pub fn keeping_results(runtime: &Arc<Runtime>, target: Arc<Target>) -> Result<Ar
     let keeping = runtime.load(target.source.clone().rewritten(rewritten))?;
     keeping.set_usual(target.usual());
     Ok(keeping)
+}
+
+/// The modules beside a rewritten harness that call the changed code for it. Those are not rewritten.
+pub fn helpers<'a>(target: &'a Target, code: &'a ChangedCode) -> impl Iterator<Item = &'a String> {
+    let is_a_helper = move |name: &&String| {
+        let file = target.source.path().with_file_name(format!("{name}.py"));
+        let source = std::fs::read(file).unwrap_or_default();
+        let is_imported = |it: &str| source.contains_str(it.split('.').next().unwrap_or(it));
+        code.modules().any(is_imported) && code.modules().all(|it| it != *name)
+    };
+    target.manifest.modules.iter().filter(|_| target.source.is_rewritten()).filter(is_a_helper)
 }

@@ -2,6 +2,7 @@
 
 import io
 import os
+import random
 import sys
 import tempfile
 from collections.abc import Callable
@@ -10,16 +11,24 @@ from typing import Any
 KEPT_RESULTS: dict[str, Any] = {}
 
 
-def kept_call(name: str, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-    results = KEPT_RESULTS.setdefault(name, [])
-    try:
-        result = function(*arguments, **options)
-    except Exception as error:
-        results.append(error)
-        raise
+def start_keeping(given: Any) -> None:
+    KEPT_RESULTS.clear()
+    random.seed(len(given) if hasattr(given, "__len__") else 0)
+
+
+def kept_value(name: str, value: Any) -> Any:
     # An iterator is the caller's to run.
-    results.append(None if hasattr(result, "__next__") else result)
-    return result
+    is_lazy = hasattr(value, "__next__") or hasattr(value, "__await__")
+    KEPT_RESULTS.setdefault(name, []).append(None if is_lazy else value)
+    return value
+
+
+def kept_call(name: str, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    try:
+        return kept_value(name, function(*arguments, **options))
+    except Exception as error:
+        kept_value(name, error)
+        raise
 
 
 def keep_files() -> None:

@@ -46,7 +46,7 @@ pub struct Origin {
 impl Sides {
     pub fn start(runtime: &Arc<Runtime>, target: &Arc<Target>) -> Result<Self> {
         // A patch that does not load is no wrong usage.
-        let mut session = Session::start(runtime, target).map_err(|error| match error {
+        let session = Session::start(runtime, target).map_err(|error| match error {
             _ if error.is::<Stopped>() => error,
             _ => anyhow!("{error:#}"),
         })?;
@@ -57,10 +57,6 @@ impl Sides {
             bail!("the new side cannot be imported: {}", printable(&failure.message));
         }
         let aim = Aim::of(&session, old);
-        // An overlay has been tried, and a function that a cache stands for would not run again.
-        if runtime.overlay.is_some() {
-            session.restart();
-        }
         let (history, earlier, reverted, traced) = Default::default();
         Ok(Self { aim, session, history, earlier, reverted, traced, starts: 0 })
     }

@@ -220,6 +220,29 @@ fn a_harness_that_drops_its_results_still_shows_a_change_of_them() {
 }
 
 #[test]
+fn a_change_is_seen_in_any_style_of_harness_or_else_the_run_is_not_clean() {
+    let scratch = environments();
+    scratch.write(&installed("new", "reader/__init__.py"), READER.replace("a-z", "0-9"));
+    scratch.write("helper.py", "import reader\ndef run(text):\n    reader.read(text)\n");
+    let start = "import atheris, random, traceback\nfrom reader import *\ndef TestOneInput(data):\n    text = data.decode('latin-1')\n    ";
+    for (body, code) in [
+        ("atheris.FuzzedDataProvider(data).PickValueInList([read])(text)", 1),
+        ("[f'{it}' for it in map(read, [text])]\n    return True", 1),
+        ("str(pattern().groups or random.random())\n    str(traceback.format_stack())", 0),
+        ("import helper\n    helper.run(text)", 3),
+    ] {
+        scratch.write("harness.py", format!("{start}{body}\n"));
+        let review = diff(&scratch, &format!("harness.py {SIDES}")).exits(code).json();
+        review["changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .for_each(|it| assert_its_script_tells(&scratch, it));
+        assert_eq!(review["stats"]["noise"], 0, "{body}");
+    }
+}
+
+#[test]
 fn a_script_shows_any_audit_event_and_holds_no_address() {
     let scratch = environments();
     let edits = [

@@ -91,7 +91,7 @@ class Scope:
         while pending:
             seen.add(name := pending.pop())
             for at, (names, statement) in enumerate(self.statements):
-                if name in names and at not in chosen:
+                if names & {name, "*"} and at not in chosen:
                     chosen[at] = bare(statement)
                     pending |= free_names(ast.unparse(chosen[at])) - seen
         return [chosen[at] for at in sorted(chosen)]

@@ -22,7 +22,7 @@ HARNESSES = "TestOneInput", "FuzzerRunOne"
 MOST_CALLS = 4096
 # A target imports these for its own plumbing.
 PLUMBING = {"__future__", "collections", "dataclasses", "functools", "io", "os", "pathlib", "sys"}
-PLUMBING |= {"atheris", "contextlib", "itertools", "re", "tempfile", "typing"}
+PLUMBING |= {"atheris", "contextlib", "itertools", "random", "re", "tempfile", "typing"}
 
 
 class Wrong(Exception):
