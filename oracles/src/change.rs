@@ -179,8 +179,8 @@ fn events(observation: &Observation) -> Value {
         if !paths.iter().any(|it| it.contains_str(arena::LIBRARIES) || it == "<unknown>") {
             let paths: Vec<_> = paths.iter().map(printable).collect();
             let count = counts.entry(format!("{name}({})", paths.join(", "))).or_default();
-            // How often a file is touched or a warning is given is the code's own business.
-            let is_counted = name.contains('.') && !name.starts_with("os.");
+            // How often a file is touched, an object is made or a warning is given is the code's own business.
+            let is_counted = name.contains('.') && !name.starts_with("os.") && !name.contains("__");
             *count = if is_counted { *count + 1 } else { 1 };
         }
     }

@@ -35,17 +35,15 @@ pub fn as_flip(
     let Some(mut reduced) = reduced.filter(|it| it.repeats) else { return Ok(Outcome::Nothing) };
     let (case, hit) = (reduced.candidate.case.clone(), reduced.candidate.hit.clone());
     let trigger = Trigger::of(&case, &hit);
-    if !hit.symptom.is_slowness() {
-        let first = deviations(&sides.examine(&sighting.case, Effort::Search)?).into_iter().next();
+    let shows = |sides: &mut Sides, is_old| sides.session.on_side(is_old, |it| trigger.shows(it));
+    // An earlier call may have left what makes the difference. A run with no answer has no deviation.
+    let seen = (!hit.symptom.is_slowness()).then(|| sides.examine(&sighting.case, Effort::Search));
+    if let Some(deviation) = seen.transpose()?.and_then(|it| deviations(&it).into_iter().next()) {
         sides.restart();
-        let [own, other] = [is_fix, !is_fix]
-            .map(|is_old| sides.session.on_side(is_old, |side| trigger.shows(side)));
-        if (own?, other?) != (Some(true), Some(false)) {
-            return first.map_or(Ok(Outcome::Nothing), |it| {
-                after_an_earlier_call(sides, &history, sighting, &it, results)
-            });
+        if (shows(sides, is_fix)?, shows(sides, !is_fix)?) != (Some(true), Some(false)) {
+            return after_an_earlier_call(sides, &history, sighting, &deviation, results);
         }
-    } else if trigger.shows(if is_fix { &mut sides.session } else { sides.old() })? != Some(false) {
+    } else if shows(sides, !is_fix)? != Some(false) {
         return Ok(Outcome::Nothing);
     }
     reduced.candidate.status = status;

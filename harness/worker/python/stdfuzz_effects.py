@@ -78,10 +78,9 @@ def framed(brief: Brief, sample: Sample, data: str, body: str, as_bytes: str) ->
     if "archive" in names or (parts and b"input" in sample.data):
         folder = f"dest.parents[{LEVELS - 1}]" if parts else "pathlib.Path(top)"
         parts += [f'archive = {folder} / "input{brief.suffix}"', f"archive.write_bytes({as_bytes})"]
-    is_framed = parts or "tempfile.tempdir = top" in body
-    return data, block(
-        "with tempfile.TemporaryDirectory() as top", *parts, body
-    ) if is_framed else body
+    if parts or "top" in names:
+        body = block("with tempfile.TemporaryDirectory() as top", *parts, body)
+    return data, body
 
 
 def as_ordinary_user(form: Form) -> str:

@@ -162,8 +162,8 @@ def run(
         target.ACCOUNT.open(*allowance)
     if "tempfile" in sys.modules:
         # A random name would make each message and object that holds it differ from run to run.
-        names = map("{:08}".format, range(10**8))
-        vars(sys.modules["tempfile"]).update(_name_sequence=names, tempdir=os.environ["TMPDIR"])
+        names, folder = map("{:08}".format, range(10**8)), os.environ.get("TMPDIR")
+        vars(sys.modules["tempfile"]).update(_name_sequence=names, tempdir=folder)
     busy_chains.clear()
     busy_patterns.clear()
     memory_chains.clear()
