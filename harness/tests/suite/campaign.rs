@@ -86,7 +86,7 @@ fn comparison_logging_finds_a_name_that_only_the_code_knows() {
     }
 }
 
-#[test]
+#[test(slow)]
 fn a_worker_that_dies_is_replaced_and_its_input_kept() {
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "aborts");

@@ -5,7 +5,7 @@ use std::fs;
 use crate::common::{Scratch, case_of, tar_of};
 use stdfuzz_targets::tar::Entry;
 
-#[test]
+#[test(slow)]
 fn cmin_shrinks_a_corpus_and_keeps_its_edges() {
     let scratch = Scratch::new();
     scratch.stdfuzz("fuzz plist --runs 1500 --jobs 1 --seed 1").exits(0);
@@ -38,7 +38,7 @@ fn coverage_gives_each_line_and_branch() {
     assert!(read("coverage.html").contains("Says &lt;b&gt;"));
 }
 
-#[test]
+#[test(slow)]
 fn seeds_can_be_any_folder() {
     let scratch = Scratch::new();
     scratch.overlay("tarfile", "aborts");
@@ -67,7 +67,7 @@ fn a_text_is_a_seed_for_the_one_text_target_that_is_named() {
     assert_eq!(run.json()["stats"]["seeds"], 1);
 }
 
-#[test]
+#[test(slow)]
 fn findings_merge_by_id_and_bring_their_verdicts() {
     let scratch = Scratch::new();
     let id = scratch.plant();

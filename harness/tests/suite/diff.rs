@@ -37,7 +37,7 @@ fn assert_scripts_tell_the_sides_apart(scratch: &Scratch, changes: &[Value]) {
     }
 }
 
-#[test]
+#[test(slow)]
 fn each_hunks_change_is_told_once_with_its_line_and_the_most_feared_first() {
     let scratch = Scratch::new();
     let edits = [
@@ -332,7 +332,7 @@ fn work_that_grows_faster_is_a_change_and_so_is_its_repair() {
     }
 }
 
-#[test]
+#[test(slow)]
 fn a_first_fix_that_is_not_whole_shows_what_survives() {
     for (module, versions, survivor) in [
         ("http/cookies.py", ["3.13.11", "3.13.12"], "CVE-2026-3644"),
@@ -350,7 +350,7 @@ fn a_first_fix_that_is_not_whole_shows_what_survives() {
     }
 }
 
-#[test]
+#[test(slow)]
 fn two_releases_show_their_change_from_the_seeds() {
     for (target, [old, new], function) in [
         ("zip", ["3.12.0", "3.12.3"], "ZipExtFile.seek"),
@@ -459,7 +459,7 @@ def fuzz_send(value):
     assert!(changes.iter().all(|it| it["kind"] != "invariant-restored"), "{changes:#?}");
 }
 
-#[test]
+#[test(slow)]
 fn what_is_only_sent_or_read_back_is_compared_too() {
     let cases = [
         ("configparser", "configparser", "if space_around_delimiters:", "if False:"),

@@ -137,7 +137,7 @@ fn a_worker_that_replaces_another_does_not_see_an_edit() {
     assert_eq!(campaign.end(Signal::TERM).exits(0).findings().len(), 0);
 }
 
-#[test]
+#[test(slow)]
 fn twenty_kills_lose_nothing_and_leave_nothing() {
     let scratch = Scratch::new();
     let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);

@@ -47,7 +47,7 @@ fn a_name_that_leads_outside_is_refused() {
     assert_caught(fault, Entry::file("../a", ""), "tar", "creates something outside");
 }
 
-#[test]
+#[test(slow)]
 fn the_tar_filter_clears_high_bits_and_write_bits() {
     for bit in [0o4000, 0o2000, 0o1000, 0o20, 0o2] {
         let kept = format!("mode & (0o755 if for_data else {})", 0o755 | bit);
@@ -121,7 +121,7 @@ fn a_folder_keeps_no_mode() {
     assert_caught(fault, Entry::new("a", kind::DIRECTORY), "data", "a folder's mode");
 }
 
-#[test]
+#[test(slow)]
 fn no_owner_is_kept() {
     for field in ["uid", "gid", "uname", "gname"] {
         let fault = format!("new_attrs['{field}'] = None");

@@ -34,7 +34,7 @@ fn diff(scratch: &Scratch, edits: &[(&str, &str)]) -> Run {
     scratch.stdfuzz(&format!("diff {sides} --jobs 1 --seed 1 --runs 6000 --json"))
 }
 
-#[test]
+#[test(slow)]
 fn guessed_calls_show_changes_by_an_option_a_method_and_a_file_and_their_scripts_only_read() {
     let scratch = Scratch::new();
     let edits = [("> most", ">= most"), ("\"old\"", "\"new\""), ("b\"x\"", "b\"y\"")];
@@ -53,7 +53,7 @@ fn guessed_calls_show_changes_by_an_option_a_method_and_a_file_and_their_scripts
     assert!(kept.exists());
 }
 
-#[test]
+#[test(slow)]
 fn guessed_calls_that_show_no_change_leave_their_lines_unreached() {
     let run = diff(&Scratch::new(), &[("len(parts) > most", "most < len(parts)")]).exits(3);
     let report = run.json();

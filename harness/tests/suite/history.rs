@@ -88,7 +88,7 @@ fn a_git_revision_gives_the_before_of_a_patch() {
     scratch.stdfuzz("replay input --stdlib lib --baseline-stdlib git:missing").exits(2);
 }
 
-#[test]
+#[test(slow)]
 fn a_campaign_finds_what_is_new_and_nothing_new_against_itself() {
     let scratch = scratch_with_fault();
     let fuzz = |extra: &str| {

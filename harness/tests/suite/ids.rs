@@ -317,7 +317,7 @@ fn a_hunk_that_only_the_second_function_passes_is_the_place() {
     assert_eq!(place["function"], "_NetlocResultMixinStr._hostinfo");
 }
 
-#[test]
+#[test(slow)]
 fn an_escape_keeps_its_id_and_label_whatever_else_the_archive_makes_it_do() {
     let (scratch, python) = (Scratch::new(), release("3.13.3"));
     let link = |name, to| Entry::link(name, kind::SYMLINK, to);

@@ -9,7 +9,7 @@ use stdfuzz_targets::{Model, zip};
 const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published");
 const GATE: &str = "fuzz zlib --runs 1 --jobs 1 --known known --json";
 
-#[test]
+#[test(slow)]
 fn a_finding_fails_until_it_is_accepted_and_again_when_it_returns() {
     let scratch = Scratch::new();
     let id = scratch.plant();
@@ -160,7 +160,7 @@ fn accepting_a_published_bug_does_not_accept_its_return() {
     scratch.stdfuzz(&format!("{GATE} {regressed}")).exits(0);
 }
 
-#[test]
+#[test(slow)]
 fn a_finding_that_needs_the_short_budget_is_not_taken_for_gone() {
     let (scratch, python) = (Scratch::new(), release("3.13.16"));
     let deep = "a/".repeat(4900) + "a";
@@ -202,7 +202,7 @@ fn a_fault_of_the_reference_fails_no_run() {
     }
 }
 
-#[test]
+#[test(slow)]
 fn accepting_a_finding_that_is_gone_does_not_accept_its_return() {
     let scratch = Scratch::new();
     let id = scratch.plant();

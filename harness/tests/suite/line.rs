@@ -38,7 +38,7 @@ fn a_client_that_answers_for_ever_is_reported() {
     assert!(finding["title"].as_str().unwrap().contains("does not finish"));
 }
 
-#[test]
+#[test(slow)]
 fn a_later_line_of_a_reply_that_has_no_limit_is_reported() {
     let change = ("nextline = self.getline()", "nextline = self.file.readline()[:-2] or 1 / 0");
     let mut case = case_of("ftp", "endless_line", "200-a\n200\n");

@@ -91,7 +91,7 @@ fn what_a_patch_brings_is_not_called_fixed() {
     assert_eq!(news(&run.finding("gives other values")), ["unknown".into(), Value::Null]);
 }
 
-#[test]
+#[test(slow)]
 fn check_lists_each_published_bug_from_any_folder() {
     let scratch = Scratch::new();
     let verdicts = |version: &str, code| {

@@ -15,7 +15,7 @@ fn assert_tells_nothing(run: &Run, id: &str) {
     assert!(words.iter().all(|it| !log.contains(it)), "{log}");
 }
 
-#[test]
+#[test(slow)]
 fn a_night_tells_of_no_finding_and_stores_them_encrypted() {
     need_program("age");
     let scratch = Scratch::new();

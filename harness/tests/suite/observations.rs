@@ -69,7 +69,7 @@ fn a_document_that_is_nested_too_deeply_has_a_reproducer() {
 }
 
 /// Each fault is a text of the stock module, and what takes its place.
-#[test]
+#[test(slow)]
 fn a_fault_in_any_part_of_a_value_is_found_at_its_path() {
     let python = release("3.13.16");
     let (tar, zip) =

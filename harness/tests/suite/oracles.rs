@@ -65,7 +65,7 @@ fn resource_reports_an_endless_loop() {
     );
 }
 
-#[test]
+#[test(slow)]
 fn resource_reports_a_hang_that_no_probe_sees() {
     let input = tar_of([Entry::file("trigger", "")]);
     assert_found(
@@ -148,7 +148,7 @@ fn the_seeds_are_harmless() {
     assert!(run.grave_findings().is_empty() && run.findings().len() <= 2, "{}", run.stdout);
 }
 
-#[test]
+#[test(slow)]
 fn doctor_runs_every_self_test() {
     let report = Scratch::new().stdfuzz("doctor --json").exits(0).json();
     let checks = report["self_test"]["zip"].as_array().unwrap();

@@ -9,7 +9,7 @@ use stdfuzz_targets::zip::{self, Extra, Field, Kind, Record};
 /// From `scripts/make-ordinary`.
 const ORDINARY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ordinary");
 
-#[test]
+#[test(slow)]
 fn what_real_tools_make_gives_nothing_new_above_hardening() {
     let python = release("3.13.16");
     let run = Scratch::new().stdfuzz(&format!("replay {ORDINARY} --json --python {python}"));

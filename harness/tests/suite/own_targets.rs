@@ -46,7 +46,7 @@ fn the_readmes_target_finds_a_fault_in_a_copy_of_tomllib() {
     assert!(findings.iter().all(|it| it["oracle"] != "differential"), "{findings:#?}");
 }
 
-#[test]
+#[test(slow)]
 fn a_wrong_file_gets_one_line_and_exit_2() {
     let (scratch, entry) = (Scratch::new(), "\ndef fuzz_it(data):\n    return data\n");
     for (code, cause) in [
@@ -237,7 +237,7 @@ fn the_manuals_target_finds_an_injection_and_a_value_needs_no_route() {
     scratch.stdfuzz("fuzz plain.py --runs 10 --jobs 1").exits(0);
 }
 
-#[test]
+#[test(slow)]
 fn each_syntax_of_the_manual_passes_the_self_test() {
     let manual = include_str!("../../../docs/own-targets.md");
     let table = manual.split("| Syntax |").nth(1).unwrap().split("\n\n").next().unwrap();

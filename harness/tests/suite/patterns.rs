@@ -28,7 +28,7 @@ fn only_finding(source: &str, input: &str) -> Value {
     scratch.stdfuzz("replay input --target rules.py --json").only_finding()
 }
 
-#[test]
+#[test(slow)]
 fn slow_patterns_that_one_line_runs_have_an_id_each_and_are_shown_where_they_are_written() {
     let [spaces, digits] = [" ", "1"].map(|it| only_finding(LEXER, &it.repeat(12_000)));
     assert_ne!(spaces["id"], digits["id"]);

@@ -82,7 +82,7 @@ fn a_value_that_becomes_an_option_is_reported() {
     assert!(finding["effect"].as_str().unwrap().contains("the reference reads: -"));
 }
 
-#[test]
+#[test(slow)]
 fn incomplete_fixes_are_found_on_the_release_that_has_only_the_first() {
     for (target, version, fixed, found) in [
         ("cookies", "3.13.12", "CVE-2026-0672", "CVE-2026-3644"),

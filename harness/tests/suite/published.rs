@@ -9,7 +9,7 @@ use stdfuzz_targets::tar::{Entry, Field, kind};
 
 const CATALOGUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../crashes/published");
 
-#[test]
+#[test(slow)]
 fn each_bug_is_labelled_on_its_affected_release_and_not_on_its_fixed_one() {
     let mut ids = std::collections::BTreeSet::new();
     for folder in fs::read_dir(CATALOGUE).unwrap().map(|entry| entry.unwrap().path()) {

@@ -17,13 +17,13 @@ fn assert_found_from_the_seeds(target: &str, bugs: &[&str], (affected, fixed): (
     }
 }
 
-#[test]
+#[test(slow)]
 fn harmless_seeds_lead_to_the_tar_bugs_of_3_13_3() {
     let bugs = ["CVE-2025-4138", "CVE-2025-4435", "CVE-2025-8194"];
     assert_found_from_the_seeds("tar", &bugs, ("3.13.3", "3.13.16"));
 }
 
-#[test]
+#[test(slow)]
 fn harmless_seeds_lead_to_the_zip_bug_of_3_13_9() {
     assert_found_from_the_seeds("zip", &["CVE-2025-8291"], ("3.13.9", "3.13.10"));
 }
@@ -41,7 +41,7 @@ fn a_fifo_is_made_with_no_audit_event_on_3_13_16() {
     );
 }
 
-#[test]
+#[test(slow)]
 fn the_oldest_and_the_newest_release_pass_the_self_test() {
     for version in ["3.10", "3.15"] {
         let python = release(version);

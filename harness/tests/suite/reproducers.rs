@@ -197,7 +197,7 @@ fn a_write_that_fails_only_for_want_of_a_folder_withholds_the_script() {
     assert!(!scratch.path("made").exists());
 }
 
-#[test]
+#[test(slow)]
 fn the_unittest_form_of_a_crash_or_an_escape_is_portable() {
     need_filters();
     for (fault, oracle, words) in [("aborts", "crash", "It died"), ("escapes", "boundary", "../")] {

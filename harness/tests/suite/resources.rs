@@ -22,7 +22,7 @@ fn array_of(count: usize) -> Vec<u8> {
     format!("<plist><array>{}</array></plist>", "<true/>".repeat(count)).into()
 }
 
-#[test]
+#[test(slow)]
 fn inflating_more_than_was_asked_for_is_reported_with_its_figures() {
     let input = compressed(Codec::Gzip, zeros(1 << 24));
     let finding = assert_found(
@@ -158,7 +158,7 @@ fn a_reference_that_stops_at_the_output_limit_has_accepted_nothing() {
     assert!(run.stdout.contains("larger than the output limit"));
 }
 
-#[test]
+#[test(slow)]
 fn honest_bombs_give_no_finding() {
     let python = release("3.15");
     let scratch = Scratch::new();
@@ -190,13 +190,13 @@ fn quadratic_steps_are_reported_with_their_exponent() {
     assert!((1.9..2.05).contains(&finding["cost"]["exponent"].as_f64().unwrap()), "{finding:#}");
 }
 
-#[test]
+#[test(slow)]
 fn growth_is_confirmed_past_the_values_that_are_compared() {
     let expected = ("resource", CANDIDATE, "outgrows");
     assert_found("plistlib", "compares_some_pairs", &array_of(6000), expected);
 }
 
-#[test]
+#[test(slow)]
 fn quadratic_time_in_c_is_reported() {
     let input = format!("<plist><string>{}</string></plist>", "1".repeat(20_000));
     let finding = assert_found(
@@ -289,7 +289,7 @@ fn an_overrun_after_a_failed_allocation_is_reported() {
 }
 
 /// The sanitizer's runtime around a stock libpython: it sees the calls of `memset`.
-#[test]
+#[test(slow)]
 fn a_sanitizers_report_is_kept_with_the_finding() {
     let scratch = Scratch::new();
     let variable = |name| {

@@ -100,7 +100,7 @@ fn a_module_that_does_not_load_keeps_no_other_from_being_scanned_and_passes_no_g
     assert!(scratch.path("corpus/json").exists());
 }
 
-#[test]
+#[test(slow)]
 fn each_command_of_the_plugin_runs_and_names_only_fields_that_its_json_has() {
     let scratch = Scratch::new();
     scratch.plant();

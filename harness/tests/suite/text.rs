@@ -75,7 +75,7 @@ def fuzz_read(data):
     scratch.search_until("fuzz records.py --runs 20000", &["does not finish"]);
 }
 
-#[test]
+#[test(slow)]
 fn a_pattern_that_backtracks_without_end_is_a_hang_with_a_place_and_a_short_input() {
     let scratch = Scratch::new();
     let source = "
@@ -174,7 +174,7 @@ def fuzz_read(text):
     assert_eq!(found("--json --out without --without comparisons"), 0);
 }
 
-#[test]
+#[test(slow)]
 fn a_loop_that_backtracks_is_reached_by_what_its_pattern_repeats() {
     let scratch = Scratch::new();
     let source = r#"
