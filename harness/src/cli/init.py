@@ -144,9 +144,9 @@ def source(module: str, name: str, way: Way, model: str, seeds: list[Any]) -> It
     yield f"    {'return ' * (way not in EXTRACTS)}{module}.{name}({way.arguments})"
 
 
-def extract_target(request: pathlib.Path, dest: pathlib.Path) -> list[str]:
+def target_for(request: str, dest: pathlib.Path) -> Iterator[str]:
     """The request has MODULE:FUNCTION, and then each model's name, suffix and a seed in hex."""
-    named, *lines = request.read_text().splitlines()
+    named, *lines = request.splitlines()
     module, _, name = named.partition(":")
     function = functools.reduce(getattr, name.split("."), importlib.import_module(module))
     if not callable(function):
@@ -162,14 +162,19 @@ def extract_target(request: pathlib.Path, dest: pathlib.Path) -> list[str]:
         if seeds := [it for it in samples if accepts(function, way, it, dest)]:
             # A reader of binary data takes many texts, for their first byte.
             seeds = own[way] + seeds if is_text else own[way] or seeds
-            return [*source(module, name, way, way.model, seeds)]
+            return source(module, name, way, way.model, seeds)
         for model, suffix, seed in models if way.model == "bytes" else ():
             if accepts(function, way, seed, dest, suffix):
-                return [*source(module, name, way, model, [])]
+                return source(module, name, way, model, [])
     if best := next(filter(own.get, ways), None):
-        return [*source(module, name, best, best.model, own[best])]
+        return source(module, name, best, best.model, own[best])
     # It takes none of these inputs. These errors mean that it was called in the wrong way, too.
     wrong = TypeError, AttributeError, OSError
     plain = [it for it in ways if it not in EXTRACTS]
     way = min(plain, key=lambda way: any(issubclass(it, wrong) for it in raised.get(way, ())))
-    return [*source(module, name, way, way.model, [])]
+    return source(module, name, way, way.model, [])
+
+
+def extract_target(request: pathlib.Path, dest: pathlib.Path) -> None:
+    lines = target_for(request.read_text(), dest)
+    sys.audit("stdfuzz.written", "".join(f"{it}\n" for it in lines).encode())

@@ -6,8 +6,9 @@ use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use serde::Serialize;
-use stdfuzz_case::{Ending, printable};
+use stdfuzz_case::printable;
 use stdfuzz_targets::Source;
 use stdfuzz_targets::builtin::FORMATS;
 
@@ -15,7 +16,7 @@ use super::args::{Common, Init};
 use super::exit::Status;
 use crate::clock::Clock;
 use crate::error::{shown, usage};
-use crate::run::{Effort, Session};
+use crate::run::written_by;
 
 #[derive(Serialize)]
 struct Written {
@@ -47,27 +48,18 @@ pub fn run(args: &Init, common: &Common, clock: &Clock) -> Result<Status> {
     let folder = std::path::absolute(&path)?.with_file_name("").canonicalize();
     let folder = folder.map_err(|error| usage!("{}: {error}", shown(&path)))?;
     let files = vec![(folder.join("stdfuzz-init.py"), include_str!("init.py").into())];
-    let writer = runtime.load(Source { name: "init".into(), files, is_builtin: false })?;
+    let writer = Source { name: "init".into(), files, is_builtin: false };
     let models = FORMATS.iter().filter(|it| !it.is_flat());
     let models = models.filter_map(|it| {
         Some(format!("{} {} {}\n", it.name, it.suffix(), hex::encode(it.seeds().first()?)))
     });
     let request = format!("{}\n{}", args.function, models.collect::<String>());
-    let answer = Session::start(&runtime, &writer)?
-        .observe(&writer.lift(request.as_bytes()), Effort::Full)?;
-    if answer.ending != Ending::Returned {
-        let why = match &answer.ending {
-            Ending::Raised(error) => error.describe(),
-            ending => format!("trying it {}", ending.describe()),
-        };
-        let python = shown(&runtime.interpreter.executable);
-        return Err(usage!("{}, on {python}: {why}", printable(&args.function)));
-    }
-    let lines: Vec<_> =
-        answer.value.items().iter().map(|it| [it.as_bytes(), b"\n"].concat()).collect();
-    let written = File::create_new(&path).and_then(|mut it| it.write_all(&lines.concat()));
+    let python = shown(&runtime.interpreter.executable);
+    let text = written_by(&runtime, writer, request.as_bytes())?
+        .map_err(|why| usage!("{}, on {python}: {why}", printable(&args.function)))?;
+    let written = File::create_new(&path).and_then(|mut it| it.write_all(&text));
     written.map_err(|error| usage!("{}: {error}", shown(&path)))?;
-    let has_seeds = !lines.iter().any(|it| it == b"SEEDS = []\n");
+    let has_seeds = !text.contains_str("\nSEEDS = []\n");
     common.print(&Written { schema: 1, path: shown(&path), has_seeds })?;
     Ok(Status::Done)
 }

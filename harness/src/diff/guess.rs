@@ -8,11 +8,10 @@ use anyhow::{Result, ensure};
 use stdfuzz_targets::{Source, Target};
 
 use super::code::Line;
-use super::writer::written_by;
 use crate::error::Stopped;
 use crate::python::files::module_name;
 use crate::python::library::Library;
-use crate::run::Runtime;
+use crate::run::{Runtime, written_by};
 use crate::terminal::{inert, say};
 
 const PREFIX: &str = "guessed-";
@@ -47,6 +46,6 @@ fn target(old: &Arc<Runtime>, code: &[u8], lines: &[Line]) -> Result<Arc<Target>
     let request = [format!("{module} {}\n", numbers.join(" ")).as_bytes(), code].concat();
     let writer = Source::internal("guess".into(), include_str!("guess.py"));
     let writer = writer.beside("callers.py", include_str!("callers.py"));
-    let text = written_by(old, writer, &request)?;
+    let text = written_by(old, writer, &request)??;
     old.load(Source::internal(format!("{PREFIX}{}", module.replace('.', "-")), text))
 }

@@ -7,9 +7,9 @@ use bstr::ByteSlice;
 use stdfuzz_targets::{Source, Target};
 
 use super::code::ChangedCode;
-use super::writer::written_by;
 use crate::error::shown;
-use crate::run::Runtime;
+use crate::python::files::top_of;
+use crate::run::{Runtime, written_by};
 
 /// A user's target, in which each entry point that had no value returns what its expressions gave.
 pub fn keeping_results(runtime: &Arc<Runtime>, target: Arc<Target>) -> Result<Arc<Target>> {
@@ -23,7 +23,7 @@ pub fn keeping_results(runtime: &Arc<Runtime>, target: Arc<Target>) -> Result<Ar
     let request = [names.join(" ").as_bytes(), b"\n", code].concat();
     let writer = Source::internal("keep".into(), include_str!("keep.py"));
     let writer = writer.beside("keeping.py", include_str!("keeping.py"));
-    let rewritten = written_by(runtime, writer, &request)
+    let rewritten = written_by(runtime, writer, &request)?
         .with_context(|| format!("making {} return its results", shown(path)))?;
     if rewritten.is_empty() {
         return Ok(target);
@@ -38,8 +38,11 @@ pub fn helpers<'a>(target: &'a Target, code: &'a ChangedCode) -> impl Iterator<I
     let is_a_helper = move |name: &&String| {
         let file = target.source.path().with_file_name(format!("{name}.py"));
         let source = std::fs::read(file).unwrap_or_default();
-        let is_imported = |it: &str| source.contains_str(it.split('.').next().unwrap_or(it));
-        code.modules().any(is_imported) && code.modules().all(|it| it != *name)
+        let imports = source.lines().filter(|it| it.contains_str("import"));
+        let mut words =
+            imports.flat_map(|it| it.fields_with(|it| !it.is_alphanumeric() && it != '_'));
+        words.any(|word| code.modules().any(|it| top_of(it).as_bytes() == word))
+            && code.modules().all(|it| it != *name)
     };
     target.manifest.modules.iter().filter(|_| target.source.is_rewritten()).filter(is_a_helper)
 }

@@ -19,7 +19,6 @@ mod sides;
 mod sighting;
 mod terms;
 mod variants;
-mod writer;
 
 pub use code::ChangedCode;
 pub use job::{Plan, run};

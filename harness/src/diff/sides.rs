@@ -117,18 +117,14 @@ impl Sides {
         likely.extend(rarest.collect::<Vec<_>>());
         // A cache can give what a hunk made in an earlier call.
         let earlier: Vec<_> = self.aim.ever_passed().filter(|it| !suspects.contains(it)).collect();
-        let mut is_needed = false;
-        let mut found = Bisection::new(&likely, &suspects).next(|it| {
-            let without = self.take_out(it, &mut ask)?;
-            is_needed = without == Without::Broken;
-            Ok(without)
-        })?;
+        let mut found = match suspects[..] {
+            // It is responsible even if the rest cannot do without it.
+            [lone] => (self.take_out(&[lone], &mut ask)? != Without::StillThere).then_some(lone),
+            _ => Bisection::new(&likely, &suspects).next(|it| self.take_out(it, &mut ask))?,
+        };
         if found.is_none() {
             found = Bisection::new(&[], &earlier).next(|it| self.take_out(it, &mut ask))?;
         }
-        // A lone suspect is responsible even if the rest cannot do without it.
-        let found =
-            found.or(suspects.first().copied().filter(|_| is_needed && suspects.len() == 1));
         Ok(found.map(|it| self.note_traced(it)))
     }
 

@@ -104,12 +104,14 @@ fn substitute(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool
         Comparison::Bytes(from, to) => {
             let mut fields = case.input.byte_fields();
             let holds = |it: &[u8], alike| places(it, from, alike).next().is_some();
-            let ways = [in_any_case, with_any_sign].into_iter();
-            let mut ways = ways.take(1 + usize::from(from.iter().any(u8::is_ascii_alphanumeric)));
-            let Some(alike) = ways.find(|&alike| fields.iter().any(|it| holds(it, alike))) else {
-                return false;
-            };
+            // Signs alone would be found in any other signs.
+            let is_exact = !from.iter().any(u8::is_ascii_alphanumeric)
+                || fields.iter().any(|it| holds(it, in_any_case));
+            let alike = if is_exact { in_any_case } else { with_any_sign };
             fields.retain(|it| holds(it, alike));
+            if fields.is_empty() {
+                return false;
+            }
             let field = fields.swap_remove(dice.below(fields.len()));
             let at = dice.pick_from(places(field, from, alike).take(256)).unwrap_or(0);
             let as_in_the_field = |byte: &u8| {

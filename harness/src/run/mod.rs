@@ -23,6 +23,7 @@ mod symbols;
 mod tracer;
 pub mod witness;
 mod worker;
+mod writer;
 
 pub use affinity::on_one_core;
 pub use bisection::{Bisection, Without};
@@ -39,3 +40,4 @@ pub use stats::Stats;
 pub use steps::RUN_OVERHEAD;
 pub use stock::{Reply, Stock};
 pub use tracer::Tracer;
+pub use writer::written_by;

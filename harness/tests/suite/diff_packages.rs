@@ -219,12 +219,13 @@ fn a_harness_that_drops_its_results_still_shows_a_change_of_them() {
     assert_eq!(review(("is not None", "!= None"), 0)["stats"]["noise"], 0);
 }
 
-#[test]
+#[test(slow)]
 fn a_change_is_seen_in_any_style_of_harness_or_else_the_run_is_not_clean() {
     let scratch = environments();
     scratch.write(&installed("new", "reader/__init__.py"), READER.replace("a-z", "0-9"));
     scratch.write("helper.py", "import reader\ndef run(text):\n    reader.read(text)\n");
-    let start = "import atheris, random, traceback\nfrom reader import *\ndef TestOneInput(data):\n    text = data.decode('latin-1')\n    ";
+    scratch.write("plain.py", "import threading  # for a proofreader\nname = 'reader'\n");
+    let start = "import plain, atheris, random, traceback\nfrom reader import *\ndef TestOneInput(data):\n    text = data.decode('latin-1')\n    ";
     for (body, code) in [
         ("atheris.FuzzedDataProvider(data).PickValueInList([read])(text)", 1),
         ("[f'{it}' for it in map(read, [text])]\n    return True", 1),
@@ -259,7 +260,7 @@ fn a_script_shows_any_audit_event_and_holds_no_address() {
     }
 }
 
-#[test]
+#[test(slow)]
 fn a_change_that_needs_an_earlier_call_is_shown_with_that_call() {
     let scratch = environments();
     let too_loose = "return SEEN.setdefault(len(text), found.match(text) is not None)";

@@ -44,6 +44,7 @@ class Brief(NamedTuple):
     is_rewritten: bool
     is_starved: bool
     is_sanitized: bool
+    has_earlier_call: bool
     samples: list[Sample]
 
 

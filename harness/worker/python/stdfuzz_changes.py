@@ -34,10 +34,9 @@ SHORTEN = 'seen = f"{seen[:50]}... (CRC {binascii.crc32(seen.encode())})"'
 
 class ChangeChecker(Checker):
     def earlier_call(self) -> str:
-        """The second sample is one that has to go first, unless it is the same."""
-        first = self.brief.samples[1]
-        if first == self.sample:
+        if not self.brief.has_earlier_call:
             return ""
+        first = self.brief.samples[1]
         checker = Checker(self.form, self.speller, first, self.is_thorough)
         code = self.whatever_it_raises(checker.statements(0)[0])
         self.setups += checker.setups

@@ -44,6 +44,8 @@ pub struct Brief {
     pub is_rewritten: bool,
     pub is_starved: bool,
     pub is_sanitized: bool,
+    /// The second sample is no control, but a call that has to go first.
+    pub has_earlier_call: bool,
     /// The trigger, and the control.
     pub samples: [Sample; 2],
 }

@@ -32,6 +32,7 @@ pub fn for_change(
     if let [case, _] = cases {
         let earlier = Sample { case, examination: &session.examine_case(case, Effort::Search)? };
         brief.samples[1] = brief::sample(case, &earlier, Symptom::UndocumentedException);
+        brief.has_earlier_call = true;
         brief.climb = brief.climb.max(brief::setting(session, [&earlier; 2]).climb);
     }
     let mut why = "no script could tell the sides apart";
