@@ -22,9 +22,10 @@ pub struct Operands {
     tallies: HashMap<u64, Tally<2>>,
 }
 
+/// A number above a bound mostly lies in another field, or a wider one, than a number below it.
 fn right_side(comparison: &Comparison) -> u64 {
     match comparison {
-        Comparison::Numbers(_, right) => generic_hash_std(right),
+        Comparison::Numbers(left, right) => generic_hash_std(&(right, left > right)),
         Comparison::Bytes(_, right) => generic_hash_std(right),
     }
 }
