@@ -10,9 +10,13 @@ import pathlib
 import re
 import sys
 import tempfile
+from collections.abc import Callable
 from collections.abc import Iterator
 from typing import Any
 from typing import NamedTuple
+
+from init_examples import examples
+from init_examples import telling
 
 MODULES: list[str] = []
 TEXTS = ['{"a": [1, 2.5, "b"]}', 'a = "b"\n', "[a]\nb = 1\n", "a: [1, b]\n", '<a b="c">d</a>']
@@ -23,6 +27,15 @@ PARTS = {"a": "b", "c": [1, -300, 70000], "d": {"e": "f" * 40}}
 VALUES = [PARTS | {"g": [2.5, True, None]}, PARTS, {"h": b"i"}, [1, "a"], "a b", b"a b", 300]
 WRITER = re.compile(r"(?i)(?!_|un|de)\w*(dump|pack|encode|serialize|write)\w*")
 MOST_WRITTEN = 6
+ROUND_TRIP = """
+
+# What is written must read back. Delete these two if the package does not promise that.
+def fuzz_round_trip({way.parameters}) -> object:
+    return {read}({write}({read}({way.arguments})))
+
+
+def reference_round_trip({way.parameters}) -> object:
+    return {read}({way.arguments})"""
 
 
 class Way(NamedTuple):
@@ -45,6 +58,8 @@ EXTRACTS = [
 ]
 # What each way of calling has raised for the harmless inputs.
 raised: dict[Way, set[type]] = {}
+# The ways whose result does its work only once it is entered.
+entered: set[Way] = set()
 
 
 def ways_to_call(function: Any) -> list[Way]:
@@ -52,6 +67,9 @@ def ways_to_call(function: Any) -> list[Way]:
         parameters = [*inspect.signature(function).parameters.values()]
     except (TypeError, ValueError):
         return [TEXT, DATA, *FILES]
+    named = [it for it in parameters if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)]
+    if len(needed := [it.name for it in named if it.default is it.empty]) > 2:
+        raise TypeError(f"it needs {', '.join(needed)}; write the target by hand")
     kinds = re.findall(r"\w+", str(parameters[0].annotation)) if parameters else []
     # One that takes both mostly decodes the bytes, and perhaps only as ASCII.
     plain = [DATA, TEXT] if "bytes" in kinds and "str" not in kinds else [TEXT, DATA]
@@ -59,35 +77,68 @@ def ways_to_call(function: Any) -> list[Way]:
     return [*EXTRACTS * (len(parameters) > 1), *plain, *FILES]
 
 
-def accepts(
+def result_of(
     function: Any, way: Way, sample: str | bytes, top: pathlib.Path, suffix: str = ""
-) -> bool:
-    folder = pathlib.Path(tempfile.mkdtemp(dir=top))
+) -> object:
     data = sample.encode() if isinstance(sample, str) else sample
-    (path := folder / f"input{suffix}").write_bytes(data)
-    (dest := folder / "dest").mkdir()
-    given = {"text": sample, "data": data, "path": path, "archive": path, "dest": dest, "io": io}
+    given: dict[str, Any] = {"function": function, "text": sample, "data": data, "io": io}
+    if "Path" in way.parameters:
+        folder = pathlib.Path(tempfile.mkdtemp(dir=top))
+        (path := folder / f"input{suffix}").write_bytes(data)
+        (dest := folder / "dest").mkdir()
+        given |= {"path": path, "archive": path, "dest": dest}
+    result = eval(f"function({way.arguments})", given)
+    if isinstance(result, contextlib.ContextDecorator) and isinstance(
+        result, contextlib.AbstractContextManager
+    ):
+        entered.add(way)
+        with result as inner:
+            result = inner
+    # An iterator reads nothing until it is asked.
+    result = list(result) if isinstance(result, Iterator) else result
+    if way in EXTRACTS and not any(dest.iterdir()):
+        raise TypeError("it extracted nothing")
+    return result
+
+
+def accepts(
+    function: Any, way: Way, top: pathlib.Path, sample: str | bytes, suffix: str = ""
+) -> bool:
     try:
-        result = eval(f"function({way.arguments})", {"function": function, **given})
-        # An iterator reads nothing until it is asked.
-        if isinstance(result, Iterator):
-            list(result)
-        return way not in EXTRACTS or any(dest.iterdir())
+        result_of(function, way, sample, top, suffix)
     except Exception as error:
         raised.setdefault(way, set()).add(type(error))
         return False
+    return True
+
+
+def writers(module: object) -> Iterator[str]:
+    return filter(WRITER.fullmatch, dir(module))
 
 
 def written_by(module: object) -> list[bytes]:
     """What the module's own writers make of some values, which its reader is likely to take."""
     found = []
-    for name, value in itertools.product(filter(WRITER.fullmatch, dir(module)), VALUES):
+    for name, value in itertools.product(writers(module), VALUES):
         for file in None, io.BytesIO(), io.StringIO():
             with contextlib.suppress(Exception):
                 result = getattr(module, name)(value, *[file] * (file is not None))
                 result = result if file is None else file.getvalue()
                 found.append(result.encode() if isinstance(result, str) else result)
     return [*dict.fromkeys(it for it in found if isinstance(it, bytes) and 0 < len(it) < 400)]
+
+
+def inverse(module: object, read: Callable[[Any], object], seeds: list[Any]) -> str | None:
+    """The writer whose output reads back, for the value of each seed."""
+    for name in writers(module):
+        with contextlib.suppress(Exception):
+            values = [*map(read, seeds)]
+            outputs = [*map(getattr(module, name), values)]
+            # A value that is a text again is likely to come from any function.
+            is_structured = any(not isinstance(it, (str, bytes)) for it in values)
+            if is_structured and [*map(read, outputs)] == values:
+                return name
+    return None
 
 
 def is_public(kind: type, package: str) -> bool:
@@ -103,7 +154,8 @@ def is_exported(kind: type, module: str) -> bool:
 
 def refusals(package: str, seen: set[type]) -> dict[str, str]:
     """The widest of those that it exports or was seen to raise, by name, each with its module."""
-    exported = [it for it in vars(sys.modules[package]).values() if isinstance(it, type)]
+    top = vars(sys.modules[package]).items()
+    exported = [it for name, it in top if isinstance(it, type) and not name.startswith("_")]
     # Many packages keep theirs in a module of their own.
     exported += [it for it in Exception.__subclasses__() if is_public(it, package)]
     kinds = {it for it in exported if issubclass(it, Exception) and not issubclass(it, Warning)}
@@ -123,7 +175,9 @@ def refusals(package: str, seen: set[type]) -> dict[str, str]:
     return dict(it for kind, it in names.items() if not {*kind.__mro__[1:]} & {*names})
 
 
-def source(module: str, name: str, way: Way, model: str, seeds: list[Any]) -> Iterator[str]:
+def source(
+    module: str, name: str, way: Way, model: str, seeds: list[Any], writer: str | None = None
+) -> Iterator[str]:
     raises = refusals(module.partition(".")[0], raised.get(way, set()))
     yield f'"""A stdfuzz target for {module}.{name}."""\n'
     if imports := [it for it in way.imports.split("\n") if it.split(" ")[-1] in "".join(way[1:3])]:
@@ -141,7 +195,17 @@ def source(module: str, name: str, way: Way, model: str, seeds: list[Any]) -> It
     yield f"RAISES = ({', '.join(raises)}{',' * (len(raises) == 1)})\n\n"
     prefix, result = ("extract", "None") if way in EXTRACTS else ("fuzz", "object")
     yield f"def {prefix}_{name.rpartition('.')[2]}({way.parameters}) -> {result}:"
-    yield f"    {'return ' * (way not in EXTRACTS)}{module}.{name}({way.arguments})"
+    call = f"{module}.{name}({way.arguments})"
+    if way in entered:
+        yield f"    with {call} as result:\n        return result"
+    else:
+        yield f"    {'return ' * (way not in EXTRACTS)}{call}"
+    if writer:
+        yield ROUND_TRIP.format(way=way, read=f"{module}.{name}", write=f"{module}.{writer}")
+
+
+def for_model(samples: list[bytes], way: Way) -> list[Any]:
+    return [it.decode() for it in samples if it.isascii()] if way.model == "text" else samples
 
 
 def target_for(request: str, dest: pathlib.Path) -> Iterator[str]:
@@ -152,22 +216,34 @@ def target_for(request: str, dest: pathlib.Path) -> Iterator[str]:
     if not callable(function):
         raise TypeError(f"{named} cannot be called")
     models = [(it[0], it[1], bytes.fromhex(it[2])) for it in (line.split(" ") for line in lines)]
-    ways, written = ways_to_call(function), written_by(sys.modules[module])
+    package, ways = module.partition(".")[0], ways_to_call(function)
+    written, documented = written_by(sys.modules[module]), examples(package)
     own: dict[Way, list[Any]] = {}
+
+    def with_seeds(way: Way, seeds: list[Any]) -> Iterator[str]:
+        read = functools.partial(result_of, function, way, top=dest)
+        writer = inverse(sys.modules[module], read, seeds) if way in (TEXT, DATA) else None
+        return source(module, name, way, way.model, seeds, writer)
+
     for way in ways:
-        is_text = way.model == "text"
-        samples: list[Any] = [it.decode() for it in written if it.isascii()] if is_text else written
-        own[way] = [it for it in samples if accepts(function, way, it, dest)][:MOST_WRITTEN]
-        samples = TEXTS if is_text else [*map(str.encode, TEXTS), *BYTES]
-        if seeds := [it for it in samples if accepts(function, way, it, dest)]:
-            # A reader of binary data takes many texts, for their first byte.
-            seeds = own[way] + seeds if is_text else own[way] or seeds
-            return source(module, name, way, way.model, seeds)
-        for model, suffix, seed in models if way.model == "bytes" else ():
-            if accepts(function, way, seed, dest, suffix):
+        takes, is_text = functools.partial(accepts, function, way, dest), way.model == "text"
+        own[way] = [*filter(takes, for_model(written, way))][:MOST_WRITTEN]
+        common = [*filter(takes, TEXTS if is_text else [*map(str.encode, TEXTS), *BYTES])]
+        # A reader of binary data takes many texts, for their first byte.
+        seeds = own[way] + common if is_text else own[way] or common
+        for model, suffix, seed in models if way.model == "bytes" and not common else ():
+            if takes(seed, suffix):
                 return source(module, name, way, model, [])
+        if way not in EXTRACTS:
+            # What an example raises is no sign of how the function refuses an input.
+            refused = {*raised.get(way, ())}
+            seeds += telling(package, takes, for_model(documented, way), seeds)
+            raised[way] = refused
+        if common:
+            return with_seeds(way, seeds)
+        own[way] = seeds
     if best := next(filter(own.get, ways), None):
-        return source(module, name, best, best.model, own[best])
+        return with_seeds(best, own[best])
     # It takes none of these inputs. These errors mean that it was called in the wrong way, too.
     wrong = TypeError, AttributeError, OSError
     plain = [it for it in ways if it not in EXTRACTS]

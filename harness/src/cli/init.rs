@@ -49,6 +49,7 @@ pub fn run(args: &Init, common: &Common, clock: &Clock) -> Result<Status> {
     let folder = folder.map_err(|error| usage!("{}: {error}", shown(&path)))?;
     let files = vec![(folder.join("stdfuzz-init.py"), include_str!("init.py").into())];
     let writer = Source { name: "init".into(), files, is_builtin: false };
+    let writer = writer.beside("init_examples.py", include_str!("init_examples.py"));
     let models = FORMATS.iter().filter(|it| !it.is_flat());
     let models = models.filter_map(|it| {
         Some(format!("{} {} {}\n", it.name, it.suffix(), hex::encode(it.seeds().first()?)))

@@ -19,6 +19,8 @@ use crate::triage::Store;
 /// How long a stopped campaign waits for a job, which may be in the middle of a huge seed. Whatever
 /// that job stores is whole, and its workers end with the process.
 const GRACE: Duration = Duration::from_millis(1500);
+const MANY_EXECUTIONS: u64 = 2000;
+const FEW_EDGES: usize = 6;
 
 pub struct Outcome {
     pub stats: Stats,
@@ -53,6 +55,7 @@ pub fn run(runtime: &Arc<Runtime>, plan: &Arc<Plan>, store: Store, context: Cont
     let result = result.and(supervised).and(supervisor.finish());
     shared.edit_store(Store::reread_verdicts);
     note_targets_not_run(plan, &shared);
+    note_idle_targets(&shared);
     let (mut stats, context) =
         (std::mem::take(&mut shared.counts().stats), shared.context().clone());
     stats.is_all_pending_old = shared.waiting().queue.is_all_old();
@@ -73,6 +76,20 @@ fn note_targets_not_run(plan: &Plan, shared: &Shared) {
         let context = &mut *shared.context();
         context.notice(gap.clone());
         context.blind_spots.push(gap);
+    }
+}
+
+/// An entry point that only makes an object, or never enters what it opens, looks healthy otherwise.
+fn note_idle_targets(shared: &Shared) {
+    let counts = shared.counts();
+    for family in counts.stats.families.values().filter(|it| !it.target.source.is_builtin) {
+        let (name, execs, edges) =
+            (family.target.name(), family.answered.iter().sum::<u64>(), family.edges());
+        if execs >= MANY_EXECUTIONS && edges + counts.stats.c_edges < FEW_EDGES {
+            shared.context().notice(format!(
+                "all the inputs of {name} took {edges} branch(es): check that its entry point has them read, by Python code that MODULES names"
+            ));
+        }
     }
 }
 

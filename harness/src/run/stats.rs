@@ -55,6 +55,12 @@ pub struct Family {
     covered: Vec<bool>,
 }
 
+impl Family {
+    pub fn edges(&self) -> usize {
+        self.covered.iter().filter(|it| **it).count()
+    }
+}
+
 impl Stats {
     pub fn all_edges(&self) -> usize {
         self.edges + self.c_edges
