@@ -9,7 +9,7 @@ mod dice;
 mod format;
 mod layout;
 mod model;
-mod names;
+pub mod names;
 mod numbers;
 mod one_file;
 pub mod plist;

@@ -72,9 +72,10 @@ pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde:
         None
     }
 
-    /// The most folders above its destination that extracting this could reach.
+    /// The most folders above its destination that extracting this could reach. Without links,
+    /// only one name's own steps count, so all of them are an upper bound.
     fn climb(&self) -> usize {
-        0
+        crate::names::steps_up(&self.write())
     }
 }
 

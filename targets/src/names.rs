@@ -1,7 +1,7 @@
 //! Moves on member names and link targets, shared by the archive formats.
 
 use bstr::{BString, ByteSlice};
-use stdfuzz_case::arena;
+use stdfuzz_case::{Comparison, NodeKind, Tree, arena};
 
 use crate::Dice;
 
@@ -23,6 +23,7 @@ const ODD: [&[u8]; 11] = [
 ];
 /// The ends of tar's name and prefix fields, of a file name, and of a path.
 const LENGTHS: [usize; 7] = [100, 100, 155, 255, 255, 1024, 4096];
+const MOST_FILES: usize = 8;
 pub const LONGEST: usize = 1 << 14;
 
 fn component(dice: &mut Dice) -> &'static [u8] {
@@ -44,6 +45,23 @@ pub fn plain(dice: &mut Dice) -> BString {
 /// What lies beside the destination. One that only starts like it passes a check of a path's start.
 pub fn neighbour(dice: &mut Dice) -> BString {
     if dice.one_in(3) { [arena::DEST_NAME, PLAIN[0]].concat().into() } else { arena::CANARY.into() }
+}
+
+/// The name of an extracted file came from somewhere in the input, whatever its format. So each is
+/// paired with names that would lead out from there: by `..`, to a neighbour, and from the root.
+pub fn ways_out(tree: &Tree) -> Vec<Comparison> {
+    let files = tree.nodes.iter().enumerate().filter(|it| it.1.kind != NodeKind::Directory);
+    let mut all = Vec::new();
+    for (at, node) in files.take(MOST_FILES) {
+        let (name, path) = (&node.name, BString::from(tree.path(at)));
+        let up = "../".repeat(1 + path.find_iter("/").count());
+        let ways = [(name, up.clone()), (name, up + arena::DEST_NAME), (&path, "/".into())];
+        let pair = |(from, way): (&BString, String)| {
+            Comparison::Bytes(from.clone(), [way.as_bytes(), name].concat().into())
+        };
+        all.extend(ways.map(pair));
+    }
+    all
 }
 
 /// A name, often built on one of the `known` names of the same archive. Most stay inside the

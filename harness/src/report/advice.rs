@@ -5,6 +5,7 @@ use stdfuzz_oracles::{Class, Symptom};
 use crate::terminal::inert;
 use crate::triage::Record;
 use crate::triage::news::{History, News};
+use crate::triage::repro::WITHHELD;
 
 pub fn news(record: &Record) -> String {
     inert(&match (&record.published, &record.history) {
@@ -54,6 +55,11 @@ fn general_destination(record: &Record) -> &'static str {
         }
         (Class::Unconfirmed, _) if record.history.is_in_this_build => {
             "Only the new side showed this, and a step of its confirmation failed. Read the change at that line: it may keep state from one call to the next."
+        }
+        (Class::Unconfirmed, _)
+            if record.unconfirmed_because.as_ref().is_some_and(|it| it.contains(WITHHELD)) =>
+        {
+            "Do not report this yet: the jail saw it, but no harmless script could show it. `stdfuzz replay` runs it again."
         }
         (Class::Unconfirmed, _) => "Do not report this: a step of its confirmation failed.",
         _ if record.target_file.is_some() && record.is_the_references() => {

@@ -48,6 +48,7 @@ mod reproducers;
 mod resources;
 mod runner;
 mod scan;
+mod state;
 mod stored;
 mod text;
 

@@ -1,5 +1,4 @@
-//! Other people's code: installed packages, `init`, harnesses for Atheris, streams, and the jail
-//! around them.
+//! Other people's code: installed packages, `init`, harnesses for Atheris, and the jail around them.
 
 use std::io::ErrorKind;
 use std::os::linux::net::SocketAddrExt;
@@ -198,62 +197,6 @@ print(ascii([it.ConsumeIntInRange(-5, 70000), it.ConsumeUnicode(2), it.ConsumeIn
 }
 
 #[test]
-fn a_stream_that_stops_or_is_poisoned_is_found_and_a_contained_failure_is_not() {
-    let scratch = Scratch::new();
-    let reader = "\
-scale = [1]
-def read(lines):
-    for line in lines:
-        if line == 'stop':
-            return
-        if line == 'double':
-            scale[0] = 2
-        if line == 'refuse':
-            scale[0] = 3
-            raise KeyError
-        if line == 'skip':
-            lines[1] += '0'
-            continue
-        try:
-            yield int(line) * scale[0]
-        except ValueError as error:
-            yield error
-";
-    scratch.write("reader.py", reader);
-    let target = "INPUT = 'text'\nSEEDS, RAISES = ['7'], KeyError\ndef stream_lines(items):\n    yield from reader.read(items)\n";
-    scratch.write("lines.py", format!("import reader\n{target}"));
-    let poisons = ["double", "refuse", "skip"].map(|it| (it, "change the next"));
-    for (input, words) in poisons.into_iter().chain([("stop", "stops reading")]) {
-        scratch.write("input", input);
-        let run = scratch.stdfuzz("minimize input --target lines.py --json").exits(0);
-        let finding = run.finding(words);
-        assert_eq!((run.findings().len(), &finding["class"]), (1, &"security-candidate".into()));
-        assert_eq!(finding["where"][0]["function"], "read");
-        scratch.reproduce(&PYTHON, &finding, None).exits(1);
-    }
-    scratch.write("input", "no number");
-    let run = scratch.stdfuzz("replay input --target lines.py --fail-on unconfirmed").exits(0);
-    assert!(run.stdout.contains("not reproduced"), "{run:?}");
-}
-
-#[test]
-fn a_stream_blames_no_input_for_what_an_earlier_call_left() {
-    let script = "\
-import sys, stdfuzz_stream
-left = []
-def read(items):
-    if left:
-        return left.clear()
-    yield from items
-stream = stdfuzz_stream.Stream(read, 'seed')
-left.append('by an earlier call')
-sys.addaudithook(lambda event, it: event.startswith('stdfuzz') and print(event, *it))
-stream('innocent')";
-    let said = String::from_utf8(run_with_sources("worker/python", script).stdout).unwrap();
-    assert_eq!(said, "stdfuzz.gap a result that an earlier call had changed\n");
-}
-
-#[test]
 fn a_hit_that_does_not_replay_is_not_confirmed() {
     let scratch = Scratch::new();
     let target = "\
@@ -403,4 +346,58 @@ fn init_takes_seeds_from_a_writer_beside_the_reader_unless_a_model_fits() {
     );
     assert!(written("framed:unpack").contains(r"b'\xfea b',"));
     assert!(written("plistlib:loads").contains("INPUT = \"plist\""));
+}
+
+#[test]
+fn init_takes_seeds_from_the_documentation_and_adds_a_round_trip_that_holds() {
+    let scratch = Scratch::new();
+    let module = r#"
+def load(text):
+    """
+    >>> load("CARD 12")
+    >>> load("CARD 34")
+    >>> load("no card")
+    """
+    word, number = text.split(" ")
+    if word != "CARD":
+        raise ValueError
+    number = int(number)
+    return [number]
+def dump(it):
+    [number] = it
+    return f"CARD {number + SHIFT}"
+"#;
+    for (shift, has_round_trip) in [("0", true), ("1", false)] {
+        scratch.write("cards.py", module.replace("SHIFT", shift));
+        scratch.stdfuzz(&format!("init cards:load t{shift}.py --python {}", *PYTHON)).exits(0);
+        let text = std::fs::read_to_string(scratch.path(&format!("t{shift}.py"))).unwrap();
+        assert!(text.contains("SEEDS = [\n    'CARD 12',\n]"), "{text}");
+        assert_eq!(text.contains("cards.load(cards.dump(cards.load(text)))"), has_round_trip);
+        scratch.stdfuzz(&format!("doctor t{shift}.py")).exits(0);
+    }
+}
+
+#[test]
+fn a_function_that_does_not_read_its_input_is_not_passed_in_silence() {
+    let scratch = Scratch::new();
+    let module = "\
+import contextlib
+@contextlib.contextmanager
+def opened(text):
+    yield int(text)
+def install(source, dest, options): pass
+";
+    scratch.write("lazy.py", module);
+    let init = |name| scratch.stdfuzz(&format!("init lazy:{name} {name}.py --python {}", *PYTHON));
+    assert!(init("install").exits(2).stderr.contains("it needs source, dest, options"));
+    init("opened").exits(0);
+    let text = std::fs::read_to_string(scratch.path("opened.py")).unwrap();
+    assert!(
+        text.contains("with lazy.opened(text) as") && text.contains("[\n    '1',\n]"),
+        "{text}"
+    );
+
+    scratch.write("idle.py", "import lazy\ndef fuzz_it(data):\n    lazy.opened(data)\n");
+    let run = scratch.stdfuzz("fuzz idle.py --runs 2500 --jobs 1 --json").exits(0);
+    assert!(run.json()["notices"].to_string().contains("all the inputs of idle took"), "{run:?}");
 }

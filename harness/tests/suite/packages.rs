@@ -179,3 +179,50 @@ fn a_hang_that_leaves_a_temporary_file_has_a_script() {
     assert_eq!(finding["class"], "security-candidate", "{finding:#}");
     scratch.reproduce(&crate::common::PYTHON, &finding, None).exits(1);
 }
+
+/// It unpacks a format that no input model knows. `CHECK` stands for its defence.
+const UNPACKER: &str = "\
+import json, os
+INPUT, RAISES = 'text', Exception
+SEEDS = ['{\"docs/note\": \"a\", \"bin/tool\": \"b\"}']
+def extract_files(archive, dest):
+    for name, text in json.loads(archive.read_text()).items():
+        path = os.path.join(dest, name)
+        if CHECK:
+            raise ValueError
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        open(path, 'x').write(text)
+";
+
+#[test]
+fn the_name_of_an_extracted_file_leads_to_each_way_out_in_any_format() {
+    let outside = "not os.path.abspath(path).startswith(f'{dest}/')";
+    for check in [
+        "not os.path.abspath(path).startswith(str(dest))".into(),
+        format!("{outside} and not name.startswith('bin/')"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("unpack.py", UNPACKER.replace("CHECK", &check));
+        let search = format!("fuzz unpack.py --runs 1500 --python {}", *PYTHON);
+        let finding = scratch.search_until(&search, &["outside"]).finding("creates something");
+        assert_eq!(finding["class"], "security", "{check}");
+        scratch.reproduce(&PYTHON, &finding, None).exits(1);
+    }
+}
+
+#[test]
+fn a_script_stops_a_write_to_an_absolute_name_that_it_cannot_rebase() {
+    let scratch = Scratch::new();
+    scratch.write("unpack.py", UNPACKER.replace("CHECK", "'..' in name"));
+    scratch.write("input", r#"{"/a": ""}"#);
+    let finding = scratch.stdfuzz("minimize input --target unpack.py --json").only_finding();
+    assert_eq!(finding["class"], "security", "{finding:#}");
+    // The test's own file takes the place of the one in the root.
+    let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
+    let (text, aim) = (std::fs::read_to_string(&script).unwrap(), scratch.path("aim/a"));
+    assert!(text.contains(r#"\"/a\""#), "{text}");
+    std::fs::write(&script, text.replace(r#"\"/a\""#, &format!(r#"\"{}\""#, aim.display())))
+        .unwrap();
+    let said = scratch.reproduce(&PYTHON, &finding, None).exits(1).stderr;
+    assert!(said.contains("tried to touch") && !scratch.path("aim").exists(), "{said}");
+}

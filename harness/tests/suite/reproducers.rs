@@ -186,15 +186,18 @@ fn a_write_that_fails_only_for_want_of_a_folder_withholds_the_script() {
     let scratch = Scratch::new();
     let target = format!(
         "import contextlib, os\ndef fuzz_it(data):\n    with contextlib.suppress(OSError):\n        \
-         os.mkdir('{}')\n    return 1 // (data != b'z')\n",
+         os.rmdir('{}')\n    return 1 // (data != b'z')\n",
         scratch.path("made").display()
     );
     scratch.write("own.py", target);
     scratch.write("input", "z");
+    fs::create_dir(scratch.path("made")).unwrap();
     let finding = minimize(&scratch, "--target own.py", "crash");
     assert!(finding["unconfirmed_because"].as_str().unwrap().contains("withheld"), "{finding:#}");
     scratch.reproduce(&PYTHON, &finding, None).exits(2);
-    assert!(!scratch.path("made").exists());
+    assert!(scratch.path("made").exists());
+    let told = scratch.stdfuzz(&format!("triage {}", finding["id"].as_str().unwrap())).stdout;
+    assert!(told.contains("the jail saw it"), "{told}");
 }
 
 #[test(slow)]

@@ -46,6 +46,7 @@ class Brief(NamedTuple):
     is_sanitized: bool
     has_earlier_call: bool
     samples: list[Sample]
+    seed: int = 0  # the place of the one that follows the input, which the writer finds by trying
 
 
 def value_of(expression: str | None) -> Any:

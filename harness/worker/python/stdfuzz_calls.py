@@ -23,7 +23,7 @@ from stdfuzz_cut import IMPORTS
 from stdfuzz_cut import Scope
 from stdfuzz_layout import block
 from stdfuzz_layout import lines
-from stdfuzz_stream import harmless_input
+from stdfuzz_stream import harmless_inputs
 from stdfuzz_values import plain
 from stdfuzz_values import spell
 from stdfuzz_values import wants_a_path
@@ -100,13 +100,16 @@ class Speller:
         """Whether `data` is a str."""
         return self.takes_text(self.brief.samples[0].calls[0].function)
 
+    def harmless(self) -> str | bytes:
+        return harmless_inputs(self.target)[self.brief.seed]
+
     def entry_call(self, use: Use) -> Call:
         given = ["archive", "dest"][: 1 + self.extracts()]
         if not self.takes_path(use.function):
             is_decoded = self.takes_text(use.function) and not self.holds_text()
             given = ['data.decode(errors="replace")' if is_decoded else "data"]
         if use.function.startswith("stream_"):
-            given = [f"[{given[0]}, {harmless_input(self.target)!a}]"]
+            given = [f"[{given[0]}, {self.harmless()!a}]"]
         options = {name: ascii(value) for name, value in use.options.items()}
         arguments = ", ".join([*given, *(f"{name}={it}" for name, it in options.items())])
         code = self.way == "cut" and self.whole_scope.inlined(use.function, given, options)

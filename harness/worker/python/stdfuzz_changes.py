@@ -37,7 +37,7 @@ class ChangeChecker(Checker):
         if not self.brief.has_earlier_call:
             return ""
         first = self.brief.samples[1]
-        checker = Checker(self.form, self.speller, first, self.is_thorough)
+        checker = Checker(self.form, self.speller, first, self.care)
         code = self.whatever_it_raises(checker.statements(0)[0])
         self.setups += checker.setups
         write = f"archive.write_bytes({self.as_bytes})" * ("archive" in names_in(code))

@@ -1,6 +1,7 @@
 """From a symptom to the statements that look for it, and the assertion that ends them."""
 
 import binascii
+import enum
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -25,7 +26,6 @@ from stdfuzz_layout import names_in
 from stdfuzz_layout import renamed
 from stdfuzz_layout import words
 from stdfuzz_runner import classes
-from stdfuzz_stream import harmless_input
 
 DIFFERENCES = "different-listing", "different-attribute", "different-tree", "self-disagreement"
 REFUSALS = "cpython-refuses", "reference-refuses", "self-refusal", "route-mismatch"
@@ -44,20 +44,30 @@ def spelled_place(steps: list[int | str]) -> str:
 
 def without_result(code: str) -> str:
     """For a check that does not look at the value."""
+    code = re.sub(r"(?<=[^:])\n *got = None\Z", "", code)
     return re.sub(r"^( *)got = (?=.*\Z)", r"\1", code, flags=re.MULTILINE)
 
 
-class Checker:
-    """Writes the check for one sample. A thorough one has lines that few findings need."""
+class Care(enum.IntEnum):
+    """Each adds lines that few findings need."""
 
-    def __init__(self, form: Form, speller: Speller, sample: Sample, is_thorough: bool) -> None:
+    LEAST = 0
+    THOROUGH = 1
+    GUARDED = 2
+
+
+class Checker:
+    """Writes the check for one sample."""
+
+    def __init__(self, form: Form, speller: Speller, sample: Sample, care: Care) -> None:
         self.form, self.speller, self.sample = form, speller, sample
-        self.brief, self.is_thorough = form.brief, is_thorough
+        self.brief, self.care, self.is_thorough = form.brief, care, care >= Care.THOROUGH
         self.as_bytes = "data.encode()" if speller.holds_text() else "data"
         # Of the built-in targets, only those for archives make owners and devices.
         may_be_root = not self.brief.is_builtin or hasattr(speller.target, "disable_defences")
         self.setups = [effects.as_ordinary_user(form)] * (speller.extracts() and may_be_root)
-        self.setups += [effects.GUARD] * (is_thorough and not self.brief.is_builtin)
+        self.is_guarded = care == Care.GUARDED and not self.brief.is_builtin
+        self.setups += [effects.GUARD] * self.is_guarded
         self.has_skips = False
         if self.is_beside_a_model():
             self.sample = sample._replace(calls=sample.calls[:1])
@@ -175,8 +185,7 @@ class Checker:
         code, value = self.statements(0)
         if symptom in ("hang", "interpreter-died"):
             # A child that is killed removes no temporary file.
-            is_untidy = self.is_thorough and not self.brief.is_builtin
-            code = lines("tempfile.tempdir = top" * is_untidy, self.whatever_it_raises(code))
+            code = lines("tempfile.tempdir = top" * self.is_guarded, self.whatever_it_raises(code))
             return self.form.in_child(self.setup(), code, seconds if symptom == "hang" else None)
         if symptom in DIFFERENCES:
             check = self.difference(code, value)
@@ -199,7 +208,9 @@ class Checker:
             check = self.memory(code)
         elif symptom == "superlinear":
             check = self.growth(code)
-        elif on_disk := effects.on_disk(self.form, self.whatever_it_raises(code) + self.unlock()):
+        elif on_disk := effects.on_disk(
+            self.form, self.whatever_it_raises(code) + self.unlock(), self.is_guarded
+        ):
             check = on_disk
         else:
             raise NotImplementedError(f"there is no check for {symptom}")
@@ -257,12 +268,26 @@ class Checker:
 
     def stream(self, code: str) -> Check:
         """The same call twice: first with the harmless input in the place of this one."""
+        if not self.sample.calls[0].function.startswith("stream_"):
+            return self.state(code)
         view = "[ascii(getattr(it, '__dict__', it)) for it in got]" if self.is_thorough else "got"
         call = block("def last_result(data)", code, f"return {view}[-1:]")
-        fresh = f"last_result({harmless_input(self.speller.target)!a})"
+        fresh = f"last_result({self.speller.harmless()!a})"
         again = self.clause(self.documented(), f"got = {fresh}")
         body = lines(call, f"expected = {fresh}", self.attempt("got = last_result(data)", again))
         seen = "On a fresh reader it ends with {expected!a:.200}, and here with {got!a:.200}."
+        return Check(body, "got", "==", "expected", seen)
+
+    def state(self, code: str) -> Check:
+        view = """re.sub(r" at 0x\\w+", "", ascii([got, getattr(got, "__dict__", "")]))"""
+        code = lines(code, f"return {view if self.is_thorough else 'got'}")
+        refusal = block("except Exception as error", "return repr(error)")
+        body = lines(
+            block("def result(data)", self.attempt(code, refusal)),
+            f"harmless = {self.speller.harmless()!a}",
+            "expected, _, got = result(harmless), result(data), result(harmless)",
+        )
+        seen = "At first it gives {expected!a:.200}, and then {got!a:.200}."
         return Check(body, "got", "==", "expected", seen)
 
     def catching(self, code: str, *clauses: str) -> str:

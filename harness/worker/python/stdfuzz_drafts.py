@@ -15,6 +15,7 @@ from stdfuzz_brief import Brief
 from stdfuzz_brief import Sample
 from stdfuzz_calls import Speller
 from stdfuzz_changes import ChangeChecker
+from stdfuzz_checks import Care
 from stdfuzz_checks import Checker
 from stdfuzz_effects import framed
 from stdfuzz_forms import Check
@@ -24,6 +25,7 @@ from stdfuzz_forms import Test
 from stdfuzz_forms import Uts
 from stdfuzz_layout import lines
 from stdfuzz_layout import names_in
+from stdfuzz_stream import harmless_inputs
 
 FUNCTION = re.compile(r"^def .*\n(?:    .*\n)+", re.MULTILINE)
 # The latest finding's drafts, from a number on.
@@ -45,11 +47,9 @@ def input_code(form: Form, sample: Sample) -> str:
     return f"{code}smaller = data\n"
 
 
-def parts(
-    form: Form, speller: Speller, sample: Sample, is_thorough: bool
-) -> tuple[str, str, Check]:
+def parts(form: Form, speller: Speller, sample: Sample, care: Care) -> tuple[str, str, Check]:
     """The functions that build the input, the statements that do, and the check."""
-    checker = (ChangeChecker if form.brief.change else Checker)(form, speller, sample, is_thorough)
+    checker = (ChangeChecker if form.brief.change else Checker)(form, speller, sample, care)
     check, code = checker.check(), input_code(form, sample)
     form.search_path = speller.search_path(lines(*form.imports))
     functions = lines(*dict.fromkeys(FUNCTION.findall(code)))
@@ -59,12 +59,12 @@ def parts(
     return functions, lines(data) * is_used, check._replace(body=body)
 
 
-def draft(speller: Speller, is_thorough: bool) -> dict[str, str]:
+def draft(speller: Speller, care: Care) -> dict[str, str]:
     brief = speller.brief
 
     def script(sample: Sample, kind: type[Script] = Script) -> str:
         form = kind(brief)
-        return form.text(*parts(form, speller, sample, is_thorough))
+        return form.text(*parts(form, speller, sample, care))
 
     if brief.change:
         return {"repro": script(brief.samples[0]), "control": "", "unittest": "", "uts": ""}
@@ -73,7 +73,7 @@ def draft(speller: Speller, is_thorough: bool) -> dict[str, str]:
         "repro": script(brief.samples[0]),
         "control": script(brief.samples[1]),
         "uts": "" if brief.is_builtin else script(brief.samples[0], Uts),
-        "unittest": test.text([parts(test, speller, it, is_thorough) for it in brief.samples]),
+        "unittest": test.text([parts(test, speller, it, care) for it in brief.samples]),
     }
 
 
@@ -112,10 +112,12 @@ def spellers(brief: Brief) -> Iterator[Speller]:
 
 def drafts(brief: Brief) -> Iterator[dict[str, str]]:
     seen = set()
-    for speller in spellers(brief):
-        for is_thorough in False, True:
+    is_poisoned = brief.symptom == "poisoned-stream"
+    seeds = range(len(harmless_inputs(stdfuzz_runner.target)) if is_poisoned else 1)
+    for speller in (it for seed in seeds for it in spellers(brief._replace(seed=seed))):
+        for care in Care:
             try:
-                made = draft(speller, is_thorough)
+                made = draft(speller, care)
             except Exception as error:
                 # The next way may work. If none does, this is the reason that is given.
                 print(f"{error!a}", file=sys.stderr)

@@ -49,12 +49,18 @@ for at, folders, _ in os.walk(top):  # the call may have locked some
     for it in (pathlib.Path(at, name) for name in folders):
         with contextlib.suppress(OSError):
             it.is_symlink() or it.chmod(it.stat().st_mode | 0o700)"""
-# For a user's function that was seen to try these.
+# For a user's function that was seen to try these. An absolute name cannot always be rebased.
 GUARD = """\
+stopped, sys.dont_write_bytecode = [], True
 def guard(event, arguments, folder=os.path.realpath(tempfile.gettempdir()) + os.sep + "tmp"):
+    links = event in ("os.link", "os.symlink", "os.rename")
     writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    strays = writes and not os.path.realpath(str(arguments[0])).startswith(folder)
-    if strays or event.startswith(("socket.", "subprocess.", "os.system", "os.exec", "os.kill")):
+    if links or writes or event in ("os.mkdir", "os.chmod", "os.utime"):
+        path = folder if type(it := arguments[links]) is int else os.path.realpath(os.fsdecode(it))
+        if not path.startswith(folder):
+            stopped.extend([path] * (event != "os.mkdir" or not os.path.exists(path)))
+            raise PermissionError(f"{path} lies outside the temporary folder")
+    elif event.startswith(("socket.", "subprocess.", "os.system", "os.exec", "os.kill")):
         raise PermissionError(f"as in the jail, {event} is refused")
 sys.addaudithook(guard)"""
 
@@ -104,7 +110,7 @@ def finds(before: str, call: str, after: str, seen: str) -> Check:
     return Check(lines(before, call, after), "got", "==", "[]", seen)
 
 
-def on_disk(form: Form, call: str) -> Check | None:
+def on_disk(form: Form, call: str, is_guarded: bool) -> Check | None:
     """The call raises nothing. None if the symptom is of another kind."""
     symptom, operation = form.brief.symptom, form.brief.observed
     if symptom in WATCHED:
@@ -113,7 +119,8 @@ def on_disk(form: Form, call: str) -> Check | None:
         after = (
             "got = [*{os.path.relpath(it, dest) for it, _ in before.items() ^ outside().items()}]"
         )
-        return finds(before, call, after, "It touched {got!a}.")
+        verb = "touched, or tried to touch," if is_guarded else "touched"
+        return finds(before, call, after + " + stopped" * is_guarded, f"It {verb} {{got!a}}.")
     if symptom == "destination-replaced":
         after = "got = os.path.lexists(dest) and (dest.is_symlink(), dest.lstat().st_ino)"
         body = lines("before = False, dest.lstat().st_ino", call, after)

@@ -85,6 +85,8 @@ class Script(Form):
     leave = "sys.exit(0)"
 
     def patch(self, values: dict[str, str]) -> str:
+        if len({*values.values()}) == 1:
+            return " = ".join([*values, *{*values.values()}])
         return f"{', '.join(values)} = {', '.join(values.values())}"
 
     def in_child(self, setup: str, code: str, seconds: float | None) -> Check:

@@ -9,6 +9,7 @@ import signal
 import sys
 import warnings
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import _stdfuzz
@@ -22,7 +23,8 @@ from stdfuzz_stacks import chain_of
 from stdfuzz_stacks import memory_chains
 from stdfuzz_stacks import note_time
 from stdfuzz_stream import Stream
-from stdfuzz_stream import harmless_input
+from stdfuzz_stream import harmless_inputs
+from stdfuzz_stream import one_by_one
 from stdfuzz_values import consume
 from stdfuzz_values import wants_a_path
 
@@ -32,7 +34,9 @@ REFUSED = "the jail allows no other process, thread, signal or socket"
 target: Any = None
 # Why there is none.
 absence = ""
+# In the worker that looks for what one input leaves behind for the next.
 streams: dict[str, Stream] = {}
+stateful: list[ModuleType] = []
 # A call has left the modules in a state that would spoil the next one.
 is_spent = False
 
@@ -55,11 +59,8 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
     try:
         target = library.import_target(path)
         described = manifest and manifest.read(target, stdfuzz_loader.read(path))
-        for name, it in (
-            vars(target).items() if mode in ("Coverage", "Comparisons", "Lines") else ()
-        ):
-            if name.startswith("stream_") and getattr(it, "__module__", "") == target.__name__:
-                streams[name] = Stream(it, harmless_input(target))
+        if mode == "Streams":
+            start_streams(library)
         ready = {"manifest": described, "gaps": [*getattr(target, "gaps", list)(), *library.gaps]}
     except BaseException as error:
         ready = {"failure": describe_failure(error, path), "gaps": []}
@@ -81,6 +82,15 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
         gc.callbacks.append(_stdfuzz.note_collection)
         gc.freeze()
     return ready
+
+
+def start_streams(library: stdfuzz_loader.Library) -> None:
+    """Now, since the seeds that they run would use up a call's budget."""
+    stateful.extend(it for name, it in [*sys.modules.items()] if library.is_tested(name) and it)
+    stateful.append(target)
+    for name, it in [*vars(target).items()]:
+        if name.startswith("stream_") and getattr(it, "__module__", "") == target.__name__:
+            streams[name] = Stream(it, harmless_inputs(target), stateful)
 
 
 def message_of(error: BaseException) -> str:
@@ -154,8 +164,12 @@ def run(
         given = [path_to(it) for it in places if it]
     elif getattr(target, "INPUT", "") in ("text", "value"):
         given = [data.decode(errors="replace")]
-    stream = streams.get(name)
-    entry = stream or entry
+    if stateful and name not in streams:
+        streams[name] = Stream(one_by_one(entry, options), harmless_inputs(target), stateful)
+    if stream := streams.get(name):
+        entry, options = stream, {}
+    elif name.startswith("stream_"):
+        given = [[*given, harmless_inputs(target)[0]]]
     if fault:
         entry = getattr(stdfuzz_faults, fault)(entry)
     if hasattr(target, "ACCOUNT"):

@@ -1,46 +1,88 @@
-"""Takes an input through a `stream_` function, and then a harmless one through the same reader."""
+"""Takes an input through an entry point, and then harmless ones, whose results must not change."""
 
+import itertools
+import operator
 import sys
 from collections.abc import Callable
+from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
+from stdfuzz_state import State
 from stdfuzz_values import plain
 from stdfuzz_values import spell
 
 DEEPEST = 12
+MOST_NODES = 2000
+MOST_SEEDS = 4
+MOST_SUSPECTS = 8
 
 
-def harmless_input(target: Any) -> str | bytes:
-    seed = target.SEEDS[0]
-    data: bytes = seed.encode() if isinstance(seed, str) else seed
-    return data.decode(errors="replace") if getattr(target, "INPUT", "") == "text" else data
+def harmless_inputs(target: Any) -> list[str | bytes]:
+    seeds = [it.encode() if isinstance(it, str) else it for it in target.SEEDS[:MOST_SEEDS]]
+    is_text = getattr(target, "INPUT", "") in ("text", "value")
+    return [it.decode(errors="replace") if is_text else it for it in seeds]
 
 
-def frozen(value: object, depth: int = 0) -> str:
+def frozen(whole: object) -> str:
     """Text that is the same for values that a caller cannot tell apart."""
-    try:
-        value = plain(value) if depth < DEEPEST else ...
-    except Exception:
-        value = type(value)
-    if isinstance(value, dict):
-        return str({key: frozen(it, depth + 1) for key, it in sorted(value.items())})
-    if isinstance(value, list):
-        return f"[{', '.join(frozen(it, depth + 1) for it in value)}]"
-    return spell(value)
+    nodes = itertools.count()
+
+    def text(value: object, depth: int) -> str:
+        try:
+            value = plain(value) if depth < DEEPEST and next(nodes) < MOST_NODES else ...
+        except Exception:
+            value = type(value)
+        if isinstance(value, dict):
+            pairs = (f"{key!r}: {text(value[key], depth + 1)}" for key in sorted(value))
+            return f"{{{', '.join(pairs)}}}"
+        if isinstance(value, list):
+            return f"[{', '.join(text(it, depth + 1) for it in value)}]"
+        return spell(value)
+
+    return text(whole, 0)
 
 
 def last_of(results: list[object]) -> str | None:
     return frozen(results[-1]) if results else None
 
 
-class Stream:
-    """It is made before any input has run, so that even a module's own state is fresh."""
+def contrast(got: str | None, expected: str) -> str:
+    """From a little before the place at which they part."""
+    alike = itertools.takewhile(bool, map(operator.eq, got or "", expected))
+    start = max(sum(alike) - 20, 0)
+    got, expected = ("..." * bool(start) + it[start:][:70] for it in (got or "nothing", expected))
+    return f"gives {got}, not {expected}"
 
-    def __init__(self, function: Callable[..., Any], harmless: str | bytes) -> None:
-        self.function, self.harmless = function, harmless
-        self.expected = self.afresh()
-        self.is_steady = self.expected is not None and self.expected == self.afresh()
-        self.has_lasting_damage = False
+
+def one_by_one(entry: Callable[..., object], options: dict[str, object]) -> Callable[..., Any]:
+    """An ordinary entry point as a `stream_` function."""
+
+    def results(items: list[object]) -> Iterator[object]:
+        for item in items:
+            try:
+                result = entry(item, **options)
+                yield [*result] if isinstance(result, Iterator) else result
+            except Exception as error:
+                yield error
+
+    return results
+
+
+class Stream:
+    """It is made while the modules' own state is unspoiled."""
+
+    def __init__(
+        self, function: Callable[..., Any], seeds: list[Any], modules: list[ModuleType]
+    ) -> None:
+        self.function, self.first = function, seeds[0]
+        # The first seed is expected in the second place, where it follows an input.
+        runs = [(self.first, self.first), *((it,) for it in seeds)]
+        once, twice = ({it: last_of(self.results_of(*it)) for it in runs} for _ in range(2))
+        self.expected = {it: got for it, got in once.items() if got and got == twice[it]}
+        self.expected_next = self.expected.pop(runs[0], None)
+        self.state = State(modules)
+        self.is_unfinished = self.has_lasting_damage = False
 
     def results_of(self, *items: object) -> list[object]:
         """For the runs that only look closer. What they raise is not the input's doing."""
@@ -49,39 +91,64 @@ class Stream:
         except Exception:
             return []
 
-    def afresh(self) -> str | None:
-        return last_of(self.results_of(self.harmless, self.harmless))
+    def damage(self) -> str | None:
+        """What the first seed that is spoiled gives."""
+        for items, expected in self.expected.items():
+            if (got := last_of(self.results_of(*items))) != expected:
+                return contrast(got, expected)
+        return None
 
     def __call__(self, data: object) -> int:
         """What the reader yields for the input itself is its own affair, be it an error."""
-        if not self.is_steady:
-            sys.audit("stdfuzz.gap", "what follows an input, since the first seed's result varies")
-            return len([*self.function([data, self.harmless])])
+        if self.is_unfinished:
+            self.state.restore()
+        self.is_unfinished = True
         try:
-            results = [*self.function([data, self.harmless])]
+            results = [*self.function([data, self.first])]
         except Exception:
-            self.look_for_lasting_damage()
+            self.report(data, self.damage())
             raise
-        if last_of(results) != self.expected and not self.look_for_lasting_damage():
-            # An earlier call may have left something, which the first run has used up.
-            results = self.results_of(data, self.harmless)
-            if last_of(results) == self.expected:
-                sys.audit("stdfuzz.gap", "a result that an earlier call had changed")
-            elif len(self.results_of(data)) >= len(results):
-                seen = "the harmless input after it gets no result"
-                sys.audit("stdfuzz.breach", "stopped-stream", "", seen)
-            else:
-                self.report_poisoning(last_of(results))
-            self.afresh()  # so that this call leaves nothing for the next
+        if not self.expected_next:
+            sys.audit("stdfuzz.gap", "what follows an input, since the first seed's result varies")
+        self.report(data, self.damage() or self.damage_to_the_reader(data, results))
         return len(results)
 
-    def look_for_lasting_damage(self) -> bool:
-        got = self.afresh()
-        self.has_lasting_damage = got != self.expected
-        if self.has_lasting_damage:
-            self.report_poisoning(got or "no result")
-        return self.has_lasting_damage
+    def damage_to_the_reader(self, data: object, results: list[object]) -> str | None:
+        if not self.expected_next or last_of(results) == self.expected_next:
+            return None
+        # An earlier call may have left something, which the first run has used up.
+        results = self.results_of(data, self.first)
+        if (got := last_of(results)) == self.expected_next:
+            sys.audit("stdfuzz.gap", "a result that an earlier call had changed")
+        elif len(self.results_of(data)) >= len(results):
+            seen = "the harmless input after it gets no result"
+            sys.audit("stdfuzz.breach", "stopped-stream", "", seen)
+        else:
+            return contrast(got, self.expected_next)
+        self.state.restore()
+        return None
 
-    def report_poisoning(self, got: str | None) -> None:
-        seen = f"the harmless input after it gives {got!s:.150}, not {self.expected:.150}"
-        sys.audit("stdfuzz.breach", "poisoned-stream", "", seen)
+    def report(self, data: object, damage: str | None) -> None:
+        if damage:
+            self.has_lasting_damage = True
+            seen = f"a harmless input after it {damage}"
+            sys.audit("stdfuzz.breach", "poisoned-stream", self.culprit(data), seen)
+            self.state.restore()
+            self.has_lasting_damage = bool(self.damage())
+        self.is_unfinished = False
+
+    def culprit(self, data: object) -> str:
+        """The variable whose old value mends the damage, if there is one."""
+
+        def spoil() -> None:
+            self.state.restore()
+            self.results_of(data)
+
+        spoil()
+        suspects = self.state.changed()[:MOST_SUSPECTS]
+        for variable in suspects if self.damage() else ():
+            spoil()
+            variable.restore()
+            if not self.damage():
+                return self.state.describe(variable)
+        return ""

@@ -53,6 +53,7 @@ def watch(folder: str, mark: str) -> None:
         for it in hooks:
             it(event, arguments)
         if marks and strays(event, arguments, folder):
+            hooks.clear()  # or one would refuse the mark
             os.mkdir(marks.pop())
 
     sys.addaudithook(hook)

@@ -20,9 +20,10 @@ const MEMO: &str = include_str!("../python/stdfuzz_memo.py");
 /// These import nothing that `--stdlib` could replace.
 const LOADER: [(&str, &str); 4] =
     modules!("stdfuzz_compare", "stdfuzz_instrument", "stdfuzz_marks", "stdfuzz_loader");
-const RUNNER: [(&str, &str); 6] = modules!(
+const RUNNER: [(&str, &str); 7] = modules!(
     "stdfuzz_patterns",
     "stdfuzz_values",
+    "stdfuzz_state",
     "stdfuzz_stream",
     "stdfuzz_stacks",
     "stdfuzz_faults",

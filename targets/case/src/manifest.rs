@@ -89,6 +89,10 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn is_a_stream(&self) -> bool {
+        self.function.starts_with("stream_")
+    }
+
     pub fn is_compared(&self) -> bool {
         self.reference.is_some() || self.second_opinion.is_some()
     }

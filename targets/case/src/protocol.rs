@@ -81,6 +81,8 @@ pub enum Mode {
     Lines,
     /// Coverage, under the debug allocator.
     Guarded,
+    /// Coverage, and each input is followed by harmless ones. No other call can spoil their results.
+    Streams,
     /// No probes and no hook: it writes reproducers, and runs them.
     Stock,
     /// The same, under the debug allocator.

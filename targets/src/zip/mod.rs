@@ -91,9 +91,4 @@ impl Model for Archive {
     fn python(&self, rebase: bool) -> String {
         render::archive(self, rebase)
     }
-
-    /// `zipfile` makes no links, so only one name's own steps count; all of them are an upper bound.
-    fn climb(&self) -> usize {
-        crate::names::steps_up(&self.write())
-    }
 }

@@ -2,6 +2,7 @@
 
 mod others;
 mod patch;
+mod state;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -13,7 +14,7 @@ use bstr::ByteSlice;
 use stdfuzz_case::protocol::{Mode, Ready, Request};
 use stdfuzz_case::{Call, Comparison, Ending, Observation, Visit, printable};
 use stdfuzz_oracles::{Hit, judge, work};
-use stdfuzz_targets::{Case, Target};
+use stdfuzz_targets::{Case, Target, names};
 
 use super::prepared::Twins;
 use super::reference::References;
@@ -44,10 +45,13 @@ pub struct Session {
     pub scalings: Scalings,
     others: Others,
     batches: u64,
+    /// The `work` when leftover state last made it restart its worker.
+    restarted_at: Option<u64>,
     fingerprint: OnceCell<String>,
     python: Worker,
     comparing: Worker,
     guarded: Worker,
+    streams: Worker,
     references: References,
 }
 
@@ -73,10 +77,12 @@ impl Session {
             scalings: Scalings::default(),
             others: Others::default(),
             batches: 0,
+            restarted_at: None,
             fingerprint: OnceCell::new(),
             python,
             comparing: Worker::new(runtime, target, Mode::Comparisons),
             guarded: Worker::new(runtime, target, Mode::Guarded),
+            streams: Worker::new(runtime, target, Mode::Streams),
             references: References::new(runtime.jail, &runtime.clock),
         };
         if runtime.overlay.is_some() {
@@ -140,7 +146,8 @@ impl Session {
 
     /// Those that are running, without the baseline's.
     pub fn processes(&self) -> impl Iterator<Item = u32> {
-        let workers = [&self.python, &self.comparing, &self.guarded].map(Worker::process);
+        let workers =
+            [&self.python, &self.comparing, &self.guarded, &self.streams].map(Worker::process);
         workers.into_iter().chain([self.references.process(), self.stock.process()]).flatten()
     }
 
@@ -154,7 +161,7 @@ impl Session {
 
     /// Ends its processes. Each starts again when it is needed.
     pub fn rest(&mut self) {
-        [&mut self.python, &mut self.comparing, &mut self.guarded]
+        [&mut self.python, &mut self.comparing, &mut self.guarded, &mut self.streams]
             .into_iter()
             .for_each(Worker::rest);
         self.references.rest();
@@ -166,6 +173,7 @@ impl Session {
     /// The next call gets a fresh interpreter, on the baseline too.
     pub fn restart(&mut self) {
         self.python.rest();
+        self.streams.rest();
         self.baseline.iter_mut().for_each(|baseline| baseline.restart());
     }
 
@@ -173,7 +181,9 @@ impl Session {
     pub fn observe(&mut self, case: &Case, effort: Effort) -> Result<Observation> {
         let prepared = Prepared::thorough(case, effort);
         let request = Request { checksums: false, ..self.request(&prepared, &case.call)? };
-        let observation = self.python.run(&request)?;
+        let is_a_stream = self.target.entry(&case.call).is_a_stream();
+        let worker = if is_a_stream { &mut self.streams } else { &mut self.python };
+        let observation = worker.run(&request)?;
         self.work += prepared.writing_steps + prepared.cost(&observation, &request);
         Ok(observation)
     }
@@ -225,7 +235,8 @@ impl Session {
     fn run_prepared(&mut self, mut inputs: Vec<Prepared>, cases: &[Case]) -> Result<Vec<Prepared>> {
         let mut batch: Vec<_> = inputs.iter_mut().zip(cases).collect();
         batch.retain(|(it, case)| {
-            it.weight <= HEAVIEST_IN_A_BATCH && !self.target.entry(&case.call).is_starved
+            let entry = self.target.entry(&case.call);
+            it.weight <= HEAVIEST_IN_A_BATCH && !entry.is_starved && !entry.is_a_stream()
         });
         let requests: Vec<_> =
             batch.iter().map(|(it, case)| it.request(&self.target, &case.call)).collect();
@@ -286,12 +297,17 @@ impl Session {
     ) -> Result<Examination> {
         self.work += prepared.take_debt();
         let request = Request { fault: fault.map(Into::into), ..self.request(prepared, call)? };
-        let (target, entry) = (Arc::clone(&self.target), self.target.entry(call));
+        let target = Arc::clone(&self.target);
+        let entry = target.entry(call);
         let has_twin = prepared.twins == Twins::All
             || (prepared.twins == Twins::Scripted && entry.is_scripted);
         let twin = has_twin.then(|| target.twin(call)).flatten();
         let twin_request = twin.map(|twin| self.request(prepared, twin)).transpose()?;
-        let worker = if entry.is_starved { &mut self.guarded } else { &mut self.python };
+        let worker = match entry {
+            _ if entry.is_starved => &mut self.guarded,
+            _ if entry.is_a_stream() => &mut self.streams,
+            _ => &mut self.python,
+        };
         let (ahead, reference_ahead) = prepared.ahead.take().unzip();
         let mut observe = |request: &Request, ahead: Option<_>| -> Result<Rc<Observation>> {
             if let Some(observation) = prepared.seen.get(&request.call) {
@@ -310,10 +326,11 @@ impl Session {
             prepared.seen.insert(request.call.clone(), Rc::clone(&observation));
             Ok(observation)
         };
-        let python = observe(&request, ahead)?;
+        let mut python = observe(&request, ahead)?;
         let twin = twin_request
             .map(|request| anyhow::Ok((request.call.clone(), observe(&request, None)?)))
             .transpose()?;
+        self.look_for_state(prepared, &request, &mut python)?;
         let cost = prepared.cost(&python, &request) + prepared.writing_steps;
         let other = match reference_ahead.flatten() {
             None if prepared.wants_reference(entry, &python) => match self.second(request, &python)
@@ -346,6 +363,7 @@ impl Session {
     }
 
     /// The operands that the library compares when it makes this call, and those of a `reference_` function.
+    /// An extractor's files count too.
     pub fn comparisons(&mut self, case: &Case) -> Result<Vec<Comparison>> {
         let is_blind = self.target.manifest.modules.is_empty()
             && !self.runtime.build(&self.target.source).needs.has_coverage;
@@ -356,7 +374,10 @@ impl Session {
         let second = self.target.entry(&case.call).second_opinion.clone();
         let second = second.map(|function| Request { function, ..request.clone() });
         let requests: Vec<_> = [request].into_iter().chain(second).collect();
-        Ok(self.comparing.run_all(&requests)?.into_iter().flat_map(|it| it.comparisons).collect())
+        let all = self.comparing.run_all(&requests)?;
+        let is_extractor = self.target.entry(&case.call).has_destination;
+        let ways_out = if is_extractor { names::ways_out(&all[0].tree) } else { Vec::new() };
+        Ok(all.into_iter().flat_map(|it| it.comparisons).chain(ways_out).collect())
     }
 
     /// The places of `scan` that it comes to. `None` if the interpreter could not say.

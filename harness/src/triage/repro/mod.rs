@@ -16,6 +16,7 @@ pub use change::{for_change, inverted};
 
 /// What the runs of one finding's scripts cost, in steps.
 const SCRIPT_WORK: u64 = 150_000;
+pub const WITHHELD: &str = "repro.py is withheld";
 
 pub struct Sample<'a> {
     pub case: &'a Case,
@@ -78,7 +79,7 @@ pub fn make(
         } else {
             let why = "it was not seen to stay in its folder";
             let said = doubt.map(|it| format!("; {it}")).unwrap_or_default();
-            let doubt = format!("reproducer: repro.py is withheld, since {why}{said}");
+            let doubt = format!("reproducer: {WITHHELD}, since {why}{said}");
             Made { is_withheld: true, ..without_script(reduced, why, doubt) }
         };
         if made.doubt.is_none() {

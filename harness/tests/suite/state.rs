@@ -1,0 +1,135 @@
+//! What one input leaves behind for the next.
+
+use crate::common::{PYTHON, Scratch, run_with_sources};
+
+/// A reader of nested lists. `STACK` stands for where it keeps the open ones.
+const READER: &str = "\
+import functools, time
+shared, cache = [], {}
+class Reader:
+    opened = []
+@functools.cache
+def hidden():
+    return []
+def read(text, default=[]):
+    stack = STACK
+    cache[text] = len(text)
+    for sign in text:
+        if sign == '(':
+            stack.append(sign)
+        elif sign == ')' and stack:
+            stack.pop()
+    if stack and text != 'a':
+        raise ValueError
+    return len(text)
+";
+const TARGET: &str = "\
+import reader
+INPUT, SEEDS, RAISES = 'text', ['a', '(b)'], ValueError
+def fuzz_read(text):
+    return reader.read(text)
+";
+
+fn with_stack(stack: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("reader.py", READER.replace("STACK", stack));
+    scratch.write("lists.py", TARGET);
+    scratch.write("input", "x(y");
+    scratch
+}
+
+#[test]
+fn state_that_spoils_any_seed_is_a_finding_that_names_its_variable() {
+    for (stack, end) in [
+        ("shared", "result: reader.shared, used by read()"),
+        ("Reader.opened", "result: Reader.opened, used by read()"),
+        ("default", "result: a default of read()"),
+        ("hidden()", "the next one's result"),
+    ] {
+        let scratch = with_stack(stack);
+        let finding = scratch.stdfuzz("minimize input --target lists.py --json").only_finding();
+        assert!(finding["title"].as_str().unwrap().ends_with(end), "{finding:#}");
+        assert_eq!(finding["class"], "security-candidate", "{finding:#}");
+        assert_eq!(finding["where"][0]["function"], "read");
+        scratch.reproduce(&PYTHON, &finding, None).exits(1);
+        scratch.write("reader.py", READER.replace("STACK", "[]"));
+        scratch.reproduce(&PYTHON, &finding, None).exits(0);
+    }
+}
+
+#[test]
+fn a_campaign_finds_it_though_its_own_worker_is_spoiled() {
+    let run = with_stack("shared").search_until(
+        &format!("fuzz lists.py --runs 3000 --python {}", *PYTHON),
+        &["reader.shared"],
+    );
+    assert_eq!(run.only_finding()["class"], "security-candidate");
+}
+
+#[test]
+fn a_cache_a_counter_and_a_value_of_each_process_are_no_finding() {
+    for result in ["len(text)", "len(cache)", "time.time_ns()", "id(object), hash(read)"] {
+        let scratch = with_stack("[]");
+        let counting = READER.replace("STACK", "[]").replace("cache[text]", "cache[object()]");
+        scratch
+            .write("reader.py", counting.replace("return len(text)", &format!("return {result}")));
+        let run = scratch.stdfuzz("replay input --target lists.py --json --fail-on unconfirmed");
+        assert!(run.exits(0).findings().is_empty(), "{result}");
+    }
+}
+
+#[test]
+fn a_stream_that_stops_or_is_poisoned_is_found_and_a_contained_failure_is_not() {
+    let scratch = Scratch::new();
+    let reader = "\
+scale = [1]
+def read(lines):
+    for line in lines:
+        if line == 'stop':
+            return
+        if line == 'double':
+            scale[0] = 2
+        if line == 'refuse':
+            scale[0] = 3
+            raise KeyError
+        if line == 'skip':
+            lines[1] += '0'
+            continue
+        try:
+            yield int(line) * scale[0]
+        except ValueError as error:
+            yield error
+";
+    scratch.write("reader.py", reader);
+    let target = "INPUT = 'text'\nSEEDS, RAISES = ['7'], KeyError\ndef stream_lines(items):\n    yield from reader.read(items)\n";
+    scratch.write("lines.py", format!("import reader\n{target}"));
+    let poisons = ["double", "refuse", "skip"].map(|it| (it, "change the next"));
+    for (input, words) in poisons.into_iter().chain([("stop", "stops reading")]) {
+        scratch.write("input", input);
+        let run = scratch.stdfuzz("minimize input --target lines.py --json").exits(0);
+        let finding = run.finding(words);
+        assert_eq!((run.findings().len(), &finding["class"]), (1, &"security-candidate".into()));
+        assert_eq!(finding["where"][0]["function"], "read");
+        scratch.reproduce(&PYTHON, &finding, None).exits(1);
+    }
+    scratch.write("input", "no number");
+    let run = scratch.stdfuzz("replay input --target lines.py --fail-on unconfirmed").exits(0);
+    assert!(run.stdout.contains("not reproduced"), "{run:?}");
+}
+
+#[test]
+fn a_stream_blames_no_input_for_what_an_earlier_call_left() {
+    let script = "\
+import sys, stdfuzz_stream
+left = []
+def read(items):
+    if left:
+        return left.clear()
+    yield from items
+stream = stdfuzz_stream.Stream(read, ['seed'], [])
+left.append('by an earlier call')
+sys.addaudithook(lambda event, it: event.startswith('stdfuzz') and print(event, *it))
+stream('innocent')";
+    let said = String::from_utf8(run_with_sources("worker/python", script).stdout).unwrap();
+    assert_eq!(said, "stdfuzz.gap a result that an earlier call had changed\n");
+}
