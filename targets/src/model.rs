@@ -75,8 +75,12 @@ pub trait Model: Any + Debug + Send + Sync + dyn_clone::DynClone + erased_serde:
     /// The most folders above its destination that extracting this could reach. Without links,
     /// only one name's own steps count, so all of them are an upper bound.
     fn climb(&self) -> usize {
-        crate::names::steps_up(&self.write())
+        steps_up(&self.write())
     }
+}
+
+pub fn steps_up(bytes: &[u8]) -> usize {
+    bstr::ByteSlice::find_iter(bytes, "..").count()
 }
 
 dyn_clone::clone_trait_object!(Model);

@@ -53,7 +53,7 @@ pub fn ways_out(tree: &Tree) -> Vec<Comparison> {
     let files = tree.nodes.iter().enumerate().filter(|it| it.1.kind != NodeKind::Directory);
     let mut all = Vec::new();
     for (at, node) in files.take(MOST_FILES) {
-        let (name, path) = (&node.name, BString::from(tree.path(at)));
+        let (name, path) = (&node.name, tree.path(at));
         let up = "../".repeat(1 + path.find_iter("/").count());
         let ways = [(name, up.clone()), (name, up + arena::DEST_NAME), (&path, "/".into())];
         let pair = |(from, way): (&BString, String)| {
@@ -234,8 +234,4 @@ pub fn simpler(name: &[u8]) -> Vec<BString> {
         }
     }
     simpler
-}
-
-pub fn steps_up(name: &[u8]) -> usize {
-    name.find_iter("..").count()
 }

@@ -46,8 +46,6 @@ pub struct Prepared {
     /// Whether memory is refused as soon as that makes a hit, so that no time goes to filling it.
     pub(super) is_lean: bool,
     pub(super) twins: Twins,
-    /// Whether the call is also made with harmless inputs after it.
-    pub(super) is_followed: bool,
     asking: Asking,
     /// Of the extracted files, even if the call is compared with nothing.
     with_checksums: bool,
@@ -72,7 +70,6 @@ impl Prepared {
             most_steps: u64::MAX,
             is_lean: false,
             twins: Twins::All,
-            is_followed: effort != Effort::Measure,
             asking: Asking::Always,
             with_checksums: false,
             seen: HashMap::new(),
@@ -88,10 +85,12 @@ impl Prepared {
             Oracle::Differential | Oracle::Validation => Asking::WhereItMatters,
             _ => Asking::Never,
         };
-        let has_twin = matches!(symptom, Symptom::SelfDisagreement | Symptom::SelfRefusal);
+        let has_twin = matches!(
+            symptom,
+            Symptom::SelfDisagreement | Symptom::SelfRefusal | Symptom::PoisonedStream
+        );
         let twins = if has_twin { Twins::All } else { Twins::None };
-        let is_followed = symptom == Symptom::PoisonedStream;
-        Self { twins, is_followed, asking, ..Self::thorough(case, effort) }
+        Self { twins, asking, ..Self::thorough(case, effort) }
     }
 
     /// To be compared with other code's run. A reference only reads what the call sends out.
@@ -102,7 +101,7 @@ impl Prepared {
         let effort = if is_hurried { Effort::Patient } else { effort };
         let asking = if entry.is_compared() { Asking::Never } else { Asking::Always };
         let thorough = Self::thorough(case, effort);
-        Self { twins: Twins::None, is_followed: false, asking, with_checksums: true, ..thorough }
+        Self { twins: Twins::None, asking, with_checksums: true, ..thorough }
     }
 
     /// Gives the calls still to come the search's short budget.
@@ -112,7 +111,12 @@ impl Prepared {
 
     pub fn quick(case: &Case) -> Self {
         let (twins, asking) = (Twins::Scripted, Asking::WhereItMatters);
-        Self { twins, is_followed: false, asking, ..Self::thorough(case, Effort::Search) }
+        Self { twins, asking, ..Self::thorough(case, Effort::Search) }
+    }
+
+    /// Whether the call is also made with harmless inputs after it, which is one more kind of twin.
+    pub(super) fn is_followed(&self) -> bool {
+        self.twins == Twins::All && self.effort != Effort::Measure
     }
 
     pub(super) fn wants_reference(&self, entry: &Entry, python: &Observation) -> bool {

@@ -123,6 +123,6 @@ impl Model for Archive {
         let is_global = self.entries().any(|entry| entry.kind == kind::PAX_GLOBAL);
         let copies =
             self.entries().filter(|entry| is_global || entry.kind == kind::HARDLINK).count();
-        crate::names::steps_up(&write::plain(self)) * (1 + copies)
+        crate::model::steps_up(&write::plain(self)) * (1 + copies)
     }
 }

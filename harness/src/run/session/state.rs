@@ -22,13 +22,13 @@ impl Session {
         python: &mut Rc<Observation>,
     ) -> Result<()> {
         let (target, entry) = (&self.target, self.target.entry(&request.call));
-        let is_plain = !(entry.takes_path || entry.is_scripted || entry.is_starved)
-            && !entry.is_a_stream()
-            && request.call.options.is_empty()
-            && request.fault.is_none();
+        let is_plain =
+            !(entry.takes_path || entry.is_scripted || entry.is_starved || entry.is_a_stream())
+                && request.call.options.is_empty()
+                && request.fault.is_none();
         let has_seeds = !target.source.is_builtin && !target.manifest.seeds.is_empty();
         let is_quick = python.ending.is_answer() && prepared.weight <= HEAVIEST_IN_A_BATCH;
-        if !(prepared.is_followed && is_plain && has_seeds && is_quick) {
+        if !(prepared.is_followed() && is_plain && has_seeds && is_quick) {
             return Ok(());
         }
         let limits = Effort::Measure.limits(prepared.weight, target.usual());
