@@ -152,10 +152,15 @@ def is_exported(kind: type, module: str) -> bool:
     return is_above or "._" in f".{kind.__module__}" or kind.__module__ not in sys.modules
 
 
+def classes_in(module: str) -> list[tuple[str, type]]:
+    """Not by isinstance, which would ask a proxy for its class."""
+    scope = getattr(sys.modules[module], "__dict__", {})
+    return [(name, it) for name, it in [*scope.items()] if issubclass(type(it), type)]
+
+
 def refusals(package: str, seen: set[type]) -> dict[str, str]:
     """The widest of those that it exports or was seen to raise, by name, each with its module."""
-    top = vars(sys.modules[package]).items()
-    exported = [it for name, it in top if isinstance(it, type) and not name.startswith("_")]
+    exported = [it for name, it in classes_in(package) if not name.startswith("_")]
     # Many packages keep theirs in a module of their own.
     exported += [it for it in Exception.__subclasses__() if is_public(it, package)]
     kinds = {it for it in exported if issubclass(it, Exception) and not issubclass(it, Warning)}
@@ -167,10 +172,9 @@ def refusals(package: str, seen: set[type]) -> dict[str, str]:
         {ValueError: ("ValueError", "")} if ValueError in kinds else {}
     )
     for module in sorted(sys.modules, key=lambda it: ("._" in f".{it}", it.count("."), it)):
-        for key, it in list(getattr(sys.modules[module], "__dict__", {}).items()):
-            tops = package, getattr(it, "__module__", None) if isinstance(it, type) else None
-            is_home = module.partition(".")[0] in [str(top).partition(".")[0] for top in tops]
-            if is_home and isinstance(it, type) and it in kinds and is_exported(it, module):
+        for key, it in classes_in(module):
+            is_home = module.partition(".")[0] in (package, str(it.__module__).partition(".")[0])
+            if is_home and it in kinds and is_exported(it, module):
                 names.setdefault(it, (f"{module}.{key}", module))
     return dict(it for kind, it in names.items() if not {*kind.__mro__[1:]} & {*names})
 

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import importlib.metadata
+import pathlib
 import re
 import sys
 import textwrap
@@ -15,6 +16,7 @@ PROMPT = re.compile(r"^ *(?:>>>|\.\.\.) ?", re.MULTILINE)
 LITERAL = re.compile(r"""[bBrR]{0,2}(?:("{3}|'{3})[\s\S]*?\1|(["'])(?:\\.|.)*?\2)""")
 FENCED = re.compile(r"^ *```.*\n([\s\S]*?)^ *```", re.MULTILINE)
 INDENTED = re.compile(r"(?:^ {2,}(?!>>>|\.\.\.)\S.*\n)+", re.MULTILINE)
+DOCUMENTED = ast.Module, ast.ClassDef, ast.FunctionDef
 LONGEST = 1500
 MOST_TRIED = 300
 MOST_KEPT = 8
@@ -28,19 +30,22 @@ def documents(package: str) -> Iterator[str]:
         yield importlib.metadata.distribution(name).read_text("METADATA") or ""
     for name, module in [*sys.modules.items()]:
         if name.partition(".")[0] == package:
-            own = [it for it in vars(module).values() if getattr(it, "__module__", "") == name]
-            methods = [it for kind in own if isinstance(kind, type) for it in vars(kind).values()]
-            yield from (it.__doc__ for it in [module, *own, *methods] if type(it.__doc__) is str)
+            with contextlib.suppress(Exception):
+                source = pathlib.Path(module.__file__ or "").read_bytes()
+                nodes = (it for it in ast.walk(ast.parse(source)) if isinstance(it, DOCUMENTED))
+                yield from filter(None, map(ast.get_docstring, nodes))
 
 
 def examples(package: str) -> list[bytes]:
     """Each string literal and each block."""
     found: list[str | bytes] = []
-    for text in map(textwrap.dedent, documents(package)):
+    for text in documents(package):
+        if len(found) > 10 * MOST_TRIED:
+            break
         for literal in LITERAL.finditer(PROMPT.sub("", text)):
             with contextlib.suppress(SyntaxError, ValueError):
                 found.append(ast.literal_eval(literal[0]))
-        found += FENCED.findall(text) + INDENTED.findall(text)
+        found += FENCED.findall(text) + INDENTED.findall(text + "\n")
     texts = (textwrap.dedent(it).lstrip("\n") if isinstance(it, str) else it for it in found)
     encoded = (it.encode(errors="replace") if isinstance(it, str) else it for it in texts)
     return [*dict.fromkeys(it for it in encoded if 2 < len(it) <= LONGEST)][:MOST_TRIED]

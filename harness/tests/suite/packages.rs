@@ -226,3 +226,28 @@ fn a_script_stops_a_write_to_an_absolute_name_that_it_cannot_rebase() {
     let said = scratch.reproduce(&PYTHON, &finding, None).exits(1).stderr;
     assert!(said.contains("tried to touch") && !scratch.path("aim").exists(), "{said}");
 }
+
+#[test]
+fn an_object_that_raises_for_any_attribute_keeps_no_command_from_its_work() {
+    let scratch = Scratch::new();
+    let module = "\
+class Table:
+    def __getattribute__(self, name):
+        raise LookupError(name)
+TYPES = Table()
+ALL = [TYPES]
+class Reader:
+    types = TYPES
+def parse(text):
+    'Takes \"a b\".'
+    return 1 // (text + '' != 'z')
+";
+    scratch.write("tables.py", module);
+    scratch.stdfuzz(&format!("init tables:parse made.py --python {}", *PYTHON)).exits(0);
+    let target = "INPUT, SEEDS = 'text', ['a']\ndef fuzz_it(text):\n    return ALL and parse(text)\n";
+    let reference = "def reference_it(text):\n    return TYPES and 1\n";
+    scratch.write("own.py", format!("from tables import *\n{target}{reference}"));
+    scratch.write("input", "z");
+    let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("ZeroDivision");
+    assert_eq!(finding["class"], "hardening", "{finding:#}");
+}

@@ -1,6 +1,7 @@
 """Reads what a target's file declares. docs/own-targets.md describes each name."""
 
 import ast
+import contextlib
 import importlib.util
 import inspect
 import itertools
@@ -11,6 +12,7 @@ import sys
 from collections.abc import Iterable
 from collections.abc import Iterator
 from types import CodeType
+from types import FunctionType
 from types import ModuleType
 from typing import Any
 
@@ -118,8 +120,8 @@ def check_names(target: ModuleType, functions: dict[str, str]) -> None:
     for name, it in scope.items():
         if name.startswith("reference_") and name.removeprefix("reference_") not in functions:
             raise Wrong(f"{name} has no {name.replace('reference', 'fuzz', 1)} to be compared with")
-        is_async = inspect.iscoroutinefunction(it) or inspect.isasyncgenfunction(it)
-        if name.startswith((*PREFIXES, "reference_")) and is_async:
+        is_called = name.startswith((*PREFIXES, "reference_"))
+        if is_called and (inspect.iscoroutinefunction(it) or inspect.isasyncgenfunction(it)):
             raise Wrong(f"{name} is async, so a call would not run it")
 
 
@@ -228,7 +230,7 @@ def names_used(target: ModuleType, functions: Iterable[str], ignored: set[str]) 
     names = [*functions]
     for name in names:
         it = vars(target).get(name)
-        if inspect.isfunction(it) and it.__module__ == target.__name__ and name not in ignored:
+        if type(it) is FunctionType and it.__module__ == target.__name__ and name not in ignored:
             names += {*mentioned(it.__code__)}.difference(names)
     return {*names}
 
@@ -237,11 +239,11 @@ def reference_packages(target: ModuleType, entries: list[dict[str, Any]]) -> set
     """A helper that both sides use may name either's types, and so counts for neither."""
 
     def packages(names: set[str]) -> set[str]:
-        things = (vars(target).get(it, sys.modules.get(it)) for it in names)
-        found = (
-            it.__name__ if inspect.ismodule(it) else getattr(it, "__module__", "") for it in things
-        )
-        return {str(it).partition(".")[0] for it in found}
+        found = set()
+        for it in (vars(target).get(name, sys.modules.get(name)) for name in names):
+            with contextlib.suppress(Exception):  # any object may be here
+                found.add(str(it.__name__ if inspect.ismodule(it) else it.__module__))
+        return {it.partition(".")[0] for it in found}
 
     sides = [[it[key] for it in entries if it[key]] for key in ("function", "second_opinion")]
     if not sides[1]:

@@ -179,7 +179,7 @@ def things_in(tested: list[str]) -> Iterator[object]:
                 if key.startswith("__") or (only and key not in only.split(",")):
                     continue
                 yield thing
-                if isinstance(thing, type):
+                if issubclass(type(thing), type):  # isinstance would ask a proxy, which may raise
                     yield from (it for key, it in vars(thing).items() if key not in NAMES)
 
 
