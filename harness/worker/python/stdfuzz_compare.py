@@ -9,11 +9,14 @@ import builtins
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from collections.abc import Collection
 
 COMPARE = "_stdfuzz_compare"
 COMPARE_CHANGED = "_stdfuzz_compare_changed"
 MOST_COMPARISONS = 1024
 LONGEST_OPERAND = 64
+MOST_ITEMS = 64
+LARGEST_TABLE = 4096
 
 OPERATORS: "dict[str, Callable[..., object]]" = {
     "Eq": _operator.eq,
@@ -29,8 +32,14 @@ OPERATORS: "dict[str, Callable[..., object]]" = {
     "startswith": lambda text, *rest: text.startswith(*rest),
     "endswith": lambda text, *rest: text.endswith(*rest),
     "replace": lambda text, *rest: text.replace(*rest),
+    # These only pass on what is then looked up in a table, or matched with some cases.
+    "Key": lambda key, _: key,
+    "KeyOfHandler": lambda key, _: key,
+    "Subject": lambda subject, _: subject,
 }
+PAIRWISE = "Eq", "NotEq", "Lt", "LtE", "Gt", "GtE"
 
+turn = 0
 numbers: set[tuple[int, int]] = set()
 texts: set[tuple[bytes, bytes]] = set()
 # Those of the comparisons on changed lines.
@@ -46,14 +55,40 @@ def compare(operator: str, left: object, right: object, *rest: object) -> object
     if not is_log_full():
         if operator == "startswith" and rest and type(rest[0]) is int:
             log(word_at(left, rest[0]), right)
-        elif not isinstance(right, (tuple, list, set, frozenset, dict)):
+        elif operator.startswith("Key"):
+            log_each(left, keys_of(right, operator == "Key"))
+        elif type(left) is tuple and type(right) is tuple and operator in PAIRWISE:
+            for pair in zip(left[:MOST_ITEMS], right):  # noqa: B905
+                log(*pair)
+        elif type(right) is range:
+            log_each(left, (right.start, right.stop))
+        elif isinstance(right, (tuple, list, set, frozenset, dict)):
+            log_each(left, right or [left])
+        else:
             log(left, right)
-        elif not right:
-            log(left, left)
-        elif len(right) <= LONGEST_OPERAND:
-            for item in right:
-                log(left, item)
     return OPERATORS[operator](left, right, *rest)
+
+
+def keys_of(table: object, is_constant: bool) -> "Collection[object]":
+    """Those of an enumeration, a constant or a table of functions. Other tables hold the input."""
+    kind = type(table)
+    if issubclass(kind, type):
+        return vars(table).get("_value2member_map_", ())  # type: ignore[no-any-return]
+    if kind is dict and isinstance(table, dict):
+        return table if is_constant or callable(next(iter(table.values()), None)) else ()
+    return ()
+
+
+def log_each(left: object, items: "Collection[object]") -> None:
+    """Of many items, each call takes another few."""
+    global turn
+    if MOST_ITEMS < len(items) <= LARGEST_TABLE:
+        turn += 1
+        step = len(items) // 8
+        items = [*items][turn % step :: step]
+    for item in items if len(items) <= MOST_ITEMS else ():
+        for part in left[:4] if type(left) is tuple else [left]:
+            log(part, item)
 
 
 def compare_changed(operator: str, left: object, right: object, *rest: object) -> object:
@@ -76,7 +111,17 @@ def word_at(text: object, start: int) -> object:
     return text[start:end]
 
 
+def operand(it: object) -> object:
+    """By its type alone, since a proxy would run code to answer."""
+    kind = type(it)
+    if kind in (bytearray, memoryview):
+        return bytes(it[:LONGEST_OPERAND])  # type: ignore[index]
+    return vars(it)["_value_"] if "_value2member_map_" in vars(kind) else it
+
+
 def log(left: object, right: object) -> None:
+    if type(left) is not type(right) or type(left) not in (str, bytes, int):
+        left, right = operand(left), operand(right)
     if isinstance(left, str) and isinstance(right, str):
         left, right = left.encode(errors="replace"), right.encode(errors="replace")
     if isinstance(left, bytes) and isinstance(right, bytes):

@@ -20,6 +20,8 @@ PROBE = "_stdfuzz_probe"
 TURNED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "LtE": "GtE", "Gt": "Lt", "GtE": "LtE"}
 TURNED |= {"In": "Holds", "NotIn": "Lacks"}
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+COMPARING = (ast.Compare, ast.Call, ast.Subscript, ast.Match)
+NO_KEYS = (ast.Constant, ast.Slice, ast.Tuple, ast.Starred)
 BLOCKS = "body", "handlers", "orelse", "finalbody", "cases"
 LEAVES = (ast.Name, ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
 
@@ -112,9 +114,11 @@ class Instrumenter:
             elif isinstance(value, ast.AST):
                 setattr(node, field, self.rewrite(value))
         self.add_probes(node)
-        if not self.log_comparisons or not isinstance(node, (ast.Compare, ast.Call)):
+        if not self.log_comparisons or not isinstance(node, COMPARING):
             return node
-        return logged(node, COMPARE_CHANGED if self.is_changed(node) else COMPARE)
+        logger = COMPARE_CHANGED if self.is_changed(node) else COMPARE
+        log_key(node, logger)
+        return logged(node, logger)
 
     def add_probes(self, node: "Any") -> None:
         if isinstance(node, FUNCTIONS):
@@ -217,6 +221,37 @@ def place(node: "Any") -> "dict[str, Any]":
 
 def call(function: str, arguments: list[ast.expr], near: "Any") -> ast.Call:
     return ast.Call(ast.Name(function, ast.Load(), **place(near)), arguments, [], **place(near))
+
+
+def last_name(node: "Any") -> str:
+    """Of a name or a chain of attributes, which can be evaluated once more."""
+    if isinstance(node, ast.Attribute):
+        return last_name(node.value) and node.attr
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def log_key(node: "Any", logger: str) -> None:
+    """Route what a table, an enumeration or a `match` is asked for through the logger."""
+
+    def routed(key: "Any", table: "Any", operator: str) -> "Any":
+        return call(logger, [ast.Constant(operator, **place(key)), key, table], key)
+
+    def looked_up(key: "Any", table: "Any") -> "Any":
+        if not (name := last_name(table)) or isinstance(key, NO_KEYS):
+            return key
+        return routed(key, table, "Key" if name.isupper() else "KeyOfHandler")
+
+    if isinstance(node, ast.Match):
+        patterns = (it for case in node.cases for it in walk(case.pattern))
+        values = [it.value for it in patterns if isinstance(it, ast.MatchValue)]
+        node.subject = routed(node.subject, ast.Tuple(values, ast.Load(), **place(node)), "Subject")
+    elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
+        node.slice = looked_up(node.slice, node.value)
+    elif isinstance(node, ast.Call) and node.args:
+        if getattr(node.func, "attr", "") == "get":
+            node.args[0] = looked_up(node.args[0], vars(node.func)["value"])
+        elif len(node.args) == 1 and last_name(node.func)[:1].isupper():
+            node.args[0] = looked_up(node.args[0], node.func)
 
 
 def logged(node: "Any", logger: str) -> "Any":
