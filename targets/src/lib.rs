@@ -33,4 +33,5 @@ pub use model::{Model, Simplification};
 pub use one_file::archive_of_one_file;
 pub use source::Source;
 pub use target::Target;
+pub use text::layer::Layer;
 pub use text::{lengths, respelling};

@@ -14,7 +14,7 @@ use libafl::{Error, HasMetadata};
 use libafl_bolts::rands::{Rand, StdRand};
 use libafl_bolts::tuples::Merge;
 use stdfuzz_case::Comparison;
-use stdfuzz_targets::{Case, Dice, Target, lengths, scale, script};
+use stdfuzz_targets::{Case, Dice, Layer, Target, lengths, scale, script};
 
 use super::checksums::{self, Checksum};
 use super::operands::{self, Operands};
@@ -104,19 +104,55 @@ impl Mutator {
         donors: &[Arc<Case>],
         large_odds: usize,
     ) -> Result<Option<Case>, Error> {
-        let mut child = self.mutant(parent, donors, large_odds)?;
-        if let Some(child) = child.as_mut().filter(|it| it.format.is_flat()) {
-            let (parent, mut bytes) = (parent.input.write(), child.input.write());
-            if self.roll() < 0.5 {
-                lengths::follow(&parent, &mut bytes, self.roll());
-            }
-            // Now and then one stays wrong, for the code that deals with that.
-            if !self.checksums.is_empty() && self.roll() < 0.9 {
-                checksums::repair(&self.checksums, &parent, &mut bytes);
-            }
-            child.input = (child.format.lift)(&bytes);
+        if !parent.format.is_flat() {
+            return self.due_or_mutant(&[parent], donors, large_odds).map(|it| it.1);
         }
-        Ok(child)
+        let whole = parent.input.write();
+        let with_bytes = |case: &Case, bytes: &[u8]| case.with_input((case.format.lift)(bytes));
+        let layers = if self.parts.has(Part::Structure) { Layer::all_in(&whole) } else { vec![] };
+        let contents: Vec<_> = layers.iter().map(|it| with_bytes(parent, &it.content)).collect();
+        let views: Vec<_> = [parent].into_iter().chain(&contents).collect();
+        let (at, Some(child)) = self.due_or_mutant(&views, donors, large_odds)? else {
+            return Ok(None);
+        };
+        let mut bytes = child.input.write();
+        let has_lengths = self.roll() < 0.5;
+        if let Some(layer) = at.checked_sub(1).map(|it| &layers[it]) {
+            if has_lengths {
+                lengths::follow(&layer.content, &mut bytes, self.roll());
+            }
+            bytes = layer.wrap(bytes);
+        }
+        if has_lengths || at > 0 {
+            lengths::follow(&whole, &mut bytes, self.roll());
+        }
+        // Now and then one stays wrong, for the code that deals with that.
+        if !self.checksums.is_empty() && self.roll() < 0.9 {
+            checksums::repair(&self.checksums, &whole, &mut bytes);
+        }
+        Ok((bytes.len() as u64 <= 2 * MOST_WEIGHT).then(|| with_bytes(&child, &bytes)))
+    }
+
+    /// Of one of `views`, with its place. The first is the parent, and the rest are its layers.
+    fn due_or_mutant(
+        &mut self,
+        views: &[&Case],
+        donors: &[Arc<Case>],
+        large_odds: usize,
+    ) -> Result<(usize, Option<Case>), Error> {
+        let entropy = self.entropy();
+        let (target, words) = (Arc::clone(&self.target), Arc::clone(&self.words));
+        let dice = &mut Dice::new(entropy.as_flattened())
+            .with_words(&words)
+            .with_loops(&target.manifest.loops);
+        if dice.one_in(2)
+            && let Some((at, case)) = self.operands.next_due(views, dice)
+        {
+            return Ok((at, Some(case).filter(|it| it.input.weight() <= MOST_WEIGHT)));
+        }
+        let at =
+            if views.len() > 1 && dice.one_in(3) { dice.between(1, views.len() - 1) } else { 0 };
+        Ok((at, self.mutant(views[at], donors, large_odds, dice)?))
     }
 
     fn mutant(
@@ -124,17 +160,9 @@ impl Mutator {
         parent: &Case,
         donors: &[Arc<Case>],
         large_odds: usize,
+        dice: &mut Dice,
     ) -> Result<Option<Case>, Error> {
-        let entropy = self.entropy();
-        let (target, words) = (Arc::clone(&self.target), Arc::clone(&self.words));
-        let dice = &mut Dice::new(entropy.as_flattened())
-            .with_words(&words)
-            .with_loops(&target.manifest.loops);
-        if dice.one_in(2)
-            && let Some(case) = self.operands.next_due(parent, dice)
-        {
-            return Ok(Some(case).filter(|it| it.input.weight() <= MOST_WEIGHT));
-        }
+        let target = Arc::clone(&self.target);
         // A fresh input reaches combinations of records that are many moves from any entry.
         let is_text = parent.format.is_flat();
         let odds = if is_text { 8 } else { 3 };

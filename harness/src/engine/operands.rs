@@ -59,16 +59,22 @@ impl Operands {
         self.logged = logged;
     }
 
-    /// The parent with one such move and no other, so that each bound is soon met exactly.
-    pub fn next_due(&mut self, parent: &Case, dice: &mut Dice) -> Option<Case> {
-        let mut case = (!self.due.is_empty()).then(|| parent.clone())?;
+    /// One of `views` with one such move and no other, so that each bound is soon met exactly.
+    pub fn next_due(&mut self, views: &[&Case], dice: &mut Dice) -> Option<(usize, Case)> {
+        if self.due.is_empty() {
+            return None;
+        }
+        let mut cases: Vec<_> = views.iter().map(|&it| it.clone()).enumerate().collect();
         while !self.due.is_empty() {
             let (side, mut comparisons) = self.due.swap_remove(dice.below(self.due.len()));
             self.tallies.entry(side).or_default().note_taken();
             let first = dice.below(comparisons.len());
             comparisons.rotate_left(first);
-            if comparisons.iter().any(|it| substitute(it, &mut case, dice)) {
-                return Some(case);
+            cases.rotate_left(dice.below(views.len()));
+            let mut is_moved =
+                |case: &mut Case| comparisons.iter().any(|it| substitute(it, case, dice));
+            if let Some(at) = cases.iter_mut().position(|it| is_moved(&mut it.1)) {
+                return Some(cases.swap_remove(at));
             }
         }
         None
@@ -214,7 +220,7 @@ mod tests {
         let (mut operands, dice) = (Operands::default(), &mut Dice::new(&[]));
         let mut turn = || {
             operands.learn(vec![Comparison::Numbers(80, 65535)], b"");
-            let children = std::iter::from_fn(|| operands.next_due(&parent, dice));
+            let children = std::iter::from_fn(|| Some(operands.next_due(&[&parent], dice)?.1));
             let mut texts: Vec<_> = children.map(|it| it.input.write()).collect();
             texts.sort();
             texts
@@ -231,7 +237,7 @@ mod tests {
         let mut texts = std::collections::BTreeSet::new();
         for _ in 0..20 {
             operands.learn(vec![Comparison::Bytes("word".into(), "a.".into())], text);
-            let children = std::iter::from_fn(|| operands.next_due(&parent, dice));
+            let children = std::iter::from_fn(|| Some(operands.next_due(&[&parent], dice)?.1));
             texts.extend(children.map(|it| String::from_utf8(it.input.write()).unwrap()));
         }
         let words: Vec<_> = texts.iter().map(|it| &it[4..]).collect();

@@ -244,7 +244,8 @@ def parse(text):
 ";
     scratch.write("tables.py", module);
     scratch.stdfuzz(&format!("init tables:parse made.py --python {}", *PYTHON)).exits(0);
-    let target = "INPUT, SEEDS = 'text', ['a']\ndef fuzz_it(text):\n    return ALL and parse(text)\n";
+    let target =
+        "INPUT, SEEDS = 'text', ['a']\ndef fuzz_it(text):\n    return ALL and parse(text)\n";
     let reference = "def reference_it(text):\n    return TYPES and 1\n";
     scratch.write("own.py", format!("from tables import *\n{target}{reference}"));
     scratch.write("input", "z");

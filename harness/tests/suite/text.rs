@@ -251,3 +251,41 @@ fn a_word_or_a_bound_that_a_patch_takes_away_is_still_tried() {
         scratch.search_until(fuzz, &["ZeroDivisionError"]);
     }
 }
+
+#[test]
+fn each_way_of_looking_a_number_up_leads_to_its_keys() {
+    let scratch = Scratch::new();
+    let source = r"
+import enum, struct
+SEEDS, RAISES = [struct.pack('>x5I', 1001, 2002, 3003, 4004, 5005)], (ValueError, struct.error)
+Kind = enum.IntEnum('Kind', {'PLAIN': 1001, 'RARE': 0x51C0FFEE})
+NAMES, handlers = {0x13572468: 'rare'}, {3003: int, 0x7B1D7B1D: list}
+def fuzz_read(data):
+    kind, name, handler, matched, bounded = struct.unpack('>x5I', data)
+    assert Kind(kind) is not Kind.RARE
+    assert not NAMES.get(name)
+    assert handlers.get(handler, int)() == 0
+    match matched:
+        case 0x24681357:
+            raise AssertionError
+    assert bounded not in range(0x6000000, 0x6000002)
+";
+    scratch.write("tables.py", source);
+    let run = scratch.stdfuzz("fuzz tables.py --runs 2000 --jobs 1 --seed 1 --json").exits(0);
+    assert_eq!(run.findings().len(), 5, "{}", run.stdout);
+}
+
+#[test]
+fn a_fault_behind_a_code_and_a_stream_is_found() {
+    let scratch = Scratch::new();
+    let source = r"
+import base64, zlib
+INPUT, RAISES = 'text', (ValueError, zlib.error)
+SEEDS = ['token.' + base64.b64encode(zlib.compress(b'role=guest')).decode()]
+def fuzz_read(text):
+    claim = zlib.decompress(base64.b64decode(text.partition('.')[2], validate=True))
+    assert claim.partition(b'=')[2] != b'toor'[::-1]
+";
+    scratch.write("claims.py", source);
+    scratch.search_until("fuzz claims.py --runs 2000", &["AssertionError"]).finding("Assertion");
+}

@@ -1,6 +1,7 @@
 //! The input models with no records: `bytes`, `text`, and a `value` that goes through routes.
 
 mod grammar;
+pub mod layer;
 pub mod lengths;
 pub mod markup;
 mod mutate;
