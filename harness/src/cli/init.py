@@ -1,6 +1,7 @@
 """Writes a target for one function, by trying harmless inputs on it in each way of calling it."""
 
 import contextlib
+import dis
 import functools
 import importlib
 import inspect
@@ -10,6 +11,7 @@ import pathlib
 import re
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable
 from collections.abc import Iterator
 from typing import Any
@@ -56,20 +58,30 @@ EXTRACTS = [
     Way("bytes", "archive: Path, dest: Path", it, "import io\nfrom pathlib import Path")
     for it in ("str(archive), str(dest)", "archive, dest", "io.BytesIO(archive.read_bytes()), dest")
 ]
-# What each way of calling has raised for the harmless inputs.
-raised: dict[Way, set[type]] = {}
+# What each way of calling has raised for the harmless inputs, and whether on purpose.
+raised: dict[Way, set[tuple[type, bool]]] = {}
 # The ways whose result does its work only once it is entered.
 entered: set[Way] = set()
 
 
-def ways_to_call(function: Any) -> list[Way]:
+def parameters_of(function: Any) -> list[inspect.Parameter]:
     try:
-        parameters = [*inspect.signature(function).parameters.values()]
+        return [*inspect.signature(function).parameters.values()]
     except (TypeError, ValueError):
-        return [TEXT, DATA, *FILES]
-    named = [it for it in parameters if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)]
-    if len(needed := [it.name for it in named if it.default is it.empty]) > 2:
-        raise TypeError(f"it needs {', '.join(needed)}; write the target by hand")
+        return []
+
+
+def required(function: Any) -> list[str]:
+    named = (
+        it for it in parameters_of(function) if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
+    )
+    return [it.name for it in named if it.default is it.empty]
+
+
+def ways_to_call(function: Any) -> list[Way]:
+    parameters = parameters_of(function)
+    if len(required(function)) > 2:
+        raise TypeError(f"it needs {', '.join(required(function))}; write the target by hand")
     kinds = re.findall(r"\w+", str(parameters[0].annotation)) if parameters else []
     # One that takes both mostly decodes the bytes, and perhaps only as ASCII.
     plain = [DATA, TEXT] if "bytes" in kinds and "str" not in kinds else [TEXT, DATA]
@@ -101,13 +113,21 @@ def result_of(
     return result
 
 
+def is_raised_on_purpose(error: Exception) -> bool:
+    """By a `raise` outside the standard library, and not for a wrong call."""
+    *_, last = traceback.walk_tb(error.__traceback__)
+    is_own = last[0].f_globals.get("__name__", "").partition(".")[0] not in sys.stdlib_module_names
+    is_a_raise = last[0].f_code.co_code[last[0].f_lasti] == dis.opmap["RAISE_VARARGS"]
+    return is_own and is_a_raise and type(error) not in (Exception, TypeError, AssertionError)
+
+
 def accepts(
     function: Any, way: Way, top: pathlib.Path, sample: str | bytes, suffix: str = ""
 ) -> bool:
     try:
         result_of(function, way, sample, top, suffix)
     except Exception as error:
-        raised.setdefault(way, set()).add(type(error))
+        raised.setdefault(way, set()).add((type(error), is_raised_on_purpose(error)))
         return False
     return True
 
@@ -158,19 +178,22 @@ def classes_in(module: str) -> list[tuple[str, type]]:
     return [(name, it) for name, it in [*scope.items()] if issubclass(type(it), type)]
 
 
-def refusals(package: str, seen: set[type]) -> dict[str, str]:
+def refusals(package: str, seen: set[tuple[type, bool]]) -> dict[str, str]:
     """The widest of those that it exports or was seen to raise, by name, each with its module."""
     exported = [it for name, it in classes_in(package) if not name.startswith("_")]
     # Many packages keep theirs in a module of their own.
     exported += [it for it in Exception.__subclasses__() if is_public(it, package)]
-    kinds = {it for it in exported if issubclass(it, Exception) and not issubclass(it, Warning)}
-    for kind in seen:
+    kinds: set[type] = {
+        it for it in exported if issubclass(it, Exception) and not issubclass(it, Warning)
+    }
+    for kind, is_meant in seen:
         # Of the built-in ones, only ValueError is the usual way to refuse an input.
-        bases = [it for it in kind.__mro__ if it.__module__ != "builtins"] or kind.__mro__
-        kinds |= {bases[-1]} if bases[-1] is not object else {ValueError} & {*bases}
-    names: dict[type, tuple[str, str]] = (
-        {ValueError: ("ValueError", "")} if ValueError in kinds else {}
-    )
+        usual = [ValueError] if issubclass(kind, ValueError) else [kind] * is_meant
+        own = [it for it in kind.__mro__ if it.__module__ != "builtins"]
+        kinds.update(own[-1:] or usual)
+    kinds.discard(Exception)
+    built_in = sorted((it for it in kinds if it.__module__ == "builtins"), key=str)
+    names = {it: (it.__name__, "") for it in built_in}
     for module in sorted(sys.modules, key=lambda it: ("._" in f".{it}", it.count("."), it)):
         for key, it in classes_in(module):
             is_home = module.partition(".")[0] in (package, str(it.__module__).partition(".")[0])
@@ -198,14 +221,15 @@ def source(
     yield "# The documented ways to refuse an input. Any other exception is a finding."
     yield f"RAISES = ({', '.join(raises)}{',' * (len(raises) == 1)})\n\n"
     prefix, result = ("extract", "None") if way in EXTRACTS else ("fuzz", "object")
-    yield f"def {prefix}_{name.rpartition('.')[2]}({way.parameters}) -> {result}:"
+    entry = f"{prefix}_{name.rpartition('.')[2]}"
+    yield f"def {entry}({way.parameters}) -> {result}:"
     call = f"{module}.{name}({way.arguments})"
     if way in entered:
         yield f"    with {call} as result:\n        return result"
     else:
         yield f"    {'return ' * (way not in EXTRACTS)}{call}"
     if writer:
-        yield ROUND_TRIP.format(way=way, read=f"{module}.{name}", write=f"{module}.{writer}")
+        yield ROUND_TRIP.format(way=way, read=entry, write=f"{module}.{writer}")
 
 
 def for_model(samples: list[bytes], way: Way) -> list[Any]:
@@ -250,8 +274,11 @@ def target_for(request: str, dest: pathlib.Path) -> Iterator[str]:
         return with_seeds(best, own[best])
     # It takes none of these inputs. These errors mean that it was called in the wrong way, too.
     wrong = TypeError, AttributeError, OSError
-    plain = [it for it in ways if it not in EXTRACTS]
-    way = min(plain, key=lambda way: any(issubclass(it, wrong) for it in raised.get(way, ())))
+    fitting = [it for it in ways if (it in EXTRACTS) == (len(required(function)) == 2)]
+    way = min(
+        fitting,
+        key=lambda way: any(issubclass(it[0], wrong) and not it[1] for it in raised.get(way, ())),
+    )
     return source(module, name, way, way.model, [])
 
 

@@ -92,7 +92,12 @@ impl Reduced {
             |(key, _): &(String, _)| key == "filter" || case.call.options.contains_key(key);
         let mut needs: Vec<_> = target.arguments(&case.call).into_iter().filter(is_said).collect();
         needs.sort_by_key(|(key, _)| (case.call.options.contains_key(key), key.clone()));
-        let needs: Vec<_> = needs.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        // Only its name tells what a user's entry point sets against its reference.
+        let is_one_of_several = !target.source.is_builtin && target.manifest.entries.len() > 1;
+        let entry =
+            (is_one_of_several && hit.symptom.is_disagreement()).then(|| prose(&case.call.entry));
+        let needs = needs.iter().map(|(key, value)| format!("{key}={value}"));
+        let needs: Vec<_> = entry.into_iter().chain(needs).collect();
         let needs =
             if needs.is_empty() { String::new() } else { format!(" [{}]", needs.join(", ")) };
         let place = match (&hit.place, self.branch().filter(|_| self.spectrum.own > 0)) {

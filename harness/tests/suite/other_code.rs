@@ -372,7 +372,7 @@ def dump(it):
         scratch.stdfuzz(&format!("init cards:load t{shift}.py --python {}", *PYTHON)).exits(0);
         let text = std::fs::read_to_string(scratch.path(&format!("t{shift}.py"))).unwrap();
         assert!(text.contains("SEEDS = [\n    'CARD 12',\n]"), "{text}");
-        assert_eq!(text.contains("cards.load(cards.dump(cards.load(text)))"), has_round_trip);
+        assert_eq!(text.contains("fuzz_load(cards.dump(fuzz_load(text)))"), has_round_trip);
         scratch.stdfuzz(&format!("doctor t{shift}.py")).exits(0);
     }
 }
@@ -400,4 +400,27 @@ def install(source, dest, options): pass
     scratch.write("idle.py", "import lazy\ndef fuzz_it(data):\n    lazy.opened(data)\n");
     let run = scratch.stdfuzz("fuzz idle.py --runs 2500 --jobs 1 --json").exits(0);
     assert!(run.json()["notices"].to_string().contains("all the inputs of idle took"), "{run:?}");
+}
+
+#[test]
+fn init_goes_by_the_signature_and_by_what_is_raised_on_purpose_where_nothing_is_accepted() {
+    let scratch = Scratch::new();
+    let module = "\
+Failure = Exception
+def unpack(archive, dest):
+    open(archive, 'rb').close()
+    raise EOFError
+def song(name):
+    open(name, 'rb').close()
+    raise OSError('no header')
+";
+    scratch.write("strict.py", module);
+    for (name, call, raises) in [
+        ("unpack", "strict.unpack(str(archive), str(dest))", "EOFError"),
+        ("song", "strict.song(str(path))", "OSError"),
+    ] {
+        scratch.stdfuzz(&format!("init strict:{name} {name}.py --python {}", *PYTHON)).exits(0);
+        let text = std::fs::read_to_string(scratch.path(&format!("{name}.py"))).unwrap();
+        assert!(text.contains(call) && text.contains(&format!("RAISES = ({raises},)")), "{text}");
+    }
 }
