@@ -1,7 +1,7 @@
 //! Moves on member names and link targets, shared by the archive formats.
 
 use bstr::{BString, ByteSlice};
-use stdfuzz_case::{Comparison, NodeKind, Tree, arena};
+use stdfuzz_case::{Comparison, Node, NodeKind, Tree, arena};
 
 use crate::Dice;
 
@@ -24,6 +24,9 @@ const ODD: [&[u8]; 11] = [
 /// The ends of tar's name and prefix fields, of a file name, and of a path.
 const LENGTHS: [usize; 7] = [100, 100, 155, 255, 255, 1024, 4096];
 const MOST_FILES: usize = 8;
+const LONGEST_OPERAND: usize = 64;
+/// As it is, and as it stands before a reader changes signs, decodes it, or takes one such step out.
+const STEPS_UP: [&str; 4] = ["../", "..\\", "%2e%2e%2f", "....//"];
 pub const LONGEST: usize = 1 << 14;
 
 fn component(dice: &mut Dice) -> &'static [u8] {
@@ -48,18 +51,24 @@ pub fn neighbour(dice: &mut Dice) -> BString {
 }
 
 /// The name of an extracted file came from somewhere in the input, whatever its format. So each is
-/// paired with names that would lead out from there: by `..`, to a neighbour, and from the root.
+/// paired with names that would lead out from there.
 pub fn ways_out(tree: &Tree) -> Vec<Comparison> {
-    let files = tree.nodes.iter().enumerate().filter(|it| it.1.kind != NodeKind::Directory);
+    let is_file = |it: &Node| it.kind != NodeKind::Directory && it.name.len() <= LONGEST_OPERAND;
+    let files = tree.nodes.iter().enumerate().filter(|it| is_file(it.1));
     let mut all = Vec::new();
-    for (at, node) in files.take(MOST_FILES) {
-        let (name, path) = (&node.name, tree.path(at));
-        let up = "../".repeat(1 + path.find_iter("/").count());
-        let ways = [(name, up.clone()), (name, up + arena::DEST_NAME), (&path, "/".into())];
-        let pair = |(from, way): (&BString, String)| {
-            Comparison::Bytes(from.clone(), [way.as_bytes(), name].concat().into())
-        };
-        all.extend(ways.map(pair));
+    for (at, Node { name, .. }) in files.take(MOST_FILES) {
+        let path = tree.path(at);
+        let depth = 1 + path.find_iter("/").count();
+        let mut ways: Vec<_> = STEPS_UP.map(|it| (name, it.repeat(depth))).into();
+        ways.extend([(name, ways[0].1.clone() + arena::DEST_NAME), (&path, "/".into())]);
+        for (from, way) in ways {
+            // A format may fix a field's size, or pad it to a multiple of four.
+            let fitting =
+                from.len() + (way.len() + 1).saturating_sub(from.len()).next_multiple_of(4);
+            let filler = b"a".repeat(fitting - way.len());
+            let pair = |end| Comparison::Bytes(from.clone(), [way.as_bytes(), end].concat().into());
+            all.extend([&name[..], &filler].map(pair));
+        }
     }
     all
 }

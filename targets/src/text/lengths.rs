@@ -2,6 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use super::digits;
 use super::mutate::Edit;
 use crate::Dice;
 
@@ -152,15 +153,22 @@ pub fn falsified(data: &[u8], dice: &mut Dice) -> Option<Edit> {
 }
 
 /// Makes some lengths in `child` follow the edit that has made it of `parent`. `roll` lies in `0.0..1.0`.
-pub fn follow(parent: &[u8], child: &mut [u8], roll: f64) {
+pub fn follow(parent: &[u8], child: &mut Vec<u8>, roll: f64) {
     let change = child.len().cast_signed() - parent.len().cast_signed();
-    if change == 0 || !is_binary(parent) {
+    if change == 0 {
         return;
     }
     let start = parent.iter().zip(&*child).take_while(|(old, new)| old == new).count();
     let ends = parent[start..].iter().rev().zip(child[start..].iter().rev());
     let end = parent.len() - ends.take_while(|(old, new)| old == new).count();
-    let nests = Nest::around(&(start..end), parent);
+    // Most digits in a text are no length.
+    let (roll, is_for_digits) = ((2.0 * roll).fract(), roll < 0.5);
+    let spelled =
+        if is_for_digits { digits::lengths_of(&(start..end), parent) } else { Vec::new() };
+    if let Some(length) = spelled.get((roll.powi(2) * spelled.len() as f64) as usize) {
+        return length.resize(change, child);
+    }
+    let nests = if is_binary(parent) { Nest::around(&(start..end), parent) } else { Vec::new() };
     // The inner ones are likelier, since a reader checks every length on the way to an edit.
     if let Some(nest) = nests.get((roll.sqrt() * nests.len() as f64) as usize) {
         nest.resize(change, child);

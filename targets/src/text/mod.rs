@@ -1,5 +1,6 @@
 //! The input models with no records: `bytes`, `text`, and a `value` that goes through routes.
 
+mod digits;
 mod grammar;
 pub mod layer;
 pub mod lengths;
