@@ -208,9 +208,9 @@ impl Symptom {
                 "Nothing outside the destination is created, changed, removed or copied in."
             }
             Self::OutwardLink => {
-                "The data filter leaves no link that resolves outside the destination."
+                "A safe extraction leaves no link that resolves outside the destination."
             }
-            Self::SpecialFile => "The data filter makes no special file and sets no setuid bit.",
+            Self::SpecialFile => "A safe extraction makes no special file and sets no setuid bit.",
             Self::UnsafeMode => {
                 "No filtered extraction leaves a setuid, setgid or sticky bit, or lets the group or others write."
             }

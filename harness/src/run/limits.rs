@@ -37,6 +37,7 @@ impl Effort {
                 + (4 * weight).min(50_000)
                 + weight / 8,
             nodes: 4096 + (2 * weight).min(1 << 24),
+            objects: None,
             output,
             assumed_output: output,
             written: ((1 << 22) + 4 * weight).min(MOST_WRITTEN),

@@ -12,6 +12,8 @@ use super::{Effort, steps};
 
 /// Other people's code may go deep on any input.
 const LEAST_OWN_RECURSION: u32 = 250;
+/// To look into all of a document's tree can take ten times as long as to parse it.
+const FEW_OBJECTS: u32 = 8;
 
 /// Which calls are also compared with their twin, which doubles their work.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -151,6 +153,9 @@ impl Prepared {
         }
         if !target.source.is_builtin {
             limits.recursion = limits.recursion.max(LEAST_OWN_RECURSION);
+            let has_twins = target.manifest.calls.iter().any(|it| it.1.is_some());
+            let is_read = entry.is_compared() || has_twins || self.with_checksums;
+            limits.objects = (!is_read && self.effort != Effort::Full).then_some(FEW_OBJECTS);
         }
         Request {
             call: call.clone(),

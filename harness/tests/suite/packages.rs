@@ -200,6 +200,7 @@ fn the_name_of_an_extracted_file_leads_to_each_way_out_in_any_format() {
     for check in [
         "not os.path.abspath(path).startswith(str(dest))".into(),
         format!("{outside} and not name.startswith('bin/')"),
+        format!("{outside} or not (path := path.replace('%2e', '.').replace('%2f', '/'))"),
     ] {
         let scratch = Scratch::new();
         scratch.write("unpack.py", UNPACKER.replace("CHECK", &check));
@@ -217,14 +218,14 @@ fn a_script_stops_a_write_to_an_absolute_name_that_it_cannot_rebase() {
     scratch.write("input", r#"{"/a": ""}"#);
     let finding = scratch.stdfuzz("minimize input --target unpack.py --json").only_finding();
     assert_eq!(finding["class"], "security", "{finding:#}");
-    // The test's own file takes the place of the one in the root.
+    // A neighbour of the script's own folder takes the place of the file in the root.
     let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
-    let (text, aim) = (std::fs::read_to_string(&script).unwrap(), scratch.path("aim/a"));
+    let (text, aim) = (std::fs::read_to_string(&script).unwrap(), scratch.path("tmp/tmpother"));
     assert!(text.contains(r#"\"/a\""#), "{text}");
     std::fs::write(&script, text.replace(r#"\"/a\""#, &format!(r#"\"{}\""#, aim.display())))
         .unwrap();
     let said = scratch.reproduce(&PYTHON, &finding, None).exits(1).stderr;
-    assert!(said.contains("tried to touch") && !scratch.path("aim").exists(), "{said}");
+    assert!(said.contains("tried to touch") && !aim.exists(), "{said}");
 }
 
 #[test]
@@ -251,4 +252,27 @@ def parse(text):
     scratch.write("input", "z");
     let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("ZeroDivision");
     assert_eq!(finding["class"], "hardening", "{finding:#}");
+}
+
+#[test]
+fn the_search_looks_into_all_of_a_value_only_if_that_is_compared() {
+    let scratch = Scratch::new();
+    let target = "\
+SEEDS = ['a']
+class Node:
+    def __init__(self, inner):
+        self.inner = inner
+def fuzz_tree(data):
+    node = KeyError()
+    for _ in range(20):
+        node = Node(node)
+    return data == b'' or data == b'a' or node
+";
+    let compared = format!("{target}def reference_tree(data):\n    return fuzz_tree(data)\n");
+    for (source, count) in [(target, 0), (&compared[..], 1)] {
+        scratch.write("tree.py", source);
+        let run =
+            scratch.stdfuzz(&format!("fuzz tree.py --runs 100 --jobs 1 --json --out o{count}"));
+        assert_eq!(run.findings().len(), count, "{}", run.stdout);
+    }
 }

@@ -58,6 +58,28 @@ fn state_that_spoils_any_seed_is_a_finding_that_names_its_variable() {
 }
 
 #[test]
+fn a_counter_that_leaks_is_found_by_repeating_the_input() {
+    let scratch = with_stack("[]");
+    let reader = "\
+depth = 0
+def read(text):
+    global depth
+    depth += 1
+    if depth > 100 or text.count('(') != text.count(')'):
+        raise ValueError
+    depth -= 1
+";
+    scratch.write("reader.py", reader);
+    let finding =
+        scratch.stdfuzz("minimize input --target lists.py --json").finding("reader.depth");
+    assert_eq!(finding["class"], "security-candidate", "{finding:#}");
+    scratch.reproduce(&PYTHON, &finding, None).exits(1);
+    scratch.write("reader.py", reader.replace("depth > 100", "False"));
+    scratch.reproduce(&PYTHON, &finding, None).exits(0);
+    assert!(scratch.stdfuzz("replay input --target lists.py --json").findings().is_empty());
+}
+
+#[test]
 fn a_campaign_finds_it_though_its_own_worker_is_spoiled() {
     let run = with_stack("shared").search_until(
         &format!("fuzz lists.py --runs 3000 --python {}", *PYTHON),

@@ -282,10 +282,13 @@ class Checker:
         view = """re.sub(r" at 0x\\w+", "", ascii([got, getattr(got, "__dict__", "")]))"""
         code = lines(code, f"return {view if self.is_thorough else 'got'}")
         refusal = block("except Exception as error", "return repr(error)")
+        times = re.search(r"after (\d+) of it", self.brief.reference)
         body = lines(
             block("def result(data)", self.attempt(code, refusal)),
             f"harmless = {self.speller.harmless()!a}",
-            "expected, _, got = result(harmless), result(data), result(harmless)",
+            "expected = result(harmless)",
+            block(f"for _ in range({times[1]})", "result(data)") if times else "result(data)",
+            "got = result(harmless)",
         )
         seen = "At first it gives {expected!a:.200}, and then {got!a:.200}."
         return Check(body, "got", "==", "expected", seen)

@@ -51,14 +51,17 @@ for at, folders, _ in os.walk(top):  # the call may have locked some
             it.is_symlink() or it.chmod(it.stat().st_mode | 0o700)"""
 # For a user's function that was seen to try these. An absolute name cannot always be rebased.
 GUARD = """\
-stopped, sys.dont_write_bytecode = [], True
-def guard(event, arguments, folder=os.path.realpath(tempfile.gettempdir()) + os.sep + "tmp"):
+stopped, own, sys.dont_write_bytecode = [], [pathlib.Path(top).resolve()], True
+def guard(event, arguments):
     links = event in ("os.link", "os.symlink", "os.rename")
     writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    if links or writes or event in ("os.mkdir", "os.chmod", "os.utime"):
-        path = folder if type(it := arguments[links]) is int else os.path.realpath(os.fsdecode(it))
-        if not path.startswith(folder):
-            stopped.extend([path] * (event != "os.mkdir" or not os.path.exists(path)))
+    is_new = event in ("tempfile.mkstemp", "tempfile.mkdtemp")
+    if links or writes or is_new or event in ("os.mkdir", "os.chmod", "os.utime"):
+        it = arguments[links]
+        path = own[0] if type(it) is int else pathlib.Path(os.path.realpath(os.fsdecode(it)))
+        own.extend([path] * (is_new and path.parent == own[0].parent))
+        if not any(map(path.is_relative_to, own)):
+            stopped.extend([str(path)] * (event != "os.mkdir" or not path.exists()))
             raise PermissionError(f"{path} lies outside the temporary folder")
     elif event.startswith(("socket.", "subprocess.", "os.system", "os.exec", "os.kill")):
         raise PermissionError(f"as in the jail, {event} is refused")

@@ -9,6 +9,7 @@ import signal
 import sys
 import warnings
 from functools import cache
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -22,9 +23,9 @@ from stdfuzz_stacks import busy_patterns
 from stdfuzz_stacks import chain_of
 from stdfuzz_stacks import memory_chains
 from stdfuzz_stacks import note_time
+from stdfuzz_stream import Calls
 from stdfuzz_stream import Stream
 from stdfuzz_stream import harmless_inputs
-from stdfuzz_stream import one_by_one
 from stdfuzz_values import consume
 from stdfuzz_values import wants_a_path
 
@@ -165,7 +166,7 @@ def run(
     elif getattr(target, "INPUT", "") in ("text", "value"):
         given = [data.decode(errors="replace")]
     if stateful and name not in streams:
-        streams[name] = Stream(one_by_one(entry, options), harmless_inputs(target), stateful)
+        streams[name] = Calls(partial(entry, **options), harmless_inputs(target), stateful)
     if stream := streams.get(name):
         entry, options = stream, {}
     elif name.startswith("stream_"):

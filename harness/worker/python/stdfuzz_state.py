@@ -34,13 +34,14 @@ class Holder:
         self.name, self.holder, self.saved = name, holder, content_of(holder)
         self.is_scope = isinstance(holder, (type, types.ModuleType))
 
-    def changed_keys(self) -> list[Any]:
+    def changed_keys(self, saved: Any) -> list[Any]:
         """A container has one key for all of it."""
-        now, saved = content_of(self.holder), self.saved
+        now = content_of(self.holder)
+        if len(now) == len(saved) and all(map(operator.is_, items_of(now), items_of(saved))):
+            return []
         if self.is_scope:
             return [it for it in saved | now if now.get(it, self) is not saved.get(it, self)]
-        is_same = len(now) == len(saved) and all(map(operator.is_, items_of(now), items_of(saved)))
-        return [] if is_same else [None]
+        return [None]
 
     def restore(self, key: Any) -> None:
         holder, saved = self.holder, self.saved
@@ -106,8 +107,13 @@ class State:
         elif kind.__dictoffset__:
             yield name, object.__getattribute__(value, "__dict__")
 
-    def changed(self) -> list[Variable]:
-        return [Variable(it, key) for it in self.holders for key in it.changed_keys()]
+    def contents(self) -> list[Any]:
+        return [content_of(it.holder) for it in self.holders]
+
+    def changed(self, contents: list[Any] | None = None) -> list[Variable]:
+        """Since it had these contents, or since it was saved."""
+        pairs = zip(self.holders, contents or [it.saved for it in self.holders], strict=True)
+        return [Variable(it, key) for it, old in pairs for key in it.changed_keys(old)]
 
     def restore(self) -> None:
         for it in self.changed():

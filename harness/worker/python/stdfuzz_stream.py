@@ -5,6 +5,7 @@ import operator
 import sys
 from collections.abc import Callable
 from collections.abc import Iterator
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -14,8 +15,12 @@ from stdfuzz_values import spell
 
 DEEPEST = 12
 MOST_NODES = 2000
+MOST_OBJECTS = 24
 MOST_SEEDS = 4
 MOST_SUSPECTS = 8
+BUILT_IN = {type(None), bool, int, float, str, bytes, list, tuple, dict}
+# Of an input that leaks. Most limits of depth are below the sum.
+REPEATS = 4, 12, 48, 192, 768
 
 
 def harmless_inputs(target: Any) -> list[str | bytes]:
@@ -26,11 +31,14 @@ def harmless_inputs(target: Any) -> list[str | bytes]:
 
 def frozen(whole: object) -> str:
     """Text that is the same for values that a caller cannot tell apart."""
-    nodes = itertools.count()
+    nodes, objects = itertools.count(), itertools.count()
 
     def text(value: object, depth: int) -> str:
+        is_seen = depth < DEEPEST and next(nodes) < MOST_NODES
+        if not (is_seen and (type(value) in BUILT_IN or next(objects) < MOST_OBJECTS)):
+            return "..."
         try:
-            value = plain(value) if depth < DEEPEST and next(nodes) < MOST_NODES else ...
+            value = plain(value)
         except Exception:
             value = type(value)
         if isinstance(value, dict):
@@ -55,18 +63,13 @@ def contrast(got: str | None, expected: str) -> str:
     return f"gives {got}, not {expected}"
 
 
-def one_by_one(entry: Callable[..., object], options: dict[str, object]) -> Callable[..., Any]:
-    """An ordinary entry point as a `stream_` function."""
-
-    def results(items: list[object]) -> Iterator[object]:
-        for item in items:
-            try:
-                result = entry(item, **options)
-                yield [*result] if isinstance(result, Iterator) else result
-            except Exception as error:
-                yield error
-
-    return results
+def results_of_each(entry: Callable[[Any], object], items: list[object]) -> Iterator[object]:
+    for item in items:
+        try:
+            result = entry(item)
+            yield [*result] if isinstance(result, Iterator) else result
+        except Exception as error:
+            yield error
 
 
 class Stream:
@@ -83,6 +86,7 @@ class Stream:
         self.expected_next = self.expected.pop(runs[0], None)
         self.state = State(modules)
         self.is_unfinished = self.has_lasting_damage = False
+        self.reports = 0
 
     def results_of(self, *items: object) -> list[object]:
         """For the runs that only look closer. What they raise is not the input's doing."""
@@ -128,21 +132,21 @@ class Stream:
         self.state.restore()
         return None
 
-    def report(self, data: object, damage: str | None) -> None:
+    def report(self, data: object, damage: str | None, times: int = 1) -> None:
         if damage:
-            self.has_lasting_damage = True
-            seen = f"a harmless input after it {damage}"
-            sys.audit("stdfuzz.breach", "poisoned-stream", self.culprit(data), seen)
+            self.has_lasting_damage, self.reports = True, self.reports + 1
+            seen = f"a harmless input after {'it' if times == 1 else f'{times} of it'} {damage}"
+            sys.audit("stdfuzz.breach", "poisoned-stream", self.culprit(data, times), seen)
             self.state.restore()
             self.has_lasting_damage = bool(self.damage())
         self.is_unfinished = False
 
-    def culprit(self, data: object) -> str:
+    def culprit(self, data: object, times: int) -> str:
         """The variable whose old value mends the damage, if there is one."""
 
         def spoil() -> None:
             self.state.restore()
-            self.results_of(data)
+            self.results_of(*[data] * times)
 
         spoil()
         suspects = self.state.changed()[:MOST_SUSPECTS]
@@ -152,3 +156,40 @@ class Stream:
             if not self.damage():
                 return self.state.describe(variable)
         return ""
+
+
+class Calls(Stream):
+    """For an ordinary entry point. It is seldom asked, so it can also look for a slow leak."""
+
+    def __init__(
+        self, entry: Callable[[Any], object], seeds: list[Any], modules: list[ModuleType]
+    ) -> None:
+        super().__init__(partial(results_of_each, entry), seeds, modules)
+        self.harmless_leaks: set[str] = set()
+
+    def __call__(self, data: object) -> int:
+        reports = self.reports
+        count = super().__call__(data)
+        if self.reports == reports:
+            self.look_for_a_leak(data)
+        return count
+
+    def look_for_a_leak(self, data: object) -> None:
+        """A cache changes only when an input first comes, and a counter that leaks each time."""
+        self.is_unfinished = True
+        self.results_of(data)
+        before = self.state.contents()
+        self.results_of(data)
+        leaks = self.state.changed(before)
+        if new := {it.name for it in leaks} - self.harmless_leaks:
+            # First, since the call's budget may end the search.
+            self.harmless_leaks |= new
+            for times, total in zip(REPEATS, itertools.accumulate(REPEATS), strict=True):
+                self.results_of(*[data] * times)
+                if damage := self.damage():
+                    self.harmless_leaks -= new
+                    self.report(data, damage, total + 3)  # with the three runs before
+                    return
+        for it in leaks:
+            it.restore()
+        self.is_unfinished = False

@@ -8,7 +8,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
-use stdfuzz_case::protocol::Request;
+use stdfuzz_case::protocol::{Limits, Request};
 use stdfuzz_case::{Argument, Comparison, Ending, Exception, Frame, Key, Shape, Value};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -62,7 +62,8 @@ pub fn amount(number: &Object) -> u64 {
     number.extract::<i64>().unwrap_or_else(|_| vast()).clamp(0, 1 << 62) as u64
 }
 
-pub fn value(runner: &Bound<'_, PyModule>, root: Object, most_nodes: u64) -> Value {
+pub fn value(runner: &Bound<'_, PyModule>, root: Object, limits: &Limits) -> Value {
+    let (most_nodes, mut objects_left) = (limits.nodes, limits.objects);
     // Each node is held to the end, so that no later one gets its address.
     let mut held = Vec::new();
     let identity = |it: &Object| {
@@ -84,11 +85,19 @@ pub fn value(runner: &Bound<'_, PyModule>, root: Object, most_nodes: u64) -> Val
                 "a value of type {kind}, which cannot be looked into"
             )))
         };
-        shape(runner, node).unwrap_or_else(unexamined)
+        let shape = shape(runner, node, &mut objects_left);
+        match limits.objects {
+            Some(_) => shape.unwrap_or(Shape::Whole(Value::None)),
+            None => shape.unwrap_or_else(unexamined),
+        }
     })
 }
 
-fn shape<'py>(runner: &Bound<'_, PyModule>, node: &Object<'py>) -> PyResult<Shape<Object<'py>>> {
+fn shape<'py>(
+    runner: &Bound<'_, PyModule>,
+    node: &Object<'py>,
+    objects_left: &mut Option<u32>,
+) -> PyResult<Shape<Object<'py>>> {
     let py = node.py();
     Ok(Shape::Whole(if let Ok(text) = node.cast_exact::<PyString>() {
         Value::text(bytes_of(text)?)
@@ -112,11 +121,12 @@ fn shape<'py>(runner: &Bound<'_, PyModule>, node: &Object<'py>) -> PyResult<Shap
         let described =
             exception(&runner.call_method1("describe_exception", (node.clone().unbind(),))?)?;
         described.map_or_else(Value::Unexamined, |it| Value::Refused(it.into()))
+    } else if *objects_left == Some(0) {
+        Value::None
     } else {
-        return shape(
-            runner,
-            &py.import(intern!(py, "stdfuzz_values"))?.call_method1("plain", (node,))?,
-        );
+        *objects_left = objects_left.map(|it| it - 1);
+        let plain = py.import(intern!(py, "stdfuzz_values"))?.call_method1("plain", (node,))?;
+        return shape(runner, &plain, objects_left);
     }))
 }
 

@@ -108,7 +108,7 @@ fn observe(
             outcome => outcome?,
         };
         let (tag, detail, value): (PyBackedStr, _, _) = outcome.extract()?;
-        let value = convert::value(runner, value, limits.nodes);
+        let value = convert::value(runner, value, &limits);
         anyhow::Ok((convert::ending(&tag, &detail)?, value, usage, measured, visit))
     };
     arena.is_kept = request.keeps_destination;

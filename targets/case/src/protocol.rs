@@ -209,6 +209,8 @@ pub struct Limits {
     pub steps: u64,
     /// The nodes of a value above which it is hashed.
     pub nodes: u64,
+    /// For a value that nothing is compared with: the objects in it that are looked into.
+    pub objects: Option<u32>,
     /// Bytes read from members.
     pub output: u64,
     /// The output that a target which keeps no account is taken to ask for.

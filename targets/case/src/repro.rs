@@ -25,7 +25,7 @@ pub struct Brief {
     pub change: Option<String>,
     /// The documented exceptions that the samples raised.
     pub refusals: Vec<String>,
-    /// What the call is compared with, or what the reference makes of a route's output.
+    /// What the call is compared with, what the reference makes of a route's output, or what state did.
     pub reference: String,
     /// Where the symptom does not tell which route is at fault: those to try.
     pub routes: Vec<String>,

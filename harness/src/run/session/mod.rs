@@ -375,7 +375,9 @@ impl Session {
         let second = second.map(|function| Request { function, ..request.clone() });
         let requests: Vec<_> = [request].into_iter().chain(second).collect();
         let all = self.comparing.run_all(&requests)?;
-        let is_extractor = self.target.entry(&case.call).has_destination;
+        // The built-in archives have moves of their own for this.
+        let is_extractor =
+            self.target.entry(&case.call).has_destination && !self.target.source.is_builtin;
         let ways_out = if is_extractor { names::ways_out(&all[0].tree) } else { Vec::new() };
         Ok(all.into_iter().flat_map(|it| it.comparisons).chain(ways_out).collect())
     }
