@@ -11,7 +11,6 @@ import pathlib
 import re
 import sys
 import tempfile
-import traceback
 from collections.abc import Callable
 from collections.abc import Iterator
 from typing import Any
@@ -115,9 +114,12 @@ def result_of(
 
 def is_raised_on_purpose(error: Exception) -> bool:
     """By a `raise` outside the standard library, and not for a wrong call."""
-    *_, last = traceback.walk_tb(error.__traceback__)
-    is_own = last[0].f_globals.get("__name__", "").partition(".")[0] not in sys.stdlib_module_names
-    is_a_raise = last[0].f_code.co_code[last[0].f_lasti] == dis.opmap["RAISE_VARARGS"]
+    last: Any = error.__traceback__
+    while last.tb_next:
+        last = last.tb_next
+    module, code = last.tb_frame.f_globals.get("__name__", ""), last.tb_frame.f_code.co_code
+    is_own = module.partition(".")[0] not in sys.stdlib_module_names
+    is_a_raise = code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
     return is_own and is_a_raise and type(error) not in (Exception, TypeError, AssertionError)
 
 

@@ -412,7 +412,10 @@ def unpack(archive, dest):
     raise EOFError
 def song(name):
     open(name, 'rb').close()
-    raise OSError('no header')
+    try:
+        int(name)
+    except ValueError:
+        raise OSError('no header')
 ";
     scratch.write("strict.py", module);
     for (name, call, raises) in [
