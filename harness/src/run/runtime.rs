@@ -284,8 +284,8 @@ impl Runtime {
         let memo_of = |mode| locked(&self.memos).get(&(source.path().into(), mode)).cloned();
         let cache = CodeCache::of(&self.interpreter, mode).filter(|_| memo_of(mode).is_none());
         let cached = cache.and_then(|it| it.read(source)).unwrap_or_default();
-        let memo = [mode, Mode::Coverage, Mode::Describe].into_iter().find_map(memo_of);
-        let memo = memo.unwrap_or_default();
+        let nearest = if mode == Mode::Streams { Mode::Coverage } else { Mode::Describe };
+        let memo = memo_of(mode).or_else(|| memo_of(nearest)).unwrap_or_default();
         let patience = if mode == Mode::Describe { Patience::IMPORT } else { Patience::STARTUP };
         let command = python::worker_command(&self.interpreter, needs, mode)?;
         Process::start(command, self.jail, (&self.clock, patience), |root| Setup {

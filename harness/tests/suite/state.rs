@@ -4,8 +4,8 @@ use crate::common::{PYTHON, Scratch, run_with_sources};
 
 /// A reader of nested lists. `STACK` stands for where it keeps the open ones.
 const READER: &str = "\
-import functools, time
-shared, cache = [], {}
+import functools, itertools, time
+shared, cache, turns = [], {}, itertools.count()
 class Reader:
     opened = []
 @functools.cache
@@ -89,8 +89,9 @@ fn a_campaign_finds_it_though_its_own_worker_is_spoiled() {
 }
 
 #[test]
-fn a_cache_a_counter_and_a_value_of_each_process_are_no_finding() {
-    for result in ["len(text)", "len(cache)", "time.time_ns()", "id(object), hash(read)"] {
+fn a_cache_a_counter_and_a_result_that_varies_are_no_finding() {
+    for result in ["len(text)", "len(cache)", "time.time_ns()", "id(object)", "next(turns) % 9 < 8"]
+    {
         let scratch = with_stack("[]");
         let counting = READER.replace("STACK", "[]").replace("cache[text]", "cache[object()]");
         scratch

@@ -31,6 +31,7 @@ class Brief(NamedTuple):
     invariant: str
     symptom: str
     observed: str
+    breach: str
     change: str | None
     refusals: list[str]
     reference: str

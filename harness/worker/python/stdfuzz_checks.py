@@ -282,7 +282,7 @@ class Checker:
         view = """re.sub(r" at 0x\\w+", "", ascii([got, getattr(got, "__dict__", "")]))"""
         code = lines(code, f"return {view if self.is_thorough else 'got'}")
         refusal = block("except Exception as error", "return repr(error)")
-        times = re.search(r"after (\d+) of it", self.brief.reference)
+        times = re.search(r"after (\d+) of it", self.brief.breach)
         body = lines(
             block("def result(data)", self.attempt(code, refusal)),
             f"harmless = {self.speller.harmless()!a}",

@@ -267,7 +267,11 @@ def logged(node: "Any", logger: str) -> "Any":
         if operator in TURNED and all(it.isupper() for it in names_in(node.left)):
             operator, operands = TURNED[operator], operands[::-1]
     elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and not node.keywords:
-        operator, operands = node.func.attr, [node.func.value, *node.args]
+        # The names with capitals are not those of methods.
+        operator, operands = (
+            node.func.attr * node.func.attr.islower(),
+            [node.func.value, *node.args],
+        )
     else:
         return node
     is_plain = not any(isinstance(operand, ast.Starred) for operand in operands)

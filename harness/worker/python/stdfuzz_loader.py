@@ -184,7 +184,7 @@ class Library:
             code = compile(tree, path, "exec", dont_inherit=True)
             return code, outline, probes[first_probe:], marks[first_mark:]
 
-        mode = "Coverage" if self.mode in ("Guarded", "Streams") else self.mode
+        mode = "Coverage" if self.mode == "Streams" else self.mode
         key = repr((hash(source), path, mode, only, changed, number, first_probe, first_mark))
         code, outline, probes[first_probe:], marks[first_mark:] = memo.remembered(key, instrument)
         depth = 1 + name.count(".") + path.endswith("/__init__.py")

@@ -18,6 +18,7 @@ MOST_NODES = 2000
 MOST_OBJECTS = 24
 MOST_SEEDS = 4
 MOST_SUSPECTS = 8
+TRIES = 12
 BUILT_IN = {type(None), bool, int, float, str, bytes, list, tuple, dict}
 # Of an input that leaks. Most limits of depth are below the sum.
 REPEATS = 4, 12, 48, 192, 768
@@ -141,17 +142,16 @@ class Stream:
             self.has_lasting_damage = bool(self.damage())
         self.is_unfinished = False
 
+    def spoil(self, data: object, times: int) -> None:
+        self.state.restore()
+        self.results_of(*[data] * times)
+
     def culprit(self, data: object, times: int) -> str:
         """The variable whose old value mends the damage, if there is one."""
-
-        def spoil() -> None:
-            self.state.restore()
-            self.results_of(*[data] * times)
-
-        spoil()
+        self.spoil(data, times)
         suspects = self.state.changed()[:MOST_SUSPECTS]
         for variable in suspects if self.damage() else ():
-            spoil()
+            self.spoil(data, times)
             variable.restore()
             if not self.damage():
                 return self.state.describe(variable)
@@ -173,6 +173,23 @@ class Calls(Stream):
         if self.reports == reports:
             self.look_for_a_leak(data)
         return count
+
+    def report(self, data: object, damage: str | None, times: int = 1) -> None:
+        if damage and self.is_chance(data, times):
+            self.expected, self.expected_next, damage = {}, None, None
+        super().report(data, damage, times)
+
+    def is_chance(self, data: object, times: int) -> bool:
+        """A result that has few values, such as the order of a set, can be the same twice."""
+        self.state.restore()
+        before = {bool(self.damage()) for _ in range(TRIES)}
+        if True in before:
+            return False in before
+        for _ in range(TRIES if times == 1 else 1):
+            self.spoil(data, times)
+            if not self.damage():
+                return True
+        return False
 
     def look_for_a_leak(self, data: object) -> None:
         """A cache changes only when an input first comes, and a counter that leaks each time."""

@@ -21,11 +21,13 @@ pub struct Brief {
     pub symptom: String,
     /// The name of the exception or the operation, or the cause that the target gave for a breach.
     pub observed: String,
+    /// What a breach says was seen.
+    pub breach: String,
     /// For a change between two versions: the part of the observation that differs.
     pub change: Option<String>,
     /// The documented exceptions that the samples raised.
     pub refusals: Vec<String>,
-    /// What the call is compared with, what the reference makes of a route's output, or what state did.
+    /// What the call is compared with, or what the reference makes of a route's output.
     pub reference: String,
     /// Where the symptom does not tell which route is at fault: those to try.
     pub routes: Vec<String>,

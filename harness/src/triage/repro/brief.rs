@@ -40,9 +40,7 @@ pub fn of(session: &Session, reduced: &Reduced, trigger: &Sample, control: &Samp
     let mut breaches = examination.python.notes.breaches.iter();
     if let Some(breach) = breaches.find(|it| stdfuzz_case::prose(&it.detail) == hit.detail) {
         brief.observed.clone_from(&breach.cause);
-        if hit.symptom == Symptom::PoisonedStream {
-            brief.reference.clone_from(&breach.detail);
-        }
+        brief.breach.clone_from(&breach.detail);
     } else if hit.symptom.oracle() == Oracle::Validation {
         aim_at_routes(&mut brief, examination);
     } else {

@@ -50,6 +50,7 @@ pub fn run(args: &Init, common: &Common, clock: &Clock) -> Result<Status> {
     let files = vec![(folder.join("stdfuzz-init.py"), include_str!("init.py").into())];
     let writer = Source { name: "init".into(), files, is_builtin: false };
     let writer = writer.beside("init_examples.py", include_str!("init_examples.py"));
+    let writer = writer.beside("init_refusals.py", include_str!("init_refusals.py"));
     let models = FORMATS.iter().filter(|it| !it.is_flat());
     let models = models.filter_map(|it| {
         Some(format!("{} {} {}\n", it.name, it.suffix(), hex::encode(it.seeds().first()?)))

@@ -1,7 +1,6 @@
 """Writes a target for one function, by trying harmless inputs on it in each way of calling it."""
 
 import contextlib
-import dis
 import functools
 import importlib
 import inspect
@@ -18,6 +17,8 @@ from typing import NamedTuple
 
 from init_examples import examples
 from init_examples import telling
+from init_refusals import is_raised_on_purpose
+from init_refusals import refusals
 
 MODULES: list[str] = []
 TEXTS = ['{"a": [1, 2.5, "b"]}', 'a = "b"\n', "[a]\nb = 1\n", "a: [1, b]\n", '<a b="c">d</a>']
@@ -99,9 +100,7 @@ def result_of(
         (dest := folder / "dest").mkdir()
         given |= {"path": path, "archive": path, "dest": dest}
     result = eval(f"function({way.arguments})", given)
-    if isinstance(result, contextlib.ContextDecorator) and isinstance(
-        result, contextlib.AbstractContextManager
-    ):
+    if hasattr(result, "__enter__") and issubclass(type(result), contextlib.ContextDecorator):
         entered.add(way)
         with result as inner:
             result = inner
@@ -110,17 +109,6 @@ def result_of(
     if way in EXTRACTS and not any(dest.iterdir()):
         raise TypeError("it extracted nothing")
     return result
-
-
-def is_raised_on_purpose(error: Exception) -> bool:
-    """By a `raise` outside the standard library, and not for a wrong call."""
-    last: Any = error.__traceback__
-    while last.tb_next:
-        last = last.tb_next
-    module, code = last.tb_frame.f_globals.get("__name__", ""), last.tb_frame.f_code.co_code
-    is_own = module.partition(".")[0] not in sys.stdlib_module_names
-    is_a_raise = code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
-    return is_own and is_a_raise and type(error) not in (Exception, TypeError, AssertionError)
 
 
 def accepts(
@@ -161,47 +149,6 @@ def inverse(module: object, read: Callable[[Any], object], seeds: list[Any]) -> 
             if is_structured and [*map(read, outputs)] == values:
                 return name
     return None
-
-
-def is_public(kind: type, package: str) -> bool:
-    parts = [*kind.__module__.split("."), kind.__name__]
-    return parts[0] == package and not any(it.startswith("_") for it in parts)
-
-
-def is_exported(kind: type, module: str) -> bool:
-    """A module beside a public one that defines it only uses it."""
-    is_above = f"{kind.__module__}.".startswith(f"{module}.")
-    return is_above or "._" in f".{kind.__module__}" or kind.__module__ not in sys.modules
-
-
-def classes_in(module: str) -> list[tuple[str, type]]:
-    """Not by isinstance, which would ask a proxy for its class."""
-    scope = getattr(sys.modules[module], "__dict__", {})
-    return [(name, it) for name, it in [*scope.items()] if issubclass(type(it), type)]
-
-
-def refusals(package: str, seen: set[tuple[type, bool]]) -> dict[str, str]:
-    """The widest of those that it exports or was seen to raise, by name, each with its module."""
-    exported = [it for name, it in classes_in(package) if not name.startswith("_")]
-    # Many packages keep theirs in a module of their own.
-    exported += [it for it in Exception.__subclasses__() if is_public(it, package)]
-    kinds: set[type] = {
-        it for it in exported if issubclass(it, Exception) and not issubclass(it, Warning)
-    }
-    for kind, is_meant in seen:
-        # Of the built-in ones, only ValueError is the usual way to refuse an input.
-        usual = [ValueError] if issubclass(kind, ValueError) else [kind] * is_meant
-        own = [it for it in kind.__mro__ if it.__module__ != "builtins"]
-        kinds.update(own[-1:] or usual)
-    kinds.discard(Exception)
-    built_in = sorted((it for it in kinds if it.__module__ == "builtins"), key=str)
-    names = {it: (it.__name__, "") for it in built_in}
-    for module in sorted(sys.modules, key=lambda it: ("._" in f".{it}", it.count("."), it)):
-        for key, it in classes_in(module):
-            is_home = module.partition(".")[0] in (package, str(it.__module__).partition(".")[0])
-            if is_home and it in kinds and is_exported(it, module):
-                names.setdefault(it, (f"{module}.{key}", module))
-    return dict(it for kind, it in names.items() if not {*kind.__mro__[1:]} & {*names})
 
 
 def source(
