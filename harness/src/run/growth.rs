@@ -26,6 +26,8 @@ pub struct Growth {
 #[derive(Clone)]
 pub enum Scaling {
     Superlinear(Box<Growth>),
+    /// Too near the bound for a new finding, and too steep for a known one to be gone.
+    Steep(Box<Hit>),
     /// Linear, and of so many steps that it outlasts the patient budget.
     OnlyLong,
     /// Too steep to be measured: at this small size it does not end.

@@ -43,8 +43,11 @@ pub fn scaling(session: &mut Session, case: &Case) -> Result<Scaling> {
                 return Ok(Scaling::Superlinear(plainest(session, case, part, *it)?.into()));
             }
             endless @ Scaling::Endless(_) => return Ok(endless),
-            Scaling::OnlyLong => scaling = Scaling::OnlyLong,
-            Scaling::Unknown => {}
+            steep @ Scaling::Steep(_) => scaling = steep,
+            Scaling::OnlyLong if !matches!(scaling, Scaling::Steep(_)) => {
+                scaling = Scaling::OnlyLong;
+            }
+            Scaling::OnlyLong | Scaling::Unknown => {}
         }
     }
     Ok(scaling)
@@ -109,7 +112,17 @@ fn settle(session: &mut Session, case: &Case, part: Part) -> Result<Scaling> {
         return Ok(Scaling::OnlyLong);
     }
     let small = unfinished.filter(|it| it.input.weight() < work::SCALABLE);
-    Ok(small.map_or(Scaling::Unknown, |it| Scaling::Endless(it.into())))
+    let endless = small.map(|it| Scaling::Endless(it.into()));
+    Ok(endless.or_else(|| steep(part, &points)).unwrap_or(Scaling::Unknown))
+}
+
+fn steep(part: Part, points: &[Point]) -> Option<Scaling> {
+    let last = points.last().filter(|it| it.work.steps >= ENOUGH.steps || it.has_enough_time())?;
+    let exponent = steepest(points).filter(|&it| it >= PLAIN_TO_SEE)?;
+    let detail = format!("work grows with {part} to the power {exponent:.1}");
+    Some(Scaling::Steep(
+        Hit::new(Symptom::Superlinear, detail).busy_in(last.busy_in.clone()).into(),
+    ))
 }
 
 fn confirmed(

@@ -90,7 +90,7 @@ impl Candidate {
         Ok(match measured.map_or_else(|| growth::scaling(session, &self.case), Ok)? {
             Scaling::Superlinear(it) => Break(Some(self.shrunk(session, is_settled, *it)?)),
             Scaling::OnlyLong => Break(None),
-            Scaling::Endless(_) | Scaling::Unknown => Continue(()),
+            Scaling::Steep(_) | Scaling::Endless(_) | Scaling::Unknown => Continue(()),
         })
     }
 

@@ -5,7 +5,7 @@ use stdfuzz_oracles::{Hit, Symptom, memory, needs_a_sanitizer};
 use stdfuzz_targets::Case;
 
 use super::{baseline, growth};
-use crate::run::{Effort, Examination, Prepared, Session};
+use crate::run::{Effort, Examination, Prepared, Scaling, Session};
 
 /// Of the time of a run. A machine's speed can halve between two.
 const FAR_LESS: f64 = 0.25;
@@ -68,12 +68,18 @@ impl<'a> Trigger<'a> {
         if is_blind || !session.target.knows(&self.case.call) {
             return Ok(None);
         }
-        // One run can only suspect this.
+        // One run can only suspect growth.
         let is_growth = self.symptom == Symptom::Superlinear;
-        if is_growth && let Some(growth) = growth::measure(session, self.case)? {
-            return Ok(Some(Some(growth.hit)));
-        }
-        let find = |it: &Examination| it.hits().find(|it| self.is(it) && !is_growth).cloned();
+        let is_linear = match is_growth.then(|| growth::scaling(session, self.case)).transpose()? {
+            Some(Scaling::Superlinear(it)) => return Ok(Some(Some(it.hit))),
+            Some(Scaling::Steep(hit)) => return Ok(Some(Some(*hit))),
+            other => matches!(other, Some(Scaling::OnlyLong)),
+        };
+        // Work that is now too long to be measured has not been mended.
+        let is_it = |hit: &&Hit| {
+            if is_growth { hit.symptom == Symptom::Hang && !is_linear } else { self.is(hit) }
+        };
+        let find = |it: &Examination| it.hits().find(is_it).cloned();
         // As in reduction: beside its twin, a run can show another symptom in the place of this one.
         let mut prepared = Prepared::for_symptom(self.case, Effort::Full, self.symptom);
         let examination = session.examine(&mut prepared, &self.case.call)?;

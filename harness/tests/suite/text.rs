@@ -31,6 +31,28 @@ fn work_that_grows_only_in_a_balanced_nest_is_found() {
 }
 
 #[test]
+fn growth_is_gone_only_once_the_work_is_about_linear() {
+    let scratch = Scratch::new();
+    let write = |turns: &str| {
+        let body =
+            format!("def fuzz_read(data):\n    n = len(data)\n    for _ in range({turns}): pass");
+        scratch.write("slow.py", format!("SEEDS = [b'abc']\n{body}\n"));
+    };
+    write("n * n");
+    let finding =
+        scratch.search_until("fuzz slow.py --runs 20000", &["outgrows"]).finding("outgrows");
+    let replay = format!("replay {} --target slow.py --json", finding["path"].as_str().unwrap());
+    for (turns, result) in [
+        ("int(n**1.5)", "reproduced"),
+        ("n if n < 9 else 10**12", "reproduced"),
+        ("n", "not-reproduced"),
+    ] {
+        write(turns);
+        assert_eq!(scratch.stdfuzz(&replay).json()["inputs"][0]["result"], result, "{turns}");
+    }
+}
+
+#[test]
 fn work_that_grows_only_with_distinct_keys_is_found() {
     let body = "
     keys = set(text.split(','))
