@@ -142,6 +142,18 @@ fn init_knows_an_extractor_and_the_archives_that_it_takes() {
 }
 
 #[test]
+fn init_serves_a_module_of_the_standard_library_too() {
+    let scratch = Scratch::new();
+    scratch.stdfuzz(&format!("init gettext:GNUTranslations a.py --python {}", *PYTHON)).exits(0);
+    let text = std::fs::read_to_string(scratch.path("a.py")).unwrap();
+    assert!(text.contains("(io.BytesIO(data))") && text.contains("RAISES = (OSError,"), "{text}");
+    // Other targets import this one for their own plumbing.
+    scratch.stdfuzz(&format!("init re:compile b.py --python {}", *PYTHON)).exits(0);
+    let run = scratch.stdfuzz("fuzz b.py --runs 300 --jobs 1 --seed 1 --json").exits(0);
+    assert!(run.json()["stats"]["edges"].as_u64() > Some(50), "{}", run.stdout);
+}
+
+#[test]
 fn a_harness_for_atheris_runs_unchanged_and_its_reproducer_needs_no_atheris() {
     let scratch = Scratch::new();
     scratch.write("pairs.py", PACKAGE);

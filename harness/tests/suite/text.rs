@@ -298,6 +298,21 @@ def fuzz_read(data):
 }
 
 #[test]
+fn a_lambda_outside_any_function_guides_the_search() {
+    let scratch = Scratch::new();
+    let source = r"
+import struct
+SEEDS, RAISES = [bytes(8)], (struct.error,)
+class Reader:
+    CHECKS = [lambda a, b: a + 0 == 0x51C0FFEE and b + 0 == 0x13572468]
+def fuzz_read(data):
+    assert not Reader.CHECKS[0](*struct.unpack('>2I', data))
+";
+    scratch.write("lambdas.py", source);
+    scratch.stdfuzz("fuzz lambdas.py --runs 2000 --jobs 1 --seed 1 --json").finding("Assertion");
+}
+
+#[test]
 fn a_fault_behind_a_code_and_a_stream_is_found() {
     let scratch = Scratch::new();
     let source = r"

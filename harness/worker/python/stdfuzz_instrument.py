@@ -94,12 +94,12 @@ class Instrumenter:
 
     def instrument(self, node: "Any", only: list[str]) -> None:
         """Probe the functions under node: all, or those that are named in only or changed."""
-        for child in children(node):
-            if not isinstance(child, FUNCTIONS):
-                if not isinstance(child, ast.expr):
-                    self.instrument(child, only)
-            elif not only or child.name in only or self.is_changed(child):
-                self.rewrite(child)
+        found = [node]
+        for it in found:
+            if not isinstance(it, (*FUNCTIONS, ast.Lambda)):
+                found += parts(it)
+            elif not only or getattr(it, "name", "") in only or self.is_changed(it):
+                self.rewrite(it)
 
     def is_changed(self, node: "Any") -> bool:
         return any(node.lineno <= line <= node.end_lineno for line in self.changed)
@@ -123,7 +123,9 @@ class Instrumenter:
     def add_probes(self, node: "Any") -> None:
         if isinstance(node, FUNCTIONS):
             node.body.insert(has_docstring(node), self.statement(node, ""))
-        elif isinstance(node, (ast.If, ast.For, ast.While)):
+        elif isinstance(node, ast.Lambda):
+            node.body = self.before(node.body, "lambda")
+        elif isinstance(node, (ast.If, ast.For, ast.AsyncFor, ast.While)):
             node.body.insert(0, self.statement(node, "taken"))
             node.orelse.insert(0, self.statement(node, "not taken"))
         elif isinstance(node, (ast.ExceptHandler, ast.match_case)):
@@ -149,18 +151,22 @@ class Instrumenter:
         return ast.BoolOp(ast.Or(), [self.call(value, arm), value], **place(value))
 
 
+def parts(node: "Any") -> "list[Any]":
+    values = (getattr(node, field, None) for field in node._fields)
+    found = (part for value in values for part in (value if type(value) is list else [value]))
+    return [part for part in found if isinstance(part, ast.AST)]
+
+
 def walk(node: "Any") -> "list[Any]":
     found = [node]
     for it in found:
-        values = (getattr(it, field, None) for field in it._fields)
-        parts = (part for value in values for part in (value if type(value) is list else [value]))
-        found += [part for part in parts if isinstance(part, ast.AST)]
+        found += parts(it)
     return found
 
 
 def statements_outside_functions(node: "Any") -> "Iterator[Any]":
     """Those that bind names."""
-    for child in children(node):
+    for child in parts(node):
         if isinstance(child, (ast.Assign, ast.AnnAssign, ast.Import, ast.ImportFrom)):
             yield child
         elif not isinstance(child, (*FUNCTIONS, ast.expr)):
@@ -190,7 +196,7 @@ def has_docstring(node: "Any") -> bool:
 def functions(node: "Any", prefix: str = "") -> list[tuple[str, int, int | None]]:
     """Each qualified name, with its first and its last line."""
     found = []
-    for child in children(node):
+    for child in parts(node):
         is_named = isinstance(child, (*FUNCTIONS, ast.ClassDef))
         if isinstance(child, FUNCTIONS):
             found.append((prefix + child.name, child.lineno, child.end_lineno))
@@ -202,12 +208,6 @@ def functions(node: "Any", prefix: str = "") -> list[tuple[str, int, int | None]
 def bring_probe_near(module: object) -> None:
     """A global is found sooner than a built-in."""
     setattr(module, PROBE, _stdfuzz.probe)
-
-
-def children(node: "Any") -> "list[Any]":
-    lists = (getattr(node, field, None) for field in node._fields)
-    found = (child for items in lists if isinstance(items, list) for child in items)
-    return [child for child in found if isinstance(child, ast.AST)]
 
 
 def place(node: "Any") -> "dict[str, Any]":

@@ -210,7 +210,8 @@ def imported_modules(target: ModuleType, source: bytes) -> list[str]:
             inner = [f"{node.module}.{alias.name}" for alias in node.names]
             names += [it for it in inner if it in sys.modules] or [node.module]
     names = [*map(package_of, names)]
-    names = [it for it in names if it.partition(".")[0] not in PLUMBING]
+    plumbing = PLUMBING - {declared(target, "LIBRARY", (str,), "").partition(".")[0]}
+    names = [it for it in names if it.partition(".")[0] not in plumbing]
     folder = os.path.dirname(target.__file__ or "")
     for name, module in list(sys.modules.items()):
         if (getattr(module, "__file__", None) or "").startswith(f"{folder}/{name}"):

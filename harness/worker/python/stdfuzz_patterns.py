@@ -128,7 +128,7 @@ def named_constants(node: Any, name: str = "") -> Iterator[tuple[Any, str]]:
         yield from ((it, name + own) for it in found)
     else:
         inner = f"{name}{node.name}." if isinstance(node, _ast.ClassDef) else name
-        for child in instrument.children(node):
+        for child in instrument.parts(node):
             yield from named_constants(child, inner)
 
 

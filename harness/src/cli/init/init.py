@@ -117,7 +117,8 @@ def accepts(
     try:
         result_of(function, way, sample, top, suffix)
     except Exception as error:
-        raised.setdefault(way, set()).add((type(error), is_raised_on_purpose(error)))
+        is_meant = is_raised_on_purpose(error, getattr(function, "__module__", ""))
+        raised.setdefault(way, set()).add((type(error), is_meant))
         return False
     return True
 

@@ -5,13 +5,13 @@ import sys
 from typing import Any
 
 
-def is_raised_on_purpose(error: Exception) -> bool:
-    """By a `raise` outside the standard library, and not for a wrong call."""
+def is_raised_on_purpose(error: Exception, home: str) -> bool:
+    """By a `raise` in `home` or outside the standard library, and not for a wrong call."""
     last: Any = error.__traceback__
     while last.tb_next:
         last = last.tb_next
     module, code = last.tb_frame.f_globals.get("__name__", ""), last.tb_frame.f_code.co_code
-    is_own = module.partition(".")[0] not in sys.stdlib_module_names
+    is_own = module == home or module.partition(".")[0] not in sys.stdlib_module_names
     is_a_raise = code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
     return is_own and is_a_raise and type(error) not in (Exception, TypeError, AssertionError)
 
