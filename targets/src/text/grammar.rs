@@ -9,8 +9,10 @@ use crate::Dice;
 
 /// How far down the open groups a closing sign looks for its own.
 const MOST_UNCLOSED: usize = 4;
+/// And how far back a closing tag or line does.
+const MOST_UNNAMED: usize = 64;
 
-/// Brackets, quotes, or a start tag and its end tag, with what they hold.
+/// Brackets, quotes, or two tags or lines with one name, with what they hold.
 #[derive(Clone, Debug)]
 pub struct Group {
     pub outer: Range<usize>,
@@ -29,31 +31,61 @@ impl Group {
 }
 
 /// Takes the latest that `fits` off the stack, with all that is above it.
-fn close<T>(open: &mut Vec<T>, fits: impl Fn(&T) -> bool) -> Option<T> {
-    let depth = open.iter().rev().take(MOST_UNCLOSED).position(fits)?;
+fn close<T>(open: &mut Vec<T>, most: usize, fits: impl Fn(&T) -> bool) -> Option<T> {
+    let depth = open.iter().rev().take(most).position(fits)?;
     open.truncate(open.len() - depth);
     open.pop()
 }
 
 pub fn groups(text: &[u8]) -> Vec<Group> {
-    let (mut groups, mut open, mut tags) = (Vec::new(), Vec::new(), Vec::<Range<usize>>::new());
-    let name = |at: usize| text[at..].iter().take_while(|it| it.is_ascii_alphanumeric());
+    let (mut groups, mut open) = (Vec::new(), Vec::new());
     for (at, &byte) in text.iter().enumerate() {
         let opener = b")]}>\"'".find_byte(byte).map(|it| b"([{<\"'"[it]);
-        let Some(start) = opener.and_then(|it| close(&mut open, |&start| text[start] == it)) else {
-            open.extend(b"([{<\"'".contains(&byte).then_some(at));
-            continue;
-        };
-        groups.push(Group { outer: start..at + 1, inner: start + 1..at });
-        if text[start..].starts_with(b"</") {
-            let tag = close(&mut tags, |it| name(it.start + 1).eq(name(start + 2)));
-            let tag = tag.filter(|it| it.end <= start);
-            groups.extend(tag.map(|it| Group { outer: it.start..at + 1, inner: it.end..start }));
-        } else if byte == b'>' && text[at - 1] != b'/' {
-            tags.push(start..at + 1);
+        match opener.and_then(|it| close(&mut open, MOST_UNCLOSED, |&start| text[start] == it)) {
+            Some(start) => groups.push(Group { outer: start..at + 1, inner: start + 1..at }),
+            None => open.extend(b"([{<\"'".contains(&byte).then_some(at)),
         }
     }
+    // Of doubled brackets, the outer ones.
+    let is_a_tag = |it: &Range<usize>| text[..it.start].last() != Some(&text[it.start]);
+    let tags = named(text, groups.iter().map(|it| it.outer.clone()).filter(is_a_tag));
+    let lines = text.lines_with_terminator().scan(0, |end, it| {
+        *end += it.len();
+        Some(*end - it.len()..*end)
+    });
+    let blocks = if tags.is_empty() { named(text, lines) } else { tags };
+    [groups, blocks].concat()
+}
+
+/// The pairs of `marks` of which the second closes the first by its name, as in `</a>` or `END:A`.
+fn named(text: &[u8], marks: impl Iterator<Item = Range<usize>>) -> Vec<Group> {
+    let words = |mark: &Range<usize>| {
+        text[mark.clone()].split(|it| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty())
+    };
+    let (mut groups, mut open) = (Vec::new(), Vec::new());
+    for mark in marks {
+        let Some(name) = closed_name(&text[mark.clone()]) else {
+            open.extend((!text[mark.clone()].ends_with(b"/>")).then_some(mark));
+            continue;
+        };
+        let has_it = |it: &Range<usize>| {
+            it.end <= mark.start && [words(it).next(), words(it).next_back()].contains(&Some(name))
+        };
+        let start = close(&mut open, MOST_UNNAMED, has_it);
+        groups
+            .extend(start.map(|it| Group { outer: it.start..mark.end, inner: it.end..mark.start }));
+    }
     groups
+}
+
+fn closed_name(mark: &[u8]) -> Option<&[u8]> {
+    let (signs, rest) = mark.split_at(mark.iter().take(8).position(u8::is_ascii_alphanumeric)?);
+    let rest = match rest.split_at_checked(3) {
+        _ if signs.ends_with(b"/") => rest,
+        Some((end, rest)) if end.eq_ignore_ascii_case(b"end") => rest,
+        _ => return None,
+    };
+    rest.split(|it| !it.is_ascii_alphanumeric()).find(|it| !it.is_empty())
 }
 
 /// One of the text's own signs, and what follows it up to the next such sign or the end.
@@ -126,5 +158,20 @@ mod tests {
         let found = super::groups(text.as_bytes()).into_iter().map(|it| &text[it.inner]);
         let expected = ["(c", "a b='(c'", "br", "it's", "/a", "<br>[it's]"];
         assert_eq!(found.collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_block_is_closed_by_its_name() {
+        for (open, close) in [
+            ("BEGIN:A\r\n", "END:A\r\n"),
+            ("{{#a}}", "{{/a}}"),
+            ("[url=b]", "[/url]"),
+            ("{% if b %}", "{% endif %}"),
+            ("\\begin{a}\n", "\\end{a}\n"),
+        ] {
+            let text = format!("x\n{open}y\n{close}z");
+            let block = super::groups(text.as_bytes()).pop().unwrap();
+            assert_eq!(block.ends().map(|it| &text[it]), [open, close]);
+        }
     }
 }

@@ -184,6 +184,21 @@ pub fn inflate(value: &mut BString, dice: &mut Dice) {
     value.splice(at..at, unit.repeat(INFLATED_BYTES / unit.len().max(1)));
 }
 
+/// Several numbers change at once, and each keeps its width, as the fields of a date must.
+fn with_other_digits(text: &[u8], dice: &mut Dice) -> Vec<u8> {
+    let mut text = text.to_vec();
+    let parts = text.chunk_by_mut(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+    for part in parts.filter(|it| b"+-0123456789".contains(&it[0])).take(16) {
+        match (part[0], dice.below(6)) {
+            (b'+', 0..3) => part[0] = b'-',
+            (b'0'..=b'9', 0) => part.fill(b'0'),
+            (b'0'..=b'9', 1 | 2) => part[dice.below(part.len())] = b'0' + dice.below(10) as u8,
+            _ => {}
+        }
+    }
+    text
+}
+
 pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
     let run = span(text, dice);
     let at = *dice.pick(&[0, run.start, run.start, run.end, run.end, text.len()]);
@@ -192,7 +207,7 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
         let line = dice.pick_from(text.lines_with_terminator()).unwrap_or_default();
         line[..line.len().min(256)].to_vec()
     };
-    match dice.below(39) {
+    match dice.below(41) {
         0..9 => (at..at, piece(dice).into()),
         // One more item in a list.
         9 => (
@@ -221,6 +236,10 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
             let number = text[first..end].to_str_lossy().parse().unwrap_or(0);
             (first..end, numbers::mutate(number, dice).to_string().into())
         }
+        39 | 40 => {
+            let run = if dice.one_in(2) { run.start..text.len() } else { run };
+            (run.clone(), with_other_digits(&text[run], dice))
+        }
         31 | 37 if run.len() <= 256 => (run.clone(), escaped(&text[run], donor, dice)),
         32 => (run.clone(), with_swapped_case(&text[run])),
         // A text that ends too soon.
@@ -248,15 +267,24 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_value_is_respelled_in_ways_that_a_lax_reader_takes_for_the_same() {
+    fn mutants(text: &[u8]) -> Vec<Vec<u8>> {
         let mutant = |seed: u32| {
             let hash = |at| BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, at));
             let entropy: Vec<_> = (0..8).flat_map(|at| hash(at).to_le_bytes()).collect();
-            let (range, new) = on_tokens(b"k=7", &mut Dice::new(&entropy), b"");
-            [&b"k=7"[..range.start], &new, &b"k=7"[range.end..]].concat()
+            let (range, new) = on_tokens(text, &mut Dice::new(&entropy), b"");
+            [&text[..range.start], &new, &text[range.end..]].concat()
         };
-        let mutants: Vec<_> = (0..20_000).map(mutant).collect();
+        (0..20_000).map(mutant).collect()
+    }
+
+    #[test]
+    fn several_numbers_change_at_once_and_keep_their_widths() {
+        assert!(mutants(b"+123.45").contains(&b"-000.00".into()));
+    }
+
+    #[test]
+    fn a_value_is_respelled_in_ways_that_a_lax_reader_takes_for_the_same() {
+        let mutants = mutants(b"k=7");
         for text in ["\u{212a}=7", "k=\u{667}", "k\u{ff1d}7", "k=007", "k=+7", "k%3D7", "k%253D7"] {
             assert!(mutants.contains(&text.into()), "{text}");
         }
