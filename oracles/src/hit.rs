@@ -1,7 +1,7 @@
 //! A broken invariant, and the signature by which two hits are the same one.
 
 use bstr::ByteSlice;
-use stdfuzz_case::{Effect, Exception, Observation, Place, printable};
+use stdfuzz_case::{Effect, Exception, Frame, Observation, Place, printable};
 
 use crate::{Class, Oracle, Symptom, Trial};
 
@@ -146,19 +146,18 @@ impl Hit {
 
     /// The type and the place of an exception. Only its words tell what C code objected to.
     pub(crate) fn raising(self, exception: &Exception, trial: &Trial) -> Self {
-        let outline = trial.outline;
         let (kind, chain) = (printable(&exception.kind), &exception.chain);
         if kind == "RecursionError" {
-            // The stack ends anywhere in the cycle.
-            let cycle =
-                chain.iter().filter(|it| chain.iter().filter(|other| other == it).count() > 1);
-            let entry =
-                cycle.clone().next().and_then(|_| outline.place_of(chain)).map(Place::without_code);
-            let places = cycle.filter_map(|it| outline.place_of(std::slice::from_ref(it)));
-            let place = places.map(Place::without_code).min_by_key(Place::key);
-            return self.of(kind).at(place.or(entry));
+            return self.of(kind).at(trial.place_of(chain).map(Place::without_code));
         }
-        let place = trial.place_of(chain);
+        // A failed lookup is its caller's fault, as it is with a built-in object.
+        let is_a_lookup = |it: &Frame| match &*it.function {
+            "__getattr__" | "__getattribute__" => kind == "AttributeError",
+            "__getitem__" | "__missing__" => kind == "KeyError" || kind == "IndexError",
+            _ => false,
+        };
+        let callers = chain.iter().rposition(|it| !is_a_lookup(it)).filter(|&it| it > 0);
+        let place = trial.place_of(callers.map_or(chain, |it| &chain[..=it]));
         let mut words = exception.gist(trial.input);
         if place.is_some() {
             // Later words often name what the input held.

@@ -374,6 +374,31 @@ fn a_long_loop_has_one_id_through_each_of_its_callers() {
 }
 
 #[test]
+fn each_way_into_one_recursion_has_the_id_of_the_function_that_they_share() {
+    let reader = "def a_list(text):\n    return read(text[1:])\n\
+                  def a_map(text):\n    return read(text[1:])\n\
+                  def read(text):\n    return text and (a_list if text[0] == '[' else a_map)(text)\n";
+    let [list, map] = ["[", "{"].map(|sign| {
+        let scratch = Scratch::new();
+        scratch.write("reader.py", reader);
+        scratch.write(
+            "own.py",
+            "import reader\nINPUT = 'text'\ndef fuzz_read(text):\n    reader.read(text)\n",
+        );
+        scratch.write("input", sign.repeat(2000));
+        scratch.stdfuzz("replay input --target own.py --json").finding("RecursionError")
+    });
+    assert_eq!((&list["id"], &list["where"][0]["function"]), (&map["id"], &"read".into()));
+}
+
+#[test]
+fn a_failed_lookup_is_placed_at_its_caller() {
+    let table = "class Table:\n    def __getitem__(self, key):\n        raise KeyError(key)\n";
+    let reader = table.to_owned() + &READER.replacen("pass", "text == '7' and Table()[text]", 1);
+    assert_eq!(only_finding(&reader, "7")["where"][0]["function"], "number");
+}
+
+#[test]
 fn a_reproducer_catches_the_class_that_was_raised_and_not_its_namesake() {
     let scratch = Scratch::new();
     scratch

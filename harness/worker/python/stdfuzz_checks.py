@@ -137,7 +137,8 @@ class Checker:
         if call.is_whole and consumed is None:
             # The trigger may never return.
             consumed = self.result_of(self.brief.samples[1], at)[1]
-        code = lines(call.code, (ANY_LAZINESS if consumed is None else consumed) * call.is_whole)
+        gives_a_value = call.is_whole and not call.code.endswith("\ngot = None")
+        code = lines(call.code, (ANY_LAZINESS if consumed is None else consumed) * gives_a_value)
         if is_in_tree:
             return lines(code + self.unlock(), effects.in_tree(place, absent)), NOTHING
         expression, value = walk(value, rest, absent if is_compared else None)

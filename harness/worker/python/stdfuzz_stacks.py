@@ -137,6 +137,14 @@ def take_loop() -> list[Frame]:
     return [frame for visit in lasting for frame in visit.frames]
 
 
+def up_to_the_cycle(frames: list[tuple[FrameType, int]]) -> list[tuple[FrameType, int]]:
+    """The stack ends anywhere in a cycle. Its first function is mostly the one that all share."""
+    counts = Counter(frame.f_code for frame, _ in frames)
+    often = max(3, max(counts.values()) // 4)
+    ends = (at + 1 for at, (frame, _) in enumerate(frames) if counts[frame.f_code] >= often)
+    return frames[: next(ends, None)]
+
+
 def chain_of(error: BaseException, to_its_origin: bool = False) -> list[Frame]:
     """A library often catches what went wrong, and raises a documented exception in its place."""
     frames: list[tuple[FrameType, int]] = []
@@ -148,6 +156,7 @@ def chain_of(error: BaseException, to_its_origin: bool = False) -> list[Frame]:
         while link:
             frames.append((link.tb_frame, link.tb_lineno))
             link = link.tb_next
+        frames = up_to_the_cycle(frames) if isinstance(cause, RecursionError) else frames
         cause = cause.__context__ if to_its_origin else None
     chain = at_lines(frames[-16:])
     if len(frames) > 16:
