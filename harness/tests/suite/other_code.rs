@@ -147,6 +147,9 @@ fn init_serves_a_module_of_the_standard_library_too() {
     scratch.stdfuzz(&format!("init gettext:GNUTranslations a.py --python {}", *PYTHON)).exits(0);
     let text = std::fs::read_to_string(scratch.path("a.py")).unwrap();
     assert!(text.contains("(io.BytesIO(data))") && text.contains("RAISES = (OSError,"), "{text}");
+    // It makes a file of any text that it gets for a name.
+    scratch.stdfuzz(&format!("init mailbox:mbox m.py --python {}", *PYTHON)).exits(0);
+    assert!(std::fs::read_to_string(scratch.path("m.py")).unwrap().contains("mbox(str(path))"));
     // Other targets import this one for their own plumbing.
     scratch.stdfuzz(&format!("init re:compile b.py --python {}", *PYTHON)).exits(0);
     let run = scratch.stdfuzz("fuzz b.py --runs 300 --jobs 1 --seed 1 --json").exits(0);

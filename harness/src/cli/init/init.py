@@ -49,11 +49,9 @@ class Way(NamedTuple):
 
 TEXT = Way("text", "text: str", "text")
 DATA = Way("bytes", "data: bytes", "data")
-FILES = [
-    Way("bytes", "data: bytes", "io.BytesIO(data)", "import io"),
-    Way("text", "text: str", "io.StringIO(text)", "import io"),
-    Way("bytes", "path: Path", "str(path)", "from pathlib import Path"),
-]
+BINARY_FILE = Way("bytes", "data: bytes", "io.BytesIO(data)", "import io")
+TEXT_FILE = Way("text", "text: str", "io.StringIO(text)", "import io")
+PATH = Way("bytes", "path: Path", "str(path)", "from pathlib import Path")
 EXTRACTS = [
     Way("bytes", "archive: Path, dest: Path", it, "import io\nfrom pathlib import Path")
     for it in ("str(archive), str(dest)", "archive, dest", "io.BytesIO(archive.read_bytes()), dest")
@@ -78,15 +76,26 @@ def required(function: Any) -> list[str]:
     return [it.name for it in named if it.default is it.empty]
 
 
-def ways_to_call(function: Any) -> list[Way]:
+def opens_its_argument(function: Any, top: pathlib.Path) -> bool:
+    (path := top / "opened").touch()
+    opened: list[object] = []
+    sys.addaudithook(lambda event, it: opened.append(it[0]) if event == "open" else None)
+    with contextlib.suppress(Exception):
+        result_of(function, TEXT, str(path), top)
+    return str(path) in map(str, opened)
+
+
+def ways_to_call(function: Any, top: pathlib.Path) -> list[Way]:
     parameters = parameters_of(function)
     if len(required(function)) > 2:
         raise TypeError(f"it needs {', '.join(required(function))}; write the target by hand")
     kinds = re.findall(r"\w+", str(parameters[0].annotation)) if parameters else []
     # One that takes both mostly decodes the bytes, and perhaps only as ASCII.
     plain = [DATA, TEXT] if "bytes" in kinds and "str" not in kinds else [TEXT, DATA]
+    # Such a function would take each text for the name of a file.
+    others = [] if opens_its_argument(function, top) else plain
     # A call counts as an extraction only if it leaves something in the folder.
-    return [*EXTRACTS * (len(parameters) > 1), *plain, *FILES]
+    return [*EXTRACTS * (len(parameters) > 1), *others, BINARY_FILE, TEXT_FILE, PATH]
 
 
 def result_of(
@@ -194,7 +203,7 @@ def target_for(request: str, dest: pathlib.Path) -> Iterator[str]:
     if not callable(function):
         raise TypeError(f"{named} cannot be called")
     models = [(it[0], it[1], bytes.fromhex(it[2])) for it in (line.split(" ") for line in lines)]
-    package, ways = module.partition(".")[0], ways_to_call(function)
+    package, ways = module.partition(".")[0], ways_to_call(function, dest)
     written, documented = written_by(sys.modules[module]), examples(package)
     own: dict[Way, list[Any]] = {}
 
