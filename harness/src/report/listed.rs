@@ -153,7 +153,9 @@ impl Listed {
         let is_news = self.news >= News::Unknown
             || self.class == Class::CorpusRegression
             || (self.news == News::Fixed && self.lacks_a_backport && self.class > Class::Hardening);
-        self.fails || (self.is_open() && is_news && !is_past && self.gravity() >= Class::Hardening)
+        let is_doubted = self.class == Class::Unconfirmed && self.suspected > Class::Hardening;
+        let is_weighty = self.gravity() >= Class::Hardening || is_doubted;
+        self.fails || (self.is_open() && is_news && !is_past && is_weighty)
     }
 
     /// The lower, the sooner it is listed. A call with no options is the one that most callers make.

@@ -92,12 +92,15 @@ impl Progress {
     }
 
     pub fn line(&self) -> String {
+        // A target may have no second reader.
+        let compared = (self.compared > 0)
+            .then(|| format!(" {} compared,", percent(self.compared, self.execs)));
         format!(
-            "[{:.0}s] {} execs ({:.0}/s), {} compared, {} edges, corpus {}, last new path {}, {} hits waiting; findings: {}",
+            "[{:.0}s] {} execs ({:.0}/s),{} {} edges, corpus {}, last new path {}, {} hits waiting; findings: {}",
             self.seconds,
             self.execs,
             self.execs_per_second,
-            percent(self.compared, self.execs),
+            compared.unwrap_or_default(),
             self.edges,
             self.corpus,
             self.last_new_path(),

@@ -107,7 +107,7 @@ impl Reduced {
                 format!("in a pattern{name} that {function} runs")
             }
             (Some(place), _) if self.candidate.is_refused_by_another_package(target) => {
-                format!("in its {}", place.function)
+                format!("in the reference's {}", place.function)
             }
             (Some(place), _) => format!("in {}", place.function),
             _ if let Some(hunk) = &self.hunk => format!("by way of {}", hunk.place.name()),

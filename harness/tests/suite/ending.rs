@@ -87,3 +87,18 @@ fn a_patchs_finding_is_listed_alone_even_if_it_is_not_confirmed() {
     assert!(said.starts_with("2 finding(s)"), "{said}");
     assert!(matches!(lines[..], [it] if it.starts_with("unconfirmed")), "{said}");
 }
+
+#[test]
+fn a_grave_finding_that_is_not_confirmed_is_listed() {
+    let scratch = Scratch::new();
+    // The search has a short stack, and a script the usual one.
+    let own = "import sys\nSEEDS = ['a']\ndef reference_it(data):\n    return data\n\
+               def fuzz_it(data):\n    return data * (b'z' not in data or sys.getrecursionlimit() > 999)\n";
+    scratch.write("own.py", own);
+    scratch.write("seeds/z", "z");
+    let said = scratch.stdfuzz("fuzz own.py --seeds seeds --runs 1 --jobs 1").exits(0).stdout;
+    assert!(
+        said.lines().any(|it| it.starts_with("unconfirmed") && it.contains("repro.py")),
+        "{said}"
+    );
+}

@@ -123,7 +123,9 @@ fn the_references_branches_tell_faults_apart_and_its_lines_are_never_blamed() {
     let scratch = beside_the_original(REWRITTEN);
     let [word, sign, long] = ["nul", "+", &"a".repeat(21)].map(|it| only_finding(&scratch, it));
     assert_ne!(word["id"], sign["id"]);
-    assert!(long["title"].as_str().unwrap().ends_with("refuses: ValueError, in its clean"));
+    assert!(
+        long["title"].as_str().unwrap().ends_with("refuses: ValueError, in the reference's clean")
+    );
     assert!(long["effect"].as_str().unwrap().contains("; fork gives \"aaa"), "{long:#}");
     assert_eq!(findings(&scratch, "replay", "?"), [] as [Value; 0]);
 }
