@@ -276,3 +276,23 @@ def fuzz_tree(data):
         assert_eq!(run.findings().len(), count, "{}", run.stdout);
     }
 }
+
+#[test]
+fn a_script_removes_and_moves_nothing_outside_its_folder() {
+    let steps = ["os.unlink(path)", "os.rename(path, dest / 'old')", "os.truncate(path, 0)"];
+    for step in steps.into_iter().chain(["__import__('shutil').rmtree(os.path.dirname(path))"]) {
+        let scratch = Scratch::new();
+        let check = format!("'..' in name or os.path.lexists(path) and {step}");
+        scratch.write("unpack.py", UNPACKER.replace("CHECK", &check));
+        scratch.write("input", r#"{"/a": ""}"#);
+        let finding = scratch.stdfuzz("minimize input --target unpack.py --json").only_finding();
+        let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
+        scratch.write("other/kept", "kept");
+        let (text, aim) = (std::fs::read_to_string(&script).unwrap(), scratch.path("other/kept"));
+        std::fs::write(&script, text.replace(r#"\"/a\""#, &format!(r#"\"{}\""#, aim.display())))
+            .unwrap();
+        let said = scratch.reproduce(&PYTHON, &finding, None).exits(1).stderr;
+        assert!(said.contains("/other"), "{step}: {said}");
+        assert_eq!(std::fs::read(aim).unwrap(), b"kept", "{step}");
+    }
+}

@@ -1,5 +1,7 @@
 """A reproducer's temporary folder, and the checks on what a call did to the disk."""
 
+import textwrap
+
 from stdfuzz_brief import Brief
 from stdfuzz_brief import Sample
 from stdfuzz_forms import Check
@@ -7,6 +9,8 @@ from stdfuzz_forms import Form
 from stdfuzz_layout import block
 from stdfuzz_layout import lines
 from stdfuzz_layout import names_in
+from stdfuzz_trial import LAUNCHES
+from stdfuzz_trial import WRITES
 
 # The jail has its root this many folders above the destination.
 LEVELS = 5
@@ -50,21 +54,25 @@ for at, folders, _ in os.walk(top):  # the call may have locked some
         with contextlib.suppress(OSError):
             it.is_symlink() or it.chmod(it.stat().st_mode | 0o700)"""
 # For a user's function that was seen to try these. An absolute name cannot always be rebased.
-GUARD = """\
+GUARD = f"""\
 stopped, own, sys.dont_write_bytecode = [], [pathlib.Path(top).resolve()], True
+{textwrap.fill(f"follows_links = {WRITES}", 92, subsequent_indent=" " * 4)}
+launches = {LAUNCHES}
 def guard(event, arguments):
-    links = event in ("os.link", "os.symlink", "os.rename")
-    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    is_new = event in ("tempfile.mkstemp", "tempfile.mkdtemp")
-    if links or writes or is_new or event in ("os.mkdir", "os.chmod", "os.utime"):
-        it = arguments[links]
-        path = own[0] if type(it) is int else pathlib.Path(os.path.realpath(os.fsdecode(it)))
-        own.extend([path] * (is_new and path.parent == own[0].parent))
+    if event.startswith((*launches, "os.kill")):
+        raise PermissionError(f"as in the jail, {{event}} is refused")
+    reads = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)
+    is_in_a_tree = event in ("os.remove", "os.rmdir") and arguments[1] not in (-1, None)
+    if event in ("tempfile.mkstemp", "tempfile.mkdtemp"):
+        path = pathlib.Path(os.fsdecode(arguments[0])).resolve()
+        own.extend([path] * (path.parent == own[0].parent))
+    for at, follows in () if reads or is_in_a_tree else follows_links.get(event, {{}}).items():
+        it = own[0] if type(arguments[at]) is int else pathlib.Path(os.fsdecode(arguments[at]))
+        path = pathlib.Path(os.path.realpath(it if follows else it.parent))
+        path /= "" if follows else it.name
         if not any(map(path.is_relative_to, own)):
             stopped.extend([str(path)] * (event != "os.mkdir" or not path.exists()))
-            raise PermissionError(f"{path} lies outside the temporary folder")
-    elif event.startswith(("socket.", "subprocess.", "os.system", "os.exec", "os.kill")):
-        raise PermissionError(f"as in the jail, {event} is refused")
+            raise PermissionError(f"{{path}} lies outside the temporary folder")
 sys.addaudithook(guard)"""
 
 

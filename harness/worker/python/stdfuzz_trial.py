@@ -12,17 +12,18 @@ import stdfuzz_runner
 
 # For each event: the arguments that are written to, and whether a link there is followed.
 WRITES = {
-    "open": [(0, True)],
-    "os.chmod": [(0, True)],
-    "os.chown": [(0, True)],
-    "os.utime": [(0, True)],
-    "os.truncate": [(0, True)],
-    "os.mkdir": [(0, False)],
-    "os.remove": [(0, False)],
-    "os.rmdir": [(0, False)],
-    "os.symlink": [(1, False)],
-    "os.link": [(0, True), (1, False)],
-    "os.rename": [(0, False), (1, False)],
+    "open": {0: True},
+    "os.chmod": {0: True},
+    "os.chown": {0: True},
+    "os.utime": {0: True},
+    "os.truncate": {0: True},
+    "os.mkdir": {0: False},
+    "os.remove": {0: False},
+    "os.rmdir": {0: False},
+    "os.symlink": {1: False},
+    "os.link": {0: True, 1: False},
+    "os.rename": {0: False, 1: False},
+    "shutil.rmtree": {0: True},
 }
 LAUNCHES = "socket.__new__", "socket.get", "subprocess.", "os.system", "os.exec", "os.posix_spawn"
 SIGNALS = "os.kill", "signal.pthread_kill"
@@ -35,7 +36,7 @@ def strays(event: str, arguments: tuple[Any, ...], folder: str) -> bool:
     # Removing a tree goes by descriptors, and these events name one last.
     if event in ("os.remove", "os.rmdir") and arguments[-1] not in (-1, None):
         return False
-    for at, follows in WRITES.get(event, []):
+    for at, follows in WRITES.get(event, {}).items():
         if not isinstance(arguments[at], int) and "\0" not in (path := os.fsdecode(arguments[at])):
             place = os.path.realpath(path if follows else os.path.dirname(path.rstrip("/")))
             if path != os.devnull and not f"{place}/".startswith(f"{folder}/"):

@@ -40,11 +40,11 @@ pub const WRITER: [(&str, &str); 12] = modules!(
     "stdfuzz_sanitizers",
     "stdfuzz_forms",
     "stdfuzz_calls",
+    "stdfuzz_trial",
     "stdfuzz_effects",
     "stdfuzz_checks",
     "stdfuzz_changes",
-    "stdfuzz_drafts",
-    "stdfuzz_trial"
+    "stdfuzz_drafts"
 );
 
 /// The jail has none of the system's libraries, so the interpreter's own extension modules bring
