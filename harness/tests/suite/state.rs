@@ -156,3 +156,46 @@ stream('innocent')";
     let said = String::from_utf8(run_with_sources("worker/python", script).stdout).unwrap();
     assert_eq!(said, "stdfuzz.gap a result that an earlier call had changed\n");
 }
+
+#[test]
+fn a_bounded_cache_and_a_seed_that_varies_leave_the_check_on() {
+    let script = r"
+import sys, types
+from stdfuzz_stream import Calls
+sys.modules['reader'] = reader = types.ModuleType('reader')
+exec('''
+import itertools
+cache, order, poison, turns = {}, [], [], itertools.count()
+def read(text):
+    if text in cache:
+        order.remove(text)
+    order.append(text)
+    cache[text] = len(text)
+    if len(order) > 4:
+        del cache[order.pop(0)]
+    poison.extend([1] * (text == '!'))
+    return text == 'b' and next(turns) % 9 == 8 or len(poison)
+''', vars(reader))
+sys.addaudithook(lambda event, it: event == 'stdfuzz.breach' and print(it[1]))
+calls = Calls(reader.read, ['a', 'b', 'c'], [reader])
+for text in 'defghijkl!':
+    calls(text)
+";
+    let output = run_with_sources("worker/python", script);
+    assert_eq!(output.stdout, b"reader.poison, used by read()\n", "{output:?}");
+}
+
+#[test]
+fn a_seed_that_does_not_end_after_an_input_is_not_passed_as_clean() {
+    let scratch = with_stack("[]");
+    let reader = "\
+seen = []
+def read(text):
+    while seen and text == '(b)':
+        pass
+    seen.extend([1] * ('x' in text))
+";
+    scratch.write("reader.py", reader);
+    let run = scratch.stdfuzz("replay input --target lists.py");
+    assert!(run.stdout.contains("not examined: the seeds after an input"), "{run:?}");
+}

@@ -88,6 +88,7 @@ class Stream:
         self.state = State(modules)
         self.is_unfinished = self.has_lasting_damage = False
         self.reports = 0
+        self.spoiled: tuple[object, ...] = ()
 
     def results_of(self, *items: object) -> list[object]:
         """For the runs that only look closer. What they raise is not the input's doing."""
@@ -100,6 +101,7 @@ class Stream:
         """What the first seed that is spoiled gives."""
         for items, expected in self.expected.items():
             if (got := last_of(self.results_of(*items))) != expected:
+                self.spoiled = items
                 return contrast(got, expected)
         return None
 
@@ -129,6 +131,7 @@ class Stream:
             seen = "the harmless input after it gets no result"
             sys.audit("stdfuzz.breach", "stopped-stream", "", seen)
         else:
+            self.spoiled = (self.first,)
             return contrast(got, self.expected_next)
         self.state.restore()
         return None
@@ -175,8 +178,10 @@ class Calls(Stream):
         return count
 
     def report(self, data: object, damage: str | None, times: int = 1) -> None:
+        seed = self.spoiled
         if damage and self.is_chance(data, times):
-            self.expected, self.expected_next, damage = {}, None, None
+            self.expected.pop(seed, None)
+            self.expected_next, damage = None if seed == (self.first,) else self.expected_next, None
         super().report(data, damage, times)
 
     def is_chance(self, data: object, times: int) -> bool:
@@ -207,6 +212,6 @@ class Calls(Stream):
                     self.harmless_leaks -= new
                     self.report(data, damage, total + 3)  # with the three runs before
                     return
-        for it in leaks:
-            it.restore()
+        if leaks:
+            self.state.restore()  # all of it, since variables must agree with each other
         self.is_unfinished = False

@@ -35,7 +35,9 @@ impl Session {
         let request = Request { limits, ..request.clone() };
         let mut followed = self.streams.run(&request)?;
         // No variable explains it. A result that holds the time also differs, but hardly in a new worker.
-        if followed.is_worker_spent && poisoning(&followed).is_some() {
+        let is_unexplained = followed.is_worker_spent && poisoning(&followed).is_some();
+        // The search for a leak may use up the budget, and is made only once.
+        if is_unexplained || !followed.ending.is_answer() {
             followed = self.streams.run(&request)?;
         }
         self.work += prepared.cost(&followed, &request);
@@ -46,6 +48,9 @@ impl Session {
                 self.restarted_at = Some(self.work);
                 self.python.rest();
             }
+        } else if !followed.ending.is_answer() {
+            let gap = format!("the seeds after an input: {}", followed.ending.describe());
+            Rc::make_mut(python).notes.gaps.push(gap);
         }
         Ok(())
     }
