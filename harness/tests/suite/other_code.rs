@@ -401,10 +401,12 @@ import contextlib
 def opened(text):
     yield int(text)
 def install(source, dest, options): pass
+def render(text, scope): return scope['name']
 ";
     scratch.write("lazy.py", module);
     let init = |name| scratch.stdfuzz(&format!("init lazy:{name} {name}.py --python {}", *PYTHON));
     assert!(init("install").exits(2).stderr.contains("it needs source, dest, options"));
+    assert!(init("render").exits(2).stderr.contains("it needs text, scope"));
     init("opened").exits(0);
     let text = std::fs::read_to_string(scratch.path("opened.py")).unwrap();
     assert!(
@@ -441,4 +443,24 @@ def song(name):
         let text = std::fs::read_to_string(scratch.path(&format!("{name}.py"))).unwrap();
         assert!(text.contains(call) && text.contains(&format!("RAISES = ({raises},)")), "{text}");
     }
+}
+
+#[test]
+fn init_copes_with_escapes_in_prose_a_mixed_in_error_and_a_writer_of_another_type() {
+    let scratch = Scratch::new();
+    let module = r"
+class Located: pass
+class _Error(Located, ValueError): pass
+def loads(data: bytes):
+    r'''It's one of ESCAPES'''
+    if not data.startswith(b'a'):
+        raise _Error
+    return data.decode().split(' ')
+def dumps(it):
+    return ' '.join(it)
+";
+    scratch.write("words.py", module.replace("ESCAPES", &r"\a ".repeat(60)));
+    scratch.stdfuzz(&format!("init words:loads made.py --python {}", *PYTHON)).exits(0);
+    let text = std::fs::read_to_string(scratch.path("made.py")).unwrap();
+    assert!(text.contains("RAISES = (words._Error,)") && !text.contains("round_trip"), "{text}");
 }

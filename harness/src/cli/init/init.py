@@ -28,6 +28,7 @@ BYTES = [b"\x01", b"\x01\x00", b"\x01\x00\x00\x00", bytes(16), bytes(64)]
 PARTS = {"a": "b", "c": [1, -300, 70000], "d": {"e": "f" * 40}}
 VALUES = [PARTS | {"g": [2.5, True, None]}, PARTS, {"h": b"i"}, [1, "a"], "a b", b"a b", 300]
 WRITER = re.compile(r"(?i)(?!_|un|de)\w*(dump|pack|encode|serialize|write)\w*")
+FOLDER = re.compile(r"(?i)de?st|dir|folder|path|out|target|location|root|to$")
 MOST_WRITTEN = 6
 ROUND_TRIP = """
 
@@ -173,7 +174,7 @@ def source(
     if module.partition(".")[0] in sys.stdlib_module_names:
         yield f'LIBRARY = "{module}"'
     if model in ("text", "bytes"):
-        yield "# Harmless inputs. Real ones make the search far better."
+        yield "# Inputs that it accepts. Real ones make the search far better."
         yield from (
             ["SEEDS = [", *(f"    {it!a}," for it in seeds), "]"] if seeds else ["SEEDS = []"]
         )
@@ -208,8 +209,7 @@ def target_for(request: str, dest: pathlib.Path) -> Iterator[str]:
     own: dict[Way, list[Any]] = {}
 
     def with_seeds(way: Way, seeds: list[Any]) -> Iterator[str]:
-        read = functools.partial(result_of, function, way, top=dest)
-        writer = inverse(sys.modules[module], read, seeds) if way in (TEXT, DATA) else None
+        writer = inverse(sys.modules[module], function, seeds) if way in (TEXT, DATA) else None
         return source(module, name, way, way.model, seeds, writer)
 
     for way in ways:
@@ -233,7 +233,10 @@ def target_for(request: str, dest: pathlib.Path) -> Iterator[str]:
         return with_seeds(best, own[best])
     # It takes none of these inputs. These errors mean that it was called in the wrong way, too.
     wrong = TypeError, AttributeError, OSError
-    fitting = [it for it in ways if (it in EXTRACTS) == (len(required(function)) == 2)]
+    needs = required(function)
+    if needs[1:] and not FOLDER.search(needs[1]):
+        raise TypeError(f"it needs {', '.join(needs)}; write the target by hand")
+    fitting = [it for it in ways if (it in EXTRACTS) == (len(needs) == 2)]
     way = min(
         fitting,
         key=lambda way: any(issubclass(it[0], wrong) and not it[1] for it in raised.get(way, ())),

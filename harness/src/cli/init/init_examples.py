@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any
 
 PROMPT = re.compile(r"^ *(?:>>>|\.\.\.) ?", re.MULTILINE)
-LITERAL = re.compile(r"""[bBrR]{0,2}(?:("{3}|'{3})[\s\S]*?\1|(["'])(?:\\.|.)*?\2)""")
+LITERAL = re.compile(r"""[bBrR]{0,2}(?:("{3}|'{3})[\s\S]*?\1|(["'])(?:\\.|[^\\\n])*?\2)""")
 FENCED = re.compile(r"^ *```.*\n([\s\S]*?)^ *```", re.MULTILINE)
 INDENTED = re.compile(r"(?:^ {2,}(?!>>>|\.\.\.)\S.*\n)+", re.MULTILINE)
 DOCUMENTED = ast.Module, ast.ClassDef, ast.FunctionDef

@@ -44,7 +44,8 @@ def refusals(package: str, seen: set[tuple[type, bool]]) -> dict[str, str]:
     for kind, is_meant in seen:
         # Of the built-in ones, only ValueError is the usual way to refuse an input.
         usual = [ValueError] if issubclass(kind, ValueError) else [kind] * is_meant
-        own = [it for it in kind.__mro__ if it.__module__ != "builtins"]
+        bases = (it for it in kind.__mro__ if issubclass(it, Exception))
+        own = [it for it in bases if it.__module__ != "builtins"]
         kinds.update(own[-1:] or usual)
     kinds.discard(Exception)
     built_in = sorted((it for it in kinds if it.__module__ == "builtins"), key=str)
