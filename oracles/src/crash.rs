@@ -2,7 +2,7 @@
 
 mod report;
 
-use stdfuzz_case::{Ending, printable};
+use stdfuzz_case::{Ending, Exception, TARGET_MODULE, printable};
 
 use crate::{Hit, Oracle, Symptom, Trial, Verdict};
 use report::Report;
@@ -29,8 +29,7 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
         hits.push(hit.at(place.or_else(|| trial.outline.place_in(stderr))));
     }
     if let Some(it) = trial.python.refusals().into_iter().find(|it| !it.documented) {
-        let hit = Hit::new(Symptom::UndocumentedException, it.describe());
-        hits.push(hit.raising(it, trial).about(printable(&it.kind)));
+        hits.push(undocumented(it, trial).about(printable(&it.kind)));
     }
     match trial.reference.or(trial.read_back).map(|reference| &reference.ending) {
         Some(Ending::Died { how, stderr }) => {
@@ -45,4 +44,17 @@ pub fn judge(trial: &Trial) -> Vec<Verdict> {
         _ => {}
     }
     Verdict::or_agree(hits.into_iter().map(Verdict::from).collect())
+}
+
+/// A target's assertion says what is wrong, and not where. So it is the kind, and there is no place.
+fn undocumented(error: &Exception, trial: &Trial) -> Hit {
+    match error.chain.last_chunk() {
+        Some(last @ [frame]) if error.kind == "AssertionError" && frame.module == TARGET_MODULE => {
+            let line = trial.outline.place_of(last).map(|it| it.code);
+            let words = || [&[&*frame.function][..], &error.gist(trial.input)].concat().join(" ");
+            Hit::new(Symptom::FailedAssertion, error.describe())
+                .of(line.unwrap_or_else(|| printable(words())))
+        }
+        _ => Hit::new(Symptom::UndocumentedException, error.describe()).raising(error, trial),
+    }
 }

@@ -261,12 +261,14 @@ fn refusal(trial: &Trial, side: Side, exception: &Exception) -> Verdict {
     refused(Symptom::ReferenceRefuses, exception.describe() + &given, exception, trial)
 }
 
-/// Many faults lead to one `raise`. A Rust reader may quote the sign at which it stopped.
+/// Many faults lead to one `raise`. But a Rust reader's words name a check that the tested code lacks,
+/// and so has no branch for. It may quote the sign at which it stopped.
 fn refused(symptom: Symptom, detail: String, exception: &Exception, trial: &Trial) -> Verdict {
     let is_sign = |it: &&str| it.len() == 1 && it.as_bytes()[0].is_ascii_punctuation();
     let sign = exception.message.split('`').nth(1).filter(is_sign).unwrap_or_default();
     let hit = Hit::new(symptom, detail).raising(exception, trial).about(sign);
-    Hit { needs_branch: true, ..hit }.into()
+    let is_in_rust = symptom == Symptom::ReferenceRefuses && exception.chain.is_empty();
+    Hit { needs_branch: !is_in_rust || hit.kind.is_empty(), ..hit }.into()
 }
 
 /// The twin is the plainer call, and may read more. So it may refuse what the other accepts.

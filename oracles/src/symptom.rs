@@ -73,6 +73,7 @@ pub enum Symptom {
     MalformedOutput,
     InterpreterDied,
     UndocumentedException,
+    FailedAssertion,
     StoppedStream,
     PoisonedStream,
     ReferenceFault,
@@ -150,6 +151,7 @@ impl Symptom {
             Self::MalformedOutput => (Validation, Hardening, "sends what does not parse back"),
             Self::InterpreterDied => (Crash, Candidate, "kills the interpreter"),
             Self::UndocumentedException => (Crash, Hardening, "raises an undocumented exception"),
+            Self::FailedAssertion => (Crash, Candidate, "fails a check of its target"),
             Self::StoppedStream => (Crash, Candidate, "stops reading after one bad input"),
             Self::PoisonedStream => {
                 (Crash, Candidate, "lets one input change the next one's result")
@@ -247,6 +249,7 @@ impl Symptom {
             }
             Self::InterpreterDied => "No input kills the interpreter.",
             Self::UndocumentedException => "A bad input raises one of the documented exceptions.",
+            Self::FailedAssertion => "What the target asserts holds for each input.",
             Self::StoppedStream | Self::PoisonedStream => {
                 "After any input, a harmless one gives what it gives on a fresh reader."
             }

@@ -6,15 +6,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use stdfuzz_case::{Place, Value};
+use stdfuzz_case::{Place, TARGET_MODULE, Value};
 use stdfuzz_oracles::Symptom;
 use stdfuzz_oracles::blame::{Party, Stance};
 use stdfuzz_targets::Case;
 
 use crate::run::{Examination, Prepared, Session, witness};
 
-/// The name under which a target's file is imported.
-pub(super) const TARGET: &str = "target";
 /// What asking one third reader costs, in steps.
 const WITNESS_WORK: u64 = 15_000;
 
@@ -88,7 +86,7 @@ pub(super) fn is_standard(session: &Session, module: &str) -> bool {
 /// names one, as with a native extension, it is that of the library in the title.
 pub(super) fn tested_file<'a>(session: &'a Session, suspects: &[Place]) -> Option<&'a Path> {
     let ready = &session.ready;
-    let is_foreign = |name: &str| name != TARGET && !is_standard(session, name);
+    let is_foreign = |name: &str| name != TARGET_MODULE && !is_standard(session, name);
     let foreign = || ready.modules.iter().filter(|it| is_foreign(&it.module));
     let suspected =
         suspects.iter().find_map(|place| foreign().find(|it| it.path.ends_with(&place.file)));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use stdfuzz_case::Place;
+use stdfuzz_case::{Place, TARGET_MODULE};
 use stdfuzz_oracles::Hit;
 use stdfuzz_targets::Case;
 
@@ -13,7 +13,7 @@ use super::candidate::{Candidate, Reduced};
 use super::finding::{Record, SCHEMA, SignatureRecord};
 use super::news::{self, History};
 use super::trigger::Trigger;
-use super::{Bug, blame, label};
+use super::{Bug, label};
 use crate::run::hunks::{self, Hunk};
 use crate::run::{Effort, Session};
 
@@ -35,7 +35,7 @@ impl Diagnosis {
         let is_theirs = reduced.candidate.is_refused_by_another_package(&session.target);
         // The fault is then that the tested code has no such line.
         let hit = &Hit { place: hit.place.clone().filter(|_| !is_theirs), ..hit.clone() };
-        let own = outline.modules.iter().find(|it| it.name == blame::TARGET).map(|it| &it.file);
+        let own = outline.modules.iter().find(|it| it.name == TARGET_MODULE).map(|it| &it.file);
         let first = reduced.spectrum.suspects(hit, &[]).into_iter().next();
         let is_in_the_target = first.is_some_and(|it| Some(&it.file) == own);
         let is_new = reduced.candidate.status == Some(Status::New);

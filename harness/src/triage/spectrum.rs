@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use libafl_bolts::generic_hash_std;
-use stdfuzz_case::{Ending, Place};
-use stdfuzz_oracles::{Class, Hit, Oracle};
+use stdfuzz_case::{Ending, Place, TARGET_MODULE};
+use stdfuzz_oracles::{Class, Hit, Oracle, Symptom};
 use stdfuzz_targets::Case;
 
 use super::{blame, variants};
@@ -62,12 +62,15 @@ impl Spectrum {
             hit.symptom.oracle() == Oracle::Boundary && !target.manifest.packages.is_empty();
         let module = |probe| trigger.outline.module_of(probe).unwrap_or_default();
         probes.retain(|&it| !is_a_packages_escape || !blame::is_standard(session, module(it)));
+        // To make the exception is part of the harm.
+        let constructor = format!("{}.__init__", hit.kind);
+        probes.retain(|&it| trigger.outline.branch(it).is_none_or(|it| it.function != constructor));
         let count =
             |all: &[Control], probe| all.iter().filter(|it| it.probes.contains(&probe)).count();
         let is_usual = |probe| count(&near, probe) + count(&far, probe) > 0;
         // An input model has one plainest form for each of its parts, which reduction finds.
         let may_vary = case.format.is_flat() && !probes.iter().all(|&it| is_usual(it));
-        let incidental = if hit.needs_branch && may_vary {
+        let incidental = if (hit.needs_branch || hit.place.is_none()) && may_vary {
             variants::incidental(session, (case, hit), &trigger, is_usual)?
         } else {
             HashSet::new()
@@ -78,7 +81,7 @@ impl Spectrum {
             let accepted = near.iter().filter(|it| it.is_accepted && it.probes.contains(&probe));
             // A user's target only passes the input on, and its package comes before what that calls.
             let is_below = !target.manifest.is_in_a_package(module(probe));
-            let distance = (module(probe) == blame::TARGET, is_below);
+            let distance = (module(probe) == TARGET_MODULE, is_below);
             let controls = accepted.count() + count(&far, probe);
             (incidental.contains(&probe), (!is_own(probe)).then_some(distance), controls)
         });
@@ -136,7 +139,10 @@ impl Spectrum {
             .chain(rest)
             .cloned()
             .collect();
-        places.sort_by_key(|it| !hit.kind.contains(&format!("{}(", it.function)));
+        // A kind may name a function. But the one that an assertion calls is only the way in.
+        if hit.symptom != Symptom::FailedAssertion {
+            places.sort_by_key(|it| !hit.kind.contains(&format!("{}(", it.function)));
+        }
         let change_near = |place: &Place| {
             let within =
                 changes.iter().map(|it| &it.place).filter(|it| it.function == place.function);

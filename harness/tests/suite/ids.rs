@@ -399,6 +399,51 @@ fn a_failed_lookup_is_placed_at_its_caller() {
 }
 
 #[test]
+fn a_check_that_only_a_rust_reader_makes_has_one_id_whatever_else_the_input_does() {
+    let scratch = Scratch::new();
+    let [old, new] = ["HTTP/1.0 200 OK\r\n", "HTTP/1.1 101 OK\r\n"].map(|input| {
+        scratch.write("input", input);
+        scratch.stdfuzz("replay input --target http-client --json").finding("headers do not end")
+    });
+    assert_eq!(old["id"], new["id"]);
+}
+
+#[test]
+fn an_assertion_of_the_target_is_its_title_and_the_library_is_where_to_look() {
+    for modules in ["", "MODULES = ['reader']\n"] {
+        let scratch = Scratch::new();
+        scratch
+            .write("reader.py", READER.replacen("pass", "if text == '7':\n        return -7", 1));
+        let check = "def fuzz_read(text):\n    assert reader.read(text) != -7, 'negative'\n";
+        scratch.write(
+            "own.py",
+            format!("import reader\nINPUT = 'text'\nSEEDS = ['1']\n{modules}{check}"),
+        );
+        scratch.write("input", "7");
+        let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("negative");
+        assert!(finding["title"].as_str().unwrap().contains("fails a check of its target"));
+        assert_eq!(finding["class"], "security-candidate");
+        assert_eq!(finding["where"][0]["function"], "number");
+        scratch.reproduce(&PYTHON, &finding, None).exits(1);
+        scratch.write("reader.py", READER);
+        scratch.reproduce(&PYTHON, &finding, None).exits(0);
+    }
+}
+
+#[test]
+fn time_in_c_is_placed_at_the_function_that_its_callers_share() {
+    let reader = "def drop(text):\n    while text:\n        text = text[8:]\n\
+                  def one(text):\n    drop(text)\ndef two(text):\n    drop(text)\n\
+                  def three(text):\n    drop(text)\n\
+                  def read(text):\n    one(text), two(text), three(text)\n";
+    let scratch = Scratch::new();
+    scratch.write("reader.py", reader);
+    scratch.write("own.py", "import reader\ndef fuzz_read(data):\n    reader.read(data)\n");
+    scratch.write("input", "a".repeat(100_000));
+    scratch.stdfuzz("replay input --target own.py --json").finding("outgrows its input: in drop");
+}
+
+#[test]
 fn a_reproducer_catches_the_class_that_was_raised_and_not_its_namesake() {
     let scratch = Scratch::new();
     scratch

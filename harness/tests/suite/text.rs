@@ -309,7 +309,7 @@ def fuzz_read(data):
     assert not Reader.CHECKS[0](*struct.unpack('>2I', data))
 ";
     scratch.write("lambdas.py", source);
-    scratch.stdfuzz("fuzz lambdas.py --runs 2000 --jobs 1 --seed 1 --json").finding("Assertion");
+    scratch.stdfuzz("fuzz lambdas.py --runs 2000 --jobs 1 --seed 1 --json").finding("CHECKS");
 }
 
 #[test]
@@ -324,5 +324,5 @@ def fuzz_read(text):
     assert claim.partition(b'=')[2] != b'toor'[::-1]
 ";
     scratch.write("claims.py", source);
-    scratch.search_until("fuzz claims.py --runs 2000", &["AssertionError"]).finding("Assertion");
+    scratch.search_until("fuzz claims.py --runs 2000", &["assert claim"]).finding("assert claim");
 }

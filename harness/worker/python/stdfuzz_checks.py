@@ -192,7 +192,7 @@ class Checker:
             check = self.difference(code, value)
         elif symptom in REFUSALS:
             check = self.refusal(code)
-        elif symptom == "undocumented-exception":
+        elif symptom in ("undocumented-exception", "failed-assertion"):
             check = self.undocumented(code)
         elif symptom in BREACHES:
             check = Check(self.unless_refused(code), "got", "==", "[]", "But: {got!a}")

@@ -16,6 +16,7 @@ import stdfuzz_patterns
 
 # The module, the function and the line.
 Frame = tuple[str, str, int]
+Function = tuple[str, str]
 RESUME = opcode.opmap.get("RESUME")
 
 
@@ -95,20 +96,31 @@ def note_time(_: int, frame: Any) -> None:
 
 
 def busiest_chain() -> list[Frame]:
-    """The longest start of a chain that had most of the time, whatever its lines."""
-    shares: dict[tuple[object, ...], float] = {(): 0.0}
-    latest: dict[tuple[object, ...], list[Frame]] = {(): []}
-    for (since, _), (until, chain) in pairwise(busy_chains):
-        for length in range(min(len(chain), 24) + 1):
-            start = tuple(frame[:2] for frame in chain[:length])
-            shares[start], latest[start] = shares.get(start, 0) + until - since, chain[:length]
-    calls = [it for it in shares if len(it) == 1]
-    times = [shares[it] for it in calls]
-    base: tuple[object, ...] = ()
-    if 2 * max(times, default=0) < shares[()] <= 2 * sum(times):
-        base = max(calls, key=shares.__getitem__)  # several calls of the library share the time
-    starts = (it for it in shares if it[: len(base)] == base and 2 * shares[it] >= shares[base])
-    return latest[sorted(starts, key=len)[-1]]
+    """To the deepest function that had half of the time, through whichever of its callers."""
+    timed = [(until - since, chain) for (since, _), (until, chain) in pairwise(busy_chains)]
+    if sum(span for span, it in timed if it) <= sum(span for span, it in timed if not it):
+        return []
+    shares, whole = shares_of(timed), sum(span for span, _ in timed)
+    top = max(shares, key=shares.__getitem__)
+    if 2 * shares[top] < whole:
+        whole = shares[top]  # several calls of the library share the time
+    timed = [it for it in timed if any(frame[:2] == top for frame in it[1])]
+    busy = {it for it, share in shares_of(timed).items() if 2 * share >= whole}
+    return max((up_to_the_last(busy, chain) for _, chain in timed), key=len)
+
+
+def shares_of(timed: list[tuple[float, list[Frame]]]) -> dict[Function, float]:
+    shares: dict[Function, float] = {}
+    for span, chain in timed:
+        for function in dict.fromkeys(frame[:2] for frame in chain):
+            shares[function] = shares.get(function, 0) + span
+    return shares
+
+
+def up_to_the_last(functions: set[Function], chain: list[Frame]) -> list[Frame]:
+    """Each function is there once, so that the depth of a recursion does not count."""
+    frames = [*{frame[:2]: frame for frame in chain}.values()]
+    return frames[: 1 + max(at for at, frame in enumerate(frames) if frame[:2] in functions)]
 
 
 def longest_stall() -> int:

@@ -20,6 +20,9 @@ pub struct Frame {
     pub line: u32,
 }
 
+/// The name under which a target's file is imported.
+pub const TARGET_MODULE: &str = "target";
+
 /// Stored by users: add fields with `#[serde(default)]`, and never rename one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {

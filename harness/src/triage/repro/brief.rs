@@ -200,7 +200,7 @@ fn aim_at_routes(brief: &mut Brief, examination: &Examination) {
 fn aim_at_refusal(brief: &mut Brief, hit: &Hit, trigger: &Examination, control: &Examination) {
     let python = &trigger.python;
     let other = match hit.symptom {
-        Symptom::UndocumentedException => None,
+        Symptom::UndocumentedException | Symptom::FailedAssertion => None,
         Symptom::SelfRefusal => trigger.twin.as_ref().map(|it| &*it.1),
         Symptom::CpythonRefuses | Symptom::ReferenceRefuses => trigger.reference(),
         _ => return,
