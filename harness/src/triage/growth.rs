@@ -131,13 +131,21 @@ fn confirmed(
     part: Part,
     points: &[Point],
 ) -> Result<Option<Growth>> {
-    let Some((growth, measure)) = fit(case, part, points) else { return Ok(None) };
+    let Some((mut growth, measure)) = fit(case, part, points) else { return Ok(None) };
+    let last = &points[points.len() - 1];
+    // A size past the series may pass a limit, such as that of recursion, and be refused at once.
+    if measure == Measure::Steps && growth.pair[1].input.weight() > last.case.input.weight() {
+        let run = session.observe(&growth.pair[1], Effort::Measure)?;
+        if run.ending.is_answer() && run.steps as f64 <= last.work.steps {
+            growth.pair = [4.0, 1.0].map(|by| scaled(case, part, last.factor / by));
+            growth.hit.ceiling = Some(Class::Hardening);
+        }
+    }
     if measure != Measure::Time {
         return Ok(Some(growth));
     }
     // Fresh memory, or a machine that slows down, makes each later size of a series look costlier.
     // So a quarter of the size is timed again, and before it the whole, unless that was far too steep.
-    let last = &points[points.len() - 1];
     let mut micros = |by: f64| {
         anyhow::Ok(
             series::run(session, case, (part, last.factor / by), Effort::Measure)?
@@ -196,9 +204,13 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<(Growth, Measure)> {
     let hit = Hit { ceiling, ..Hit::new(Symptom::Superlinear, detail).busy_in(busy) };
     let suspect = smallest_suspect(points).unwrap_or(larger).case.clone();
     let factor = timely_factor(points, exponent);
-    let shrunk = |by: f64| case.with_input(scale::scaled(&*case.input, part, factor / by));
+    let shrunk = |by: f64| scaled(case, part, factor / by);
     let (pair, control) = ([shrunk(4.0), shrunk(1.0)], shrunk(256.0));
     Some((Growth { exponent, suspect, hit, pair, control }, measure))
+}
+
+fn scaled(case: &Case, part: Part, factor: f64) -> Case {
+    case.with_input(scale::scaled(&*case.input, part, factor))
 }
 
 /// A script times its larger input several times, so that is no larger than the clock needs.

@@ -110,6 +110,19 @@ fn growth_behind_much_linear_work_is_stored_at_a_size_that_shows_it_again() {
 }
 
 #[test]
+fn growth_that_a_limit_ends_is_confirmed_below_that_limit_as_hardening() {
+    let scratch = Scratch::new();
+    let reader = "def read(text):\n    for at in range(len(text) * (len(text) < 2000)):\n        \
+                  for _ in range(at):\n            str(at)\n";
+    scratch.write("reader.py", reader);
+    let target = "import reader\nINPUT = 'text'\ndef fuzz_read(text):\n    reader.read(text)\n";
+    scratch.write("own.py", target);
+    scratch.write("input", "a".repeat(600));
+    let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("outgrows");
+    assert_eq!(finding["class"], "hardening", "{finding:#}");
+}
+
+#[test]
 fn a_driver_does_not_multiply_the_work_of_links_that_loop() {
     let scratch = Scratch::new();
     let links = (1..16).map(|depth| Entry::link("b/".repeat(depth), kind::SYMLINK, "b/.."));
