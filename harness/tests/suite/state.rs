@@ -199,3 +199,17 @@ def read(text):
     let run = scratch.stdfuzz("replay input --target lists.py");
     assert!(run.stdout.contains("not examined: the seeds after an input"), "{run:?}");
 }
+
+#[test]
+fn a_campaign_finds_it_in_an_input_that_takes_no_new_branch() {
+    let scratch = with_stack("[]");
+    let reader = "\
+rest = ['']
+def read(text):
+    whole = rest[0] + text
+    rest[0] = text[5:6]
+    return whole
+";
+    scratch.write("reader.py", reader);
+    scratch.stdfuzz("fuzz lists.py --runs 500 --jobs 1 --seed 1 --json").finding("reader.rest");
+}

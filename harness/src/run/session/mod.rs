@@ -47,6 +47,8 @@ pub struct Session {
     batches: u64,
     /// The `work` when leftover state last made it restart its worker.
     restarted_at: Option<u64>,
+    /// The `work` from which on a mutant is checked for leftover state.
+    next_sample_at: u64,
     fingerprint: OnceCell<String>,
     python: Worker,
     comparing: Worker,
@@ -78,6 +80,7 @@ impl Session {
             others: Others::default(),
             batches: 0,
             restarted_at: None,
+            next_sample_at: 0,
             fingerprint: OnceCell::new(),
             python,
             comparing: Worker::new(runtime, target, Mode::Comparisons),

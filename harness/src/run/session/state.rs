@@ -8,10 +8,13 @@ use stdfuzz_case::{Breach, Observation};
 use stdfuzz_oracles::Symptom;
 
 use super::{HEAVIEST_IN_A_BATCH, Session};
+use crate::run::prepared::Twins;
 use crate::run::{Effort, Prepared};
 
 /// In steps.
 const WORK_PER_RESTART: u64 = 1_000_000;
+/// The search takes this many steps for each that it spends on following a mutant.
+const WORK_PER_SAMPLED: u64 = 24;
 
 impl Session {
     /// Adds that breach to what `python` did with an ordinary entry point. A stream sees it by itself.
@@ -28,7 +31,9 @@ impl Session {
                 && request.fault.is_none();
         let has_seeds = !target.source.is_builtin && !target.manifest.seeds.is_empty();
         let is_quick = python.ending.is_answer() && prepared.weight <= HEAVIEST_IN_A_BATCH;
-        if !(prepared.is_followed() && is_plain && has_seeds && is_quick) {
+        // Such an input need not take a new branch, so some of the search's mutants are followed too.
+        let is_sampled = prepared.twins == Twins::Scripted && self.work >= self.next_sample_at;
+        if !((prepared.is_followed() || is_sampled) && is_plain && has_seeds && is_quick) {
             return Ok(());
         }
         let limits = Effort::Measure.limits(prepared.weight, target.usual());
@@ -40,7 +45,9 @@ impl Session {
         if is_unexplained || !followed.ending.is_answer() {
             followed = self.streams.run(&request)?;
         }
-        self.work += prepared.cost(&followed, &request);
+        let cost = prepared.cost(&followed, &request);
+        self.work += cost;
+        self.next_sample_at = self.work + WORK_PER_SAMPLED * cost;
         if let Some(breach) = poisoning(&followed) {
             Rc::make_mut(python).notes.breaches.push(breach.clone());
             // It has had this input too. If most inputs do the damage, restarts would take all the time.
