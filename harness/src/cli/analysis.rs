@@ -219,14 +219,17 @@ impl Analysis {
             }
             let python = &examination.python;
             has_died |= call.options.is_empty() && matches!(python.ending, Ending::Died { .. });
-            let is_slow = python.usage.cpu_micros > 200_000
-                && work::is_slow_in_c(python, case.input.weight());
-            if is_slow && growth::measure(session, &case.with_call(call.clone()))?.is_some()
+            let (micros, case) = (python.usage.cpu_micros, case.with_call(call.clone()));
+            let is_slow = micros > 200_000 && work::is_slow_in_c(python, case.input.weight());
+            if is_slow && growth::measure(session, &case)?.is_some()
                 || python.ending == Ending::Unresponsive
             {
                 self.gaps
                     .insert(format!("the calls after {call}, each of which might take as long"));
                 break;
+            }
+            if is_slow && micros > 1_000_000 && !growth::is_only_long(session, &case, micros)? {
+                self.gaps.insert(format!("why {call} takes over a second: it cannot be scaled"));
             }
             if baseline::hits(&examination).iter().any(|(hit, _)| hit.symptom == Symptom::Hang) {
                 // The other calls are likely to hang in the same loop. A short budget shows whether

@@ -53,6 +53,17 @@ pub fn scaling(session: &mut Session, case: &Case) -> Result<Scaling> {
     Ok(scaling)
 }
 
+/// Whether half of some part takes about half of the `micros` that the whole does, or more.
+pub fn is_only_long(session: &mut Session, case: &Case, micros: u64) -> Result<bool> {
+    for part in scale::suspect_parts(&*case.input) {
+        let half = series::run(session, case, (part, 0.5), Effort::Full)?;
+        if half.is_some_and(|it| 3.0 * it.work.micros > micros as f64) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// An option may only make it show sooner, or choose what another entry point does unasked. Reduction
 /// could not take such a one away.
 fn plainest(session: &mut Session, case: &Case, part: Part, growth: Growth) -> Result<Growth> {

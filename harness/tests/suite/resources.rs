@@ -373,3 +373,25 @@ fn exponential_work_is_confirmed_although_its_reduced_input_is_soon_done() {
     let finding = scratch.stdfuzz("minimize input --target own.py --json").only_finding();
     assert_eq!(finding["class"], CANDIDATE, "{finding:#}");
 }
+
+#[test]
+fn a_slow_input_that_cannot_be_scaled_is_not_passed_as_clean() {
+    // The time is counted out, so that it is the same on any machine.
+    let target = "\
+import hashlib, time
+def fuzz_read(data):
+    end = time.process_time() + SECONDS
+    while time.process_time() < end:
+        hashlib.pbkdf2_hmac('sha1', b'', b'', 20_000)
+";
+    for (seconds, result) in [
+        ("1.2 * (len(data) == 40_000)", "could-not-tell"),
+        ("len(data) / 35_000", "not-reproduced"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("own.py", target.replace("SECONDS", seconds));
+        scratch.write("input", "a".repeat(40_000));
+        let run = scratch.stdfuzz("replay input --target own.py --json");
+        assert_eq!(run.json()["inputs"][0]["result"], result, "{run:?}");
+    }
+}

@@ -73,7 +73,9 @@ impl Nest {
         while at < edit.start && found.len() < MOST_LENGTHS {
             let read =
                 |size| is_big_endian.iter().map(move |&it| Length::read(data, at..at + size, it));
-            let mut numbers = [4, 2, 1].into_iter().flat_map(read).flatten();
+            // Up to that size, two of the three bytes will do.
+            let three = read(3).filter(|it| it.as_ref().is_some_and(|it| it.value > 0xffff));
+            let mut numbers = read(4).chain(three).chain(read(2)).chain(read(1)).flatten();
             let length = numbers.find(|it| it.could_cover(edit, data));
             at = length.as_ref().map_or(at + 1, |it| it.field.end);
             found.extend(length);

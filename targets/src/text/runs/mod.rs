@@ -253,6 +253,13 @@ mod tests {
     }
 
     #[test]
+    fn a_length_of_three_bytes_follows_its_run() {
+        let record =
+            |count: u32| [&[6, 0x83], &count.to_be_bytes()[1..], &vec![0x81; count as _]].concat();
+        assert!(Runs::making_up(&record(200_000))[0].write(0.5) == record(100_000));
+    }
+
+    #[test]
     fn a_length_of_one_byte_is_given_room() {
         let data = [0x30, 5, 4, 3, 0xff, 0xff, 0xff];
         let widened = Nest::around(&(5..5), &data).pop().unwrap().widened(&data);
