@@ -9,6 +9,7 @@ use stdfuzz_targets::Case;
 use super::baseline::{self, Status};
 use super::candidate::{Candidate, is_large};
 use super::reduce::{reduce_bulk, reduce_call, reduce_input};
+use super::spectrum::is_a_packages_escape;
 use super::trigger::Trigger;
 use super::{Blame, news};
 use crate::run::{Effort, Examination, Other, Prepared, Session};
@@ -188,6 +189,7 @@ impl<'a> Shrinking<'a> {
         let (effort, hit) = (self.effort, &self.candidate.hit);
         let mut prepared = Prepared::for_symptom(case, effort, hit.symptom);
         let examination = self.session.examine(&mut prepared, &case.call)?;
+        let keeps_function = is_a_packages_escape(&self.session.target, hit);
         let is_there = |it: &&Hit| {
             let is_anywhere = !keeps_place || it.symptom == Symptom::Superlinear;
             let is_same =
@@ -195,6 +197,8 @@ impl<'a> Shrinking<'a> {
             let is_same = is_same || it.names_more_of(hit);
             let is_same_sign =
                 it.symptom != Symptom::ReferenceRefuses || it.observed == hit.observed;
+            let function = |it: &Hit| it.place.as_ref().map(|it| it.function.clone());
+            let is_same = is_same && (!keeps_function || function(it) == function(hit));
             is_same && is_same_sign && it.symptom == hit.symptom && it.size >= self.least_size
         };
         let found = examination.hits().find(is_there);

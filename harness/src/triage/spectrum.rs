@@ -7,7 +7,7 @@ use anyhow::Result;
 use libafl_bolts::generic_hash_std;
 use stdfuzz_case::{Ending, Place, TARGET_MODULE};
 use stdfuzz_oracles::{Class, Hit, Oracle, Symptom};
-use stdfuzz_targets::Case;
+use stdfuzz_targets::{Case, Target};
 
 use super::{blame, variants};
 use crate::run::hunks::Hunk;
@@ -27,9 +27,8 @@ pub struct Spectrum {
     /// The first that the reference takes on the trigger and on no control. It tells of a check or an
     /// entry of a table that the tested code lacks.
     in_the_reference: Option<Place>,
-    /// Whether the first may go into an id if it is only a guess. A package that lets a name out
-    /// mostly has no check at all, so that any of its branches may come first.
-    may_guess: bool,
+    /// A package that lets a name out mostly has no check at all, so that any of its branches may come first.
+    is_a_packages_escape: bool,
     /// Those that few of the seeds take.
     pub unusual: Vec<Place>,
     /// The inputs one edit away that do not show the hit, the nearest first.
@@ -41,6 +40,10 @@ struct Control {
     probes: HashSet<u16>,
     reference_probes: HashSet<u16>,
     is_accepted: bool,
+}
+
+pub(super) fn is_a_packages_escape(target: &Target, hit: &Hit) -> bool {
+    hit.symptom.oracle() == Oracle::Boundary && !target.manifest.packages.is_empty()
 }
 
 impl Spectrum {
@@ -58,8 +61,7 @@ impl Spectrum {
         let again = trigger.hits().find(|it| it.signature() == hit.signature());
         probes.truncate(again.and_then(|it| it.branches_before).unwrap_or(usize::MAX));
         // A package that hands its archive on is at fault for each way out that it does not close.
-        let is_a_packages_escape =
-            hit.symptom.oracle() == Oracle::Boundary && !target.manifest.packages.is_empty();
+        let is_a_packages_escape = is_a_packages_escape(&target, hit);
         let module = |probe| trigger.outline.module_of(probe).unwrap_or_default();
         probes.retain(|&it| !is_a_packages_escape || !blame::is_standard(session, module(it)));
         // To make the exception is part of the harm.
@@ -102,7 +104,7 @@ impl Spectrum {
             branches: probes.into_iter().filter_map(|it| trigger.outline.branch(it)).collect(),
             own,
             in_the_reference,
-            may_guess: !is_a_packages_escape,
+            is_a_packages_escape,
             unusual,
             controls: near.into_iter().map(|it| it.case).collect(),
         })
@@ -117,8 +119,13 @@ impl Spectrum {
             return first;
         }
         let is_vague = hit.class() > Class::Hardening && !hit.is_explained_by_effects();
-        let guess = self.in_the_reference.clone().or(first.map(Place::without_code));
-        guess.filter(|_| hit.needs_branch && is_vague && self.may_guess)
+        let guess = if self.is_a_packages_escape {
+            // Each function that writes needs a check of its own.
+            hit.place.clone().map(Place::without_code)
+        } else {
+            self.in_the_reference.clone().or(first.map(Place::without_code))
+        };
+        guess.filter(|_| hit.needs_branch && is_vague)
     }
 
     pub fn takes(&self, branches: impl IntoIterator<Item = Place>) -> bool {

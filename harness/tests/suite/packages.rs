@@ -296,3 +296,25 @@ fn a_script_removes_and_moves_nothing_outside_its_folder() {
         assert_eq!(std::fs::read(aim).unwrap(), b"kept", "{step}");
     }
 }
+
+#[test]
+fn escapes_from_two_functions_of_a_package_have_an_id_each() {
+    let scratch = Scratch::new();
+    let module = "\
+def write_file(path):
+    open(path, 'x')
+def write_script(path):
+    open(path, 'x')
+WRITERS = write_file, write_script
+def unpack(name, dest):
+    WRITERS[name.endswith('sh')](dest / name)
+";
+    scratch.write("bundle.py", module);
+    let target = "import bundle\nINPUT, SEEDS, RAISES = 'text', ['a', 'a.sh'], Exception\n\
+                  def extract_it(archive, dest):\n    bundle.unpack(archive.read_text(), dest)\n";
+    scratch.write("own.py", target);
+    scratch.write("inputs/file", "../a");
+    scratch.write("inputs/script", "../a.sh");
+    let run = scratch.stdfuzz("replay inputs --target own.py --json");
+    assert_ne!(run.finding("in write_file")["id"], run.finding("in write_script")["id"]);
+}
