@@ -326,3 +326,31 @@ def fuzz_read(text):
     scratch.write("claims.py", source);
     scratch.search_until("fuzz claims.py --runs 2000", &["assert claim"]).finding("assert claim");
 }
+
+#[test]
+fn a_comparison_after_a_thousand_others_guides_the_search() {
+    let scratch = Scratch::new();
+    let source = r"
+INPUT, SEEDS = 'text', ['plain']
+def fuzz_read(text):
+    for start in range(0, 2000, 50):
+        -len(text) in [*range(start, start + 50)]
+    if text == 'sesame-nepo'[::-1].upper():
+        raise KeyError
+";
+    scratch.write("late.py", source);
+    scratch.stdfuzz("fuzz late.py --runs 4000 --jobs 1 --seed 1 --json").finding("KeyError");
+}
+
+#[test]
+fn a_prefix_takes_the_place_of_the_start_alone() {
+    let scratch = Scratch::new();
+    let source = r"
+INPUT, SEEDS = 'text', ['aaaaaaaaaaaa-kept']
+def fuzz_read(text):
+    if text.startswith('emases-nepo!'[::-1].upper()) & (hash(text[12:]) == hash('-kept')):
+        raise KeyError
+";
+    scratch.write("start.py", source);
+    scratch.stdfuzz("fuzz start.py --runs 300 --jobs 1 --seed 2 --json").finding("KeyError");
+}

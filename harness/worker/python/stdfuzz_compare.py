@@ -5,15 +5,19 @@ Only built-in modules are imported: the others must wait for the overlay.
 
 import _operator
 import builtins
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from collections.abc import Collection
+    from types import FrameType
 
 COMPARE = "_stdfuzz_compare"
 COMPARE_CHANGED = "_stdfuzz_compare_changed"
 MOST_COMPARISONS = 1024
+# Of each place in the code, once the log is full.
+LATE_VISITS = 4
 LONGEST_OPERAND = 64
 MOST_ITEMS = 64
 LARGEST_TABLE = 4096
@@ -37,9 +41,11 @@ OPERATORS: "dict[str, Callable[..., object]]" = {
     "KeyOfHandler": lambda key, _: key,
     "Subject": lambda subject, _: subject,
 }
+TEXTS = str, bytes
 PAIRWISE = "Eq", "NotEq", "Lt", "LtE", "Gt", "GtE"
 
 turn = 0
+visits: dict[tuple[int, int], int] = {}
 numbers: set[tuple[int, int]] = set()
 texts: set[tuple[bytes, bytes]] = set()
 # Those of the comparisons on changed lines.
@@ -51,8 +57,15 @@ def is_log_full() -> bool:
     return len(numbers) + len(texts) >= MOST_COMPARISONS
 
 
+def is_seldom_made(caller: "FrameType") -> bool:
+    """A tokenizer fills the log, and the checks that come after it must get in too."""
+    place = id(caller.f_code), caller.f_lasti
+    count = visits[place] = visits.get(place, 0) + 1
+    return count <= LATE_VISITS and len(numbers) + len(texts) < 4 * MOST_COMPARISONS
+
+
 def compare(operator: str, left: object, right: object, *rest: object) -> object:
-    if not is_log_full():
+    if not is_log_full() or is_seldom_made(sys._getframe(1)):
         if operator == "startswith" and rest and type(rest[0]) is int:
             log(word_at(left, rest[0]), right)
         elif operator.startswith("Key"):
@@ -66,6 +79,8 @@ def compare(operator: str, left: object, right: object, *rest: object) -> object
             log_each(left, right or [left])
         else:
             log(left, right)
+            if operator.endswith("with") and type(left) is type(right) and type(left) in TEXTS:
+                log(end_of(left, len(right), operator), right)  # type: ignore[arg-type]
     return OPERATORS[operator](left, right, *rest)
 
 
@@ -99,6 +114,11 @@ def compare_changed(operator: str, left: object, right: object, *rest: object) -
         return compare(operator, left, right, *rest)
     finally:
         numbers, texts = others
+
+
+def end_of(text: str | bytes, size: int, operator: str) -> str | bytes:
+    """What a prefix or a suffix is compared with. To replace only that keeps the rest."""
+    return text[:size] if operator == "startswith" else text[-size:]
 
 
 def word_at(text: object, start: int) -> object:
@@ -137,7 +157,7 @@ def take_comparisons() -> tuple[list[tuple[int, int]], list[tuple[bytes, bytes]]
         sorted(numbers) + sorted(changed_numbers) * times,
         sorted(texts) + sorted(changed_texts) * times,
     )
-    for it in numbers, texts, changed_numbers, changed_texts:
+    for it in numbers, texts, changed_numbers, changed_texts, visits:
         it.clear()
     return taken
 

@@ -70,7 +70,8 @@ def use_by(frame: Any, receiver: Any, number: int) -> Use:
 
 def log_use(receiver: Any, arguments: tuple[Any, ...], found: object) -> None:
     frame = caller_of(sys._getframe(1))
-    if instrument.PROBE in frame.f_code.co_names and not compare.is_log_full():
+    has_room = not compare.is_log_full() or compare.is_seldom_made(frame)
+    if instrument.PROBE in frame.f_code.co_names and has_room:
         is_changed = frame.f_lineno in library.changed.get(frame.f_globals["__name__"], ())
         tokens = sys.modules["stdfuzz_tokens"]
         for operands in tokens.operands_of_match(pattern_of(receiver), arguments, found):
