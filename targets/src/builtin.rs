@@ -133,6 +133,6 @@ impl Builtin {
                 }
             }
         }
-        Source { name: self.name.into(), files, is_builtin: true }
+        Source { name: self.name.into(), files, is_builtin: true, seeds_imports: Vec::new() }
     }
 }

@@ -10,13 +10,15 @@ pub struct Source {
     /// Its own file first, and then those beside it that the jail could not read for itself.
     pub files: Vec<(PathBuf, BString)>,
     pub is_builtin: bool,
+    /// Modules that its seeds import. Each worker imports them at its start, so that it knows their lines.
+    pub seeds_imports: Vec<String>,
 }
 
 impl Source {
     /// For a script of the tool's own, which no folder holds.
     pub fn internal(name: String, text: impl Into<BString>) -> Self {
         let files = vec![(format!("/<stdfuzz>/{name}.py").into(), text.into())];
-        Self { name, files, is_builtin: true }
+        Self { name, files, is_builtin: true, seeds_imports: Vec::new() }
     }
 
     /// With a module that it can import.

@@ -1,6 +1,6 @@
 //! A target whose file has been read: its calls, its seeds and its input model.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use stdfuzz_case::{Argument, Call, Entry, Manifest, Script, Usual};
 
@@ -12,6 +12,7 @@ pub struct Target {
     pub format: &'static Format,
     pub manifest: Manifest,
     usual: OnceLock<Usual>,
+    late_imports: Mutex<Vec<String>>,
 }
 
 impl Target {
@@ -31,12 +32,23 @@ impl Target {
         if let Some(name) = references.find(|it| reference::named(it).is_none()) {
             return Err(unknown("REFERENCE", name, reference::ALL.map(|it| it.name).into()));
         }
-        Ok(Self { source, format, manifest, usual: OnceLock::new() })
+        Ok(Self {
+            source,
+            format,
+            manifest,
+            usual: OnceLock::new(),
+            late_imports: Mutex::default(),
+        })
     }
 
     /// Nothing, until its seeds have been measured.
     pub fn usual(&self) -> Usual {
         self.usual.get().copied().unwrap_or_default()
+    }
+
+    /// The modules under test that some call was the first to import, in that order.
+    pub fn late_imports(&self) -> MutexGuard<'_, Vec<String>> {
+        self.late_imports.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn set_usual(&self, usual: Usual) {

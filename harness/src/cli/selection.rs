@@ -89,7 +89,5 @@ pub fn load_each(names: &[&str], runtime: &Runtime) -> Vec<Result<Arc<Target>>> 
 }
 
 fn load_file(file: &Path, runtime: &Arc<Runtime>) -> Result<Arc<Target>> {
-    let target = runtime.load(read_target(file)?)?;
-    seeds::check(runtime, &target)?;
-    Ok(target)
+    seeds::load(runtime, read_target(file)?)
 }

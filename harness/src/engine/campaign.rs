@@ -5,6 +5,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use stdfuzz_case::printable;
 use stdfuzz_oracles::Class;
 
 use super::job::Job;
@@ -56,6 +57,7 @@ pub fn run(runtime: &Arc<Runtime>, plan: &Arc<Plan>, store: Store, context: Cont
     shared.edit_store(Store::reread_verdicts);
     note_targets_not_run(plan, &shared);
     note_idle_targets(&shared);
+    note_late_imports(plan, &shared);
     let (mut stats, context) =
         (std::mem::take(&mut shared.counts().stats), shared.context().clone());
     stats.is_all_pending_old = shared.waiting().queue.is_all_old();
@@ -88,6 +90,19 @@ fn note_idle_targets(shared: &Shared) {
         if execs >= MANY_EXECUTIONS && edges + counts.stats.c_edges < FEW_EDGES {
             shared.context().notice(format!(
                 "all the inputs of {name} took {edges} branch(es): check that its entry point has them read, by Python code that MODULES names"
+            ));
+        }
+    }
+}
+
+fn note_late_imports(plan: &Plan, shared: &Shared) {
+    for target in &plan.targets {
+        if let [first, rest @ ..] = &target.late_imports()[..] {
+            let more = if rest.is_empty() { "" } else { " and others" };
+            shared.context().notice(format!(
+                "{} loads {}{more} only for some inputs, so findings cannot name lines there: import it in the target, or add a seed that does",
+                target.name(),
+                printable(first)
             ));
         }
     }

@@ -16,7 +16,7 @@ use crate::engine::signals::{self, MAP_SIZE};
 use crate::engine::{MOST_WEIGHT, Mutator, Parts};
 use crate::error::Stopped;
 use crate::report::Context;
-use crate::run::{Effort, Prepared, Runtime, Session, selftest};
+use crate::run::{Effort, Prepared, Runtime, Session, seeds, selftest};
 use crate::terminal::say;
 use flags::Flags;
 use shipped::Shipped;
@@ -72,7 +72,8 @@ impl Runner {
         let mut runtime = Runtime::open(&python, None, None, Clock::leaving_signals_alone())?;
         runtime.interpreter.packages = packages;
         let runtime = Arc::new(runtime);
-        let target = runtime.load(target)?;
+        let target =
+            if target.is_builtin { runtime.load(target) } else { seeds::load(&runtime, target) }?;
         let mut session = Session::start(&runtime, &target)?;
         if let Some(reason) = session.absence()? {
             bail!("the {} target cannot be examined: {reason}", target.name());

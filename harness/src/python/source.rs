@@ -34,7 +34,7 @@ pub fn read_target(given: &Path) -> Result<Source> {
     let name = if is_free { name } else { name + "-py" };
     let atheris = uses_atheris(&code).then(|| (path.with_file_name("atheris.py"), ATHERIS.into()));
     let files = [(path, code.into())].into_iter().chain(atheris).collect();
-    Ok(Source { name, files, is_builtin: false })
+    Ok(Source { name, files, is_builtin: false, seeds_imports: Vec::new() })
 }
 
 pub fn uses_atheris(code: &[u8]) -> bool {

@@ -258,7 +258,8 @@ impl Runtime {
         mode: Mode,
         needs: &Needs,
     ) -> Result<(Process, Ready)> {
-        let modules = target.map_or(&[][..], |it| &it.manifest.modules);
+        let mut modules = target.map(|it| it.manifest.modules.clone()).unwrap_or_default();
+        modules.extend(source.seeds_imports.iter().cloned());
         let suffix = target.map_or("", Target::suffix).into();
         let own = source.path().parent().filter(|_| !source.is_builtin);
         let folders = self.overlay.as_deref().filter(|it| it.is_dir()).into_iter().chain(own);
@@ -292,7 +293,7 @@ impl Runtime {
             jail: JailSpec { kind: self.jail, root, libraries, suffix },
             overlay: self.overlay.clone(),
             target: source.path().into(),
-            modules: modules.into(),
+            modules,
             changed,
             watched: if mode == Mode::Comparisons { self.watched.clone() } else { Vec::new() },
             files,

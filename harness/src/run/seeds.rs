@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use stdfuzz_case::{Ending, Usual, printable};
 use stdfuzz_oracles::work;
-use stdfuzz_targets::Target;
 use stdfuzz_targets::reference::syntax;
+use stdfuzz_targets::{Source, Target};
 
 use super::{Effort, Examination, Runtime, Session};
 use crate::error::{shown, usage};
@@ -18,7 +18,20 @@ const MOST_MEASURED: usize = 16;
 /// Less is noise, by which two runs with one seed would differ.
 const LEAST_MICROS: u64 = 10_000;
 
-pub fn check(runtime: &Arc<Runtime>, target: &Arc<Target>) -> Result<()> {
+/// Gives the target, once its seeds have shown what it imports and that its file is right.
+pub fn load(runtime: &Arc<Runtime>, source: Source) -> Result<Arc<Target>> {
+    let first = runtime.load(source)?;
+    check(runtime, &first)?;
+    let seeds_imports = first.late_imports().clone();
+    if seeds_imports.is_empty() {
+        return Ok(first);
+    }
+    let target = runtime.load(Source { seeds_imports, ..first.source.clone() })?;
+    target.set_usual(first.usual());
+    Ok(target)
+}
+
+fn check(runtime: &Arc<Runtime>, target: &Arc<Target>) -> Result<()> {
     // With --stdlib, a seed that raises is the patch's doing. But a target may also need the patch.
     match check_on(&Arc::new(runtime.without_overlay()), target) {
         Err(error) if runtime.overlay.is_some() => check_on(runtime, target).or(Err(error)),

@@ -28,7 +28,8 @@ impl Tracer {
         let request = Prepared::quick(case).request(&self.target, &case.call);
         let passed = self.worker.run(&request)?.marks;
         for &index in passed.iter().flatten() {
-            self.marks[index].1 += 1;
+            // A module that a call was the first to import has none.
+            self.marks.get_mut(index).into_iter().for_each(|it| it.1 += 1);
         }
         Ok(passed.is_some())
     }

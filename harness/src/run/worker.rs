@@ -73,7 +73,15 @@ impl Worker {
         let mut process = self.process.take().expect("it was just started");
         process.send(&requests);
         let mut answer = process.receive::<Vec<Observation>>(Patience::with(requests))?;
-        answer.iter_mut().flatten().for_each(|it| it.usual = self.target.usual());
+        for it in answer.iter_mut().flatten() {
+            it.usual = self.target.usual();
+            for name in it.notes.imports.drain(..) {
+                let mut known = self.target.late_imports();
+                if !known.contains(&name) {
+                    known.push(name);
+                }
+            }
+        }
         let is_fit = answer.as_ref().is_ok_and(|all| all.iter().all(|it| !it.is_worker_spent));
         self.process = is_fit.then_some(process);
         Ok(answer.map_err(|ending| self.runtime.explained(&self.target.source, ending)))

@@ -318,3 +318,24 @@ def unpack(name, dest):
     let run = scratch.stdfuzz("replay inputs --target own.py --json");
     assert_ne!(run.finding("in write_file")["id"], run.finding("in write_script")["id"]);
 }
+
+#[test]
+fn a_module_that_is_imported_during_a_call_has_places_words_and_coverage() {
+    let scratch = Scratch::new();
+    let front = "\
+import importlib
+def read(text):
+    return importlib.import_module('kit.' + ('rare' if '!' in text else 'usual')).read(text)
+";
+    scratch.write("kit/__init__.py", front);
+    scratch
+        .write("kit/usual.py", "def read(text):\n    return 1 // (text.find('vermilion') < 0)\n");
+    scratch.write("kit/rare.py", "def read(text):\n    return text and 1\n");
+    let target =
+        "import kit\nINPUT, SEEDS = 'text', ['a']\ndef fuzz_it(text):\n    kit.read(text)\n";
+    scratch.write("own.py", target);
+    let run = scratch.stdfuzz("fuzz own.py --runs 3000 --jobs 1 --seed 1 --json");
+    assert_eq!(run.only_finding()["where"][0]["file"], "kit/usual.py");
+    assert!(run.json()["notices"].to_string().contains("own loads kit.rare only"), "{run:?}");
+    assert!(scratch.stdfuzz("coverage own.py").exits(0).stdout.contains("usual"));
+}

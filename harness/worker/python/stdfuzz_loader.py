@@ -105,6 +105,7 @@ class Library:
         self.modules: list[dict[str, object]] = []
         self.overlaid: dict[str, str] = {}
         self.gaps: list[str] = []
+        self.is_outlined = False
 
     def is_tested(self, name: str) -> bool:
         """A package stands for its modules too, unless only some functions of it are named."""
@@ -165,6 +166,8 @@ class Library:
         source = files.get(path) or memo.remembered(path, lambda: read(path))
         if is_plain:
             return memo.compiled(source, path)
+        if self.is_outlined and self.is_tested(name):
+            sys.audit("stdfuzz.imported", name)
         self.add_probed(name, path, source)
         return self.probed[name]
 
@@ -248,6 +251,7 @@ class Library:
         ]
 
     def outline(self) -> dict[str, object]:
+        self.is_outlined = True
         return {"modules": self.modules, "probes": self.instrumenter.probes}
 
 

@@ -48,7 +48,8 @@ pub fn run(args: &Init, common: &Common, clock: &Clock) -> Result<Status> {
     let folder = std::path::absolute(&path)?.with_file_name("").canonicalize();
     let folder = folder.map_err(|error| usage!("{}: {error}", shown(&path)))?;
     let files = vec![(folder.join("stdfuzz-init.py"), include_str!("init.py").into())];
-    let writer = Source { name: "init".into(), files, is_builtin: false };
+    let writer =
+        Source { name: "init".into(), files, is_builtin: false, seeds_imports: Vec::new() };
     let writer = writer.beside("init_examples.py", include_str!("init_examples.py"));
     let writer = writer.beside("init_refusals.py", include_str!("init_refusals.py"));
     let models = FORMATS.iter().filter(|it| !it.is_flat());
