@@ -330,12 +330,21 @@ def read(text):
     scratch.write("kit/__init__.py", front);
     scratch
         .write("kit/usual.py", "def read(text):\n    return 1 // (text.find('vermilion') < 0)\n");
-    scratch.write("kit/rare.py", "def read(text):\n    return text and 1\n");
+    scratch.write("kit/rare.py", "def read(text):\n    raise KeyError\n");
     let target =
         "import kit\nINPUT, SEEDS = 'text', ['a']\ndef fuzz_it(text):\n    kit.read(text)\n";
     scratch.write("own.py", target);
     let run = scratch.stdfuzz("fuzz own.py --runs 3000 --jobs 1 --seed 1 --json");
-    assert_eq!(run.only_finding()["where"][0]["file"], "kit/usual.py");
+    assert_eq!(run.finding("ZeroDivisionError")["where"][0]["file"], "kit/usual.py");
+    assert_eq!(run.finding("KeyError")["where"][0]["file"], "kit/rare.py");
+
+    scratch.write("early.py", format!("import kit.usual\n{target}"));
+    scratch.write("input", "!");
+    let finding = scratch.stdfuzz("replay input --target early.py --json").only_finding();
+    assert_eq!(finding["where"][0]["file"], "kit/rare.py");
+
+    scratch.write("kit/large.py", "#".repeat(1 << 20));
+    let run = scratch.stdfuzz("fuzz own.py --runs 3000 --jobs 1 --seed 1 --json");
     assert!(run.json()["notices"].to_string().contains("own loads kit.rare only"), "{run:?}");
     assert!(scratch.stdfuzz("coverage own.py").exits(0).stdout.contains("usual"));
 }

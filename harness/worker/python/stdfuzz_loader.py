@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 # The name under which a target is imported.
 TARGET = "target"
+# Of the modules of a package that are compiled in case some input has them imported.
+MOST_UNUSED_BYTES = 1 << 20
 # Frozen under another name than their file's.
 FILE_NAMES = {
     "_frozen_importlib": "importlib._bootstrap",
@@ -57,6 +59,14 @@ def source_in(folder: str, name: str) -> str | None:
 
 def stock_source(name: str, skipped: int = 0) -> str | None:
     return next(filter(None, (source_in(folder, name) for folder in sys.path[skipped:])), None)
+
+
+def modules_in(name: str) -> list[str]:
+    """With the module itself, and without tests."""
+    folder, is_a_package, _ = (stock_source(name) or "").partition("/__init__.py")
+    stems = {it.removesuffix(".py") for it in posix.listdir(folder)} if is_a_package else set()
+    stems = {it for it in stems if it.isidentifier() and not it.startswith(("__", "test"))}
+    return [name, *(it for stem in sorted(stems) for it in modules_in(f"{name}.{stem}"))]
 
 
 def stock_code(name: str, path: str) -> "CodeType | None":
@@ -105,6 +115,7 @@ class Library:
         self.modules: list[dict[str, object]] = []
         self.overlaid: dict[str, str] = {}
         self.gaps: list[str] = []
+        self.importers: list[str] = []  # the modules that import by a name that they work out
         self.is_outlined = False
 
     def is_tested(self, name: str) -> bool:
@@ -194,6 +205,7 @@ class Library:
         names = {"name": name, "path": path, "file": "/".join(path.split("/")[-depth:])}
         self.modules.append({**names, "lines": source.splitlines(), "functions": outline})
         self.probed[name] = code
+        self.importers += [name] * (b"import_module(" in source or b"__import__(" in source)
 
     def replace_loaded(self, module: "ModuleType", name: str) -> None:
         """Run new code in a module that the interpreter imported while it started."""
@@ -230,6 +242,20 @@ class Library:
                 except ImportError:
                     pass
 
+    def probe_the_rest(self) -> None:
+        """Of each package that imports late. Its other modules are compiled, and not run."""
+        late = [it for it in self.tested if self.is_tested(it.rpartition(".")[0])]
+        tops = {it.partition(".")[0] for it in late + self.importers} - sys.stdlib_module_names
+        rest = [it for top in sorted(tops) for it in modules_in(top) if it not in self.probed]
+        paths = {it: self.overlay_source(it) or stock_source(it) for it in rest}
+        sources = {it: path for it, path in paths.items() if path and self.is_probed(it)}
+        if sum(len(read(it)) for it in sources.values()) <= MOST_UNUSED_BYTES:
+            for name, path in sources.items():
+                try:  # noqa: SIM105
+                    self.code(name, path)
+                except SyntaxError:
+                    pass  # it is for another release
+
     def import_target(self, path: str) -> "ModuleType":
         self.target = path
         sys.path.insert(0, path.rpartition("/")[0])
@@ -238,6 +264,7 @@ class Library:
         module = sys.modules[TARGET] = bootstrap.module_from_spec(spec)
         spec.loader.exec_module(module)
         self.import_tested()
+        self.probe_the_rest()
         return module
 
     def origins(self) -> list[dict[str, object]]:
