@@ -12,7 +12,7 @@ pub struct Target {
     pub format: &'static Format,
     pub manifest: Manifest,
     usual: OnceLock<Usual>,
-    late_imports: Mutex<Vec<String>>,
+    late_imports: Mutex<Vec<(String, bool)>>,
 }
 
 impl Target {
@@ -46,8 +46,8 @@ impl Target {
         self.usual.get().copied().unwrap_or_default()
     }
 
-    /// The modules under test that some call was the first to import, in that order.
-    pub fn late_imports(&self) -> MutexGuard<'_, Vec<String>> {
+    /// The [`Notes::imports`](stdfuzz_case::Notes::imports) of all its calls so far, in their order.
+    pub fn late_imports(&self) -> MutexGuard<'_, Vec<(String, bool)>> {
         self.late_imports.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

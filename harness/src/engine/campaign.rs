@@ -97,8 +97,10 @@ fn note_idle_targets(shared: &Shared) {
 
 fn note_late_imports(plan: &Plan, shared: &Shared) {
     for target in &plan.targets {
-        if let [first, rest @ ..] = &target.late_imports()[..] {
-            let more = if rest.is_empty() { "" } else { " and others" };
+        let imports = target.late_imports();
+        let mut unknown = imports.iter().filter(|it| !it.1);
+        if let Some((first, _)) = unknown.next() {
+            let more = if unknown.next().is_some() { " and others" } else { "" };
             shared.context().notice(format!(
                 "{} loads {}{more} only for some inputs, so findings cannot name lines there: import it in the target, or add a seed that does",
                 target.name(),

@@ -22,7 +22,7 @@ const LEAST_MICROS: u64 = 10_000;
 pub fn load(runtime: &Arc<Runtime>, source: Source) -> Result<Arc<Target>> {
     let first = runtime.load(source)?;
     check(runtime, &first)?;
-    let seeds_imports = first.late_imports().clone();
+    let seeds_imports: Vec<_> = first.late_imports().iter().map(|it| it.0.clone()).collect();
     if seeds_imports.is_empty() {
         return Ok(first);
     }

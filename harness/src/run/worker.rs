@@ -75,10 +75,10 @@ impl Worker {
         let mut answer = process.receive::<Vec<Observation>>(Patience::with(requests))?;
         for it in answer.iter_mut().flatten() {
             it.usual = self.target.usual();
-            for name in it.notes.imports.drain(..) {
+            for import in it.notes.imports.drain(..) {
                 let mut known = self.target.late_imports();
-                if !known.contains(&name) {
-                    known.push(name);
+                if !known.contains(&import) {
+                    known.push(import);
                 }
             }
         }

@@ -168,6 +168,8 @@ class Library:
         )
 
     def code(self, name: str, path: str) -> "CodeType":
+        if self.is_outlined and self.is_tested(name):
+            sys.audit("stdfuzz.imported", name, name in self.probed)
         if name in self.probed:
             return self.probed[name]
         is_plain = not self.is_probed(name)
@@ -177,8 +179,6 @@ class Library:
         source = files.get(path) or memo.remembered(path, lambda: read(path))
         if is_plain:
             return memo.compiled(source, path)
-        if self.is_outlined and self.is_tested(name):
-            sys.audit("stdfuzz.imported", name)
         self.add_probed(name, path, source)
         return self.probed[name]
 

@@ -35,7 +35,7 @@ pub fn add(kind: &str, arguments: &Bound<'_, PyTuple>) -> PyResult<()> {
         }
         "fact" => push(|it| &mut it.facts, text(0)?),
         "gap" => push(|it| &mut it.gaps, text(0)?),
-        "imported" => push(|it| &mut it.imports, text(0)?),
+        "imported" => push(|it| &mut it.imports, depythonize(arguments)?),
         "sent" => push(|it| &mut it.sent, depythonize::<(_, _, _, _, _)>(arguments).map(sent)?),
         "written" => {
             let written = arguments.get_item(0)?.extract::<&[u8]>()?.into();

@@ -10,8 +10,8 @@ pub struct Notes {
     pub facts: Vec<String>,
     /// What the call could not examine.
     pub gaps: Vec<String>,
-    /// Modules under test that were first imported during the call, and so are not in the outline.
-    pub imports: Vec<String>,
+    /// Modules under test that were first imported during the call, and whether the outline has each.
+    pub imports: Vec<(String, bool)>,
     /// What an extraction promises, where that is not [`Promise::USUAL`].
     pub promises: Option<Vec<Promise>>,
     pub sent: Vec<Sent>,
