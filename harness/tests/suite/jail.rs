@@ -259,4 +259,6 @@ fn a_reproducer_that_is_not_harmless_is_withheld() {
     let script = scratch.path(finding["path"].as_str().unwrap()).join("repro.py");
     assert!(!fs::read_to_string(script).unwrap().contains("tarfile"));
     scratch.reproduce(&PYTHON, &finding, None).exits(2);
+    let told = scratch.stdfuzz(&format!("triage {}", finding["id"].as_str().unwrap())).stdout;
+    assert!(told.contains("the jail saw it"), "{told}");
 }

@@ -182,7 +182,7 @@ fn a_patch_that_breaks_a_call_for_every_input_has_the_stock_library_for_its_cont
 }
 
 #[test]
-fn a_write_that_fails_only_for_want_of_a_folder_withholds_the_script() {
+fn a_write_that_fails_only_for_want_of_a_folder_is_refused_by_the_script() {
     let scratch = Scratch::new();
     let target = format!(
         "import contextlib, os\ndef fuzz_it(data):\n    with contextlib.suppress(OSError):\n        \
@@ -193,11 +193,8 @@ fn a_write_that_fails_only_for_want_of_a_folder_withholds_the_script() {
     scratch.write("input", "z");
     fs::create_dir(scratch.path("made")).unwrap();
     let finding = minimize(&scratch, "--target own.py", "crash");
-    assert!(finding["unconfirmed_because"].as_str().unwrap().contains("withheld"), "{finding:#}");
-    scratch.reproduce(&PYTHON, &finding, None).exits(2);
+    scratch.reproduce(&PYTHON, &finding, None).exits(1);
     assert!(scratch.path("made").exists());
-    let told = scratch.stdfuzz(&format!("triage {}", finding["id"].as_str().unwrap())).stdout;
-    assert!(told.contains("the jail saw it"), "{told}");
 }
 
 #[test(slow)]
