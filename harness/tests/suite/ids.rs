@@ -399,6 +399,14 @@ fn a_failed_lookup_is_placed_at_its_caller() {
 }
 
 #[test]
+fn the_constructor_of_the_exception_is_no_suspect() {
+    let error = "class Odd(Exception):\n    def __init__(self):\n        pass\n";
+    let reader = READER.replacen("pass", "if text == '7':\n        raise Odd()", 1) + error;
+    let finding = only_finding(&reader, "7");
+    assert!(!finding["where"].to_string().contains("__init__"), "{finding:#}");
+}
+
+#[test]
 fn a_check_that_only_a_rust_reader_makes_has_one_id_whatever_else_the_input_does() {
     let scratch = Scratch::new();
     let [old, new] = ["HTTP/1.0 200 OK\r\n", "HTTP/1.1 101 OK\r\n"].map(|input| {

@@ -323,11 +323,14 @@ def unpack(name, dest):
 fn a_module_that_is_imported_during_a_call_has_places_words_and_coverage() {
     let scratch = Scratch::new();
     let front = "\
-import importlib
+import contextlib, importlib
 def read(text):
+    with contextlib.suppress(OSError):
+        import kit.optional
     return importlib.import_module('kit.' + ('rare' if '!' in text else 'usual')).read(text)
 ";
     scratch.write("kit/__init__.py", front);
+    scratch.write("kit/optional.py", "raise OSError");
     scratch
         .write("kit/usual.py", "def read(text):\n    return 1 // (text.find('vermilion') < 0)\n");
     scratch.write("kit/rare.py", "def read(text):\n    raise KeyError\n");

@@ -118,11 +118,13 @@ class Library:
         self.importers: list[str] = []  # the modules that import by a name that they work out
         self.is_outlined = False
 
-    def is_tested(self, name: str) -> bool:
+    def is_within(self, name: str) -> bool:
         """A package stands for its modules too, unless only some functions of it are named."""
         parent = name.rpartition(".")[0]
-        is_within = bool(parent) and self.is_tested(parent) and not self.tested.get(parent)
-        return name in self.tested or is_within
+        return bool(parent) and self.is_tested(parent) and not self.tested.get(parent)
+
+    def is_tested(self, name: str) -> bool:
+        return name in self.tested or self.is_within(name)
 
     def is_probed(self, name: str) -> bool:
         return self.is_probing and (self.is_tested(name) or name in self.changed)
@@ -237,15 +239,18 @@ class Library:
         for name in self.tested:
             if self.overlay_source(name) or stock_source(name):
                 # A codec's module fails when its C part was not built; the target reports that.
+                # A package may catch whatever a module that it imports late raises.
+                is_late = self.is_within(name) or self.mode == "Describe"
+                errors = Exception if is_late else ImportError
                 try:  # noqa: SIM105
                     __import__(name)
-                except ImportError:
+                except errors:
                     pass
 
     def probe_the_rest(self) -> None:
         """Of each package that imports late. Its other modules are compiled, and not run."""
-        late = [it for it in self.tested if self.is_tested(it.rpartition(".")[0])]
-        tops = {it.partition(".")[0] for it in late + self.importers} - sys.stdlib_module_names
+        late = [*filter(self.is_within, self.tested), *self.importers]
+        tops = {it.partition(".")[0] for it in late} - sys.stdlib_module_names
         rest = [it for top in sorted(tops) for it in modules_in(top) if it not in self.probed]
         paths = {it: self.overlay_source(it) or stock_source(it) for it in rest}
         sources = {it: path for it, path in paths.items() if path and self.is_probed(it)}
