@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::{Call, Script, printable};
 
+use crate::scale::{self, Part};
 use crate::{Format, Model, builtin, script};
 
 const MAGIC: &[u8] = b"stdfuzz-case ";
@@ -67,6 +68,11 @@ impl Case {
     pub fn with_input(&self, input: Box<dyn Model>) -> Self {
         let Self { target, format, call, script, .. } = self;
         Self { target: target.clone(), format, call: call.clone(), script: script.clone(), input }
+    }
+
+    /// With that part of its input about `factor` times as large.
+    pub fn scaled(&self, part: Part, factor: f64) -> Self {
+        self.with_input(scale::scaled(&*self.input, part, factor))
     }
 
     /// The edits that would make its script or its input simpler, the boldest first.

@@ -53,7 +53,7 @@ pub fn suspect_parts(input: &(dyn Model + 'static)) -> Vec<Part> {
     parts
 }
 
-pub fn scaled(input: &(dyn Model + 'static), part: Part, factor: f64) -> Box<dyn Model> {
+pub(crate) fn scaled(input: &(dyn Model + 'static), part: Part, factor: f64) -> Box<dyn Model> {
     if let Part::Runs(reading) = part {
         return Box::new(Text { value: runs_of(input)[reading].write(factor).into() });
     }

@@ -29,7 +29,9 @@ impl Tracer {
         let passed = self.worker.run(&request)?.marks;
         for &index in passed.iter().flatten() {
             // A module that a call was the first to import has none.
-            self.marks.get_mut(index).into_iter().for_each(|it| it.1 += 1);
+            if let Some((_, count)) = self.marks.get_mut(index) {
+                *count += 1;
+            }
         }
         Ok(passed.is_some())
     }

@@ -148,7 +148,7 @@ fn confirmed(
     if measure == Measure::Steps && growth.pair[1].input.weight() > last.case.input.weight() {
         let run = session.observe(&growth.pair[1], Effort::Measure)?;
         if run.ending.is_answer() && run.steps as f64 <= last.work.steps {
-            growth.pair = [4.0, 1.0].map(|by| scaled(case, part, last.factor / by));
+            growth.pair = [4.0, 1.0].map(|by| case.scaled(part, last.factor / by));
             growth.hit.ceiling = Some(Class::Hardening);
         }
     }
@@ -215,13 +215,9 @@ fn fit(case: &Case, part: Part, points: &[Point]) -> Option<(Growth, Measure)> {
     let hit = Hit { ceiling, ..Hit::new(Symptom::Superlinear, detail).busy_in(busy) };
     let suspect = smallest_suspect(points).unwrap_or(larger).case.clone();
     let factor = timely_factor(points, exponent);
-    let shrunk = |by: f64| scaled(case, part, factor / by);
+    let shrunk = |by: f64| case.scaled(part, factor / by);
     let (pair, control) = ([shrunk(4.0), shrunk(1.0)], shrunk(256.0));
     Some((Growth { exponent, suspect, hit, pair, control }, measure))
-}
-
-fn scaled(case: &Case, part: Part, factor: f64) -> Case {
-    case.with_input(scale::scaled(&*case.input, part, factor))
 }
 
 /// A script times its larger input several times, so that is no larger than the clock needs.

@@ -45,7 +45,7 @@ pub fn reduce_bulk(case: &Case, mut holds: impl FnMut(&Case) -> Result<bool>) ->
             Part::Field(_) | Part::Fields | Part::Runs(_) => vec![0.0],
         };
         for factor in factors {
-            let candidate = case.with_input(scale::scaled(&*case.input, part, factor));
+            let candidate = case.scaled(part, factor);
             if 2 * candidate.input.weight() <= case.input.weight() && holds(&candidate)? {
                 return Ok(candidate);
             }

@@ -5,7 +5,7 @@ use stdfuzz_case::Place;
 use stdfuzz_oracles::Busy;
 use stdfuzz_oracles::work::{self, NO_ACCIDENT, SUPERLINEAR};
 use stdfuzz_targets::Case;
-use stdfuzz_targets::scale::{self, Part};
+use stdfuzz_targets::scale::Part;
 
 use crate::run::{Effort, Session};
 
@@ -118,7 +118,7 @@ pub fn measure(session: &mut Session, case: &Case, part: Part) -> Result<Series>
         let needed = steepest.map_or(2.0, |it| short_by.powf(it.recip()));
         factor *= if is_enough { 2.0 } else { needed.clamp(1.4, 2.0) };
     }
-    let unfinished = unfinished.map(|it| case.with_input(scale::scaled(&*case.input, part, it)));
+    let unfinished = unfinished.map(|it| case.scaled(part, it));
     Ok(Series { points, unfinished })
 }
 
@@ -128,7 +128,7 @@ pub fn run(
     (part, factor): (Part, f64),
     effort: Effort,
 ) -> Result<Option<Point>> {
-    let case = case.with_input(scale::scaled(&*case.input, part, factor));
+    let case = case.scaled(part, factor);
     let weight = case.input.weight();
     if weight > HEAVIEST {
         return Ok(None);
