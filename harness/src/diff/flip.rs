@@ -114,7 +114,8 @@ fn trace_flip(
 ) -> Result<Option<usize>> {
     let cost = if is_fix { None } else { trigger.cost(&mut sides.session)? };
     sides.trace(examination, |without| {
-        let is_new = |it: &Hit| it.symptom == Symptom::UndocumentedException && !it.is_like(hit);
+        let raises = [Symptom::UndocumentedException, Symptom::FailedAssertion];
+        let is_new = |it: &Hit| raises.contains(&it.symptom) && !it.is_like(hit);
         let is_broken = without.examine_case(trigger.case, Effort::Search)?.hits().any(is_new);
         let shows = if is_broken { None } else { trigger.shows_beside(without, cost)? };
         Ok(Without::of(shows.map(|it| it != is_fix)))

@@ -59,7 +59,7 @@ stopped, own, sys.dont_write_bytecode = [], [pathlib.Path(top).resolve()], True
 {textwrap.fill(f"follows_links = {WRITES}", 92, subsequent_indent=" " * 4)}
 launches = {LAUNCHES}
 def guard(event, arguments):
-    if event.startswith((*launches, "os.kill")):
+    if event.startswith((*launches, "socket.", "os.kill")):
         raise PermissionError(f"as in the jail, {{event}} is refused")
     reads = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)
     is_in_a_tree = event in ("os.remove", "os.rmdir") and arguments[1] not in (-1, None)
