@@ -185,8 +185,10 @@ fn a_patch_that_breaks_a_call_for_every_input_has_the_stock_library_for_its_cont
 fn a_write_that_fails_only_for_want_of_a_folder_is_refused_by_the_script() {
     let scratch = Scratch::new();
     let target = format!(
-        "import contextlib, os\ndef fuzz_it(data):\n    with contextlib.suppress(OSError):\n        \
-         os.rmdir('{}')\n    return 1 // (data != b'z')\n",
+        "import contextlib, os, socket\ndef fuzz_it(data):\n    \
+         with contextlib.suppress(OSError):\n        os.rmdir('{0}')\n    \
+         with contextlib.suppress(OSError):\n        socket.socket(socket.AF_UNIX).bind('{0}/s')\n    \
+         return 1 // (data != b'z')\n",
         scratch.path("made").display()
     );
     scratch.write("own.py", target);
@@ -194,7 +196,7 @@ fn a_write_that_fails_only_for_want_of_a_folder_is_refused_by_the_script() {
     fs::create_dir(scratch.path("made")).unwrap();
     let finding = minimize(&scratch, "--target own.py", "crash");
     scratch.reproduce(&PYTHON, &finding, None).exits(1);
-    assert!(scratch.path("made").exists());
+    assert_eq!(fs::read_dir(scratch.path("made")).unwrap().count(), 0);
 }
 
 #[test(slow)]
