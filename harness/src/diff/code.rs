@@ -41,7 +41,7 @@ impl ChangedCode {
             }
             let [old, new] = sources.map(|source| Outline {
                 modules: vec![Module::unparsed(&module_name(&file), &file, &source)],
-                probes: Vec::new(),
+                ..Outline::default()
             });
             Some((file, hunks::between(&new, &old))).filter(|it| !it.1.is_empty())
         };

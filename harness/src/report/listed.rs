@@ -53,6 +53,7 @@ pub struct Listed {
     /// Nothing but the rarity of its branches points to those places.
     #[serde(rename = "where_is_a_guess")]
     pub is_a_guess: bool,
+    pub goes_away_if: Option<String>,
     pub news: News,
     pub fixed_in: Option<String>,
     /// To the public report.
@@ -84,6 +85,7 @@ impl Listed {
             is_local: record.history.is_local(),
             lacks_a_backport: record.history.present_on.is_some(),
             is_a_guess: record.is_a_guess,
+            goes_away_if: record.goes_away_if,
             fixed_in: record.history.fixed_in,
             suspects: record.suspects,
             fails: false,
@@ -182,7 +184,10 @@ impl Listed {
     /// What was seen, where, and whether it is news.
     pub fn brief(&self) -> String {
         let verb = if self.is_a_guess { "a guess is" } else { "look at" };
-        let place = self.suspects.first().map(|it| format!("{verb} {}; ", inert(&it.to_string())));
+        let edit = self.goes_away_if.as_ref().map(|it| format!(", since it goes away if {it}"));
+        let place =
+            self.suspects.first().map(|it| format!("{verb} {it}{}; ", edit.unwrap_or_default()));
+        let place = place.as_deref().map(inert);
         let doubt = self
             .unconfirmed_because
             .as_ref()

@@ -117,6 +117,7 @@ impl Page<'_> {
                     @for place in &record.suspects {
                         tr { th { "Look at" } td { (inert(&place.to_string())) br; code { (inert(&place.code)) } } }
                     }
+                    @if let Some(edit) = &record.goes_away_if { tr { th { "Goes away if" } td { (inert(edit)) } } }
                     tr { th { "Invariant" } td { (record.symptom.invariant()) } }
                     tr { th { "Effect" } td { code { (inert(&record.effect)) } } }
                     tr { th { "Through" } td { (inert(&record.entry_points.join(", "))) } }

@@ -51,6 +51,8 @@ pub struct Prepared {
     asking: Asking,
     /// Of the extracted files, even if the call is compared with nothing.
     with_checksums: bool,
+    /// The edit to switch on, and the most steps that a call may then take.
+    pub(super) edit: Option<(usize, u64)>,
     pub(super) seen: HashMap<Call, Rc<Observation>>,
     pub(super) seen_by_baseline: HashMap<Call, Rc<Observation>>,
     /// From a batch: what CPython and the reference did on the next call to be examined.
@@ -74,6 +76,7 @@ impl Prepared {
             twins: Twins::All,
             asking: Asking::Always,
             with_checksums: false,
+            edit: None,
             seen: HashMap::new(),
             seen_by_baseline: HashMap::new(),
             ahead: None,
@@ -148,6 +151,7 @@ impl Prepared {
         let limits_of = |effort: Effort| effort.limits(self.weight, target.usual());
         let (entry, mut limits) = (target.entry(call), limits_of(self.effort));
         limits.steps = self.most_steps.max(limits_of(Effort::Search).steps).min(limits.steps);
+        limits.steps = self.edit.map_or(limits.steps, |it| it.1.min(limits.steps));
         if self.is_lean {
             limits.memory = limits.memory.min(memory::most_for_a_text(self.weight, &limits));
         }
@@ -164,6 +168,7 @@ impl Prepared {
             script: entry.is_scripted.then(|| target.script(self.script.as_ref())),
             has_destination: entry.has_destination,
             checksums: self.with_checksums || self.twins == Twins::All || entry.is_compared(),
+            edit: self.edit.map(|it| it.0),
             ..Request::new(&self.bytes, limits)
         }
     }

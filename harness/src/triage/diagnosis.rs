@@ -13,7 +13,7 @@ use super::candidate::{Candidate, Reduced};
 use super::finding::{Record, SCHEMA, SignatureRecord};
 use super::news::{self, History};
 use super::trigger::Trigger;
-use super::{Bug, label};
+use super::{Bug, label, repair};
 use crate::run::hunks::{self, Hunk};
 use crate::run::{Effort, Session};
 
@@ -23,8 +23,15 @@ const CONTROLS_BESIDE_A_FIX: usize = 8;
 pub(super) struct Diagnosis {
     pub bug: Option<&'static Bug>,
     history: History,
-    suspects: Vec<Place>,
+    suspects: Suspects,
+}
+
+struct Suspects {
+    /// The likeliest first.
+    places: Vec<Place>,
     is_a_guess: bool,
+    /// The edit at the first place that ends the hit.
+    repair: Option<String>,
 }
 
 impl Diagnosis {
@@ -46,8 +53,7 @@ impl Diagnosis {
         } else {
             History::default()
         };
-        let (suspects, is_a_guess) = suspects(session, reduced, hit, &history)?;
-        Ok(Self { bug, history, suspects, is_a_guess })
+        Ok(Self { bug, suspects: suspects(session, reduced, hit, &history)?, history })
     }
 
     pub(super) fn enter(self, record: &mut Record, reduced: &Reduced) {
@@ -59,18 +65,18 @@ impl Diagnosis {
             branch: reduced.branch(),
         });
         record.published = self.bug.map(|it| it.id.clone()).or(record.published.take());
-        record.is_a_guess = self.is_a_guess;
-        (record.schema, record.history, record.suspects) = (SCHEMA, self.history, self.suspects);
+        let Suspects { places, is_a_guess, repair } = self.suspects;
+        (record.suspects, record.is_a_guess, record.goes_away_if) = (places, is_a_guess, repair);
+        (record.schema, record.history) = (SCHEMA, self.history);
     }
 }
 
-/// Where to look, the likeliest first, and whether that is only a guess.
 fn suspects(
     session: &mut Session,
     reduced: &Reduced,
     hit: &Hit,
     history: &History,
-) -> Result<(Vec<Place>, bool)> {
+) -> Result<Suspects> {
     let outline = Arc::clone(&session.ready.outline);
     let is_one_sided = reduced.candidate.status.is_some_and(Status::is_one_sided);
     let unaffected = match history.unaffected() {
@@ -96,17 +102,20 @@ fn suspects(
         suspects.insert(0, first);
     }
     let is_changed = |it: &Place| changes.iter().any(|hunk| hunk.place == *it);
-    let is_a_guess = hit.place.is_none()
-        && reduced.spectrum.own == 0
-        && reduced.hunk.is_none()
-        && !suspects.first().is_some_and(is_changed);
+    let is_traced = reduced.hunk.is_some() || suspects.first().is_some_and(is_changed);
+    let repair = if is_traced { None } else { repair::find(session, reduced, &suspects)? };
+    let (mended_at, repair) = repair.unzip();
+    suspects.splice(..0, mended_at);
+    let is_a_guess =
+        !is_traced && repair.is_none() && hit.place.is_none() && reduced.spectrum.own == 0;
     let mut functions = HashSet::new();
     suspects.retain(|it| functions.insert(it.function.clone()));
     let shown = |it: &Place| match &reduced.hunk {
         Some(hunk) => hunk.shown(it, &outline),
         None => outline.line(it),
     };
-    Ok((suspects.iter().take(MOST_SUSPECTS).map(shown).collect(), is_a_guess))
+    let places = suspects.iter().take(MOST_SUSPECTS).map(shown).collect();
+    Ok(Suspects { places, is_a_guess, repair })
 }
 
 /// The one of `changes` that the trigger sets off in the `unaffected` code: it has a branch there which

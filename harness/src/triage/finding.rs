@@ -63,6 +63,9 @@ pub struct Record {
     pub suspects: Vec<Place>,
     #[serde(default, rename = "where_is_a_guess")]
     pub is_a_guess: bool,
+    /// A small edit at the first of those places that ends the hit.
+    #[serde(default)]
+    pub goes_away_if: Option<String>,
     #[serde(default)]
     pub history: History,
     pub interpreter: InterpreterRecord,
@@ -281,6 +284,7 @@ impl Record {
             signature: None,
             suspects: Vec::new(),
             is_a_guess: false,
+            goes_away_if: None,
             history: History::default(),
             rest: serde_json::Map::new(),
             interpreter: InterpreterRecord {

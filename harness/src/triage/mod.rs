@@ -24,6 +24,7 @@ mod plainest;
 pub(crate) mod presence;
 mod queue;
 pub mod reduce;
+mod repair;
 pub(crate) mod repro;
 mod series;
 mod shrink;

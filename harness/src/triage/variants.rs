@@ -52,7 +52,7 @@ pub fn incidental(
 }
 
 /// The same on every run, since an id follows from them.
-fn variants(session: &Session, case: &Case) -> impl Iterator<Item = Case> + use<> {
+pub(super) fn variants(session: &Session, case: &Case) -> impl Iterator<Item = Case> + use<> {
     let (case, mut random) = (case.clone(), StdRand::with_seed(0));
     let donors: Vec<_> = session.target.seeds().into_iter().map(case.format.lift).collect();
     let most_weight = 2 * case.input.weight() + (1 << 14);

@@ -43,6 +43,7 @@ mod published;
 mod reduction;
 mod references;
 mod releases;
+mod repairs;
 mod report;
 mod reproducers;
 mod resources;

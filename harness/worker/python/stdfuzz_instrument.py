@@ -31,6 +31,7 @@ class Instrumenter:
         self.log_comparisons = log_comparisons
         # By number: the module's number, the line, and which way the branch went.
         self.probes: list[tuple[int, int, str]] = []
+        self.edits: list[dict[str, object]] = []
         self.module, self.path = 0, ""  # the one in hand
         self.changed: list[int] = []  # its lines
         self.defining: set[int] = set()  # those of them that only define a name

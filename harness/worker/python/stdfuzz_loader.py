@@ -12,6 +12,7 @@ import posix
 import sys
 
 import stdfuzz_memo as memo
+from stdfuzz_edits import Editor
 from stdfuzz_instrument import Instrumenter
 from stdfuzz_instrument import bring_probe_near
 from stdfuzz_instrument import functions
@@ -109,7 +110,7 @@ class Library:
         parts = [module.partition(":") for module in modules]
         self.tested = {name: only.split(",") if only else [] for name, _, only in parts}
         self.is_probing = mode not in ("Describe", "Stock", "StockGuarded")
-        kind = Marker if mode == "Lines" else Instrumenter
+        kind = {"Lines": Marker, "Edits": Editor}.get(mode, Instrumenter)
         self.instrumenter = kind(log_comparisons=mode == "Comparisons")
         self.probed: dict[str, CodeType] = {}
         self.modules: list[dict[str, object]] = []
@@ -186,8 +187,9 @@ class Library:
 
     def add_probed(self, name: str, path: str, source: bytes) -> None:
         only = self.tested.get(name, []) if self.is_tested(name) else [""]
-        changed, probes = self.changed.get(name), self.instrumenter.probes
-        number, first_probe, first_mark = len(self.modules), len(probes), len(marks)
+        changed, number = self.changed.get(name), len(self.modules)
+        lists: list[list[Any]] = [self.instrumenter.probes, self.instrumenter.edits, marks]
+        starts = [(it, len(it)) for it in lists]
 
         def instrument() -> object:
             tree: Any = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
@@ -198,11 +200,13 @@ class Library:
                 self.instrumenter.watch_module(tree)
             self.instrumenter.instrument(tree, only)
             code = compile(tree, path, "exec", dont_inherit=True)
-            return code, outline, probes[first_probe:], marks[first_mark:]
+            return code, outline, [it[start:] for it, start in starts]
 
         mode = "Coverage" if self.mode == "Streams" else self.mode
-        key = repr((hash(source), path, mode, only, changed, number, first_probe, first_mark))
-        code, outline, probes[first_probe:], marks[first_mark:] = memo.remembered(key, instrument)
+        key = repr((hash(source), path, mode, only, changed, number, *map(len, lists)))
+        code, outline, added = memo.remembered(key, instrument)
+        for (it, start), new in zip(starts, added):  # noqa: B905
+            it[start:] = new
         depth = 1 + name.count(".") + path.endswith("/__init__.py")
         names = {"name": name, "path": path, "file": "/".join(path.split("/")[-depth:])}
         self.modules.append({**names, "lines": source.splitlines(), "functions": outline})
@@ -284,7 +288,8 @@ class Library:
 
     def outline(self) -> dict[str, object]:
         self.is_outlined = True
-        return {"modules": self.modules, "probes": self.instrumenter.probes}
+        it = self.instrumenter
+        return {"modules": self.modules, "probes": it.probes, "edits": it.edits}
 
 
 def relocate(libraries: str, sent: list[tuple[str, bytes]], installed: list[str]) -> None:

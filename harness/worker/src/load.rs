@@ -18,8 +18,13 @@ macro_rules! modules {
 
 const MEMO: &str = include_str!("../python/stdfuzz_memo.py");
 /// These import nothing that `--stdlib` could replace.
-const LOADER: [(&str, &str); 4] =
-    modules!("stdfuzz_compare", "stdfuzz_instrument", "stdfuzz_marks", "stdfuzz_loader");
+const LOADER: [(&str, &str); 5] = modules!(
+    "stdfuzz_compare",
+    "stdfuzz_instrument",
+    "stdfuzz_marks",
+    "stdfuzz_edits",
+    "stdfuzz_loader"
+);
 const RUNNER: [(&str, &str); 7] = modules!(
     "stdfuzz_patterns",
     "stdfuzz_values",

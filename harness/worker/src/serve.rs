@@ -79,11 +79,16 @@ fn observe(
     let arguments =
         (&request.function, data, (arena.input_path(), dest), options, allowance, &request.fault);
     let stacks = py.import(intern!(py, "stdfuzz_stacks"))?;
-    let take_marks = || -> PyResult<Option<Vec<usize>>> {
-        let take = || py.import("stdfuzz_marks")?.call_method0("take_passed")?.extract();
-        (mode == Mode::Lines).then(take).transpose()
+    let take_marks = |edit: Option<usize>| -> PyResult<Option<Vec<usize>>> {
+        match mode {
+            Mode::Lines => py.import("stdfuzz_marks")?.call_method0("take_passed")?.extract(),
+            Mode::Edits => {
+                py.import("stdfuzz_edits")?.call_method1("switch_on", (edit,))?.extract()
+            }
+            _ => Ok(None),
+        }
     };
-    take_marks()?;
+    take_marks(request.edit)?;
     let watch = request.is_watched.then(|| py.import("stdfuzz_watch")).transpose()?;
     // SAFETY: the GIL is held.
     unsafe { pyo3::ffi::Py_SetRecursionLimit(limits.recursion as i32) };
@@ -142,7 +147,7 @@ fn observe(
         native_edges: in_c.edges,
         matches: patterns::take_matches(py)?,
         comparisons,
-        marks: take_marks()?,
+        marks: take_marks(None)?,
         visit,
         is_worker_spent: runner.getattr(intern!(py, "is_spent"))?.extract()?,
     })

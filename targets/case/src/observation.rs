@@ -30,7 +30,7 @@ pub struct Observation {
     /// A key for each of the library's regular expressions that matched, and each group that it ended with.
     pub matches: Vec<i64>,
     pub comparisons: Vec<Comparison>,
-    /// From a worker that marks lines: the numbers of the marks that were passed.
+    /// From a worker that marks lines, or has edits: the numbers of those that were passed.
     pub marks: Option<Vec<usize>>,
     /// Of a watched call.
     pub visit: Option<Visit>,

@@ -40,6 +40,21 @@ pub struct Outline {
     pub modules: Vec<Module>,
     /// By number: the module's place in the list, the line, and which way the branch went.
     pub probes: Vec<(usize, u32, String)>,
+    /// Only the worker that has them compiled in lists any.
+    #[serde(default)]
+    pub edits: Vec<Edit>,
+}
+
+/// A small change to one expression.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edit {
+    /// Its place in the list.
+    pub module: usize,
+    pub line: u32,
+    /// The second is missing if the code goes on in the next line.
+    pub columns: (usize, Option<usize>),
+    /// What becomes of the code, such as "is negated".
+    pub words: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -182,6 +197,16 @@ impl Outline {
         Some(Place { code, ..place })
     }
 
+    /// Its place, and a clause that says what it does.
+    pub fn edit(&self, number: usize) -> (Place, String) {
+        let Edit { module, line, columns: (start, end), words } = &self.edits[number];
+        let module = &self.modules[*module];
+        let text = module.lines.get(*line as usize - 1).map_or(&[][..], |it| it);
+        let code = text.get(*start..end.unwrap_or(text.len())).unwrap_or(text).to_str_lossy();
+        let rest = if end.is_none() { " ..." } else { "" };
+        (module.place(*line), format!("`{}{rest}` {words}", crate::prose(code.trim())))
+    }
+
     pub fn module_of(&self, probe: u16) -> Option<&str> {
         Some(&self.modules[self.probes.get(usize::from(probe))?.0].name)
     }
@@ -205,7 +230,7 @@ mod tests {
         let [name, file, path] = ["own", "own.py", "/lib/own.py"].map(Into::into);
         Outline {
             modules: vec![Module { name, file, path, lines, functions, code: OnceLock::new() }],
-            probes: Vec::new(),
+            ..Outline::default()
         }
     }
 

@@ -79,6 +79,8 @@ pub enum Mode {
     Comparisons,
     /// Each line and branch is marked too.
     Lines,
+    /// Coverage, with the [`Outline::edits`] compiled in.
+    Edits,
     /// Coverage, under the debug allocator.
     Guarded,
     /// Coverage, and each input is followed by harmless ones. No other call can spoil their results.
@@ -177,6 +179,8 @@ pub struct Request {
     pub limits: Limits,
     /// A planted fault to wrap the call in.
     pub fault: Option<String>,
+    /// The one of [`Outline::edits`] to switch on.
+    pub edit: Option<usize>,
     pub is_watched: bool,
     /// The next request finds what this one left there.
     pub keeps_destination: bool,
@@ -198,6 +202,7 @@ impl Request {
             checksums,
             limits,
             fault,
+            edit: None,
             is_watched: false,
             keeps_destination: false,
         }

@@ -1,5 +1,6 @@
 //! One target's readers, and the verdicts on what they do.
 
+mod edits;
 mod others;
 mod patch;
 mod state;
@@ -22,6 +23,7 @@ use super::worker::Worker;
 use super::{Effort, Examination, Prepared, Runtime, Scalings, Stock, steps};
 use crate::machine;
 use crate::out::{hash_of_files, short_hash};
+pub use edits::Editor;
 pub use others::Other;
 use others::Others;
 

@@ -1,0 +1,197 @@
+//! Looks for one small edit of the tested code that ends a hit, and leaves other inputs as they were.
+//!
+//! Branches tell only where an input is unusual. A wrong bound or constant lies where every input goes.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use anyhow::Result;
+use stdfuzz_case::{Ending, Place, TARGET_MODULE};
+use stdfuzz_oracles::{Hit, Oracle, Symptom, Verdict};
+use stdfuzz_targets::Case;
+
+use super::candidate::{Candidate, Reduced};
+use super::variants::variants;
+use crate::error::unless_it_fails;
+use crate::run::{Editor, Effort, Examination, Prepared, Session};
+
+/// In steps, for the edits. The other inputs get a third as many.
+const WORK: u64 = 300_000;
+const MOST_NEIGHBOURS: usize = 16;
+const MOST_SEEDS: usize = 24;
+const MOST_VARIANTS: usize = 60;
+
+/// An input, and what the code does with it as it stands.
+struct Test {
+    prepared: Prepared,
+    before: Examination,
+    reached: BTreeSet<usize>,
+    fails: bool,
+}
+
+struct Search<'a> {
+    editor: Editor<'a>,
+    hit: &'a Hit,
+}
+
+/// The edit's place, and a clause that says what it does. Those in `suspects` are tried first.
+pub fn find(
+    session: &mut Session,
+    reduced: &Reduced,
+    suspects: &[Place],
+) -> Result<Option<(Place, String)>> {
+    let Candidate { case, hit, .. } = &reduced.candidate;
+    let entry = session.target.entry(&case.call);
+    if !(reduced.repeats && can_be_mended(hit)) || entry.is_starved || entry.is_a_stream() {
+        return Ok(None);
+    }
+    let work = session.work;
+    // Code that is nested to the compiler's limit has no room for the edits.
+    let Some(editor) = unless_it_fails(Editor::start(session))? else { return Ok(None) };
+    let mut search = Search { editor, hit };
+    let repair = search.run(reduced, suspects)?.map(|it| search.editor.outline.edit(it));
+    // A campaign must not depend on whether an installed release makes this search needless.
+    session.work = work;
+    Ok(repair)
+}
+
+/// The other invariants also hold for code that does nothing, so any edit that breaks it would do.
+fn can_be_mended(hit: &Hit) -> bool {
+    hit.symptom.oracle() == Oracle::Differential
+        || matches!(hit.symptom, Symptom::UndocumentedException | Symptom::FailedAssertion)
+}
+
+impl Search<'_> {
+    fn run(&mut self, reduced: &Reduced, suspects: &[Place]) -> Result<Option<usize>> {
+        let Some(mut trigger) = self.test(&reduced.candidate.case)?.filter(|it| it.fails) else {
+            return Ok(None);
+        };
+        let (mut others, mut limit) = (None, self.editor.session.work + WORK);
+        for edit in self.in_order(&trigger.reached, suspects) {
+            if self.editor.session.work > limit {
+                break;
+            }
+            let after = self.editor.edited(&mut trigger.prepared, &trigger.before, edit)?;
+            let refuses = is_a_refusal(&trigger.before, &after);
+            let may_refuse = self.hit.symptom == Symptom::ReferenceRefuses;
+            if !self.is_mended(&trigger.before, &after) || (refuses && !may_refuse) {
+                continue;
+            }
+            // An earlier edit may have left something in a cache.
+            if !self.test(&reduced.candidate.case)?.is_some_and(|it| it.fails) {
+                self.editor.restart();
+                continue;
+            }
+            if others.is_none() {
+                let before = self.editor.session.work;
+                others = Some(self.others(reduced)?);
+                limit += self.editor.session.work - before;
+            }
+            let others = others.as_deref_mut().unwrap_or_default();
+            // Nearly any edit can make the code refuse what only the trigger has.
+            let guards =
+                |it: &Test| !it.fails && is_accepted(&it.before) && it.reached.contains(&edit);
+            if (!refuses || others.iter().any(guards)) && self.passes(others, edit)? {
+                return Ok(Some(edit));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `None` for an input that shows only something else.
+    fn test(&mut self, case: &Case) -> Result<Option<Test>> {
+        let mut prepared = Prepared::for_symptom(case, Effort::Search, self.hit.symptom);
+        let before = self.editor.examine(&mut prepared, &case.call)?;
+        let runs = [&before.python].into_iter().chain(before.twin.iter().map(|it| &it.1));
+        let reached = runs.flat_map(|it| it.marks.iter().flatten()).copied().collect();
+        let fails = self.shows(&before);
+        let is_of_use = before.python.ending.is_answer() && (fails || before.hits().count() == 0);
+        Ok(is_of_use.then_some(Test { prepared, before, reached, fails }))
+    }
+
+    /// Those in the tested code.
+    fn in_order(&self, edits: &BTreeSet<usize>, suspects: &[Place]) -> Vec<usize> {
+        let (outline, manifest) = (&self.editor.outline, &self.editor.session.target.manifest);
+        let ranks: HashMap<_, _> =
+            suspects.iter().enumerate().rev().map(|(rank, it)| (&it.function, rank)).collect();
+        let ranked = |&number: &usize| {
+            // A module that a call was the first to import is not in the outline.
+            let edit = outline.edits.get(number)?;
+            let module = &outline.modules[edit.module];
+            let is_tested = module.name != TARGET_MODULE
+                && (manifest.packages.is_empty() || manifest.is_in_a_package(&module.name));
+            let place = is_tested.then(|| module.place(edit.line))?;
+            let rank = ranks.get(&place.function).copied().unwrap_or(usize::MAX);
+            (!place.code.starts_with("assert ")).then_some((rank, number))
+        };
+        let ranked: BTreeSet<_> = edits.iter().filter_map(ranked).collect();
+        ranked.into_iter().map(|it| it.1).collect()
+    }
+
+    /// The trigger's controls, the seeds and the trigger's mutants.
+    fn others(&mut self, reduced: &Reduced) -> Result<Vec<Test>> {
+        let (case, session) = (&reduced.candidate.case, &*self.editor.session);
+        let mut cases: Vec<_> =
+            reduced.spectrum.controls.iter().take(MOST_NEIGHBOURS).cloned().collect();
+        let seeds = session.target.seeds().into_iter().take(MOST_SEEDS);
+        cases.extend(seeds.map(|it| case.with_input((case.format.lift)(it))));
+        cases.extend(variants(session, case).take(MOST_VARIANTS));
+        let (mut seen, limit) = (HashSet::from([case.encode()]), session.work + WORK / 3);
+        let mut tests = Vec::new();
+        for case in cases {
+            if self.editor.session.work <= limit && seen.insert(case.encode()) {
+                tests.extend(self.test(&case)?);
+            }
+        }
+        Ok(tests)
+    }
+
+    /// Whether `edit` mends each of `tests` that fails, and changes no other.
+    fn passes(&mut self, tests: &mut [Test], edit: usize) -> Result<bool> {
+        for Test { prepared, before, reached, fails } in tests {
+            let is_right = if reached.contains(&edit) {
+                let after = self.editor.edited(prepared, before, edit)?;
+                if *fails { self.is_mended(before, &after) } else { is_alike(before, &after) }
+            } else {
+                !*fails
+            };
+            if !is_right {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn shows(&self, examination: &Examination) -> bool {
+        examination.hits().any(|it| it.signature() == self.hit.signature())
+    }
+
+    /// Not by another hit in its place, nor by a difference that is only tolerated.
+    fn is_mended(&self, before: &Examination, after: &Examination) -> bool {
+        let tolerated = |it: &Examination| {
+            let all = it.verdicts.iter();
+            all.filter(|it| matches!(it.1, Verdict::Known(_) | Verdict::NotExamined(_))).count()
+        };
+        after.python.ending.is_answer()
+            && !self.shows(after)
+            && after.hits().count() < before.hits().count()
+            && tolerated(after) <= tolerated(before)
+    }
+}
+
+fn is_accepted(examination: &Examination) -> bool {
+    examination.python.ending == Ending::Returned
+}
+
+fn is_a_refusal(before: &Examination, after: &Examination) -> bool {
+    !is_accepted(after) || after.python.refusals().len() > before.python.refusals().len()
+}
+
+fn is_alike(before: &Examination, after: &Examination) -> bool {
+    let (old, new) = (&before.python, &after.python);
+    new.ending.is_answer()
+        && after.hits().count() == 0
+        && is_accepted(before) == is_accepted(after)
+        && (&old.value, &old.tree) == (&new.value, &new.tree)
+        && old.notes.written == new.notes.written
+        && old.notes.sent.iter().map(|it| &it.data).eq(new.notes.sent.iter().map(|it| &it.data))
+}
