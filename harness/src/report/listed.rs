@@ -184,7 +184,7 @@ impl Listed {
     /// What was seen, where, and whether it is news.
     pub fn brief(&self) -> String {
         let verb = if self.is_a_guess { "a guess is" } else { "look at" };
-        let edit = self.goes_away_if.as_ref().map(|it| format!(", since it goes away if {it}"));
+        let edit = self.goes_away_if.as_ref().map(|it| format!("; it goes away if {it}"));
         let place =
             self.suspects.first().map(|it| format!("{verb} {it}{}; ", edit.unwrap_or_default()));
         let place = place.as_deref().map(inert);

@@ -98,6 +98,11 @@ impl Prepared {
         Self { twins, asking, ..Self::thorough(case, effort) }
     }
 
+    /// The same with the reference, since an edit could trade `symptom` for a difference.
+    pub fn for_edits(case: &Case, symptom: Symptom) -> Self {
+        Self { asking: Asking::Always, ..Self::for_symptom(case, Effort::Search, symptom) }
+    }
+
     /// To be compared with other code's run. A reference only reads what the call sends out.
     pub(super) fn alone(case: &Case, effort: Effort, target: &Target) -> Self {
         let entry = target.entry(&case.call);

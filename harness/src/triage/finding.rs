@@ -63,7 +63,7 @@ pub struct Record {
     pub suspects: Vec<Place>,
     #[serde(default, rename = "where_is_a_guess")]
     pub is_a_guess: bool,
-    /// A small edit at the first of those places that ends the hit.
+    /// A clause on how the line of the first of those places would read without the hit.
     #[serde(default)]
     pub goes_away_if: Option<String>,
     #[serde(default)]

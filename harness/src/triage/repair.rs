@@ -12,9 +12,9 @@ use stdfuzz_targets::Case;
 use super::candidate::{Candidate, Reduced};
 use super::variants::variants;
 use crate::error::unless_it_fails;
-use crate::run::{Editor, Effort, Examination, Prepared, Session};
+use crate::run::{Editor, Examination, Prepared, Session};
 
-/// In steps, for the edits. The other inputs get a third as many.
+/// In steps, for the edits, and again for the first runs of the other inputs.
 const WORK: u64 = 300_000;
 const MOST_NEIGHBOURS: usize = 16;
 const MOST_SEEDS: usize = 24;
@@ -99,7 +99,7 @@ impl Search<'_> {
 
     /// `None` for an input that shows only something else.
     fn test(&mut self, case: &Case) -> Result<Option<Test>> {
-        let mut prepared = Prepared::for_symptom(case, Effort::Search, self.hit.symptom);
+        let mut prepared = Prepared::for_edits(case, self.hit.symptom);
         let before = self.editor.examine(&mut prepared, &case.call)?;
         let runs = [&before.python].into_iter().chain(before.twin.iter().map(|it| &it.1));
         let reached = runs.flat_map(|it| it.marks.iter().flatten()).copied().collect();
@@ -130,12 +130,12 @@ impl Search<'_> {
     /// The trigger's controls, the seeds and the trigger's mutants.
     fn others(&mut self, reduced: &Reduced) -> Result<Vec<Test>> {
         let (case, session) = (&reduced.candidate.case, &*self.editor.session);
-        let mut cases: Vec<_> =
-            reduced.spectrum.controls.iter().take(MOST_NEIGHBOURS).cloned().collect();
+        let controls = reduced.spectrum.controls.iter().take(MOST_NEIGHBOURS).cloned();
         let seeds = session.target.seeds().into_iter().take(MOST_SEEDS);
-        cases.extend(seeds.map(|it| case.with_input((case.format.lift)(it))));
-        cases.extend(variants(session, case).take(MOST_VARIANTS));
-        let (mut seen, limit) = (HashSet::from([case.encode()]), session.work + WORK / 3);
+        let seeds = seeds.map(|it| case.with_input((case.format.lift)(it)));
+        let mutants = variants(session, case).take(MOST_VARIANTS);
+        let cases: Vec<_> = controls.chain(seeds).chain(mutants).collect();
+        let (mut seen, limit) = (HashSet::from([case.encode()]), session.work + WORK);
         let mut tests = Vec::new();
         for case in cases {
             if self.editor.session.work <= limit && seen.insert(case.encode()) {
@@ -169,13 +169,24 @@ impl Search<'_> {
     fn is_mended(&self, before: &Examination, after: &Examination) -> bool {
         let tolerated = |it: &Examination| {
             let all = it.verdicts.iter();
-            all.filter(|it| matches!(it.1, Verdict::Known(_) | Verdict::NotExamined(_))).count()
+            all.filter(|it| matches!(it.1, Verdict::Known(_))).count()
         };
-        after.python.ending.is_answer()
+        let is_old = |it: &Hit| before.hits().any(|old| old.signature() == it.signature());
+        is_judged_as_fully(before, after)
             && !self.shows(after)
-            && after.hits().count() < before.hits().count()
+            && after.hits().all(is_old)
             && tolerated(after) <= tolerated(before)
     }
+}
+
+/// An edit can also get round the reference, or the branch of a user's target that has its assertion.
+fn is_judged_as_fully(before: &Examination, after: &Examination) -> bool {
+    let is_the_users = |&it: &u16| {
+        !before.target.source.is_builtin && before.outline.module_of(it) == Some(TARGET_MODULE)
+    };
+    after.python.ending.is_answer()
+        && (before.gap().is_some() || after.gap().is_none())
+        && before.probes().filter(is_the_users).all(|old| after.probes().any(|it| it == old))
 }
 
 fn is_accepted(examination: &Examination) -> bool {
@@ -188,7 +199,7 @@ fn is_a_refusal(before: &Examination, after: &Examination) -> bool {
 
 fn is_alike(before: &Examination, after: &Examination) -> bool {
     let (old, new) = (&before.python, &after.python);
-    new.ending.is_answer()
+    is_judged_as_fully(before, after)
         && after.hits().count() == 0
         && is_accepted(before) == is_accepted(after)
         && (&old.value, &old.tree) == (&new.value, &new.tree)

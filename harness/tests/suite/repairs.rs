@@ -13,13 +13,15 @@ def fuzz_read(text):
     return numbers_in.read(text)
 def reference_read(text):
     found = [*map(int, text.split(','))]
+    for _ in range(3000):  # far more steps than the tested code takes
+        pass
     if max(found) > 255 or min(found) < 0:
         raise ValueError
     return found
 ";
 /// Every input takes every branch of `byte` and `fields`. The rest is syntax that edits must leave valid.
 const READER: &str = "
-MOST = 255
+import functools; MOST = 255
 def byte(number):
     'A docstring.'
     if not 0 <= number <= MOST:
@@ -38,10 +40,14 @@ def read(text):
     return found
 ";
 
-fn replay((old, new): (&str, &str), input: &str) -> (Scratch, Value) {
+fn replay(fault: (&str, &str), input: &str) -> (Scratch, Value) {
+    replay_on(TARGET, fault, input)
+}
+
+fn replay_on(target: &str, (old, new): (&str, &str), input: &str) -> (Scratch, Value) {
     assert!(READER.contains(old));
     let scratch = Scratch::new();
-    scratch.write("t.py", TARGET);
+    scratch.write("t.py", target);
     scratch.write("numbers_in.py", READER.replace(old, new));
     scratch.write("input", input);
     let [finding] = &scratch.stdfuzz("minimize input --target t.py --json").findings()[..] else {
@@ -53,15 +59,26 @@ fn replay((old, new): (&str, &str), input: &str) -> (Scratch, Value) {
 #[test]
 fn a_slip_on_every_inputs_path_is_named_with_the_edit_that_ends_it() {
     for (fault, input, line, edit) in [
-        (("<= MOST", "< MOST"), "255", 5, "`0 <= number < MOST` has <= for <"),
-        (("<= MOST", "<= 256"), "256", 5, "`256` becomes 255"),
-        (("& 255", "& 254"), "7", 7, "`254` becomes 255"),
-        (("it.strip()", "it.lower().replace('9', '')"), "19", 9, "replace` is left out"),
+        (("<= MOST", "< MOST"), "255", 5, "if not 0 <= number <= MOST:"),
+        (("<= MOST", "<= 256"), "256", 5, "if not 0 <= number <= 255:"),
+        (("& 255", "& 0xfe"), "7", 7, "return number & 0xff"),
+        (
+            ("def byte(number):", "@functools.cache\ndef byte(number):\n    number += 1"),
+            "7",
+            5,
+            "number += 0",
+        ),
+        (
+            ("it.strip()", "it.lower().replace('9', '')"),
+            "19",
+            9,
+            "return [it.lower() for it in text.split(',', -1)]",
+        ),
     ] {
         let (_, finding) = replay(fault, input);
         assert_eq!(finding["where"][0]["line"], line, "{finding:#}");
         assert_eq!(finding["where_is_a_guess"], false);
-        assert!(finding["goes_away_if"].as_str().unwrap().ends_with(edit), "{finding:#}");
+        assert_eq!(finding["goes_away_if"], format!("that line reads `{edit}`"));
     }
 }
 
@@ -69,10 +86,13 @@ fn a_slip_on_every_inputs_path_is_named_with_the_edit_that_ends_it() {
 fn the_edit_is_stored_and_shown_as_text() {
     let (scratch, finding) = replay(("<= MOST", "< MOST"), "255");
     let shown = scratch.stdfuzz(&format!("triage {}", finding["id"].as_str().unwrap())).stdout;
-    assert!(shown.contains("since it goes away if `0 <= number < MOST` has <= for <"), "{shown}");
+    assert!(
+        shown.contains("goes away if that line reads `if not 0 <= number <= MOST:`"),
+        "{shown}"
+    );
     scratch.stdfuzz("report");
     let page = std::fs::read_to_string(scratch.path("reports/index.html")).unwrap();
-    assert!(page.contains("`0 &lt;= number &lt; MOST` has &lt;= for &lt;"));
+    assert!(page.contains("`if not 0 &lt;= number &lt;= MOST:`"));
 }
 
 /// In each, some edit ends the hit by refusing more, or by changing what other inputs give.
@@ -85,4 +105,23 @@ fn no_edit_is_offered_where_code_is_missing() {
     ] {
         assert_eq!(replay(fault, input).1["goes_away_if"], Value::Null, "{fault:?}");
     }
+}
+
+#[test]
+fn no_edit_is_offered_that_skips_an_assertion() {
+    let target = "import numbers_in\nINPUT = 'text'\nSEEDS = ['1']\nRAISES = (ValueError,)\n\
+        def fuzz_read(text):\n    if numbers_in.is_reserved(int(text)):\n        assert not text\n";
+    let condition = "def is_reserved(number):\n    return number == 7777\ndef fields(";
+    let (_, finding) = replay_on(target, ("def fields(", condition), "7777");
+    assert_eq!(finding["goes_away_if"], Value::Null);
+}
+
+#[test]
+fn an_edit_that_ends_an_exception_must_also_give_the_references_value() {
+    let edit = |item: &str| {
+        let line = format!("return ({item},)[1] if str(number).count('99') else number");
+        replay(("return number & 255", &line), "99").1["goes_away_if"].clone()
+    };
+    assert!(edit("number").as_str().unwrap().contains("(number,)[0]"));
+    assert_eq!(edit("MOST"), Value::Null);
 }

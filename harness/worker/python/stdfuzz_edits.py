@@ -1,6 +1,7 @@
 """Compiles small edits into each function, of which a request can switch on one.
 
-Each puts other code in the place of a slip. One that only took code away would end any hit.
+Each puts other code in the place of a slip. None takes out a statement or negates a flag, since
+that would end many hits by steering around their fault.
 
 Only built-in modules are imported: the others must wait for the overlay.
 """
@@ -8,6 +9,7 @@ Only built-in modules are imported: the others must wait for the overlay.
 import _ast as ast
 import _operator
 import builtins
+import sys
 
 from stdfuzz_instrument import PROBE
 from stdfuzz_instrument import Instrumenter
@@ -18,15 +20,20 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    # A line and a column.
+    Position = tuple[int, int]
+
 SWITCHES, ACTIONS = "_stdfuzz_switches", "_stdfuzz_actions"
-SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Add: "+", ast.Sub: "-"}
-SIGNS |= {ast.BitAnd: "&", ast.BitOr: "|", ast.LShift: "<<", ast.RShift: ">>"}
+SIGNS: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+SIGNS |= {ast.Eq: "==", ast.NotEq: "!=", ast.Is: "is", ast.IsNot: "is not"}
+SIGNS |= {ast.In: "in", ast.NotIn: "not in"}
+SIGNS |= {ast.Add: "+", ast.Sub: "-", ast.BitAnd: "&", ast.BitOr: "|"}
 # Operators and methods that are easily written for each other.
 GROUPS = (
-    "< <=, > >=, + -, & |, << >>, strip lstrip rstrip, split rsplit, find rfind, index rindex, "
-    "partition rpartition, lower upper, startswith endswith, match fullmatch search"
+    "<,<=;>,>=;==,!=;is,is not;in,not in;+,-;&,|;strip,lstrip,rstrip;split,rsplit;find,rfind;"
+    "index,rindex;partition,rpartition;lower,upper;startswith,endswith;match,fullmatch,search"
 )
-ALIKE = {it: group.split() for group in GROUPS.split(",") for it in group.split()}
+ALIKE = {it: group.split(",") for group in GROUPS.split(";") for it in group.split(",")}
 TIDYING = "strip", "lstrip", "rstrip", "lower", "upper", "casefold", "replace"
 
 
@@ -38,19 +45,22 @@ class Switches(dict[int, bool]):
 
 
 switches = Switches()
+caches: "list[Any]" = []
 actions: "dict[str, Callable[..., object]]" = {
     "<": _operator.lt,
     "<=": _operator.le,
     ">": _operator.gt,
     ">=": _operator.ge,
+    "==": _operator.eq,
+    "!=": _operator.ne,
+    "is": _operator.is_,
+    "is not": _operator.is_not,
+    "in": lambda item, container: item in container,
+    "not in": lambda item, container: item not in container,
     "+": _operator.add,
     "-": _operator.sub,
     "&": _operator.and_,
     "|": _operator.or_,
-    "<<": _operator.lshift,
-    ">>": _operator.rshift,
-    "same": lambda it: it,
-    "not": _operator.not_,
     "method": lambda it, name: getattr(it, name) if name else lambda *_, **__: it,
 }
 
@@ -63,67 +73,72 @@ class Editor(Instrumenter):
         if is_probe or isinstance(node, ast.pattern):
             return node
         node = super().rewrite(node)
-        if isinstance(node, (ast.If, ast.While, ast.IfExp)):
-            node.test = self.term(node.test)
-        elif isinstance(node, ast.BoolOp):
-            node.values[:] = map(self.term, node.values)
-        elif isinstance(node, ast.Constant) and type(node.value) in (int, bool):
-            it = node.value
-            others = [not it] if type(it) is bool else [it + 1, it - 1]  # type: ignore[operator]
-            return self.choice(node, it, {f"becomes {other}": other for other in others})
-        elif isinstance(node, ast.BinOp):
-            return self.operation(node, node.op, [node.left, node.right])
-        elif isinstance(node, ast.Compare):
+        if isinstance(node, ast.Constant) and type(node.value) in (int, bool):
+            return self.number(node)
+        if isinstance(node, ast.BinOp) and type(node.op) in SIGNS:
+            return self.operation(node, node.op, node.left, node.right)
+        if isinstance(node, ast.Compare):
             return self.comparison(node)
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-            node.func = self.method(node.func)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            node.func = self.method(node, node.func)
         return node
 
-    def choice(self, near: "Any", usual: "Any", others: "dict[str, Any]") -> ast.expr:
-        """A constant that each of others takes the place of, once it is switched on."""
-        at = place(near)
-        chosen: ast.expr = ast.Constant(usual, **at)
-        columns = near.col_offset, near.end_col_offset if near.end_lineno == near.lineno else None
-        edit = {"module": self.module, "line": near.lineno, "columns": columns}
-        for words, it in others.items():
-            is_on = entry(SWITCHES, ast.Constant(len(self.edits), **at))
-            self.edits.append({**edit, "words": words})
-            chosen = ast.IfExp(is_on, ast.Constant(it, **at), chosen, **at)
-        return chosen
+    def text(self, start: "Position", end: "Position") -> str:
+        return self.lines[start[0] - 1][start[1] : end[1]].decode(errors="replace")
 
-    def term(self, node: "Any") -> "Any":
-        is_probed = isinstance(node, ast.BoolOp) and callee(node.values[0]) == PROBE
-        if hasattr(node.values[1] if is_probed else node, "is_term"):
-            return node
-        term: Any = applied(self.choice(node, "same", {"is negated": "not"}), [node])
-        term.is_term = True
-        return term
+    def offer(
+        self, usual: ast.expr, value: "Any", start: "Position", end: "Position", text: str
+    ) -> ast.expr:
+        """value takes the place of usual while an edit is on that puts text from start to end."""
+        if start[0] != end[0]:
+            return usual
+        at = place(usual)
+        is_on = entry(SWITCHES, ast.Constant(len(self.edits), **at))
+        columns = start[1], end[1]
+        self.edits.append({"module": self.module, "line": end[0], "columns": columns, "text": text})
+        return ast.IfExp(is_on, ast.Constant(value, **at), usual, **at)
 
-    def operation(self, node: "Any", operator: ast.AST, operands: list[ast.expr]) -> "Any":
-        if not (sign := SIGNS.get(type(operator))):
-            return node
-        others = {f"has {it} for {sign}": it for it in ALIKE[sign] if it != sign}
-        return applied(self.choice(node, sign, others), operands)
+    def number(self, node: "Any") -> "Any":
+        it, span = node.value, (start_of(node), end_of(node))
+        spell: Any = {"0x": hex, "0o": oct}.get(self.text(*span)[:2], str)
+        for other in [not it] if type(it) is bool else [it + 1, it - 1] * (it <= 1 << 64):
+            node = self.offer(node, other, *span, spell(other))
+        return node
+
+    def operation(self, node: "Any", operator: ast.AST, left: ast.expr, right: ast.expr) -> "Any":
+        sign, between = SIGNS[type(operator)], (end_of(left), start_of(right))
+        [other] = {*ALIKE[sign]} - {sign}
+        text = self.text(*between).replace(sign, other)
+        chosen = self.offer(ast.Constant(sign, **place(node)), other, *between, text)
+        return applied(chosen, [left, right])
 
     def comparison(self, node: ast.Compare) -> "Any":
         """The middle of a chain is evaluated twice, so it must be a name."""
         if not all(isinstance(it, ast.Name) for it in node.comparators[:-1]):
-            return self.term(node)
-        links = zip([node.left, *node.comparators], node.ops, node.comparators)  # noqa: B905
-        pairs = [
-            self.operation(ast.Compare(left, [it], [right], **place(node)), it, [left, right])
-            for left, it, right in links
-        ]
-        return self.term(ast.BoolOp(ast.And(), pairs, **place(node)) if pairs[1:] else pairs[0])
-
-    def method(self, node: ast.Attribute) -> "Any":
-        name = node.attr
-        others = {f"becomes {it}": it for it in ALIKE.get(name, ()) if it != name}
-        others |= {"is left out": ""} if name in TIDYING else {}
-        if not others:
             return node
-        chosen = self.choice(node, name, others)
+        links = zip(node.ops, [node.left, *node.comparators], node.comparators)  # noqa: B905
+        pairs = [self.operation(node, *it) for it in links]
+        return ast.BoolOp(ast.And(), pairs, **place(node)) if pairs[1:] else pairs[0]
+
+    def method(self, call: ast.Call, node: ast.Attribute) -> "Any":
+        name, (line, column) = node.attr, end_of(node)
+        if name not in ALIKE and name not in TIDYING:
+            return node
+        chosen: ast.expr = ast.Constant(name, **place(node))
+        dot = line, max(column - len(name) - 1, 0)
+        for other in (it for it in ALIKE.get(name, ()) if it != name):
+            chosen = self.offer(chosen, other, dot, end_of(node), f".{other}")
+        if name in TIDYING:
+            chosen = self.offer(chosen, "", dot, end_of(call), "")
         return applied(ast.Constant("method", **place(node)), [node.value, chosen])
+
+
+def start_of(node: "Any") -> "Position":
+    return node.lineno, node.col_offset
+
+
+def end_of(node: "Any") -> "Position":
+    return node.end_lineno, node.end_col_offset
 
 
 def callee(node: "Any") -> str:
@@ -138,10 +153,20 @@ def applied(action: ast.expr, arguments: list[ast.expr]) -> ast.expr:
     return ast.Call(entry(ACTIONS, action), arguments, [], **place(action))
 
 
+def find_caches() -> None:
+    """Those of the edited modules, which would give one edit the results of another."""
+    modules = [it for it in sys.modules.values() if PROBE in getattr(it, "__dict__", ())]
+    found = [it for module in modules for it in vars(module).values()]
+    found += [it for kind in found if type(kind) is type for it in vars(kind).values()]
+    caches.extend(it for it in found if type(it).__name__ == "_lru_cache_wrapper")
+
+
 def switch_on(number: int | None) -> list[int]:
-    """Return the edits that were reached since the last time, in order."""
+    """Return the edits that were reached since the last time."""
     reached = [*switches]
     switches.clear()
+    for it in caches:
+        it.cache_clear()
     if number is not None:
         switches[number] = True
     return reached

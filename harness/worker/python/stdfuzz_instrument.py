@@ -33,6 +33,7 @@ class Instrumenter:
         self.probes: list[tuple[int, int, str]] = []
         self.edits: list[dict[str, object]] = []
         self.module, self.path = 0, ""  # the one in hand
+        self.lines: list[bytes] = []  # its source
         self.changed: list[int] = []  # its lines
         self.defining: set[int] = set()  # those of them that only define a name
 

@@ -195,7 +195,7 @@ class Library:
             tree: Any = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
             outline = functions(tree)
             self.instrumenter.module, self.instrumenter.path = number, host_path(path)
-            self.instrumenter.changed = changed or []
+            self.instrumenter.lines, self.instrumenter.changed = source.splitlines(), changed or []
             if changed is not None:
                 self.instrumenter.watch_module(tree)
             self.instrumenter.instrument(tree, only)

@@ -149,6 +149,9 @@ pub fn load(py: Python<'_>, setup: &Setup) -> Result<Ready> {
         .import("stdfuzz_runner")?
         .call_method1("load", (&library, setup.target.as_os_str(), mode))?;
     gc.call_method1("set_threshold", (usual,))?;
+    if setup.mode == Mode::Edits {
+        py.import("stdfuzz_edits")?.call_method0("find_caches")?;
+    }
     ready.set_item("modules", library.call_method0("origins")?)?;
     ready.set_item("memo", py.import("stdfuzz_memo")?.call_method0("dump")?)?;
     ready.set_item("outline", library.call_method0("outline")?)?;

@@ -51,10 +51,9 @@ pub struct Edit {
     /// Its place in the list.
     pub module: usize,
     pub line: u32,
-    /// The second is missing if the code goes on in the next line.
-    pub columns: (usize, Option<usize>),
-    /// What becomes of the code, such as "is negated".
-    pub words: String,
+    /// Of the bytes in that line which `text` replaces.
+    pub columns: (usize, usize),
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -197,14 +196,18 @@ impl Outline {
         Some(Place { code, ..place })
     }
 
-    /// Its place, and a clause that says what it does.
+    /// Its place, and a clause that gives the line as it would be.
     pub fn edit(&self, number: usize) -> (Place, String) {
-        let Edit { module, line, columns: (start, end), words } = &self.edits[number];
+        let Edit { module, line, columns: (start, end), text } = &self.edits[number];
         let module = &self.modules[*module];
-        let text = module.lines.get(*line as usize - 1).map_or(&[][..], |it| it);
-        let code = text.get(*start..end.unwrap_or(text.len())).unwrap_or(text).to_str_lossy();
-        let rest = if end.is_none() { " ..." } else { "" };
-        (module.place(*line), format!("`{}{rest}` {words}", crate::prose(code.trim())))
+        let old = module.lines.get(*line as usize - 1).map_or(&[][..], |it| it);
+        let [before, after] = [old.get(..*start), old.get(*end..)].map(Option::unwrap_or_default);
+        let new = [before, text.as_bytes(), after].concat().to_str_lossy().trim().to_owned();
+        let clause = match &*new.replace(char::is_control, " ") {
+            "" => "that line is left out".into(),
+            new => format!("that line reads `{new}`"),
+        };
+        (module.place(*line), clause)
     }
 
     pub fn module_of(&self, probe: u16) -> Option<&str> {

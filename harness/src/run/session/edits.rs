@@ -49,6 +49,10 @@ impl<'a> Editor<'a> {
         let twin = before.twin.as_ref().map_or(0, |it| it.1.steps);
         // Many edits make a loop endless.
         prepared.edit = Some((edit, LEAST_STEPS + MARGIN * before.python.steps.max(twin)));
+        // A second function is to judge the edit, so it keeps the answer that it gave without it.
+        let answer = before.other.clone().filter(|_| before.entry().second_opinion.is_some());
+        let request = prepared.request(&before.target, &before.call);
+        prepared.ahead = Some((self.worker.run(&request)?, answer));
         let examination = self.examine(prepared, &before.call);
         prepared.edit = None;
         examination
