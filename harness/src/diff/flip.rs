@@ -3,7 +3,7 @@
 use anyhow::Result;
 use stdfuzz_case::printable;
 use stdfuzz_oracles::change::Kind;
-use stdfuzz_oracles::{Class, Hit, Symptom};
+use stdfuzz_oracles::{Class, Hit};
 
 use super::change::{Change, id_of};
 use super::deviation::after_an_earlier_call;
@@ -14,6 +14,7 @@ use super::sighting::{Sighting, breaks_another_route, deviations, fails_anew};
 use super::variants::Fix;
 use crate::run::{Effort, Examination, Without};
 use crate::triage::baseline::Status;
+use crate::triage::patch::is_intact;
 use crate::triage::trigger::Trigger;
 use crate::triage::{self, Candidate, repro};
 
@@ -53,7 +54,7 @@ pub fn as_flip(
     }
     let key = reduced.hunk.as_ref().map(|it| &it.key).filter(|_| !is_fix);
     let traced = match sides.aim.hunks.iter().position(|it| Some(&it.key) == key) {
-        None => trace_flip(sides, &examination, (&trigger, &hit), is_fix)?,
+        None => trace_flip(sides, &examination, &trigger, is_fix)?,
         Some(by_the_reduction) => Some(sides.note_traced(by_the_reduction)),
     };
     let origin = sides.origin(&examination, traced);
@@ -109,15 +110,14 @@ pub fn as_flip(
 fn trace_flip(
     sides: &mut Sides,
     examination: &Examination,
-    (trigger, hit): (&Trigger, &Hit),
+    trigger: &Trigger,
     is_fix: bool,
 ) -> Result<Option<usize>> {
     let cost = if is_fix { None } else { trigger.cost(&mut sides.session)? };
+    let seen: Vec<_> = examination.baseline.as_deref().into_iter().chain([examination]).collect();
     sides.trace(examination, |without| {
-        let raises = [Symptom::UndocumentedException, Symptom::FailedAssertion];
-        let is_new = |it: &Hit| raises.contains(&it.symptom) && !it.is_like(hit);
-        let is_broken = without.examine_case(trigger.case, Effort::Search)?.hits().any(is_new);
-        let shows = if is_broken { None } else { trigger.shows_beside(without, cost)? };
+        let is_intact = is_intact(&without.examine_case(trigger.case, Effort::Search)?, &seen);
+        let shows = if is_intact { trigger.shows_beside(without, cost)? } else { None };
         Ok(Without::of(shows.map(|it| it != is_fix)))
     })
 }

@@ -43,7 +43,7 @@ pub fn is_mended(
 
 /// Other hunks may rely on one that was taken out, and then its loss only breaks them. That one run
 /// is long is no sign of it.
-fn is_intact(without: &Examination, seen: &[&Examination]) -> bool {
+pub fn is_intact(without: &Examination, seen: &[&Examination]) -> bool {
     let mut hits = without.hits().filter(|it| !it.symptom.is_slowness());
     hits.all(|it| seen.iter().flat_map(|old| old.hits()).any(|old| old.is_like(it)))
 }

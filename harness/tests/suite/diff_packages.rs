@@ -180,6 +180,23 @@ fn a_new_crash_is_no_fix_of_what_lay_beyond_it() {
     assert_eq!(kinds, ["invariant-broken"], "{changes:#}");
 }
 
+#[test]
+fn a_hunk_that_an_assertion_relies_on_is_not_blamed_for_a_later_crash() {
+    let scratch = environments();
+    let reader = |version: u8, divisor: &str| {
+        format!(
+            "def read(text):\n    version = {version}\n    size = len(text)\n    \
+             assert version == {version}\n    size += 0\n    return 0 // {divisor}\n"
+        )
+    };
+    scratch.write(&installed("old", "reader/__init__.py"), reader(1, "(size + 1)"));
+    scratch.write(&installed("new", "reader/__init__.py"), reader(2, "(size - 1)"));
+    let changes = diff(&scratch, &format!("own.py {SIDES}")).exits(1).json()["changes"].clone();
+    let [change] = &changes.as_array().unwrap()[..] else { panic!("{changes:#}") };
+    assert_eq!(change["where"][0]["line"], 6, "{change:#}");
+    assert_eq!(change["where_is_a_guess"], false);
+}
+
 const HARNESS: &str = r"
 import atheris, reader, tempfile
 class Session:
