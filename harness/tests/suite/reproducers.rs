@@ -182,6 +182,28 @@ fn a_patch_that_breaks_a_call_for_every_input_has_the_stock_library_for_its_cont
 }
 
 #[test]
+fn a_change_through_a_descriptor_is_refused_by_the_script() {
+    let scratch = Scratch::new();
+    // The jail has no such folder, so the first removal is what asks for the hook.
+    let target = format!(
+        "import contextlib, os\ndef fuzz_it(data):\n    \
+         with contextlib.suppress(OSError):\n        os.rmdir('{0}')\n    \
+         with contextlib.suppress(OSError):\n        \
+         os.remove('kept', dir_fd=os.open('{0}', os.O_RDONLY))\n    \
+         with contextlib.suppress(OSError):\n        \
+         os.fchmod(os.open('{0}/kept', os.O_RDONLY), 0o400)\n    \
+         return 1 // (data != b'z')\n",
+        scratch.path("made").display()
+    );
+    scratch.write("own.py", target);
+    scratch.write("input", "z");
+    scratch.write("made/kept", "");
+    let finding = minimize(&scratch, "--target own.py", "crash");
+    scratch.reproduce(&PYTHON, &finding, None).exits(1);
+    assert!(!fs::metadata(scratch.path("made/kept")).unwrap().permissions().readonly());
+}
+
+#[test]
 fn a_write_that_fails_only_for_want_of_a_folder_is_refused_by_the_script() {
     let scratch = Scratch::new();
     let target = format!(

@@ -62,12 +62,15 @@ def guard(event, arguments):
     if event.startswith((*launches, "socket.", "os.kill")):
         raise PermissionError(f"as in the jail, {{event}} is refused")
     reads = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)
-    is_in_a_tree = event in ("os.remove", "os.rmdir") and arguments[1] not in (-1, None)
+    is_in_a_tree = event in ("os.remove", "os.rmdir") and arguments[1] != -1 and any(
+        it.f_code is shutil.rmtree.__code__ for it, _ in traceback.walk_stack(sys._getframe()))
     if event in ("tempfile.mkstemp", "tempfile.mkdtemp"):
         path = pathlib.Path(os.fsdecode(arguments[0])).resolve()
         own.extend([path] * (path.parent == own[0].parent))
     for at, follows in () if reads or is_in_a_tree else follows_links.get(event, {{}}).items():
-        it = own[0] if type(arguments[at]) is int else pathlib.Path(os.fsdecode(arguments[at]))
+        if type(it := arguments[at]) is int:  # a descriptor may have been opened just to read
+            it = own[0] if fcntl.fcntl(it, fcntl.F_GETFL) & 3 else "/"
+        it = pathlib.Path(os.fsdecode(it))
         path = pathlib.Path(os.path.realpath(it if follows else it.parent))
         path /= "" if follows else it.name
         if not any(map(path.is_relative_to, own)):

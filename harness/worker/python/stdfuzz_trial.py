@@ -3,8 +3,10 @@
 import _thread
 import contextlib
 import os
+import shutil
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -29,12 +31,17 @@ LAUNCHES = "socket.__new__", "socket.get", "subprocess.", "os.system", "os.exec"
 SIGNALS = "os.kill", "signal.pthread_kill"
 
 
+def is_in_rmtree() -> bool:
+    frames = traceback.walk_stack(sys._getframe())
+    return any(it.f_code is shutil.rmtree.__code__ for it, _ in frames)  # type: ignore[attr-defined]
+
+
 def strays(event: str, arguments: tuple[Any, ...], folder: str) -> bool:
     """The jail lacks most paths, so what fails here may well succeed outside it."""
     if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT):
         return False
-    # Removing a tree goes by descriptors, and these events name one last.
-    if event in ("os.remove", "os.rmdir") and arguments[-1] not in (-1, None):
+    # rmtree goes by descriptors, once its own event has named the tree.
+    if event in ("os.remove", "os.rmdir") and arguments[1] != -1 and is_in_rmtree():
         return False
     for at, follows in WRITES.get(event, {}).items():
         if not isinstance(arguments[at], int) and "\0" not in (path := os.fsdecode(arguments[at])):
