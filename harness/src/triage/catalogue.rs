@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use stdfuzz_case::Call;
-use stdfuzz_oracles::Symptom;
+use stdfuzz_oracles::{Hit, Symptom};
 use stdfuzz_targets::{Case, builtin};
 
 use super::trigger::Trigger;
@@ -31,6 +31,9 @@ pub struct Bug {
     pub id: String,
     pub summary: String,
     pub symptom: Symptom,
+    /// If it is a gap in a check: a word of each route that has it. Any other gap takes the same input.
+    #[serde(default)]
+    routes: Vec<String>,
     #[serde(flatten)]
     main: Sample,
     /// Other ways to the same fault.
@@ -91,10 +94,17 @@ impl Bug {
         Trigger::new(case, self.symptom, None)
     }
 
+    pub(super) fn has_the_route_of(&self, hit: &Hit) -> bool {
+        self.routes.is_empty() || self.routes.iter().any(|it| hit.kind.contains(it))
+    }
+
     /// Whether its own input shows it. `session` is one for [`Bug::case`].
     pub fn shows(&self, session: &mut Session) -> Result<Option<bool>> {
         let case = self.case();
-        let shows = self.trigger(&case).shows(session)?;
+        let hit = self.trigger(&case).hit(session)?;
+        // Only one route is told of, so a gap in another may hide this one.
+        let hit = hit.filter(|it| it.as_ref().is_none_or(|it| self.has_the_route_of(it)));
+        let shows = hit.map(|it| it.is_some());
         // Where no route has the check yet, the route that a fix missed has none either.
         if shows == Some(false) && self.symptom == Symptom::RouteGap {
             return Trigger::new(&case, Symptom::Injection, None).shows(session);

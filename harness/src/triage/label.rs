@@ -13,7 +13,9 @@ use crate::run::{Effort, Other, Session};
 /// The bug whose own input does here what `reduced` does.
 pub fn bug_behind(reduced: &Reduced, session: &mut Session) -> Result<Option<&'static Bug>> {
     let Candidate { case, hit, .. } = &reduced.candidate;
-    for bug in Bug::all().iter().filter(|it| it.symptom.oracle() == hit.symptom.oracle()) {
+    let may_be =
+        |it: &&Bug| it.symptom.oracle() == hit.symptom.oracle() && it.has_the_route_of(hit);
+    for bug in Bug::all().iter().filter(may_be) {
         for theirs in bug.cases(case.family()) {
             if is_same_bug(reduced, bug, &theirs, session)? {
                 return Ok(Some(bug));
