@@ -13,8 +13,8 @@ fn verbatim(text: &str) -> String {
 
 /// Text that makes no link and no tag.
 fn plain(text: &str) -> String {
-    let text = inert(text).replace('[', "(").replace(']', ")");
-    text.replace("(*)", "[]").replace('<', "\\<").replace("__", "\\_\\_")
+    let text = inert(text).replace("[*]", "[]").replace("](", "]\\(");
+    text.replace('<', "\\<").replace("__", "\\_\\_")
 }
 
 /// The releases that were tried, and that have it or do not.
@@ -79,4 +79,13 @@ pub fn markdown(record: &Record) -> String {
         project.unwrap_or_default(),
     );
     text.trim_end().to_owned() + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_title_keeps_its_code_and_makes_no_link() {
+        assert_eq!(super::plain(r#"it["To"] at a[*]"#), r#"it["To"] at a[]"#);
+        assert_eq!(super::plain("[a](b) <c>"), r"[a]\(b) \<c>");
+    }
 }
