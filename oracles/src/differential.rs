@@ -309,23 +309,25 @@ fn against_twin(trial: &Trial, (call, twin): (&Call, &Observation)) -> Vec<Verdi
                     Verdict::NotExamined(why).join(&mut verdicts);
                 }
                 (Some(_), Some(Value::Refused(_))) => {}
+                // The crash oracle reports it, and what differs after it mostly follows from it.
+                (Some(Value::Refused(it)), Some(_)) if !it.documented => {
+                    return Break(self_refusal(it));
+                }
                 (Some(Value::Refused(it)), Some(_)) => self_refusal(it).join(&mut verdicts),
                 _ => {
-                    return Break(differing(
-                        Symptom::SelfDisagreement,
-                        trial,
-                        it,
-                        [ours, theirs],
-                        [&names[0], &names[1]],
-                    ));
+                    let (symptom, names) = (Symptom::SelfDisagreement, [&*names[0], &names[1]]);
+                    return Break(differing(symptom, trial, it, [ours, theirs], names).into());
                 }
             }
             Continue(())
         })
     };
-    let hit = judge(&python.value, &twin.value).or_else(|| {
+    let last = judge(&python.value, &twin.value).or_else(|| {
         (python.tree != twin.tree)
             .then(|| judge(&python.tree.value(true), &twin.tree.value(true)))?
     });
-    hit.map_or_else(|| Verdict::or_agree(verdicts), |hit| vec![hit.into()])
+    match last {
+        Some(hit @ Verdict::Hit(_)) => vec![hit],
+        other => Verdict::or_agree(verdicts.into_iter().chain(other).collect()),
+    }
 }

@@ -205,6 +205,16 @@ fn a_call_gives_what_its_plainer_twin_gives() {
 }
 
 #[test]
+fn what_differs_after_an_undocumented_exception_is_left_to_the_crash_oracle() {
+    for (documented, expected) in [(false, "not comparable"), (true, "self-disagreement")] {
+        let error = Value::Refused(Exception { documented, ..Exception::refusal("no") }.into());
+        let [python, twin] = [[error, 1u8.into()], [0u8.into(), 2u8.into()]].map(Value::list);
+        let run = Run { twin: Some(returned(twin)), ..Run::of(returned(python)) };
+        assert_eq!(run.says(Oracle::Differential), expected);
+    }
+}
+
+#[test]
 fn an_extraction_is_held_to_the_promises_that_it_made() {
     let all = [Promise::InwardLinks, Promise::NoSpecialFiles, Promise::SafeModes];
     for (left, promises, expected) in [
@@ -327,6 +337,22 @@ fn a_death_or_an_undocumented_exception_is_a_hit_at_any_depth() {
         (raised(true), died(), "reference-fault"),
     ] {
         assert_eq!(Run::against(python, reference).says(Oracle::Crash), expected);
+    }
+}
+
+#[test]
+fn an_output_is_named_only_if_another_of_its_setter_is_right() {
+    let fields = |it: &[&str]| Value::list(it.iter().map(Value::text));
+    for (other, expected) in [(&["a", "b"][..], "by set"), (&["a"], "by set, then one")] {
+        let mut run = Run::of(returned(Value::map(vec![("set".into(), Value::None)])));
+        run.python.notes.sent.extend(["set, then one", "set, then other"].map(|route| {
+            let (syntax, data, usual) = Default::default();
+            Sent { route: route.into(), syntax, data, usual, is_raw: false }
+        }));
+        let read = |it| Value::list([fields(it), fields(&["a"]), Value::Flag(false)]);
+        run.read_back = Some(returned(Value::list([&["a", "b"][..], other].map(read))));
+        let verdicts = run.verdicts(Oracle::Validation);
+        assert!(verdicts[0].hit().unwrap().kind.ends_with(expected));
     }
 }
 

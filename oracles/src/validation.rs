@@ -123,15 +123,24 @@ fn past_a_check(
     Hit { needs_branch: false, ..Hit::new(symptom, detail).of(printable(route)).at(place) }
 }
 
+/// Without the method that gave the output.
+fn setter(route: &str) -> &str {
+    route.split_once(", then ").map_or(route, |it| it.0)
+}
+
 fn bad_output(fault: &Fault, refusing: Option<(&str, &Exception)>, trial: &Trial) -> Hit {
     let Sent { route, data, .. } = fault.sent;
     let (shown, reading) = (printable(data), fault.reading());
     let seen = format!("{} gives \"{shown}\"; the reference {reading}", prose(route));
     if let Some(other) = refusing {
-        let (detail, setter) =
-            (format!("{}; yet {seen}", refuses(other)), route.split(", then ").next());
-        return past_a_check(Symptom::RouteGap, detail, setter.unwrap_or(route), other.1, trial);
+        let detail = format!("{}; yet {seen}", refuses(other));
+        return past_a_check(Symptom::RouteGap, detail, setter(route), other.1, trial);
     }
+    // If all its outputs are bad, the setter is at fault, and which of them comes first is chance.
+    let is_a_sibling = |it: &&Sent| setter(&it.route) == setter(route);
+    let outputs = trial.python.notes.sent.iter().filter(is_a_sibling).count();
+    let bad = faults(trial).map(|it| it.sent).filter(is_a_sibling).count();
+    let route = if bad == outputs { setter(route) } else { route };
     let what = match fault.symptom {
         Symptom::Injection if fault.adds_a_line => "a line from the ",
         Symptom::Injection => "a field from the ",
