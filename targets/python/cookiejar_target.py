@@ -125,7 +125,9 @@ def around(cookie: Any) -> str:
     """Visits to the cookie's own place, and to each side of its bounds."""
     host, path = cookie.domain.lstrip("."), cookie.path
     hosts = host, f"a{host}", f"a.{host}", f"{host}a", f"{host}.a", host.partition(".")[2]
-    urls = [f"https://{it}{path}" for it in (*hosts, f"{host}:1")]
+    port = (cookie.port or "").partition(",")[0]
+    ports = dict.fromkeys(filter(str.isdigit, ["1", port[:-1], port[1:], f"{port}1"]))
+    urls = [f"https://{it}{path}" for it in (*hosts, *(f"{host}:{it}" for it in ports))]
     urls += [f"{it}://{host}{path}" for it in ("http", "ws")]
     return "\n".join(urls + [f"https://{host}{it}" for it in (f"{path}a", f"{path}/a", path[:-1])])
 

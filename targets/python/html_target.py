@@ -44,7 +44,8 @@ def tokens(
 
     parser: Any = HTMLParser(**{"scripting": True} if scripting else {})
     if earlier:
-        parser.feed(earlier)
+        parser.feed(earlier[:-1])
+        parser.feed(earlier[-1:])  # a parser may hold back what comes while it waits
         parser.reset()
     found, texts = list[dict[str, Any]](), list[str]()
     parser.handle_starttag = lambda *it: add_tag("start", *it)

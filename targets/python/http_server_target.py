@@ -242,10 +242,13 @@ def explanation(value: str) -> Outputs:
 
 
 def listing(dest: Path, value: str) -> Outputs:
-    """Of a folder with that name, which holds a file with that name."""
+    """Of a folder with that name, which holds an entry of each kind whose name has it too."""
     folder = dest / value
     folder.mkdir(exist_ok=True)
     (folder / value).write_bytes(b"")
+    (folder / f"d{value}").mkdir(exist_ok=True)
+    if not (link := folder / f"l{value}").is_symlink():
+        link.symlink_to(value)
     request = io.BytesIO(f"GET /{quote(value)}/ HTTP/1.1\r\n\r\n".encode())
     it = handler_for("SimpleHTTPRequestHandler", request, directory=str(dest))
     outputs = page_and_log(it)
@@ -265,7 +268,7 @@ def fuzz_error_text(data: bytes) -> object:
 def extract_file_name(archive: Path, dest: Path) -> object:
     """A name in a folder's listing."""
     name = archive.read_bytes().decode(errors="replace")
-    if {*name} & {*"/\0"} or name in ("", ".", "..") or len(name.encode()) > 255:
+    if {*name} & {*"/\0"} or name in ("", ".", "..") or len(name.encode()) > 254:
         raise Refused("no file can have this name")
     return through([Route("list_directory()", lambda it: listing(dest, it))], name)
 

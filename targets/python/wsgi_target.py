@@ -77,6 +77,8 @@ def fuzz_header_value(value: str, script: Script) -> object:
 
 
 def with_parameter(name: str, value: str | None) -> Outputs:
+    if name in ("self", "_name", "_value"):
+        raise ValueError("Python would pass it as one of the method's own arguments")
     headers = HEADERS.make()
     headers.add_header("name", "text", **{name: value})
     return HEADERS.outputs(headers)
@@ -84,7 +86,12 @@ def with_parameter(name: str, value: str | None) -> Outputs:
 
 def fuzz_header_parameter(value: str) -> object:
     """A header's parameter."""
-    return through([Route("Headers.add_header(key=value)", partial(with_parameter, "key"))], value)
+
+    def emit(value: str) -> Outputs:
+        outputs = with_parameter("key", value).items()
+        return {method: ("headers in detail", data) for method, (_, data) in outputs}
+
+    return through([Route("Headers.add_header(key=value)", emit)], value)
 
 
 def fuzz_parameter_name(value: str) -> object:

@@ -51,23 +51,24 @@ def reference_rpc_gzip(data: bytes) -> bytes:
 
 
 class Service:
-    """A request may call `a`, and nothing else."""
+    """A request may call `a`, and with dotted names that of `b` too."""
 
-    def __init__(self) -> None:
-        self.called: list[str] = []
+    def __init__(self, called: list[str], path: str = "") -> None:
+        self._called, self._path = called, path
+        self.b = None if path else Service(called, "b.")
 
     def a(self, *values: object) -> object:
-        self.called.append("a")
+        self._called.append(f"{self._path}a")
         return values
 
     def _private(self, *_: object) -> None:
-        self.called.append("_private")
+        self._called.append("_private")
 
 
-def fuzz_rpc_server(data: bytes) -> object:
+def fuzz_rpc_server(data: bytes, has_dots: bool = False) -> object:
     """SimpleXMLRPCDispatcher, with introspection and multicall."""
-    server, service = xmlrpc.server.SimpleXMLRPCDispatcher(allow_none=True), Service()
-    server.register_instance(service)
+    server, called = xmlrpc.server.SimpleXMLRPCDispatcher(allow_none=True), list[str]()
+    server.register_instance(Service(called), allow_dotted_names=has_dots)
     server.register_introspection_functions()
     server.register_multicall_functions()
     reply, is_readable = server._marshaled_dispatch(data), True
@@ -77,9 +78,10 @@ def fuzz_rpc_server(data: bytes) -> object:
         pass
     except Exception:
         is_readable = False
-    return {"has_readable_reply": is_readable, "other_calls": sorted({*service.called} - {"a"})}
+    allowed = {"a", "b.a"} if has_dots else {"a"}
+    return {"has_readable_reply": is_readable, "other_calls": sorted({*called} - allowed)}
 
 
-def reference_rpc_server(data: bytes) -> object:
+def reference_rpc_server(data: bytes, has_dots: bool = False) -> object:
     """Whatever it is sent, it answers with a value or a fault."""
     return {"has_readable_reply": True, "other_calls": []}

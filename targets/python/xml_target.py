@@ -56,6 +56,7 @@ SEEDS = [
     "<methodCall><methodName>system.multicall</methodName><params><array><struct><member>"
     "<name>methodName</name><value>system.methodHelp</value></member><member><name>params</name>"
     "<array><value>a</value></array></member></struct></array></params></methodCall>",
+    "<methodCall><methodName>b.a</methodName></methodCall>",
     '<b:a xmlns:b="urn:b" xmlns:c="urn:c" e="b:e"><d>c:f</d><style>&lt;&gt;</style></b:a>',
 ]
 TOKENS = ["<a>", "</a>", "<a/>", ' a="b"', "&#10;", "&#13;", "&#9;", "&lt;", "&b;", "]]>", "%b;"]
@@ -94,6 +95,7 @@ OPTIONS: dict[str, list[object]] = {
     "verdict": ["SKIP", "REJECT", "ACCEPT"],
     "is_early": [False, True],
     "is_gzipped": [False, True],
+    "has_dots": [False, True],
 }
 # A ValueError is for an encoding that Expat cannot take, or for a wrong value in XML-RPC.
 RAISES = SyntaxError, ExpatError, sax.SAXException, xmlrpc.client.Error, ValueError

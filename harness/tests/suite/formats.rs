@@ -101,6 +101,20 @@ fn state_that_outlasts_a_reset_and_a_limit_that_is_not_kept_are_reported() {
 }
 
 #[test]
+fn text_that_a_parser_held_back_is_gone_after_a_reset() {
+    let fault = ("self._pending = []", "vars(self).setdefault('_pending', [])");
+    found_after("html.parser", fault, &case_of("html", "after_reset", "<a bbbbbbbb"));
+}
+
+#[test]
+fn a_private_method_behind_a_dot_is_not_to_be_called() {
+    let request = "<methodCall><methodName>b._private</methodName></methodCall>";
+    let mut case = case_of("xml", "rpc_server", request);
+    case.call.options.insert("has_dots".into(), stdfuzz_case::Argument::Flag(true));
+    found_after("xmlrpc.server", ("if i.startswith('_'):", "if attr.startswith('_'):"), &case);
+}
+
+#[test]
 fn a_link_that_is_not_followed_is_reported() {
     let fault = ["posixpath", "if not stat.S_ISLNK(st_mode):", "if True:"];
     assert_reported(&[(fault, ["path", "a/b c", "realpath"])]);

@@ -95,6 +95,25 @@ fn a_path_that_leaves_the_root_is_reported_though_no_file_is_there() {
 }
 
 #[test]
+fn each_kind_of_entry_is_listed_and_each_port_beside_a_cookies_own_is_visited() {
+    for suffix in ["/", "@"] {
+        let old = format!("displayname = name + \"{suffix}\"");
+        let raw = format!("r.append(name); {old}");
+        found_after("http.server", (&old, &raw), &case_of("http-server", "file_name", "<a>"));
+    }
+    let visits = "http://a.invalid:8080\nSet-Cookie: a=b; Port=8080";
+    for test in ["p.startswith(req_port)", "p.endswith(req_port)", "req_port.startswith(p)"] {
+        let fault = (
+            "if p == req_port:\n                    break\n            else:\n                _debug(\"   request port %s does",
+            &*format!(
+                "if {test}:\n                    break\n            else:\n                _debug(\"   request port %s does"
+            ),
+        );
+        found_after("http.cookiejar", fault, &case_of("cookiejar", "visits", visits));
+    }
+}
+
+#[test]
 fn a_line_that_is_read_without_a_bound_is_grave() {
     let check = "\n        if len(line) > _MAXLINE:\n            raise LineTooLong(\"chunk size\")";
     let fault = (&*format!("readline(_MAXLINE + 1){check}"), &*format!("readline(){check}"));

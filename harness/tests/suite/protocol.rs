@@ -68,6 +68,29 @@ fn a_check_that_leaves_out_one_argument_is_reported() {
 }
 
 #[test]
+fn a_new_gap_that_takes_a_published_bugs_input_is_not_that_bug() {
+    let change = (
+        "if _is_illegal_header_value(values[i]):",
+        "if i == 0 and _is_illegal_header_value(values[i]):",
+    );
+    let case = case_of("http-client", "header_value", "a\r\nb: c");
+    let finding = found_after("http.client", change, &case);
+    assert!(
+        finding["published"].is_null() && finding["class"] == "security-candidate",
+        "{finding:#}"
+    );
+}
+
+#[test]
+fn a_parameter_that_leaves_its_quotes_is_reported() {
+    let change = (r".replace('\\', '\\\\')", "");
+    for value in [r"a\", r#"a\"; b=\""#] {
+        let case = case_of("wsgi", "header_parameter", value);
+        assert_eq!(found_after("wsgiref.headers", change, &case)["oracle"], "validation");
+    }
+}
+
+#[test]
 fn output_that_parses_to_more_fields_is_reported() {
     let finding = planted("urllib.parse", "leaves_ampersands", ("url", "component"), "a&b");
     assert_eq!(finding["class"], "security-candidate");
@@ -112,8 +135,7 @@ fn only_a_value_that_adds_fields_is_past_hardening_or_gets_a_published_id() {
 fn a_header_that_is_parsed_is_a_route() {
     let field = ("cookies", "cookie_attribute");
     let finding = planted("http.cookies", "trusts_its_parser", field, "a\r\nb: c");
-    // The fault lets the catalogue's own input through again.
-    assert_eq!(finding["class"], "corpus-regression");
+    assert_eq!(finding["class"], "security-candidate");
     assert_eq!(finding["routes"]["SimpleCookie.load('name=text; Path=' + quoted value)"], true);
 }
 

@@ -76,6 +76,7 @@ fn syntax(name: &str) -> Option<(Lines, Parser)> {
         "cookie" => (Folded, |it| headers(&[b"Set-Cookie: ", it, b"\r\n\r\n"].concat())),
         "header lines" => (Folded, |it| headers(&[it, b"\r\n\r\n"].concat())),
         "headers" => (Folded, headers),
+        "headers in detail" => (Folded, |it| Ok([headers(it)?, parameters(it)?].concat())),
         "response" => (Folded, response),
         "request" => (Folded, request),
         "script" => (Folded, script),
@@ -121,6 +122,20 @@ fn response(bytes: &[u8]) -> Fields {
 
 fn headers(bytes: &[u8]) -> Fields {
     response(&[b"HTTP/1.1 200 OK\r\n", bytes].concat())
+}
+
+/// Each `;` outside quotes starts one.
+fn parameters(bytes: &[u8]) -> Fields {
+    let (mut fields, mut is_quoted, mut bytes) = (Vec::new(), false, bytes.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_quoted = !is_quoted,
+            b'\\' if is_quoted => drop(bytes.next()),
+            b';' if !is_quoted => fields.push("a parameter".into()),
+            _ => {}
+        }
+    }
+    if is_quoted { Err("a quote is not closed".into()) } else { Ok(fields) }
 }
 
 fn request(bytes: &[u8]) -> Fields {
