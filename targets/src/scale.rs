@@ -1,10 +1,11 @@
 //! The same input at other sizes, for finding work that outgrows it.
 
 use std::any::Any;
+use std::ops::Range;
 
 use crate::model::cycled;
 use crate::text::Text;
-pub use crate::text::runs::Runs;
+use crate::text::runs::Runs;
 use crate::{Dice, Model};
 
 /// What a field keeps at each end when its middle is resized.
@@ -95,22 +96,66 @@ pub fn add_copies(input: &mut dyn Model, more: usize, dice: &mut Dice) {
     }
 }
 
-/// Repeats the records, a piece of one field, or any parts of a text, until the input has grown by about `bytes`.
-pub fn pump(input: &mut dyn Model, bytes: usize, dice: &mut Dice) {
-    if let Some(text) = (input as &mut dyn Any).downcast_mut::<Text>() {
-        let (runs, bytes) = if dice.one_in(16) {
-            (Runs::nest(&text.value, dice), DEEPEST_NEST)
-        } else {
-            (Runs::chosen(&text.value, dice), bytes / dice.pick(&[2, 8, 8, 32]))
-        };
-        text.value = runs.write(bytes as f64 / runs.repeated_bytes().max(1) as f64).into();
-    } else if dice.one_in(3) {
-        let times = 2 + bytes / (input.weight() as usize + 1);
-        input.repeat_to(input.repeatable() * times);
-    } else if let Some(field) = dice.pick_from(input.byte_fields()) {
-        let start = dice.below(field.len());
-        let piece = start..field.len().min(start + *dice.pick(&[1, 1, 2, 2, 3, 4, 6, 8]));
-        let copies = cycled(&field[piece.clone()], bytes / 8 / piece.len().max(1) * piece.len());
-        field.splice(piece, copies);
+/// What is repeated to make an input larger.
+pub enum Repetition {
+    Runs(Runs),
+    Records,
+    /// Of one of [`Model::byte_fields`].
+    Piece(usize, Range<usize>),
+}
+
+impl Repetition {
+    pub fn chosen(input: &(dyn Model + 'static), dice: &mut Dice) -> Self {
+        if let Some(text) = (input as &dyn Any).downcast_ref::<Text>() {
+            return Self::Runs(Runs::chosen(&text.value, dice));
+        }
+        let mut copy = dyn_clone::clone_box(input);
+        let lengths = copy.byte_fields().into_iter().map(|it| it.len()).enumerate();
+        match dice.pick_from(lengths.filter(|it| it.1 > 0)) {
+            Some((field, length)) if !dice.one_in(3) => {
+                let start = dice.below(length);
+                Self::Piece(field, start..length.min(start + *dice.pick(&[1, 1, 2, 2, 3, 4, 6, 8])))
+            }
+            _ => Self::Records,
+        }
     }
+
+    /// What one more copy adds to the weight of `input`.
+    pub fn bytes(&self, input: &dyn Model) -> usize {
+        let bytes = match self {
+            Self::Runs(runs) => runs.repeated_bytes(),
+            Self::Records => input.weight() as usize,
+            Self::Piece(_, piece) => piece.len(),
+        };
+        bytes.max(1)
+    }
+
+    /// `input` is the one for which this was chosen.
+    pub fn applied(&self, input: &(dyn Model + 'static), copies: f64) -> Box<dyn Model> {
+        let mut input = dyn_clone::clone_box(input);
+        match self {
+            Self::Runs(runs) => return Box::new(Text { value: runs.write(copies).into() }),
+            Self::Records => input.repeat_to(input.repeatable() * copies.ceil() as usize),
+            Self::Piece(field, piece) => {
+                let field = input.byte_fields().swap_remove(*field);
+                let copies = field[piece.clone()].repeat(copies as usize);
+                field.splice(piece.clone(), copies);
+            }
+        }
+        input
+    }
+}
+
+/// Repeats the records, a piece of one field, or any parts of a text, until the input has grown by about `bytes`.
+pub fn pumped(input: &(dyn Model + 'static), bytes: usize, dice: &mut Dice) -> Box<dyn Model> {
+    let text = (input as &dyn Any).downcast_ref::<Text>();
+    let (repetition, bytes) = match Repetition::chosen(input, dice) {
+        _ if let Some(text) = text.filter(|_| dice.one_in(16)) => {
+            (Repetition::Runs(Runs::nest(&text.value, dice)), DEEPEST_NEST)
+        }
+        it @ Repetition::Runs(_) => (it, bytes / dice.pick(&[2, 8, 8, 32])),
+        it @ Repetition::Records => (it, bytes + input.weight() as usize),
+        it @ Repetition::Piece(..) => (it, bytes / 8),
+    };
+    repetition.applied(input, bytes as f64 / repetition.bytes(input) as f64)
 }

@@ -1,4 +1,4 @@
-//! Looks for work that outgrows a text. It repeats a part of a corpus entry 4, 16 and 64 times, and
+//! Looks for work that outgrows an input. It repeats a part of a corpus entry 4, 16 and 64 times, and
 //! goes on for as long as that is cheap, or the work grows faster than the copies.
 
 use std::collections::HashMap;
@@ -8,7 +8,7 @@ use libafl_bolts::generic_hash_std;
 use stdfuzz_case::Observation;
 use stdfuzz_oracles::{Hit, Oracle, Symptom, Verdict, work};
 use stdfuzz_targets::Case;
-use stdfuzz_targets::scale::Runs;
+use stdfuzz_targets::scale::Repetition;
 
 use super::Mutator;
 use super::share::Share;
@@ -16,6 +16,8 @@ use crate::run::{Effort, Examination, Prepared, Session};
 use crate::tally::Tally;
 
 const HEAVIEST_PARENT: u64 = 4 << 10;
+/// Readers of records have few loops over the bytes of one field.
+const LESS_FOR_RECORDS: u64 = 3;
 const HEAVIEST: u64 = 1 << 20;
 /// Where more copies take no more steps, the series goes straight on to this many bytes of them.
 const BYTES_FOR_C: f64 = 2048.0;
@@ -78,15 +80,16 @@ impl GrowthSearch {
         work: u64,
     ) -> Result<Vec<(Case, Examination)>> {
         let mut suspects = Vec::new();
-        if !parent.format.is_flat() || parent.input.weight() > HEAVIEST_PARENT {
+        if parent.input.weight() > HEAVIEST_PARENT {
             return Ok(suspects);
         }
+        let work = if parent.format.is_flat() { work } else { work / LESS_FOR_RECORDS };
         self.long_series.earn(work);
         let mut share = self.shares.remove(&parent.call.entry).unwrap_or_default();
         share.earn(work);
         while share.is_left() {
             let (work, credit) = (session.work, self.long_series.credit());
-            let suspect = self.series(session, parent, &mutator.runs(parent))?;
+            let suspect = self.series(session, parent, &mutator.repetition(parent))?;
             let on_long_series = credit.abs_diff(self.long_series.credit());
             share.spend(session.work.saturating_sub(work + on_long_series));
             suspects.extend(suspect.map(|it| beside_the_baseline(session, it)).transpose()?);
@@ -100,7 +103,7 @@ impl GrowthSearch {
         &mut self,
         session: &mut Session,
         parent: &Case,
-        runs: &Runs,
+        repetition: &Repetition,
     ) -> Result<Option<Point>> {
         let (mut points, mut reasons) = (Vec::<Point>::new(), Vec::new());
         // What only the clock asked for is not counted, so that a campaign can be repeated.
@@ -108,9 +111,9 @@ impl GrowthSearch {
         let mut copies = 1.0;
         while points.len() < 10 {
             let is_in_c = matches!(&points[..], [a, b] if a.python().steps == b.python().steps);
-            let many = BYTES_FOR_C / runs.repeated_bytes().max(1) as f64;
+            let many = BYTES_FOR_C / repetition.bytes(&*parent.input) as f64;
             copies = if is_in_c { (many / 4.0).round().max(16.0) } else { copies } * 4.0;
-            let case = parent.with_input((parent.format.lift)(&runs.write(copies)));
+            let case = parent.with_input(repetition.applied(&*parent.input, copies));
             if case.input.weight() > HEAVIEST {
                 break;
             }

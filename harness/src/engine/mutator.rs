@@ -196,7 +196,7 @@ impl Mutator {
             }
         }
         if dice.one_in(large_odds) {
-            return Ok(pumped(case, dice));
+            return Ok(pumped(&case, dice));
         }
         if dice.one_in(large_odds) && !target.entry(&case.call).is_starved {
             case.input.inflate(dice);
@@ -217,13 +217,12 @@ impl Mutator {
         Ok(if case.input.weight() > MOST_WEIGHT { parent.clone() } else { case })
     }
 
-    /// Parts of a text to repeat.
-    pub fn runs(&mut self, parent: &Case) -> scale::Runs {
+    pub fn repetition(&mut self, parent: &Case) -> scale::Repetition {
         let entropy = self.entropy();
         let dice = &mut Dice::new(entropy.as_flattened())
             .with_words(&self.words)
             .with_loops(&self.target.manifest.loops);
-        scale::Runs::chosen(&parent.input.write(), dice)
+        scale::Repetition::chosen(&*parent.input, dice)
     }
 
     fn entropy(&mut self) -> [[u8; 8]; 128] {
@@ -271,8 +270,8 @@ impl Mutator {
 }
 
 /// `None` if it came out vast, as a piece with a repeat count can. That takes bzip2 a minute.
-fn pumped(mut case: Case, dice: &mut Dice) -> Option<Case> {
-    scale::pump(&mut *case.input, PUMPED_BYTES, dice);
+fn pumped(case: &Case, dice: &mut Dice) -> Option<Case> {
+    let case = case.with_input(scale::pumped(&*case.input, PUMPED_BYTES, dice));
     (case.input.weight() <= 2 * MOST_WEIGHT).then_some(case)
 }
 
@@ -301,7 +300,7 @@ mod tests {
         let mut random = libafl_bolts::rands::StdRand::with_seed(1);
         let weight = |_| {
             let entropy = [(); 16].map(|()| random.next().to_le_bytes());
-            Some(pumped(case.clone(), &mut Dice::new(entropy.as_flattened()))?.input.weight())
+            Some(pumped(&case, &mut Dice::new(entropy.as_flattened()))?.input.weight())
         };
         let weights: Vec<_> = (0..200).filter_map(weight).collect();
         assert!((50..200).contains(&weights.len()), "{}", weights.len());

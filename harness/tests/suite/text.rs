@@ -53,6 +53,21 @@ fn growth_is_gone_only_once_the_work_is_about_linear() {
 }
 
 #[test]
+fn growth_in_one_field_of_an_input_model_is_found_beyond_the_size_of_a_large_mutant() {
+    let scratch = Scratch::new();
+    let source = "
+import re
+INPUT = 'gzip'
+def fuzz_read(data):
+    longest = max(map(len, re.findall(b'x+', data)), default=0)
+    for _ in range(longest**2 // 20_000):
+        pass
+";
+    scratch.write("slow.py", source);
+    scratch.search_until("fuzz slow.py --runs 20000", &["outgrows"]).finding("outgrows");
+}
+
+#[test]
 fn work_that_grows_only_with_distinct_keys_is_found() {
     let body = "
     keys = set(text.split(','))
@@ -78,7 +93,7 @@ def fuzz_read(data):
 "
         );
         scratch.write("slow.py", source);
-        let run = scratch.search_until("fuzz slow.py --runs 20000", &["outgrows"]);
+        let run = scratch.search_until("fuzz slow.py --runs 60000", &["outgrows"]);
         assert_eq!(run.finding("outgrows")["unconfirmed_because"], serde_json::Value::Null);
     }
 }
