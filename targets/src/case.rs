@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use stdfuzz_case::{Call, Script, printable};
 
 use crate::scale::{self, Part};
-use crate::{Format, Model, builtin, script};
+use crate::text::Text;
+use crate::{Dice, Format, Model, builtin, script};
 
 const MAGIC: &[u8] = b"stdfuzz-case ";
 const VERSION: u32 = 1;
@@ -73,6 +74,16 @@ impl Case {
     /// With that part of its input about `factor` times as large.
     pub fn scaled(&self, part: Part, factor: f64) -> Self {
         self.with_input(scale::scaled(&*self.input, part, factor))
+    }
+
+    /// For a field that the model lacks or works out itself. Returns whether `from` was found.
+    pub fn replace_number_in_the_file(&mut self, from: i64, to: i64, dice: &mut Dice) -> bool {
+        let mut file = Text { value: self.input.write().into() };
+        let is_found = file.replace_number(from, to, dice);
+        if is_found {
+            self.input = (self.format.lift)(&file.value);
+        }
+        is_found
     }
 
     /// The edits that would make its script or its input simpler, the boldest first.

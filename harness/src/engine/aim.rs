@@ -1,4 +1,4 @@
-//! The cases that enter a function which a patch changes. They get most of the search's turns.
+//! The cases that come near what a patch changes. They get most of the search's turns.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,24 +11,27 @@ use super::corpus::Corpus;
 use super::executor::Spent;
 use crate::run::{Examination, Session, hunks};
 
-const SHARE: f64 = 0.7;
+/// Of the turns that a nearer aim has left.
+const SHARE: f64 = 0.5;
 
 pub struct Aim {
-    /// The probes at the start of those functions.
-    entrances: HashSet<u16>,
+    /// A case belongs here if it passes one of them.
+    probes: HashSet<u16>,
     /// Apart from the main one, since a branch that other cases take may be new beside the patch.
     pub corpus: Corpus,
 }
 
 impl Aim {
-    /// `None` if no function is changed.
-    pub fn of(session: &mut Session, parts: Parts) -> Result<Option<Self>> {
-        let entrances = hunks::entrances(&session.patch()?, &session.ready.outline);
-        Ok((!entrances.is_empty()).then(|| Self { entrances, corpus: Corpus::new(parts) }))
+    /// The branches that lead to the changed lines, and then the changed functions.
+    pub fn all(session: &mut Session, parts: Parts) -> Result<Vec<Self>> {
+        let (patch, outline) = (session.patch()?, &session.ready.outline);
+        let all = [hunks::nearest_branches(&patch, outline), hunks::entrances(&patch, outline)];
+        let all = all.into_iter().filter(|it| !it.is_empty());
+        Ok(all.map(|probes| Self { probes, corpus: Corpus::new(parts) }).collect())
     }
 
     pub fn book(&mut self, case: &Arc<Case>, examination: &Examination, spent: Spent) {
-        if !examination.python.coverage.iter().any(|it| self.entrances.contains(&it.0)) {
+        if !examination.python.coverage.iter().any(|it| self.probes.contains(&it.0)) {
             self.corpus.schedule.book(&[], spent.cost, false);
         } else if self.corpus.book(case, examination, spent) {
             self.corpus.admit(Arc::clone(case));

@@ -44,7 +44,7 @@ pub struct Fuzzer {
     job: usize,
     parts: Parts,
     corpus: Corpus,
-    aim: Option<Aim>,
+    aims: Vec<Aim>,
     mutator: Mutator,
     large_inputs: LargeInputBudget,
     growth: GrowthSearch,
@@ -63,9 +63,10 @@ pub struct Fuzzer {
 impl Fuzzer {
     pub fn new(mut executor: Executor, job: usize, seed: u64, parts: Parts) -> Result<Self> {
         let target = Arc::clone(&executor.session.target);
+        executor.session.stress_changed_comparisons()?;
         Ok(Self {
             mutator: Mutator::new(&mut executor.session, seed, parts)?,
-            aim: Aim::of(&mut executor.session, parts)?,
+            aims: Aim::all(&mut executor.session, parts)?,
             priority: Priority::new(ModuleRecord::are_as_on_the_baseline(&executor.session)),
             target,
             executor,
@@ -96,7 +97,7 @@ impl Fuzzer {
     }
 
     fn book(&mut self, case: &Arc<Case>, examination: &Examination, spent: Spent) -> Result<bool> {
-        self.aim.iter_mut().for_each(|it| it.book(case, examination, spent));
+        self.aims.iter_mut().for_each(|it| it.book(case, examination, spent));
         let is_new = self.corpus.book(case, examination, spent);
         if is_new {
             self.corpus.admit(Arc::clone(case));
@@ -203,7 +204,7 @@ impl Fuzzer {
     }
 
     fn mutate_an_entry(&mut self) -> Result<()> {
-        let aim = self.aim.as_mut().filter(|it| it.has_the_turn(self.mutator.roll()));
+        let aim = self.aims.iter_mut().find(|it| it.has_the_turn(self.mutator.roll()));
         let corpus = aim.map_or(&mut self.corpus, |it| &mut it.corpus);
         let Turn { entry, cost, children } = corpus.schedule.begin_turn(self.mutator.roll());
         let parent = Arc::clone(&corpus.entries[entry]);
@@ -215,7 +216,7 @@ impl Fuzzer {
             self.run_batch(&parent, BATCH.min(children - first))?;
         }
         self.corpus.schedule.end_turn();
-        self.aim.iter_mut().for_each(|it| it.corpus.schedule.end_turn());
+        self.aims.iter_mut().for_each(|it| it.corpus.schedule.end_turn());
         if !self.parts.has(Part::Growth) {
             return Ok(());
         }

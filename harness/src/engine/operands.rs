@@ -10,6 +10,8 @@ use stdfuzz_targets::{Case, Dice, respelling, scale};
 use crate::tally::Tally;
 
 const LONGEST_OPERAND: usize = 32;
+/// Most files hold such a number somewhere.
+const LARGEST_BY_CHANCE: i64 = 255;
 const LONGEST_FIELD: usize = 96 << 10;
 
 #[derive(Default)]
@@ -107,6 +109,9 @@ fn substitute(comparison: &Comparison, case: &mut Case, dice: &mut Dice) -> bool
                 || replace_step(case, from, to, dice)
                 || resize(case, from, to, dice)
                 || (!is_field_first && case.input.replace_number(from, to, dice))
+                || (from > LARGEST_BY_CHANCE
+                    && !case.format.is_flat()
+                    && case.replace_number_in_the_file(from, to, dice))
         }
         Comparison::Bytes(from, to) => {
             let mut fields = case.input.byte_fields();
@@ -242,6 +247,17 @@ mod tests {
         }
         let words: Vec<_> = texts.iter().map(|it| &it[4..]).collect();
         assert_eq!(words, ["%2561%252E", "%61%2E", "A.", "a.", "a. "]);
+    }
+
+    #[test]
+    fn a_number_is_found_in_a_field_that_the_model_has_no_move_for() {
+        let (format, codec) = (&stdfuzz_targets::stream::GZIP, stdfuzz_targets::Codec::Gzip);
+        let file =
+            stdfuzz_targets::stream::Frame::new(codec, stdfuzz_targets::Data::new("a")).bytes();
+        let mut case = Case::new("any", format, "any", &file);
+        let comparison = Comparison::Numbers(crc32fast::hash(b"a").into(), 0x0102_0304);
+        assert!(substitute(&comparison, &mut case, &mut Dice::new(&[])));
+        assert!(case.input.write().ends_with(&[4, 3, 2, 1, 1, 0, 0, 0]));
     }
 
     #[test]

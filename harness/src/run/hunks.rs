@@ -133,6 +133,26 @@ pub fn entrances(hunks: &[Hunk], outline: &Outline) -> HashSet<u16> {
         .collect()
 }
 
+/// The probes of the first line of each of `hunks`, or else of the innermost block that holds it.
+pub fn nearest_branches(hunks: &[Hunk], outline: &Outline) -> HashSet<u16> {
+    let of = |Hunk { module: number, place, added, before, .. }: &Hunk| {
+        let probes = |line: u32, arms: &[&str]| {
+            let all = (0..=u16::MAX).zip(&outline.probes);
+            let all =
+                all.filter(|(_, it)| (it.0, it.1) == (*number, line) && arms.contains(&&*it.2));
+            all.map(|it| it.0).collect::<Vec<_>>()
+        };
+        let module = &outline.modules[*number];
+        // The line before a removal may lie in a block of its own.
+        let first = added.first().map_or_else(|| &before[0], |&it| &module.lines[it as usize - 1]);
+        let blocks = module.blocks_around(place.line, first.find_not_byteset(" \t")?).into_iter();
+        let own = added.first().map(|&it| probes(it, &["taken", "not taken", ""]));
+        let around = blocks.map(|(line, arm)| probes(line, &[arm, ""]));
+        own.into_iter().chain(around).find(|it| !it.is_empty())
+    };
+    hunks.iter().filter_map(of).flatten().collect()
+}
+
 /// The path of each module that has some of `hunks`, and its source without them. They are in order.
 pub(super) fn reverted(hunks: &[&Hunk], outline: &Outline) -> Vec<(PathBuf, BString)> {
     let file = |hunks: &[&Hunk]| {
@@ -162,6 +182,25 @@ mod tests {
             json!({"name": "m", "file": "", "path": "", "lines": lines, "functions": functions});
         let probes = json!([[0, 2, ""], [0, 2, "taken"], [0, 4, ""]]);
         serde_json::from_value(json!({"modules": [module], "probes": probes})).unwrap()
+    }
+
+    #[test]
+    fn a_changed_line_is_behind_the_arm_of_its_innermost_branch() {
+        let source = "def a():\n  if B:\n    with c:\n      D\n  else:\n    E\n  F";
+        let of = |source: &str| Outline {
+            modules: vec![Module::unparsed("m", "", source.as_bytes())],
+            probes: [(1, ""), (2, "taken"), (2, "not taken")]
+                .map(|it| (0, it.0, it.1.into()))
+                .into(),
+            ..Outline::default()
+        };
+        for (old, probes) in [("D", &[1][..]), ("E", &[2]), ("F", &[0]), ("B", &[1, 2])] {
+            let patched = of(&source.replace(old, "g"));
+            let found = nearest_branches(&between(&patched, &of(source)), &patched);
+            assert_eq!(found, probes.iter().copied().collect(), "{old}");
+        }
+        let shorter = of(&source.replace("\n  F", ""));
+        assert_eq!(nearest_branches(&between(&shorter, &of(source)), &shorter), [0].into());
     }
 
     #[test]

@@ -112,6 +112,15 @@ fn what_a_campaign_writes_is_ignored_by_git() {
     assert_eq!(git(&["status", "--porcelain"]).stdout, b"");
 }
 
+#[test(slow)]
+fn the_search_aims_at_a_comparison_on_a_changed_line_in_a_rare_branch() {
+    let (scratch, python) = (Scratch::new(), crate::common::release("3.13.16"));
+    let change = ("up_name_crc == filename_crc", "up_name_crc in (0x1234567, filename_crc)");
+    scratch.patch(&python, "zipfile", change);
+    let arguments = format!("fuzz zip --python {python} --stdlib lib --runs 15000");
+    scratch.search_until(&arguments, &["only with --stdlib"]);
+}
+
 #[test]
 fn ctrl_c_ends_a_campaign_with_its_summary() {
     let arguments = format!("fuzz zip --time forever --python {}", *PYTHON);

@@ -128,8 +128,25 @@ impl Module {
 
     /// The line that opens the block in which `line` lies.
     fn head_of(&self, line: u32) -> Option<u32> {
-        let indent = |line: u32| self.lines.get(line as usize - 1)?.find_not_byteset(" \t");
-        (1..line).rev().find(|&it| !self.text(it).is_empty() && indent(it) < indent(line))
+        (1..line).rev().find(|&it| !self.text(it).is_empty() && self.indent(it) < self.indent(line))
+    }
+
+    fn indent(&self, line: u32) -> Option<usize> {
+        self.lines.get(line as usize - 1)?.find_not_byteset(" \t")
+    }
+
+    /// The head of each block around code of that `indent` at `line`, or just after it, the innermost
+    /// first. Each comes with the arm that leads into it.
+    pub fn blocks_around(&self, line: u32, indent: usize) -> Vec<(u32, &'static str)> {
+        let last_within = |line: u32, indent: Option<usize>| {
+            (1..=line).rev().find(|&it| !self.text(it).is_empty() && self.indent(it) < indent)
+        };
+        let heads = std::iter::successors(last_within(line, Some(indent)), |&it| self.head_of(it));
+        let with_arm = |head| match last_within(head - 1, self.indent(head).map(|it| it + 1)) {
+            Some(test) if self.text(head) == b"else:" => (test, "not taken"),
+            _ => (head, "taken"),
+        };
+        heads.map(with_arm).collect()
     }
 
     /// One function often raises the same thing for several reasons.

@@ -1,15 +1,17 @@
 //! The patch that a session is about, and what the search can learn from the code before it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
 use bstr::BString;
+use stdfuzz_case::protocol::Mode;
 
 use super::{Other, Session};
 use crate::error::unless_it_fails;
 use crate::run::hunks::{self, Hunk};
+use crate::run::worker::Worker;
 
 /// In hunks. Code that differs in more is another release.
 const SMALL_PATCH: usize = 12;
@@ -35,6 +37,25 @@ impl Session {
             true if self.baseline.is_some() => Ok(self.baseline.as_deref_mut()),
             true => self.on(Other::Unpatched),
         }
+    }
+
+    /// From now on, half of the comparisons that either side logs are from the lines that a small patch changes.
+    pub fn stress_changed_comparisons(&mut self) -> Result<()> {
+        let patch = self.patch()?;
+        if let Some(old) = self.before_the_patch()? {
+            old.stress_comparisons(patch.iter().map(|it| (&it.module_name, &it.removed)));
+            self.stress_comparisons(patch.iter().map(|it| (&it.module_name, &it.added)));
+        }
+        Ok(())
+    }
+
+    /// Only that worker learns of the lines, since their probes would change the ids.
+    fn stress_comparisons<'a>(&mut self, lines: impl Iterator<Item = (&'a String, &'a Vec<u32>)>) {
+        let mut changed = BTreeMap::<_, Vec<_>>::new();
+        lines.for_each(|(module, it)| changed.entry(module.clone()).or_default().extend(it));
+        let mut runtime = self.runtime.with_files(Vec::new());
+        (runtime.changed, runtime.watched) = (changed.into(), self.runtime.watched.clone());
+        self.comparing = Worker::new(&Arc::new(runtime), &self.target, Mode::Comparisons);
     }
 
     /// The words for the mutators that a small patch adds or takes away.
