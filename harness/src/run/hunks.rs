@@ -146,8 +146,8 @@ pub fn nearest_branches(hunks: &[Hunk], outline: &Outline) -> HashSet<u16> {
         // The line before a removal may lie in a block of its own.
         let first = added.first().map_or_else(|| &before[0], |&it| &module.lines[it as usize - 1]);
         let blocks = module.blocks_around(place.line, first.find_not_byteset(" \t")?).into_iter();
-        let own = added.first().map(|&it| probes(it, &["taken", "not taken", ""]));
-        let around = blocks.map(|(line, arm)| probes(line, &[arm, ""]));
+        let own = added.first().map(|&it| probes(it, Outline::ENTERED));
+        let around = blocks.map(|(line, arms)| probes(line, arms));
         own.into_iter().chain(around).find(|it| !it.is_empty())
     };
     hunks.iter().filter_map(of).flatten().collect()
@@ -186,7 +186,8 @@ mod tests {
 
     #[test]
     fn a_changed_line_is_behind_the_arm_of_its_innermost_branch() {
-        let source = "def a():\n  if B:\n    with c:\n      D\n  else:\n    E\n  F";
+        let source =
+            "def a():\n  if B and (\n    C\n  ):\n    with c:\n      D\n  else:\n    E\n  F";
         let of = |source: &str| Outline {
             modules: vec![Module::unparsed("m", "", source.as_bytes())],
             probes: [(1, ""), (2, "taken"), (2, "not taken")]
@@ -194,7 +195,8 @@ mod tests {
                 .into(),
             ..Outline::default()
         };
-        for (old, probes) in [("D", &[1][..]), ("E", &[2]), ("F", &[0]), ("B", &[1, 2])] {
+        let both = &[1, 2][..];
+        for (old, probes) in [("B", both), ("C", both), ("D", &[1]), ("E", &[2]), ("F", &[0])] {
             let patched = of(&source.replace(old, "g"));
             let found = nearest_branches(&between(&patched, &of(source)), &patched);
             assert_eq!(found, probes.iter().copied().collect(), "{old}");

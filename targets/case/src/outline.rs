@@ -136,17 +136,22 @@ impl Module {
     }
 
     /// The head of each block around code of that `indent` at `line`, or just after it, the innermost
-    /// first. Each comes with the arm that leads into it.
-    pub fn blocks_around(&self, line: u32, indent: usize) -> Vec<(u32, &'static str)> {
+    /// first. Each comes with the arms that lead there.
+    pub fn blocks_around(&self, line: u32, indent: usize) -> Vec<(u32, &'static [&'static str])> {
         let last_within = |line: u32, indent: Option<usize>| {
-            (1..=line).rev().find(|&it| !self.text(it).is_empty() && self.indent(it) < indent)
+            let starts_a_statement = |it| !matches!(self.text(it), [] | [b')' | b']' | b'}', ..]);
+            (1..=line).rev().find(|&it| starts_a_statement(it) && self.indent(it) < indent)
         };
-        let heads = std::iter::successors(last_within(line, Some(indent)), |&it| self.head_of(it));
-        let with_arm = |head| match last_within(head - 1, self.indent(head).map(|it| it + 1)) {
-            Some(test) if self.text(head) == b"else:" => (test, "not taken"),
-            _ => (head, "taken"),
+        let first = last_within(line, Some(indent));
+        let heads = std::iter::successors(first, |&it| last_within(it, self.indent(it)));
+        let with_arms = |head| match last_within(head - 1, self.indent(head).map(|it| it + 1)) {
+            Some(test) if self.text(head) == b"else:" => (test, &["not taken"][..]),
+            _ if head < line && !(head..line).any(|it| self.text(it).ends_with(b":")) => {
+                (head, Outline::ENTERED)
+            }
+            _ => (head, &["taken", ""][..]),
         };
-        heads.map(with_arm).collect()
+        heads.map(with_arms).collect()
     }
 
     /// One function often raises the same thing for several reasons.
@@ -176,6 +181,8 @@ impl Outline {
     pub const DEFINED: &str = "defined";
     /// Starts the arm of one outcome of a term in a changed condition.
     pub const TERM: &str = "term ";
+    /// The arms of a function, a loop or a condition, of which each run of its head takes one.
+    pub const ENTERED: &[&str] = &["", "taken", "not taken"];
 
     /// The innermost frame that lies in a module under test.
     pub fn place_of(&self, chain: &[Frame]) -> Option<Place> {
