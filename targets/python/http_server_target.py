@@ -9,6 +9,7 @@ import sys
 import traceback
 import xmlrpc.server
 from contextlib import redirect_stderr
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO
@@ -241,7 +242,7 @@ def explanation(value: str) -> Outputs:
     return page_and_log(it)
 
 
-def listing(dest: Path, value: str) -> Outputs:
+def listing(dest: Path, value: str, safe: str = "") -> Outputs:
     """Of a folder with that name, which holds an entry of each kind whose name has it too."""
     folder = dest / value
     folder.mkdir(exist_ok=True)
@@ -249,7 +250,7 @@ def listing(dest: Path, value: str) -> Outputs:
     (folder / f"d{value}").mkdir(exist_ok=True)
     if not (link := folder / f"l{value}").is_symlink():
         link.symlink_to(value)
-    request = io.BytesIO(f"GET /{quote(value)}/ HTTP/1.1\r\n\r\n".encode())
+    request = io.BytesIO(f"GET /{quote(value, safe)}/ HTTP/1.1\r\n\r\n".encode())
     it = handler_for("SimpleHTTPRequestHandler", request, directory=str(dest))
     outputs = page_and_log(it)
     if not it.wfile.getvalue().startswith(b"HTTP/1.1 200"):
@@ -257,6 +258,8 @@ def listing(dest: Path, value: str) -> Outputs:
     return outputs
 
 
+# The signs that each route leaves as they are in its request.
+UNQUOTED = {"list_directory()": "", "list_directory(), of a path with raw markup": "<>&\"'="}
 ERRORS = {"a request line": bad_request, "send_error(explain=value)": explanation}
 
 
@@ -270,7 +273,8 @@ def extract_file_name(archive: Path, dest: Path) -> object:
     name = archive.read_bytes().decode(errors="replace")
     if {*name} & {*"/\0"} or name in ("", ".", "..") or len(name.encode()) > 254:
         raise Refused("no file can have this name")
-    return through([Route("list_directory()", lambda it: listing(dest, it))], name)
+    routes = (Route(label, partial(listing, dest, safe=it)) for label, it in UNQUOTED.items())
+    return through(routes, name)
 
 
 PARSE = """\
@@ -309,7 +313,7 @@ def plain_call(call: Call) -> Spelled:
     value = 'data.decode(errors="replace")'
     calls = {label: f"{it.__name__}({value})" for label, it in ERRORS.items()}
     if call.entry == "file_name":
-        calls = {label: f"listing(dest, {value})"}
+        calls = {label: f"listing(dest, {value}, {UNQUOTED.get(label, '')!a})"}
     if output:
         return f"got = {calls[label]}[{output!a}][1]"
     return None if call.entry == "windows_path" else calls.get(label, lines(*calls.values()))

@@ -82,6 +82,10 @@ impl Case {
         let is_found = file.replace_number(from, to, dice);
         if is_found {
             self.input = (self.format.lift)(&file.value);
+            // Not always, since the number may be the checksum.
+            if dice.one_in(2) {
+                self.input.repair();
+            }
         }
         is_found
     }

@@ -141,7 +141,9 @@ pub fn mutate(name: &mut BString, known: &[BString], dice: &mut Dice) {
         18 => {
             let taken = if dice.one_in(2) { name.len() } else { parts[at].len() };
             let missing = (dice.pick(&LENGTHS) + dice.below(3) - 1).saturating_sub(taken);
-            parts[at].extend(std::iter::repeat_n(b'n', missing));
+            // A limit in bytes may be checked in characters.
+            let filler = dice.pick(&["n", "n", "\u{e9}"]);
+            parts[at].extend(filler.repeat(missing.div_ceil(filler.len())).bytes());
         }
         19 => parts = vec!["..".into(), neighbour(dice)],
         _ => {

@@ -101,6 +101,9 @@ fn each_kind_of_entry_is_listed_and_each_port_beside_a_cookies_own_is_visited() 
         let raw = format!("r.append(name); {old}");
         found_after("http.server", (&old, &raw), &case_of("http-server", "file_name", "<a>"));
     }
+    let title = "html.escape(displaypath, quote=False)";
+    let raw = format!("displaypath if displaypath == self.path else {title}");
+    found_after("http.server", (title, &raw), &case_of("http-server", "file_name", "<a>"));
     let visits = "http://a.invalid:8080\nSet-Cookie: a=b; Port=8080";
     for test in ["p.startswith(req_port)", "p.endswith(req_port)", "req_port.startswith(p)"] {
         let fault = (
