@@ -37,8 +37,8 @@ def broken_promise(filter: str, info: tarfile.TarInfo) -> str:
     if info.name.startswith("/"):
         return "a slash at the start of a name"
     if bits := mode & 0o7022:
-        kind = "a folder" if info.isdir() else "a file" if info.isreg() else "another member"
-        return f"the mode bit {bits & -bits:#o} of {kind}"
+        kind = "a folder" if info.isdir() else "a file" if info.isreg() else "a link or a device"
+        return f"the mode bit {1 << bits.bit_length() - 1:#o} of {kind}"  # the gravest
     if is_data and info.isdev():
         return "a device or a pipe"
     if is_link and info.linkname.startswith("/"):

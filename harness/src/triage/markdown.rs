@@ -66,13 +66,18 @@ pub fn markdown(record: &Record) -> String {
     let named = record.reference.as_ref().filter(|_| record.symptom.is_disagreement());
     let title = named.map_or(title.clone(), |it| title.replacen("the reference", &inert(it), 1));
     let input = record.short_input.as_ref().map(|it| format!("on {it}: ")).unwrap_or_default();
-    let (effect, api) = (verbatim(&(input + &record.effect)), inert(&record.call.api));
+    let (effect, api) = (verbatim(&(input + &record.effect)), &record.call.api);
+    let api = if api.contains(' ') {
+        format!("the entry point \"{}\"", plain(api))
+    } else {
+        format!("`{}`", inert(api))
+    };
     let package = record.package.as_ref();
     let within = package.map(|it| format!(" in {},", plain(&it.to_string()))).unwrap_or_default();
     let project = package.and_then(|it| it.url.as_ref()).filter(|_| !is_the_crates);
     let project = project.map(|it| format!("\n\nThe package's project is at:{}", verbatim(it)));
     let text = format!(
-        "{title}.{effect}{}It shows through `{api}`{within} on {affected}{unaffected}{}. {}{}",
+        "{title}.{effect}{}It shows through {api}{within} on {affected}{unaffected}{}. {}{}",
         place.unwrap_or_default(),
         published.unwrap_or_default(),
         script.trim_end(),

@@ -1,7 +1,7 @@
 """Compiles small edits into each function, of which a request can switch on one.
 
-Each puts other code in the place of a slip. None takes out a statement or negates a flag, since
-that would end many hits by steering around their fault.
+Each puts other code in the place of a slip. None takes out a statement or negates a condition,
+since that would end many hits by steering around their fault.
 
 Only built-in modules are imported: the others must wait for the overlay.
 """
