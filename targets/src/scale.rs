@@ -132,17 +132,17 @@ impl Repetition {
 
     /// `input` is the one for which this was chosen.
     pub fn applied(&self, input: &(dyn Model + 'static), copies: f64) -> Box<dyn Model> {
-        let mut input = dyn_clone::clone_box(input);
         match self {
-            Self::Runs(runs) => return Box::new(Text { value: runs.write(copies).into() }),
-            Self::Records => input.repeat_to(input.repeatable() * copies.ceil() as usize),
+            Self::Runs(runs) => Box::new(Text { value: runs.write(copies).into() }),
+            Self::Records => scaled(input, Part::Records, copies.ceil()),
             Self::Piece(field, piece) => {
+                let mut input = dyn_clone::clone_box(input);
                 let field = input.byte_fields().swap_remove(*field);
                 let copies = field[piece.clone()].repeat(copies as usize);
                 field.splice(piece.clone(), copies);
+                input
             }
         }
-        input
     }
 }
 

@@ -11,6 +11,7 @@ import _operator
 import builtins
 import sys
 
+from stdfuzz_compare import OPERATORS
 from stdfuzz_instrument import PROBE
 from stdfuzz_instrument import Instrumenter
 from stdfuzz_instrument import place
@@ -47,16 +48,9 @@ class Switches(dict[int, bool]):
 switches = Switches()
 caches: "list[Any]" = []
 actions: "dict[str, Callable[..., object]]" = {
-    "<": _operator.lt,
-    "<=": _operator.le,
-    ">": _operator.gt,
-    ">=": _operator.ge,
-    "==": _operator.eq,
-    "!=": _operator.ne,
+    **{sign: OPERATORS[it.__name__] for it, sign in SIGNS.items() if it.__name__ in OPERATORS},
     "is": _operator.is_,
     "is not": _operator.is_not,
-    "in": lambda item, container: item in container,
-    "not in": lambda item, container: item not in container,
     "+": _operator.add,
     "-": _operator.sub,
     "&": _operator.and_,

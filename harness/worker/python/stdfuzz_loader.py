@@ -187,7 +187,7 @@ class Library:
 
     def add_probed(self, name: str, path: str, source: bytes) -> None:
         only = self.tested.get(name, []) if self.is_tested(name) else [""]
-        changed, number = self.changed.get(name), len(self.modules)
+        changed, number, lines = self.changed.get(name), len(self.modules), source.splitlines()
         lists: list[list[Any]] = [self.instrumenter.probes, self.instrumenter.edits, marks]
         starts = [(it, len(it)) for it in lists]
 
@@ -195,7 +195,7 @@ class Library:
             tree: Any = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
             outline = functions(tree)
             self.instrumenter.module, self.instrumenter.path = number, host_path(path)
-            self.instrumenter.lines, self.instrumenter.changed = source.splitlines(), changed or []
+            self.instrumenter.lines, self.instrumenter.changed = lines, changed or []
             if changed is not None:
                 self.instrumenter.watch_module(tree)
             self.instrumenter.instrument(tree, only)
@@ -209,7 +209,7 @@ class Library:
             it[start:] = new
         depth = 1 + name.count(".") + path.endswith("/__init__.py")
         names = {"name": name, "path": path, "file": "/".join(path.split("/")[-depth:])}
-        self.modules.append({**names, "lines": source.splitlines(), "functions": outline})
+        self.modules.append({**names, "lines": lines, "functions": outline})
         self.probed[name] = code
         self.importers += [name] * (b"import_module(" in source or b"__import__(" in source)
 
