@@ -247,8 +247,10 @@ def listing(dest: Path, value: str, safe: str = "") -> Outputs:
     folder = dest / value
     folder.mkdir(exist_ok=True)
     (folder / value).write_bytes(b"")
-    (folder / f"d{value}").mkdir(exist_ok=True)
-    if not (link := folder / f"l{value}").is_symlink():
+    # The others need a byte for a letter of their own.
+    shorter = value.encode()[:254].decode(errors="ignore")
+    (folder / f"d{shorter}").mkdir(exist_ok=True)
+    if not (link := folder / f"l{shorter}").is_symlink():
         link.symlink_to(value)
     request = io.BytesIO(f"GET /{quote(value, safe)}/ HTTP/1.1\r\n\r\n".encode())
     it = handler_for("SimpleHTTPRequestHandler", request, directory=str(dest))
@@ -271,7 +273,7 @@ def fuzz_error_text(data: bytes) -> object:
 def extract_file_name(archive: Path, dest: Path) -> object:
     """A name in a folder's listing."""
     name = archive.read_bytes().decode(errors="replace")
-    if {*name} & {*"/\0"} or name in ("", ".", "..") or len(name.encode()) > 254:
+    if {*name} & {*"/\0"} or name in ("", ".", "..") or len(name.encode()) > 255:
         raise Refused("no file can have this name")
     routes = (Route(label, partial(listing, dest, safe=it)) for label, it in UNQUOTED.items())
     return through(routes, name)

@@ -125,8 +125,7 @@ impl Executor {
         let is_settled = |id: &str| {
             let findings = shared.findings();
             // Another input may show that the fix was only for that one.
-            findings.is_settled(id, status, &case.call, (hit.symptom, hit.class()))
-                && !findings.is_fixed(id)
+            findings.covers(id, status, &case.call, hit) && !findings.is_fixed(id)
         };
         let is_fixed = status == Some(Status::Fixed);
         let mended = patch::mended(&mut self.session, hit.symptom.oracle(), &is_settled)?;

@@ -64,7 +64,8 @@ pub fn visit_stored(executor: &mut Executor) -> Result<()> {
     let (findings, target) = (executor.shared.findings(), Arc::clone(&executor.session.target));
     let is_asked = !executor.session.runtime.watched.is_empty();
     for (record, folder) in findings.all().filter(|it| is_asked && it.0.target == target.name()) {
-        if let Some(case) = target.adopt(Record::read_whole(folder)?.1) {
+        // Another job may have joined it to a sibling.
+        if let Some(case) = Record::read_whole(folder).ok().and_then(|it| target.adopt(it.1)) {
             executor.visit(&case, Some(&record.id))?;
         }
     }
@@ -78,15 +79,18 @@ fn reduce_and_store(executor: &mut Executor, candidate: &Candidate) -> Result<()
     let outlasts_fixes = news::is_on_the_newest(session, &Trigger::of(case, hit))?;
     let is_settled = |id: &str| {
         let findings = shared.findings();
-        findings.is_settled(id, *status, &case.call, (hit.symptom, hit.class()))
-            && !(findings.is_fixed(id) && outlasts_fixes)
+        findings.covers(id, *status, &case.call, hit) && !(findings.is_fixed(id) && outlasts_fixes)
     };
     let reduced = candidate.clone().reduce(session, &is_settled)?;
     let is_first = reduced.as_ref().is_some_and(|it| shared.findings().get(&it.id).is_none());
     shared.waiting().queue.settle(candidate, reduced.as_ref(), is_first);
     if let Some(reduced) = reduced.filter(|it| !is_settled(&it.id)) {
         let mut finding = triage::confirm(session, reduced)?;
-        if let Some(folder) = shared.edit_store(|store| store.save(&mut finding))? {
+        let saved = shared.edit_store(|store| {
+            let folder = store.save(&mut finding)?;
+            store.join_siblings(&finding.record.id).map(|()| folder)
+        });
+        if let Some(folder) = saved? {
             report::announce(&finding.record, &folder);
             executor.visit(&finding.case, Some(&finding.record.id))?;
         }

@@ -3,6 +3,7 @@
 use stdfuzz_case::{Call, Place, printable};
 use stdfuzz_oracles::{Hit, Oracle, Signature, Symptom};
 use stdfuzz_targets::Case;
+use strum::VariantArray;
 
 use crate::out::short_hash;
 use crate::run::hunks::Hunk;
@@ -34,9 +35,15 @@ pub(super) fn options_of_growth<'a>(
     call.options.keys().filter(move |_| is_growth)
 }
 
-/// All that one hunk of a patch does to one invariant has one fix, and so one id.
+/// All that one hunk of a patch does has one fix, and so one hash.
 pub fn of_hunk(family: &str, oracle: Oracle, hunk: &Hunk) -> String {
     format!("{oracle}-{}", &short_hash(format!("{family}\n{}", hunk.key).as_bytes())[..10])
+}
+
+/// The ids that its cause would have under the other oracles. Only a hunk's hash can be in two.
+pub fn siblings(id: &str) -> impl Iterator<Item = String> {
+    let hash = id.rsplit('-').next().unwrap_or_default();
+    Oracle::VARIANTS.iter().map(move |it| format!("{it}-{hash}")).filter(move |it| it != id)
 }
 
 /// The ids that follow from one run. Growth in a function that has some without options is taken for

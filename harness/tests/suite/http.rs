@@ -99,7 +99,9 @@ fn each_kind_of_entry_is_listed_and_each_port_beside_a_cookies_own_is_visited() 
     for suffix in ["/", "@"] {
         let old = format!("displayname = name + \"{suffix}\"");
         let raw = format!("r.append(name); {old}");
-        found_after("http.server", (&old, &raw), &case_of("http-server", "file_name", "<a>"));
+        // The longest name that a file can have.
+        let name = format!("<a>{}", "é".repeat(126));
+        found_after("http.server", (&old, &raw), &case_of("http-server", "file_name", name));
     }
     let title = "html.escape(displaypath, quote=False)";
     let raw = format!("displaypath if displaypath == self.path else {title}");

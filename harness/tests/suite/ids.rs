@@ -72,6 +72,53 @@ fn a_hunk_has_one_id_whatever_it_breaks_and_is_named_first() {
 }
 
 #[test]
+fn a_campaign_keeps_one_finding_for_a_hunk_that_breaks_two_invariants() {
+    let scratch = Scratch::new();
+    let line = "return (sep or ' ').join(";
+    let fault = format!("if '7' in s:\n        return {{'7': ''}}[s]\n    {line}");
+    scratch.patch(&PYTHON, "string", (line, &fault));
+    let target = "import string\nINPUT = 'text'\nSEEDS = ['a']\n\
+                  def fuzz_words(text):\n    return string.capwords(text)\n\
+                  def reference_words(text):\n    return ' '.join(map(str.capitalize, text.split()))\n";
+    scratch.write("own.py", target);
+    scratch.write("seeds/raises", "77");
+    scratch.write("seeds/differs", "7");
+    let stored = |out: &str| {
+        let run = scratch.stdfuzz(&format!(
+            "minimize seeds/raises --target own.py --stdlib lib --json --out {out}"
+        ));
+        run.only_finding()["id"].as_str().unwrap().to_owned()
+    };
+    let fuzz = |out: &str| {
+        let flags = "--seeds seeds --runs 300 --jobs 1 --json";
+        scratch.stdfuzz(&format!("fuzz own.py --stdlib lib {flags} --out {out}"))
+    };
+    let mild = stored("one");
+    let grave = fuzz("one").only_finding();
+    assert_eq!(grave["id"], mild.replace("crash", "differential"));
+    assert!(scratch.path(grave["path"].as_str().unwrap()).join(&mild).join("repro.py").exists());
+    assert!(scratch.stdfuzz(&format!("triage {mild} --out one")).stdout.contains("other values"));
+    assert_eq!(fuzz("two").only_finding()["id"], grave["id"]);
+
+    stored("judged");
+    scratch.stdfuzz(&format!("triage {mild} --verdict false-positive --reason meant --out judged"));
+    assert_eq!(fuzz("judged").findings().len(), 2);
+
+    stored("mild");
+    let gate = |accepted: &str, out: &str| {
+        scratch.write("known", accepted);
+        scratch
+            .stdfuzz(&format!(
+                "replay {out}/crashes --target own.py --stdlib lib --known known --json"
+            ))
+            .only_finding()["known"]
+            .clone()
+    };
+    assert_eq!(gate(grave["id"].as_str().unwrap(), "mild"), "accepted");
+    assert_eq!(gate(&mild, "two"), "not-accepted");
+}
+
+#[test]
 fn a_fault_is_traced_among_many_hunks_that_rely_on_each_other() {
     let (scratch, python) = (Scratch::new(), release("3.13.16"));
     let fault = "p = s.find(b\"\\0\") % len(s)";

@@ -122,9 +122,7 @@ def drafts(brief: Brief) -> Iterator[dict[str, str]]:
                 # The next way may work. If none does, this is the reason that is given.
                 print(f"{error!a}", file=sys.stderr)
                 break
-            # A timing that failed by chance must not cost the script the lines of a guard.
-            is_timed_again = brief.symptom == "superlinear" and not brief.is_builtin
-            if made["repro"] not in seen or (is_timed_again and care == Care.THOROUGH):
+            if made["repro"] not in seen:
                 seen.add(made["repro"])
                 yield made
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use stdfuzz_oracles::Class;
 
-use super::Record;
+use super::{Record, id};
 use crate::error::{shown, usage};
 use crate::out::make_private_folder;
 use crate::public_log;
@@ -118,6 +118,12 @@ impl AcceptedList {
     pub fn standing(&self, record: &Record) -> Standing {
         let id = self.line_for(record);
         match self.entry(id) {
+            // A shorter run may show only a mild symptom of a hunk that was accepted.
+            None if record.class == Class::Hardening
+                && id::siblings(id).any(|it| self.tolerates(&it, record.class)) =>
+            {
+                Standing::Accepted
+            }
             None => Standing::NotAccepted,
             Some(entry) if entry.returns < record.returns => Standing::Returned,
             Some(_) if record.is_gone || self.tolerates(id, record.class) => Standing::Accepted,

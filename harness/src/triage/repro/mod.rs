@@ -67,7 +67,12 @@ pub fn make(
         if first.is_some() && run.answer.as_ref().is_none_or(|it| it.exit_code != 1) {
             continue;
         }
-        let (doubt, mut runs) = try_draft(session, (&brief, &draft), run, symptom, holds)?;
+        let (mut doubt, mut runs) = try_draft(session, (&brief, &draft), run, symptom, holds)?;
+        // A timing can fail by chance, and the later drafts are longer.
+        if doubt.is_some() && first.is_none() && symptom == Symptom::Superlinear {
+            let run = session.stock.run(&draft.repro, false)?;
+            (doubt, runs) = try_draft(session, (&brief, &draft), run, symptom, holds)?;
+        }
         // Nothing outside the temporary folder may be touched, even with the filters off.
         for script in [&draft.repro, &draft.control].into_iter().filter(|_| extracts) {
             runs.push(session.stock.run(script, true)?);

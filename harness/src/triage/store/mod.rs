@@ -1,5 +1,7 @@
 //! The findings under `--out`, one folder each.
 
+mod siblings;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -86,14 +88,15 @@ impl Store {
 
     /// By its id, or by its folder, which is named after that.
     pub fn named(&self, finding: &Path) -> Result<&(Record, PathBuf)> {
-        self.get(&finding.file_name().unwrap_or_default().to_string_lossy()).ok_or_else(|| {
+        let id = finding.file_name().unwrap_or_default().to_string_lossy();
+        self.get(&id).or_else(|| self.siblings(&id).next()).ok_or_else(|| {
             let crashes = self.out.area(Area::Crashes);
             usage!("there is no finding {} in {}; see --out", shown(finding), shown(&crashes))
         })
     }
 
     /// Whether nothing is to be gained from another input with this cause, status and call.
-    pub fn is_settled(
+    fn is_settled(
         &self,
         id: &str,
         status: Option<Status>,
