@@ -6,6 +6,7 @@ use stdfuzz_targets::{Case, Target};
 
 use super::baseline::Status;
 use super::id;
+use super::repair::Repair;
 use super::spectrum::Spectrum;
 use crate::python::files::{module_name, top_of};
 use crate::run::hunks::Hunk;
@@ -32,6 +33,9 @@ pub struct Reduced {
     /// Whether the hit showed again when it was run a second time.
     pub repeats: bool,
     pub id: String,
+    /// The one that it would have had, where its id is that of its repair.
+    pub(super) signature_id: Option<String>,
+    pub(super) repair: Option<Repair>,
     pub growth: Option<Growth>,
     pub(super) spectrum: Spectrum,
     /// If one is responsible.
@@ -76,8 +80,19 @@ impl Candidate {
 impl Reduced {
     /// Its spectrum and its id are still to come.
     pub(super) fn new(candidate: Candidate, effort: Effort, repeats: bool) -> Self {
-        let (id, growth, spectrum, hunk, unreduced) = Default::default();
-        Self { candidate, effort, repeats, id, growth, spectrum, hunk, unreduced }
+        let (id, signature_id, repair, growth, spectrum, hunk, unreduced) = Default::default();
+        Self {
+            candidate,
+            effort,
+            repeats,
+            id,
+            signature_id,
+            repair,
+            growth,
+            spectrum,
+            hunk,
+            unreduced,
+        }
     }
 
     pub fn branch(&self) -> Option<Place> {

@@ -13,7 +13,7 @@ use super::candidate::{Candidate, Reduced};
 use super::finding::{Record, SCHEMA, SignatureRecord};
 use super::news::{self, History};
 use super::trigger::Trigger;
-use super::{Bug, label, repair};
+use super::{Bug, label};
 use crate::run::hunks::{self, Hunk};
 use crate::run::{Effort, Session};
 
@@ -59,7 +59,7 @@ impl Diagnosis {
     pub(super) fn enter(self, record: &mut Record, reduced: &Reduced) {
         let hit = &reduced.candidate.hit;
         record.signature = Some(SignatureRecord {
-            id: reduced.id.clone(),
+            id: reduced.signature_id.as_ref().unwrap_or(&reduced.id).clone(),
             kind: hit.kind.clone(),
             place: hit.place.clone(),
             branch: reduced.branch(),
@@ -103,8 +103,8 @@ fn suspects(
     }
     let is_changed = |it: &Place| changes.iter().any(|hunk| hunk.place == *it);
     let is_traced = reduced.hunk.is_some() || suspects.first().is_some_and(is_changed);
-    let repair = if is_traced { None } else { repair::find(session, reduced, &suspects)? };
-    let (mended_at, repair) = repair.unzip();
+    let repair = reduced.repair.as_ref().filter(|_| !is_traced);
+    let (mended_at, repair) = repair.map(|it| (it.place.clone(), it.clause.clone())).unzip();
     suspects.splice(..0, mended_at);
     let is_a_guess =
         !is_traced && repair.is_none() && hit.place.is_none() && reduced.spectrum.own == 0;

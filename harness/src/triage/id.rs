@@ -1,4 +1,4 @@
-//! A finding's id: the hash of its signature and its branch, or of the hunk that it comes from.
+//! A finding's id: the hash of its signature and its branch, or of the code that must change.
 
 use stdfuzz_case::{Call, Place, printable};
 use stdfuzz_oracles::{Hit, Oracle, Signature, Symptom};
@@ -6,7 +6,6 @@ use stdfuzz_targets::Case;
 use strum::VariantArray;
 
 use crate::out::short_hash;
-use crate::run::hunks::Hunk;
 
 /// Never from a line number or the input's data, so that it holds across runs and releases.
 pub fn of(case: &Case, hit: &Hit, branch: Option<&Place>) -> String {
@@ -35,12 +34,12 @@ pub(super) fn options_of_growth<'a>(
     call.options.keys().filter(move |_| is_growth)
 }
 
-/// All that one hunk of a patch does has one fix, and so one hash.
-pub fn of_hunk(family: &str, oracle: Oracle, hunk: &Hunk) -> String {
-    format!("{oracle}-{}", &short_hash(format!("{family}\n{}", hunk.key).as_bytes())[..10])
+/// All that one hunk or one slip does has one fix, and so one hash. `code` is the key of either.
+pub fn of_fix(family: &str, oracle: Oracle, code: &str) -> String {
+    format!("{oracle}-{}", &short_hash(format!("{family}\n{code}").as_bytes())[..10])
 }
 
-/// The ids that its cause would have under the other oracles. Only a hunk's hash can be in two.
+/// The ids that its cause would have under the other oracles. Only the hash of a fix can be in two.
 pub fn siblings(id: &str) -> impl Iterator<Item = String> {
     let hash = id.rsplit('-').next().unwrap_or_default();
     Oracle::VARIANTS.iter().map(move |it| format!("{it}-{hash}")).filter(move |it| it != id)

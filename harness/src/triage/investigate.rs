@@ -10,7 +10,7 @@ use super::candidate::{Candidate, Reduced};
 use super::shrink::Shrinking;
 use super::spectrum::Spectrum;
 use super::trigger::Trigger;
-use super::{growth, id, label, patch, plainest};
+use super::{growth, id, label, patch, plainest, repair};
 use crate::run::{Effort, Examination, Session};
 
 impl Candidate {
@@ -24,7 +24,7 @@ impl Candidate {
         let mut reduced = session.on_side(is_fixed, |session| {
             let (family, oracle) = (self.case.family(), self.hit.symptom.oracle());
             let hunk = patch::responsible(session, &self.case, &self.hit)?;
-            let id = hunk.as_ref().map(|it| id::of_hunk(family, oracle, it));
+            let id = hunk.as_ref().map(|it| id::of_fix(family, oracle, &it.key));
             if let Some(id) = id.clone().filter(|it| is_settled(it)) {
                 return Ok(Some(Reduced { id, hunk, ..Reduced::new(self, Effort::Search, true) }));
             }
@@ -38,6 +38,9 @@ impl Candidate {
             reduced.identify(session, is_settled)?;
             if reduced.hunk.is_none() && !is_one_sided && !is_settled(&reduced.id) {
                 reduced.id = plainest::id(session, &reduced)?.unwrap_or(reduced.id);
+            }
+            if reduced.hunk.is_none() && !is_settled(&reduced.id) {
+                reduced.take_repair(session, is_settled)?;
             }
             anyhow::Ok(Some(reduced))
         })?;
@@ -131,6 +134,21 @@ impl Reduced {
         })
     }
 
+    /// One wrong value can differ at many paths, and after many branches.
+    fn take_repair(
+        &mut self,
+        session: &mut Session,
+        is_settled: &dyn Fn(&str) -> bool,
+    ) -> Result<()> {
+        self.repair = repair::find(session, self, is_settled)?;
+        if let Some(id) = self.repair.as_ref().map(|it| it.id.clone())
+            && label::bug_behind(self, session)?.is_none()
+        {
+            self.signature_id = Some(std::mem::replace(&mut self.id, id));
+        }
+        Ok(())
+    }
+
     pub(super) fn identify(
         &mut self,
         session: &mut Session,
@@ -145,7 +163,7 @@ impl Reduced {
         // A published bug has one id, whether it comes with a patch or with a release.
         self.id = match &self.hunk {
             Some(hunk) if label::bug_behind(self, session)?.is_none() => {
-                id::of_hunk(case.family(), hit.symptom.oracle(), hunk)
+                id::of_fix(case.family(), hit.symptom.oracle(), &hunk.key)
             }
             _ => settled.unwrap_or_else(|| id::of(case, hit, self.branch().as_ref())),
         };

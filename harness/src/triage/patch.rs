@@ -24,7 +24,7 @@ pub fn mended(
     is_settled: &dyn Fn(&str) -> bool,
 ) -> Result<Option<Other>> {
     let hunks = session.hunks()?;
-    let id = |number: usize| id::of_hunk(session.target.family(), oracle, &hunks[number]);
+    let id = |number: usize| id::of_fix(session.target.family(), oracle, &hunks[number].key);
     let settled: Vec<_> = (0..hunks.len()).filter(|&it| is_settled(&id(it))).collect();
     Ok((!settled.is_empty()).then(|| session.lacking(settled)))
 }

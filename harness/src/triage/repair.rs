@@ -10,6 +10,7 @@ use stdfuzz_oracles::{Hit, Oracle, Symptom, Verdict};
 use stdfuzz_targets::Case;
 
 use super::candidate::{Candidate, Reduced};
+use super::id;
 use super::variants::variants;
 use crate::error::unless_it_fails;
 use crate::run::{Editor, Examination, Prepared, Session};
@@ -31,27 +32,33 @@ struct Test {
 struct Search<'a> {
     editor: Editor<'a>,
     hit: &'a Hit,
+    is_settled: &'a dyn Fn(&str) -> bool,
 }
 
-/// The edit's place, and a clause that says what it does. Those in `suspects` are tried first.
+pub struct Repair {
+    pub place: Place,
+    /// Says what it does.
+    pub clause: String,
+    /// Of each hit that an edit of this line ends.
+    pub id: String,
+}
+
+/// The lines that have a finding which `is_settled` are tried first, and then the likeliest functions.
 pub fn find(
     session: &mut Session,
     reduced: &Reduced,
-    suspects: &[Place],
-) -> Result<Option<(Place, String)>> {
+    is_settled: &dyn Fn(&str) -> bool,
+) -> Result<Option<Repair>> {
     let Candidate { case, hit, .. } = &reduced.candidate;
     let entry = session.target.entry(&case.call);
     if !(reduced.repeats && can_be_mended(hit)) || entry.is_starved || entry.is_a_stream() {
         return Ok(None);
     }
-    let work = session.work;
     // Code that is nested to the compiler's limit has no room for the edits.
     let Some(editor) = unless_it_fails(Editor::start(session))? else { return Ok(None) };
-    let mut search = Search { editor, hit };
-    let repair = search.run(reduced, suspects)?.map(|it| search.editor.outline.edit(it));
-    // A campaign must not depend on whether an installed release makes this search needless.
-    session.work = work;
-    Ok(repair)
+    let mut search = Search { editor, hit, is_settled };
+    let found = search.run(reduced)?.map(|it| search.editor.outline.edit(it));
+    Ok(found.map(|(place, clause)| Repair { id: search.id(&place), place, clause }))
 }
 
 /// The other invariants also hold for code that does nothing, so any edit that breaks it would do.
@@ -61,16 +68,24 @@ fn can_be_mended(hit: &Hit) -> bool {
 }
 
 impl Search<'_> {
-    fn run(&mut self, reduced: &Reduced, suspects: &[Place]) -> Result<Option<usize>> {
+    fn id(&self, line: &Place) -> String {
+        let family = self.editor.session.target.family();
+        id::of_fix(family, self.hit.symptom.oracle(), &line.key())
+    }
+
+    fn run(&mut self, reduced: &Reduced) -> Result<Option<usize>> {
         let Some(mut trigger) = self.test(&reduced.candidate.case)?.filter(|it| it.fails) else {
             return Ok(None);
         };
         let (mut others, mut limit) = (None, self.editor.session.work + WORK);
-        for edit in self.in_order(&trigger.reached, suspects) {
+        for edit in self.in_order(&trigger.reached, &reduced.spectrum.suspects(self.hit, &[])) {
             if self.editor.session.work > limit {
                 break;
             }
+            let start = self.editor.session.work;
             let after = self.editor.edited(&mut trigger.prepared, &trigger.before, edit)?;
+            // One edit that hangs in C must not end the search.
+            limit += (self.editor.session.work - start).saturating_sub(WORK / 3);
             let refuses = is_a_refusal(&trigger.before, &after);
             let may_refuse = self.hit.symptom == Symptom::ReferenceRefuses;
             if !self.is_mended(&trigger.before, &after) || (refuses && !may_refuse) {
@@ -121,7 +136,8 @@ impl Search<'_> {
                 && (manifest.packages.is_empty() || manifest.is_in_a_package(&module.name));
             let place = is_tested.then(|| module.place(edit.line))?;
             let rank = ranks.get(&place.function).copied().unwrap_or(usize::MAX);
-            (!place.code.starts_with("assert ")).then_some((rank, number))
+            let is_new = !(self.is_settled)(&self.id(&place));
+            (!place.code.starts_with("assert ")).then_some(((is_new, rank), number))
         };
         let ranked: BTreeSet<_> = edits.iter().filter_map(ranked).collect();
         ranked.into_iter().map(|it| it.1).collect()

@@ -26,6 +26,17 @@ fn copy_tomllib(scratch: &Scratch, python: &str, (old, new): (&str, &str)) {
 const DIVIDES: &str = "SEEDS = ['a']\ndef fuzz_parse(data):\n    return 1 // (b'z' not in data)\n";
 
 #[test]
+fn code_that_reads_its_standard_input_finds_it_empty() {
+    let scratch = Scratch::new();
+    let target = "import sys\nSEEDS = ['a']\ndef fuzz_read(data):\n    \
+                  return data == b'-' and sys.stdin.read()[0]\n";
+    scratch.write("t.py", target);
+    scratch.write("input", "-");
+    let finding = scratch.stdfuzz("replay input --target t.py --json").finding("IndexError");
+    assert_eq!(finding["class"], "hardening");
+}
+
+#[test]
 fn the_readmes_target_finds_a_fault_in_a_copy_of_tomllib() {
     let (scratch, python) = (Scratch::new(), release("3.13.16"));
     assert!(example().lines().count() < 15);

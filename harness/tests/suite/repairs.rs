@@ -61,6 +61,21 @@ fn a_slip_on_every_inputs_path_is_named_with_the_edit_that_ends_it() {
     for (fault, input, line, edit) in [
         (("<= MOST", "< MOST"), "255", 5, "if not 0 <= number <= MOST:"),
         (("<= MOST", "<= 256"), "256", 5, "if not 0 <= number <= 255:"),
+        (
+            ("not 0 <= number <= MOST", "number < 0 and number > MOST"),
+            "300",
+            5,
+            "if number < 0 or number > MOST:",
+        ),
+        (
+            (
+                "def byte(number):",
+                "SEEN = {}\ndef byte(number):\n    return SEEN.setdefault(number, checked(number + 1))\ndef checked(number):",
+            ),
+            "7",
+            5,
+            "return SEEN.setdefault(number, checked(number + 0))",
+        ),
         (("& 255", "& 0xfe"), "7", 7, "return number & 0xff"),
         (
             ("def byte(number):", "@functools.cache\ndef byte(number):\n    number += 1"),
@@ -80,6 +95,19 @@ fn a_slip_on_every_inputs_path_is_named_with_the_edit_that_ends_it() {
         assert_eq!(finding["where_is_a_guess"], false);
         assert_eq!(finding["goes_away_if"], format!("that line reads `{edit}`"));
     }
+}
+
+#[test]
+fn one_slip_has_one_id_wherever_it_shows_and_another_slip_has_its_own() {
+    let target = TARGET
+        .replace("numbers_in.read(text)", "dict(zip(['first', 'second'], numbers_in.read(text)))")
+        .replace("return found", "return dict(zip(['first', 'second'], found))");
+    let found = |fault, input| replay_on(&target, fault, input).1;
+    let [first, second] = ["7,2", "2,7"].map(|it| found(("& 255", "& 0xfe"), it));
+    assert_ne!(first["title"], second["title"]);
+    assert_eq!(first["id"], second["id"]);
+    let other = found(("field[size - 1]))", "field[size - 1]) + 1)"), "7,2");
+    assert_ne!(other["id"], first["id"]);
 }
 
 #[test]

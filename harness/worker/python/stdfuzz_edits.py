@@ -46,7 +46,8 @@ class Switches(dict[int, bool]):
 
 
 switches = Switches()
-caches: "list[Any]" = []
+# Each puts one back as the import left it.
+resets: "list[Callable[[], object]]" = []
 actions: "dict[str, Callable[..., object]]" = {
     **{sign: OPERATORS[it.__name__] for it, sign in SIGNS.items() if it.__name__ in OPERATORS},
     "is": _operator.is_,
@@ -71,6 +72,8 @@ class Editor(Instrumenter):
             return self.number(node)
         if isinstance(node, ast.BinOp) and type(node.op) in SIGNS:
             return self.operation(node, node.op, node.left, node.right)
+        if isinstance(node, ast.BoolOp) and len(node.values) == 2:
+            return self.connective(node)
         if isinstance(node, ast.Compare):
             return self.comparison(node)
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
@@ -105,6 +108,15 @@ class Editor(Instrumenter):
         text = self.text(*between).replace(sign, other)
         chosen = self.offer(ast.Constant(sign, **place(node)), other, *between, text)
         return applied(chosen, [left, right])
+
+    def connective(self, node: "Any") -> "Any":
+        """The second operand must still be evaluated only where it is needed."""
+        sign, other = ("and", "or") if isinstance(node.op, ast.And) else ("or", "and")
+        between = end_of(node.values[0]), start_of(node.values[1])
+        text, at = self.text(*between).replace(sign, other), place(node)
+        is_on = self.offer(ast.Constant(False, **at), True, *between, text)
+        swapped = ast.BoolOp(ast.Or() if other == "or" else ast.And(), node.values, **at)
+        return ast.IfExp(is_on, swapped, node, **at)
 
     def comparison(self, node: ast.Compare) -> "Any":
         """The middle of a chain is evaluated twice, so it must be a name."""
@@ -150,17 +162,21 @@ def applied(action: ast.expr, arguments: list[ast.expr]) -> ast.expr:
 def find_caches() -> None:
     """Those of the edited modules, which would give one edit the results of another."""
     modules = [it for it in sys.modules.values() if PROBE in getattr(it, "__dict__", ())]
-    found = [it for module in modules for it in vars(module).values()]
-    found += [it for kind in found if type(kind) is type for it in vars(kind).values()]
-    caches.extend(it for it in found if type(it).__name__ == "_lru_cache_wrapper")
+    scopes = [vars(it) for it in modules]
+    found = [it for scope in scopes for it in scope.values()]
+    found += [it for kind in found if issubclass(type(kind), type) for it in vars(kind).values()]
+    resets.extend(it.cache_clear for it in found if type(it).__name__ == "_lru_cache_wrapper")
+    resets.extend(it.clear for it in found if type(it) in (dict, list, set) and not it)
+    unset = [(scope, {name: None for name, it in scope.items() if it is None}) for scope in scopes]
+    resets.append(lambda: [scope.update(names) for scope, names in unset])
 
 
 def switch_on(number: int | None) -> list[int]:
     """Return the edits that were reached since the last time."""
     reached = [*switches]
     switches.clear()
-    for it in caches:
-        it.cache_clear()
+    for reset in resets:
+        reset()
     if number is not None:
         switches[number] = True
     return reached

@@ -24,6 +24,8 @@ pub fn serve(py: Python<'_>) -> Result<()> {
     unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
     let mut channel =
         BufReader::new(UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?));
+    // Tested code that reads its standard input must find it empty, and not wait on the channel.
+    rustix::stdio::dup2_stdin(std::io::pipe()?.0)?;
     let setup: Setup = protocol::receive(&mut channel)?;
     let is_stock = setup.mode.is_stock();
     load::link_extensions(&setup.extensions);

@@ -1,4 +1,4 @@
-//! One hunk can break several invariants. A campaign keeps the finding that says most of the harm.
+//! One hunk or slip can break several invariants. A campaign keeps the finding that says most of the harm.
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use crate::triage::baseline::Status;
 use crate::triage::{Record, id};
 
 impl Store {
-    /// Those of the same hunk under other oracles.
+    /// Those of the same fix under other oracles.
     pub(super) fn siblings(&self, id: &str) -> impl Iterator<Item = &(Record, PathBuf)> {
         id::siblings(id).filter_map(|it| self.findings.get(&it)).filter(|it| is_ranked(&it.0))
     }
@@ -35,7 +35,7 @@ impl Store {
         (rank(best.0.oracle, best.0.class) > rank(oracle, class)).then_some(&best.1)
     }
 
-    /// Moves each finding of this hunk into the folder of the one that outranks it.
+    /// Moves each finding of this fix into the folder of the one that outranks it.
     pub fn join_siblings(&mut self, id: &str) -> Result<()> {
         let all: Vec<_> = self.siblings(id).chain(self.get(id)).cloned().collect();
         for (it, folder) in all.into_iter().filter(|it| is_ranked(&it.0)) {
