@@ -6,7 +6,6 @@ use stdfuzz_targets::{Case, Target};
 
 use super::baseline::Status;
 use super::id;
-use super::repair::Repair;
 use super::spectrum::Spectrum;
 use crate::python::files::{module_name, top_of};
 use crate::run::hunks::Hunk;
@@ -42,6 +41,15 @@ pub struct Reduced {
     pub hunk: Option<Hunk>,
     /// For a hang: the input as it was found.
     pub(super) unreduced: Option<Case>,
+}
+
+/// A small edit that ends a hit.
+pub(super) struct Repair {
+    pub place: Place,
+    /// Says what it does.
+    pub clause: String,
+    /// Of each hit that an edit of this line ends.
+    pub id: String,
 }
 
 /// Such an input can outlast the search's budget without any fault.

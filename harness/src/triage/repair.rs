@@ -9,7 +9,7 @@ use stdfuzz_case::{Ending, Place, TARGET_MODULE};
 use stdfuzz_oracles::{Hit, Oracle, Symptom, Verdict};
 use stdfuzz_targets::Case;
 
-use super::candidate::{Candidate, Reduced};
+use super::candidate::{Candidate, Reduced, Repair};
 use super::id;
 use super::variants::variants;
 use crate::error::unless_it_fails;
@@ -35,16 +35,8 @@ struct Search<'a> {
     is_settled: &'a dyn Fn(&str) -> bool,
 }
 
-pub struct Repair {
-    pub place: Place,
-    /// Says what it does.
-    pub clause: String,
-    /// Of each hit that an edit of this line ends.
-    pub id: String,
-}
-
 /// The lines that have a finding which `is_settled` are tried first, and then the likeliest functions.
-pub fn find(
+pub(super) fn find(
     session: &mut Session,
     reduced: &Reduced,
     is_settled: &dyn Fn(&str) -> bool,
