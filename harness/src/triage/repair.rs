@@ -66,9 +66,9 @@ impl Search<'_> {
     }
 
     fn run(&mut self, reduced: &Reduced) -> Result<Option<usize>> {
-        let Some(mut trigger) = self.test(&reduced.candidate.case)?.filter(|it| it.fails) else {
-            return Ok(None);
-        };
+        let case = &reduced.candidate.case;
+        let trigger = self.failing(case)?.map_or_else(|| self.failing(case), |it| Ok(Some(it)))?;
+        let Some(mut trigger) = trigger else { return Ok(None) };
         let (mut others, mut limit) = (None, self.editor.session.work + WORK);
         for edit in self.in_order(&trigger.reached, &reduced.spectrum.suspects(self.hit, &[])) {
             if self.editor.session.work > limit {
@@ -83,9 +83,7 @@ impl Search<'_> {
             if !self.is_mended(&trigger.before, &after) || (refuses && !may_refuse) {
                 continue;
             }
-            // An earlier edit may have left something in a cache.
-            if !self.test(&reduced.candidate.case)?.is_some_and(|it| it.fails) {
-                self.editor.restart();
+            if self.failing(case)?.is_none() {
                 continue;
             }
             if others.is_none() {
@@ -102,6 +100,15 @@ impl Search<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// If the trigger no longer fails, an edit has left some state, and the next try is afresh.
+    fn failing(&mut self, trigger: &Case) -> Result<Option<Test>> {
+        let test = self.test(trigger)?.filter(|it| it.fails);
+        if test.is_none() {
+            self.editor.restart();
+        }
+        Ok(test)
     }
 
     /// `None` for an input that shows only something else.

@@ -3,39 +3,43 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use stdfuzz_case::protocol::Mode;
 use stdfuzz_case::{Call, Outline};
 
 use super::Session;
-use crate::run::worker::Worker;
 use crate::run::{Examination, Prepared};
 
 const LEAST_STEPS: u64 = 2000;
 const MARGIN: u64 = 8;
 
-/// An edit may spoil a module's state, so each search has a worker of its own.
+/// An edit may spoil a module's state, so the edits have a worker of their own.
 pub struct Editor<'a> {
     pub session: &'a mut Session,
     /// With the edits.
     pub outline: Arc<Outline>,
-    worker: Worker,
 }
 
 impl<'a> Editor<'a> {
+    /// A start takes as long as a search, so the worker stays until a call imports another module.
     pub fn start(session: &'a mut Session) -> Result<Self> {
-        let mut worker = Worker::new(&session.runtime, &session.target, Mode::Edits);
-        Ok(Self { outline: worker.start()?.outline, session, worker })
+        let imports = session.target.late_imports().len();
+        let outline = match &session.edited {
+            Some((outline, known)) if *known == imports => Arc::clone(outline),
+            _ => session.editing.start()?.outline,
+        };
+        session.edited = Some((Arc::clone(&outline), imports));
+        Ok(Self { session, outline })
     }
 
     pub fn restart(&mut self) {
-        self.worker.rest();
+        self.session.editing.rest();
     }
 
     pub fn examine(&mut self, prepared: &mut Prepared, call: &Call) -> Result<Examination> {
+        let session = &mut *self.session;
         prepared.seen.clear();
-        std::mem::swap(&mut self.session.python, &mut self.worker);
-        let examination = self.session.examine(prepared, call);
-        std::mem::swap(&mut self.session.python, &mut self.worker);
+        std::mem::swap(&mut session.python, &mut session.editing);
+        let examination = session.examine(prepared, call);
+        std::mem::swap(&mut session.python, &mut session.editing);
         examination
     }
 
@@ -52,7 +56,7 @@ impl<'a> Editor<'a> {
         // A second function is to judge the edit, so it keeps the answer that it gave without it.
         let answer = before.other.clone().filter(|_| before.entry().second_opinion.is_some());
         let request = prepared.request(&before.target, &before.call);
-        prepared.ahead = Some((self.worker.run(&request)?, answer));
+        prepared.ahead = Some((self.session.editing.run(&request)?, answer));
         let examination = self.examine(prepared, &before.call);
         prepared.edit = None;
         examination

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use stdfuzz_case::protocol::{Mode, Ready, Request};
-use stdfuzz_case::{Call, Comparison, Ending, Observation, Visit, printable};
+use stdfuzz_case::{Call, Comparison, Ending, Observation, Outline, Visit, printable};
 use stdfuzz_oracles::{Hit, judge, work};
 use stdfuzz_targets::{Case, Target, names};
 
@@ -56,6 +56,9 @@ pub struct Session {
     comparing: Worker,
     guarded: Worker,
     streams: Worker,
+    editing: Worker,
+    /// The outline of that worker, and how many modules had been imported late when it started.
+    edited: Option<(Arc<Outline>, usize)>,
     references: References,
 }
 
@@ -88,6 +91,8 @@ impl Session {
             comparing: Worker::new(runtime, target, Mode::Comparisons),
             guarded: Worker::new(runtime, target, Mode::Guarded),
             streams: Worker::new(runtime, target, Mode::Streams),
+            editing: Worker::new(runtime, target, Mode::Edits),
+            edited: None,
             references: References::new(runtime.jail, &runtime.clock),
         };
         if runtime.overlay.is_some() {
@@ -151,8 +156,8 @@ impl Session {
 
     /// Those that are running, without the baseline's.
     pub fn processes(&self) -> impl Iterator<Item = u32> {
-        let workers =
-            [&self.python, &self.comparing, &self.guarded, &self.streams].map(Worker::process);
+        let workers = [&self.python, &self.comparing, &self.guarded, &self.streams, &self.editing]
+            .map(Worker::process);
         workers.into_iter().chain([self.references.process(), self.stock.process()]).flatten()
     }
 
@@ -166,9 +171,15 @@ impl Session {
 
     /// Ends its processes. Each starts again when it is needed.
     pub fn rest(&mut self) {
-        [&mut self.python, &mut self.comparing, &mut self.guarded, &mut self.streams]
-            .into_iter()
-            .for_each(Worker::rest);
+        [
+            &mut self.python,
+            &mut self.comparing,
+            &mut self.guarded,
+            &mut self.streams,
+            &mut self.editing,
+        ]
+        .into_iter()
+        .for_each(Worker::rest);
         self.references.rest();
         self.stock.rest();
         self.baseline.iter_mut().for_each(|baseline| baseline.rest());
