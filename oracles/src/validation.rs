@@ -9,11 +9,15 @@ use crate::{Hit, Symptom, Trial, Verdict, known};
 
 /// As in `routes.py`.
 const PLAIN: &str = "plain";
+/// Of a long output, only so many are shown before the first wrong one.
+const FIELDS_BEFORE: usize = 4;
 
 /// An output that does not parse back, and what the reference makes of it.
 pub struct Fault<'a> {
     pub sent: &'a Sent,
     read_as: &'a Value,
+    /// How many of its fields come before the first that was not set.
+    as_set: usize,
     symptom: Symptom,
     adds_a_line: bool,
     is_documented: bool,
@@ -21,7 +25,10 @@ pub struct Fault<'a> {
 
 impl Fault<'_> {
     pub fn reading(&self) -> String {
-        let fields = || bstr::join(", ", self.read_as.items().iter().map(Value::as_bytes));
+        let skipped = self.as_set.saturating_sub(FIELDS_BEFORE);
+        let shown = self.read_as.items().iter().skip(skipped).map(Value::as_bytes);
+        let fields =
+            || bstr::join(", ", (skipped > 0).then_some(&b"..."[..]).into_iter().chain(shown));
         let refusal =
             self.read_as.refusal().map(|it| format!("refuses it: {}", prose(&it.message)));
         refusal.unwrap_or_else(|| format!("reads: {}", printable(fields())))
@@ -37,15 +44,16 @@ fn fault<'a>(sent: &'a Sent, value: &[u8], read_back: &'a Value) -> Option<Fault
         let place = expected.iter().position(|it| it.eq_ignore_ascii_case(field.as_bytes()));
         place.map(|place| expected.swap_remove(place)).is_some()
     };
+    let as_set = read_as.items().iter().take_while(|it| is_expected(it)).count();
     let symptom = match read_as {
         Value::Refused(_) if adds_a_line => Symptom::Injection,
         Value::Refused(_) => Symptom::MalformedOutput,
-        _ if read_as.items().iter().all(&mut is_expected) => return None,
+        _ if as_set == read_as.items().len() => return None,
         _ if read_as.items().len() > usual.items().len() => Symptom::Injection,
         _ => Symptom::MalformedOutput,
     };
     let is_documented = sent.is_raw && !value.iter().any(u8::is_ascii_control);
-    Some(Fault { sent, read_as, symptom, adds_a_line, is_documented })
+    Some(Fault { sent, read_as, as_set, symptom, adds_a_line, is_documented })
 }
 
 fn faults<'a>(trial: &Trial<'a>) -> impl Iterator<Item = Fault<'a>> {
@@ -131,7 +139,12 @@ fn setter(route: &str) -> &str {
 fn bad_output(fault: &Fault, refusing: Option<(&str, &Exception)>, trial: &Trial) -> Hit {
     let Sent { route, data, .. } = fault.sent;
     let (shown, reading) = (printable(data), fault.reading());
-    let seen = format!("{} gives \"{shown}\"; the reference {reading}", prose(route));
+    // An output is named after its method, or else after what it is or who gets it.
+    let gives = match route.split_once(", then ") {
+        Some((setter, output)) if !output.ends_with(')') => format!("{setter} gives {output}"),
+        _ => format!("{route} gives"),
+    };
+    let seen = format!("{} \"{shown}\"; the reference {reading}", prose(gives));
     if let Some(other) = refusing {
         let detail = format!("{}; yet {seen}", refuses(other));
         return past_a_check(Symptom::RouteGap, detail, setter(route), other.1, trial);

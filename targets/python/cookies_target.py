@@ -1,6 +1,7 @@
 """http.cookies: names, values and attributes, and parsing."""
 
 from collections.abc import Iterator
+from functools import cache
 from http.cookies import CookieError
 from http.cookies import Morsel
 from http.cookies import SimpleCookie
@@ -14,6 +15,7 @@ from reading import Script
 from routes import CARRIER_VERBS
 from routes import Container
 from routes import Outputs
+from routes import Pair
 from routes import Route
 from routes import as_key
 from routes import as_value
@@ -29,6 +31,8 @@ TOKENS = ["; Secure", "; Path=/", "; Domain=a", "; Max-Age=1", "$Version=1", "\\
 WEIGHTS = {"cookie_value": 3, "cookie_attribute": 3, "cookie_name": 1, "parse": 2}
 WEIGHTS |= {"write_and_read": 1}
 REFERENCE = {"parse": "cookie"}
+# All but the flags, which send no value.
+OPTIONS = {"attribute": ["path", "domain", "comment", "expires", "max-age", "version", "samesite"]}
 MINOR = ["samesite"]
 VERBS = CARRIER_VERBS
 RAISES = (CookieError,)
@@ -37,7 +41,8 @@ RAISES = (CookieError,)
 def new_morsel() -> "Morsel[str]":
     morsel: Morsel[str] = Morsel()
     morsel.set("name", "text", "text")
-    del morsel["path"]  # or setdefault would do nothing
+    for name in OPTIONS["attribute"]:
+        del morsel[name]  # or setdefault would do nothing
     return morsel
 
 
@@ -51,8 +56,9 @@ MORSEL = Container(new_morsel, cookie_syntax)
 JAR = Container(lambda: SimpleCookie("name=text"), cookie_syntax)
 
 
-def as_path(value: str) -> tuple[str, str]:
-    return "path", value
+@cache
+def as_attribute(name: str) -> Pair:
+    return lambda value: (name, value)
 
 
 def parsed(start: str) -> Route:
@@ -76,10 +82,12 @@ def fuzz_cookie_value(value: str, script: Script) -> object:
     return through([*JAR.routes(as_value, script), *coded, parsed("name=")], value)
 
 
-def fuzz_cookie_attribute(value: str, script: Script) -> object:
+def fuzz_cookie_attribute(value: str, script: Script, attribute: str = "path") -> object:
     """A cookie's attribute."""
-    routes = [route for route in MORSEL.routes(as_path, script) if "(state)" not in route.label]
-    return through([*routes, parsed("name=text; Path=")], value)
+    routes = [
+        it for it in MORSEL.routes(as_attribute(attribute), script) if "(state)" not in it.label
+    ]
+    return through([*routes, parsed(f"name=text; {attribute.title()}=")], value)
 
 
 def fuzz_parse(value: str) -> object:
@@ -106,7 +114,7 @@ def describe(morsel: "Morsel[str]") -> dict[str, object]:
 
 
 def gaps() -> Iterator[str]:
-    yield from MORSEL.unexamined([as_key, as_value, as_path], "copy isReservedKey")
+    yield from MORSEL.unexamined([as_key, as_value, as_attribute("path")], "copy isReservedKey")
     yield from JAR.unexamined([as_key, as_value], "value_decode value_encode")
 
 
@@ -123,10 +131,13 @@ def plain_call(call: Call) -> Spelled:
         return lines(
             quoted, f"it = SimpleCookie(f'{start}\"{{quoted}}\"')", spell_output(call, JAR)
         )
-    pair = {"cookie_name": as_key, "cookie_value": as_value}.get(call.entry, as_path)
+    attribute = call.options.get("attribute", "path")
+    pair = {"cookie_name": as_key, "cookie_value": as_value}.get(
+        call.entry, as_attribute(attribute)
+    )
     if label.startswith("Morsel."):
         made = 'it = Morsel()\nit.set("name", "text", "text")'
-        made += '\ndel it["path"]' * ("setdefault" in label)
+        made += f'\ndel it["{attribute}"]' * ("setdefault" in label)
         return spell_filling(call, MORSEL, made, pair)
     return spell_filling(call, JAR, 'it = SimpleCookie("name=text")', pair) if label else None
 

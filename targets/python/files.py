@@ -17,7 +17,7 @@ from reading import digest
 REST = "read_rest", 0
 FILE_STEPS = [("read", 2), ("seek_by", 3), REST, ("seek", 1), ("peek", 1), ("readline", 100)]
 FILE_STEPS += [("switch", 1), ("read1", 9), ("seek_from_end", -1), ("readinto", 9), ("switch", 0)]
-FILE_STEPS += [REST, ("seek_by", -3), REST, ("seek", 1), ("close", 0), ("read", 1)]
+FILE_STEPS += [REST, ("seek_by", -3), ("peek_rest", 1), ("seek", 1), ("close", 0), ("read", 1)]
 MOST_FILES = 4
 LARGEST = 1 << 20
 
@@ -37,6 +37,10 @@ def file_step(file: Any, verb: str, number: int) -> object:
         return digest(buffer[: file.readinto(buffer)])
     if verb == "peek":
         return bytes(file.peek(size)[:1])
+    if verb == "peek_rest":
+        # It may show any amount, but only of what comes next.
+        ahead = file.peek(size)
+        return digest((ahead + file.read(ACCOUNT.ask(LARGEST))[len(ahead) :])[:LARGEST])
     if verb.startswith("seek"):
         whence = {"seek": io.SEEK_SET, "seek_by": io.SEEK_CUR}.get(verb, io.SEEK_END)
         return file.seek(number if whence else size, whence)

@@ -56,7 +56,8 @@ OPTIONS: dict[str, list[object]] = {
     "repeated": ["last line", "all"],
     "is_tunnel": [False, True],
 }
-SCRIPT = [("read", 1), ("readline", 2), ("read1", 1), ("readinto", 1), ("read_rest", 0)]
+SCRIPT = [("read", 1), ("readline", 2), ("read1", 1), ("readinto", 1), ("peek_rest", 1)]
+VERBS = [*dict(SCRIPT), "read_rest"]
 RAISES = (HTTPException, ValueError)
 
 EXAMINED = "request putrequest putheader endheaders set_tunnel connect getresponse response_class"

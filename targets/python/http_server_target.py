@@ -201,7 +201,7 @@ def rpc_handler(request: IO[bytes]) -> Any:
         "HTTP/1.1",
         0,
     )
-    it.log_request = it.log_message = it.date_time_string = lambda *_: "text"
+    it.log_request = it.log_message = it.date_time_string = it.version_string = lambda *_: "text"
     it.handle_one_request()
     return it
 

@@ -18,6 +18,7 @@ STEPS = {
     "read1": "(part := file.read1({size})) + file.read(max(0, {size} - len(part)))",
     "readinto": "(part := bytearray({size}))[: file.readinto(part)]",
     "peek": "file.peek({size})[:1]",
+    "peek_rest": "((part := file.peek({size})) + file.read(2**20)[len(part) :])[: 2**20]",
     "seek": "file.seek({size})",
     "seek_by": "file.seek({number}, os.SEEK_CUR)",
     "seek_from_end": "file.seek({number}, os.SEEK_END)",

@@ -190,7 +190,7 @@ def fuzz_open(
             causes += [f"{what}, to another {it.split()[0]}" for it in wrong[: secret not in text]]
         causes += ["a redirect, to another scheme"] * (link.scheme not in ("http", "https", "ftp"))
         for cause in causes:
-            where = f"{link.scheme}://{link.host}:{link.port} gets {path_of(link)!a}"
+            where = f"{link.scheme}://{link.host}:{link.port} gets it with {path_of(link)!a}"
             sys.audit("stdfuzz.breach", "sent-elsewhere", cause, where)
     return [(it.scheme, it.host, it.port, it.sent) for it in links]
 

@@ -62,7 +62,7 @@ pub struct Listed {
     pub fails: bool,
     #[serde(skip)]
     news_in_words: String,
-    #[serde(skip)]
+    /// It comes with `--stdlib`, or a baseline of the same release lacks it.
     pub(super) is_local: bool,
     #[serde(skip)]
     is_the_references: bool,

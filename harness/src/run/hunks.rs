@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use bstr::{BString, ByteSlice};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
-use stdfuzz_case::{Manifest, Module, Outline, Place, arena, printable, with_plain_quotes};
+use stdfuzz_case::{Manifest, Module, Outline, Place, arena, as_code};
 
 /// The lines that a copy and its original share, in percent.
 const LEAST_LIKENESS: usize = 60;
@@ -98,9 +98,8 @@ impl Hunk {
     pub fn shown(&self, place: &Place, outline: &Outline) -> Place {
         let mut shown = outline.line(place);
         if self.added.is_empty() && *place == self.place {
-            let removed = printable(self.before[0].trim_ascii());
-            shown.code =
-                format!("{}  # removed after this: {}", shown.code, with_plain_quotes(&removed));
+            let removed = as_code(self.before[0].trim_ascii());
+            shown.code = format!("{}  # removed after this: {removed}", shown.code);
         }
         shown
     }

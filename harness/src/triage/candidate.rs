@@ -115,8 +115,10 @@ impl Reduced {
             |(key, _): &(String, _)| key == "filter" || case.call.options.contains_key(key);
         let mut needs: Vec<_> = target.arguments(&case.call).into_iter().filter(is_said).collect();
         needs.sort_by_key(|(key, _)| (case.call.options.contains_key(key), key.clone()));
-        // Only its name tells what a user's entry point sets against its reference.
-        let is_one_of_several = !target.source.is_builtin && target.manifest.entries.len() > 1;
+        // Only its name tells what an entry point sets against a second function.
+        let is_named =
+            !target.source.is_builtin || target.entry(&case.call).second_opinion.is_some();
+        let is_one_of_several = is_named && target.manifest.entries.len() > 1;
         let entry =
             (is_one_of_several && hit.symptom.is_disagreement()).then(|| prose(&case.call.entry));
         let needs = needs.iter().map(|(key, value)| format!("{key}={value}"));

@@ -63,7 +63,10 @@ pub fn markdown(record: &Record) -> String {
         Some(doubt) => format!("It is not confirmed:{}", verbatim(doubt)),
         None => "`repro.py` builds the input, and exits 1 if the bug is there and 0 if not.".into(),
     };
-    let named = record.reference.as_ref().filter(|_| record.symptom.is_disagreement());
+    // A built-in target's own function means nothing to a maintainer.
+    let is_public = |it: &&String| record.target_file.is_some() || !it.starts_with("reference_");
+    let named =
+        record.reference.iter().find(is_public).filter(|_| record.symptom.is_disagreement());
     let title = named.map_or(title.clone(), |it| title.replacen("the reference", &inert(it), 1));
     let input = record.short_input.as_ref().map(|it| format!("on {it}: ")).unwrap_or_default();
     let (effect, api) = (verbatim(&(input + &record.effect)), &record.call.api);

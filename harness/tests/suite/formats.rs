@@ -4,7 +4,9 @@ use serde_json::Value;
 use stdfuzz_targets::builtin;
 use stdfuzz_targets::tar::Entry;
 
-use crate::common::{Run, Scratch, case_of, found_after, release, run_with_sources, tar_of};
+use crate::common::{
+    PYTHON, Run, Scratch, ask, case_of, found_after, release, run_with_sources, tar_of,
+};
 
 /// For `differences.rs`.
 pub fn fixtures() -> Vec<(&'static str, Vec<u8>)> {
@@ -160,4 +162,14 @@ fn a_writer_whose_archive_no_reader_takes_is_at_fault() {
     let change = (r#""%06o\0" % chksum"#, r#""%06o\0" % (chksum + (b"trigger" in buf))"#);
     let case = case_of("tar", "write_and_read", tar_of([Entry::file("trigger", "")]));
     assert_eq!(found_after("tarfile", change, &case)["blame"]["party"], "cpython");
+}
+
+#[test]
+fn a_plist_that_shares_its_parts_is_not_read_many_times_over() {
+    let made = "import plistlib\nit = 1\nfor _ in range(30): it = {'a': it, 'b': it}\n\
+                print(plistlib.dumps(it, fmt=plistlib.FMT_BINARY).hex())";
+    let scratch = Scratch::new();
+    scratch.write("input", hex::decode(ask(&PYTHON, made)).unwrap());
+    let run = scratch.stdfuzz("replay input --json");
+    assert!(run.findings().is_empty() && run.stdout.contains("shares its parts"), "{run:#?}");
 }

@@ -119,6 +119,19 @@ fn each_kind_of_entry_is_listed_and_each_port_beside_a_cookies_own_is_visited() 
 }
 
 #[test]
+fn a_peek_past_a_chunk_and_an_unquoted_comment_are_reported() {
+    let reply = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n";
+    let mut case = case_of("http-client", "use_body", reply);
+    case.script = Some(vec![("peek_rest".into(), 1)]);
+    found_after("http.client", ("peek(chunk_left)[:chunk_left]", "peek(chunk_left)"), &case);
+
+    let mut case = case_of("cookies", "cookie_attribute", "a; Domain=b");
+    case.call = case.call.with("attribute", "comment");
+    let finding = found_after("http.cookies", ("[key], _quote(value))", "[key], value)"), &case);
+    assert_eq!(finding["is_local"], true);
+}
+
+#[test]
 fn a_line_that_is_read_without_a_bound_is_grave() {
     let check = "\n        if len(line) > _MAXLINE:\n            raise LineTooLong(\"chunk size\")";
     let fault = (&*format!("readline(_MAXLINE + 1){check}"), &*format!("readline(){check}"));

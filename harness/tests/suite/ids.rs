@@ -7,7 +7,7 @@ use serde_json::Value;
 use stdfuzz_targets::Codec;
 use stdfuzz_targets::tar::{Entry, PaxRecord, kind};
 
-use crate::common::{PYTHON, Scratch, ask, case_of, release, tar_of};
+use crate::common::{PYTHON, Scratch, ask, case_of, found_after, release, tar_of};
 
 /// A reader with a fault in `number`, or in `word`, for each text in the place of `pass`.
 const READER: &str = "def number(text):\n    pass\n    return int(text)\n\n\
@@ -116,6 +116,40 @@ fn a_campaign_keeps_one_finding_for_a_hunk_that_breaks_two_invariants() {
     };
     assert_eq!(gate(grave["id"].as_str().unwrap(), "mild"), "accepted");
     assert_eq!(gate(&mild, "two"), "not-accepted");
+}
+
+#[test]
+fn an_old_fault_that_a_hunk_only_leads_to_does_not_stand_for_it() {
+    let scratch = Scratch::new();
+    let line = "return (sep or ' ').join(";
+    scratch.patch(&PYTHON, "string", (line, &format!("s = s.replace('\\\\', '')\n    {line}")));
+    let target = "import string\nINPUT = 'text'\nSEEDS = ['a']\nMINOR = ['text']\n\
+                  def fuzz_words(text):\n    got = string.capwords(text)\n    \
+                  return {'text': got, 'first': not text.strip() or got[0] != ''}\n\
+                  def reference_words(text):\n    \
+                  return {'text': ' '.join(map(str.capitalize, text.split())), 'first': True}\n";
+    scratch.write("own.py", target);
+    scratch.write("seeds/raises", "\\");
+    scratch.write("seeds/differs", "a\\");
+    let run = scratch.stdfuzz("fuzz own.py --stdlib lib --seeds seeds --runs 300 --jobs 1 --json");
+    for finding in [run.finding("IndexError"), run.finding("another attribute")] {
+        assert_eq!(finding["where"][0]["function"], "capwords");
+        assert_eq!(finding["is_local"], true);
+    }
+}
+
+#[test]
+fn the_line_to_look_at_is_a_whole_statement_as_its_source_has_it() {
+    let shown = |module: &str, change: (&str, &str), case| {
+        found_after(module, change, &case)["where"][0]["code"].as_str().unwrap().to_owned()
+    };
+    let checked = "self._convert_string_type(value, name=False)))\n            return value";
+    let change = (checked, "value))\n            return value");
+    let code = shown("wsgiref.headers", change, case_of("wsgi", "header_value", "\n"));
+    assert!(code.starts_with("self._headers.append((") && code.ends_with("value))"), "{code}");
+    let removed = r"arg = arg.replace(b'\\', br'\\')";
+    let code = shown("imaplib", (removed, ""), case_of("imap", "argument", "\\"));
+    assert!(code.ends_with(removed), "{code}");
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub use links::Resolution;
 pub use manifest::{Entry, Manifest};
 pub use notes::{Breach, Notes, Promise, Sent};
 pub use observation::{Comparison, Ending, Limit, Observation, Usage, Usual, Visit, Window};
-pub use outline::{Frame, Module, Outline, Place, TARGET_MODULE};
+pub use outline::{Frame, Module, Outline, Place, TARGET_MODULE, as_code};
 pub use text::{printable, prose, with_plain_quotes};
 pub use trace::{Action, Effect, Operation};
 pub use tree::{Change, ChangeKind, Node, NodeKind, Tree, arena};

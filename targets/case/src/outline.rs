@@ -1,6 +1,7 @@
 //! The source of the modules under test, by which a frame or a probe becomes a place in it.
 
 use std::fmt::{self, Display};
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use bstr::{BString, ByteSlice};
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::printable;
 
 /// The lines of one statement that count towards its text.
-const LONGEST_STATEMENT: usize = 8;
+const LONGEST_STATEMENT: u32 = 8;
 
 /// One frame of a call chain.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -94,6 +95,11 @@ impl Display for Place {
     }
 }
 
+/// Safe for a terminal, with its backslashes as they are.
+pub fn as_code(source: &[u8]) -> String {
+    source.to_str_lossy().replace(|it: char| !it.is_ascii_graphic(), " ")
+}
+
 impl Module {
     /// One that no worker has read, and whose functions are not known.
     pub fn unparsed(name: &str, file: &str, source: &[u8]) -> Self {
@@ -113,17 +119,25 @@ impl Module {
 
     /// With the lines that continue it.
     fn statement(&self, first: u32) -> String {
-        let (mut parts, mut depth) = (Vec::new(), 0);
-        for text in (first..).take(LONGEST_STATEMENT).map(|line| self.text(line)) {
+        let parts = self.continued(first).map(|line| self.text(line));
+        as_code(&bstr::join(" ", parts.map(|it| it.strip_suffix(b"\\").unwrap_or(it))))
+    }
+
+    fn continued(&self, first: u32) -> Range<u32> {
+        let mut depth = 0;
+        let last = (first..first + LONGEST_STATEMENT - 1).find(|&line| {
+            let text = self.text(line);
             let count = |brackets: &[u8]| text.iter().filter(|it| brackets.contains(it)).count();
             depth += count(b"([{") as isize - count(b")]}") as isize;
-            parts.push(text.strip_suffix(b"\\").unwrap_or(text));
-            if depth <= 0 && !text.ends_with(b"\\") {
-                break;
-            }
-        }
-        let text = bstr::join(" ", parts).to_str_lossy().into_owned();
-        text.replace(|it: char| !it.is_ascii_graphic(), " ")
+            depth <= 0 && !text.ends_with(b"\\")
+        });
+        first..last.map_or(first + LONGEST_STATEMENT, |it| it + 1)
+    }
+
+    /// With the lines that it continues, too.
+    fn statement_around(&self, line: u32) -> String {
+        let mut earlier = line.saturating_sub(LONGEST_STATEMENT).max(1)..line;
+        self.statement(earlier.find(|&it| self.continued(it).contains(&line)).unwrap_or(line))
     }
 
     /// The line that opens the block in which `line` lies.
@@ -241,7 +255,7 @@ impl Outline {
     /// The same place, with the text of its own statement as its code. One in C has that already.
     pub fn line(&self, place: &Place) -> Place {
         let module = self.modules.iter().find(|it| it.file == place.file);
-        let code = module.map_or_else(|| place.code.clone(), |it| it.statement(place.line));
+        let code = module.map_or_else(|| place.code.clone(), |it| it.statement_around(place.line));
         Place { code, ..place.clone() }
     }
 }

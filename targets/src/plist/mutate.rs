@@ -8,6 +8,8 @@ use super::{Plist, text};
 use crate::{Dice, numbers};
 
 const MOST_OBJECTS: usize = 3000;
+/// A reader that does not share what it has read takes hours for as many.
+const MOST_DOUBLINGS: usize = 32;
 
 pub fn generate(dice: &mut Dice) -> Plist {
     if dice.one_in(2) {
@@ -113,13 +115,18 @@ fn change_binary(binary: &mut Binary, dice: &mut Dice) {
         }
         12 if count > 1 => binary.remove(index),
         13 => {
-            // The object moves to the end of a chain of arrays, each naming the next once or twice.
+            // The object moves to the end of a chain of collections, each naming the next once or twice.
             let (depth, copies) = (*dice.pick(&[1, 1, 2, 8, 200, 1200]), dice.between(1, 2));
+            let (marker, mut keys) = (*dice.pick(&[kind::ARRAY, kind::DICT]), Vec::new());
+            for key in ["a", "b"].into_iter().take(copies).filter(|_| marker == kind::DICT) {
+                keys.push(binary.objects.len() as u16);
+                binary.objects.push(Object::new(kind::STRING, key));
+            }
             let mut at = index;
-            for _ in 0..if copies == 1 { depth } else { depth.min(8) } {
-                let references = vec![binary.objects.len() as u16; copies];
-                let array = Object { references, ..Object::new(kind::ARRAY, "") };
-                let inner = std::mem::replace(&mut binary.objects[at], array);
+            for _ in 0..if copies == 1 { depth } else { depth.min(MOST_DOUBLINGS) } {
+                let references = [&keys[..], &vec![binary.objects.len() as u16; copies]].concat();
+                let outer = Object { references, ..Object::new(marker, "") };
+                let inner = std::mem::replace(&mut binary.objects[at], outer);
                 at = binary.objects.len();
                 binary.objects.push(inner);
             }

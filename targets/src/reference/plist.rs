@@ -1,6 +1,6 @@
 //! The `plist` crate's view.
 
-use std::io::Cursor;
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use bstr::ByteSlice;
@@ -11,11 +11,40 @@ use time::OffsetDateTime;
 
 use super::answer::{Outcome, moment};
 
+/// In bytes. The crate reads an object again for each reference to it, which can take for ever.
+const MOST_REREAD: usize = 1 << 16;
+
+struct Metered<'a> {
+    file: Cursor<&'a [u8]>,
+    left: usize,
+}
+
+impl Read for Metered<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = (&mut self.file).take(self.left as u64).read(buffer)?;
+        self.left -= count;
+        Ok(count)
+    }
+}
+
+impl Seek for Metered<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
+    }
+}
+
 pub fn read(request: &Request, answer: &mut Observation) -> Outcome {
     let bytes = &request.input[..];
     // `from_reader` would also take the old ASCII form, which `plistlib` does not read.
     let root = if bytes.starts_with(b"bplist") {
-        Plist::from_reader(Cursor::new(bytes))
+        let mut file = Metered { file: Cursor::new(bytes), left: 16 * bytes.len() + MOST_REREAD };
+        let root = Plist::from_reader(&mut file);
+        if file.left == 0 {
+            answer.value =
+                Value::Unexamined("a plist that shares its parts many times over".into());
+            return Ok(());
+        }
+        root
     } else {
         // XML 1.0, section 2.11, asks this of a parser, and the crate's leaves it out.
         Plist::from_reader_xml(&bytes.replace("\r\n", "\n").replace("\r", "\n")[..])

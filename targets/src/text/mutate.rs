@@ -199,6 +199,15 @@ fn with_other_digits(text: &[u8], dice: &mut Dice) -> Vec<u8> {
     text
 }
 
+fn exchanged(text: &[u8], [one, other]: [&[u8]; 2]) -> Vec<u8> {
+    let tokens = boundaries(text);
+    bstr::concat(tokens.windows(2).map(|it| match &text[it[0]..it[1]] {
+        it if it == one => other,
+        it if it == other => one,
+        it => it,
+    }))
+}
+
 pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
     let run = span(text, dice);
     let at = *dice.pick(&[0, run.start, run.start, run.end, run.end, text.len()]);
@@ -207,13 +216,23 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
         let line = dice.pick_from(text.lines_with_terminator()).unwrap_or_default();
         line[..line.len().min(256)].to_vec()
     };
-    match dice.below(41) {
+    match dice.below(43) {
         0..9 => (at..at, piece(dice).into()),
         // One more item in a list.
-        9 => (
-            run.end..run.end,
-            [*dice.pick(&[",", ",", ".", ";", " "]), &text[run].to_str_lossy()].concat().into(),
-        ),
+        9 | 41 => {
+            let (own, sign) = (word(text, dice), dice.pick(&[",", ",", ".", ";", " "]).as_bytes());
+            let own = if dice.one_in(2) { own } else { run };
+            let other = if dice.one_in(2) { text[own.clone()].into() } else { piece(dice) };
+            let mut items = [&text[own.clone()], &other];
+            items.rotate_left(dice.below(2));
+            (own, items.join(sign))
+        }
+        // Two names that refer to each other.
+        42 => {
+            let names = [word(text, dice), word(text, dice)].map(|it| &text[it]);
+            let part = if dice.one_in(2) { 0..text.len() } else { run };
+            (part.end..part.end, exchanged(&text[part], names))
+        }
         10..16 => (run, piece(dice).into()),
         16 | 17 => (run, Vec::new()),
         // Names that meet: a key that comes twice, or a reference to one.
@@ -280,6 +299,14 @@ mod tests {
     #[test]
     fn several_numbers_change_at_once_and_keep_their_widths() {
         assert!(mutants(b"+123.45").contains(&b"-000.00".into()));
+    }
+
+    #[test]
+    fn a_word_becomes_a_list_and_a_reference_gets_one_that_leads_back() {
+        let mutants = mutants(b"x=y;");
+        for text in ["x=a,y;", "x=y,a;", "x=y;y=x;"] {
+            assert!(mutants.contains(&text.into()), "{text}");
+        }
     }
 
     #[test]
