@@ -216,6 +216,13 @@ fn differing<'a>(
     fields.0.truncate(fields.0.iter().rposition(is_named).map_or(0, |at| at + 1));
     // So is what holds the first named part.
     fields.0.drain(..fields.0.iter().position(is_named).unwrap_or(0));
+    // And how deeply that is nested in its like.
+    let is_repeated =
+        |&at: &usize| is_named(&fields.0[at]) && fields.0[..at].contains(&fields.0[at]);
+    if let Some(at) = (0..fields.0.len()).rfind(is_repeated) {
+        let first = fields.0.iter().position(|it| *it == fields.0[at]).unwrap_or(at);
+        fields.0.drain(first..at);
+    }
     let [our_keys, their_keys] =
         wholes.map(|it| path.follow(path.0.len().saturating_sub(1), it).map(|it| it.pairs().len()));
     let is_a_key = matches!(path.0.last(), Some(Step::Key(_))) && symptom != Symptom::DifferentTree;

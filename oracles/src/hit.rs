@@ -1,7 +1,7 @@
 //! A broken invariant, and the signature by which two hits are the same one.
 
 use bstr::ByteSlice;
-use stdfuzz_case::{Effect, Exception, Frame, Observation, Place, printable};
+use stdfuzz_case::{Effect, Exception, Frame, Observation, Place, TARGET_MODULE, printable};
 
 use crate::{Class, Oracle, Symptom, Trial};
 
@@ -156,12 +156,17 @@ impl Hit {
             "__getitem__" | "__missing__" => kind == "KeyError" || kind == "IndexError",
             _ => false,
         };
-        let callers = chain.iter().rposition(|it| !is_a_lookup(it)).filter(|&it| it > 0);
+        // And to call a helper that always raises is to raise.
+        let is_the_callers = |it: &Frame| is_a_lookup(it) || trial.outline.only_raises(it);
+        let callers = chain.iter().rposition(|it| !is_the_callers(it)).filter(|&it| it > 0);
         let place = trial.place_of(callers.map_or(chain, |it| &chain[..=it]));
         let mut words = exception.gist(trial.input);
         if place.is_some() {
             // Later words often name what the input held.
-            let is_from_c = trial.is_all_in_c() && chain.len() == 1;
+            let is_the_targets = !trial.manifest.packages.is_empty()
+                && chain.last().is_some_and(|it| it.module == TARGET_MODULE)
+                && !trial.outline.ends_at_a_raise(chain);
+            let is_from_c = is_the_targets || (trial.is_all_in_c() && chain.len() == 1);
             words.truncate(if is_from_c { 2 } else { 0 });
             words.retain(|it| it.len() <= 3 || !trial.input.contains_str(it));
         }

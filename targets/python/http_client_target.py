@@ -50,6 +50,7 @@ WEIGHTS = {"header_value": 3, "header_name": 2, "request_method": 1, "request_pa
 WEIGHTS |= {"request_host": 2, "response": 6, "use_body": 1, "use_copy": 0}
 WEIGHTS |= {"request_body": 1, "endless_reply": 1}
 REFERENCE = {"response": "http", "request_body": "http-request"}
+MINOR = ["will_close"]
 OPTIONS: dict[str, list[object]] = {
     "method": ["GET", "HEAD"],
     "body": ["lines", "bytes", "text", "file", "text file", "array"],
@@ -288,7 +289,7 @@ def spell_part(call: Call) -> str:
     match call.place:
         case ["headers", *_]:
             return spell_header(call.place, "reply.getheaders()")
-        case ["version" | "status" | "reason" as field]:
+        case ["version" | "status" | "reason" | "will_close" as field]:
             return f"reply.{field}"
     skips_the_body = call.failing and not call.place and call.symptom not in COSTS
     return "reply.status" if skips_the_body else "reply.read()"

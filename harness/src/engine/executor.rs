@@ -15,7 +15,7 @@ use crate::error::Stopped;
 use crate::out::{Area, Saved};
 use crate::run::{Examination, Other, Prepared, RUN_OVERHEAD, Session};
 use crate::triage::baseline::{self, Status};
-use crate::triage::{BranchKeys, Candidate, id, news, patch};
+use crate::triage::{BranchKeys, Candidate, id, news, patch, repair};
 
 /// What the search is charged for one execution.
 #[derive(Clone, Copy, Default)]
@@ -136,6 +136,13 @@ impl Executor {
         }
         let candidate = self.candidate(case, examination, hit, status)?;
         if candidate.lacked_by.is_none() && id::of_hit(case, hit).iter().any(|it| is_settled(it)) {
+            return Ok(None);
+        }
+        let is_the_patchs = candidate.lacked_by == Some(Other::Unpatched)
+            || status.is_some_and(Status::is_one_sided);
+        if !is_the_patchs
+            && repair::is_known(&mut self.session, (case, hit), examination, &is_settled)?
+        {
             return Ok(None);
         }
         let side = examination.baseline.as_deref().filter(|_| is_fixed);

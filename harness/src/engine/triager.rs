@@ -13,7 +13,7 @@ use crate::out::seen_on;
 use crate::report;
 use crate::run::{Effort, Prepared};
 use crate::triage::trigger::Trigger;
-use crate::triage::{self, Candidate, Record, Task, baseline, news};
+use crate::triage::{self, Candidate, Record, Repair, Task, baseline, news, repair};
 
 /// Queues the hits of a case that an earlier run stored and had no time for. One that was seen
 /// on other code stays for that code, where it may show something else.
@@ -72,6 +72,21 @@ pub fn visit_stored(executor: &mut Executor) -> Result<()> {
     Ok(())
 }
 
+/// An earlier input with the same cause may have led to no edit.
+fn join_ended(executor: &mut Executor, repair: &Repair) -> Result<()> {
+    let Executor { session, shared, .. } = executor;
+    let findings = shared.findings();
+    for (record, folder) in findings.that_may_join(&repair.id) {
+        if let Ok((_, case)) = Record::read_whole(folder)
+            && session.target.knows(&case.call)
+            && repair::ends(session, repair, &record.trigger(&case))?
+        {
+            shared.edit_store(|store| store.join(&record.id, &repair.id))?;
+        }
+    }
+    Ok(())
+}
+
 fn reduce_and_store(executor: &mut Executor, candidate: &Candidate) -> Result<()> {
     let Executor { session, shared, .. } = executor;
     let Candidate { case, hit, status, .. } = candidate;
@@ -85,6 +100,7 @@ fn reduce_and_store(executor: &mut Executor, candidate: &Candidate) -> Result<()
     let is_first = reduced.as_ref().is_some_and(|it| shared.findings().get(&it.id).is_none());
     shared.waiting().queue.settle(candidate, reduced.as_ref(), is_first);
     if let Some(reduced) = reduced.filter(|it| !is_settled(&it.id)) {
+        let repair = reduced.repair.clone().filter(|it| it.id == reduced.id);
         let mut finding = triage::confirm(session, reduced)?;
         let saved = shared.edit_store(|store| {
             let folder = store.save(&mut finding)?;
@@ -92,6 +108,7 @@ fn reduce_and_store(executor: &mut Executor, candidate: &Candidate) -> Result<()
         });
         if let Some(folder) = saved? {
             report::announce(&finding.record, &folder);
+            repair.map(|it| join_ended(executor, &it)).transpose()?;
             executor.visit(&finding.case, Some(&finding.record.id))?;
         }
     }

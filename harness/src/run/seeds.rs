@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use stdfuzz_case::{Ending, Usual, printable};
-use stdfuzz_oracles::work;
+use stdfuzz_oracles::{Symptom, work};
 use stdfuzz_targets::reference::syntax;
 use stdfuzz_targets::{Source, Target};
 
@@ -117,7 +117,9 @@ fn refuse_if_wrong(session: &mut Session) -> Result<()> {
                 let Ending::Raised(error) = &side.ending else { continue };
                 let (seed, what) = (printable(seed), error.describe());
                 let said = format!("{file}: the seed \"{seed}\" makes {function} raise {what}");
-                if !error.documented {
+                // Where other seeds pass it, the target's own check has found something.
+                let is_a_finding = it.hits().any(|it| it.symptom == Symptom::FailedAssertion);
+                if !error.documented && !is_a_finding {
                     let advice = match &*error.kind {
                         "ImportError" | "ModuleNotFoundError" => {
                             "import the module at the top of the file"

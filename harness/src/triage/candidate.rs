@@ -32,9 +32,7 @@ pub struct Reduced {
     /// Whether the hit showed again when it was run a second time.
     pub repeats: bool,
     pub id: String,
-    /// The one that it would have had, where its id is that of its repair.
-    pub(super) signature_id: Option<String>,
-    pub(super) repair: Option<Repair>,
+    pub repair: Option<Repair>,
     pub growth: Option<Growth>,
     pub(super) spectrum: Spectrum,
     /// If one is responsible.
@@ -44,7 +42,10 @@ pub struct Reduced {
 }
 
 /// A small edit that ends a hit.
-pub(super) struct Repair {
+#[derive(Clone)]
+pub struct Repair {
+    /// Its number in the outline of the edits.
+    pub edit: usize,
     pub place: Place,
     /// Says what it does.
     pub clause: String,
@@ -69,9 +70,15 @@ impl Candidate {
         self.hit.signature() == hit.signature() && (has_these_options || !hit.needs_branch)
     }
 
-    /// Whether its place is in a package that is only the reference.
+    /// Whether its place is in a package that is only the reference, or where the target calls that.
     pub(super) fn is_refused_by_another_package(&self, target: &Target) -> bool {
-        let is_theirs = |it: &Place| target.manifest.is_the_references(&module_name(&it.file));
+        let second = target.entry(&self.case.call).second_opinion.as_ref();
+        let is_theirs = |it: &Place| {
+            target.manifest.is_the_references(&module_name(&it.file))
+                || (!target.source.is_builtin
+                    && second == Some(&it.function)
+                    && !it.code.contains("raise "))
+        };
         self.hit.symptom == Symptom::ReferenceRefuses
             && self.hit.place.as_ref().is_some_and(is_theirs)
     }
@@ -88,19 +95,8 @@ impl Candidate {
 impl Reduced {
     /// Its spectrum and its id are still to come.
     pub(super) fn new(candidate: Candidate, effort: Effort, repeats: bool) -> Self {
-        let (id, signature_id, repair, growth, spectrum, hunk, unreduced) = Default::default();
-        Self {
-            candidate,
-            effort,
-            repeats,
-            id,
-            signature_id,
-            repair,
-            growth,
-            spectrum,
-            hunk,
-            unreduced,
-        }
+        let (id, repair, growth, spectrum, hunk, unreduced) = Default::default();
+        Self { candidate, effort, repeats, id, repair, growth, spectrum, hunk, unreduced }
     }
 
     pub fn branch(&self) -> Option<Place> {
@@ -132,11 +128,16 @@ impl Reduced {
                 format!("in a pattern{name} that {function} runs")
             }
             (Some(place), _) if self.candidate.is_refused_by_another_package(target) => {
-                format!("in the reference's {}", place.function)
+                let is_the_call = place.function.starts_with("reference_");
+                if is_the_call {
+                    String::new()
+                } else {
+                    format!("in the reference's {}", place.function)
+                }
             }
             (Some(place), _) => format!("in {}", place.function),
             _ if let Some(hunk) = &self.hunk => format!("by way of {}", hunk.place.name()),
-            (None, Some(it)) if !it.code.is_empty() => format!("by way of {}", it.function),
+            (None, Some(it)) if !it.code.is_empty() => format!("by way of {}", it.name()),
             (None, _) => String::new(),
         };
         // The kind itself keeps its escapes, since it is part of the id.

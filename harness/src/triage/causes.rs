@@ -27,7 +27,7 @@ pub struct Causes(HashMap<(String, Signature, bool), Vec<Cause>>);
 impl Causes {
     pub fn of<'a>(records: impl Iterator<Item = &'a Record>) -> Self {
         let mut causes = Self::default();
-        for record in records.filter(|record| !record.is_gone) {
+        for record in records.filter(|record| !record.is_gone && record.goes_away_if.is_none()) {
             let Some(it) = &record.signature else { continue };
             let signature = Signature::new(record.symptom, &it.kind, it.place.as_ref());
             let family = builtin::family_of(&record.target).into();
@@ -39,8 +39,8 @@ impl Causes {
 
     pub fn learn(&mut self, reduced: &Reduced, is_patched: bool) {
         let Candidate { case, hit, .. } = &reduced.candidate;
-        // Its look-alikes are told from it for certain, on the code that lacks the hunk.
-        if reduced.hunk.is_some() {
+        // Its look-alikes are told from it for certain, on the code that lacks the hunk or has the edit.
+        if reduced.hunk.is_some() || reduced.repair.as_ref().is_some_and(|it| it.id == reduced.id) {
             return;
         }
         let key = (case.family().into(), hit.signature(), is_patched);

@@ -59,7 +59,7 @@ impl Diagnosis {
     pub(super) fn enter(self, record: &mut Record, reduced: &Reduced) {
         let hit = &reduced.candidate.hit;
         record.signature = Some(SignatureRecord {
-            id: reduced.signature_id.as_ref().unwrap_or(&reduced.id).clone(),
+            id: reduced.id.clone(),
             kind: hit.kind.clone(),
             place: hit.place.clone(),
             branch: reduced.branch(),

@@ -114,7 +114,7 @@ pub struct Record {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SignatureRecord {
-    /// The hash of the rest. It is the finding's id, unless that is of an edit or was given under schema 1.
+    /// The hash of the rest. It is the finding's id, unless that was given under schema 1.
     pub id: String,
     pub kind: String,
     pub place: Option<Place>,

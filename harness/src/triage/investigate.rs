@@ -144,7 +144,7 @@ impl Reduced {
         if let Some(id) = self.repair.as_ref().map(|it| it.id.clone())
             && label::bug_behind(self, session)?.is_none()
         {
-            self.signature_id = Some(std::mem::replace(&mut self.id, id));
+            self.id = id;
         }
         Ok(())
     }

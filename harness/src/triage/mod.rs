@@ -24,7 +24,7 @@ mod plainest;
 pub(crate) mod presence;
 mod queue;
 pub mod reduce;
-mod repair;
+pub mod repair;
 pub(crate) mod repro;
 mod series;
 mod shrink;
@@ -35,7 +35,7 @@ pub(crate) mod trigger;
 mod variants;
 
 pub(crate) use blame::Blame;
-pub(crate) use candidate::{Candidate, Reduced};
+pub(crate) use candidate::{Candidate, Reduced, Repair};
 pub(crate) use catalogue::Bug;
 pub(crate) use confirm::confirm;
 pub(crate) use consequence::Consequence;

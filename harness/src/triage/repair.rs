@@ -11,6 +11,7 @@ use stdfuzz_targets::Case;
 
 use super::candidate::{Candidate, Reduced, Repair};
 use super::id;
+use super::trigger::Trigger;
 use super::variants::variants;
 use crate::error::unless_it_fails;
 use crate::run::{Editor, Examination, Prepared, Session};
@@ -49,8 +50,50 @@ pub(super) fn find(
     // Code that is nested to the compiler's limit has no room for the edits.
     let Some(editor) = unless_it_fails(Editor::start(session))? else { return Ok(None) };
     let mut search = Search { editor, hit, is_settled };
-    let found = search.run(reduced)?.map(|it| search.editor.outline.edit(it));
-    Ok(found.map(|(place, clause)| Repair { id: search.id(&place), place, clause }))
+    let Some(edit) = search.run(reduced)? else { return Ok(None) };
+    let (repairs, known) = (&mut search.editor.session.repairs, (edit, hit.signature()));
+    repairs.extend((!repairs.contains(&known)).then_some(known));
+    let (place, clause) = search.editor.outline.edit(edit);
+    Ok(Some(Repair { id: search.id(&place), place, clause, edit }))
+}
+
+/// Whether `hit`, which was `seen`, ends with the edit of a look-alike that `is_settled`. Any other
+/// has a cause of its own.
+pub fn is_known(
+    session: &mut Session,
+    (case, hit): (&Case, &Hit),
+    seen: &Examination,
+    is_settled: &dyn Fn(&str) -> bool,
+) -> Result<bool> {
+    if session.repairs.iter().all(|it| it.1 != hit.signature()) {
+        return Ok(false);
+    }
+    let Some(editor) = unless_it_fails(Editor::start(session))? else { return Ok(false) };
+    let mut search = Search { editor, hit, is_settled };
+    for (edit, signature) in search.editor.session.repairs.clone() {
+        if signature == hit.signature()
+            && is_settled(&search.id(&search.editor.outline.edit(edit).0))
+        {
+            let after =
+                search.editor.edited(&mut Prepared::for_edits(case, hit.symptom), seen, edit)?;
+            if after.python.ending.is_answer() && !search.shows(&after) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// Whether a stored finding's `trigger` shows nothing with the edit of `repair`.
+pub fn ends(session: &mut Session, repair: &Repair, trigger: &Trigger) -> Result<bool> {
+    let Some(mut editor) = unless_it_fails(Editor::start(session))? else { return Ok(false) };
+    let mut prepared = Prepared::for_edits(trigger.case, trigger.symptom);
+    let before = editor.examine(&mut prepared, &trigger.case.call)?;
+    if !before.hits().any(|it| trigger.is(it) && can_be_mended(it)) {
+        return Ok(false);
+    }
+    let after = editor.edited(&mut prepared, &before, repair.edit)?;
+    Ok(is_judged_as_fully(&before, &after) && after.hits().count() == 0)
 }
 
 /// The other invariants also hold for code that does nothing, so any edit that breaks it would do.
@@ -70,6 +113,7 @@ impl Search<'_> {
         let trigger = self.failing(case)?.map_or_else(|| self.failing(case), |it| Ok(Some(it)))?;
         let Some(mut trigger) = trigger else { return Ok(None) };
         let (mut others, mut limit) = (None, self.editor.session.work + WORK);
+        let mut passed = Vec::new();
         for edit in self.in_order(&trigger.reached, &reduced.spectrum.suspects(self.hit, &[])) {
             if self.editor.session.work > limit {
                 break;
@@ -78,13 +122,17 @@ impl Search<'_> {
             let after = self.editor.edited(&mut trigger.prepared, &trigger.before, edit)?;
             // One edit that hangs in C must not end the search.
             limit += (self.editor.session.work - start).saturating_sub(WORK / 3);
-            let refuses = is_a_refusal(&trigger.before, &after);
+            let is_proven = self.editor.session.repairs.iter().any(|it| it.0 == edit);
+            let refuses = !is_proven && is_a_refusal(&trigger.before, &after);
             let may_refuse = self.hit.symptom == Symptom::ReferenceRefuses;
-            if !self.is_mended(&trigger.before, &after) || (refuses && !may_refuse) {
+            if !self.is_mended(&trigger.before, &after)
+                || (refuses && !may_refuse)
+                || self.failing(case)?.is_none()
+            {
                 continue;
             }
-            if self.failing(case)?.is_none() {
-                continue;
+            if is_proven {
+                return Ok(Some(edit));
             }
             if others.is_none() {
                 let before = self.editor.session.work;
@@ -95,11 +143,16 @@ impl Search<'_> {
             // Nearly any edit can make the code refuse what only the trigger has.
             let guards =
                 |it: &Test| !it.fails && is_accepted(&it.before) && it.reached.contains(&edit);
-            if (!refuses || others.iter().any(guards)) && self.passes(others, edit)? {
-                return Ok(Some(edit));
+            if refuses && !others.iter().any(guards) {
+                continue;
+            }
+            match self.detours(others, edit, &after)? {
+                Some(0) => return Ok(Some(edit)),
+                Some(count) => passed.push((count, edit)),
+                None => {}
             }
         }
-        Ok(None)
+        Ok(passed.into_iter().min_by_key(|it| it.0).map(|it| it.1))
     }
 
     /// If the trigger no longer fails, an edit has left some state, and the next try is afresh.
@@ -136,7 +189,11 @@ impl Search<'_> {
             let place = is_tested.then(|| module.place(edit.line))?;
             let rank = ranks.get(&place.function).copied().unwrap_or(usize::MAX);
             let is_new = !(self.is_settled)(&self.id(&place));
-            (!place.code.starts_with("assert ")).then_some(((is_new, rank), number))
+            // An assertion holds for whatever is taken to be equal.
+            let is_a_check = place.code.starts_with("assert ")
+                || (self.hit.symptom == Symptom::FailedAssertion
+                    && place.function.ends_with("__eq__"));
+            (!is_a_check).then_some(((is_new, rank), number))
         };
         let ranked: BTreeSet<_> = edits.iter().filter_map(ranked).collect();
         ranked.into_iter().map(|it| it.1).collect()
@@ -160,20 +217,33 @@ impl Search<'_> {
         Ok(tests)
     }
 
-    /// Whether `edit` mends each of `tests` that fails, and changes no other.
-    fn passes(&mut self, tests: &mut [Test], edit: usize) -> Result<bool> {
+    /// How many sound inputs `edit` sends another way, which is a sign that it only steers around the
+    /// fault. `None` unless it mends each of `tests` that fails, changes no other's result, and leaves
+    /// no function unused. `mended` is the trigger's run with it.
+    fn detours(
+        &mut self,
+        tests: &mut [Test],
+        edit: usize,
+        mended: &Examination,
+    ) -> Result<Option<usize>> {
+        let way = |it: &Examination| it.probes().collect::<HashSet<_>>();
+        let (mut count, mut in_use, mut left) = (0, HashSet::new(), way(mended));
         for Test { prepared, before, reached, fails } in tests {
-            let is_right = if reached.contains(&edit) {
-                let after = self.editor.edited(prepared, before, edit)?;
-                if *fails { self.is_mended(before, &after) } else { is_alike(before, &after) }
-            } else {
-                !*fails
-            };
+            let after = reached.contains(&edit).then(|| self.editor.edited(prepared, before, edit));
+            let after = after.transpose()?;
+            let is_right = after.as_ref().map_or(!*fails, |it| {
+                if *fails { self.is_mended(before, it) } else { is_alike(before, it) }
+            });
             if !is_right {
-                return Ok(false);
+                return Ok(None);
             }
+            let [old, new] = [before, after.as_ref().unwrap_or(before)].map(way);
+            count += usize::from(!*fails && old != new);
+            in_use.extend(old.into_iter().filter(|_| !*fails));
+            left.extend(new);
         }
-        Ok(true)
+        let mut unused = in_use.difference(&left).filter_map(|&it| mended.outline.branch(it));
+        Ok(unused.all(|it| !it.code.is_empty()).then_some(count))
     }
 
     fn shows(&self, examination: &Examination) -> bool {

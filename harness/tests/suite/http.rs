@@ -119,11 +119,15 @@ fn each_kind_of_entry_is_listed_and_each_port_beside_a_cookies_own_is_visited() 
 }
 
 #[test]
-fn a_peek_past_a_chunk_and_an_unquoted_comment_are_reported() {
+fn a_peek_past_a_chunk_a_kept_connection_and_an_unquoted_comment_are_reported() {
     let reply = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n";
     let mut case = case_of("http-client", "use_body", reply);
     case.script = Some(vec![("peek_rest".into(), 1)]);
     found_after("http.client", ("peek(chunk_left)[:chunk_left]", "peek(chunk_left)"), &case);
+
+    let fault = ("if conn and \"close\" in conn.lower():", "if conn == \"close\":");
+    let reply = "HTTP/1.1 200 OK\r\nConnection: TE, close\r\nContent-Length: 0\r\n\r\n";
+    found_after("http.client", fault, &case_of("http-client", "response", reply));
 
     let mut case = case_of("cookies", "cookie_attribute", "a; Domain=b");
     case.call = case.call.with("attribute", "comment");

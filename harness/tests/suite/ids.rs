@@ -473,6 +473,55 @@ fn each_way_into_one_recursion_has_the_id_of_the_function_that_they_share() {
 }
 
 #[test]
+fn a_helper_that_always_raises_and_a_handler_that_raises_again_are_not_the_place() {
+    let helpers = [
+        "def fail(\n    why,\n):\n    if not why:\n        raise KeyError\n    raise KeyError(why)\n",
+        "exec('def fail(why):\\n    raise KeyError(why)')\n",
+    ];
+    let again = "def read(text):\n    try:\n        return plain(text)\n    \
+                 except KeyError as error:\n        raise KeyError('in all') from error\n";
+    let faulty = READER.replacen("pass", "if '7' in text:\n        fail('7')", 1);
+    for helper in helpers {
+        let wrapped = faulty.replace("def read(", "def plain(") + again;
+        for reader in [&faulty, &wrapped] {
+            let finding = only_finding(&format!("{reader}{helper}"), "17");
+            assert!(finding["title"].as_str().unwrap().ends_with("in number"), "{finding:#}");
+        }
+    }
+}
+
+#[test]
+fn a_difference_has_one_id_however_deeply_it_is_nested_and_names_the_tested_package() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "helper.py",
+        "def nest(it, depth):\n    return {'child': nest(it, depth - 1)} if depth else it\n",
+    );
+    scratch.write("reader.py", "def read(text):\n    return len(text.encode())\n");
+    let target = "import helper, reader\nINPUT = 'text'\nSEEDS = ['1']\n\
+                  def nested(it, text):\n    return helper.nest(it, 1 + text.count('('))\n\
+                  def fuzz_read(text):\n    return nested(reader.read(text), text)\n\
+                  def reference_read(text):\n    return nested(len(text), text)\n";
+    scratch.write("own.py", target);
+    scratch.write("input", "(((é");
+    let finding = scratch.stdfuzz("replay input --target own.py --json").only_finding();
+    let title = finding["title"].as_str().unwrap();
+    assert!(title.starts_with("reader ") && title.ends_with(" at child"), "{title}");
+}
+
+#[test]
+fn a_key_with_a_surrogate_gets_a_script() {
+    let scratch = Scratch::new();
+    let target = "INPUT = 'text'\nSEEDS = ['a']\n\
+                  def fuzz_read(text):\n    return {text.replace('!', '\\ud800'): 1}\n\
+                  def reference_read(text):\n    return {text: 1}\n";
+    scratch.write("own.py", target);
+    scratch.write("input", "!");
+    let finding = scratch.stdfuzz("minimize input --target own.py --json").only_finding();
+    scratch.reproduce(&PYTHON, &finding, None).exits(1);
+}
+
+#[test]
 fn a_failed_lookup_is_placed_at_its_caller() {
     let table = "class Table:\n    def __getitem__(self, key):\n        raise KeyError(key)\n";
     let reader = table.to_owned() + &READER.replacen("pass", "text == '7' and Table()[text]", 1);

@@ -26,6 +26,20 @@ fn copy_tomllib(scratch: &Scratch, python: &str, (old, new): (&str, &str)) {
 const DIVIDES: &str = "SEEDS = ['a']\ndef fuzz_parse(data):\n    return 1 // (b'z' not in data)\n";
 
 #[test]
+fn a_seed_that_fails_an_assertion_is_a_finding_if_another_passes() {
+    let scratch = Scratch::new();
+    let fuzz = |seeds: &str| {
+        scratch.write(
+            "t.py",
+            format!("SEEDS = {seeds}\ndef fuzz_read(data):\n    assert data != b'zzyzx'\n"),
+        );
+        scratch.stdfuzz("fuzz t.py --runs 200 --jobs 1 --json")
+    };
+    fuzz("['zzyzx']").exits(2);
+    fuzz("['a', 'zzyzx']").finding("fails a check");
+}
+
+#[test]
 fn code_that_reads_its_standard_input_finds_it_empty() {
     let scratch = Scratch::new();
     let target = "import sys\nSEEDS = ['a']\ndef fuzz_read(data):\n    \

@@ -38,6 +38,10 @@ def read(text):
             case _:
                 found.append(byte(int(field)))
     return found
+def count(some_text):
+    some_text += ','
+    global last_text
+    last_text = some_text
 ";
 
 fn replay(fault: (&str, &str), input: &str) -> (Scratch, Value) {
@@ -76,6 +80,12 @@ fn a_slip_on_every_inputs_path_is_named_with_the_edit_that_ends_it() {
             5,
             "return SEEN.setdefault(number, checked(number + 0))",
         ),
+        (
+            ("return number & 255", "low_number = number & 127\n    return low_number"),
+            "200",
+            8,
+            "return number",
+        ),
         (("& 255", "& 0xfe"), "7", 7, "return number & 0xff"),
         (
             ("def byte(number):", "@functools.cache\ndef byte(number):\n    number += 1"),
@@ -108,6 +118,47 @@ fn one_slip_has_one_id_wherever_it_shows_and_another_slip_has_its_own() {
     assert_eq!(first["id"], second["id"]);
     let other = found(("field[size - 1]))", "field[size - 1]) + 1)"), "7,2");
     assert_ne!(other["id"], first["id"]);
+}
+
+#[test]
+fn a_campaign_has_one_finding_for_each_of_two_slips_that_end_alike() {
+    let scratch = Scratch::new();
+    let reader = "
+def pick(at):
+    return 'abcdefghij'[at]
+def read(text):
+    if text.startswith('left'):
+        return pick(int(text[4]) + 1)
+    return pick(1 + int(text[-1]))
+";
+    let target = "
+import letters, re
+INPUT = 'text'
+SEEDS = ['left1']
+RAISES = (ValueError,)
+def fuzz_read(text):
+    if not re.fullmatch('(left|right)[0-9]', text):
+        raise ValueError
+    return len(letters.read(text))
+";
+    scratch.write("letters.py", reader);
+    scratch.write("t.py", target);
+    for input in ["left9", "right9", "right1"] {
+        scratch.write(&format!("seeds/{input}"), input);
+    }
+    let found =
+        scratch.stdfuzz("fuzz t.py --seeds seeds --runs 20000 --jobs 1 --seed 1 --json").findings();
+    let mut lines: Vec<_> =
+        found.iter().map(|it| it["where"][0]["line"].as_u64().unwrap()).collect();
+    lines.sort_unstable();
+    assert_eq!(lines, [6, 7], "{found:#?}");
+}
+
+#[test]
+fn an_edit_that_sends_sound_inputs_another_way_comes_last() {
+    let narrow = "if number < 2 ** 8:\n        return number & 127\n    return number";
+    let (_, finding) = replay(("return number & 255", narrow), "200");
+    assert_eq!(finding["goes_away_if"], "that line reads `if number < 2 ** 7:`");
 }
 
 #[test]

@@ -270,6 +270,27 @@ def fuzz_read(data):
 }
 
 #[test]
+fn a_part_of_a_short_binary_input_takes_the_place_of_the_list_that_counts_it() {
+    let source = r"
+SEEDS = [b'\x82ab']
+RAISES = (ValueError,)
+def fuzz_read(data):
+    items = data[1:] if data[:1] >= b'\x80' else data[:1]
+    if data[:1] != bytes([128 + len(items)]) and items != data or len(items) == 1 != len(data):
+        raise ValueError
+    return 1 // (7 not in items)
+";
+    let scratch = Scratch::new();
+    scratch.write("counted.py", source);
+    scratch.write("input", b"\x82\x07a");
+    let finding = scratch.stdfuzz("minimize input --target counted.py --json").only_finding();
+    assert_eq!(
+        std::fs::read(scratch.path(finding["path"].as_str().unwrap()).join("input")).unwrap(),
+        [7]
+    );
+}
+
+#[test]
 fn a_word_or_a_bound_that_a_patch_takes_away_is_still_tried() {
     let checks =
         [("zzyzx", "{text} & {'zzyzx'}"), ("73519", "text.isdecimal() and int(text[:9]) == 73519")];

@@ -248,7 +248,7 @@ def walk(value: Any, steps: list[int | str], absent: int | str | None) -> tuple[
     if value is not NOTHING and not isinstance(value, Mapping):
         return f"hasattr({expression}, {absent!a})", 0
     if absent.startswith("<") and absent.endswith(">"):
-        expression = f'[it if isinstance(it, str) else "<%r>" % (it,) for it in {expression}]'
+        expression = f'[key for it in {expression} for key in (it, "<%r>" % (it,))]'
     return f"{absent!a} in {expression}", 0
 
 

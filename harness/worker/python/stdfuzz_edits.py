@@ -12,13 +12,16 @@ import builtins
 import sys
 
 from stdfuzz_compare import OPERATORS
+from stdfuzz_instrument import FUNCTIONS
 from stdfuzz_instrument import PROBE
 from stdfuzz_instrument import Instrumenter
 from stdfuzz_instrument import place
+from stdfuzz_instrument import walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from collections.abc import Sequence
     from typing import Any
 
     # A line and a column.
@@ -63,11 +66,18 @@ actions: "dict[str, Callable[..., object]]" = {
 class Editor(Instrumenter):
     """Its probes are those of any other worker, since each edit is made after them."""
 
+    variables: "Sequence[str]" = ()  # those of the function that is being rewritten
+
     def rewrite(self, node: "Any") -> "Any":
         is_probe = isinstance(node, ast.Expr) and callee(node.value) == PROBE
         if is_probe or isinstance(node, ast.pattern):
             return node
-        node = super().rewrite(node)
+        outer = self.variables
+        if isinstance(node, FUNCTIONS):
+            self.variables = variables_in(node)
+        node, self.variables = super().rewrite(node), outer
+        if isinstance(node, ast.Name) and type(node.ctx) is ast.Load and node.id in outer:
+            return self.variable(node)
         if isinstance(node, ast.Constant) and type(node.value) in (int, bool):
             return self.number(node)
         if isinstance(node, ast.BinOp) and type(node.op) in SIGNS:
@@ -93,7 +103,17 @@ class Editor(Instrumenter):
         is_on = entry(SWITCHES, ast.Constant(len(self.edits), **at))
         columns = start[1], end[1]
         self.edits.append({"module": self.module, "line": end[0], "columns": columns, "text": text})
-        return ast.IfExp(is_on, ast.Constant(value, **at), usual, **at)
+        other = value if isinstance(value, ast.expr) else ast.Constant(value, **at)
+        return ast.IfExp(is_on, other, usual, **at)
+
+    def variable(self, node: ast.Name) -> ast.expr:
+        """Those whose names share a word are easily written for each other."""
+        words, span = {*node.id.split("_")} - {""}, (start_of(node), end_of(node))
+        chosen: ast.expr = node
+        for it in self.variables:
+            if it != node.id and not words.isdisjoint(it.split("_")):
+                chosen = self.offer(chosen, ast.Name(it, ast.Load(), **place(node)), *span, it)
+        return chosen
 
     def number(self, node: "Any") -> "Any":
         it, span = node.value, (start_of(node), end_of(node))
@@ -137,6 +157,15 @@ class Editor(Instrumenter):
         if name in TIDYING:
             chosen = self.offer(chosen, "", dot, end_of(call), "")
         return applied(ast.Constant("method", **place(node)), [node.value, chosen])
+
+
+def variables_in(function: "Any") -> list[str]:
+    """To use one before its `global` or `nonlocal` would not compile."""
+    nodes = [*walk(function)]
+    names = [it.arg for it in nodes if isinstance(it, ast.arg)]
+    names += [it.id for it in nodes if isinstance(it, ast.Name) and type(it.ctx) is ast.Store]
+    declared = [it.names for it in nodes if isinstance(it, (ast.Global, ast.Nonlocal))]
+    return [it for it in dict.fromkeys(names) if not any(it in each for each in declared)]
 
 
 def start_of(node: "Any") -> "Position":

@@ -236,8 +236,11 @@ def names_used(target: ModuleType, functions: Iterable[str], ignored: set[str]) 
     return {*names}
 
 
-def reference_packages(target: ModuleType, entries: list[dict[str, Any]]) -> set[str]:
-    """A helper that both sides use may name either's types, and so counts for neither."""
+def packages_used(target: ModuleType, entries: list[dict[str, Any]]) -> tuple[set[str], set[str]]:
+    """By the entry points, and by their references alone.
+
+    A helper that both sides use may name either's types, and so counts for neither.
+    """
 
     def packages(names: set[str]) -> set[str]:
         found = set()
@@ -248,10 +251,10 @@ def reference_packages(target: ModuleType, entries: list[dict[str, Any]]) -> set
 
     sides = [[it[key] for it in entries if it[key]] for key in ("function", "second_opinion")]
     if not sides[1]:
-        return set()
+        return set(), set()
     shared = names_used(target, sides[0], set()) & names_used(target, sides[1], set())
     ours, theirs = (packages(names_used(target, it, shared)) for it in sides)
-    return theirs - ours
+    return ours, theirs - ours
 
 
 def read(target: ModuleType, source: bytes) -> dict[str, object]:
@@ -270,7 +273,9 @@ def read(target: ModuleType, source: bytes) -> dict[str, object]:
         raise Wrong('SUFFIX must be the end of a file\'s name, such as ".whl"')
     modules = tested_modules(target, source)
     own = [it.partition(":")[0] for it in modules if it != target.__name__]
-    references = reference_packages(target, entries) & {it.partition(".")[0] for it in own}
+    tested, references = packages_used(target, entries)
+    references &= {it.partition(".")[0] for it in own}
+    own.sort(key=lambda it: it.partition(".")[0] not in tested)
     own = [it for it in own if it.partition(".")[0] not in {*sys.stdlib_module_names, *references}]
     stem = os.path.basename(target.__file__ or "").removesuffix(".py")
     script = listed(target, "SCRIPT", tuple)

@@ -161,15 +161,18 @@ def chain_of(error: BaseException, to_its_origin: bool = False) -> list[Frame]:
     """A library often catches what went wrong, and raises a documented exception in its place."""
     frames: list[tuple[FrameType, int]] = []
     cause: BaseException | None = error
-    while (
-        cause and (link := cause.__traceback__) and (not frames or link.tb_frame is frames[-1][0])
-    ):
-        del frames[-1:]
+    for _ in range(8):
+        link, known = cause and cause.__traceback__, [it for it, _ in frames]
+        # A helper may have raised it for the function that caught the earlier one.
+        if not cause or not link or (known and link.tb_frame not in known[-3:]):
+            break
+        del frames[known.index(link.tb_frame) if known else 0 :]
         while link:
             frames.append((link.tb_frame, link.tb_lineno))
             link = link.tb_next
         frames = up_to_the_cycle(frames) if isinstance(cause, RecursionError) else frames
-        cause = cause.__context__ if to_its_origin else None
+        is_wrapped_again = type(cause.__cause__) is type(cause)
+        cause = cause.__context__ if to_its_origin or is_wrapped_again else None
     chain = at_lines(frames[-16:])
     if len(frames) > 16:
         # The rest may lie outside the code under test. Then the place is where that calls it.

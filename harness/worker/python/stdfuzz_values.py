@@ -16,6 +16,7 @@ SCALARS: dict[type, Any] = {
     bytes: lambda it: b"".join([memoryview(it)]),
 }
 MOST_ITEMS = 1 << 16
+SURROGATE = re.compile("[\ud800-\udfff]")
 ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 # Two readers have their classes in two modules.
 MODULE = re.compile(r"(?<=<)[\w.]+\.(?=\w+ object at 0x)")
@@ -39,7 +40,7 @@ def plain(value: Any) -> object:
         if isinstance(value, kind):
             return exact(value)
     if isinstance(value, collections.abc.Mapping):
-        return {key if isinstance(key, str) else f"<{spell(key)}>": value[key] for key in value}
+        return {key_of(key): value[key] for key in value}
     if isinstance(value, (bytearray, memoryview)):
         return bytes(value)
     if isinstance(value, (list, tuple, collections.deque)):
@@ -88,6 +89,10 @@ def moment(value: Any) -> dict[str, object]:
         offset = value.utcoffset()
         fields["utcoffset"] = None if offset is None else int(offset.total_seconds())
     return fields
+
+
+def key_of(key: object) -> str:
+    return key if isinstance(key, str) and not SURROGATE.search(key) else f"<{spell(key)}>"
 
 
 def spell(value: object) -> str:

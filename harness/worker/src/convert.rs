@@ -136,12 +136,10 @@ fn bytes_of<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Cow<'a, [u8]>> {
     text.to_str().map(|it| it.as_bytes().into()).or_else(with_surrogates)
 }
 
-/// `None` unless every key is text.
+/// `None` unless every key is text with no surrogate.
 fn pairs<'py>(dict: &Bound<'py, PyDict>) -> Option<Vec<(Key, Object<'py>)>> {
     let pair = |(key, value): (Object<'py>, _)| {
-        let key = key.cast_into::<PyString>().ok()?;
-        let escaped = |_| bytes_of(&key).map(|it| it.escape_ascii().to_string().into());
-        Some((key.to_str().map(Key::from).or_else(escaped).ok()?, value))
+        Some((key.cast_into::<PyString>().ok()?.to_str().ok()?.into(), value))
     };
     dict.iter().map(pair).collect()
 }

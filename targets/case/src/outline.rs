@@ -213,6 +213,31 @@ impl Outline {
         })
     }
 
+    /// Whether it raises in a function that always does, or is one that `exec` has made, and so has no lines here.
+    pub fn only_raises(&self, frame: &Frame) -> bool {
+        let Some(module) = self.modules.iter().find(|it| it.name == frame.module) else {
+            return false;
+        };
+        let is_it = |it: &&(String, u32, u32)| {
+            (it.1..=it.2).contains(&frame.line) && it.0.rsplit('.').next() == Some(&*frame.function)
+        };
+        let Some(&(_, first, last)) = module.functions.iter().rfind(is_it) else {
+            return module.place(frame.line).function == Place::TOP
+                && !frame.function.starts_with('<');
+        };
+        let may_end =
+            |line| ["return", "yield"].iter().any(|it| module.text(line).contains_str(it));
+        let is_in_the_body = |&line: &u32| {
+            module.text(line).first().is_some_and(u8::is_ascii_alphabetic)
+                && module.head_of(line).is_some_and(|it| module.indent(it) == module.indent(first))
+        };
+        module.text(frame.line).starts_with(b"raise ")
+            && (first..=last)
+                .rfind(is_in_the_body)
+                .is_some_and(|it| module.text(it).starts_with(b"raise "))
+            && !(first..=last).any(may_end)
+    }
+
     /// [`Outline::place_of`] for what `faulthandler` prints.
     pub fn place_in(&self, traceback: &str) -> Option<Place> {
         traceback.lines().find_map(|line| {

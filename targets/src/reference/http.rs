@@ -56,7 +56,9 @@ pub fn read(request: &Request, answer: &mut Observation) -> Outcome {
     let is_to_head = request.call.options.contains_key("method");
     let (status, headers, body) = response(&request.input, is_to_head)?;
     let fields = [("status", status.into()), ("headers", listed(&headers))];
-    answer.value = Value::record(fields.into_iter().chain(framing(body)));
+    // A client may always close, so only the duty to is compared.
+    let closes = asks(&headers, b"close").then_some(("will_close", Value::Flag(true)));
+    answer.value = Value::record(fields.into_iter().chain(framing(body)).chain(closes));
     Ok(())
 }
 
@@ -71,8 +73,7 @@ pub fn read_request(request: &Request, answer: &mut Observation) -> Outcome {
     };
     let rest = [STATUS_LINE, rest].concat();
     let (_, headers, end) = parse_response(&rest)?;
-    let asks =
-        |it: &[u8]| values(&headers, "connection").iter().any(|v| v.eq_ignore_ascii_case(it));
+    let asks = |it: &[u8]| asks(&headers, it);
     let fields = [
         ("method", Value::text(method)),
         ("path", Value::bytes(path)),
@@ -125,6 +126,10 @@ fn framing(body: Framed) -> Vec<(&'static str, Value)> {
 fn values<'a>(headers: &[Header<'a>], name: &str) -> Vec<&'a [u8]> {
     let named = headers.iter().filter(|it| it.name.eq_ignore_ascii_case(name));
     named.flat_map(|it| it.value.split_str(",")).map(<[u8]>::trim_ascii).collect()
+}
+
+fn asks(headers: &[Header], option: &[u8]) -> bool {
+    values(headers, "connection").iter().any(|it| it.eq_ignore_ascii_case(option))
 }
 
 fn body<'a>(headers: &[Header], rest: &'a [u8], is_response: bool) -> Framed<'a> {

@@ -20,6 +20,9 @@ use self::runs::Runs;
 use crate::model::{Edits, cycled, removals};
 use crate::{Dice, Format, Model, Simplification};
 
+/// In bytes. Each part of such an input can be tried alone.
+const SHORT: usize = 24;
+
 pub static TEXT: Format = Format {
     name: "text",
     seed_folders: &[],
@@ -107,6 +110,12 @@ impl Model for Text {
                     it.value.drain(range.clone());
                 });
             }
+        }
+        // What encloses a part may count its items, so both of its ends must go at once.
+        let is_short = self.value.len() <= SHORT && (is_binary || !self.value.is_utf8());
+        let length = if is_short { self.value.len() } else { 0 };
+        for part in (1..length).flat_map(|size| (1..length - size).map(move |at| at..at + size)) {
+            edits.add(move |it| it.value = it.value[part.clone()].into());
         }
         let mut start = 0;
         for line in self.value.lines_with_terminator().take(32) {

@@ -199,15 +199,6 @@ fn with_other_digits(text: &[u8], dice: &mut Dice) -> Vec<u8> {
     text
 }
 
-fn exchanged(text: &[u8], [one, other]: [&[u8]; 2]) -> Vec<u8> {
-    let tokens = boundaries(text);
-    bstr::concat(tokens.windows(2).map(|it| match &text[it[0]..it[1]] {
-        it if it == one => other,
-        it if it == other => one,
-        it => it,
-    }))
-}
-
 pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
     let run = span(text, dice);
     let at = *dice.pick(&[0, run.start, run.start, run.end, run.end, text.len()]);
@@ -216,7 +207,7 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
         let line = dice.pick_from(text.lines_with_terminator()).unwrap_or_default();
         line[..line.len().min(256)].to_vec()
     };
-    match dice.below(43) {
+    match dice.below(42) {
         0..9 => (at..at, piece(dice).into()),
         // One more item in a list.
         9 | 41 => {
@@ -226,12 +217,6 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
             let mut items = [&text[own.clone()], &other];
             items.rotate_left(dice.below(2));
             (own, items.join(sign))
-        }
-        // Two names that refer to each other.
-        42 => {
-            let names = [word(text, dice), word(text, dice)].map(|it| &text[it]);
-            let part = if dice.one_in(2) { 0..text.len() } else { run };
-            (part.end..part.end, exchanged(&text[part], names))
         }
         10..16 => (run, piece(dice).into()),
         16 | 17 => (run, Vec::new()),
@@ -302,9 +287,9 @@ mod tests {
     }
 
     #[test]
-    fn a_word_becomes_a_list_and_a_reference_gets_one_that_leads_back() {
+    fn a_word_becomes_the_first_or_the_last_of_a_list() {
         let mutants = mutants(b"x=y;");
-        for text in ["x=a,y;", "x=y,a;", "x=y;y=x;"] {
+        for text in ["x=a,y;", "x=y,a;"] {
             assert!(mutants.contains(&text.into()), "{text}");
         }
     }

@@ -24,7 +24,10 @@ impl<'a> Editor<'a> {
         let imports = session.target.late_imports().len();
         let outline = match &session.edited {
             Some((outline, known)) if *known == imports => Arc::clone(outline),
-            _ => session.editing.start()?.outline,
+            _ => {
+                session.repairs.clear();
+                session.editing.start()?.outline
+            }
         };
         session.edited = Some((Arc::clone(&outline), imports));
         Ok(Self { session, outline })

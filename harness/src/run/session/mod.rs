@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use stdfuzz_case::protocol::{Mode, Ready, Request};
 use stdfuzz_case::{Call, Comparison, Ending, Observation, Outline, Visit, printable};
-use stdfuzz_oracles::{Hit, judge, work};
+use stdfuzz_oracles::{Hit, Signature, judge, work};
 use stdfuzz_targets::{Case, Target, names};
 
 use super::prepared::Twins;
@@ -45,6 +45,8 @@ pub struct Session {
     /// What each published input shows here, by its bug and its case. Some take a second to run.
     pub published: HashMap<(&'static str, Vec<u8>), Option<Hit>>,
     pub scalings: Scalings,
+    /// Each edit that has passed its tests, by its number, with a signature that it has ended.
+    pub repairs: Vec<(usize, Signature)>,
     others: Others,
     batches: u64,
     /// The `work` when leftover state last made it restart its worker.
@@ -82,6 +84,7 @@ impl Session {
             stock: Stock::new(runtime, target),
             published: HashMap::new(),
             scalings: Scalings::default(),
+            repairs: Vec::new(),
             others: Others::default(),
             batches: 0,
             restarted_at: None,

@@ -20,8 +20,8 @@ use crate::terminal::say;
 pub struct Store {
     out: Out,
     findings: BTreeMap<String, (Record, PathBuf)>,
-    /// The ids of edits and from schema 1, each under that of its signature.
-    by_signature: BTreeMap<String, String>,
+    /// The ids from schema 1, each under that of its signature.
+    migrated: BTreeMap<String, String>,
     damage: Vec<Damage>,
 }
 
@@ -37,8 +37,8 @@ struct Damage {
 
 impl Store {
     pub fn open(out: &Out) -> Self {
-        let (findings, by_signature, damage) = Default::default();
-        let mut store = Self { out: out.clone(), findings, by_signature, damage };
+        let (findings, migrated, damage) = Default::default();
+        let mut store = Self { out: out.clone(), findings, migrated, damage };
         for folder in finding_folders(&out.area(Area::Crashes)) {
             if let Err(error) = store.admit(&folder) {
                 let why = stdfuzz_case::printable(format!("{error:#}"));
@@ -78,11 +78,11 @@ impl Store {
 
     /// By its id, or by that of its signature.
     pub fn get(&self, id: &str) -> Option<&(Record, PathBuf)> {
-        self.findings.get(id).or_else(|| self.findings.get(self.by_signature.get(id)?))
+        self.findings.get(id).or_else(|| self.findings.get(self.migrated.get(id)?))
     }
 
     fn insert(&mut self, record: Record, folder: PathBuf) {
-        self.by_signature.extend(record.ids().skip(1).map(|it| (it.into(), record.id.clone())));
+        self.migrated.extend(record.ids().skip(1).map(|it| (it.into(), record.id.clone())));
         self.findings.insert(record.id.clone(), (record, folder));
     }
 

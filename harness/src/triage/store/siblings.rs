@@ -26,20 +26,43 @@ impl Store {
                 .is_some()
     }
 
-    /// The folder of the sibling that stands for a finding of this kind.
-    fn outranked_by(&self, id: &str, status: Option<Status>, ours: Kind) -> Option<&PathBuf> {
-        let mut siblings = self.siblings(id).filter(|it| it.0.status >= status);
-        siblings.find(|it| outranks(&it.0, ours)).map(|it| &it.1)
+    /// The sibling that stands for a finding of this kind.
+    fn outranked_by(&self, id: &str, status: Option<Status>, ours: Kind) -> Option<&Record> {
+        self.siblings(id).map(|it| &it.0).find(|it| it.status >= status && outranks(it, ours))
     }
 
-    /// Moves each finding of this fix into the folder of the one that outranks it.
+    /// Joins each finding of this fix to the one that outranks it.
     pub fn join_siblings(&mut self, id: &str) -> Result<()> {
-        let all: Vec<_> = self.siblings(id).chain(self.get(id)).cloned().collect();
-        for (it, folder) in all.into_iter().filter(|it| is_ranked(&it.0)) {
+        let all: Vec<_> = self.siblings(id).chain(self.get(id)).map(|it| it.0.clone()).collect();
+        for it in all.into_iter().filter(is_ranked) {
             if let Some(graver) = self.outranked_by(&it.id, it.status, kind(&it)) {
-                std::fs::rename(folder, graver.join(&it.id))?;
-                self.findings.remove(&it.id);
+                self.join(&it.id, &graver.id.clone())?;
             }
+        }
+        Ok(())
+    }
+
+    /// Those that the finding of an edit could stand for, and whose cause nothing else has settled.
+    pub fn that_may_join(&self, id: &str) -> impl Iterator<Item = &(Record, PathBuf)> {
+        let graver = self.get(id).map(|it| &it.0).filter(|it| is_ranked(it));
+        self.all().filter(move |(it, _)| {
+            let is_open =
+                it.goes_away_if.is_none() && it.published.is_none() && it.ids().count() == 1;
+            graver.is_some_and(|graver| {
+                (&it.target, it.status) == (&graver.target, graver.status)
+                    && it.id != graver.id
+                    && it.class <= graver.class
+            }) && is_open
+                && is_ranked(it)
+                && !it.history.is_local()
+        })
+    }
+
+    /// Moves a finding into the folder of another. Another job may have been first.
+    pub fn join(&mut self, id: &str, other: &str) -> Result<()> {
+        if let Some(((_, from), (_, to))) = self.findings.get(id).zip(self.findings.get(other)) {
+            std::fs::rename(from, to.join(id))?;
+            self.findings.remove(id);
         }
         Ok(())
     }
