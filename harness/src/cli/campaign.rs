@@ -97,6 +97,7 @@ impl<'a> Campaign<'a> {
         }
         context.blind_spots.extend(unexamined);
         let mut store = Store::open(&plan.out);
+        store.false_positives.extend(known.iter().flat_map(AcceptedList::false_positives));
         let fail_on = args.fail_on.unwrap_or(FailOn(known.as_ref().map(|_| Class::Unconfirmed)));
         let wanted = Recheck { class: fail_on.0.is_some(), presence: known.is_some() };
         let mut gaps = check_what_is_stored(&mut store, runtime, &plan, wanted)?;

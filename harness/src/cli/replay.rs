@@ -12,23 +12,23 @@ use super::values::FailOn;
 use crate::clock::{Clock, Routine};
 use crate::error::{Stopped, Usage, shown};
 use crate::out::{Area, Out};
-use crate::report::{Listed, Summary};
+use crate::report::{Listed, Outcome, Summary};
 use crate::run::Stats;
 use crate::terminal::{is_verbose, say};
-use crate::triage::Store;
 use crate::triage::accepted::AcceptedList;
 use crate::triage::presence::{Recheck, recheck};
+use crate::triage::{Store, joined_folders};
 
 pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
-    let inputs = inputs::collect(&args.paths)?;
+    let mut inputs = inputs::collect(&args.paths)?;
     let known = args.known.as_deref().map(AcceptedList::read).transpose()?;
     let mut sessions = Sessions::open(common, clock, &args.target)?;
     let target = sessions.targets.first().cloned();
     let (mut stats, mut listed, mut results) = (Stats::default(), Vec::new(), Vec::new());
     let (mut has_run, mut progress) = (true, Routine::every(PROGRESS));
-    for (number, input) in inputs.iter().enumerate() {
+    while let Some(input) = inputs.get(results.len()) {
         if inputs.len() > 1 && (is_verbose() || progress.is_due()) {
-            say!("[{}/{}] {}", number + 1, inputs.len(), shown(&input.path));
+            say!("[{}/{}] {}", results.len() + 1, inputs.len(), shown(&input.path));
         }
         let analysis = match analyse(input, target.as_deref(), &mut sessions, &mut stats) {
             Err(error) if error.is::<Stopped>() => Analysis::not_run("the replay was stopped"),
@@ -45,7 +45,14 @@ pub fn replay(args: &Replay, common: &Common, clock: &Clock) -> Result<Status> {
             listed.push(it);
         }
         has_run &= analysis.has_run;
-        results.push(analysis.result(input));
+        let result = analysis.result(input);
+        // A fix may have ended only the symptom that stood for the others.
+        if input.record.is_some() && matches!(result.result, Outcome::NotReproduced) {
+            let mut joined = joined_folders(&input.path);
+            joined.retain(|folder| inputs.iter().all(|it| it.path != *folder));
+            inputs.extend(inputs::collect(&joined)?);
+        }
+        results.push(result);
     }
     stats.seconds = clock.seconds();
     let mut summary = Summary { inputs: results, ..Summary::new(listed, stats, sessions.context) };

@@ -106,7 +106,7 @@ fn reduce_and_store(executor: &mut Executor, candidate: &Candidate) -> Result<()
             let folder = store.save(&mut finding)?;
             store.join_siblings(&finding.record.id).map(|()| folder)
         });
-        if let Some(folder) = saved? {
+        if let Some(folder) = saved?.filter(|it| it.exists()) {
             report::announce(&finding.record, &folder);
             repair.map(|it| join_ended(executor, &it)).transpose()?;
             executor.visit(&finding.case, Some(&finding.record.id))?;

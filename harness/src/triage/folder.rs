@@ -64,6 +64,15 @@ pub fn finding_folders(crashes: &Path) -> Vec<PathBuf> {
     folders
 }
 
+/// The findings that were joined to the one in `folder`, or to one that it replaced.
+pub fn joined_folders(folder: &Path) -> Vec<PathBuf> {
+    let inside = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().flatten();
+    let is_joined = |it: &DirEntry| {
+        it.file_type().is_dir() && check_id(&it.file_name().to_string_lossy()).is_ok()
+    };
+    inside.filter(is_joined).map(DirEntry::into_path).collect()
+}
+
 fn read_text(folder: &Path, name: &str) -> Result<String> {
     String::from_utf8(read_file(folder, name)?).context(name.to_owned())
 }

@@ -40,8 +40,7 @@ pub fn scaling(session: &mut Session, case: &Case) -> Result<Scaling> {
     for part in scale::suspect_parts(&*case.input) {
         match of_part(session, case, part)? {
             Scaling::Superlinear(it) => {
-                let (case, growth) = with_one_step(session, case, part, *it)?;
-                return Ok(Scaling::Superlinear(plainest(session, &case, part, growth)?.into()));
+                return Ok(Scaling::Superlinear(plainest(session, case, part, *it)?.into()));
             }
             endless @ Scaling::Endless(_) => return Ok(endless),
             steep @ Scaling::Steep(_) => scaling = steep,
@@ -63,33 +62,6 @@ pub fn is_only_long(session: &mut Session, case: &Case, micros: u64) -> Result<b
         }
     }
     Ok(false)
-}
-
-/// Each step of a script may add to the time, so that reduction could take none away.
-fn with_one_step(
-    session: &mut Session,
-    case: &Case,
-    part: Part,
-    growth: Growth,
-) -> Result<(Case, Growth)> {
-    let script = case.script.as_deref().filter(|it| it.len() > 2).unwrap_or_default();
-    for step in script {
-        let alone = |it: &Case| Case { script: Some(vec![step.clone()]), ..it.clone() };
-        let larger = alone(&growth.pair[1]);
-        if !work::is_slow(&session.observe(&larger, Effort::QuickMeasure)?, larger.input.weight()) {
-            continue;
-        }
-        match of_part(session, &alone(case), part)? {
-            Scaling::Superlinear(it)
-                if it.hit.place == growth.hit.place && it.hit.class() >= growth.hit.class() =>
-            {
-                return Ok((alone(case), *it));
-            }
-            // A series takes a second.
-            _ => break,
-        }
-    }
-    Ok((case.clone(), growth))
 }
 
 /// An option may only make it show sooner, or choose what another entry point does unasked. Reduction

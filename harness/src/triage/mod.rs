@@ -43,7 +43,7 @@ pub(crate) use cost::Cost;
 pub(crate) use finding::{
     CallRecord, Finding, ModuleRecord, Record, Ruling, TargetFile, json, route_table,
 };
-pub(crate) use folder::{finding_folders, is_finding_folder};
+pub(crate) use folder::{finding_folders, is_finding_folder, joined_folders};
 pub(crate) use label::bug_behind;
 pub(crate) use queue::{GROWTH_TASK, Priority, Queue, Task};
 pub(crate) use spectrum::BranchKeys;

@@ -76,8 +76,9 @@ pub fn is_known(
         {
             let after =
                 search.editor.edited(&mut Prepared::for_edits(case, hit.symptom), seen, edit)?;
+            // That worker may lack the hit even with no edit.
             if after.python.ending.is_answer() && !search.shows(&after) {
-                return Ok(true);
+                return Ok(search.failing(case)?.is_some());
             }
         }
     }

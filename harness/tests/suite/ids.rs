@@ -97,7 +97,9 @@ fn a_campaign_keeps_one_finding_for_a_hunk_that_breaks_two_invariants() {
     let grave = fuzz("one").only_finding();
     assert_eq!(grave["id"], mild.replace("crash", "differential"));
     assert!(scratch.path(grave["path"].as_str().unwrap()).join(&mild).join("repro.py").exists());
-    assert!(scratch.stdfuzz(&format!("triage {mild} --out one")).stdout.contains("other values"));
+    let ruled = scratch
+        .stdfuzz(&format!("triage {mild} --verdict false-positive --reason meant --out one"));
+    assert!(ruled.exits(2).stderr.contains(grave["id"].as_str().unwrap()));
     assert_eq!(fuzz("two").only_finding()["id"], grave["id"]);
 
     stored("judged");
@@ -116,6 +118,14 @@ fn a_campaign_keeps_one_finding_for_a_hunk_that_breaks_two_invariants() {
     };
     assert_eq!(gate(grave["id"].as_str().unwrap(), "mild"), "accepted");
     assert_eq!(gate(&mild, "two"), "not-accepted");
+    let denied = format!("{} false-positive", grave["id"].as_str().unwrap());
+    assert_eq!(gate(&denied, "mild"), "not-accepted");
+    assert_eq!(fuzz("denied --known known").exits(1).findings().len(), 2);
+
+    // A fix of the wrong value alone.
+    scratch.patch(&PYTHON, "string", (line, &fault.replace("{'7': ''}", "{'7': '7'}")));
+    let left = scratch.stdfuzz("replay one/crashes --target own.py --stdlib lib --json");
+    assert_eq!(left.only_finding()["id"], mild);
 }
 
 #[test]

@@ -86,6 +86,24 @@ fn a_slip_on_every_inputs_path_is_named_with_the_edit_that_ends_it() {
             8,
             "return number",
         ),
+        (
+            (
+                "):\n    'A docstring.'\n    if not 0 <= number <= MOST",
+                ", last_number=None):\n    if not 0 <= number < MOST",
+            ),
+            "255",
+            4,
+            "if not 0 <= number <= MOST:",
+        ),
+        (
+            (
+                "def byte(number):",
+                "TABLE, is_ready = {}, False\ndef byte(number):\n    global is_ready\n    if not is_ready:\n        TABLE['by'], is_ready = 7, True\n    number += TABLE['by'] - 6",
+            ),
+            "7",
+            7,
+            "TABLE['by'], is_ready = 6, True",
+        ),
         (("& 255", "& 0xfe"), "7", 7, "return number & 0xff"),
         (
             ("def byte(number):", "@functools.cache\ndef byte(number):\n    number += 1"),

@@ -390,23 +390,3 @@ def fuzz_read(text):
     scratch.write("start.py", source);
     scratch.stdfuzz("fuzz start.py --runs 300 --jobs 1 --seed 2 --json").finding("KeyError");
 }
-
-#[test]
-fn growth_keeps_only_the_step_of_a_script_that_it_needs() {
-    let source = "
-SEEDS = ['a']
-SCRIPT = [('skip', 0), ('pair', 0)] * 6
-def fuzz_read(data, script):
-    for verb, _ in script:
-        for at in range(len(data) if verb == 'pair' else 0):
-            for _ in range(at):
-                pass
-";
-    let scratch = Scratch::new();
-    scratch.write("steps.py", source);
-    scratch.write("input", "a".repeat(900));
-    let finding = scratch.stdfuzz("minimize input --target steps.py --json").finding("outgrows");
-    let shown = scratch
-        .stdfuzz(&format!("show {}/case --target steps.py", finding["path"].as_str().unwrap()));
-    assert!(shown.stdout.contains("script: pair 0\n"), "{shown:#?}");
-}

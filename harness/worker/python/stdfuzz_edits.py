@@ -72,7 +72,9 @@ class Editor(Instrumenter):
         is_probe = isinstance(node, ast.Expr) and callee(node.value) == PROBE
         if is_probe or isinstance(node, ast.pattern):
             return node
-        outer = self.variables
+        # The middle of a chain is evaluated twice, so it must be a name.
+        middle = node.comparators[:-1] if isinstance(node, ast.Compare) else []
+        outer, is_plain = self.variables, all(isinstance(it, ast.Name) for it in middle)
         if isinstance(node, FUNCTIONS):
             self.variables = variables_in(node)
         node, self.variables = super().rewrite(node), outer
@@ -84,7 +86,7 @@ class Editor(Instrumenter):
             return self.operation(node, node.op, node.left, node.right)
         if isinstance(node, ast.BoolOp) and len(node.values) == 2:
             return self.connective(node)
-        if isinstance(node, ast.Compare):
+        if isinstance(node, ast.Compare) and is_plain:
             return self.comparison(node)
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
             node.func = self.method(node, node.func)
@@ -139,9 +141,6 @@ class Editor(Instrumenter):
         return ast.IfExp(is_on, swapped, node, **at)
 
     def comparison(self, node: ast.Compare) -> "Any":
-        """The middle of a chain is evaluated twice, so it must be a name."""
-        if not all(isinstance(it, ast.Name) for it in node.comparators[:-1]):
-            return node
         links = zip(node.ops, [node.left, *node.comparators], node.comparators)  # noqa: B905
         pairs = [self.operation(node, *it) for it in links]
         return ast.BoolOp(ast.And(), pairs, **place(node)) if pairs[1:] else pairs[0]
@@ -196,8 +195,10 @@ def find_caches() -> None:
     found += [it for kind in found if issubclass(type(kind), type) for it in vars(kind).values()]
     resets.extend(it.cache_clear for it in found if type(it).__name__ == "_lru_cache_wrapper")
     resets.extend(it.clear for it in found if type(it) in (dict, list, set) and not it)
-    unset = [(scope, {name: None for name, it in scope.items() if it is None}) for scope in scopes]
-    resets.append(lambda: [scope.update(names) for scope, names in unset])
+    # These may say whether a cache is filled.
+    kinds = type(None), bool, int
+    flags = [(it, {name: it[name] for name in it if type(it[name]) in kinds}) for it in scopes]
+    resets.append(lambda: [scope.update(values) for scope, values in flags])
 
 
 def switch_on(number: int | None) -> list[int]:

@@ -92,6 +92,10 @@ impl List {
         self.lines.is_empty()
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = &String> {
+        self.entries.keys()
+    }
+
     pub fn get(&self, id: &str) -> Option<Entry> {
         self.entries.get(id).copied()
     }

@@ -117,10 +117,15 @@ impl AcceptedList {
     /// Of a finding that reproduces, unless its record says that it is gone.
     pub fn standing(&self, record: &Record) -> Standing {
         let id = self.line_for(record);
+        let stands_for_it = |sibling: &str| {
+            self.entry(sibling).is_some_and(|it| it.returns >= record.returns)
+                && self.tolerates(sibling, record.class)
+                && self.class(sibling) != Some(Class::FalsePositive)
+        };
         match self.entry(id) {
             // A shorter run may show only a mild symptom of a hunk that was accepted.
             None if record.class == Class::Hardening
-                && id::siblings(id).any(|it| self.tolerates(&it, record.class)) =>
+                && id::siblings(id).any(|it| stands_for_it(&it)) =>
             {
                 Standing::Accepted
             }
@@ -145,6 +150,11 @@ impl AcceptedList {
             Acceptance::As(class) if class != Class::CorpusRegression => Some(class),
             _ => None,
         }
+    }
+
+    pub fn false_positives(&self) -> impl Iterator<Item = String> {
+        let ids = self.shared.ids().chain(self.private.ids());
+        ids.filter(|it| self.class(it) == Some(Class::FalsePositive)).cloned()
     }
 
     /// Returns whether anything changed. A private line never becomes a shared one.

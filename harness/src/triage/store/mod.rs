@@ -23,6 +23,8 @@ pub struct Store {
     /// The ids from schema 1, each under that of its signature.
     migrated: BTreeMap<String, String>,
     damage: Vec<Damage>,
+    /// By the accepted list.
+    pub false_positives: Vec<String>,
 }
 
 /// A folder that should be a finding.
@@ -37,8 +39,8 @@ struct Damage {
 
 impl Store {
     pub fn open(out: &Out) -> Self {
-        let (findings, migrated, damage) = Default::default();
-        let mut store = Self { out: out.clone(), findings, migrated, damage };
+        let (findings, migrated, damage, false_positives) = Default::default();
+        let mut store = Self { out: out.clone(), findings, migrated, damage, false_positives };
         for folder in finding_folders(&out.area(Area::Crashes)) {
             if let Err(error) = store.admit(&folder) {
                 let why = stdfuzz_case::printable(format!("{error:#}"));
@@ -89,7 +91,10 @@ impl Store {
     /// By its id, or by its folder, which is named after that.
     pub fn named(&self, finding: &Path) -> Result<&(Record, PathBuf)> {
         let id = finding.file_name().unwrap_or_default().to_string_lossy();
-        self.get(&id).or_else(|| self.siblings(&id).next()).ok_or_else(|| {
+        self.get(&id).ok_or_else(|| {
+            if let Some(holder) = self.holder_of(&id) {
+                return usage!("{id} is now part of {holder}, which has the same cause");
+            }
             let crashes = self.out.area(Area::Crashes);
             usage!("there is no finding {} in {}; see --out", shown(finding), shown(&crashes))
         })

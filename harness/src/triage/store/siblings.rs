@@ -1,21 +1,22 @@
 //! One hunk or slip can break several invariants. A campaign keeps the finding that says most of the harm.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use stdfuzz_case::{Call, Place};
 use stdfuzz_oracles::{Class, Hit, Oracle};
 
 use super::Store;
+use crate::error::shown;
 use crate::triage::baseline::Status;
-use crate::triage::{Record, id};
+use crate::triage::{Record, id, joined_folders};
 
 type Kind<'a> = (Oracle, Class, Option<&'a Place>);
 
 impl Store {
     /// Those of the same fix under other oracles.
-    pub(super) fn siblings(&self, id: &str) -> impl Iterator<Item = &(Record, PathBuf)> {
-        id::siblings(id).filter_map(|it| self.findings.get(&it)).filter(|it| is_ranked(&it.0))
+    fn siblings(&self, id: &str) -> impl Iterator<Item = &(Record, PathBuf)> {
+        id::siblings(id).filter_map(|it| self.findings.get(&it)).filter(|it| self.is_ranked(&it.0))
     }
 
     /// Whether a campaign gains nothing from `hit`, whose id this would be.
@@ -34,7 +35,7 @@ impl Store {
     /// Joins each finding of this fix to the one that outranks it.
     pub fn join_siblings(&mut self, id: &str) -> Result<()> {
         let all: Vec<_> = self.siblings(id).chain(self.get(id)).map(|it| it.0.clone()).collect();
-        for it in all.into_iter().filter(is_ranked) {
+        for it in all {
             if let Some(graver) = self.outranked_by(&it.id, it.status, kind(&it)) {
                 self.join(&it.id, &graver.id.clone())?;
             }
@@ -44,7 +45,7 @@ impl Store {
 
     /// Those that the finding of an edit could stand for, and whose cause nothing else has settled.
     pub fn that_may_join(&self, id: &str) -> impl Iterator<Item = &(Record, PathBuf)> {
-        let graver = self.get(id).map(|it| &it.0).filter(|it| is_ranked(it));
+        let graver = self.get(id).map(|it| &it.0).filter(|it| self.is_ranked(it));
         self.all().filter(move |(it, _)| {
             let is_open =
                 it.goes_away_if.is_none() && it.published.is_none() && it.ids().count() == 1;
@@ -53,27 +54,40 @@ impl Store {
                     && it.id != graver.id
                     && it.class <= graver.class
             }) && is_open
-                && is_ranked(it)
+                && self.is_ranked(it)
                 && !it.history.is_local()
         })
     }
 
-    /// Moves a finding into the folder of another. Another job may have been first.
+    /// Moves a finding into the folder of another. A person, or another job, may have been first.
     pub fn join(&mut self, id: &str, other: &str) -> Result<()> {
-        if let Some(((_, from), (_, to))) = self.findings.get(id).zip(self.findings.get(other)) {
-            std::fs::rename(from, to.join(id))?;
-            self.findings.remove(id);
+        self.reread_verdicts();
+        let ranked = |id: &str| self.findings.get(id).filter(|it| self.is_ranked(&it.0));
+        let Some(((_, from), (_, holder))) = ranked(id).zip(ranked(other)) else { return Ok(()) };
+        let mut to = holder.join(id);
+        // It may have been joined before, and stored again.
+        while to.exists() {
+            to.push(id);
         }
+        std::fs::rename(from, &to).with_context(|| format!("writing {}", shown(&to)))?;
+        self.findings.remove(id);
         Ok(())
     }
-}
 
-/// Any other neither stands for a sibling nor gives way to one.
-fn is_ranked(record: &Record) -> bool {
-    record.class != Class::Unconfirmed
-        && record.verdict.is_none()
-        && !record.is_gone
-        && !record.is_the_references()
+    /// The finding that this one was joined to.
+    pub(super) fn holder_of(&self, id: &str) -> Option<&str> {
+        let holds_it = |folder: &Path| joined_folders(folder).iter().any(|it| it.ends_with(id));
+        self.all().find(|it| holds_it(&it.1)).map(|it| &*it.0.id)
+    }
+
+    /// Any other neither stands for a sibling nor gives way to one.
+    fn is_ranked(&self, record: &Record) -> bool {
+        record.class != Class::Unconfirmed
+            && record.verdict.is_none()
+            && !self.false_positives.contains(&record.id)
+            && !record.is_gone
+            && !record.is_the_references()
+    }
 }
 
 fn kind(record: &Record) -> Kind<'_> {
