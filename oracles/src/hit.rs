@@ -157,8 +157,8 @@ impl Hit {
             _ => false,
         };
         // And to call a helper that always raises is to raise.
-        let is_the_callers = |it: &Frame| is_a_lookup(it) || trial.outline.only_raises(it);
-        let callers = chain.iter().rposition(|it| !is_the_callers(it)).filter(|&it| it > 0);
+        let is_the_callers = |it: &[Frame; 2]| is_a_lookup(&it[1]) || trial.outline.only_raises(it);
+        let callers = chain.array_windows().rposition(|it| !is_the_callers(it)).map(|it| it + 1);
         let place = trial.place_of(callers.map_or(chain, |it| &chain[..=it]));
         let mut words = exception.gist(trial.input);
         if place.is_some() {

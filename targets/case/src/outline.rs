@@ -213,11 +213,13 @@ impl Outline {
         })
     }
 
-    /// Whether it raises in a function that always does, or is one that `exec` has made, and so has no lines here.
-    pub fn only_raises(&self, frame: &Frame) -> bool {
-        let Some(module) = self.modules.iter().find(|it| it.name == frame.module) else {
-            return false;
-        };
+    /// Whether `caller` names a helper that always raises, with what it is given. One that `exec` has
+    /// made counts too, since it has no lines here.
+    pub fn only_raises(&self, [caller, frame]: &[Frame; 2]) -> bool {
+        let module_of = |frame: &Frame| self.modules.iter().find(|it| it.name == frame.module);
+        let is_named = module_of(caller)
+            .is_some_and(|it| it.statement(caller.line).contains(&*frame.function));
+        let Some(module) = module_of(frame).filter(|_| is_named) else { return false };
         let is_it = |it: &&(String, u32, u32)| {
             (it.1..=it.2).contains(&frame.line) && it.0.rsplit('.').next() == Some(&*frame.function)
         };
@@ -231,7 +233,12 @@ impl Outline {
             module.text(line).first().is_some_and(u8::is_ascii_alphabetic)
                 && module.head_of(line).is_some_and(|it| module.indent(it) == module.indent(first))
         };
-        module.text(frame.line).starts_with(b"raise ")
+        // A bare class, or one with a fixed text, tells of this function alone.
+        let raised = module.statement(frame.line);
+        let has_a_variable = |it: &str| it.starts_with(|it: char| it.is_ascii_lowercase());
+        raised
+            .strip_prefix("raise ")
+            .is_some_and(|it| it.split('(').any(|it| has_a_variable(it.trim())))
             && (first..=last)
                 .rfind(is_in_the_body)
                 .is_some_and(|it| module.text(it).starts_with(b"raise "))
