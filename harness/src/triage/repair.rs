@@ -50,7 +50,11 @@ pub(super) fn find(
     // Code that is nested to the compiler's limit has no room for the edits.
     let Some(editor) = unless_it_fails(Editor::start(session))? else { return Ok(None) };
     let mut search = Search { editor, hit, is_settled };
-    let Some(edit) = search.run(reduced)? else { return Ok(None) };
+    let work = search.editor.session.work;
+    let edit = search.run(reduced)?;
+    // Most searches find nothing, and to charge them would put off the hits that wait.
+    search.editor.session.work = work;
+    let Some(edit) = edit else { return Ok(None) };
     let (repairs, known) = (&mut search.editor.session.repairs, (edit, hit.signature()));
     repairs.extend((!repairs.contains(&known)).then_some(known));
     let (place, clause) = search.editor.outline.edit(edit);
