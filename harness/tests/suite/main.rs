@@ -22,6 +22,7 @@ mod formats;
 mod guesses;
 mod history;
 mod http;
+mod hunks;
 mod ids;
 mod jail;
 mod known;
