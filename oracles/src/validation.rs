@@ -131,29 +131,30 @@ fn past_a_check(
     Hit { needs_branch: false, ..Hit::new(symptom, detail).of(printable(route)).at(place) }
 }
 
-/// Without the method that gave the output.
-fn setter(route: &str) -> &str {
-    route.split_once(", then ").map_or(route, |it| it.0)
+/// What sets the value, and what then gives the output, if that has a name.
+fn steps(route: &str) -> (&str, Option<&str>) {
+    route.split_once(", then ").map_or((route, None), |it| (it.0, Some(it.1)))
 }
 
 fn bad_output(fault: &Fault, refusing: Option<(&str, &Exception)>, trial: &Trial) -> Hit {
     let Sent { route, data, .. } = fault.sent;
     let (shown, reading) = (printable(data), fault.reading());
     // An output is named after its method, or else after what it is or who gets it.
-    let gives = match route.split_once(", then ") {
-        Some((setter, output)) if !output.ends_with(')') => format!("{setter} gives {output}"),
+    let (setter, output) = steps(route);
+    let gives = match output {
+        Some(output) if !output.ends_with(')') => format!("{setter} gives {output}"),
         _ => format!("{route} gives"),
     };
     let seen = format!("{} \"{shown}\"; the reference {reading}", prose(gives));
     if let Some(other) = refusing {
         let detail = format!("{}; yet {seen}", refuses(other));
-        return past_a_check(Symptom::RouteGap, detail, setter(route), other.1, trial);
+        return past_a_check(Symptom::RouteGap, detail, setter, other.1, trial);
     }
     // If all its outputs are bad, the setter is at fault, and which of them comes first is chance.
-    let is_a_sibling = |it: &&Sent| setter(&it.route) == setter(route);
+    let is_a_sibling = |it: &&Sent| steps(&it.route).0 == setter;
     let outputs = trial.python.notes.sent.iter().filter(is_a_sibling).count();
     let bad = faults(trial).map(|it| it.sent).filter(is_a_sibling).count();
-    let route = if bad == outputs { setter(route) } else { route };
+    let route = if bad == outputs { setter } else { route };
     let what = match fault.symptom {
         Symptom::Injection if fault.adds_a_line => "a line from the ",
         Symptom::Injection => "a field from the ",

@@ -138,10 +138,8 @@ impl Executor {
         if candidate.lacked_by.is_none() && id::of_hit(case, hit).iter().any(|it| is_settled(it)) {
             return Ok(None);
         }
-        let is_the_patchs = candidate.lacked_by == Some(Other::Unpatched)
-            || status.is_some_and(Status::is_one_sided);
-        if !is_the_patchs
-            && repair::is_known(&mut self.session, (case, hit), examination, &is_settled)?
+        if !candidate.is_one_sided()
+            && repair::is_known(&mut self.session, (case, hit), &is_settled)?
         {
             return Ok(None);
         }

@@ -1,14 +1,15 @@
 //! A job's part in triage: it takes waiting hits to findings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use stdfuzz_targets::Case;
 
 use super::executor::Executor;
 use super::shared::Waiting;
+use crate::error::shown;
 use crate::out::seen_on;
 use crate::report;
 use crate::run::{Effort, Prepared};
@@ -64,12 +65,19 @@ pub fn visit_stored(executor: &mut Executor) -> Result<()> {
     let (findings, target) = (executor.shared.findings(), Arc::clone(&executor.session.target));
     let is_asked = !executor.session.runtime.watched.is_empty();
     for (record, folder) in findings.all().filter(|it| is_asked && it.0.target == target.name()) {
-        // Another job may have joined it to a sibling.
-        if let Some(case) = Record::read_whole(folder).ok().and_then(|it| target.adopt(it.1)) {
+        if let Some(case) = stored_case(folder)?.and_then(|it| target.adopt(it)) {
             executor.visit(&case, Some(&record.id))?;
         }
     }
     Ok(())
+}
+
+/// `None` if another job has joined that finding to one with the same cause.
+fn stored_case(folder: &Path) -> Result<Option<Case>> {
+    match Record::read_whole(folder) {
+        Err(_) if !folder.exists() => Ok(None),
+        read => Ok(Some(read.with_context(|| shown(folder))?.1)),
+    }
 }
 
 /// An earlier input with the same cause may have led to no edit.
@@ -77,7 +85,7 @@ fn join_ended(executor: &mut Executor, repair: &Repair) -> Result<()> {
     let Executor { session, shared, .. } = executor;
     let findings = shared.findings();
     for (record, folder) in findings.that_may_join(&repair.id) {
-        if let Ok((_, case)) = Record::read_whole(folder)
+        if let Some(case) = stored_case(folder)?
             && session.target.knows(&case.call)
             && repair::ends(session, repair, &record.trigger(&case))?
         {
@@ -100,7 +108,7 @@ fn reduce_and_store(executor: &mut Executor, candidate: &Candidate) -> Result<()
     let is_first = reduced.as_ref().is_some_and(|it| shared.findings().get(&it.id).is_none());
     shared.waiting().queue.settle(candidate, reduced.as_ref(), is_first);
     if let Some(reduced) = reduced.filter(|it| !is_settled(&it.id)) {
-        let repair = reduced.repair.clone().filter(|it| it.id == reduced.id);
+        let repair = reduced.repair_in_its_id().cloned();
         let mut finding = triage::confirm(session, reduced)?;
         let saved = shared.edit_store(|store| {
             let folder = store.save(&mut finding)?;

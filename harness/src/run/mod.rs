@@ -35,7 +35,7 @@ pub use limits::{Effort, LARGEST_INPUT, MOST_MEMORY};
 pub use prepared::Prepared;
 pub use reference::{REFERENCE_COMMAND, serve as serve_reference};
 pub use runtime::Runtime;
-pub use session::{Editor, Other, Session};
+pub use session::{Editor, Other, Proven, Session};
 pub use stats::Stats;
 pub use steps::RUN_OVERHEAD;
 pub use stock::{Reply, Stock};

@@ -44,8 +44,6 @@ pub struct Reduced {
 /// A small edit that ends a hit.
 #[derive(Clone)]
 pub struct Repair {
-    /// Its number in the outline of the edits.
-    pub edit: usize,
     pub place: Place,
     /// Says what it does.
     pub clause: String,
@@ -61,6 +59,11 @@ pub fn is_large(case: &Case) -> bool {
 impl Candidate {
     pub fn new(case: Case, hit: Hit) -> Self {
         Self { case, hit, seen_s: 0.0, status: None, lacked_by: None, is_old: false, mended: None }
+    }
+
+    /// Whether only one side of the change that the campaign is about has it.
+    pub fn is_one_sided(&self) -> bool {
+        self.lacked_by == Some(Other::Unpatched) || self.status.is_some_and(Status::is_one_sided)
     }
 
     /// Whether `hit`, from another call on the same input, is this one again.
@@ -99,6 +102,11 @@ impl Reduced {
         Self { candidate, effort, repeats, id, repair, growth, spectrum, hunk, unreduced }
     }
 
+    /// The edit from which it has its id. That of a published bug comes from none.
+    pub fn repair_in_its_id(&self) -> Option<&Repair> {
+        self.repair.as_ref().filter(|it| it.id == self.id)
+    }
+
     pub fn branch(&self) -> Option<Place> {
         self.spectrum.branch(&self.candidate.hit)
     }
@@ -128,11 +136,12 @@ impl Reduced {
                 format!("in a pattern{name} that {function} runs")
             }
             (Some(place), _) if self.candidate.is_refused_by_another_package(target) => {
-                let is_the_call = place.function.starts_with("reference_");
-                if is_the_call {
-                    String::new()
-                } else {
+                let second = target.entry(&case.call).second_opinion.as_ref();
+                let is_inside = second != Some(&place.function);
+                if is_inside {
                     format!("in the reference's {}", place.function)
+                } else {
+                    String::new()
                 }
             }
             (Some(place), _) => format!("in {}", place.function),

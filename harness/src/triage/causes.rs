@@ -40,7 +40,7 @@ impl Causes {
     pub fn learn(&mut self, reduced: &Reduced, is_patched: bool) {
         let Candidate { case, hit, .. } = &reduced.candidate;
         // Its look-alikes are told from it for certain, on the code that lacks the hunk or has the edit.
-        if reduced.hunk.is_some() || reduced.repair.as_ref().is_some_and(|it| it.id == reduced.id) {
+        if reduced.hunk.is_some() || reduced.repair_in_its_id().is_some() {
             return;
         }
         let key = (case.family().into(), hit.signature(), is_patched);

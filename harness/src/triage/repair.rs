@@ -3,6 +3,7 @@
 //! Branches tell only where an input is unusual. A wrong bound or constant lies where every input goes.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use anyhow::Result;
 use stdfuzz_case::{Ending, Place, TARGET_MODULE};
@@ -14,7 +15,7 @@ use super::id;
 use super::trigger::Trigger;
 use super::variants::variants;
 use crate::error::unless_it_fails;
-use crate::run::{Editor, Examination, Prepared, Session};
+use crate::run::{Editor, Examination, Prepared, Proven, Session};
 
 /// In steps, for the edits, and again for the first runs of the other inputs.
 const WORK: u64 = 300_000;
@@ -55,50 +56,57 @@ pub(super) fn find(
     // Most searches find nothing, and to charge them would put off the hits that wait.
     search.editor.session.work = work;
     let Some(edit) = edit else { return Ok(None) };
-    let (repairs, known) = (&mut search.editor.session.repairs, (edit, hit.signature()));
-    repairs.extend((!repairs.contains(&known)).then_some(known));
     let (place, clause) = search.editor.outline.edit(edit);
-    Ok(Some(Repair { id: search.id(&place), place, clause, edit }))
+    let id = search.id(&place);
+    let known = Proven { edit, signature: hit.signature(), id: id.clone() };
+    let proven = &mut search.editor.session.editing.proven;
+    proven.extend((!proven.contains(&known)).then_some(known));
+    Ok(Some(Repair { place, clause, id }))
 }
 
-/// Whether `hit`, which was `seen`, ends with the edit of a look-alike that `is_settled`. Any other
-/// has a cause of its own.
+/// Whether `hit` ends with the edit of a look-alike that `is_settled`. Any other has a cause of its own.
 pub fn is_known(
     session: &mut Session,
     (case, hit): (&Case, &Hit),
-    seen: &Examination,
     is_settled: &dyn Fn(&str) -> bool,
 ) -> Result<bool> {
-    if session.repairs.iter().all(|it| it.1 != hit.signature()) {
-        return Ok(false);
-    }
-    let Some(editor) = unless_it_fails(Editor::start(session))? else { return Ok(false) };
-    let mut search = Search { editor, hit, is_settled };
-    for (edit, signature) in search.editor.session.repairs.clone() {
-        if signature == hit.signature()
-            && is_settled(&search.id(&search.editor.outline.edit(edit).0))
-        {
-            let after =
-                search.editor.edited(&mut Prepared::for_edits(case, hit.symptom), seen, edit)?;
-            // That worker may lack the hit even with no edit.
-            if after.python.ending.is_answer() && !search.shows(&after) {
-                return Ok(search.failing(case)?.is_some());
-            }
-        }
-    }
-    Ok(false)
+    let is_alike = |it: &Hit| it.signature() == hit.signature();
+    let may_end_it = |it: &Proven| it.signature == hit.signature() && is_settled(&it.id);
+    let runs = runs_with(session, (case, hit.symptom), &is_alike, &may_end_it)?;
+    Ok(runs.iter().any(|(_, it)| it.python.ending.is_answer() && !it.hits().any(is_alike)))
 }
 
 /// Whether a stored finding's `trigger` shows nothing with the edit of `repair`.
 pub fn ends(session: &mut Session, repair: &Repair, trigger: &Trigger) -> Result<bool> {
-    let Some(mut editor) = unless_it_fails(Editor::start(session))? else { return Ok(false) };
-    let mut prepared = Prepared::for_edits(trigger.case, trigger.symptom);
-    let before = editor.examine(&mut prepared, &trigger.case.call)?;
-    if !before.hits().any(|it| trigger.is(it) && can_be_mended(it)) {
-        return Ok(false);
+    let is_it = |it: &Hit| trigger.is(it) && can_be_mended(it);
+    let runs =
+        runs_with(session, (trigger.case, trigger.symptom), &is_it, &|it| it.id == repair.id)?;
+    Ok(runs.iter().any(|(before, it)| is_judged_as_fully(before, it) && it.hits().count() == 0))
+}
+
+/// For each proven edit that `is_wanted`, the run of `case` without it and with it. There are none
+/// unless that worker has a hit that `is_it`.
+fn runs_with(
+    session: &mut Session,
+    (case, symptom): (&Case, Symptom),
+    is_it: &dyn Fn(&Hit) -> bool,
+    is_wanted: &dyn Fn(&Proven) -> bool,
+) -> Result<Vec<(Rc<Examination>, Examination)>> {
+    let editor = session.editing.proven.iter().any(is_wanted).then(|| Editor::start(session));
+    let Some(mut editor) = editor.map(unless_it_fails).transpose()?.flatten() else {
+        return Ok(Vec::new());
+    };
+    let mut prepared = Prepared::for_edits(case, symptom);
+    let before = Rc::new(editor.examine(&mut prepared, &case.call)?);
+    if !before.hits().any(is_it) {
+        // An edit may have left some state.
+        editor.restart();
+        return Ok(Vec::new());
     }
-    let after = editor.edited(&mut prepared, &before, repair.edit)?;
-    Ok(is_judged_as_fully(&before, &after) && after.hits().count() == 0)
+    let proven = editor.session.editing.proven.iter().filter(|it| is_wanted(it));
+    let edits: BTreeSet<_> = proven.map(|it| it.edit).collect();
+    let run = |edit| Ok((Rc::clone(&before), editor.edited(&mut prepared, &before, edit)?));
+    edits.into_iter().map(run).collect()
 }
 
 /// The other invariants also hold for code that does nothing, so any edit that breaks it would do.
@@ -127,7 +135,7 @@ impl Search<'_> {
             let after = self.editor.edited(&mut trigger.prepared, &trigger.before, edit)?;
             // One edit that hangs in C must not end the search.
             limit += (self.editor.session.work - start).saturating_sub(WORK / 3);
-            let is_proven = self.editor.session.repairs.iter().any(|it| it.0 == edit);
+            let is_proven = self.editor.session.editing.proven.iter().any(|it| it.edit == edit);
             let refuses = !is_proven && is_a_refusal(&trigger.before, &after);
             let may_refuse = self.hit.symptom == Symptom::ReferenceRefuses;
             if !self.is_mended(&trigger.before, &after)

@@ -177,3 +177,15 @@ fn a_fault_in_two_hunks_that_need_each_other_is_traced() {
     let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --python {python}"));
     run.finding("by way of quote");
 }
+
+#[test]
+fn a_hunk_that_only_the_second_function_passes_is_the_place() {
+    let (scratch, python) = (Scratch::new(), release("3.13.16"));
+    let split = "_, _, hostinfo = netloc.rpartition('@')";
+    scratch.patch(&python, "urllib.parse", (split, "hostinfo = netloc.split('@', 1)[-1]"));
+    scratch.edit(&python, "urllib.error", |same| same);
+    scratch.write("input", case_of("url", "in_bytes", "//@@a").encode());
+    let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --python {python}"));
+    let place = &run.finding("at hostname")["where"][0];
+    assert_eq!(place["function"], "_NetlocResultMixinStr._hostinfo");
+}

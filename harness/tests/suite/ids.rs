@@ -1,23 +1,22 @@
-//! One cause has one id, and each finding says where to look.
+//! One cause has one id.
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use serde_json::Value;
 use stdfuzz_targets::Codec;
 use stdfuzz_targets::tar::{Entry, PaxRecord, kind};
 
-use crate::common::{PYTHON, Scratch, ask, case_of, release, tar_of};
+use crate::common::{PYTHON, Scratch, ask, release, tar_of};
 
 /// A reader with a fault in `number`, or in `word`, for each text in the place of `pass`.
-const READER: &str = "def number(text):\n    pass\n    return int(text)\n\n\
+pub const READER: &str = "def number(text):\n    pass\n    return int(text)\n\n\
                       def word(text):\n    pass  # noqa\n    return text.upper()\n\n\
                       def read(text):\n    return number(text) if text.isdecimal() else word(text)\n";
-const TARGET: &str = "import reader\nINPUT = 'text'\nSEEDS = ['1', 'a']\n\
+pub const TARGET: &str = "import reader\nINPUT = 'text'\nSEEDS = ['1', 'a']\n\
                       def fuzz_read(text):\n    return reader.read(text)\n\
                       def reference_read(text):\n    return int(text) if text.isdecimal() else text.upper()\n";
 
-fn only_finding(reader: &str, input: &str) -> Value {
+pub fn only_finding(reader: &str, input: &str) -> Value {
     let scratch = Scratch::new();
     scratch.write("reader.py", reader);
     scratch.write("own.py", TARGET);
@@ -41,28 +40,6 @@ fn faults_with_one_symptom_in_one_function_have_an_id_each_and_keep_it() {
             assert_eq!(only_finding(&edited, &input.repeat(3))["id"], finding["id"]);
         }
     }
-}
-
-#[test]
-fn a_crash_is_placed_by_its_traceback() {
-    let scratch = Scratch::new();
-    let reader = READER.replacen("pass", "if '7' in text:\n        __import__('os').abort()", 1);
-    scratch.write("reader.py", reader);
-    scratch.write("own.py", TARGET);
-    scratch.write("input", "17");
-    let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("kills");
-    assert_eq!(
-        (&finding["where"][0]["function"], &finding["where"][0]["line"]),
-        (&"number".into(), &3.into())
-    );
-    scratch.stdfuzz("report --target own.py").exits(0);
-    let sarif: Value =
-        serde_json::from_slice(&fs::read(scratch.path("reports/findings.sarif")).unwrap()).unwrap();
-    let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
-    assert_eq!(
-        (&place["artifactLocation"]["uri"], &place["region"]["startLine"]),
-        (&"reader.py".into(), &3.into())
-    );
 }
 
 /// CPython issues 149578 and 107398, and two more ways in which valid files are refused.
@@ -93,40 +70,6 @@ fn four_refusals_of_valid_files_are_told_apart() {
         scratch.reproduce(&python, &finding, None).exits(1);
         assert!(run.findings().iter().all(|it| ids.insert(it["id"].to_string())), "{}", run.stdout);
     }
-}
-
-fn reduced(input: &str, target: &str, version: &str, words: &str) -> (String, Value) {
-    let (scratch, python) = (Scratch::new(), release(version));
-    scratch.write("input", input);
-    let run =
-        scratch.stdfuzz(&format!("minimize input --target {target} --json --python {python}"));
-    let finding = run.finding(words);
-    let file = scratch.path(finding["path"].as_str().unwrap()).join("input");
-    (fs::read_to_string(file).unwrap(), finding)
-}
-
-/// CPython issue 105704.
-#[test]
-fn text_beside_a_bracketed_host_stays_there() {
-    let (input, _) = reduced("http://left.[::1].right/", "url", "3.13.1", "accepts what");
-    assert_eq!(input, "//a[::]");
-    let scratch = Scratch::new();
-    scratch.write("input", input);
-    let run = scratch
-        .stdfuzz(&format!("replay input --target url --json --python {}", release("3.13.3")));
-    assert!(run.findings().iter().all(|it| it["oracle"] != "differential"), "{}", run.stdout);
-}
-
-/// CPython issue 85255.
-#[test]
-fn a_plist_with_a_bad_date_stays_a_plist() {
-    let date = "<date>0000-12-30T00:00:00Z</date>";
-    let whole = format!("<?xml version=\"1.0\"?>\n<plist version=\"1.0\">\n{date}\n</plist>\n");
-    let (input, finding) = reduced(&whole, "plist", "3.13.16", "_date_from_string");
-    assert_eq!(
-        (input, &finding["published"]),
-        (format!("<plist>{date}</plist>"), &"gh-85255".into())
-    );
 }
 
 #[test]
@@ -225,18 +168,6 @@ fn an_input_that_holds_the_name_of_a_field_has_the_same_id() {
     assert_eq!(findings[0]["id"], findings[1]["id"]);
 }
 
-#[test]
-fn a_hunk_that_only_the_second_function_passes_is_the_place() {
-    let (scratch, python) = (Scratch::new(), release("3.13.16"));
-    let split = "_, _, hostinfo = netloc.rpartition('@')";
-    scratch.patch(&python, "urllib.parse", (split, "hostinfo = netloc.split('@', 1)[-1]"));
-    scratch.edit(&python, "urllib.error", |same| same);
-    scratch.write("input", case_of("url", "in_bytes", "//@@a").encode());
-    let run = scratch.stdfuzz(&format!("replay input --stdlib lib --json --python {python}"));
-    let place = &run.finding("at hostname")["where"][0];
-    assert_eq!(place["function"], "_NetlocResultMixinStr._hostinfo");
-}
-
 #[test(slow)]
 fn an_escape_keeps_its_id_and_label_whatever_else_the_archive_makes_it_do() {
     let (scratch, python) = (Scratch::new(), release("3.13.3"));
@@ -312,24 +243,6 @@ fn each_way_into_one_recursion_has_the_id_of_the_function_that_they_share() {
 }
 
 #[test]
-fn a_helper_that_always_raises_and_a_handler_that_raises_again_are_not_the_place() {
-    let helpers = [
-        "def fail(\n    why,\n):\n    if not why:\n        raise KeyError\n    raise KeyError(why)\n",
-        "exec('def fail(why):\\n    raise KeyError(why)')\n",
-    ];
-    let again = "def read(text):\n    try:\n        return plain(text)\n    \
-                 except KeyError as error:\n        raise KeyError('in all') from error\n";
-    let faulty = READER.replacen("pass", "if '7' in text:\n        fail('7')", 1);
-    for helper in helpers {
-        let wrapped = faulty.replace("def read(", "def plain(") + again;
-        for reader in [&faulty, &wrapped] {
-            let finding = only_finding(&format!("{reader}{helper}"), "17");
-            assert!(finding["title"].as_str().unwrap().ends_with("in number"), "{finding:#}");
-        }
-    }
-}
-
-#[test]
 fn a_difference_has_one_id_however_deeply_it_is_nested_and_names_the_tested_package() {
     let scratch = Scratch::new();
     scratch.write(
@@ -361,21 +274,6 @@ fn a_key_with_a_surrogate_gets_a_script() {
 }
 
 #[test]
-fn a_failed_lookup_is_placed_at_its_caller() {
-    let table = "class Table:\n    def __getitem__(self, key):\n        raise KeyError(key)\n";
-    let reader = table.to_owned() + &READER.replacen("pass", "text == '7' and Table()[text]", 1);
-    assert_eq!(only_finding(&reader, "7")["where"][0]["function"], "number");
-}
-
-#[test]
-fn the_constructor_of_the_exception_is_no_suspect() {
-    let error = "class Odd(Exception):\n    def __init__(self):\n        pass\n";
-    let reader = READER.replacen("pass", "if text == '7':\n        raise Odd()", 1) + error;
-    let finding = only_finding(&reader, "7");
-    assert!(!finding["where"].to_string().contains("__init__"), "{finding:#}");
-}
-
-#[test]
 fn a_check_that_only_a_rust_reader_makes_has_one_id_whatever_else_the_input_does() {
     let scratch = Scratch::new();
     let [old, new] = ["HTTP/1.0 200 OK\r\n", "HTTP/1.1 101 OK\r\n"].map(|input| {
@@ -383,41 +281,6 @@ fn a_check_that_only_a_rust_reader_makes_has_one_id_whatever_else_the_input_does
         scratch.stdfuzz("replay input --target http-client --json").finding("headers do not end")
     });
     assert_eq!(old["id"], new["id"]);
-}
-
-#[test]
-fn an_assertion_of_the_target_is_its_title_and_the_library_is_where_to_look() {
-    for modules in ["", "MODULES = ['reader']\n"] {
-        let scratch = Scratch::new();
-        scratch
-            .write("reader.py", READER.replacen("pass", "if text == '7':\n        return -7", 1));
-        let check = "def fuzz_read(text):\n    assert reader.read(text) != -7, 'negative'\n";
-        scratch.write(
-            "own.py",
-            format!("import reader\nINPUT = 'text'\nSEEDS = ['1']\n{modules}{check}"),
-        );
-        scratch.write("input", "7");
-        let finding = scratch.stdfuzz("minimize input --target own.py --json").finding("negative");
-        assert!(finding["title"].as_str().unwrap().contains("fails a check of its target"));
-        assert_eq!(finding["class"], "security-candidate");
-        assert_eq!(finding["where"][0]["function"], "number");
-        scratch.reproduce(&PYTHON, &finding, None).exits(1);
-        scratch.write("reader.py", READER);
-        scratch.reproduce(&PYTHON, &finding, None).exits(0);
-    }
-}
-
-#[test]
-fn time_in_c_is_placed_at_the_function_that_its_callers_share() {
-    let reader = "def drop(text):\n    while text:\n        text = text[8:]\n\
-                  def one(text):\n    drop(text)\ndef two(text):\n    drop(text)\n\
-                  def three(text):\n    drop(text)\n\
-                  def read(text):\n    one(text), two(text), three(text)\n";
-    let scratch = Scratch::new();
-    scratch.write("reader.py", reader);
-    scratch.write("own.py", "import reader\ndef fuzz_read(data):\n    reader.read(data)\n");
-    scratch.write("input", "a".repeat(100_000));
-    scratch.stdfuzz("replay input --target own.py --json").finding("outgrows its input: in drop");
 }
 
 #[test]

@@ -39,6 +39,7 @@ mod other_code;
 mod own_targets;
 mod packages;
 mod patterns;
+mod places;
 mod protocol;
 mod published;
 mod reduction;

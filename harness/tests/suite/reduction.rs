@@ -1,6 +1,6 @@
 //! Reduction keeps the cause, and drops the rest.
 
-use crate::common::{PYTHON, Run, Scratch, ask, case_of, need_filters};
+use crate::common::{PYTHON, Run, Scratch, ask, case_of, need_filters, release};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value as Json;
@@ -294,4 +294,38 @@ fn an_input_that_needs_no_options_replaces_one_that_did() {
     });
     assert!(findings.iter().all(|it| it["id"] == findings[0]["id"]));
     assert_eq!(findings.map(|it| it["call"]["options"]["lax"].clone()), [true, false, false]);
+}
+
+fn minimized(input: &str, target: &str, version: &str, words: &str) -> (String, Json) {
+    let (scratch, python) = (Scratch::new(), release(version));
+    scratch.write("input", input);
+    let run =
+        scratch.stdfuzz(&format!("minimize input --target {target} --json --python {python}"));
+    let finding = run.finding(words);
+    let file = scratch.path(finding["path"].as_str().unwrap()).join("input");
+    (std::fs::read_to_string(file).unwrap(), finding)
+}
+
+/// CPython issue 105704.
+#[test]
+fn text_beside_a_bracketed_host_stays_there() {
+    let (input, _) = minimized("http://left.[::1].right/", "url", "3.13.1", "accepts what");
+    assert_eq!(input, "//a[::]");
+    let scratch = Scratch::new();
+    scratch.write("input", input);
+    let run = scratch
+        .stdfuzz(&format!("replay input --target url --json --python {}", release("3.13.3")));
+    assert!(run.findings().iter().all(|it| it["oracle"] != "differential"), "{}", run.stdout);
+}
+
+/// CPython issue 85255.
+#[test]
+fn a_plist_with_a_bad_date_stays_a_plist() {
+    let date = "<date>0000-12-30T00:00:00Z</date>";
+    let whole = format!("<?xml version=\"1.0\"?>\n<plist version=\"1.0\">\n{date}\n</plist>\n");
+    let (input, finding) = minimized(&whole, "plist", "3.13.16", "_date_from_string");
+    assert_eq!(
+        (input, &finding["published"]),
+        (format!("<plist>{date}</plist>"), &"gh-85255".into())
+    );
 }

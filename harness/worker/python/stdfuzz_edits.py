@@ -16,7 +16,7 @@ from stdfuzz_instrument import FUNCTIONS
 from stdfuzz_instrument import PROBE
 from stdfuzz_instrument import Instrumenter
 from stdfuzz_instrument import place
-from stdfuzz_instrument import walk
+from stdfuzz_instrument import variables_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -156,15 +156,6 @@ class Editor(Instrumenter):
         if name in TIDYING:
             chosen = self.offer(chosen, "", dot, end_of(call), "")
         return applied(ast.Constant("method", **place(node)), [node.value, chosen])
-
-
-def variables_in(function: "Any") -> list[str]:
-    """To use one before its `global` or `nonlocal` would not compile."""
-    nodes = [*walk(function)]
-    names = [it.arg for it in nodes if isinstance(it, ast.arg)]
-    names += [it.id for it in nodes if isinstance(it, ast.Name) and type(it.ctx) is ast.Store]
-    declared = [it.names for it in nodes if isinstance(it, (ast.Global, ast.Nonlocal))]
-    return [it for it in dict.fromkeys(names) if not any(it in each for each in declared)]
 
 
 def start_of(node: "Any") -> "Position":

@@ -207,6 +207,28 @@ def functions(node: "Any", prefix: str = "") -> list[tuple[str, int, int | None]
     return found
 
 
+def helpers_raises(node: "Any") -> list[int]:
+    """The lines at which a function that can only raise does so with what it is given."""
+    if not (isinstance(node, FUNCTIONS) and isinstance(node.body[-1], ast.Raise)):
+        inner = (it for it in parts(node) if not isinstance(it, ast.expr))
+        return [line for it in inner for line in helpers_raises(it)]
+    nodes = walk(node)
+    if any(isinstance(it, (ast.Return, ast.Yield, ast.YieldFrom)) for it in nodes):
+        return []
+    # A bare class, or one with a fixed text, tells of this function alone.
+    given = {*variables_in(node)}
+    return [it.lineno for it in nodes if isinstance(it, ast.Raise) and given & names_in(it)]
+
+
+def variables_in(function: "Any") -> list[str]:
+    """Its own, and not those that it declares `global` or `nonlocal`."""
+    nodes = walk(function)
+    names = [it.arg for it in nodes if isinstance(it, ast.arg)]
+    names += [it.id for it in nodes if isinstance(it, ast.Name) and type(it.ctx) is ast.Store]
+    declared = [it.names for it in nodes if isinstance(it, (ast.Global, ast.Nonlocal))]
+    return [it for it in dict.fromkeys(names) if not any(it in each for each in declared)]
+
+
 def bring_probe_near(module: object) -> None:
     """A global is found sooner than a built-in."""
     setattr(module, PROBE, _stdfuzz.probe)

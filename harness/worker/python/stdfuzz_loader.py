@@ -16,6 +16,7 @@ from stdfuzz_edits import Editor
 from stdfuzz_instrument import Instrumenter
 from stdfuzz_instrument import bring_probe_near
 from stdfuzz_instrument import functions
+from stdfuzz_instrument import helpers_raises
 from stdfuzz_marks import Marker
 from stdfuzz_marks import marks
 
@@ -193,7 +194,7 @@ class Library:
 
         def instrument() -> object:
             tree: Any = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-            outline = functions(tree)
+            outline = {"functions": functions(tree), "helpers_raises": helpers_raises(tree)}
             self.instrumenter.module, self.instrumenter.path = number, host_path(path)
             self.instrumenter.lines, self.instrumenter.changed = lines, changed or []
             if changed is not None:
@@ -209,7 +210,7 @@ class Library:
             it[start:] = new
         depth = 1 + name.count(".") + path.endswith("/__init__.py")
         names = {"name": name, "path": path, "file": "/".join(path.split("/")[-depth:])}
-        self.modules.append({**names, "lines": lines, "functions": outline})
+        self.modules.append({**names, "lines": lines, **outline})
         self.probed[name] = code
         self.importers += [name] * (b"import_module(" in source or b"__import__(" in source)
 

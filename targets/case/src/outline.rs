@@ -66,6 +66,9 @@ pub struct Module {
     pub lines: Vec<BString>,
     /// Each qualified name with its first and last line. An inner one follows the outer one.
     pub functions: Vec<(String, u32, u32)>,
+    /// The lines at which a function that can only raise does so with what it is given.
+    #[serde(default)]
+    pub helpers_raises: Vec<u32>,
     #[serde(skip)]
     code: OnceLock<Vec<BString>>,
 }
@@ -105,7 +108,15 @@ impl Module {
     pub fn unparsed(name: &str, file: &str, source: &[u8]) -> Self {
         let (lines, functions) = (source.lines().map(Into::into).collect(), Vec::new());
         let [name, file, path] = [name, file, file].map(Into::into);
-        Self { name, file, path, lines, functions, code: OnceLock::new() }
+        Self {
+            name,
+            file,
+            path,
+            lines,
+            functions,
+            helpers_raises: Vec::new(),
+            code: OnceLock::new(),
+        }
     }
 
     /// Its lines without comments and docstrings.
@@ -220,29 +231,12 @@ impl Outline {
         let is_named = module_of(caller)
             .is_some_and(|it| it.statement(caller.line).contains(&*frame.function));
         let Some(module) = module_of(frame).filter(|_| is_named) else { return false };
-        let is_it = |it: &&(String, u32, u32)| {
-            (it.1..=it.2).contains(&frame.line) && it.0.rsplit('.').next() == Some(&*frame.function)
-        };
-        let Some(&(_, first, last)) = module.functions.iter().rfind(is_it) else {
-            return module.place(frame.line).function == Place::TOP
-                && !frame.function.starts_with('<');
-        };
-        let may_end =
-            |line| ["return", "yield"].iter().any(|it| module.text(line).contains_str(it));
-        let is_in_the_body = |&line: &u32| {
-            module.text(line).first().is_some_and(u8::is_ascii_alphabetic)
-                && module.head_of(line).is_some_and(|it| module.indent(it) == module.indent(first))
-        };
-        // A bare class, or one with a fixed text, tells of this function alone.
-        let raised = module.statement(frame.line);
-        let has_a_variable = |it: &str| it.starts_with(|it: char| it.is_ascii_lowercase());
-        raised
-            .strip_prefix("raise ")
-            .is_some_and(|it| it.split('(').any(|it| has_a_variable(it.trim())))
-            && (first..=last)
-                .rfind(is_in_the_body)
-                .is_some_and(|it| module.text(it).starts_with(b"raise "))
-            && !(first..=last).any(may_end)
+        let holder = module.place(frame.line).function;
+        if holder.rsplit('.').next() == Some(&*frame.function) {
+            module.helpers_raises.contains(&frame.line)
+        } else {
+            holder == Place::TOP && !frame.function.starts_with('<')
+        }
     }
 
     /// [`Outline::place_of`] for what `faulthandler` prints.
@@ -297,14 +291,10 @@ mod tests {
     use super::*;
 
     fn outline(source: &str) -> Outline {
-        let lines: Vec<BString> = source.lines().map(Into::into).collect();
-        let first = 1 + lines.iter().position(|it| it.contains_str("def ")).unwrap() as u32;
-        let functions = vec![("Reader.read".into(), first, lines.len() as u32)];
-        let [name, file, path] = ["own", "own.py", "/lib/own.py"].map(Into::into);
-        Outline {
-            modules: vec![Module { name, file, path, lines, functions, code: OnceLock::new() }],
-            ..Outline::default()
-        }
+        let mut module = Module::unparsed("own", "own.py", source.as_bytes());
+        let first = 1 + module.lines.iter().position(|it| it.contains_str("def ")).unwrap() as u32;
+        module.functions.push(("Reader.read".into(), first, module.lines.len() as u32));
+        Outline { modules: vec![module], ..Outline::default() }
     }
 
     const SOURCE: &str =

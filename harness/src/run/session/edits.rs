@@ -4,14 +4,39 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use stdfuzz_case::{Call, Outline};
+use stdfuzz_oracles::Signature;
 
 use super::Session;
+use crate::run::worker::Worker;
 use crate::run::{Examination, Prepared};
 
 const LEAST_STEPS: u64 = 2000;
 const MARGIN: u64 = 8;
 
 /// An edit may spoil a module's state, so the edits have a worker of their own.
+pub struct Editing {
+    pub(super) worker: Worker,
+    /// Its outline, and how many modules had been imported late when it started.
+    started: Option<(Arc<Outline>, usize)>,
+    pub proven: Vec<Proven>,
+}
+
+/// An edit that has passed its tests.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Proven {
+    /// Its number in [`Outline::edits`].
+    pub edit: usize,
+    /// Of a hit that it has ended.
+    pub signature: Signature,
+    pub id: String,
+}
+
+impl Editing {
+    pub(super) fn new(worker: Worker) -> Self {
+        Self { worker, started: None, proven: Vec::new() }
+    }
+}
+
 pub struct Editor<'a> {
     pub session: &'a mut Session,
     /// With the edits.
@@ -21,28 +46,28 @@ pub struct Editor<'a> {
 impl<'a> Editor<'a> {
     /// A start takes as long as a search, so the worker stays until a call imports another module.
     pub fn start(session: &'a mut Session) -> Result<Self> {
-        let imports = session.target.late_imports().len();
-        let outline = match &session.edited {
+        let (imports, editing) = (session.target.late_imports().len(), &mut session.editing);
+        let outline = match &editing.started {
             Some((outline, known)) if *known == imports => Arc::clone(outline),
             _ => {
-                session.repairs.clear();
-                session.editing.start()?.outline
+                editing.proven.clear();
+                editing.worker.start()?.outline
             }
         };
-        session.edited = Some((Arc::clone(&outline), imports));
+        editing.started = Some((Arc::clone(&outline), imports));
         Ok(Self { session, outline })
     }
 
     pub fn restart(&mut self) {
-        self.session.editing.rest();
+        self.session.editing.worker.rest();
     }
 
     pub fn examine(&mut self, prepared: &mut Prepared, call: &Call) -> Result<Examination> {
         let session = &mut *self.session;
         prepared.seen.clear();
-        std::mem::swap(&mut session.python, &mut session.editing);
+        std::mem::swap(&mut session.python, &mut session.editing.worker);
         let examination = session.examine(prepared, call);
-        std::mem::swap(&mut session.python, &mut session.editing);
+        std::mem::swap(&mut session.python, &mut session.editing.worker);
         examination
     }
 
@@ -59,7 +84,7 @@ impl<'a> Editor<'a> {
         // A second function is to judge the edit, so it keeps the answer that it gave without it.
         let answer = before.other.clone().filter(|_| before.entry().second_opinion.is_some());
         let request = prepared.request(&before.target, &before.call);
-        prepared.ahead = Some((self.session.editing.run(&request)?, answer));
+        prepared.ahead = Some((self.session.editing.worker.run(&request)?, answer));
         let examination = self.examine(prepared, &before.call);
         prepared.edit = None;
         examination

@@ -13,8 +13,8 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use stdfuzz_case::protocol::{Mode, Ready, Request};
-use stdfuzz_case::{Call, Comparison, Ending, Observation, Outline, Visit, printable};
-use stdfuzz_oracles::{Hit, Signature, judge, work};
+use stdfuzz_case::{Call, Comparison, Ending, Observation, Visit, printable};
+use stdfuzz_oracles::{Hit, judge, work};
 use stdfuzz_targets::{Case, Target, names};
 
 use super::prepared::Twins;
@@ -23,7 +23,8 @@ use super::worker::Worker;
 use super::{Effort, Examination, Prepared, Runtime, Scalings, Stock, steps};
 use crate::machine;
 use crate::out::{hash_of_files, short_hash};
-pub use edits::Editor;
+use edits::Editing;
+pub use edits::{Editor, Proven};
 pub use others::Other;
 use others::Others;
 
@@ -45,8 +46,7 @@ pub struct Session {
     /// What each published input shows here, by its bug and its case. Some take a second to run.
     pub published: HashMap<(&'static str, Vec<u8>), Option<Hit>>,
     pub scalings: Scalings,
-    /// Each edit that has passed its tests, by its number, with a signature that it has ended.
-    pub repairs: Vec<(usize, Signature)>,
+    pub editing: Editing,
     others: Others,
     batches: u64,
     /// The `work` when leftover state last made it restart its worker.
@@ -58,9 +58,6 @@ pub struct Session {
     comparing: Worker,
     guarded: Worker,
     streams: Worker,
-    editing: Worker,
-    /// The outline of that worker, and how many modules had been imported late when it started.
-    edited: Option<(Arc<Outline>, usize)>,
     references: References,
 }
 
@@ -84,7 +81,6 @@ impl Session {
             stock: Stock::new(runtime, target),
             published: HashMap::new(),
             scalings: Scalings::default(),
-            repairs: Vec::new(),
             others: Others::default(),
             batches: 0,
             restarted_at: None,
@@ -94,8 +90,7 @@ impl Session {
             comparing: Worker::new(runtime, target, Mode::Comparisons),
             guarded: Worker::new(runtime, target, Mode::Guarded),
             streams: Worker::new(runtime, target, Mode::Streams),
-            editing: Worker::new(runtime, target, Mode::Edits),
-            edited: None,
+            editing: Editing::new(Worker::new(runtime, target, Mode::Edits)),
             references: References::new(runtime.jail, &runtime.clock),
         };
         if runtime.overlay.is_some() {
@@ -159,8 +154,9 @@ impl Session {
 
     /// Those that are running, without the baseline's.
     pub fn processes(&self) -> impl Iterator<Item = u32> {
-        let workers = [&self.python, &self.comparing, &self.guarded, &self.streams, &self.editing]
-            .map(Worker::process);
+        let workers =
+            [&self.python, &self.comparing, &self.guarded, &self.streams, &self.editing.worker]
+                .map(Worker::process);
         workers.into_iter().chain([self.references.process(), self.stock.process()]).flatten()
     }
 
@@ -179,7 +175,7 @@ impl Session {
             &mut self.comparing,
             &mut self.guarded,
             &mut self.streams,
-            &mut self.editing,
+            &mut self.editing.worker,
         ]
         .into_iter()
         .for_each(Worker::rest);
