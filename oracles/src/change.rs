@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use serde::Serialize;
 use stdfuzz_case::{
     Action, Ending, Exception, Observation, Path, Step, Value, arena, compare, contrasted,
-    printable,
+    printable, prose,
 };
 
 use crate::{Hit, Oracle};
@@ -37,6 +37,9 @@ pub enum Part {
     Sent,
     Files,
     Events,
+    Printed,
+    /// A container's class and the order of its keys, or an exception's attributes and its cause.
+    Form,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,6 +76,12 @@ impl Kind {
     }
 }
 
+impl Part {
+    pub fn is_of_the_value(self) -> bool {
+        matches!(self, Self::Value | Self::Form)
+    }
+}
+
 impl Deviation {
     pub fn is_like(&self, other: &Self) -> bool {
         (self.kind, self.part, &self.pattern) == (other.kind, other.part, &other.pattern)
@@ -93,7 +102,7 @@ impl Deviation {
     pub fn steps(&self) -> Path<'_> {
         let step = |it| match it {
             &Key::Index(index) => Step::Index(index),
-            Key::Name(name) if self.part == Part::Value && is_word(name) => Step::Field(name),
+            Key::Name(name) if self.part.is_of_the_value() && is_word(name) => Step::Field(name),
             Key::Name(name) => Step::Key(name),
         };
         Path(self.path.iter().map(step).collect())
@@ -102,14 +111,18 @@ impl Deviation {
     /// What the old side did, and what the new one does.
     pub fn describe(&self) -> [String; 2] {
         let place = match self.part {
-            Part::Ending | Part::Value if self.path.is_empty() => String::new(),
-            Part::Ending | Part::Value => format!("at {}: ", self.steps()),
+            Part::Ending | Part::Value | Part::Form if self.path.is_empty() => String::new(),
+            Part::Printed => format!("on {}: ", self.pattern),
+            Part::Ending | Part::Value | Part::Form => format!("at {}: ", self.steps()),
             part => format!("in the {part}, at {}: ", self.steps()),
         };
         let values = [self.before.as_ref(), self.after.as_ref()];
         let words = contrasted(values);
         [0, 1].map(|side| match values[side] {
             Some(Value::None) if self.part == Part::Ending => "accepted".into(),
+            Some(Value::Text(it)) if self.part == Part::Form => {
+                format!("{place}{}", prose(&**it))
+            }
             _ => format!("{place}{}", words[side]),
         })
     }
@@ -147,6 +160,12 @@ pub fn deviations(before: &Observation, after: &Observation, input: &[u8]) -> Ve
     }
     if found.all.iter().all(|it| it.kind == Kind::Reworded) {
         found.add(Part::Events, sides.map(events).each_ref());
+    }
+    if let (true, [old_text, old_forms], [new_text, new_forms]) =
+        (found.all.is_empty(), before.traits.items(), after.traits.items())
+    {
+        found.add(Part::Printed, [old_text, new_text]);
+        found.add_form([old_forms, new_forms]);
     }
     found.all.sort_by_key(|it| it.kind);
     found.all
@@ -219,6 +238,22 @@ impl Found<'_> {
         self.add_refusals(part, &mut Path::default(), [before, after]);
     }
 
+    /// Each node of those trees holds a form and then the children, so every other step is the value's.
+    fn add_form(&mut self, [before, after]: [&Value; 2]) {
+        compare(before, after, |it| {
+            let sides = [it.ours, it.theirs];
+            if !sides
+                .iter()
+                .all(|it| matches!(it, Some(it @ Value::Text(_)) if !names_a_module(it)))
+            {
+                return Continue(());
+            }
+            let path = Path(it.path.0.iter().skip(1).step_by(2).copied().collect());
+            self.push(Kind::Different, Part::Form, &path, sides);
+            Break(())
+        });
+    }
+
     /// To the comparison, any two refusals agree.
     fn add_refusals<'v>(
         &mut self,
@@ -249,9 +284,9 @@ impl Found<'_> {
             Step::Key(key) if part == Part::Events => {
                 Step::Field(key.split('(').next().unwrap_or(key))
             }
-            Step::Key(key) if part == Part::Sent => Step::Field(key),
+            Step::Key(key) if matches!(part, Part::Sent | Part::Printed) => Step::Field(key),
             Step::Key(key)
-                if part == Part::Value && is_word(key) && !self.input.contains_str(key) =>
+                if part.is_of_the_value() && is_word(key) && !self.input.contains_str(key) =>
             {
                 Step::Field(key)
             }

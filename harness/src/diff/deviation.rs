@@ -184,6 +184,11 @@ fn subject(deviation: &Deviation) -> String {
             it.kind.clone()
         }
         Part::Ending | Part::Value => pattern.trim_matches(['[', '*', ']', '.']).into(),
+        Part::Form => match pattern.trim_matches(['[', '*', ']', '.']) {
+            "" => "its class, order or attributes".into(),
+            field => format!("the class, order or attributes of {field}"),
+        },
+        Part::Printed => format!("what it prints on {pattern}"),
         Part::Sent => format!("what {pattern} sends"),
         Part::Files => match pattern.split('.').nth(1) {
             Some(field) => format!("the {field} of an extracted file"),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use stdfuzz_case::protocol::Request;
+use stdfuzz_case::protocol::{Detail, Request};
 use stdfuzz_case::{Call, Entry, Observation, Script, Window};
 use stdfuzz_oracles::{Oracle, Symptom, memory, needs_reference};
 use stdfuzz_targets::{Case, Target};
@@ -49,8 +49,8 @@ pub struct Prepared {
     pub(super) is_lean: bool,
     pub(super) twins: Twins,
     asking: Asking,
-    /// Of the extracted files, even if the call is compared with nothing.
-    with_checksums: bool,
+    /// It is compared with other code's run, so all that a caller can see counts.
+    is_beside_other_code: bool,
     /// The edit to switch on, and the most steps that a call may then take.
     pub(super) edit: Option<(usize, u64)>,
     pub(super) seen: HashMap<Call, Rc<Observation>>,
@@ -75,7 +75,7 @@ impl Prepared {
             is_lean: false,
             twins: Twins::All,
             asking: Asking::Always,
-            with_checksums: false,
+            is_beside_other_code: false,
             edit: None,
             seen: HashMap::new(),
             seen_by_baseline: HashMap::new(),
@@ -111,7 +111,7 @@ impl Prepared {
         let effort = if is_hurried { Effort::Patient } else { effort };
         let asking = if entry.is_compared() { Asking::Never } else { Asking::Always };
         let thorough = Self::thorough(case, effort);
-        Self { twins: Twins::None, asking, with_checksums: true, ..thorough }
+        Self { twins: Twins::None, asking, is_beside_other_code: true, ..thorough }
     }
 
     /// Gives the calls still to come the search's short budget.
@@ -163,7 +163,7 @@ impl Prepared {
         if !target.source.is_builtin {
             limits.recursion = limits.recursion.max(LEAST_OWN_RECURSION);
             let has_twins = target.manifest.calls.iter().any(|it| it.1.is_some());
-            let is_read = entry.is_compared() || has_twins || self.with_checksums;
+            let is_read = entry.is_compared() || has_twins || self.is_beside_other_code;
             limits.objects = (!is_read && self.effort != Effort::Full).then_some(FEW_OBJECTS);
         }
         Request {
@@ -172,7 +172,11 @@ impl Prepared {
             arguments: target.arguments(call),
             script: entry.is_scripted.then(|| target.script(self.script.as_ref())),
             has_destination: entry.has_destination,
-            checksums: self.with_checksums || self.twins == Twins::All || entry.is_compared(),
+            detail: match self.twins {
+                _ if self.is_beside_other_code => Detail::Traits,
+                Twins::Scripted | Twins::None if !entry.is_compared() => Detail::Least,
+                _ => Detail::Checksums,
+            },
             edit: self.edit.map(|it| it.0),
             ..Request::new(&self.bytes, limits)
         }

@@ -54,5 +54,6 @@ mod scan;
 mod state;
 mod stored;
 mod text;
+mod traits;
 
 use runner::main;

@@ -5,6 +5,7 @@ from stdfuzz_forms import Check
 from stdfuzz_layout import block
 from stdfuzz_layout import lines
 from stdfuzz_layout import names_in
+from stdfuzz_traits import FORM
 
 FILES = """\
 def state(path, it):
@@ -54,9 +55,15 @@ class ChangeChecker(Checker):
             watch = EVENTS.format(name=name, unless=UNLESS.get(name, ""))
             watch = WARNINGS if name == "warning" else watch
             code = lines(watch, self.whatever_it_raises(code), "got = sorted(events)")
+        elif part == "printed":
+            start = f"with contextlib.redirect_{self.brief.observed}(io.StringIO()) as printed"
+            code = lines(block(start, self.whatever_it_raises(code)), "got = printed.getvalue()")
         else:
             code = lines(code, 'got = "accepted"' * (part == "ending"))
             code = self.attempt(code, block("except Exception as error", "got = error"))
+        if part == "form":
+            self.form.definitions.append(FORM)
+            code = lines(code, "got = form(got)")
         seen = 'f"{type(got).__name__}: {got}" if isinstance(got, Exception) else got'
         seen = f"ascii({seen if part in ('ending', 'value', 'sent') else 'got'})"
         seen += '.replace(os.path.realpath(top)[1:], "top")' * (

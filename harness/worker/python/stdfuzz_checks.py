@@ -138,6 +138,8 @@ class Checker:
             # The trigger may never return.
             consumed = self.result_of(self.brief.samples[1], at)[1]
         gives_a_value = call.is_whole and not call.code.endswith("\ngot = None")
+        # Whether it is lazy is part of its form.
+        gives_a_value &= self.brief.change != "form" or bool(place) or self.is_thorough
         code = lines(call.code, (ANY_LAZINESS if consumed is None else consumed) * gives_a_value)
         if is_in_tree:
             return lines(code + self.unlock(), effects.in_tree(place, absent)), NOTHING

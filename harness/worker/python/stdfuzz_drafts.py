@@ -26,6 +26,7 @@ from stdfuzz_forms import Uts
 from stdfuzz_layout import lines
 from stdfuzz_layout import names_in
 from stdfuzz_stream import harmless_inputs
+from stdfuzz_traits import Output
 
 FUNCTION = re.compile(r"^def .*\n(?:    .*\n)+", re.MULTILINE)
 # The latest finding's drafts, from a number on.
@@ -134,7 +135,7 @@ def write(fields: dict[str, Any], number: int, folder: str) -> dict[str, str] | 
     stem = os.path.basename(target.__file__).removesuffix(".py")
     if stem not in sys.stdlib_module_names:
         sys.modules.setdefault(stem, target)
-    with contextlib.redirect_stdout(stdfuzz_runner.Discard()):
+    with contextlib.redirect_stdout(Output()):
         rest = waiting.pop(number, None) or islice(drafts(stdfuzz_brief.read(fields)), number, None)
         waiting.clear()
         waiting[number + 1] = rest

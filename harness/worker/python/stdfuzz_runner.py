@@ -3,7 +3,6 @@
 import errno
 import faulthandler
 import gc
-import io
 import os
 import signal
 import sys
@@ -17,6 +16,7 @@ import _stdfuzz
 import stdfuzz_faults
 import stdfuzz_loader
 import stdfuzz_patterns
+import stdfuzz_traits
 from stdfuzz_stacks import Frame
 from stdfuzz_stacks import busy_chains
 from stdfuzz_stacks import busy_patterns
@@ -42,18 +42,11 @@ stateful: list[ModuleType] = []
 is_spent = False
 
 
-class Discard(io.TextIOBase):
-    """What a target prints would fill the jail's disk."""
-
-    def write(self, text: str) -> int:
-        return len(text)
-
-
 def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, object]:
     """Return the fields of Ready that come from the target."""
     global target, absence
     path, outputs = stdfuzz_loader.prefix + path, (sys.stdout, sys.stderr)
-    sys.stdout = sys.stderr = Discard()
+    sys.stdout, sys.stderr = stdfuzz_traits.outputs.values()
     warnings.simplefilter("ignore")
     # Before the target's folder can hide a module that this one needs.
     manifest = __import__("stdfuzz_manifest") if mode == "Describe" else None
@@ -155,6 +148,7 @@ def run(
     options: dict[str, object],
     allowance: tuple[int, bool],
     fault: str | None,
+    has_traits: bool,
 ) -> tuple[str, object, object]:
     """Return how it ended, the detail of that, and its value."""
     global is_spent
@@ -183,8 +177,13 @@ def run(
     busy_patterns.clear()
     memory_chains.clear()
     kept: list[object] = [None]
+    if has_traits:
+        stdfuzz_traits.start()
     try:
-        consume(entry(*given, **options), kept.append)
+        result = entry(*given, **options)
+        if has_traits:
+            stdfuzz_traits.note_ending(result)
+        consume(result, kept.append)
     except _stdfuzz.Stop:
         raise  # The caller knows why.
     except MemoryError as error:
@@ -193,6 +192,8 @@ def run(
         # Some packages wrap whatever goes wrong in an exception of their own.
         if isinstance(error.__context__, MemoryError):
             return "out-of-memory", chain_of(error.__context__), None
+        if has_traits:
+            stdfuzz_traits.note_ending(error)
         # Described here: an exception that is kept keeps its frames, and all their memory.
         return "raised", describe_exception(error), kept[-1]
     finally:

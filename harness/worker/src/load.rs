@@ -25,9 +25,10 @@ const LOADER: [(&str, &str); 5] = modules!(
     "stdfuzz_edits",
     "stdfuzz_loader"
 );
-const RUNNER: [(&str, &str); 7] = modules!(
+const RUNNER: [(&str, &str); 8] = modules!(
     "stdfuzz_patterns",
     "stdfuzz_values",
+    "stdfuzz_traits",
     "stdfuzz_state",
     "stdfuzz_stream",
     "stdfuzz_stacks",

@@ -9,7 +9,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyBytes;
-use stdfuzz_case::protocol::{self, Mode, Request, Setup};
+use stdfuzz_case::protocol::{self, Detail, Mode, Request, Setup};
 use stdfuzz_case::{Ending, Observation, Usage, Visit, arena};
 use stdfuzz_jail::{Arena, enter, enter_forking};
 
@@ -78,8 +78,9 @@ fn observe(
     let limits = request.limits;
     let allowance = (limits.output, limits.may_hold_all);
     let data = PyBytes::new(py, &request.input);
-    let arguments =
-        (&request.function, data, (arena.input_path(), dest), options, allowance, &request.fault);
+    let has_traits = request.detail == Detail::Traits;
+    let (places, fault) = ((arena.input_path(), dest), &request.fault);
+    let arguments = (&request.function, data, places, options, allowance, fault, has_traits);
     let stacks = py.import(intern!(py, "stdfuzz_stacks"))?;
     let take_marks = |edit: Option<usize>| -> PyResult<Option<Vec<usize>>> {
         match mode {
@@ -114,13 +115,17 @@ fn observe(
             }
             outcome => outcome?,
         };
-        let (tag, detail, value): (PyBackedStr, _, _) = outcome.extract()?;
-        let value = convert::value(runner, value, &limits);
-        anyhow::Ok((convert::ending(&tag, &detail)?, value, usage, measured, visit))
+        let (tag, detail, value): (PyBackedStr, _, Bound<PyAny>) = outcome.extract()?;
+        let traits =
+            has_traits.then(|| py.import("stdfuzz_traits")?.call_method1("take", (&value,)));
+        let traits = traits.transpose()?.map(|it| convert::value(runner, it, &limits));
+        let values = (convert::value(runner, value, &limits), traits.unwrap_or_default());
+        anyhow::Ok((convert::ending(&tag, &detail)?, values, usage, measured, visit))
     };
     arena.is_kept = request.keeps_destination;
-    let (outcome, aftermath) = arena.run(&request.input, limits, request.checksums, run)?;
-    let (ending, value, usage, (measured, in_c), visit) = outcome?;
+    let (outcome, aftermath) =
+        arena.run(&request.input, limits, request.detail >= Detail::Checksums, run)?;
+    let (ending, (value, traits), usage, (measured, in_c), visit) = outcome?;
     let take_loop = || convert::chain(&stacks.call_method0("take_loop")?);
     let looping_in = if measured.is_sampled { take_loop()? } else { Vec::new() };
     let ending = match aftermath.interruption {
@@ -138,6 +143,7 @@ fn observe(
     Ok(Observation {
         ending,
         value,
+        traits,
         notes: notes::take(),
         tree: aftermath.tree,
         changes: aftermath.changes,

@@ -10,6 +10,8 @@ pub struct Observation {
     pub ending: Ending,
     /// What the call returned, or what it had yielded before it ended.
     pub value: Value,
+    /// If they were asked for: what it printed, and the forms in its value. See `stdfuzz_traits.py`.
+    pub traits: Value,
     pub notes: Notes,
     /// What was left in the destination.
     pub tree: Tree,

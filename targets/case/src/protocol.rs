@@ -174,8 +174,7 @@ pub struct Request {
     /// For the reference: what CPython sent out.
     pub sent: Vec<Sent>,
     pub has_destination: bool,
-    /// Whether to checksum the extracted files.
-    pub checksums: bool,
+    pub detail: Detail,
     pub limits: Limits,
     /// A planted fault to wrap the call in.
     pub fault: Option<String>,
@@ -186,11 +185,21 @@ pub struct Request {
     pub keeps_destination: bool,
 }
 
+/// How much of a call is observed. Each takes in the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Detail {
+    Least,
+    /// Those of the extracted files.
+    Checksums,
+    /// [`Observation::traits`]
+    Traits,
+}
+
 impl Request {
     /// With no call yet.
     pub fn new(input: &[u8], limits: Limits) -> Self {
         let (call, function, arguments, script, sent, fault) = Default::default();
-        let (input, has_destination, checksums) = (input.into(), false, false);
+        let (input, has_destination, detail) = (input.into(), false, Detail::Least);
         Self {
             input,
             call,
@@ -199,7 +208,7 @@ impl Request {
             script,
             sent,
             has_destination,
-            checksums,
+            detail,
             limits,
             fault,
             edit: None,

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-use stdfuzz_case::protocol::{Mode, Ready, Request};
+use stdfuzz_case::protocol::{Detail, Mode, Ready, Request};
 use stdfuzz_case::{Call, Comparison, Ending, Observation, Visit, printable};
 use stdfuzz_oracles::{Hit, judge, work};
 use stdfuzz_targets::{Case, Target, names};
@@ -195,7 +195,7 @@ impl Session {
     /// What CPython alone does, unjudged.
     pub fn observe(&mut self, case: &Case, effort: Effort) -> Result<Observation> {
         let prepared = Prepared::thorough(case, effort);
-        let request = Request { checksums: false, ..self.request(&prepared, &case.call)? };
+        let request = Request { detail: Detail::Least, ..self.request(&prepared, &case.call)? };
         let is_a_stream = self.target.entry(&case.call).is_a_stream();
         let worker = if is_a_stream { &mut self.streams } else { &mut self.python };
         let observation = worker.run(&request)?;

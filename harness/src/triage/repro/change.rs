@@ -96,7 +96,7 @@ fn brief_of(
 ) -> Brief {
     let old = examination.baseline.as_deref().expect("there are two sides");
     let sides = [examination, old].map(|examination| Sample { case, examination });
-    let is_value = deviation.part == Part::Value && deviation.kind == Kind::Different;
+    let is_value = deviation.part.is_of_the_value() && deviation.kind == Kind::Different;
     // The calls are spelled as for a finding that looks at the same part.
     let symptom = match deviation.part {
         Part::Sent => Symptom::MalformedOutput,
@@ -110,7 +110,7 @@ fn brief_of(
     if is_value && (deviation.before.is_none() || deviation.after.is_none()) {
         sample.absent = path.pop().as_ref().map(literal::step);
     }
-    if matches!(deviation.part, Part::Value | Part::Sent) {
+    if matches!(deviation.part, Part::Value | Part::Form | Part::Sent) {
         sample.calls[0].place = literal::path(&path);
     }
     Brief {
@@ -119,7 +119,12 @@ fn brief_of(
             if is_value || deviation.part != Part::Value { deviation.part } else { Part::Ending }
                 .to_string(),
         ),
-        observed: if deviation.part == Part::Events { &deviation.pattern } else { "" }.into(),
+        observed: if matches!(deviation.part, Part::Events | Part::Printed) {
+            &deviation.pattern
+        } else {
+            ""
+        }
+        .into(),
         samples: [sample.clone(), sample],
         ..brief::setting(session, sides.each_ref())
     }

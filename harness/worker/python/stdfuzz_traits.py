@@ -1,0 +1,88 @@
+"""What a caller sees of a call besides its value. Only `diff` asks, since readers differ in it."""
+
+import io
+from collections import deque
+from collections.abc import Iterator
+from collections.abc import Set
+from itertools import islice
+from typing import Any
+
+from stdfuzz_values import SCALARS
+from stdfuzz_values import plain
+
+MOST_PRINTED = 1 << 16
+MOST_NODES = 48
+MOST_CHILDREN = 12
+# Any other object's class and attributes are part of its value.
+WITH_A_FORM = list, tuple, dict, Set, deque, bytearray, memoryview, Iterator, BaseException
+# A script has it too.
+FORM = """\
+def form(it):
+    kind, own = type(it), getattr(it, "__dict__", {})
+    is_private = kind.__name__.startswith("_")
+    name = "an iterator" if hasattr(it, "__next__") else kind.mro()[is_private].__name__
+    own = {key: own[key] for key in own if key[0] != "_" and type(own[key]) in (int, str, bytes)}
+    more = [f" with the keys {[*it][:9]!a}"] if isinstance(it, dict) and len(it) > 1 else []
+    more += [f" from {type(it.__cause__).__name__}"] if getattr(it, "__cause__", None) else []
+    return name + "".join(more) + f" with {sorted(own.items())!a}" * bool(own)"""
+scope: dict[str, Any] = {}
+exec(compile(FORM, "<stdfuzz form>", "exec"), scope)
+
+
+class Output(io.TextIOBase):
+    """Keeps only the start of what a call prints, which would fill the jail's disk."""
+
+    text = ""
+
+    def write(self, text: str) -> int:
+        if len(self.text) < MOST_PRINTED:
+            self.text += text[:MOST_PRINTED]
+        return len(text)
+
+
+outputs = {"stdout": Output(), "stderr": Output()}
+# The form of what the call returned or raised.
+top: str | None = None
+
+
+def form(value: object) -> str | None:
+    try:
+        return str(scope["form"](value)) if isinstance(value, WITH_A_FORM) else None
+    except Exception:
+        return None
+
+
+def start() -> None:
+    for it in outputs.values():
+        it.text = ""
+
+
+def note_ending(result: object) -> None:
+    """Now, since an iterator will be used up, and an exception will lose its cause."""
+    global top
+    top = form(result)
+
+
+def take(value: object) -> list[object]:
+    """What it printed, and the forms in its value."""
+    return [{name: it.text for name, it in outputs.items()}, forms(value)]
+
+
+def forms(root: object) -> list[Any]:
+    """A tree of the shape of the value's top, in which each node is a form and the children."""
+    tree: list[Any] = [top, None]
+    waiting = [(root, tree)]
+    for value, node in islice(waiting, MOST_NODES):
+        is_a_leaf = value is None or isinstance(value, (Iterator, *SCALARS))
+        try:
+            inner = None if is_a_leaf else plain(value)
+        except Exception:
+            inner = None
+        if isinstance(inner, dict):
+            # Sorted, so that another order changes no other node.
+            node[1] = {key: [form(inner[key]), None] for key in sorted(inner)[:MOST_CHILDREN]}
+            waiting += [(inner[key], it) for key, it in node[1].items()]
+        elif isinstance(inner, list):
+            node[1] = [[form(it), None] for it in inner[:MOST_CHILDREN]]
+            waiting += zip(inner, node[1], strict=False)
+    return tree
