@@ -37,6 +37,7 @@ pub enum Part {
     Sent,
     Files,
     Events,
+    /// With the warnings.
     Printed,
     /// A container's class and the order of its keys, or an exception's attributes and its cause.
     Form,
@@ -112,7 +113,7 @@ impl Deviation {
     pub fn describe(&self) -> [String; 2] {
         let place = match self.part {
             Part::Ending | Part::Value | Part::Form if self.path.is_empty() => String::new(),
-            Part::Printed => format!("on {}: ", self.pattern),
+            Part::Printed => format!("{}: ", self.pattern),
             Part::Ending | Part::Value | Part::Form => format!("at {}: ", self.steps()),
             part => format!("in the {part}, at {}: ", self.steps()),
         };
@@ -161,11 +162,14 @@ pub fn deviations(before: &Observation, after: &Observation, input: &[u8]) -> Ve
     if found.all.iter().all(|it| it.kind == Kind::Reworded) {
         found.add(Part::Events, sides.map(events).each_ref());
     }
-    if let (true, [old_text, old_forms], [new_text, new_forms]) =
-        (found.all.is_empty(), before.traits.items(), after.traits.items())
+    if found.all.iter().all(|it| it.kind == Kind::Reworded)
+        && let [[old_text, old_forms], [new_text, new_forms]] = sides.map(|it| it.traits.items())
     {
         found.add(Part::Printed, [old_text, new_text]);
-        found.add_form([old_forms, new_forms]);
+        // An exception's attributes mostly hold its words again.
+        if found.all.is_empty() {
+            found.add_form([old_forms, new_forms]);
+        }
     }
     found.all.sort_by_key(|it| it.kind);
     found.all
@@ -198,7 +202,7 @@ fn events(observation: &Observation) -> Value {
         if !paths.iter().any(|it| it.contains_str(arena::LIBRARIES) || it == "<unknown>") {
             let paths: Vec<_> = paths.iter().map(printable).collect();
             let count = counts.entry(format!("{name}({})", paths.join(", "))).or_default();
-            // How often a file is touched, an object is made or a warning is given is the code's own business.
+            // How often a file is touched or an object is made is the code's own business.
             let is_counted = name.contains('.') && !name.starts_with("os.") && !name.contains("__");
             *count = if is_counted { *count + 1 } else { 1 };
         }

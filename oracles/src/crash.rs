@@ -2,7 +2,7 @@
 
 mod report;
 
-use stdfuzz_case::{Ending, Exception, TARGET_MODULE, printable};
+use stdfuzz_case::{Ending, Exception, TARGET_MODULE, as_code, printable};
 
 use crate::{Hit, Oracle, Symptom, Trial, Verdict};
 use report::Report;
@@ -52,9 +52,22 @@ fn undocumented(error: &Exception, trial: &Trial) -> Hit {
         Some(last @ [frame]) if error.kind == "AssertionError" && frame.module == TARGET_MODULE => {
             let line = trial.outline.place_of(last).map(|it| it.code);
             let words = || [&[&*frame.function][..], &error.gist(trial.input)].concat().join(" ");
-            Hit::new(Symptom::FailedAssertion, error.describe())
+            // It quotes values as Python spells them.
+            let detail = format!("AssertionError: {}", as_code(error.message.as_bytes()));
+            Hit::new(Symptom::FailedAssertion, detail)
                 .of(line.unwrap_or_else(|| printable(words())))
         }
-        _ => Hit::new(Symptom::UndocumentedException, error.describe()).raising(error, trial),
+        _ => {
+            let hit = Hit::new(Symptom::UndocumentedException, error.describe());
+            Hit { is_the_targets: is_the_targets(error, trial), ..hit.raising(error, trial) }
+        }
     }
+}
+
+/// C code has no frame, so what ends at the target's own line may still be the package's.
+fn is_the_targets(error: &Exception, trial: &Trial) -> bool {
+    let is_a_recursion = error.kind == "RecursionError" && !trial.is_all_in_c();
+    !trial.manifest.packages.is_empty()
+        && error.chain.iter().all(|it| it.module == TARGET_MODULE)
+        && (is_a_recursion || trial.outline.ends_at_a_raise(&error.chain))
 }

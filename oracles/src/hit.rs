@@ -1,6 +1,5 @@
 //! A broken invariant, and the signature by which two hits are the same one.
 
-use bstr::ByteSlice;
 use stdfuzz_case::{Effect, Exception, Frame, Observation, Place, TARGET_MODULE, printable};
 
 use crate::{Class, Oracle, Symptom, Trial};
@@ -26,6 +25,8 @@ pub struct Hit {
     pub observed: String,
     /// How large the excess is, where a reduction could whittle it down to the threshold.
     pub size: u64,
+    /// It arose in a target for a package, and in no call of that package.
+    pub is_the_targets: bool,
     /// Set when this hit is milder than its symptom usually is.
     pub ceiling: Option<Class>,
 }
@@ -70,6 +71,7 @@ impl Hit {
             detail,
             observed,
             size,
+            is_the_targets: false,
             ceiling,
         }
     }
@@ -160,16 +162,18 @@ impl Hit {
         let is_the_callers = |it: &[Frame; 2]| is_a_lookup(&it[1]) || trial.outline.only_raises(it);
         let callers = chain.array_windows().rposition(|it| !is_the_callers(it)).map(|it| it + 1);
         let place = trial.place_of(callers.map_or(chain, |it| &chain[..=it]));
-        let mut words = exception.gist(trial.input);
-        if place.is_some() {
-            // Later words often name what the input held.
-            let is_the_targets = !trial.manifest.packages.is_empty()
-                && chain.last().is_some_and(|it| it.module == TARGET_MODULE)
-                && !trial.outline.ends_at_a_raise(chain);
-            let is_from_c = is_the_targets || (trial.is_all_in_c() && chain.len() == 1);
-            words.truncate(if is_from_c { 2 } else { 0 });
-            words.retain(|it| it.len() <= 3 || !trial.input.contains_str(it));
-        }
+        let is_unseen =
+            !trial.manifest.packages.is_empty() && !trial.outline.ends_at_a_raise(chain);
+        // Each message of a reference is a check of its own that the tested code lacks.
+        let is_called_directly = self.symptom == Symptom::ReferenceRefuses
+            || chain.last().is_some_and(|it| it.module == TARGET_MODULE);
+        let words = match place {
+            None => exception.gist(trial.input),
+            _ if (is_unseen && is_called_directly) || (trial.is_all_in_c() && chain.len() == 1) => {
+                exception.opening(trial.input)
+            }
+            _ => Vec::new(),
+        };
         let kind = match words.join(" ") {
             words if place.is_none() && exception.kind == "error" => words,
             words if !words.is_empty() => format!("{kind} ({words})"),

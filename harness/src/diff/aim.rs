@@ -62,13 +62,13 @@ impl Side {
         let functions = probes("").filter_map(|(probe, it)| Some((probe, hunks_in(it)?))).collect();
         let mut on_import = session.ready.passed.clone();
         on_import.retain(|it| lines.contains_key(it));
-        let is_run = |it: &u16| outline.probes[usize::from(*it)].2 == Outline::CHANGED;
-        Self {
-            lines,
-            functions,
-            passed: on_import.iter().copied().filter(is_run).collect(),
-            on_import,
-        }
+        // What a function has made for the import, no input need have looked at.
+        let is_run = |it: &u16| {
+            outline.probes[usize::from(*it)].2 == Outline::CHANGED
+                && lines[it].0.function == Place::TOP
+        };
+        let passed = on_import.iter().copied().filter(is_run).collect();
+        Self { lines, functions, passed, on_import }
     }
 
     fn changed_lines<'a>(

@@ -69,6 +69,7 @@ pub fn clear(out: &Out) -> Result<()> {
 }
 
 /// A line that changes what is read also changes which error comes later. That goes under `also`.
+/// And one input that two hunks alter together is one change.
 pub fn without_echoes(changes: Vec<Change>) -> Vec<Change> {
     let mut kept: Vec<Change> = Vec::new();
     for change in changes {
@@ -86,13 +87,19 @@ pub fn without_echoes(changes: Vec<Change>) -> Vec<Change> {
                 && !change.is_a_guess
                 && it.suspects.first().is_some_and(|it| Some(it) == change.suspects.first())
         };
-        match part.zip(kept.iter_mut().find(is_cause)) {
-            Some((part, cause)) => {
-                cause.also.push(part.into());
-                // The next `diff` deletes it in any case.
-                let _ = fs::remove_dir_all(&change.path);
-            }
-            None => kept.push(change),
+        let is_the_same = |it: &Change| {
+            let is_one_line = it.suspects.first() == change.suspects.first();
+            (&it.target, &it.input, &it.call) == (&change.target, &change.input, &change.call)
+                && it.before == change.before
+                && (it.after == change.after || (is_one_line && change.after.ends_with(&it.after)))
+        };
+        let is_repeated = kept.iter().any(is_the_same);
+        let cause = part.zip(kept.iter_mut().find(is_cause));
+        if cause.map(|(part, it)| it.also.push(part.into())).is_some() || is_repeated {
+            // The next `diff` deletes it in any case.
+            let _ = fs::remove_dir_all(&change.path);
+        } else {
+            kept.push(change);
         }
     }
     kept

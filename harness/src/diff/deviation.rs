@@ -188,13 +188,13 @@ fn subject(deviation: &Deviation) -> String {
             "" => "its class, order or attributes".into(),
             field => format!("the class, order or attributes of {field}"),
         },
+        Part::Printed if pattern == "warnings" => "a warning".into(),
         Part::Printed => format!("what it prints on {pattern}"),
         Part::Sent => format!("what {pattern} sends"),
         Part::Files => match pattern.split('.').nth(1) {
             Some(field) => format!("the {field} of an extracted file"),
             None => "which files are extracted".into(),
         },
-        Part::Events if pattern == "warning" => "a warning".into(),
         Part::Events => format!("the audit event {pattern}"),
     })
 }

@@ -1,5 +1,6 @@
 """Writes a target that calls the public functions through which some lines of a module may run."""
 
+import functools
 import importlib
 import inspect
 import io
@@ -13,7 +14,7 @@ from typing import Any
 from callers import callers
 from callers import imported
 
-# What is called, and its parameters.
+# What is called, with "{}" for its arguments unless it is a property; and its parameters.
 Step = tuple[str, list[inspect.Parameter]]
 # How each argument is spelled, by its step's number and its name. "{}" is a field of the input.
 Arguments = dict[tuple[int, str], str]
@@ -31,16 +32,19 @@ WAYS = {
     "{}.encode()": "a",
     "[*map(float, {}.split())]": "1 2",
     "dict.fromkeys({}.split(), 1)": "a b",
+    "{{word[0]: [*word[1:]] for word in {}.split()}}": "ab bc",
     "io.StringIO({})": "a",
     "io.BytesIO({}.encode())": "a",
 }
 PATH = "str(path)"
+# The object itself, as the other operand of an operator.
+ITSELF = "it"
 # These say that the call was wrong, and not the input.
 MISUSE = TypeError, AttributeError, OSError, NotImplementedError
 # What these do to a terminal, a file or a process has no audit event, so the hook cannot refuse it.
 UNAUDITED = {"_posixshmem", "curses", "dbm", "pty", "readline", "signal", "termios", "tty"}
 HEAD = '''"""Guessed calls of {0}."""
-import functools, io, os, sys
+import functools, io, itertools, os, sys
 from pathlib import Path
 import {0}
 
@@ -48,7 +52,7 @@ INPUT, LIBRARY, MODULES = "text", "{0}", ["{0}"]
 RAISES = (Exception,)
 SKIPS = (TypeError,)  # a guess may give a type that only happened to work
 HARMLESS = ("builtins.id", "code.", "compile", "function.", "import", "marshal.", "object.",
-            "os.listdir", "sys._get", "warning")
+            "os.listdir", "sys._get")
 
 @functools.cache
 def refuse_effects():
@@ -67,6 +71,16 @@ def refuse_effects():
 
 def fields(text, count):
     return (text.split("|", count - 1) + [""] * count)[:count]
+
+def outcome(call, *, may_refuse=False):
+    try:
+        result = call()
+        may_refuse, is_lazy = True, hasattr(result, "__next__")
+        return {{"items": [*itertools.islice(result, 999)]}} if is_lazy else result
+    except Exception as error:
+        if not may_refuse:
+            raise
+        return error
 '''
 
 
@@ -75,22 +89,35 @@ def steps_to(module: Any, owner: str, name: str) -> list[Step]:
     top, method = (owner, name) if owner else (name, "__init__")
     is_made = method in ("__init__", "__new__")
     exported = getattr(module, "__all__", [it for it in vars(module) if not it.startswith("_")])
-    if top not in exported or (method.startswith("_") and not is_made):
+    if top not in exported or (method.startswith("_") and not method.endswith("__")):
         return []
     try:
         thing = getattr(module, top)
         # The hook knows a call by this module's frames, and an inherited constructor has none.
         if owner and getattr(thing.__init__, "__module__", module.__name__) != module.__name__:
             return []
-        steps = [(f"{module.__name__}.{top}", [*inspect.signature(thing).parameters.values()])]
-        if not is_made:
-            is_unbound = inspect.isfunction(inspect.getattr_static(thing, method))
-            parameters = [*inspect.signature(getattr(thing, method)).parameters.values()]
-            steps.append((f"it.{method}", parameters[is_unbound:]))
-    except (AttributeError, TypeError, ValueError):  # only the new side has it, or it is a property
+        steps = [(f"{module.__name__}.{top}({{}})", parameters_of(thing))]
+        member = None if is_made else inspect.getattr_static(thing, method)
+        if isinstance(member, (property, functools.cached_property)):
+            steps.append((f"it.{method}", []))
+        elif member:
+            is_unbound = inspect.isfunction(member)
+            steps.append((f"it.{method}({{}})", parameters_of(getattr(thing, method))[is_unbound:]))
+    except (AttributeError, TypeError, ValueError):  # only the new side has it
         return []
-    kinds = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
-    return [(callee, [it for it in each if it.kind not in kinds]) for callee, each in steps]
+    return steps
+
+
+def parameters_of(function: Any) -> list[inspect.Parameter]:
+    found = inspect.signature(function).parameters.values()
+    return [it for it in found if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)]
+
+
+def state_of(variable: str, way: str) -> str:
+    """How an argument is seen after the call. Empty if the call cannot alter it."""
+    if way.startswith("io."):
+        return f"{variable}.closed or ({variable}.tell(), {variable}.getvalue())"
+    return variable * (".split()" in way)
 
 
 def seed_for(given: Arguments) -> str:
@@ -103,28 +130,41 @@ class Guess:
     def __init__(self, steps: list[Step], scope: dict[str, Any], file: pathlib.Path) -> None:
         self.steps, self.scope, self.file = steps, scope, file
         self.parameters = {(at, it.name): it for at, step in enumerate(steps) for it in step[1]}
-        self.is_lazy = False
+        # A second call may give the same object, or find what the first has left.
+        self.is_repeated = len(steps) > 1
 
     def entry(self, given: Arguments) -> str:
         """Its source, from the opening bracket on."""
         keys = [key for key, way in given.items() if way in WAYS]
         names = dict(zip(keys, ascii_lowercase if keys[1:] else ["text"], strict=False))
-        calls = []
-        for at, (callee, parameters) in enumerate(self.steps):
-            arguments = [
-                f"{it.name}=" * is_by_name(it) + way.format(names.get((at, it.name)))
-                for it in parameters
-                if (way := given.get((at, it.name)))
-            ]
-            calls.append(f"{callee}({', '.join(arguments)})")
-        result = f"list({calls[-1]})" if self.is_lazy else calls[-1]
-        body = [f"it = {calls[0]}", f"return {result}, it"] if calls[1:] else [f"return {result}"]
+        values = {key: way.format(names.get(key)) for key, way in given.items()}
+        held = {key: f"{key[1]}_given" for key in keys if state_of("it", given[key])}
+        calls, with_held = self.spelled(values), self.spelled(values | held)
+        body = [f"{variable} = {values[key]}" for key, variable in held.items()]
+        body += [f"it = {with_held[0]}"] * (len(calls) > 1)
+        body.append(f"result = outcome(lambda: {with_held[-1]})")
+        seen = {"result": "result"}
+        seen |= {f"{key[1]}_afterwards": state_of(it, given[key]) for key, it in held.items()}
+        if self.is_repeated:
+            body.append(f"again = outcome(lambda: {calls[-1]}, may_refuse=True)")
+            is_shared = "isinstance(result, (list, dict, set)) and result is again"
+            seen |= {"second_result": "again", "second_is_first": is_shared}
+        seen |= {"the_object": "it"} if calls[1:] else {}
+        body.append(f"return {{{', '.join(f'{key!a}: {it}' for key, it in seen.items())}}}")
         split = [f"{', '.join(names.values())} = fields(text, {len(keys)})"] * (len(keys) > 1)
         about = ", then ".join(calls)
         if split:
             about += f", with {'|'.join(names.values())} as the input"
         head = "(path: Path):" if PATH in given.values() else "(text):"
         return "\n    ".join([head, ascii(about), "refuse_effects()", *split, *body])
+
+    def spelled(self, values: Arguments) -> list[str]:
+        calls = []
+        for at, (call, parameters) in enumerate(self.steps):
+            given = (it for it in parameters if (at, it.name) in values)
+            arguments = (f"{it.name}=" * is_by_name(it) + values[at, it.name] for it in given)
+            calls.append(call.format(", ".join(arguments)))
+        return calls
 
     def fit(self, given: Arguments) -> tuple[int, int]:
         """2 if it returns, 1 if it refuses and 0 if it is misused; and the lines that it runs."""
@@ -145,15 +185,15 @@ class Guess:
             return int(not isinstance(error, MISUSE)), len(passed)
         finally:
             sys.settrace(None)
-        if isinstance(result[0] if self.steps[1:] else result, Iterator):
-            self.is_lazy = True
-            return self.fit(given)
-        return 2, len(passed)
+        self.is_repeated |= isinstance(result["result"], (list, dict, set))
+        faults = (isinstance(result["result"], it) for it in (Exception, MISUSE))
+        return 2 - sum(faults), len(passed)
 
     def fitting(self, given: Arguments, key: tuple[int, str]) -> list[Arguments]:
         """The two best ways to give one parameter, of which none fits worse than `given`."""
         default = self.parameters[key].default
-        ways = [repr(not default)] if isinstance(default, bool) else WAYS
+        ways = [repr(not default)] if isinstance(default, bool) else [*WAYS]
+        ways += [ITSELF] * key[0]
         # What takes a list mostly takes a text too. A name in the plural says which is meant.
         is_list = key[1].endswith("s") or isinstance(default, (list, tuple))
         kind = ".split()" if is_list else type(default).__name__
@@ -170,6 +210,12 @@ class Guess:
             for first, rest in itertools.product(WAYS, [*WAYS][: 4 if required[1:] else 1])
         ]
         plain = max(starts + [dict.fromkeys(required, it) for it in WAYS], key=self.fit)
+        optional = [it for it in self.parameters if it not in required][:MOST_OPTIONS]
+        # One of several optional parameters may be needed.
+        if self.fit(plain)[0] < 2:
+            more = (it for key in optional for it in self.fitting(plain, key))
+            plain = next((it for it in more if self.fit(it)[0] == 2), plain)
+        yield plain
         for key in required:
             found = self.fitting(plain, key)
             yield from found
@@ -179,7 +225,7 @@ class Guess:
         if len(required) <= 1 and not self.fit(by_text)[0]:
             yield by_path
         whole = plain
-        for key in [it for it in self.parameters if it not in required][:MOST_OPTIONS]:
+        for key in optional:
             yield from self.fitting(plain, key)
             if not isinstance(self.parameters[key].default, bool):
                 whole = next(iter(self.fitting(whole, key)), whole)
@@ -187,7 +233,7 @@ class Guess:
 
     def entries(self) -> list[tuple[str, str]]:
         """Each with its seed."""
-        calls = [it for it in self.calls() if {*it.values()} & {*WAYS, PATH} and self.fit(it)[0]]
+        calls = [it for it in self.calls() if self.fit(it)[0]]
         return [(self.entry(it), seed_for(it)) for it in calls]
 
 

@@ -2,19 +2,22 @@
 //! too few to show that there is none, so a line that only they reach stays unreached.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use stdfuzz_targets::{Source, Target};
+use stdfuzz_oracles::change::{Deviation, Key};
+use stdfuzz_targets::{Source, Target, python};
 
-use super::code::Line;
-use crate::error::Stopped;
+use super::code::{ChangedCode, Line};
+use crate::error::{Stopped, unless_it_fails};
 use crate::python::files::module_name;
 use crate::python::library::Library;
-use crate::run::{Runtime, written_by};
+use crate::run::{Examination, Runtime, written_by};
 use crate::terminal::{inert, say};
 
 const PREFIX: &str = "guessed-";
+const NAMES: &str = "names";
 const MOST_MODULES: usize = 4;
 
 /// By the target's name.
@@ -33,10 +36,41 @@ pub fn targets(runtime: &Runtime, unreached: &[Line]) -> Result<Vec<Arc<Target>>
         match target(old, &library.read(&lines[0].file), lines) {
             Ok(target) => targets.push(target),
             Err(error) if error.is::<Stopped>() => return Err(error),
-            Err(why) => say!("note: no call was guessed for {}: {why}", inert(&lines[0].file)),
+            Err(why) => {
+                let why =
+                    why.to_string().replace("LookupError: ", "").replace("PermissionError: ", "");
+                say!("note: no call was guessed for {}: {why}", inert(&lines[0].file));
+            }
         }
     }
     Ok(targets)
+}
+
+/// For each changed module, or the public package that holds it: a target that lists its names.
+pub fn of_names(runtime: &Runtime, code: &ChangedCode) -> Result<Vec<Arc<Target>>> {
+    let old = runtime.baseline.as_ref().expect("there are two sides");
+    let public = |it: &str| {
+        it.split('.').take_while(|it| !it.starts_with('_')).collect::<Vec<_>>().join(".")
+    };
+    let modules: BTreeSet<_> = code.modules().map(public).filter(|it| !it.is_empty()).collect();
+    let load =
+        |module: &String| {
+            let text = include_str!("names.py").replace("\"module_name\"", &python::text(module));
+            unless_it_fails(old.load(Source::internal(
+                format!("{PREFIX}{NAMES}-{}", module.replace('.', "-")),
+                text,
+            )))
+        };
+    modules.iter().take(MOST_MODULES).filter_map(|it| load(it).transpose()).collect()
+}
+
+/// A new name or parameter breaks no caller.
+pub fn is_an_addition(examination: &Examination, deviation: &Deviation) -> bool {
+    let is_in_the_data = deviation.path.len() > 2 && deviation.path[0] == Key::Name("data".into());
+    examination.call.entry == NAMES
+        && is_guessed(examination.target.name())
+        && deviation.before.is_none()
+        && !is_in_the_data
 }
 
 fn target(old: &Arc<Runtime>, code: &[u8], lines: &[Line]) -> Result<Arc<Target>> {

@@ -15,7 +15,7 @@ use super::sides::Sides;
 use super::{change, guess, keep};
 use crate::clock::Routine;
 use crate::engine::MemoryPlan;
-use crate::error::Stopped;
+use crate::error::{Stopped, unless_it_fails};
 use crate::out::Out;
 use crate::python::files::module_name;
 use crate::run::{Runtime, on_one_core};
@@ -96,6 +96,7 @@ impl<'a> Job<'a> {
             self.results.note_gap("the time was up before each target had started".into());
         })?;
         self.take_turns(HEAD_START)?;
+        self.compare_names()?;
         self.guess(true)?;
         self.take_turns(u64::MAX)
     }
@@ -108,6 +109,24 @@ impl<'a> Job<'a> {
         let targets = &self.plan.targets;
         let count = self.plan.memory.jobs.min(targets.len()).max(1);
         targets.iter().skip(self.number % count).step_by(count).try_for_each(|it| self.start(it))
+    }
+
+    /// Signatures and public data need no search.
+    fn compare_names(&mut self) -> Result<()> {
+        let Plan { may_guess, code, .. } = self.plan;
+        let is_due = *may_guess && self.number == 0;
+        for target in
+            is_due.then(|| guess::of_names(self.runtime, code)).transpose()?.iter().flatten()
+        {
+            self.runtime.clock.check()?;
+            let Some(sides) = unless_it_fails(Sides::start(self.runtime, target))? else {
+                continue;
+            };
+            let mut search = Search::new(sides, 0, self.results)?;
+            search.run(&[target.lift(b"")], None, self.results)?;
+            while search.look_closer(false, self.results)? {}
+        }
+        Ok(())
     }
 
     /// For the unreached lines of those modules that some target tests, or of the others.

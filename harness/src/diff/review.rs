@@ -122,7 +122,11 @@ impl Review {
         let Stats { execs, seconds, .. } = stats;
         let lines = match all {
             0 => "; no line of Python has changed".into(),
-            _ => format!(" reached {reached} of {all} changed line(s)"),
+            _ if self.guessed.is_empty() => format!(" reached {reached} of {all} changed line(s)"),
+            _ => format!(
+                " reached {reached} of {all} changed line(s), and guessed calls ran {} more",
+                self.guessed.len()
+            ),
         };
         format!("{count}. {execs} executions in {seconds:.0} s{lines}; seed {}.", self.seed)
     }
@@ -177,8 +181,9 @@ impl Review {
         let (files, ranges) =
             if is_verbose() { (usize::MAX, usize::MAX) } else { (MOST_FILES, MOST_RANGES) };
         let mut gaps = Vec::new();
-        for lines in self
-            .unreached
+        let mut unreached = self.unreached.clone();
+        unreached.retain(|it| !self.guessed.contains(it));
+        for lines in unreached
             .chunk_by(|a, b| a.file == b.file)
             .filter(|it| !self.uncovered.contains(&it[0].file))
         {

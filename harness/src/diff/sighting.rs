@@ -7,6 +7,7 @@ use stdfuzz_oracles::change::{self, Deviation, Kind};
 use stdfuzz_oracles::{Hit, Oracle, Symptom, validation, work};
 use stdfuzz_targets::Case;
 
+use super::guess;
 use crate::run::Examination;
 
 #[derive(Clone)]
@@ -33,8 +34,8 @@ impl Sighting {
 
 pub fn deviations(examination: &Examination) -> Vec<Deviation> {
     let old = examination.baseline.as_ref().map(|it| &it.python);
-    old.map(|it| change::deviations(it, &examination.python, examination.trial().input))
-        .unwrap_or_default()
+    let all = old.map(|it| change::deviations(it, &examination.python, examination.trial().input));
+    all.into_iter().flatten().filter(|it| !guess::is_an_addition(examination, it)).collect()
 }
 
 /// That is a regression, even where it takes the place of an older fault.

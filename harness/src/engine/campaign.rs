@@ -22,6 +22,8 @@ use crate::triage::Store;
 const GRACE: Duration = Duration::from_millis(1500);
 const MANY_EXECUTIONS: u64 = 2000;
 const FEW_EDGES: usize = 6;
+/// The same for code that has taken every input.
+const FEW_EDGES_UNREFUSED: usize = 24;
 
 pub struct Outcome {
     pub stats: Stats,
@@ -87,7 +89,8 @@ fn note_idle_targets(shared: &Shared) {
     for family in counts.stats.families.values().filter(|it| !it.target.source.is_builtin) {
         let (name, execs, edges) =
             (family.target.name(), family.answered.iter().sum::<u64>(), family.edges());
-        if execs >= MANY_EXECUTIONS && edges + counts.stats.c_edges < FEW_EDGES {
+        let few = if family.has_refused { FEW_EDGES } else { FEW_EDGES_UNREFUSED };
+        if execs >= MANY_EXECUTIONS && edges + counts.stats.c_edges < few {
             shared.context().notice(format!(
                 "all the inputs of {name} took {edges} branch(es): check that its entry point has them read, by Python code that MODULES names"
             ));

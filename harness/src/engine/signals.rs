@@ -1,5 +1,6 @@
 //! What makes an execution new: the edges that it takes, and its outcomes.
 
+use std::cell::LazyCell;
 use std::hash::Hash;
 use std::mem::discriminant;
 use std::ops::ControlFlow;
@@ -166,13 +167,16 @@ fn routes(examination: &Examination, outcomes: &mut Outcomes) {
 /// coverage.
 fn opaque_features(case: &Case, examination: &Examination, outcomes: &mut Outcomes) {
     let (python, input) = (&examination.python, examination.trial().input);
-    let is_own = |word: &&str| word.len() > 3 && !input.contains_str(word);
+    let in_lower_case = LazyCell::new(|| input.to_ascii_lowercase());
+    let is_own = |word: &&str| word.len() > 3 && !in_lower_case.contains_str(word.to_lowercase());
     let message = python.refusals().last().map(|it| {
-        // Coverage tells of that one already, and its words may be the input's, decoded.
-        let said = if examination.outline.ends_at_a_raise(&it.chain) { "" } else { &it.message };
+        // Python code has a line for each message, whose words may be the input's, decoded.
+        let unprobed = it.chain.last().filter(|it| !examination.outline.has(&it.module));
+        let is_told = unprobed.is_some() || examination.outline.ends_at_a_raise(&it.chain);
+        let said = if is_told { "" } else { &it.message };
         let unquoted = said.split(['\'', '"', '(']).next().unwrap_or_default();
         let words = unquoted.split(|it: char| !it.is_ascii_alphabetic());
-        words.filter(is_own).take(8).collect::<Vec<_>>()
+        (unprobed, words.filter(is_own).take(8).collect::<Vec<_>>())
     });
     outcomes.note((&case.call.entry, &message));
     for feature in case.input.traits() {

@@ -74,7 +74,7 @@ impl Stopper {
     }
 
     fn judge(&mut self, session: &mut Session, reduced: Reduced) -> Result<Option<Stop>> {
-        let (id, title) = (reduced.id.clone(), reduced.title(&session.target));
+        let (id, title) = (reduced.id.clone(), reduced.title(session));
         if let Some(bug) = bug_behind(&reduced, session)?
             && !bug.is_owed_by(session)?
         {

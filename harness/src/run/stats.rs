@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
+use stdfuzz_case::Ending;
 use stdfuzz_oracles::Verdict;
 use stdfuzz_targets::Target;
 
@@ -51,6 +52,7 @@ pub struct Family {
     pub target: Arc<Target>,
     /// For each entry point: the executions that CPython answered.
     pub answered: Vec<u64>,
+    pub has_refused: bool,
     /// Which probes were passed.
     covered: Vec<bool>,
 }
@@ -85,13 +87,19 @@ impl Stats {
         let target = &examination.target;
         if !self.families.contains_key(target.family()) {
             let answered = vec![0; target.manifest.entries.len()];
-            let family = Family { target: Arc::clone(target), answered, covered: Vec::new() };
+            let family = Family {
+                target: Arc::clone(target),
+                answered,
+                has_refused: false,
+                covered: Vec::new(),
+            };
             self.families.insert(target.family().into(), family);
         }
-        let Family { answered, covered, .. } =
+        let Family { answered, has_refused, covered, .. } =
             self.families.get_mut(target.family()).expect("it is there");
         let entry = target.manifest.entries.iter().position(|it| it.name == examination.call.entry);
         answered[entry.expect("calls are validated")] += u64::from(python.ending.is_answer());
+        *has_refused |= python.ending != Ending::Returned;
         self.edges += mark_new(covered, &python.coverage);
         self.c_edges += mark_new(&mut self.covered_in_c, &python.native_edges);
     }

@@ -1,15 +1,15 @@
 //! A hit on its way to a finding.
 
 use stdfuzz_case::{Call, Place, prose, with_plain_quotes};
-use stdfuzz_oracles::{Hit, Symptom};
+use stdfuzz_oracles::{Hit, Oracle, Symptom};
 use stdfuzz_targets::{Case, Target};
 
 use super::baseline::Status;
-use super::id;
 use super::spectrum::Spectrum;
+use super::{blame, id};
 use crate::python::files::{module_name, top_of};
 use crate::run::hunks::Hunk;
-use crate::run::{Effort, Growth, Other};
+use crate::run::{Effort, Growth, Other, Session};
 
 #[derive(Clone)]
 pub struct Candidate {
@@ -86,6 +86,16 @@ impl Candidate {
             && self.hit.place.as_ref().is_some_and(is_theirs)
     }
 
+    /// The module of the standard library in which it arises, and whose fault it is. An effect is made
+    /// at a package's word, and a difference may only be the reference's refusal.
+    pub(super) fn standard_module<'a>(&self, session: &'a Session) -> Option<&'a str> {
+        let is_its_own =
+            matches!(self.hit.symptom.oracle(), Oracle::Crash | Oracle::Resource | Oracle::Audit);
+        let place = self.hit.place.as_ref().filter(|_| is_its_own)?;
+        let module = session.ready.outline.modules.iter().find(|it| it.file == place.file)?;
+        blame::is_standard(session, &module.name).then_some(&module.name)
+    }
+
     pub(super) fn is_settled(&self, is_settled: &dyn Fn(&str) -> bool) -> bool {
         self.settled_id(is_settled).is_some()
     }
@@ -112,7 +122,8 @@ impl Reduced {
     }
 
     /// In our words and the library's alone: nothing in it comes from the input.
-    pub fn title(&self, target: &Target) -> String {
+    pub fn title(&self, session: &Session) -> String {
+        let target = &session.target;
         let Candidate { case, hit, .. } = &self.candidate;
         // An extraction's promises depend on its filter, so that is always said.
         let is_said =
@@ -157,6 +168,11 @@ impl Reduced {
         let (library, patched) = (&target.manifest.library, self.hunk.as_ref());
         let patched = patched.map(|it| &it.module_name).filter(|it| top_of(it) != top_of(library));
         let library = prose(patched.filter(|_| target.source.is_builtin).unwrap_or(library));
+        let library = match self.candidate.standard_module(session) {
+            _ if hit.is_the_targets => "the target's own code",
+            Some(module) if !target.manifest.packages.is_empty() => module,
+            _ => &library,
+        };
         format!("{library} {}{needs}{colon}{}", hit.symptom.summary(), what.join(", "))
     }
 }

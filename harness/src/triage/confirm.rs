@@ -85,7 +85,7 @@ fn confirm_here(session: &mut Session, reduced: &Reduced) -> Result<Finding> {
     (record.blame, record.cost, record.routes) = (blame, cost, routes);
     record.consequence = consequence;
     diagnosis.enter(&mut record, reduced);
-    record.name_the_owner(session);
+    record.name_the_owner(session, &reduced.candidate);
     Ok(Finding {
         control: control.0.input.write(),
         record: record.classed_by_blame(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use stdfuzz_case::protocol::JailKind;
-use stdfuzz_case::{Argument, Place, Value, prose};
+use stdfuzz_case::{Argument, Place, Value};
 use stdfuzz_oracles::blame::Party;
 use stdfuzz_oracles::{Class, Oracle, Symptom};
 use stdfuzz_targets::Case;
@@ -13,7 +13,7 @@ use super::baseline::Status;
 use super::news::{History, News};
 use super::repro::Scripts;
 use super::trigger::Trigger;
-use super::{Blame, Consequence, Cost, Reduced, blame};
+use super::{Blame, Candidate, Consequence, Cost, Reduced, blame};
 use crate::out::sha256;
 use crate::python::distribution::Distribution;
 use crate::python::source::uses_atheris;
@@ -170,22 +170,14 @@ impl Record {
     }
 
     /// Where a user's target tests other code than CPython's, that code takes CPython's place.
-    pub(super) fn name_the_owner(&mut self, session: &Session) {
-        let (manifest, outline) = (&session.target.manifest, &session.ready.outline);
-        // The standard library makes an effect at the package's word, and may be its reference.
-        let is_its_own =
-            matches!(self.symptom.oracle(), Oracle::Crash | Oracle::Resource | Oracle::Audit);
-        let place = self.signature.as_ref().and_then(|it| it.place.as_ref()).filter(|_| is_its_own);
-        let module =
-            place.and_then(|place| outline.modules.iter().find(|it| it.file == place.file));
-        if let Some(module) = module.filter(|it| blame::is_standard(session, &it.name)) {
-            if !manifest.packages.is_empty() {
-                self.title = self.title.replacen(&prose(&manifest.library), &module.name, 1);
-            }
+    pub(super) fn name_the_owner(&mut self, session: &Session, candidate: &Candidate) {
+        let hit = &candidate.hit;
+        if candidate.standard_module(session).is_some() {
             return;
         }
         let Some(file) = blame::tested_file(session, &self.suspects) else { return };
-        self.package = Distribution::holding(file, &session.runtime.interpreter.packages);
+        self.package = Distribution::holding(file, &session.runtime.interpreter.packages)
+            .filter(|_| !hit.is_the_targets);
         if let Some(blame) = self.blame.as_mut().filter(|it| it.party == Party::Cpython) {
             blame.party = Party::Package;
         }
@@ -249,7 +241,7 @@ impl Record {
         Self {
             schema: SCHEMA,
             id: reduced.id.clone(),
-            title: reduced.title(target),
+            title: reduced.title(session),
             target: case.target.clone(),
             oracle: hit.symptom.oracle(),
             class,

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 use stdfuzz_case::{Ending, Place, TARGET_MODULE};
@@ -159,7 +160,10 @@ impl Search<'_> {
             if refuses && !others.iter().any(guards) {
                 continue;
             }
-            match self.detours(others, edit, &after)? {
+            let detours = self.detours(others, edit, &after)?;
+            let is_sound =
+                detours.is_some() && !self.kills_a_branch(case, edit, &trigger.before)?;
+            match detours.filter(|_| is_sound) {
                 Some(0) => return Ok(Some(edit)),
                 Some(count) => passed.push((count, edit)),
                 None => {}
@@ -257,6 +261,33 @@ impl Search<'_> {
         }
         let mut unused = in_use.difference(&left).filter_map(|&it| mended.outline.branch(it));
         Ok(unused.all(|it| !it.code.is_empty()).then_some(count))
+    }
+
+    /// Whether no input near `trigger` still goes its way at the edited statement, as it did `before`.
+    /// Any fault ends with a condition that can no longer hold.
+    fn kills_a_branch(
+        &mut self,
+        trigger: &Case,
+        edit: usize,
+        before: &Examination,
+    ) -> Result<bool> {
+        let outline = Arc::clone(&self.editor.outline);
+        let statement = |it: &Place| (it.function.clone(), outline.line(it).code);
+        let edited = statement(&outline.edit(edit).0);
+        let is_there = |&it: &u16| outline.branch(it).is_some_and(|it| statement(&it) == edited);
+        let mut unused: HashSet<_> = before.probes().filter(is_there).collect();
+        let (session, work) = (&*self.editor.session, self.editor.session.work);
+        let seeds = session.target.seeds().into_iter().take(MOST_SEEDS);
+        let seeds: Vec<_> = seeds.map(|it| trigger.with_input((trigger.format.lift)(it))).collect();
+        for case in [trigger.clone()].into_iter().chain(seeds).chain(variants(session, trigger)) {
+            if unused.is_empty() || self.editor.session.work > work + WORK {
+                break;
+            }
+            let run = self.editor.observe(&case, before, edit)?;
+            unused.retain(|&probe| run.coverage.iter().all(|it| it.0 != probe));
+        }
+        self.editor.session.work = work;
+        Ok(!unused.is_empty())
     }
 
     fn shows(&self, examination: &Examination) -> bool {

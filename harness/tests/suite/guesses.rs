@@ -20,6 +20,25 @@ class Store:
             os.remove("kept")
         return "old"
 
+class Stack:
+    def __init__(self, size=None, items=None):
+        self._size = size + 1
+        self._seen = []
+    def __int__(self):
+        return self._size
+    def push(self, words):
+        self._seen = []
+        self._seen += words
+        return len(self._seen)
+
+TABLE = {"a": 1}
+
+def table():
+    return dict(TABLE)
+
+def smallest(words):
+    return sorted(words)[:1]
+
 def read(path):
     with open(path, "rb") as file:
         if file.read(1) == b"x":
@@ -63,4 +82,44 @@ fn guessed_calls_that_show_no_change_leave_their_lines_unreached() {
         (&report["unreached"][0]["line"], &report["uncovered"][0]),
         (&5.into(), &"colorsys.py".into())
     );
+}
+
+#[test(slow)]
+fn guessed_calls_see_arguments_operators_shared_results_and_second_calls() {
+    let scratch = Scratch::new();
+    let edits = [
+        ("return self._size", "return -self._size"),
+        ("self._seen = []\n        self._seen +=", "self._seen +="),
+        ("dict(TABLE)", "TABLE"),
+        ("sorted(words)[:1]", "(getattr(words, 'sort', list)(), sorted(words))[1][:1]"),
+    ];
+    let report = diff(&scratch, &edits).exits(1).json();
+    for (function, part) in [
+        ("Stack.__int__", "result"),
+        ("Stack.push", "second_result"),
+        ("table", "second_is_first"),
+        ("smallest", "words_afterwards"),
+    ] {
+        let mut changes = report["changes"].as_array().unwrap().iter();
+        let change = changes.find(|it| it["where"][0]["function"] == function).expect(function);
+        assert!(
+            change["before"].as_str().unwrap().starts_with(&format!("at {part}")),
+            "{change:#}"
+        );
+        let exits = ["old", "new"].map(|it| scratch.reproduce(&PYTHON, change, Some(it)).code);
+        assert_eq!(exits, [0, 1], "{change:#}");
+    }
+}
+
+#[test(slow)]
+fn a_renamed_parameter_and_altered_data_are_changes_and_new_names_are_none() {
+    let changes = |edit| diff(&Scratch::new(), &[edit]).json()["changes"].clone();
+    let renamed =
+        changes(("words):\n    return sorted(words)", "items):\n    return sorted(items)"));
+    assert_eq!(renamed[0]["after"], "at signatures.smallest.words: nothing", "{renamed:#}");
+    let data = changes(("import os\n", "import os\nLIMIT = 1\ndef more(): pass\n"));
+    assert_eq!(data, serde_json::json!([]));
+    let data = changes(("\"a\": 1", "\"a\": 1, \"b\": 2"));
+    let is_of_the_data = |it: &serde_json::Value| it.to_string().contains("TABLE");
+    assert!(data.as_array().unwrap().iter().any(is_of_the_data), "{data:#}");
 }

@@ -17,6 +17,7 @@ mod diff_packages;
 mod differences;
 mod ending;
 mod endurance;
+mod explanations;
 mod filters;
 mod formats;
 mod guesses;

@@ -67,6 +67,38 @@ fn init_writes_a_target_that_finds_a_fault_in_an_installed_package() {
 }
 
 #[test]
+fn init_finds_the_method_by_which_a_class_reads() {
+    let scratch = Scratch::new();
+    let shapes = "
+class Lazy:
+    def __init__(self, file):
+        self.file = file
+    def read_nothing(self):
+        pass
+    def load(self):
+        head = self.file.read(1) + b''
+        return 1 // (head != b'z')
+class Fed:
+    def feed(self, text):
+        self.count = 1 // (not text.startswith('z'))
+";
+    scratch.write("shapes.py", shapes);
+    scratch.write("input", "z");
+    for (name, call) in [
+        ("Lazy", "shapes.Lazy(io.BytesIO(data)).load()"),
+        ("Lazy.load", "shapes.Lazy(io.BytesIO(data)).load()"),
+        ("Fed", "it.feed(text)"),
+        ("Fed.feed", "it.feed(text)"),
+    ] {
+        scratch.stdfuzz(&format!("init shapes:{name} t.py --python {}", *PYTHON)).exits(0);
+        let text = std::fs::read_to_string(scratch.path("t.py")).unwrap();
+        assert!(text.contains(call), "{text}");
+        scratch.stdfuzz("replay input --target t.py --json").finding("ZeroDivisionError");
+        std::fs::remove_file(scratch.path("t.py")).unwrap();
+    }
+}
+
+#[test]
 fn init_allows_the_refusals_of_a_function_and_none_of_its_faults() {
     let scratch = Scratch::new();
     let errors =

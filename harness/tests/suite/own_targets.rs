@@ -96,7 +96,7 @@ fn a_wrong_file_gets_one_line_and_exit_2() {
         (format!("SCRIPT = [('read', '2')]{entry}"), "a verb and an integer"),
         (format!("MODULES = ['not_there']{entry}"), "no such module"),
         (format!("def twin(*_): return 'other', {{}}{entry}"), "twin gives a call"),
-        ("async def fuzz_it(data): pass".into(), "is async"),
+        ("SEEDS = [b'']\nasync def stream_it(data): pass".into(), "is async"),
         (
             format!("SEEDS = ['a']\ndef reference_it(data): typo{entry}"),
             "reference_it raise NameError",

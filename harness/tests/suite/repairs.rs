@@ -205,6 +205,14 @@ fn no_edit_is_offered_where_code_is_missing() {
 }
 
 #[test]
+fn no_edit_is_offered_that_only_shuts_a_branch() {
+    let branch =
+        "if number == 7777 or number == 8888:\n        return 0\n    if not 0 <= number <= MOST";
+    let (_, finding) = replay(("if not 0 <= number <= MOST", branch), "7777");
+    assert_eq!(finding["goes_away_if"], Value::Null, "{finding:#}");
+}
+
+#[test]
 fn no_edit_is_offered_that_skips_an_assertion() {
     let target = "import numbers_in\nINPUT = 'text'\nSEEDS = ['1']\nRAISES = (ValueError,)\n\
         def fuzz_read(text):\n    if numbers_in.is_reserved(int(text)):\n        assert not text\n";

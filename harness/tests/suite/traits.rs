@@ -60,7 +60,7 @@ fn a_containers_class_order_and_attributes_are_compared() {
 fn an_exceptions_attributes_and_cause_and_what_is_printed_are_compared() {
     assert_told(("index(\"!\")", "index(\"!\") + 1"), "('offset', 0)", "('offset', 1)");
     assert_told(("from KeyError()", "from None"), "Refusal from KeyError", "Refusal with");
-    assert_told(("\"input\", file", "text, file"), "on stderr: \"odd input", "odd ?");
+    assert_told(("\"input\", file", "text, file"), "stderr: \"odd input", "odd ?");
 }
 
 #[test]

@@ -24,6 +24,7 @@ from stdfuzz_cut import Scope
 from stdfuzz_layout import block
 from stdfuzz_layout import lines
 from stdfuzz_stream import harmless_inputs
+from stdfuzz_values import is_async
 from stdfuzz_values import plain
 from stdfuzz_values import spell
 from stdfuzz_values import wants_a_path
@@ -113,7 +114,10 @@ class Speller:
         options = {name: ascii(value) for name, value in use.options.items()}
         arguments = ", ".join([*given, *(f"{name}={it}" for name, it in options.items())])
         code = self.way == "cut" and self.whole_scope.inlined(use.function, given, options)
-        code = code or f"got = {self.own_name(use.function)}({arguments})"
+        call = f"{self.own_name(use.function)}({arguments})"
+        if is_async(getattr(self.target, use.function)):
+            call = f"asyncio.run(awaited({call}))"
+        code = code or f"got = {call}"
         if self.brief.symptom not in BREACHES + OUTPUTS:
             return Call("", code, use.place, is_whole=True)
         if self.brief.symptom in BREACHES:

@@ -46,17 +46,16 @@ class ChangeChecker(Checker):
         return lines(start, code, self.afresh(), "data = later", write)
 
     def check(self) -> Check:
-        part, extracts = self.brief.change, self.speller.extracts()
+        part, name, extracts = self.brief.change, self.brief.observed, self.speller.extracts()
         code, earlier = self.statements(0)[0], self.earlier_call()
         if part == "files":
             code = lines(self.whatever_it_raises(code) + self.unlock(), FILES)
-        elif part == "events":
-            name = self.brief.observed
+        elif part == "events" or name == "warnings":
             watch = EVENTS.format(name=name, unless=UNLESS.get(name, ""))
-            watch = WARNINGS if name == "warning" else watch
+            watch = watch if part == "events" else WARNINGS
             code = lines(watch, self.whatever_it_raises(code), "got = sorted(events)")
         elif part == "printed":
-            start = f"with contextlib.redirect_{self.brief.observed}(io.StringIO()) as printed"
+            start = f"with contextlib.redirect_{name}(io.StringIO()) as printed"
             code = lines(block(start, self.whatever_it_raises(code)), "got = printed.getvalue()")
         else:
             code = lines(code, 'got = "accepted"' * (part == "ending"))

@@ -26,6 +26,7 @@ from stdfuzz_layout import names_in
 from stdfuzz_layout import renamed
 from stdfuzz_layout import words
 from stdfuzz_runner import classes
+from stdfuzz_values import AWAITED
 
 DIFFERENCES = "different-listing", "different-attribute", "different-tree", "self-disagreement"
 REFUSALS = "cpython-refuses", "reference-refuses", "self-refusal", "route-mismatch"
@@ -94,6 +95,7 @@ class Checker:
         setup, code = IMPORT.sub("", call.setup).strip(), IMPORT.sub("", call.code)
         if "stdfuzz.refuse" in lines(code, *definitions) or self.brief.symptom == "refused-effect":
             setup = lines(effects.REFUSING_HOOK, setup)
+        definitions = definitions + [AWAITED] * ("asyncio.run(awaited(" in code)
         return call._replace(setup=setup, code=code), own + imports, definitions
 
     def result_of(self, sample: Sample, at: int) -> Any:
@@ -351,7 +353,9 @@ class Checker:
         clause = block("except Exception as error", f'peak = float("inf") if {is_refused} else 0')
         stop = "tracemalloc.stop()" * (not self.is_thorough)
         body = lines("peak = 0", start, self.attempt(code, clause), f"peak += {peak}", stop)
-        seen = "An input of {len(data)} bytes asks for {peak:.0f} MiB."
+        seen = (
+            "An input of {len(data)} bytes asks for {peak:.0f} MiB (inf: more than it could get)."
+        )
         return Check(body, "peak", "<", str(self.brief.most_memory >> 20), seen)
 
     def growth(self, code: str) -> Check:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 PROBE = "_stdfuzz_probe"
+EXPLAIN = "_stdfuzz_explain"
 TURNED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "LtE": "GtE", "Gt": "Lt", "GtE": "LtE"}
 TURNED |= {"In": "Holds", "NotIn": "Lacks"}
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -227,6 +228,21 @@ def variables_in(function: "Any") -> list[str]:
     names += [it.id for it in nodes if isinstance(it, ast.Name) and type(it.ctx) is ast.Store]
     declared = [it.names for it in nodes if isinstance(it, (ast.Global, ast.Nonlocal))]
     return [it for it in dict.fromkeys(names) if not any(it in each for each in declared)]
+
+
+def explain_assertions(module: "Any") -> None:
+    """One that compares, and has no message, gets one that shows both sides."""
+    for it in walk(module):
+        test = getattr(it, "test", None) if isinstance(it, ast.Assert) and not it.msg else None
+        if isinstance(test, ast.Compare) and len(test.ops) == 1:
+            names, sides = (f"{EXPLAIN}_left", f"{EXPLAIN}_right"), (test.left, *test.comparators)
+            test.left, test.comparators[0] = (
+                ast.NamedExpr(ast.Name(name, ast.Store(), **place(side)), side, **place(side))
+                for name, side in zip(names, sides)  # noqa: B905
+            )
+            given: list[ast.expr] = [ast.Name(name, ast.Load(), **place(it)) for name in names]
+            is_equality = ast.Constant(isinstance(test.ops[0], ast.Eq), **place(it))
+            it.msg = call(EXPLAIN, [*given, is_equality], it)
 
 
 def bring_probe_near(module: object) -> None:

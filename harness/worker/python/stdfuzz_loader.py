@@ -15,6 +15,7 @@ import stdfuzz_memo as memo
 from stdfuzz_edits import Editor
 from stdfuzz_instrument import Instrumenter
 from stdfuzz_instrument import bring_probe_near
+from stdfuzz_instrument import explain_assertions
 from stdfuzz_instrument import functions
 from stdfuzz_instrument import helpers_raises
 from stdfuzz_marks import Marker
@@ -197,6 +198,8 @@ class Library:
             outline = {"functions": functions(tree), "helpers_raises": helpers_raises(tree)}
             self.instrumenter.module, self.instrumenter.path = number, host_path(path)
             self.instrumenter.lines, self.instrumenter.changed = lines, changed or []
+            if name == TARGET:
+                explain_assertions(tree)
             if changed is not None:
                 self.instrumenter.watch_module(tree)
             self.instrumenter.instrument(tree, only)

@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any
 
 import stdfuzz_tokens
+from stdfuzz_values import is_async
 from stdfuzz_values import wants_a_path
 
 PREFIXES = "fuzz_", "extract_", "stream_"
@@ -24,7 +25,7 @@ HARNESSES = "TestOneInput", "FuzzerRunOne"
 MOST_CALLS = 4096
 # A target imports these for its own plumbing.
 PLUMBING = {"__future__", "collections", "dataclasses", "functools", "io", "os", "pathlib", "sys"}
-PLUMBING |= {"atheris", "contextlib", "itertools", "random", "re", "tempfile", "typing"}
+PLUMBING |= {"asyncio", "atheris", "contextlib", "itertools", "random", "re", "tempfile", "typing"}
 
 
 class Wrong(Exception):
@@ -120,9 +121,8 @@ def check_names(target: ModuleType, functions: dict[str, str]) -> None:
     for name, it in scope.items():
         if name.startswith("reference_") and name.removeprefix("reference_") not in functions:
             raise Wrong(f"{name} has no {name.replace('reference', 'fuzz', 1)} to be compared with")
-        is_called = name.startswith((*PREFIXES, "reference_"))
-        if is_called and (inspect.iscoroutinefunction(it) or inspect.isasyncgenfunction(it)):
-            raise Wrong(f"{name} is async, so a call would not run it")
+        if name.startswith("stream_") and is_async(it):
+            raise Wrong(f"{name} is async, which a stream cannot be")
 
 
 def tested_modules(target: ModuleType, source: bytes) -> list[str]:

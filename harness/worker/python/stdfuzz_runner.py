@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from functools import cache
 from functools import partial
 from types import ModuleType
@@ -26,7 +27,9 @@ from stdfuzz_stacks import note_time
 from stdfuzz_stream import Calls
 from stdfuzz_stream import Stream
 from stdfuzz_stream import harmless_inputs
+from stdfuzz_values import AWAITED
 from stdfuzz_values import consume
+from stdfuzz_values import is_async
 from stdfuzz_values import wants_a_path
 
 LONGEST_MESSAGE = 300
@@ -35,6 +38,8 @@ REFUSED = "the jail allows no other process, thread, signal or socket"
 target: Any = None
 # Why there is none.
 absence = ""
+# In the place of each `async` function.
+synchronous: dict[str, Callable[..., object]] = {}
 # In the worker that looks for what one input leaves behind for the next.
 streams: dict[str, Stream] = {}
 stateful: list[ModuleType] = []
@@ -47,12 +52,16 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
     global target, absence
     path, outputs = stdfuzz_loader.prefix + path, (sys.stdout, sys.stderr)
     sys.stdout, sys.stderr = stdfuzz_traits.outputs.values()
+    del sys.argv[1:]  # as under `python repro.py`
     warnings.simplefilter("ignore")
     # Before the target's folder can hide a module that this one needs.
     manifest = __import__("stdfuzz_manifest") if mode == "Describe" else None
     try:
         target = library.import_target(path)
         described = manifest and manifest.read(target, stdfuzz_loader.read(path))
+        for name, it in vars(target).items():
+            if name.startswith(("fuzz_", "extract_", "reference_")) and is_async(it):
+                synchronous[name] = to_its_end(it)
         if mode == "Streams":
             start_streams(library)
         ready = {"manifest": described, "gaps": [*getattr(target, "gaps", list)(), *library.gaps]}
@@ -66,7 +75,7 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
         sys.unraisablehook = lambda _: None
         warnings.simplefilter("always")
         warnings.simplefilter("ignore", ResourceWarning)  # it comes when the collector does
-        vars(warnings)["showwarning"] = lambda it, *_: sys.audit("warning", repr(it)[:100])
+        vars(warnings)["showwarning"] = stdfuzz_traits.note_warning
         signal.signal(signal.SIGPROF, note_time)
         # A sanitizer has a handler of its own, which says more.
         if "ASAN_OPTIONS" not in os.environ:
@@ -76,6 +85,13 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
         gc.callbacks.append(_stdfuzz.note_collection)
         gc.freeze()
     return ready
+
+
+def to_its_end(function: Callable[..., object]) -> Callable[..., object]:
+    scope: dict[str, Any] = {}
+    exec(compile(AWAITED, "<stdfuzz awaited>", "exec"), scope)
+    run = __import__("asyncio").run
+    return lambda *given, **options: run(scope["awaited"](function(*given, **options)))
 
 
 def start_streams(library: stdfuzz_loader.Library) -> None:
@@ -159,6 +175,7 @@ def run(
         given = [path_to(it) for it in places if it]
     elif getattr(target, "INPUT", "") in ("text", "value"):
         given = [data.decode(errors="replace")]
+    entry = synchronous.get(name, entry)
     if stateful and name not in streams:
         streams[name] = Calls(partial(entry, **options), harmless_inputs(target), stateful)
     if stream := streams.get(name):

@@ -41,6 +41,8 @@ class Output(io.TextIOBase):
 
 
 outputs = {"stdout": Output(), "stderr": Output()}
+# How often one is given is the code's own business.
+warned: set[str] = set()
 # The form of what the call returned or raised.
 top: str | None = None
 
@@ -55,6 +57,12 @@ def form(value: object) -> str | None:
 def start() -> None:
     for it in outputs.values():
         it.text = ""
+    warned.clear()
+
+
+def note_warning(warning: object, *_: object) -> None:
+    if len(warned) < MOST_NODES:
+        warned.add(repr(warning)[:100])
 
 
 def note_ending(result: object) -> None:
@@ -65,7 +73,8 @@ def note_ending(result: object) -> None:
 
 def take(value: object) -> list[object]:
     """What it printed, and the forms in its value."""
-    return [{name: it.text for name, it in outputs.items()}, forms(value)]
+    printed = {name: it.text for name, it in outputs.items()}
+    return [printed | {"warnings": ", ".join(sorted(warned))}, forms(value)]
 
 
 def forms(root: object) -> list[Any]:

@@ -4,6 +4,7 @@ import _thread
 import contextlib
 import os
 import shutil
+import socket
 import sys
 import tempfile
 import traceback
@@ -31,9 +32,8 @@ LAUNCHES = "socket.__new__", "socket.get", "subprocess.", "os.system", "os.exec"
 SIGNALS = "os.kill", "signal.pthread_kill"
 
 
-def is_in_rmtree() -> bool:
-    frames = traceback.walk_stack(sys._getframe())
-    return any(it.f_code is shutil.rmtree.__code__ for it, _ in frames)  # type: ignore[attr-defined]
+def is_in(function: Any) -> bool:
+    return any(it.f_code is function.__code__ for it, _ in traceback.walk_stack(sys._getframe()))
 
 
 def strays(event: str, arguments: tuple[Any, ...], folder: str) -> bool:
@@ -41,7 +41,10 @@ def strays(event: str, arguments: tuple[Any, ...], folder: str) -> bool:
     if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT):
         return False
     # rmtree goes by descriptors, once its own event has named the tree.
-    if event in ("os.remove", "os.rmdir") and arguments[1] != -1 and is_in_rmtree():
+    if event in ("os.remove", "os.rmdir") and arguments[1] != -1 and is_in(shutil.rmtree):
+        return False
+    # An event loop wakes itself by such a pair, which reaches nothing else.
+    if event == "socket.__new__" and is_in(socket.socketpair):
         return False
     for at, follows in WRITES.get(event, {}).items():
         if not isinstance(arguments[at], int) and "\0" not in (path := os.fsdecode(arguments[at])):

@@ -25,10 +25,11 @@ const LOADER: [(&str, &str); 5] = modules!(
     "stdfuzz_edits",
     "stdfuzz_loader"
 );
-const RUNNER: [(&str, &str); 8] = modules!(
+const RUNNER: [(&str, &str); 9] = modules!(
     "stdfuzz_patterns",
     "stdfuzz_values",
     "stdfuzz_traits",
+    "stdfuzz_assertions",
     "stdfuzz_state",
     "stdfuzz_stream",
     "stdfuzz_stacks",

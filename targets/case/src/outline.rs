@@ -216,11 +216,13 @@ impl Outline {
         })
     }
 
-    /// Whether the chain ends at a `raise` that has probes, and not in code that none sees.
+    /// Whether the chain ends at a `raise` or an `assert` that has probes, and not in code that none sees.
     pub fn ends_at_a_raise(&self, chain: &[Frame]) -> bool {
         chain.last().is_some_and(|frame| {
             let module = self.modules.iter().find(|it| it.name == frame.module);
-            module.is_some_and(|it| it.text(frame.line).starts_with(b"raise "))
+            module.is_some_and(|it| {
+                ["raise ", "assert "].iter().any(|word| it.text(frame.line).starts_with_str(word))
+            })
         })
     }
 
@@ -272,6 +274,10 @@ impl Outline {
             new => format!("that line reads `{new}`"),
         };
         (module.place(*line), clause)
+    }
+
+    pub fn has(&self, module: &str) -> bool {
+        self.modules.iter().any(|it| it.name == module)
     }
 
     pub fn module_of(&self, probe: u16) -> Option<&str> {

@@ -17,6 +17,7 @@ const TALLEST: u32 = 48;
 
 /// In words.
 const LONGEST_GIST: usize = 12;
+const SMALL_WORDS: [&str; 7] = ["a", "at", "for", "in", "of", "the", "with"];
 
 pub type Key = compact_str::CompactString;
 
@@ -95,10 +96,16 @@ impl Exception {
             }
         }
         // What such a word leads up to was left out.
-        while words
-            .pop_if(|it| ["a", "at", "for", "in", "of", "the", "with"].contains(it))
-            .is_some()
-        {}
+        while words.pop_if(|it| SMALL_WORDS.contains(it)).is_some() {}
+        words
+    }
+
+    /// Its gist up to the second word that says something. Later ones often name what the input held.
+    pub fn opening(&self, input: &[u8]) -> Vec<&str> {
+        let mut words = self.gist(input);
+        let second = (0..words.len()).filter(|&it| !SMALL_WORDS.contains(&words[it])).nth(1);
+        words.truncate(second.map_or(usize::MAX, |it| it + 1));
+        words.retain(|it| it.len() <= 3 || !input.contains_str(it));
         words
     }
 
@@ -369,7 +376,8 @@ impl Display for Value {
             Self::Bytes(bytes) => write!(f, "b\"{}\"", printable(&**bytes)),
             Self::List(items) => write!(f, "[{}]", join(&mut items.iter().map(brief))),
             Self::Map(pairs) | Self::Record(pairs) => {
-                let pair = |(key, it): &(Key, Self)| format!("{}: {}", printable(key), brief(it));
+                let name = |key: &Key| if key.is_empty() { "\"\"".into() } else { printable(key) };
+                let pair = |(key, it): &(Key, Self)| format!("{}: {}", name(key), brief(it));
                 write!(f, "{{{}}}", join(&mut pairs.iter().map(pair)))
             }
             Self::Hashed { kind, size, hash } => write!(f, "{kind} of size {size}, hash {hash:x}"),
@@ -420,6 +428,13 @@ mod tests {
         ] {
             assert_eq!(Exception::refusal(message).gist(b"<ABC>").join(" "), gist);
         }
+    }
+
+    #[test]
+    fn an_opening_does_not_end_at_a_small_word() {
+        let opening = |message| Exception::refusal(message).opening(b"").join(" ");
+        assert_eq!(opening("Exceeds the limit for digits"), "Exceeds the limit");
+        assert_eq!(opening("bad key in table"), "bad key");
     }
 
     #[test]

@@ -124,7 +124,8 @@ impl Model for Text {
         }
         // Half of a group seldom leaves a text that is still accepted.
         for group in grammar::groups(&self.value).into_iter().rev().take(24) {
-            let [open, close] = group.ends();
+            let ([open, close], alone) = (group.ends(), group.outer.clone());
+            edits.add(move |it| it.value = it.value[alone.clone()].into());
             edits.add(move |it| drop(it.value.drain(group.outer.clone())));
             edits.add(move |it| {
                 it.value.drain(close.clone());

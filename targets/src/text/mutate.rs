@@ -199,6 +199,19 @@ fn with_other_digits(text: &[u8], dice: &mut Dice) -> Vec<u8> {
     text
 }
 
+/// An item between two of the text's own signs comes again, with one word changed.
+fn with_a_sibling(text: &[u8], dice: &mut Dice) -> Option<Edit> {
+    let sign = *dice.pick_from(text.iter().take(1024).filter(|it| b"&,;|/ \n".contains(it)))?;
+    let item =
+        dice.pick_from(text.split(|&it| it == sign).take(64).filter(|it| it.len() <= 256))?;
+    let (mut sibling, start) = (item.to_vec(), item.as_ptr().addr() - text.as_ptr().addr());
+    let other = if dice.one_in(2) { text[word(text, dice)].into() } else { piece(dice) };
+    sibling.splice(word(item, dice), other.iter().copied());
+    let mut items = [item, &sibling];
+    items.rotate_left(dice.below(2));
+    Some((start..start + item.len(), items.join(&sign)))
+}
+
 pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
     let run = span(text, dice);
     let at = *dice.pick(&[0, run.start, run.start, run.end, run.end, text.len()]);
@@ -207,10 +220,11 @@ pub fn on_tokens(text: &[u8], dice: &mut Dice, donor: &[u8]) -> Edit {
         let line = dice.pick_from(text.lines_with_terminator()).unwrap_or_default();
         line[..line.len().min(256)].to_vec()
     };
-    match dice.below(42) {
+    match dice.below(44) {
         0..9 => (at..at, piece(dice).into()),
         // One more item in a list.
-        9 | 41 => {
+        41..44 if let Some(edit) = with_a_sibling(text, dice) => edit,
+        9 | 41..44 => {
             let (own, sign) = (word(text, dice), dice.pick(&[",", ",", ".", ";", " "]).as_bytes());
             let own = if dice.one_in(2) { own } else { run };
             let other = if dice.one_in(2) { text[own.clone()].into() } else { piece(dice) };
@@ -292,6 +306,11 @@ mod tests {
         for text in ["x=a,y;", "x=y,a;"] {
             assert!(mutants.contains(&text.into()), "{text}");
         }
+    }
+
+    #[test]
+    fn a_key_comes_again_with_another_value_between_the_texts_own_signs() {
+        assert!(mutants(b"x=y|k=v").contains(&b"x=y|k=v|k=y".into()));
     }
 
     #[test]

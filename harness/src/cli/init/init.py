@@ -2,8 +2,6 @@
 
 import contextlib
 import functools
-import importlib
-import inspect
 import io
 import itertools
 import pathlib
@@ -16,9 +14,14 @@ from typing import Any
 from typing import NamedTuple
 
 from init_examples import examples
+from init_examples import lines_run
 from init_examples import telling
 from init_refusals import is_raised_on_purpose
 from init_refusals import refusals
+from init_subjects import Subject
+from init_subjects import parameters_of
+from init_subjects import required
+from init_subjects import subjects
 
 MODULES: list[str] = []
 TEXTS = ['{"a": [1, 2.5, "b"]}', 'a = "b"\n', "[a]\nb = 1\n", "a: [1, b]\n", '<a b="c">d</a>']
@@ -27,9 +30,11 @@ BYTES = [b"\x01", b"\x01\x00", b"\x01\x00\x00\x00", bytes(16), bytes(64)]
 # For a writer beside the function. It may take only some of them.
 PARTS = {"a": "b", "c": [1, -300, 70000], "d": {"e": "f" * 40}}
 VALUES = [PARTS | {"g": [2.5, True, None]}, PARTS, {"h": b"i"}, [1, "a"], "a b", b"a b", 300]
-WRITER = re.compile(r"(?i)(?!_|un|de)\w*(dump|pack|encode|serialize|write)\w*")
+WRITER = re.compile(r"(?i)unparse|(?!_|un|de)\w*(dump|pack|encode|serialize|write)\w*")
 FOLDER = re.compile(r"(?i)de?st|dir|folder|path|out|target|location|root|to$")
 MOST_WRITTEN = 6
+# These mean that it was called in the wrong way.
+MISUSE = TypeError, AttributeError, OSError
 ROUND_TRIP = """
 
 # What is written must read back. Delete these two if the package does not promise that.
@@ -63,53 +68,41 @@ raised: dict[Way, set[tuple[type, bool]]] = {}
 entered: set[Way] = set()
 
 
-def parameters_of(function: Any) -> list[inspect.Parameter]:
-    try:
-        return [*inspect.signature(function).parameters.values()]
-    except (TypeError, ValueError):
-        return []
-
-
-def required(function: Any) -> list[str]:
-    named = (
-        it for it in parameters_of(function) if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
-    )
-    return [it.name for it in named if it.default is it.empty]
-
-
-def opens_its_argument(function: Any, top: pathlib.Path) -> bool:
+def opens_its_argument(subject: Subject, top: pathlib.Path) -> bool:
     (path := top / "opened").touch()
     opened: list[object] = []
     sys.addaudithook(lambda event, it: opened.append(it[0]) if event == "open" else None)
     with contextlib.suppress(Exception):
-        result_of(function, TEXT, str(path), top)
+        result_of(subject, TEXT, str(path), top)
     return str(path) in map(str, opened)
 
 
-def ways_to_call(function: Any, top: pathlib.Path) -> list[Way]:
-    parameters = parameters_of(function)
+def ways_to_call(subject: Subject, top: pathlib.Path) -> list[Way]:
+    function, parameters = subject.callee, parameters_of(subject.callee)
     if len(required(function)) > 2:
         raise TypeError(f"it needs {', '.join(required(function))}; write the target by hand")
     kinds = re.findall(r"\w+", str(parameters[0].annotation)) if parameters else []
     # One that takes both mostly decodes the bytes, and perhaps only as ASCII.
     plain = [DATA, TEXT] if "bytes" in kinds and "str" not in kinds else [TEXT, DATA]
     # Such a function would take each text for the name of a file.
-    others = [] if opens_its_argument(function, top) else plain
+    others = [] if opens_its_argument(subject, top) else plain
     # A call counts as an extraction only if it leaves something in the folder.
     return [*EXTRACTS * (len(parameters) > 1), *others, BINARY_FILE, TEXT_FILE, PATH]
 
 
 def result_of(
-    function: Any, way: Way, sample: str | bytes, top: pathlib.Path, suffix: str = ""
+    subject: Subject, way: Way, sample: str | bytes, top: pathlib.Path, suffix: str = ""
 ) -> object:
     data = sample.encode() if isinstance(sample, str) else sample
-    given: dict[str, Any] = {"function": function, "text": sample, "data": data, "io": io}
+    given: dict[str, Any] = {**sys.modules, "text": sample, "data": data}
     if "Path" in way.parameters:
         folder = pathlib.Path(tempfile.mkdtemp(dir=top))
         (path := folder / f"input{suffix}").write_bytes(data)
         (dest := folder / "dest").mkdir()
         given |= {"path": path, "archive": path, "dest": dest}
-    result = eval(f"function({way.arguments})", given)
+    first, last = subject.statements(way.arguments)
+    exec("\n".join(first), given)
+    result = eval(last, given)
     if hasattr(result, "__enter__") and issubclass(type(result), contextlib.ContextDecorator):
         entered.add(way)
         with result as inner:
@@ -122,15 +115,38 @@ def result_of(
 
 
 def accepts(
-    function: Any, way: Way, top: pathlib.Path, sample: str | bytes, suffix: str = ""
+    subject: Subject, way: Way, top: pathlib.Path, sample: str | bytes, suffix: str = ""
 ) -> bool:
     try:
-        result_of(function, way, sample, top, suffix)
+        result_of(subject, way, sample, top, suffix)
     except Exception as error:
-        is_meant = is_raised_on_purpose(error, getattr(function, "__module__", ""))
+        is_meant = is_raised_on_purpose(error, getattr(subject.callee, "__module__", ""))
         raised.setdefault(way, set()).add((type(error), is_meant))
         return False
     return True
+
+
+def most_reading(
+    package: str, found: list[Subject], top: pathlib.Path
+) -> tuple[Subject, list[Way]]:
+    """The call that runs most of the package, or else that tells inputs apart. Its way is first."""
+    if not found[1:]:
+        return found[0], ways_to_call(found[0], top)
+    samples = [*map(str.encode, TEXTS), *BYTES]
+
+    def reach(call: tuple[Subject, Way]) -> tuple[bool, int, int]:
+        takes, own = functools.partial(accepts, *call, top), for_model(samples, call[1])
+        lines = set[object]().union(*(lines_run(package, takes, it, if_refused=True) for it in own))
+        answers = {*map(takes, own)}
+        errors = raised.pop(call[1], set())
+        is_misused = True not in answers and all(issubclass(it[0], MISUSE) for it in errors)
+        entered.clear()
+        return not is_misused, len(lines), len(answers)
+
+    callable_ones = [it for it in found if len(required(it.callee)) <= 2] or found
+    calls = [(it, way) for it in callable_ones for way in ways_to_call(it, top)]
+    subject, best = max(calls, key=reach)
+    return subject, sorted(ways_to_call(subject, top), key=lambda it: it != best)
 
 
 def writers(module: object) -> Iterator[str]:
@@ -157,16 +173,17 @@ def inverse(module: object, read: Callable[[Any], object], seeds: list[Any]) -> 
             outputs = [*map(getattr(module, name), values)]
             # A value that is a text again is likely to come from any function.
             is_structured = any(not isinstance(it, (str, bytes)) for it in values)
-            if is_structured and [*map(read, outputs)] == values:
+            is_alike = [*map(type, outputs)] == [*map(type, seeds)]
+            if is_structured and is_alike and [*map(read, outputs)] == values:
                 return name
     return None
 
 
 def source(
-    module: str, name: str, way: Way, model: str, seeds: list[Any], writer: str | None = None
+    module: str, subject: Subject, way: Way, model: str, seeds: list[Any], writer: str | None = None
 ) -> Iterator[str]:
     raises = refusals(module.partition(".")[0], raised.get(way, set()))
-    yield f'"""A stdfuzz target for {module}.{name}."""\n'
+    yield f'"""A stdfuzz target for {module}."""\n'
     if imports := [it for it in way.imports.split("\n") if it.split(" ")[-1] in "".join(way[1:3])]:
         yield from [*filter(None, imports), *[""] * any(imports)]
     yield from (f"import {it}" for it in sorted({module, *raises.values()} - {""}))
@@ -181,9 +198,10 @@ def source(
     yield "# The documented ways to refuse an input. Any other exception is a finding."
     yield f"RAISES = ({', '.join(raises)}{',' * (len(raises) == 1)})\n\n"
     prefix, result = ("extract", "None") if way in EXTRACTS else ("fuzz", "object")
-    entry = f"{prefix}_{name.rpartition('.')[2]}"
+    entry = f"{prefix}_{subject.name}"
     yield f"def {entry}({way.parameters}) -> {result}:"
-    call = f"{module}.{name}({way.arguments})"
+    first, call = subject.statements(way.arguments)
+    yield from (f"    {it}" for it in first)
     if way in entered:
         yield f"    with {call} as result:\n        return result"
     else:
@@ -200,27 +218,26 @@ def target_for(request: str, dest: pathlib.Path) -> Iterator[str]:
     """The request has MODULE:FUNCTION, and then each model's name, suffix and a seed in hex."""
     named, *lines = request.splitlines()
     module, _, name = named.partition(":")
-    function = functools.reduce(getattr, name.split("."), importlib.import_module(module))
-    if not callable(function):
-        raise TypeError(f"{named} cannot be called")
     models = [(it[0], it[1], bytes.fromhex(it[2])) for it in (line.split(" ") for line in lines)]
-    package, ways = module.partition(".")[0], ways_to_call(function, dest)
+    package = module.partition(".")[0]
+    subject, ways = most_reading(package, subjects(module, name), dest)
     written, documented = written_by(sys.modules[module]), examples(package)
     own: dict[Way, list[Any]] = {}
 
     def with_seeds(way: Way, seeds: list[Any]) -> Iterator[str]:
-        writer = inverse(sys.modules[module], function, seeds) if way in (TEXT, DATA) else None
-        return source(module, name, way, way.model, seeds, writer)
+        read = functools.partial(result_of, subject, way, top=dest)
+        writer = inverse(sys.modules[module], read, seeds) if way in (TEXT, DATA) else None
+        return source(module, subject, way, way.model, seeds, writer)
 
     for way in ways:
-        takes, is_text = functools.partial(accepts, function, way, dest), way.model == "text"
+        takes, is_text = functools.partial(accepts, subject, way, dest), way.model == "text"
         own[way] = [*filter(takes, for_model(written, way))][:MOST_WRITTEN]
         common = [*filter(takes, TEXTS if is_text else [*map(str.encode, TEXTS), *BYTES])]
         # A reader of binary data takes many texts, for their first byte.
         seeds = own[way] + common if is_text else own[way] or common
         for model, suffix, seed in models if way.model == "bytes" and not common else ():
             if takes(seed, suffix):
-                return source(module, name, way, model, [])
+                return source(module, subject, way, model, [])
         if way not in EXTRACTS:
             # What an example raises is no sign of how the function refuses an input.
             refused = {*raised.get(way, ())}
@@ -231,17 +248,16 @@ def target_for(request: str, dest: pathlib.Path) -> Iterator[str]:
         own[way] = seeds
     if best := next(filter(own.get, ways), None):
         return with_seeds(best, own[best])
-    # It takes none of these inputs. These errors mean that it was called in the wrong way, too.
-    wrong = TypeError, AttributeError, OSError
-    needs = required(function)
+    # It takes none of these inputs.
+    needs = required(subject.callee)
     if needs[1:] and not FOLDER.search(needs[1]):
         raise TypeError(f"it needs {', '.join(needs)}; write the target by hand")
     fitting = [it for it in ways if (it in EXTRACTS) == (len(needs) == 2)]
     way = min(
         fitting,
-        key=lambda way: any(issubclass(it[0], wrong) and not it[1] for it in raised.get(way, ())),
+        key=lambda way: any(issubclass(it[0], MISUSE) and not it[1] for it in raised.get(way, ())),
     )
-    return source(module, name, way, way.model, [])
+    return source(module, subject, way, way.model, [])
 
 
 def extract_target(request: pathlib.Path, dest: pathlib.Path) -> None:

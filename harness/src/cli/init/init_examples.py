@@ -16,6 +16,8 @@ PROMPT = re.compile(r"^ *(?:>>>|\.\.\.) ?", re.MULTILINE)
 LITERAL = re.compile(r"""[bBrR]{0,2}(?:("{3}|'{3})[\s\S]*?\1|(["'])(?:\\.|[^\\\n])*?\2)""")
 FENCED = re.compile(r"^ *```.*\n([\s\S]*?)^ *```", re.MULTILINE)
 INDENTED = re.compile(r"(?:^ {2,}(?!>>>|\.\.\.)\S.*\n)+", re.MULTILINE)
+# Markup for code, or the end of a sentence.
+PROSE = re.compile(r"``|:\w+:`|\b[a-z]+ [a-z]+ [a-z]+\.$", re.MULTILINE)
 DOCUMENTED = ast.Module, ast.ClassDef, ast.FunctionDef
 LONGEST = 1500
 MOST_TRIED = 300
@@ -45,13 +47,17 @@ def examples(package: str) -> list[bytes]:
         for literal in LITERAL.finditer(PROMPT.sub("", text)):
             with contextlib.suppress(SyntaxError, ValueError):
                 found.append(ast.literal_eval(literal[0]))
-        found += FENCED.findall(text) + INDENTED.findall(text + "\n")
+        found += FENCED.findall(text) + [
+            it for it in INDENTED.findall(text + "\n") if not PROSE.search(it)
+        ]
     texts = (textwrap.dedent(it).lstrip("\n") if isinstance(it, str) else it for it in found)
     encoded = (it.encode(errors="replace") if isinstance(it, str) else it for it in texts)
     return [*dict.fromkeys(it for it in encoded if 2 < len(it) <= LONGEST)][:MOST_TRIED]
 
 
-def lines_run(package: str, accepts: Callable[[Any], bool], sample: Any) -> set[object]:
+def lines_run(
+    package: str, accepts: Callable[[Any], bool], sample: Any, if_refused: bool = False
+) -> set[object]:
     """Those of the package, if it accepts the sample."""
     lines: list[object] = []
 
@@ -65,7 +71,7 @@ def lines_run(package: str, accepts: Callable[[Any], bool], sample: Any) -> set[
 
     sys.settrace(trace)
     try:
-        return {*lines} if accepts(sample) else set()
+        return {*lines} if accepts(sample) or if_refused else set()
     except KeyboardInterrupt:
         return set()
     finally:

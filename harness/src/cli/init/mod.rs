@@ -52,6 +52,7 @@ pub fn run(args: &Init, common: &Common, clock: &Clock) -> Result<Status> {
         Source { name: "init".into(), files, is_builtin: false, seeds_imports: Vec::new() };
     let writer = writer.beside("init_examples.py", include_str!("init_examples.py"));
     let writer = writer.beside("init_refusals.py", include_str!("init_refusals.py"));
+    let writer = writer.beside("init_subjects.py", include_str!("init_subjects.py"));
     let models = FORMATS.iter().filter(|it| !it.is_flat());
     let models = models.filter_map(|it| {
         Some(format!("{} {} {}\n", it.name, it.suffix(), hex::encode(it.seeds().first()?)))

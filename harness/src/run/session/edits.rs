@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use stdfuzz_case::{Call, Outline};
+use stdfuzz_case::{Call, Observation, Outline};
 use stdfuzz_oracles::Signature;
+use stdfuzz_targets::Case;
 
 use super::Session;
 use crate::run::worker::Worker;
-use crate::run::{Examination, Prepared};
+use crate::run::{Examination, Prepared, RUN_OVERHEAD};
 
 const LEAST_STEPS: u64 = 2000;
 const MARGIN: u64 = 8;
@@ -78,15 +79,35 @@ impl<'a> Editor<'a> {
         before: &Examination,
         edit: usize,
     ) -> Result<Examination> {
-        let twin = before.twin.as_ref().map_or(0, |it| it.1.steps);
-        // Many edits make a loop endless.
-        prepared.edit = Some((edit, LEAST_STEPS + MARGIN * before.python.steps.max(twin)));
         // A second function is to judge the edit, so it keeps the answer that it gave without it.
         let answer = before.other.clone().filter(|_| before.entry().second_opinion.is_some());
-        let request = prepared.request(&before.target, &before.call);
-        prepared.ahead = Some((self.session.editing.worker.run(&request)?, answer));
+        prepared.ahead = Some((self.run(prepared, before, edit)?, answer));
         let examination = self.examine(prepared, &before.call);
         prepared.edit = None;
         examination
+    }
+
+    /// Unjudged, and on any input.
+    pub fn observe(
+        &mut self,
+        case: &Case,
+        before: &Examination,
+        edit: usize,
+    ) -> Result<Observation> {
+        let observation = self.run(&mut Prepared::quick(case), before, edit)?;
+        self.session.work += RUN_OVERHEAD + observation.steps;
+        Ok(observation)
+    }
+
+    fn run(
+        &mut self,
+        prepared: &mut Prepared,
+        before: &Examination,
+        edit: usize,
+    ) -> Result<Observation> {
+        let twin = before.twin.as_ref().map_or(0, |it| it.1.steps);
+        // Many edits make a loop endless.
+        prepared.edit = Some((edit, LEAST_STEPS + MARGIN * before.python.steps.max(twin)));
+        self.session.editing.worker.run(&prepared.request(&before.target, &before.call))
     }
 }

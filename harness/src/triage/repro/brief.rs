@@ -29,7 +29,7 @@ pub fn of(session: &Session, reduced: &Reduced, trigger: &Sample, control: &Samp
         [(larger, trigger), (control.case, control)].map(|it| sample(it.0, it.1, hit.symptom));
     samples[0].smaller = smaller.map(|it| input(it, examination));
     let mut brief = Brief {
-        title: reduced.title(target),
+        title: reduced.title(session),
         invariant: hit.symptom.invariant().into(),
         symptom: hit.symptom.to_string(),
         observed: hit.observed.clone(),
