@@ -64,13 +64,17 @@ pub fn of_names(runtime: &Runtime, code: &ChangedCode) -> Result<Vec<Arc<Target>
     modules.iter().take(MOST_MODULES).filter_map(|it| load(it).transpose()).collect()
 }
 
-/// A new name or parameter breaks no caller.
-pub fn is_an_addition(examination: &Examination, deviation: &Deviation) -> bool {
-    let is_in_the_data = deviation.path.len() > 2 && deviation.path[0] == Key::Name("data".into());
-    examination.call.entry == NAMES
-        && is_guessed(examination.target.name())
-        && deviation.before.is_none()
-        && !is_in_the_data
+/// A new name or parameter breaks no caller. And what else a guessed call shows follows from its result.
+pub fn keep_the_telling(examination: &Examination, all: &mut Vec<Deviation>) {
+    let is_under = |it: &Deviation, name: &str| it.path.first() == Some(&Key::Name(name.into()));
+    if !is_guessed(examination.target.name()) {
+        return;
+    }
+    if examination.call.entry == NAMES {
+        all.retain(|it| it.before.is_some() || (is_under(it, "data") && it.path.len() > 2));
+    } else if all.iter().any(|it| is_under(it, "result")) {
+        all.retain(|it| is_under(it, "result"));
+    }
 }
 
 fn target(old: &Arc<Runtime>, code: &[u8], lines: &[Line]) -> Result<Arc<Target>> {

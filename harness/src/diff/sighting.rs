@@ -35,7 +35,9 @@ impl Sighting {
 pub fn deviations(examination: &Examination) -> Vec<Deviation> {
     let old = examination.baseline.as_ref().map(|it| &it.python);
     let all = old.map(|it| change::deviations(it, &examination.python, examination.trial().input));
-    all.into_iter().flatten().filter(|it| !guess::is_an_addition(examination, it)).collect()
+    let mut all = all.unwrap_or_default();
+    guess::keep_the_telling(examination, &mut all);
+    all
 }
 
 /// That is a regression, even where it takes the place of an older fault.

@@ -27,8 +27,6 @@ pub struct Spectrum {
     /// The first that the reference takes on the trigger and on no control. It tells of a check or an
     /// entry of a table that the tested code lacks.
     in_the_reference: Option<Place>,
-    /// The most telling branch of the step that the reference leaves out, if both run the same code.
-    in_the_extra_step: Option<Place>,
     /// A package that lets a name out mostly has no check at all, so that any of its branches may come first.
     is_a_packages_escape: bool,
     /// Those that few of the seeds take.
@@ -98,9 +96,6 @@ impl Spectrum {
                 near.iter().chain(&far).all(|control| !control.reference_probes.contains(it))
             })
             .and_then(|it| trigger.outline.branch(it));
-        let extra = extra_step(&trigger);
-        let in_the_extra_step = probes.iter().find(|it| extra.contains(it));
-        let in_the_extra_step = in_the_extra_step.and_then(|&it| trigger.outline.branch(it));
         let size = |it: &Case| it.input.weight().abs_diff(case.input.weight());
         near.sort_by_cached_key(|it| {
             (it.probes.symmetric_difference(&taken).count(), size(&it.case))
@@ -109,7 +104,6 @@ impl Spectrum {
             branches: probes.into_iter().filter_map(|it| trigger.outline.branch(it)).collect(),
             own,
             in_the_reference,
-            in_the_extra_step,
             is_a_packages_escape,
             unusual,
             controls: near.into_iter().map(|it| it.case).collect(),
@@ -147,7 +141,6 @@ impl Spectrum {
         let (first, rest) = self.branches.split_at(before.min(self.branches.len()));
         let mut places: Vec<_> = first
             .iter()
-            .chain(&self.in_the_extra_step)
             .chain(&hit.place)
             .chain(hit.caller.as_deref())
             .chain(rest)
@@ -164,19 +157,6 @@ impl Spectrum {
         };
         places.iter().find_map(change_near).into_iter().chain(places).collect()
     }
-}
-
-/// In a round trip the reference only reads, and the tested call reads, writes and reads again. A fault of
-/// the writer shows in the second reading. These are the probes between the two readings.
-fn extra_step(trigger: &Examination) -> HashSet<u16> {
-    let outline = &trigger.outline;
-    let function = |probe| outline.branch(probe).map(|it| (it.file, it.function));
-    let is_the_librarys = |&it: &u16| outline.module_of(it) != Some(TARGET_MODULE);
-    let theirs: Vec<_> = trigger.reference_probes().filter(is_the_librarys).collect();
-    let ours: Vec<_> = trigger.probes().filter(is_the_librarys).collect();
-    let shared: HashSet<_> = theirs.iter().map(|&it| function(it)).collect();
-    let rest = ours.strip_prefix(&theirs[..]).filter(|_| !theirs.is_empty()).unwrap_or_default();
-    rest.iter().copied().take_while(|&it| !shared.contains(&function(it))).collect()
 }
 
 fn prepared(case: &Case, hit: &Hit) -> Prepared {
