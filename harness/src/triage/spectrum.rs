@@ -148,7 +148,12 @@ impl Spectrum {
             .collect();
         // A kind may name a function. But the one that an assertion calls is only the way in.
         if hit.symptom != Symptom::FailedAssertion {
-            places.sort_by_key(|it| !hit.kind.contains(&format!("{}(", it.function)));
+            let is_called = |name: &str| {
+                hit.kind
+                    .split([' ', '.', '['])
+                    .any(|it| it.split_once('(').is_some_and(|it| it.0 == name))
+            };
+            places.sort_by_key(|it| !it.function.rsplit('.').next().is_some_and(is_called));
         }
         let change_near = |place: &Place| {
             let within =

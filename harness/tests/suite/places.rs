@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::common::{PYTHON, Scratch};
+use crate::common::{PYTHON, Scratch, case_of, release};
 use crate::ids::{READER, TARGET, only_finding};
 
 #[test]
@@ -95,4 +95,13 @@ fn time_in_c_is_placed_at_the_function_that_its_callers_share() {
     scratch.write("own.py", "import reader\ndef fuzz_read(data):\n    reader.read(data)\n");
     scratch.write("input", "a".repeat(100_000));
     scratch.stdfuzz("replay input --target own.py --json").finding("outgrows its input: in drop");
+}
+
+#[test]
+fn a_wrong_output_is_placed_at_the_method_that_its_route_names() {
+    let scratch = Scratch::new();
+    scratch.write("case", case_of("http-client", "request_method", "").encode());
+    let run = scratch.stdfuzz(&format!("replay case --json --python {}", release("3.13.16")));
+    let finding = run.finding("by putrequest(");
+    assert_eq!(finding["where"][0]["function"], "HTTPConnection.putrequest");
 }
