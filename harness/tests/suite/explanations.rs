@@ -24,7 +24,9 @@ fn finding_of(functions: &str, input: &str) -> Value {
     scratch.write("input", input);
     let finding = scratch.stdfuzz("minimize input --target own.py --json").only_finding();
     assert_ne!(finding["class"], "unconfirmed", "{finding:#}");
-    scratch.reproduce(&PYTHON, &finding, None).exits(1);
+    let run = scratch.reproduce(&PYTHON, &finding, None).exits(1);
+    let has_values = |text: &str| text.contains("the left side is");
+    assert_eq!(has_values(&run.stderr), has_values(finding["effect"].as_str().unwrap()), "{run:?}");
     finding
 }
 

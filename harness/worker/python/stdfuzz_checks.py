@@ -340,7 +340,11 @@ class Checker:
             code = "call(10)  # from some way down the stack, as in a program"
         # The narrower class has to come first.
         body = self.catching(code, *clauses[:: -1 if issubclass(kind, tuple(documented)) else 1])
-        return Check(body, "raised", "is", "None", "It raises {raised!a}.")
+        # Only the fuzzer's own copy of an assertion shows its values.
+        seen = (
+            words(self.brief.breach[:200]) if "the left side" in self.brief.breach else "{raised!a}"
+        )
+        return Check(body, "raised", "is", "None", f"It raises {seen}.")
 
     def memory(self, code: str) -> Check:
         """tracemalloc sees what is asked of Python, and the kernel what a C library touches."""

@@ -48,6 +48,9 @@ pub fn of(session: &Session, reduced: &Reduced, trigger: &Sample, control: &Samp
         first_difference(&trial, hit, |it| it.path.0.iter().map(Owned::from).collect::<Vec<_>>())
             .inspect(|path| aim_at_difference(&mut brief, path, hit, [trigger, control]));
     }
+    if hit.symptom == Symptom::FailedAssertion {
+        brief.breach.clone_from(&hit.detail);
+    }
     let sends =
         target.manifest.input == "value" || !control.examination.python.notes.sent.is_empty();
     if sends && !examination.entry().is_compared() && brief.samples[0].calls[0].place == "[]" {
