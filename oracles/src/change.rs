@@ -165,11 +165,11 @@ pub fn deviations(before: &Observation, after: &Observation, input: &[u8]) -> Ve
     if found.all.iter().all(|it| it.kind == Kind::Reworded)
         && let [[old_text, old_forms], [new_text, new_forms]] = sides.map(|it| it.traits.items())
     {
-        found.add(Part::Printed, [old_text, new_text]);
         // An exception's attributes mostly hold its words again.
         if found.all.is_empty() {
             found.add_form([old_forms, new_forms]);
         }
+        found.add(Part::Printed, [old_text, new_text]);
     }
     found.all.sort_by_key(|it| it.kind);
     found.all

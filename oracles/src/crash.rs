@@ -2,7 +2,7 @@
 
 mod report;
 
-use stdfuzz_case::{Ending, Exception, TARGET_MODULE, as_code, printable};
+use stdfuzz_case::{Ending, Exception, TARGET_MODULE, printable};
 
 use crate::{Hit, Oracle, Symptom, Trial, Verdict};
 use report::Report;
@@ -53,7 +53,7 @@ fn undocumented(error: &Exception, trial: &Trial) -> Hit {
             let line = trial.outline.place_of(last).map(|it| it.code);
             let words = || [&[&*frame.function][..], &error.gist(trial.input)].concat().join(" ");
             // It quotes values as Python spells them.
-            let detail = format!("AssertionError: {}", as_code(error.message.as_bytes()));
+            let detail = error.describe().replace(r"\\", r"\");
             Hit::new(Symptom::FailedAssertion, detail)
                 .of(line.unwrap_or_else(|| printable(words())))
         }

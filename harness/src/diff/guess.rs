@@ -2,23 +2,21 @@
 //! too few to show that there is none, so a line that only they reach stays unreached.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use stdfuzz_oracles::change::{Deviation, Key};
-use stdfuzz_targets::{Source, Target, python};
+use stdfuzz_targets::{Source, Target};
 
-use super::code::{ChangedCode, Line};
-use crate::error::{Stopped, unless_it_fails};
+use super::code::Line;
+use crate::error::Stopped;
 use crate::python::files::module_name;
 use crate::python::library::Library;
 use crate::run::{Examination, Runtime, written_by};
 use crate::terminal::{inert, say};
 
-const PREFIX: &str = "guessed-";
-const NAMES: &str = "names";
-const MOST_MODULES: usize = 4;
+pub const PREFIX: &str = "guessed-";
+pub const MOST_MODULES: usize = 4;
 
 /// By the target's name.
 pub fn is_guessed(target: &str) -> bool {
@@ -46,34 +44,11 @@ pub fn targets(runtime: &Runtime, unreached: &[Line]) -> Result<Vec<Arc<Target>>
     Ok(targets)
 }
 
-/// For each changed module, or the public package that holds it: a target that lists its names.
-pub fn of_names(runtime: &Runtime, code: &ChangedCode) -> Result<Vec<Arc<Target>>> {
-    let old = runtime.baseline.as_ref().expect("there are two sides");
-    let public = |it: &str| {
-        it.split('.').take_while(|it| !it.starts_with('_')).collect::<Vec<_>>().join(".")
-    };
-    let modules: BTreeSet<_> = code.modules().map(public).filter(|it| !it.is_empty()).collect();
-    let load =
-        |module: &String| {
-            let text = include_str!("names.py").replace("\"module_name\"", &python::text(module));
-            unless_it_fails(old.load(Source::internal(
-                format!("{PREFIX}{NAMES}-{}", module.replace('.', "-")),
-                text,
-            )))
-        };
-    modules.iter().take(MOST_MODULES).filter_map(|it| load(it).transpose()).collect()
-}
-
-/// A new name or parameter breaks no caller. And what else a guessed call shows follows from its result.
-pub fn keep_the_telling(examination: &Examination, all: &mut Vec<Deviation>) {
-    let is_under = |it: &Deviation, name: &str| it.path.first() == Some(&Key::Name(name.into()));
-    if !is_guessed(examination.target.name()) {
-        return;
-    }
-    if examination.call.entry == NAMES {
-        all.retain(|it| it.before.is_some() || (is_under(it, "data") && it.path.len() > 2));
-    } else if all.iter().any(|it| is_under(it, "result")) {
-        all.retain(|it| is_under(it, "result"));
+/// What else a guessed call shows follows from its result.
+pub fn keep_to_the_result(examination: &Examination, all: &mut Vec<Deviation>) {
+    let is_of_it = |it: &Deviation| it.path.first() == Some(&Key::Name("result".into()));
+    if is_guessed(examination.target.name()) && all.iter().any(is_of_it) {
+        all.retain(is_of_it);
     }
 }
 

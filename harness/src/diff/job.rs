@@ -12,10 +12,10 @@ use super::results::Results;
 use super::review::Review;
 use super::search::Search;
 use super::sides::Sides;
-use super::{change, guess, keep};
+use super::{change, guess, keep, names};
 use crate::clock::Routine;
 use crate::engine::MemoryPlan;
-use crate::error::{Stopped, unless_it_fails};
+use crate::error::Stopped;
 use crate::out::Out;
 use crate::python::files::module_name;
 use crate::run::{Runtime, on_one_core};
@@ -24,6 +24,7 @@ use crate::run::{Runtime, on_one_core};
 const TURN: u64 = 100_000;
 /// The work that the searches get before others join them.
 const HEAD_START: u64 = 3_000_000;
+const BEFORE_THE_NAMES: u64 = 500_000;
 const WEIGHING: Duration = Duration::from_secs(1);
 
 pub struct Plan {
@@ -95,8 +96,10 @@ impl<'a> Job<'a> {
         self.start_all().inspect_err(|_| {
             self.results.note_gap("the time was up before each target had started".into());
         })?;
+        if self.plan.may_guess && self.number == 0 {
+            self.compare_names()?;
+        }
         self.take_turns(HEAD_START)?;
-        self.compare_names()?;
         self.guess(true)?;
         self.take_turns(u64::MAX)
     }
@@ -111,22 +114,13 @@ impl<'a> Job<'a> {
         targets.iter().skip(self.number % count).step_by(count).try_for_each(|it| self.start(it))
     }
 
-    /// Signatures and public data need no search.
+    /// After the first seeds, which show most changes.
     fn compare_names(&mut self) -> Result<()> {
-        let Plan { may_guess, code, .. } = self.plan;
-        let is_due = *may_guess && self.number == 0;
-        for target in
-            is_due.then(|| guess::of_names(self.runtime, code)).transpose()?.iter().flatten()
-        {
-            self.runtime.clock.check()?;
-            let Some(sides) = unless_it_fails(Sides::start(self.runtime, target))? else {
-                continue;
-            };
-            let mut search = Search::new(sides, 0, self.results)?;
-            search.run(&[target.lift(b"")], None, self.results)?;
-            while search.look_closer(false, self.results)? {}
-        }
-        Ok(())
+        let Plan { code, .. } = self.plan;
+        let seeds = self.take_turns(BEFORE_THE_NAMES);
+        seeds.and_then(|()| names::compare(self.runtime, code, self.results)).inspect_err(|_| {
+            self.results.note_gap("the time was up before the public names were compared".into());
+        })
     }
 
     /// For the unreached lines of those modules that some target tests, or of the others.

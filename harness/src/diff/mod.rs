@@ -11,6 +11,7 @@ mod history;
 mod investigate;
 mod job;
 mod keep;
+mod names;
 mod outcome;
 mod results;
 mod review;

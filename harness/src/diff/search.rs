@@ -239,12 +239,7 @@ impl Search {
         Ok(Some(child))
     }
 
-    pub fn run(
-        &mut self,
-        cases: &[Case],
-        parent_weight: Option<u64>,
-        results: &Results,
-    ) -> Result<()> {
+    fn run(&mut self, cases: &[Case], parent_weight: Option<u64>, results: &Results) -> Result<()> {
         let (mut aimed, seen_s) = (0, self.sides.session.runtime.clock.seconds());
         for (case, examination) in cases.iter().zip(self.sides.examine_all(cases, Effort::Search)?)
         {

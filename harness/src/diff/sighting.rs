@@ -36,7 +36,7 @@ pub fn deviations(examination: &Examination) -> Vec<Deviation> {
     let old = examination.baseline.as_ref().map(|it| &it.python);
     let all = old.map(|it| change::deviations(it, &examination.python, examination.trial().input));
     let mut all = all.unwrap_or_default();
-    guess::keep_the_telling(examination, &mut all);
+    guess::keep_to_the_result(examination, &mut all);
     all
 }
 

@@ -53,6 +53,7 @@ fn async_code_is_run_to_its_end_and_its_findings_are_confirmed() {
     for function in [
         "async def fuzz_it(text):\n    return await reader.read(text)\n",
         "async def fuzz_it(text):\n    yield await reader.read(text)\n",
+        "def fuzz_it(text):\n    return reader.read(text)\n",
         "def fuzz_it(text):\n    return asyncio.run(reader.read(text))\n",
     ] {
         assert_eq!(finding_of(function, "7")["where"][0]["function"], "read");
@@ -78,4 +79,11 @@ fn each_message_of_a_reference_in_c_is_a_finding() {
     let [one, other] = ["\"\u{1}\"", "\"\\a\""].map(|it| finding_of(both, it));
     assert!(one["title"].as_str().unwrap().contains("Invalid control"), "{one:#}");
     assert_ne!(one["id"], other["id"]);
+}
+
+#[test]
+fn an_assertion_that_holds_keeps_neither_side_alive() {
+    let body = "def fuzz_it(text):\n    it = {text}\n    held = __import__('weakref').ref(it)\n    \
+                assert it != ()\n    del it\n    assert held() is None\n    return 1 // (text != '7')\n";
+    assert!(finding_of(body, "7")["title"].as_str().unwrap().contains("ZeroDivisionError"));
 }

@@ -15,6 +15,8 @@ def split(text, most=None):
     return _limited(text.split(";"), most)
 
 class Store:
+    @classmethod
+    def without_a_signature(): pass
     def tidy(self, name):
         if os.path.exists("kept"):
             os.remove("kept")
@@ -116,7 +118,10 @@ fn a_renamed_parameter_and_altered_data_are_changes_and_new_names_are_none() {
     let changes = |edit| diff(&Scratch::new(), &[edit]).json()["changes"].clone();
     let renamed =
         changes(("words):\n    return sorted(words)", "items):\n    return sorted(items)"));
-    assert_eq!(renamed[0]["after"], "at signatures.smallest.words: nothing", "{renamed:#}");
+    assert!(renamed[0]["input"].to_string().contains("smallest: words"), "{renamed:#}");
+    assert_eq!(renamed[0]["after"], "\"missing\"");
+    let gone = changes(("class Store:", "class _Store:"));
+    assert!(gone.to_string().contains("missing"), "{gone:#}");
     let data = changes(("import os\n", "import os\nLIMIT = 1\ndef more(): pass\n"));
     assert_eq!(data, serde_json::json!([]));
     let data = changes(("\"a\": 1", "\"a\": 1, \"b\": 2"));

@@ -78,6 +78,12 @@ class Lazy:
     def load(self):
         head = self.file.read(1) + b''
         return 1 // (head != b'z')
+class Lexer:
+    def tokens(self, text):
+        yield 1 // (not text.startswith('z'))
+class Later:
+    async def parse(self, text):
+        return 1 // (not text.startswith('z'))
 class Fed:
     def feed(self, text):
         self.count = 1 // (not text.startswith('z'))
@@ -87,6 +93,8 @@ class Fed:
     for (name, call) in [
         ("Lazy", "shapes.Lazy(io.BytesIO(data)).load()"),
         ("Lazy.load", "shapes.Lazy(io.BytesIO(data)).load()"),
+        ("Lexer", "shapes.Lexer().tokens(text)"),
+        ("Later", "shapes.Later().parse(text)"),
         ("Fed", "it.feed(text)"),
         ("Fed.feed", "it.feed(text)"),
     ] {

@@ -3,7 +3,9 @@
 use crate::common::{PYTHON, Run, Scratch};
 
 const READER: &str = r#"
-import collections, sys
+import logging, sys, types
+log = logging.Logger("own")
+log.addHandler(logging.StreamHandler())
 class Refusal(ValueError):
     pass
 class Words(list):
@@ -17,9 +19,10 @@ def read(text):
         raise error from KeyError()
     if "?" in text:
         print("odd", "input", file=sys.stderr)
+        log.error("again")
     words = Words(text.split())
     words.width = len(text)
-    return {"size": len(text), "parts": [tuple(text[:2]), _Marks()], "words": words}
+    return ({"size": len(text), "parts": [tuple(text[:2]), _Marks()], "words": words})
 def each(text):
     return (it for it in text)
 "#;
@@ -53,12 +56,14 @@ fn a_containers_class_order_and_attributes_are_compared() {
     assert_told(("width = len(text)", "width = 0"), "('width', 1)", "('width', 0)");
     let order = ("{\"size\": len(text), ", "{\"words\": 0, \"size\": len(text), ");
     assert_told(order, "keys ['size', ", "keys ['words', ");
+    assert_told(("return ({", "return types.MappingProxyType({"), "dict with", "mappingproxy with");
     assert_told(("(it for it in text)", "[it for it in text]"), "an iterator", "list");
 }
 
 #[test]
 fn an_exceptions_attributes_and_cause_and_what_is_printed_are_compared() {
     assert_told(("index(\"!\")", "index(\"!\") + 1"), "('offset', 0)", "('offset', 1)");
+    assert_told(("\"again\"", "\"anew\""), "again", "anew");
     assert_told(("from KeyError()", "from None"), "Refusal from KeyError", "Refusal with");
     assert_told(("\"input\", file", "text, file"), "stderr: \"odd input", "odd ?");
 }

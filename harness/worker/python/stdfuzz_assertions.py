@@ -37,8 +37,7 @@ def contrast(left: Any, right: Any, is_equality: bool) -> str:
             break
         place, left, right = f"{place}[{brief.repr(at)}]", left[at], right[at]
     sides = f"the left side is {brief.repr(left)}, and the right is {brief.repr(right)}"
-    text = ADDRESS.sub("", f"at {place}, " * bool(place) + sides)
-    return text.encode("ascii", "backslashreplace").decode()
+    return ADDRESS.sub("", f"at {place}, " * bool(place) + sides)
 
 
 def explain(left: object, right: object, is_equality: bool) -> str:

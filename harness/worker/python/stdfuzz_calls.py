@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Set
 from functools import cache
+from types import AsyncGeneratorType
+from types import CoroutineType
 from types import SimpleNamespace
 from typing import Any
 from typing import NamedTuple
@@ -24,7 +26,6 @@ from stdfuzz_cut import Scope
 from stdfuzz_layout import block
 from stdfuzz_layout import lines
 from stdfuzz_stream import harmless_inputs
-from stdfuzz_values import is_async
 from stdfuzz_values import plain
 from stdfuzz_values import spell
 from stdfuzz_values import wants_a_path
@@ -114,10 +115,7 @@ class Speller:
         options = {name: ascii(value) for name, value in use.options.items()}
         arguments = ", ".join([*given, *(f"{name}={it}" for name, it in options.items())])
         code = self.way == "cut" and self.whole_scope.inlined(use.function, given, options)
-        call = f"{self.own_name(use.function)}({arguments})"
-        if is_async(getattr(self.target, use.function)):
-            call = f"asyncio.run(awaited({call}))"
-        code = code or f"got = {call}"
+        code = code or f"got = {self.own_name(use.function)}({arguments})"
         if self.brief.symptom not in BREACHES + OUTPUTS:
             return Call("", code, use.place, is_whole=True)
         if self.brief.symptom in BREACHES:
@@ -208,6 +206,11 @@ def module_file(kind: type) -> str:
 
 def consumption(value: object) -> str:
     """What runs the iterators in such a value to their end, as the fuzzer did."""
+    if isinstance(value, AsyncGeneratorType):
+        collect = block("async def collect(items)", "return [it async for it in items]")
+        return lines(collect, "got = asyncio.run(collect(got))")
+    if isinstance(value, CoroutineType):
+        return lines("got = asyncio.run(got)", ANY_LAZINESS)
     if hasattr(value, "__next__"):
         return "got = list(got)"
     lazy = [it for it in value if hasattr(value[it], "__next__")] if type(value) is dict else []

@@ -30,6 +30,16 @@ events = []
 warnings.simplefilter("always")
 warnings.simplefilter("ignore", ResourceWarning)
 warnings.showwarning = lambda it, *_: events.append(repr(it))"""
+PRINTED = (
+    """\
+printed, usual = tempfile.TemporaryFile(), os.dup(sys.{name}.fileno())
+warnings.simplefilter("ignore")
+os.dup2(printed.fileno(), sys.{name}.fileno())""",
+    """\
+sys.{name}.flush()
+os.dup2(usual, sys.{name}.fileno())
+got = os.pread(printed.fileno(), 1 << 16, 0)""",
+)
 SHORTEN = 'seen = f"{seen[:50]}... (CRC {binascii.crc32(seen.encode())})"'
 
 
@@ -55,8 +65,9 @@ class ChangeChecker(Checker):
             watch = watch if part == "events" else WARNINGS
             code = lines(watch, self.whatever_it_raises(code), "got = sorted(events)")
         elif part == "printed":
-            start = f"with contextlib.redirect_{name}(io.StringIO()) as printed"
-            code = lines(block(start, self.whatever_it_raises(code)), "got = printed.getvalue()")
+            # By the descriptor, since a logging handler keeps the stream that it was made with.
+            start, end = (it.format(name=name) for it in PRINTED)
+            code = lines(start, self.whatever_it_raises(code), end)
         else:
             code = lines(code, 'got = "accepted"' * (part == "ending"))
             code = self.attempt(code, block("except Exception as error", "got = error"))

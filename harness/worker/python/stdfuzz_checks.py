@@ -26,7 +26,6 @@ from stdfuzz_layout import names_in
 from stdfuzz_layout import renamed
 from stdfuzz_layout import words
 from stdfuzz_runner import classes
-from stdfuzz_values import AWAITED
 
 DIFFERENCES = "different-listing", "different-attribute", "different-tree", "self-disagreement"
 REFUSALS = "cpython-refuses", "reference-refuses", "self-refusal", "route-mismatch"
@@ -95,7 +94,6 @@ class Checker:
         setup, code = IMPORT.sub("", call.setup).strip(), IMPORT.sub("", call.code)
         if "stdfuzz.refuse" in lines(code, *definitions) or self.brief.symptom == "refused-effect":
             setup = lines(effects.REFUSING_HOOK, setup)
-        definitions = definitions + [AWAITED] * ("asyncio.run(awaited(" in code)
         return call._replace(setup=setup, code=code), own + imports, definitions
 
     def result_of(self, sample: Sample, at: int) -> Any:
@@ -111,8 +109,8 @@ class Checker:
 
         def look(value: object) -> None:
             found.append(consumption(value))
-            scope = {"got": value}
-            exec(consumption(value), scope)
+            scope, code = {"got": value}, consumption(value)
+            exec(lines(*form.all_imports(code), code), scope)
             found[0] = scope["got"]
 
         data = sample.data.decode(errors="replace") if self.speller.holds_text() else sample.data
@@ -141,7 +139,8 @@ class Checker:
             consumed = self.result_of(self.brief.samples[1], at)[1]
         gives_a_value = call.is_whole and not call.code.endswith("\ngot = None")
         # Whether it is lazy is part of its form.
-        gives_a_value &= self.brief.change != "form" or bool(place) or self.is_thorough
+        is_form_of_the_whole = self.brief.change == "form" and not place
+        gives_a_value &= self.is_thorough or not is_form_of_the_whole
         code = lines(call.code, (ANY_LAZINESS if consumed is None else consumed) * gives_a_value)
         if is_in_tree:
             return lines(code + self.unlock(), effects.in_tree(place, absent)), NOTHING

@@ -232,17 +232,24 @@ def variables_in(function: "Any") -> list[str]:
 
 def explain_assertions(module: "Any") -> None:
     """One that compares, and has no message, gets one that shows both sides."""
-    for it in walk(module):
-        test = getattr(it, "test", None) if isinstance(it, ast.Assert) and not it.msg else None
-        if isinstance(test, ast.Compare) and len(test.ops) == 1:
-            names, sides = (f"{EXPLAIN}_left", f"{EXPLAIN}_right"), (test.left, *test.comparators)
-            test.left, test.comparators[0] = (
-                ast.NamedExpr(ast.Name(name, ast.Store(), **place(side)), side, **place(side))
-                for name, side in zip(names, sides)  # noqa: B905
-            )
-            given: list[ast.expr] = [ast.Name(name, ast.Load(), **place(it)) for name in names]
-            is_equality = ast.Constant(isinstance(test.ops[0], ast.Eq), **place(it))
-            it.msg = call(EXPLAIN, [*given, is_equality], it)
+    fields: Any = (getattr(node, field, None) for node in walk(module) for field in BLOCKS)
+    for block in (it for it in fields if type(it) is list):
+        for it in [it for it in block if isinstance(it, ast.Assert) and not it.msg]:
+            if isinstance(it.test, ast.Compare) and len(it.test.ops) == 1:
+                it.msg = message_for(it.test)
+                # The next line may check that nothing holds on to either side.
+                block.insert(block.index(it) + 1, ast.Delete(sides(ast.Del, it), **place(it)))
+
+
+def sides(context: "Any", near: "Any") -> "list[Any]":
+    return [ast.Name(f"{EXPLAIN}_{it}", context(), **place(near)) for it in ("left", "right")]
+
+
+def message_for(test: ast.Compare) -> ast.expr:
+    pairs = zip(sides(ast.Store, test), [test.left, *test.comparators])  # noqa: B905
+    test.left, test.comparators[0] = (ast.NamedExpr(*it, **place(it[1])) for it in pairs)
+    is_equality = ast.Constant(isinstance(test.ops[0], ast.Eq), **place(test))
+    return call(EXPLAIN, [*sides(ast.Load, test), is_equality], test)
 
 
 def bring_probe_near(module: object) -> None:

@@ -17,7 +17,6 @@ from types import ModuleType
 from typing import Any
 
 import stdfuzz_tokens
-from stdfuzz_values import is_async
 from stdfuzz_values import wants_a_path
 
 PREFIXES = "fuzz_", "extract_", "stream_"
@@ -121,7 +120,8 @@ def check_names(target: ModuleType, functions: dict[str, str]) -> None:
     for name, it in scope.items():
         if name.startswith("reference_") and name.removeprefix("reference_") not in functions:
             raise Wrong(f"{name} has no {name.replace('reference', 'fuzz', 1)} to be compared with")
-        if name.startswith("stream_") and is_async(it):
+        is_async = inspect.iscoroutinefunction(it) or inspect.isasyncgenfunction(it)
+        if name.startswith("stream_") and is_async:
             raise Wrong(f"{name} is async, which a stream cannot be")
 
 

@@ -7,7 +7,6 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable
 from functools import cache
 from functools import partial
 from types import ModuleType
@@ -27,9 +26,8 @@ from stdfuzz_stacks import note_time
 from stdfuzz_stream import Calls
 from stdfuzz_stream import Stream
 from stdfuzz_stream import harmless_inputs
-from stdfuzz_values import AWAITED
+from stdfuzz_values import awaited
 from stdfuzz_values import consume
-from stdfuzz_values import is_async
 from stdfuzz_values import wants_a_path
 
 LONGEST_MESSAGE = 300
@@ -38,8 +36,6 @@ REFUSED = "the jail allows no other process, thread, signal or socket"
 target: Any = None
 # Why there is none.
 absence = ""
-# In the place of each `async` function.
-synchronous: dict[str, Callable[..., object]] = {}
 # In the worker that looks for what one input leaves behind for the next.
 streams: dict[str, Stream] = {}
 stateful: list[ModuleType] = []
@@ -59,9 +55,8 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
     try:
         target = library.import_target(path)
         described = manifest and manifest.read(target, stdfuzz_loader.read(path))
-        for name, it in vars(target).items():
-            if name.startswith(("fuzz_", "extract_", "reference_")) and is_async(it):
-                synchronous[name] = to_its_end(it)
+        if b"async " in stdfuzz_loader.read(path):
+            __import__("asyncio")  # which would use up a call's budget
         if mode == "Streams":
             start_streams(library)
         ready = {"manifest": described, "gaps": [*getattr(target, "gaps", list)(), *library.gaps]}
@@ -69,6 +64,9 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
         ready = {"failure": describe_failure(error, path), "gaps": []}
         absence = f"the target cannot be imported: {message_of(error)}"
     if mode.startswith("Stock"):
+        # A logging handler has kept the one that it found.
+        for own, real in zip(stdfuzz_traits.outputs.values(), outputs, strict=True):
+            vars(own)["write"] = real.write
         sys.stdout, sys.stderr = outputs
     else:
         # Finalisers that run after a call was stopped are stopped too.
@@ -85,13 +83,6 @@ def load(library: stdfuzz_loader.Library, path: str, mode: str) -> dict[str, obj
         gc.callbacks.append(_stdfuzz.note_collection)
         gc.freeze()
     return ready
-
-
-def to_its_end(function: Callable[..., object]) -> Callable[..., object]:
-    scope: dict[str, Any] = {}
-    exec(compile(AWAITED, "<stdfuzz awaited>", "exec"), scope)
-    run = __import__("asyncio").run
-    return lambda *given, **options: run(scope["awaited"](function(*given, **options)))
 
 
 def start_streams(library: stdfuzz_loader.Library) -> None:
@@ -175,9 +166,9 @@ def run(
         given = [path_to(it) for it in places if it]
     elif getattr(target, "INPUT", "") in ("text", "value"):
         given = [data.decode(errors="replace")]
-    entry = synchronous.get(name, entry)
     if stateful and name not in streams:
-        streams[name] = Calls(partial(entry, **options), harmless_inputs(target), stateful)
+        call = partial(entry, **options)
+        streams[name] = Calls(lambda it: awaited(call(it)), harmless_inputs(target), stateful)
     if stream := streams.get(name):
         entry, options = stream, {}
     elif name.startswith("stream_"):
@@ -197,7 +188,7 @@ def run(
     if has_traits:
         stdfuzz_traits.start()
     try:
-        result = entry(*given, **options)
+        result = awaited(entry(*given, **options))
         if has_traits:
             stdfuzz_traits.note_ending(result)
         consume(result, kept.append)

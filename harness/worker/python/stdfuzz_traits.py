@@ -3,6 +3,7 @@
 import io
 from collections import deque
 from collections.abc import Iterator
+from collections.abc import Mapping
 from collections.abc import Set
 from itertools import islice
 from typing import Any
@@ -14,17 +15,30 @@ MOST_PRINTED = 1 << 16
 MOST_NODES = 48
 MOST_CHILDREN = 12
 # Any other object's class and attributes are part of its value.
-WITH_A_FORM = list, tuple, dict, Set, deque, bytearray, memoryview, Iterator, BaseException
+WITH_A_FORM = (
+    list,
+    tuple,
+    Mapping,
+    Set,
+    deque,
+    bytes,
+    bytearray,
+    memoryview,
+    Iterator,
+    BaseException,
+)
 # A script has it too.
 FORM = """\
 def form(it):
-    kind, own = type(it), getattr(it, "__dict__", {})
-    is_private = kind.__name__.startswith("_")
-    name = "an iterator" if hasattr(it, "__next__") else kind.mro()[is_private].__name__
-    own = {key: own[key] for key in own if key[0] != "_" and type(own[key]) in (int, str, bytes)}
-    more = [f" with the keys {[*it][:9]!a}"] if isinstance(it, dict) and len(it) > 1 else []
-    more += [f" from {type(it.__cause__).__name__}"] if getattr(it, "__cause__", None) else []
-    return name + "".join(more) + f" with {sorted(own.items())!a}" * bool(own)"""
+    if hasattr(it, "__next__"):
+        return "an iterator"
+    name = next(kind.__name__ for kind in type(it).mro() if not kind.__name__.startswith("_"))
+    keys = [] if type(it) in (bytes, dict, list, tuple) else dir(it)
+    own = [(key, getattr(it, key, None)) for key in keys if key[0] != "_"]
+    own = [pair for pair in own if type(pair[1]) in (bool, int, float, str, bytes)]
+    name += f" with the keys {[*it][:9]!a}" if hasattr(it, "keys") and len(it) > 1 else ""
+    name += f" from {type(it.__cause__).__name__}" if getattr(it, "__cause__", None) else ""
+    return name + f" with {own!a}" * bool(own)"""
 scope: dict[str, Any] = {}
 exec(compile(FORM, "<stdfuzz form>", "exec"), scope)
 
@@ -62,7 +76,7 @@ def start() -> None:
 
 def note_warning(warning: object, *_: object) -> None:
     if len(warned) < MOST_NODES:
-        warned.add(repr(warning)[:100])
+        warned.add(repr(warning)[:MOST_PRINTED])
 
 
 def note_ending(result: object) -> None:

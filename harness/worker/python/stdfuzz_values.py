@@ -16,16 +16,21 @@ SCALARS: dict[type, Any] = {
     bytes: lambda it: b"".join([memoryview(it)]),
 }
 MOST_ITEMS = 1 << 16
-# As in `inspect`, which takes long to import.
-COROUTINE, ASYNC_GENERATOR = 0x80, 0x200
-# A script has it too.
-AWAITED = """\
-async def awaited(it):
-    return [item async for item in it] if hasattr(it, "__anext__") else await it"""
 SURROGATE = re.compile("[\ud800-\udfff]")
 ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 # Two readers have their classes in two modules.
 MODULE = re.compile(r"(?<=<)[\w.]+\.(?=\w+ object at 0x)")
+
+
+async def items_in(generator: Any) -> list[object]:
+    return [it async for it in generator]
+
+
+def awaited(result: Any) -> object:
+    """Runs it to its end, if it is async."""
+    if isinstance(result, types.AsyncGeneratorType):
+        result = items_in(result)
+    return __import__("asyncio").run(result) if isinstance(result, types.CoroutineType) else result
 
 
 def consume(result: object, keep: collections.abc.Callable[[object], None]) -> None:
@@ -80,10 +85,9 @@ def attributes(value: Any) -> object:
     elif not names:
         return repr(value)
     fields = {it: getattr(value, it) for it in names if hasattr(value, it)}
-    # A pattern is code too: two can be spelled differently, and match alike.
-    fields = {
-        name: it for name, it in fields.items() if not (callable(it) or type(it) is re.Pattern)
-    }
+    # A class's pattern is code too: two can be spelled differently, and match alike.
+    patterns = [it for it in fields if type(getattr(type(value), it, None)) is re.Pattern]
+    fields = {name: it for name, it in fields.items() if not (callable(it) or name in patterns)}
     if hasattr(value, "__len__") and hasattr(value, "__getitem__"):
         fields["__iter__"] = items_of(value)
     if not fields and getattr(value, "__dict__", True):
@@ -106,11 +110,6 @@ def key_of(key: object) -> str:
 
 def spell(value: object) -> str:
     return ADDRESS.sub("", MODULE.sub("", repr(value)))
-
-
-def is_async(function: Any) -> bool:
-    flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
-    return bool(flags & (COROUTINE | ASYNC_GENERATOR))
 
 
 def wants_a_path(function: Any) -> bool:

@@ -23,6 +23,8 @@ from init_subjects import parameters_of
 from init_subjects import required
 from init_subjects import subjects
 
+from stdfuzz_values import awaited
+
 MODULES: list[str] = []
 TEXTS = ['{"a": [1, 2.5, "b"]}', 'a = "b"\n', "[a]\nb = 1\n", "a: [1, b]\n", '<a b="c">d</a>']
 TEXTS += ["a,b\n1,2\n", "1.2.3", "2024-01-02T03:04:05", "http://a.example/b?c=d", "a b", "1"]
@@ -102,7 +104,7 @@ def result_of(
         given |= {"path": path, "archive": path, "dest": dest}
     first, last = subject.statements(way.arguments)
     exec("\n".join(first), given)
-    result = eval(last, given)
+    result: Any = awaited(eval(last, given))
     if hasattr(result, "__enter__") and issubclass(type(result), contextlib.ContextDecorator):
         entered.add(way)
         with result as inner:

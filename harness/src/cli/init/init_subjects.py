@@ -11,6 +11,8 @@ from typing import NamedTuple
 # A class's methods are tried only if their names say that they read.
 READER = re.compile(r"(?i)(?!_).*(read|pars|load|decod|unpack|feed|receiv|iter|list|token)")
 MOST_METHODS = 12
+# Such a function has done nothing yet when it returns.
+LATER = inspect.iscoroutinefunction, inspect.isasyncgenfunction, inspect.isgeneratorfunction
 
 
 class Subject(NamedTuple):
@@ -45,7 +47,9 @@ def through_method(spelled: str, kind: type, name: str) -> Iterator[Subject]:
     if not required(method) and parameters_of(kind):
         yield Subject(name, f"{spelled}({{}}).{name}()", kind)
     if not required(kind) and parameters_of(method):
-        yield Subject(name, f"it = {spelled}()\n(it.{name}({{}}), it)", method)
+        both = f"it = {spelled}()\ndict(result=it.{name}({{}}), the_object=it)"
+        is_later = any(it(method) for it in LATER)
+        yield Subject(name, f"{spelled}().{name}({{}})" if is_later else both, method)
 
 
 def is_a_method(kind: object, name: str) -> bool:
