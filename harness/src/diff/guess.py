@@ -3,7 +3,6 @@
 import functools
 import importlib
 import inspect
-import io
 import itertools
 import pathlib
 import sys
@@ -13,6 +12,8 @@ from typing import Any
 
 from callers import callers
 from callers import imported
+from fit import Fit
+from fit import fit_of
 
 # What is called, with "{}" for its arguments unless it is a property; and its parameters.
 Step = tuple[str, list[inspect.Parameter]]
@@ -22,7 +23,6 @@ Arguments = dict[tuple[int, str], str]
 MODULES: list[str] = []
 MOST_CALLABLES = 8
 MOST_OPTIONS = 16
-MOST_LINES = 20_000
 # How a field becomes an argument, and a harmless field for it.
 WAYS = {
     "{}": "a",
@@ -39,8 +39,6 @@ WAYS = {
 PATH = "str(path)"
 # The object itself, as the other operand of an operator.
 ITSELF = "it"
-# These say that the call was wrong, and not the input.
-MISUSE = TypeError, AttributeError, OSError, NotImplementedError
 # What these do to a terminal, a file or a process has no audit event, so the hook cannot refuse it.
 UNAUDITED = {"_posixshmem", "curses", "dbm", "pty", "readline", "signal", "termios", "tty"}
 HEAD = '''"""Guessed calls of {0}."""
@@ -65,7 +63,7 @@ def refuse_effects():
             is_harmless = event.startswith(HARMLESS)
         frame = None if is_harmless else sys._getframe()
         while frame := frame and frame.f_back:
-            if frame.f_globals is vars({0}):
+            if frame.f_globals is vars({0}) or "is_a_guess" in frame.f_globals:
                 raise PermissionError(event)
     sys.addaudithook(hook)
 
@@ -84,12 +82,22 @@ def outcome(call, *, may_refuse=False):
 '''
 
 
+def exported(module: Any) -> list[str]:
+    return [*getattr(module, "__all__", [it for it in vars(module) if not it.startswith("_")])]
+
+
+def public_class(module: Any, name: str) -> str:
+    """That one, or else the first that inherits from it."""
+    kind = vars(module).get(name)
+    heirs = (it for it in exported(module) if kind in getattr(vars(module).get(it), "__mro__", ()))
+    return name if name in exported(module) else next(heirs, name)
+
+
 def steps_to(module: Any, owner: str, name: str) -> list[Step]:
     """The constructor and the method, or one of them, or a function. None unless all are public."""
-    top, method = (owner, name) if owner else (name, "__init__")
+    top, method = (public_class(module, owner), name) if owner else (name, "__init__")
     is_made = method in ("__init__", "__new__")
-    exported = getattr(module, "__all__", [it for it in vars(module) if not it.startswith("_")])
-    if top not in exported or (method.startswith("_") and not method.endswith("__")):
+    if top not in exported(module) or (method.startswith("_") and not method.endswith("__")):
         return []
     try:
         thing = getattr(module, top)
@@ -166,28 +174,15 @@ class Guess:
             calls.append(call.format(", ".join(arguments)))
         return calls
 
-    def fit(self, given: Arguments) -> tuple[int, int]:
-        """2 if it returns, 1 if it refuses and 0 if it is misused; and the lines that it runs."""
-        passed, count = set[object](), itertools.count()
-
-        def trace(frame: Any, *_: object) -> Any:
-            if next(count) > MOST_LINES:
-                raise NotImplementedError
-            if frame.f_globals.get("__name__") == self.scope["LIBRARY"]:
-                passed.add(frame.f_lineno)
-            return trace
+    def fit(self, given: Arguments) -> Fit:
+        def call() -> object:
+            seed = self.file if PATH in given.values() else seed_for(given)
+            result = self.scope["entry"](seed)["result"]
+            self.is_repeated |= isinstance(result, (list, dict, set))
+            return result
 
         exec(compile(f"def entry{self.entry(given)}", "guess.py", "exec"), self.scope)
-        sys.settrace(trace)
-        try:
-            result = self.scope["entry"](self.file if PATH in given.values() else seed_for(given))
-        except (Exception, SystemExit) as error:
-            return int(not isinstance(error, MISUSE)), len(passed)
-        finally:
-            sys.settrace(None)
-        self.is_repeated |= isinstance(result["result"], (list, dict, set))
-        faults = (isinstance(result["result"], it) for it in (Exception, MISUSE))
-        return 2 - sum(faults), len(passed)
+        return fit_of(self.scope["LIBRARY"], call)
 
     def fitting(self, given: Arguments, key: tuple[int, str]) -> list[Arguments]:
         """The two best ways to give one parameter, of which none fits worse than `given`."""
@@ -198,9 +193,9 @@ class Guess:
         is_list = key[1].endswith("s") or isinstance(default, (list, tuple))
         kind = ".split()" if is_list else type(default).__name__
         fits = [(self.fit(given | {key: it}), kind in it, given | {key: it}) for it in ways]
-        least = max(self.fit(given)[0], 1)
-        fits.sort(key=lambda it: (it[0][0], it[1], it[0][1]), reverse=True)
-        return [it[2] for it in fits if it[0][0] >= least][:2]
+        least = max(self.fit(given).answer, 1)
+        fits.sort(key=lambda it: (it[0][:2], it[1], it[0].reach), reverse=True)
+        return [it[2] for it in fits if it[0].answer >= least][:2]
 
     def calls(self) -> Iterator[Arguments]:
         """With what is required, with each option too, and with all that go together."""
@@ -209,12 +204,14 @@ class Guess:
             dict(zip(required, [first, *[rest] * len(required)], strict=False))
             for first, rest in itertools.product(WAYS, [*WAYS][: 4 if required[1:] else 1])
         ]
-        plain = max(starts + [dict.fromkeys(required, it) for it in WAYS], key=self.fit)
+        plain = max(
+            starts + [dict.fromkeys(required, it) for it in WAYS], key=lambda it: self.fit(it)[:3]
+        )
         optional = [it for it in self.parameters if it not in required][:MOST_OPTIONS]
         # One of several optional parameters may be needed.
-        if self.fit(plain)[0] < 2:
+        if self.fit(plain).answer < 2:
             more = (it for key in optional for it in self.fitting(plain, key))
-            plain = next((it for it in more if self.fit(it)[0] == 2), plain)
+            plain = next((it for it in more if self.fit(it).answer == 2), plain)
         yield plain
         for key in required:
             found = self.fitting(plain, key)
@@ -222,7 +219,7 @@ class Guess:
             plain = next(iter(found), plain)
         # A file's name fails as a text, and is often optional.
         by_path, by_text = (dict.fromkeys([*self.parameters][:1], it) for it in (PATH, "{}"))
-        if len(required) <= 1 and not self.fit(by_text)[0]:
+        if len(required) <= 1 and not self.fit(by_text).answer:
             yield by_path
         whole = plain
         for key in optional:
@@ -233,7 +230,7 @@ class Guess:
 
     def entries(self) -> list[tuple[str, str]]:
         """Each with its seed."""
-        calls = [it for it in self.calls() if self.fit(it)[0]]
+        calls = [it for it in self.calls() if self.fit(it).answer]
         return [(self.entry(it), seed_for(it)) for it in calls]
 
 
@@ -242,17 +239,21 @@ def is_by_name(it: inspect.Parameter) -> bool:
     return is_optional or it.kind is it.KEYWORD_ONLY
 
 
-def extract_target(request: pathlib.Path, dest: pathlib.Path) -> None:
+def module_for(request: pathlib.Path) -> tuple[Any, str, list[int]]:
     """The request has the module's name and the lines' numbers, and below them its source."""
     first, _, source = request.read_text(errors="replace").partition("\n")
     name, *lines = first.split()
     if risky := UNAUDITED & {it.partition(".")[0] for it in (name, *imported(source))}:
         raise PermissionError(f"it uses {min(risky)}, whose effects no script could refuse")
-    module, scope = importlib.import_module(name), dict[str, Any]()
-    exec(HEAD.format(name), scope)
-    sys.stdin = io.StringIO()  # the real one is the engine's channel
+    return importlib.import_module(name), source, [*map(int, lines)]
+
+
+def extract_target(request: pathlib.Path, dest: pathlib.Path) -> None:
+    module, source, lines = module_for(request)
+    name = module.__name__
+    exec(HEAD.format(name), scope := dict[str, Any]())
     (file := dest / "input").touch()
-    found = (steps_to(module, *it) for it in callers(source, [*map(int, lines)]))
+    found = (steps_to(module, *it) for it in callers(source, lines))
     guesses = (Guess(it, scope, file).entries() for it in found if it)
     entries = dict(itertools.chain(*itertools.islice(filter(None, guesses), MOST_CALLABLES)))
     if not entries:

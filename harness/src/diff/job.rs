@@ -8,6 +8,7 @@ use libafl_bolts::generic_hash_std;
 use stdfuzz_targets::Target;
 
 use super::code::{ChangedCode, Line};
+use super::guess::Calls;
 use super::results::Results;
 use super::review::Review;
 use super::search::Search;
@@ -25,6 +26,8 @@ const TURN: u64 = 100_000;
 /// The work that the searches get before others join them.
 const HEAD_START: u64 = 3_000_000;
 const BEFORE_THE_NAMES: u64 = 500_000;
+/// For the guessed calls, while the targets that only import their module start.
+const BETWEEN_STARTS: u64 = 200_000;
 const WEIGHING: Duration = Duration::from_secs(1);
 
 pub struct Plan {
@@ -107,11 +110,15 @@ impl<'a> Job<'a> {
     /// To start all the targets that only import a module takes long, so its calls are guessed first.
     fn start_all(&mut self) -> Result<()> {
         self.guess(false)?;
-        self.take_turns(HEAD_START)?;
         // Each target gets a job at least, and each job a target.
         let targets = &self.plan.targets;
         let count = self.plan.memory.jobs.min(targets.len()).max(1);
-        targets.iter().skip(self.number % count).step_by(count).try_for_each(|it| self.start(it))
+        let share = if self.searches.is_empty() { 0 } else { BETWEEN_STARTS };
+        for target in targets.iter().skip(self.number % count).step_by(count) {
+            self.start(target)?;
+            self.take_turns(share)?;
+        }
+        Ok(())
     }
 
     /// After the first seeds, which show most changes.
@@ -130,7 +137,13 @@ impl<'a> Job<'a> {
             |line: &Line| targets.iter().any(|it| it.manifest.tests(&module_name(&line.file)));
         let mut lines = self.unreached();
         lines.retain(|it| *may_guess && tests(it) == is_tested);
-        guess::targets(self.runtime, &lines)?.iter().try_for_each(|it| self.start(it))
+        for calls in [Calls::Single, Calls::Sequences].into_iter().filter(|_| !lines.is_empty()) {
+            guess::targets(self.runtime, &lines, calls)?
+                .iter()
+                .try_for_each(|it| self.start(it))?;
+            self.take_turns(HEAD_START / 2)?;
+        }
+        Ok(())
     }
 
     /// With those whose condition has gone only one way.

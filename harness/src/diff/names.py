@@ -31,12 +31,11 @@ def fuzz_name(text: str) -> object:
     name, _, parameter = text.partition(": ")
     it: Any = importlib.import_module("module_name")
     for part in name.split("."):
-        if not hasattr(it, part):
-            return "missing"
-        it = getattr(it, part)
-    if parameter:
-        return parameters(it).get(parameter, "missing")
-    return it if type(it) in PLAIN else "there"
+        it = getattr(it, part, NotImplemented)
+    if parameter and it is not NotImplemented:
+        return {"signature": parameters(it).get(parameter, "missing")}
+    found = "missing" if it is NotImplemented else it if type(it) in PLAIN else "there"
+    return {"signature" if parameter else "public_name": found}
 
 
 def is_its_own(module: Any, name: str) -> bool:
@@ -51,7 +50,7 @@ def is_its_own(module: Any, name: str) -> bool:
 def offered(name: str, it: Any) -> Iterator[str]:
     yield name
     with contextlib.suppress(Exception):
-        yield from [f"{name}: {key}" for key in parameters(it)]
+        yield from [f"{name}: {key}" for key in parameters(it) if not key.startswith("_")]
     for key in dir(it) if inspect.isclass(it) else ():
         method = getattr(it, key, None)
         if not key.startswith("_") and (inspect.isfunction(method) or inspect.ismethod(method)):

@@ -61,12 +61,8 @@ impl Review {
         let missed: Vec<_> = both.filter(|(it, _)| !it.1).map(|(_, it)| it).collect();
         let unreached: Vec<_> = missed.iter().map(|it| it.0.clone()).collect();
         let guessed = missed.into_iter().filter(|it| it.1).map(|it| it.0).collect();
-        let has_changed = |line: &Line| {
-            let mut places = changes.iter().filter_map(|it| it.suspects.first());
-            places.any(|it| it.file == line.file && it.line == line.line)
-        };
         let mut one_way: Vec<_> = outcomes.one_way().into_iter().collect();
-        one_way.retain(|it| !unreached.contains(it) && !has_changed(it));
+        one_way.retain(|it| !unreached.contains(it) && !has_changed(&changes, it));
         let mut uncovered: Vec<_> =
             unreached.iter().map(|it| it.file.clone()).filter(|it| !covered.contains(it)).collect();
         uncovered.dedup();
@@ -214,7 +210,10 @@ impl Review {
         let shown = self.shown(is_public);
         let hint = "To mark a change as meant, put its id in the text that --meant names.";
         let lines = [
-            (self.unreached.iter().any(|it| it.line > 0), UNREACHED),
+            (
+                self.unreached.iter().any(|it| it.line > 0 && !has_changed(&self.changes, it)),
+                UNREACHED,
+            ),
             (shown.len() < self.changes.len(), WITHHELD),
             (shown.iter().any(|it| !it.is_meant), hint),
         ];
@@ -256,6 +255,11 @@ impl Review {
         }
         self.ending(is_public).into_iter().fold(text, |text, it| text + it + "\n\n")
     }
+}
+
+fn has_changed(changes: &[Change], line: &Line) -> bool {
+    let mut places = changes.iter().filter_map(|it| it.suspects.first());
+    places.any(|it| it.file == line.file && it.line == line.line)
 }
 
 /// For some lines of one file.

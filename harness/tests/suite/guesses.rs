@@ -1,6 +1,6 @@
 //! `diff` on code that no target reaches.
 
-use crate::common::{PYTHON, Run, Scratch};
+use crate::common::{PYTHON, Run, Scratch, ask};
 
 /// In the place of a module that no target imports.
 const TOOLS: &str = r#"
@@ -32,6 +32,17 @@ class Stack:
         self._seen = []
         self._seen += words
         return len(self._seen)
+
+class _Holder:
+    def __init__(self, items=()):
+        self._items = list(items)
+    def add(self, item):
+        self._items.append(item)
+    def __getitem__(self, at):
+        return range(len(self._items))[at]
+
+class Bag(_Holder):
+    pass
 
 TABLE = {"a": 1}
 
@@ -119,7 +130,7 @@ fn a_renamed_parameter_and_altered_data_are_changes_and_new_names_are_none() {
     let renamed =
         changes(("words):\n    return sorted(words)", "items):\n    return sorted(items)"));
     assert!(renamed[0]["input"].to_string().contains("smallest: words"), "{renamed:#}");
-    assert_eq!(renamed[0]["after"], "\"missing\"");
+    assert_eq!(renamed[0]["after"], "at signature: \"missing\"");
     let gone = changes(("class Store:", "class _Store:"));
     assert!(gone.to_string().contains("missing"), "{gone:#}");
     let data = changes(("import os\n", "import os\nLIMIT = 1\ndef more(): pass\n"));
@@ -127,4 +138,30 @@ fn a_renamed_parameter_and_altered_data_are_changes_and_new_names_are_none() {
     let data = changes(("\"a\": 1", "\"a\": 1, \"b\": 2"));
     let is_of_the_data = |it: &serde_json::Value| it.to_string().contains("TABLE");
     assert!(data.as_array().unwrap().iter().any(is_of_the_data), "{data:#}");
+}
+
+#[test(slow)]
+fn a_sequence_of_calls_shows_what_no_single_call_does() {
+    let scratch = Scratch::new();
+    let edit = ("= list(items)", "= items if type(items) is list else list(items)");
+    let report = diff(&scratch, &[edit]).exits(1).json();
+    let change = &report["changes"][0];
+    assert_eq!(change["where"][0]["function"], "_Holder.__init__", "{report:#}");
+    let exits = ["old", "new"].map(|it| scratch.reproduce(&PYTHON, change, Some(it)).code);
+    assert_eq!(exits, [0, 1], "{change:#}");
+}
+
+#[test]
+fn a_sequence_can_name_only_what_it_is_given() {
+    let runner = include_str!("../../src/diff/sequence_runner.py");
+    let tries = r#"
+import colorsys
+for text in "copy(items)", "open('x', 'w')", "it.__class__", "9**9**9", "[0 for it in items]", "it = 1":
+    try:
+        print(run_calls(text, colorsys, set())["results"])
+    except TypeError:
+        print("refused")
+"#;
+    let said = ask(&PYTHON, &format!("{runner}{tries}"));
+    assert_eq!(said, format!("[[2, 1, 2]]{}", "\nrefused".repeat(5)));
 }

@@ -238,7 +238,9 @@ def step_into(value: Any, step: int | str, expression: str) -> str:
     )
 
 
-def walk(value: Any, steps: list[int | str], absent: int | str | None) -> tuple[str, Any]:
+def walk(
+    value: Any, steps: list[int | str], absent: int | str | None, is_compared: bool
+) -> tuple[str, Any]:
     """An expression that leads from `got` down these steps, and what it finds in this value."""
     expression = "got"
     for step in steps:
@@ -251,6 +253,7 @@ def walk(value: Any, steps: list[int | str], absent: int | str | None) -> tuple[
         return f"len({f'list({expression})' if isinstance(value, Iterator) else expression})", 0
     if absent is None:
         is_shown = not isinstance(value, str) and value is not NOTHING and shows_text(value)
+        is_shown &= is_compared  # or it may be a refusal on other code
         return (f"repr({expression})", repr(value)) if is_shown else (expression, value)
     if value is not NOTHING and not isinstance(value, Mapping):
         return f"hasattr({expression}, {absent!a})", 0

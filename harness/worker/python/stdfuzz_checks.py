@@ -144,7 +144,7 @@ class Checker:
         code = lines(call.code, (ANY_LAZINESS if consumed is None else consumed) * gives_a_value)
         if is_in_tree:
             return lines(code + self.unlock(), effects.in_tree(place, absent)), NOTHING
-        expression, value = walk(value, rest, absent if is_compared else None)
+        expression, value = walk(value, rest, absent if is_compared else None, is_compared)
         code = lines(code, f"got = {expression}" * (expression != "got"))
         catches = re.search(r"except .* as ", lines(call.code, *definitions))
         if isinstance(value, Exception) or (place and call.is_whole and catches):
