@@ -212,16 +212,16 @@ impl<'a> Job<'a> {
 
     /// The searches that have something left to do.
     fn needed(&self) -> Vec<usize> {
-        let of_kind = |is_guessed: bool| {
-            let mut alike: Vec<_> = (0..self.searches.len()).collect();
-            alike.retain(|&it| self.searches[it].sides.is_guessed() == is_guessed);
-            // The guesses must not use up the runs of the targets.
-            let execs = alike.iter().map(|&it| self.searches[it].execs).sum::<u64>();
-            let is_done = self.plan.runs.is_some_and(|runs| execs >= runs)
-                || (is_guessed && !alike.is_empty() && self.unreached().is_empty());
-            if is_done { Vec::new() } else { alike }
+        let of_targets = self.searches.iter().filter(|it| !it.sides.is_guessed());
+        let shared: u64 = of_targets.map(|it| it.execs).sum();
+        let is_needed = |&at: &usize| {
+            let Search { sides, execs, .. } = &self.searches[at];
+            // A guess must not use up the runs of the targets, or of another guess.
+            let execs = if sides.is_guessed() { *execs } else { shared };
+            self.plan.runs.is_none_or(|runs| execs < runs)
+                && !(sides.is_guessed() && self.unreached().is_empty())
         };
-        [false, true].map(of_kind).concat()
+        (0..self.searches.len()).filter(is_needed).collect()
     }
 
     /// At each sighting that is still waiting.

@@ -4,6 +4,7 @@ import ast
 import copy
 import inspect
 import itertools
+import re
 import signal
 from collections.abc import Callable
 from typing import Any
@@ -57,4 +58,5 @@ def run_calls(text: str, module: Any, names: set[str]) -> object:
         signal.setitimer(signal.ITIMER_REAL, 0)
     # An iterator has been used, and a method's text names the class that it happens to be in.
     results = [None if hasattr(it, "__next__") or inspect.isroutine(it) else it for it in results]
+    results = [re.sub(" at 0x\\w+", "", it) if type(it) is str else it for it in results]
     return {"results": results, **given}

@@ -74,9 +74,11 @@ class Fitter:
             return f"{callee}({', '.join(values)})"
 
         def best(choices: Iterator[list[str]]) -> list[list[str]]:
-            fits: dict[Fit, list[str]] = {}
+            fits: dict[tuple[Fit, bool], list[str]] = {}
             for it in choices:
-                fits.setdefault(self.fit(*before, line(it)), it)
+                # It may take the same lines as a text, but only it is seen afterwards.
+                is_shared = any(value.endswith("items") for value in it)
+                fits.setdefault((self.fit(*before, line(it)), is_shared), it)
             return [fits[it] for it in sorted(fits, reverse=True)[:MOST_WAYS]]
 
         count = sum(it.default is it.empty for it in parameters)

@@ -75,7 +75,8 @@ fn guessed_calls_show_changes_by_an_option_a_method_and_a_file_and_their_scripts
         let mut changes = report["changes"].as_array().unwrap().iter();
         changes.find(|it| it["where"][0]["function"] == function).expect(function)
     };
-    assert!(change("_limited")["call"].as_str().unwrap().starts_with("colorsys.split(a, most="));
+    // By a single call, or in a sequence.
+    assert!(change("_limited").to_string().contains("split("), "{report:#}");
     for function in ["_limited", "Store.tidy", "read"] {
         scratch.reproduce(&PYTHON, change(function), Some("old")).exits(0);
         scratch.reproduce(&PYTHON, change(function), Some("new")).exits(1);
