@@ -8,6 +8,7 @@ use serde::Serialize;
 use stdfuzz_case::Place;
 use stdfuzz_oracles::change::Kind;
 
+use super::code::Line;
 use crate::error::shown;
 use crate::out::{Area, Out, entries, make_private_folder, short_hash};
 
@@ -66,6 +67,11 @@ pub fn clear(out: &Out) -> Result<()> {
         fs::remove_dir_all(&old).with_context(|| format!("removing {}", shown(&old)))?;
     }
     Ok(())
+}
+
+pub fn is_traced_to(changes: &[Change], line: &Line) -> bool {
+    let mut places = changes.iter().filter_map(|it| it.suspects.first());
+    places.any(|it| it.file == line.file && it.line == line.line)
 }
 
 /// A line that changes what is read also changes which error comes later. That goes under `also`.

@@ -137,11 +137,20 @@ impl<'a> Job<'a> {
             |line: &Line| targets.iter().any(|it| it.manifest.tests(&module_name(&line.file)));
         let mut lines = self.unreached();
         lines.retain(|it| *may_guess && tests(it) == is_tested);
-        for calls in [Calls::Single, Calls::Sequences].into_iter().filter(|_| !lines.is_empty()) {
+        for calls in [Calls::Single, Calls::Sequences] {
+            lines.retain(|it| !change::is_traced_to(&self.results.found().changes, it));
+            if lines.is_empty() {
+                break;
+            }
+            let first = self.searches.len();
             guess::targets(self.runtime, &lines, calls)?
                 .iter()
                 .try_for_each(|it| self.start(it))?;
             self.take_turns(HEAD_START / 2)?;
+            // A single call tells of a change more plainly than a sequence does.
+            for search in &mut self.searches[first..] {
+                while search.look_closer(false, self.results)? {}
+            }
         }
         Ok(())
     }

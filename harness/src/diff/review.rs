@@ -62,7 +62,7 @@ impl Review {
         let unreached: Vec<_> = missed.iter().map(|it| it.0.clone()).collect();
         let guessed = missed.into_iter().filter(|it| it.1).map(|it| it.0).collect();
         let mut one_way: Vec<_> = outcomes.one_way().into_iter().collect();
-        one_way.retain(|it| !unreached.contains(it) && !has_changed(&changes, it));
+        one_way.retain(|it| !unreached.contains(it) && !change::is_traced_to(&changes, it));
         let mut uncovered: Vec<_> =
             unreached.iter().map(|it| it.file.clone()).filter(|it| !covered.contains(it)).collect();
         uncovered.dedup();
@@ -211,7 +211,9 @@ impl Review {
         let hint = "To mark a change as meant, put its id in the text that --meant names.";
         let lines = [
             (
-                self.unreached.iter().any(|it| it.line > 0 && !has_changed(&self.changes, it)),
+                self.unreached
+                    .iter()
+                    .any(|it| it.line > 0 && !change::is_traced_to(&self.changes, it)),
                 UNREACHED,
             ),
             (shown.len() < self.changes.len(), WITHHELD),
@@ -255,11 +257,6 @@ impl Review {
         }
         self.ending(is_public).into_iter().fold(text, |text, it| text + it + "\n\n")
     }
-}
-
-fn has_changed(changes: &[Change], line: &Line) -> bool {
-    let mut places = changes.iter().filter_map(|it| it.suspects.first());
-    places.any(|it| it.file == line.file && it.line == line.line)
 }
 
 /// For some lines of one file.
