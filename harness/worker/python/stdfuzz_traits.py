@@ -46,11 +46,11 @@ exec(compile(FORM, "<stdfuzz form>", "exec"), scope)
 class Output(io.TextIOBase):
     """Keeps only the start of what a call prints, which would fill the jail's disk."""
 
-    text = ""
+    def __init__(self) -> None:
+        self.kept = io.StringIO()
 
     def write(self, text: str) -> int:
-        if len(self.text) < MOST_PRINTED:
-            self.text += text[:MOST_PRINTED]
+        self.kept.write(text[: max(MOST_PRINTED - self.kept.tell(), 0)])
         return len(text)
 
 
@@ -70,7 +70,7 @@ def form(value: object) -> str | None:
 
 def start() -> None:
     for it in outputs.values():
-        it.text = ""
+        it.kept = io.StringIO()
     warned.clear()
 
 
@@ -87,7 +87,7 @@ def note_ending(result: object) -> None:
 
 def take(value: object) -> list[object]:
     """What it printed, and the forms in its value."""
-    printed = {name: it.text for name, it in outputs.items()}
+    printed = {name: it.kept.getvalue() for name, it in outputs.items()}
     return [printed | {"warnings": ", ".join(sorted(warned))}, forms(value)]
 
 
