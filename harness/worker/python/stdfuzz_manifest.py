@@ -120,8 +120,8 @@ def check_names(target: ModuleType, functions: dict[str, str]) -> None:
     for name, it in scope.items():
         if name.startswith("reference_") and name.removeprefix("reference_") not in functions:
             raise Wrong(f"{name} has no {name.replace('reference', 'fuzz', 1)} to be compared with")
-        is_async = inspect.iscoroutinefunction(it) or inspect.isasyncgenfunction(it)
-        if name.startswith("stream_") and is_async:
+        is_a_stream = name.startswith("stream_")
+        if is_a_stream and (inspect.iscoroutinefunction(it) or inspect.isasyncgenfunction(it)):
             raise Wrong(f"{name} is async, which a stream cannot be")
 
 

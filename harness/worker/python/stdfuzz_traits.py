@@ -96,8 +96,8 @@ def forms(root: object) -> list[Any]:
     tree: list[Any] = [top, None]
     waiting = [(root, tree)]
     for value, node in islice(waiting, MOST_NODES):
-        is_a_leaf = value is None or isinstance(value, (Iterator, *SCALARS))
         try:
+            is_a_leaf = value is None or isinstance(value, (Iterator, *SCALARS))
             inner = None if is_a_leaf else plain(value)
         except Exception:
             inner = None

@@ -28,9 +28,9 @@ async def items_in(generator: Any) -> list[object]:
 
 def awaited(result: Any) -> object:
     """Runs it to its end, if it is async."""
-    if isinstance(result, types.AsyncGeneratorType):
+    if type(result) is types.AsyncGeneratorType:
         result = items_in(result)
-    return __import__("asyncio").run(result) if isinstance(result, types.CoroutineType) else result
+    return __import__("asyncio").run(result) if type(result) is types.CoroutineType else result
 
 
 def consume(result: object, keep: collections.abc.Callable[[object], None]) -> None:
