@@ -25,6 +25,7 @@ mod history;
 mod http;
 mod hunks;
 mod ids;
+mod init;
 mod jail;
 mod known;
 mod line;
